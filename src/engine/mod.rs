@@ -1,0 +1,7 @@
+//! The simulation kernel: an integer clock, an event queue and random streams.
+
+mod random;
+mod time;
+
+pub(crate) use random::{Rng, Seed};
+pub(crate) use time::{SimTime, Span};

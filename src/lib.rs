@@ -1,0 +1,13 @@
+//! A discrete-event simulator of a JMS broker.
+
+mod engine;
+mod error;
+mod metrics;
+mod scenario;
+mod selector;
+mod topology;
+
+pub use error::{Error, ErrorKind, Result};
+pub use metrics::result;
+pub use scenario::Scenario;
+pub use selector::{Dialect, Selector};

@@ -1,0 +1,3 @@
+//! The `brokersim` command.
+
+fn main() {}

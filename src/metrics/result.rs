@@ -1,0 +1,246 @@
+//! What a run found. These types are the JSON of `run --json`, field for field.
+//!
+//! With replications a figure is their mean, so a count may be fractional. The fields are described
+//! in `docs/results.md`.
+#![allow(
+    missing_docs,
+    reason = "a field's name and unit say what it is; the odd ones have a comment"
+)]
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::Detail;
+
+/// Every design of a scenario, and the verdict on them.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct RunResult {
+    pub format: u32,
+    pub scenario: String,
+    pub seed: u64,
+    pub replications: u32,
+    pub duration_ms: f64,
+    pub warmup_ms: f64,
+    pub designs: Vec<DesignResult>,
+    pub verdict: Verdict,
+    /// What a reader should know about the input or the model: sorted rows, an unvalidated profile.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct DesignResult {
+    pub name: String,
+    pub messages: MessageCounts,
+    pub throughput_per_s: f64,
+    pub latency_ms: Latency,
+    /// The age of the oldest unfinished message, or 0.
+    pub oldest_ms: f64,
+    pub depth: Depth,
+    pub broker: BrokerResult,
+    pub producers: IndexMap<String, ProducerResult>,
+    pub consumers: IndexMap<String, ConsumerResult>,
+    pub destinations: IndexMap<String, DestinationResult>,
+    /// 95% intervals by metric path; empty with one replication.
+    pub intervals: IndexMap<String, [f64; 2]>,
+    /// The backlog keeps growing, so latency depends on the length of the run.
+    pub unstable: bool,
+    pub drains: Vec<Drain>,
+    pub objectives: Vec<ObjectiveResult>,
+    pub diagnoses: Vec<Diagnosis>,
+    #[serde(skip)]
+    pub(crate) detail: Detail,
+}
+
+/// Always `enqueued = consumed + expired + dead_lettered + dropped + remaining`.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct MessageCounts {
+    pub produced: f64,
+    pub unrouted: f64,
+    pub unmatched: f64,
+    pub rejected: f64,
+    pub unsent: f64,
+    pub enqueued: f64,
+    pub consumed: f64,
+    pub expired: f64,
+    pub dead_lettered: f64,
+    pub dropped: f64,
+    pub remaining: f64,
+    /// Those of `remaining` that no consumer of their destination wants.
+    pub zombies: f64,
+    pub redelivered: f64,
+}
+
+/// Milliseconds, of finished messages only: every figure is `None` where there are none.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Latency {
+    pub mean: Option<f64>,
+    pub p50: Option<f64>,
+    pub p90: Option<f64>,
+    pub p99: Option<f64>,
+    pub p999: Option<f64>,
+    pub max: Option<f64>,
+}
+
+/// Messages not yet acknowledged, those in prefetch buffers too.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Depth {
+    pub mean: f64,
+    pub max: f64,
+    pub end: f64,
+    /// Those of `end` that are with a consumer.
+    pub in_flight: f64,
+    /// The least-squares slope over the second half of the run.
+    pub growth_per_s: f64,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct BrokerResult {
+    pub destinations: f64,
+    /// The peak of base threads plus destination workers.
+    pub threads: f64,
+    /// What the design asks for: more than `threads` only where `max_threads` stopped it.
+    pub threads_needed: f64,
+    pub thread_memory_bytes: f64,
+    /// Producer connections and consumer instances. Their threads come on top of `threads`.
+    pub connections: f64,
+    pub cpu_utilization: f64,
+    /// Processor time for each message that the broker received.
+    pub cpu_us_per_message: f64,
+    pub cpu_ms: CpuByCause,
+    pub selector_evaluations: f64,
+    pub context_switches: f64,
+    pub peak_memory_bytes: f64,
+    /// Persistent messages on disk at the end, the dead-letter queue's included.
+    pub store_bytes: f64,
+    pub dead_letter_depth: f64,
+}
+
+/// Processor time after the warm-up, in milliseconds.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct CpuByCause {
+    pub receive: f64,
+    pub parse: f64,
+    pub selector: f64,
+    pub dispatch: f64,
+    pub ack: f64,
+    pub context_switch: f64,
+    pub persist: f64,
+    /// Opening and closing consumers and temporary destinations.
+    pub lifecycle: f64,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct ProducerResult {
+    pub produced: f64,
+    pub unsent: f64,
+    /// Time spent waiting for memory or store.
+    pub blocked_ms: f64,
+    pub latency_ms: Latency,
+    #[serde(flatten)]
+    pub replies: Option<ReplyResult>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct ReplyResult {
+    pub replied: f64,
+    pub timed_out: f64,
+    pub round_trip_ms: Latency,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct ConsumerResult {
+    pub instances: f64,
+    pub consumed: f64,
+    /// Unfinished messages that it wants.
+    pub remaining: f64,
+    pub oldest_ms: f64,
+    pub throughput_per_s: f64,
+    /// The rate at which its messages entered the broker. A queue message that several want is split evenly.
+    pub offered_per_s: f64,
+    pub utilization: f64,
+    pub latency_ms: Latency,
+    /// Of the unfinished messages that it wants.
+    pub depth: Depth,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct DestinationResult {
+    pub enqueued: f64,
+    pub consumed: f64,
+    pub zombies: f64,
+    pub oldest_ms: f64,
+    pub depth: Depth,
+}
+
+/// How long the backlog from an outage, a burst or the start took to clear.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Drain {
+    /// What ended, such as "the outage of refunds".
+    pub after: String,
+    pub from_ms: f64,
+    pub backlog: f64,
+    /// `None` if it had not cleared when the run ended.
+    pub time_to_drain_ms: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct ObjectiveResult {
+    pub metric: String,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    pub value: Option<f64>,
+    pub met: bool,
+    /// Why it fails, where the value alone does not show it.
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    pub kind: DiagnosisKind,
+    pub since_ms: f64,
+    pub summary: String,
+    pub remedies: Vec<String>,
+    pub destination: Option<String>,
+    pub consumer: Option<String>,
+    /// The numbers in the summary, by name.
+    pub figures: IndexMap<String, f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum DiagnosisKind {
+    WindowBlocked,
+    Zombies,
+    ConsumerOverloaded,
+    PrefetchHogging,
+    BrokerSaturated,
+    ProducerBlocked,
+    MessageLoss,
+    ReplyTimeouts,
+    Redelivery,
+    ThreadLimit,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// `None` where the designs cannot be told apart.
+    pub best: Option<String>,
+    /// The first is the headline.
+    pub reasons: Vec<String>,
+}

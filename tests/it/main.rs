@@ -1,0 +1,1 @@
+//! Tests of the built command and the public library, in one binary so that it links once.
