@@ -3,6 +3,7 @@
 mod engine;
 mod error;
 mod metrics;
+mod report;
 mod scenario;
 mod selector;
 mod topology;

@@ -1,0 +1,158 @@
+//! What a report says, apart from how it looks. The terminal, Markdown and HTML each render this.
+//!
+//! Every string here is plain text, users' names included. Each renderer escapes it.
+
+#[derive(Default)]
+pub(crate) struct Document {
+    pub title: String,
+    pub subtitle: String,
+    pub sections: Vec<Section>,
+}
+
+impl Document {
+    /// Adds a section, unless none of its blocks has anything in it.
+    pub fn section(&mut self, title: &str, blocks: impl IntoIterator<Item = Block>) {
+        let blocks: Vec<_> = blocks.into_iter().filter(|block| !block.is_empty()).collect();
+        if !blocks.is_empty() {
+            self.sections.push(Section { title: title.to_owned(), blocks });
+        }
+    }
+}
+
+pub(crate) struct Section {
+    pub title: String,
+    pub blocks: Vec<Block>,
+}
+
+pub(crate) enum Block {
+    /// The answer that the reader came for.
+    Conclusion {
+        headline: String,
+        reasons: Vec<String>,
+    },
+    Paragraph(String),
+    List(Vec<String>),
+    Notices(Vec<Notice>),
+    Table(Table),
+}
+
+impl Block {
+    fn is_empty(&self) -> bool {
+        match self {
+            Self::Conclusion { headline: text, .. } | Self::Paragraph(text) => text.is_empty(),
+            Self::List(items) => items.is_empty(),
+            Self::Notices(notices) => notices.is_empty(),
+            Self::Table(table) => table.rows.is_empty(),
+        }
+    }
+}
+
+/// Something that is wrong, and what to do about it.
+pub(crate) struct Notice {
+    /// The design that it is about.
+    pub subject: Option<Label>,
+    pub title: String,
+    pub text: String,
+    pub remedies: Vec<String>,
+}
+
+/// A name. That of a design carries the design's place in the scenario, which fixes its colour.
+#[derive(Clone, Default)]
+pub(crate) struct Label {
+    pub text: String,
+    pub design: Option<usize>,
+}
+
+impl Label {
+    pub fn design(index: usize, name: &str) -> Self {
+        Self { text: name.to_owned(), design: Some(index) }
+    }
+}
+
+impl<T: Into<String>> From<T> for Label {
+    fn from(text: T) -> Self {
+        Self { text: text.into(), design: None }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Table {
+    /// The heading over the rows' labels.
+    pub corner: String,
+    pub columns: Vec<Label>,
+    pub rows: Vec<Row>,
+    /// The cells are words, set flush left, and not figures.
+    pub prose: bool,
+    pub footnotes: Vec<String>,
+}
+
+pub(crate) enum Row {
+    /// A heading for the rows that follow.
+    Group(Label),
+    /// One cell for each column.
+    Cells(Label, Vec<Cell>),
+}
+
+impl Table {
+    pub fn new<L: Into<Label>>(corner: &str, columns: impl IntoIterator<Item = L>) -> Self {
+        let columns = columns.into_iter().map(Into::into).collect();
+        Self { corner: corner.to_owned(), columns, ..Self::default() }
+    }
+
+    pub fn group(&mut self, label: impl Into<Label>) {
+        self.rows.push(Row::Group(label.into()));
+    }
+
+    pub fn row<C: Into<Cell>>(
+        &mut self,
+        label: impl Into<Label>,
+        cells: impl IntoIterator<Item = C>,
+    ) {
+        let cells: Vec<_> = cells.into_iter().map(Into::into).collect();
+        debug_assert_eq!(cells.len(), self.columns.len());
+        self.rows.push(Row::Cells(label.into(), cells));
+    }
+
+    /// Adds a footnote if the aside of some cell has `mark`.
+    pub fn explain(&mut self, mark: char, footnote: impl std::fmt::Display) {
+        let marked = |row: &Row| matches!(row, Row::Cells(_, cells) if cells.iter().any(|cell| cell.aside.contains(mark)));
+        if self.rows.iter().any(marked) {
+            self.footnotes.push(format!("{mark} {footnote}"));
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Cell {
+    pub text: String,
+    /// Follows the text without moving it out of line: an interval, a footnote mark.
+    pub aside: String,
+    pub tone: Tone,
+}
+
+/// Colour that repeats what the words say; it never stands alone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Tone {
+    #[default]
+    Plain,
+    Good,
+    Doubtful,
+    Bad,
+}
+
+impl Cell {
+    pub fn toned(text: impl Into<String>, tone: Tone) -> Self {
+        Self { text: text.into(), aside: String::new(), tone }
+    }
+
+    pub fn aside(mut self, aside: &str) -> Self {
+        self.aside += aside;
+        self
+    }
+}
+
+impl<T: Into<String>> From<T> for Cell {
+    fn from(text: T) -> Self {
+        Self::toned(text, Tone::Plain)
+    }
+}

@@ -1,0 +1,167 @@
+//! Numbers, times and sizes as people read them: three significant digits, and always a unit.
+
+/// Stands where there is no figure, such as the latency of a consumer that finished nothing.
+pub(crate) const ABSENT: &str = "-";
+
+/// `0.0123`, `1.5`, `123`, `12,345`.
+pub(crate) fn number(value: f64) -> String {
+    let size = value.abs();
+    if !value.is_finite() {
+        ABSENT.to_owned()
+    } else if size == 0.0 {
+        "0".to_owned()
+    } else if !(1e-6..1e15).contains(&size) {
+        format!("{value:.2e}").replace(".00e", "e")
+    } else if size >= 99.95 {
+        grouped(value)
+    } else {
+        let decimals = (2.0 - size.log10().floor()) as usize;
+        format!("{value:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
+    }
+}
+
+fn grouped(value: f64) -> String {
+    let digits = format!("{:.0}", value.abs());
+    let mut text = String::from(if value < 0.0 { "-" } else { "" });
+    for (index, digit) in digits.char_indices() {
+        if index > 0 && (digits.len() - index).is_multiple_of(3) {
+            text.push(',');
+        }
+        text.push(digit);
+    }
+    text
+}
+
+/// A count, or a mean of counts. What is not zero never reads as zero.
+pub(crate) fn count(value: f64) -> String {
+    match value.abs() {
+        size if size >= 10.0 => number(value.round()),
+        size if size >= 0.1 => number((value * 10.0).round() / 10.0),
+        size if size >= 0.01 || size == 0.0 => number((value * 100.0).round() / 100.0),
+        _ => "<0.01".to_owned(),
+    }
+}
+
+/// `1 queue`, `1,000 queues`.
+pub(crate) fn counted(value: usize, noun: &str) -> String {
+    format!("{} {noun}{}", count(value as f64), if value == 1 { "" } else { "s" })
+}
+
+/// `250 µs`, `12.3 ms`, `90 s`, `2.5 h`.
+pub(crate) fn millis(ms: f64) -> String {
+    // A unit takes over where the one before it would round up to `from`.
+    const UNITS: [(f64, f64, &str); 6] = [
+        (172_620e3, 86_400e3, "d"),
+        (7_170e3, 3_600e3, "h"),
+        (299_500.0, 60e3, "min"),
+        (999.5, 1e3, "s"),
+        (0.9995, 1.0, "ms"),
+        (0.000_999_5, 1e-3, "µs"),
+    ];
+    if ms == 0.0 || !ms.is_finite() {
+        return number(ms);
+    }
+    let unit = UNITS.into_iter().find(|&(from, ..)| ms.abs() >= from);
+    let (_, length, name) = unit.unwrap_or((0.0, 1e-6, "ns"));
+    format!("{} {name}", number(ms / length))
+}
+
+pub(crate) fn optional_millis(ms: Option<f64>) -> String {
+    ms.map_or_else(|| ABSENT.to_owned(), millis)
+}
+
+/// `512 B`, `1.5 MiB`.
+pub(crate) fn bytes(bytes: f64) -> String {
+    const UNITS: [&str; 5] = ["B", "KiB", "MiB", "GiB", "TiB"];
+    let power = (1..UNITS.len()).take_while(|&power| bytes >= 1024f64.powi(power as i32)).count();
+    format!("{} {}", number(bytes / 1024f64.powi(power as i32)), UNITS[power])
+}
+
+/// `1,200/s`.
+pub(crate) fn rate(per_second: f64) -> String {
+    format!("{}/s", number(per_second))
+}
+
+/// A share of one as `2.3%`. Only all reads as `100%`, and only none as `0%`.
+pub(crate) fn percent(share: f64) -> String {
+    match share * 100.0 {
+        percent if percent > 0.0 && percent < 0.01 => "<0.01%".to_owned(),
+        percent if (99.95..100.0 - 1e-9).contains(&percent) => ">99.9%".to_owned(),
+        percent if percent.abs() < 1.0 => format!("{}%", number((percent * 100.0).round() / 100.0)),
+        percent => format!("{}%", number((percent * 10.0).round() / 10.0)),
+    }
+}
+
+/// The value of the metric at `path`, in the unit that the path names: `latency_ms.p99` is a time.
+pub(crate) fn metric(path: &str, value: f64) -> String {
+    let mut keys = path.rsplit('.');
+    let (last, parent) = (keys.next().unwrap_or(""), keys.next().unwrap_or(""));
+    if last.ends_with("_ms") || ["latency_ms", "round_trip_ms", "cpu_ms"].contains(&parent) {
+        millis(value)
+    } else if last.ends_with("_per_s") {
+        rate(value)
+    } else if last.ends_with("_bytes") {
+        bytes(value)
+    } else if last.ends_with("utilization") {
+        percent(value)
+    } else if last == "cpu_us_per_message" {
+        millis(value / 1e3)
+    } else {
+        number(value)
+    }
+}
+
+/// One key of a metric path, quoted as TOML would: `refunds`, `"orders.eu"`.
+pub(crate) fn key(name: &str) -> String {
+    let is_bare = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    match !name.is_empty() && name.chars().all(is_bare) {
+        true => name.to_owned(),
+        false => serde_json::Value::from(name).to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(format: fn(f64) -> String, cases: &[(f64, &str)]) {
+        for &(value, expected) in cases {
+            assert_eq!(format(value), expected, "{value}");
+        }
+    }
+
+    #[test]
+    fn numbers_keep_three_digits_and_group_thousands() {
+        check(number, &[(-0.0, "0"), (0.012_34, "0.0123"), (1.5, "1.5"), (9.999, "10")]);
+        check(number, &[(99.96, "100"), (-1234.6, "-1,235"), (1e6, "1,000,000")]);
+        check(number, &[(1e-9, "1e-9"), (1.234e20, "1.23e20"), (f64::NAN, "-")]);
+    }
+
+    #[test]
+    fn a_rare_event_never_reads_as_none() {
+        check(count, &[(0.0, "0"), (0.001, "<0.01"), (0.04, "0.04"), (2.44, "2.4"), (12.6, "13")]);
+        check(percent, &[(0.0, "0%"), (1e-9, "<0.01%"), (0.0234, "2.3%"), (0.001_23, "0.12%")]);
+        check(percent, &[(0.9999, ">99.9%"), (1.0, "100%"), (12.5, "1,250%")]);
+    }
+
+    #[test]
+    fn units_change_where_rounding_reaches_the_next() {
+        check(millis, &[(0.0, "0"), (0.000_064, "64 ns"), (0.25, "250 µs"), (0.9999, "1 ms")]);
+        check(millis, &[(999.6, "1 s"), (90e3, "90 s"), (600e3, "10 min"), (9e6, "2.5 h")]);
+        check(bytes, &[(0.0, "0 B"), (1023.0, "1,023 B"), (1_572_864.0, "1.5 MiB")]);
+    }
+
+    #[test]
+    fn a_metric_takes_its_unit_from_its_path() {
+        let cases = [
+            ("consumers.a.latency_ms.p99", "2.05 s"),
+            ("oldest_ms", "2.05 s"),
+            ("depth.growth_per_s", "2,048/s"),
+            ("broker.peak_memory_bytes", "2 KiB"),
+            ("consumers.slow_ms.consumed", "2,048"),
+        ];
+        for (path, expected) in cases {
+            assert_eq!(metric(path, 2048.0), expected, "{path}");
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Tables by consumer, producer and destination. Each shows at most `limit` of them singly.
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::overview::{age, explain_marks, latency, mishaps};
+use super::{labelled, worst_few};
+use crate::metrics::{ConsumerResult, DesignResult, Drain, RunResult};
+use crate::report::document::{Cell, Label, Table, Tone};
+use crate::report::format;
+
+/// The consumers of any design, the slowest few apart from the rest.
+pub(super) fn slowest_consumers(result: &RunResult, limit: usize) -> (Vec<&str>, Vec<&str>) {
+    // One that finishes nothing has no latency, and is the worst of all.
+    let wait =
+        |consumer: &ConsumerResult| consumer.oldest_ms.max(consumer.latency_ms.p99.unwrap_or(0.0));
+    worst_names(result, |design| &design.consumers, limit, wait)
+}
+
+fn worst_names<T: 'static>(
+    result: &RunResult,
+    of: fn(&DesignResult) -> &IndexMap<String, T>,
+    limit: usize,
+    badness: impl Fn(&T) -> f64,
+) -> (Vec<&str>, Vec<&str>) {
+    let all = || result.designs.iter().map(of);
+    let names: IndexSet<_> = all().flat_map(IndexMap::keys).map(String::as_str).collect();
+    worst_few(names.into_iter().collect(), limit, |name| {
+        all().filter_map(|items| items.get(*name)).map(&badness).fold(0.0, f64::max)
+    })
+}
+
+pub(super) fn consumers(result: &RunResult, limit: usize) -> Table {
+    let headings = ["consumed", "busy", "mean depth", "p50", "p99", "unfinished", "oldest"];
+    let mut table = Table::new("", headings);
+    let (shown, rest) = slowest_consumers(result, limit);
+    for name in shown {
+        consumer_rows(&mut table, result, name.to_owned(), &[name]);
+    }
+    explain_marks(&mut table, result);
+    if !rest.is_empty() {
+        consumer_rows(&mut table, result, the_other(rest.len()), &rest);
+        let footnote = "The slowest come first. For the others, rates and counts are totals, \
+                        and times are the worst among them.";
+        table.footnotes.push(footnote.to_owned());
+    }
+    table
+}
+
+pub(super) fn the_other(count: usize) -> String {
+    format!("the other {}", format::count(count as f64))
+}
+
+/// A row for each design that has any of the consumers `names`, taken together.
+fn consumer_rows(table: &mut Table, result: &RunResult, heading: String, names: &[&str]) {
+    let several_designs = result.designs.len() > 1;
+    if several_designs {
+        table.group(heading.as_str());
+    }
+    for (label, design) in labelled(result) {
+        let all: Vec<_> = names.iter().filter_map(|&name| design.consumers.get(name)).collect();
+        if all.is_empty() {
+            continue;
+        }
+        let total = |of: fn(&ConsumerResult) -> f64| all.iter().map(|c| of(c)).sum::<f64>();
+        let worst = |of: fn(&ConsumerResult) -> Option<f64>| {
+            all.iter().filter_map(|c| of(c)).reduce(f64::max)
+        };
+        let p99_path = match names {
+            [name] => format!("consumers.{}.latency_ms.p99", format::key(name)),
+            _ => String::new(),
+        };
+        let busy = total(|c| c.utilization * c.instances) / total(|c| c.instances).max(1.0);
+        let cells: [Cell; 7] = [
+            format::rate(total(|c| c.throughput_per_s)).into(),
+            format::percent(busy).into(),
+            format::count(total(|c| c.depth.mean)).into(),
+            latency(design, "", worst(|c| c.latency_ms.p50)),
+            latency(design, &p99_path, worst(|c| c.latency_ms.p99)),
+            format::count(total(|c| c.remaining)).into(),
+            age(worst(|c| Some(c.oldest_ms)).unwrap_or(0.0)).into(),
+        ];
+        table.row(if several_designs { label } else { heading.as_str().into() }, cells);
+    }
+}
+
+pub(super) fn requests(result: &RunResult, limit: usize) -> Table {
+    let mut table = Table::new("round trip", ["replied", "timed out", "mean", "p50", "p99", "max"]);
+    let replies = |design: &DesignResult, name: &str| design.producers.get(name)?.replies.clone();
+    let (mut names, _) = worst_names(result, |design| &design.producers, usize::MAX, |_| 0.0);
+    let everywhere = |name| result.designs.iter().filter_map(move |design| replies(design, name));
+    names.retain(|name| everywhere(*name).next().is_some());
+    let (shown, rest) =
+        worst_few(names, limit, |name| everywhere(*name).map(|r| r.timed_out).sum());
+    for name in shown {
+        table.group(name);
+        for (label, design) in labelled(result) {
+            let Some(replies) = replies(design, name) else { continue };
+            let trip = &replies.round_trip_ms;
+            let counts = [format::count(replies.replied).into(), mishaps(replies.timed_out)];
+            let times = [trip.mean, trip.p50, trip.p99, trip.max].map(|ms| latency(design, "", ms));
+            table.row(label, counts.into_iter().chain(times));
+        }
+    }
+    explain_marks(&mut table, result);
+    table.footnotes.extend(left_out(rest.len(), "with fewer timeouts"));
+    table
+}
+
+pub(super) fn drains(result: &RunResult, limit: usize) -> Table {
+    let mut table = Table::new("", ["backlog", "cleared in"]);
+    let mut events: IndexMap<String, Vec<(Label, &Drain)>> = IndexMap::new();
+    for (label, design) in labelled(result) {
+        for drain in &design.drains {
+            let event = format!("After {}, from {}", drain.after, moment(drain.from_ms));
+            events.entry(event).or_default().push((label.clone(), drain));
+        }
+    }
+    let (shown, rest) = worst_few(events.into_iter().collect(), limit, |(_, drains)| {
+        drains.iter().map(|(_, d)| d.time_to_drain_ms.unwrap_or(f64::INFINITY)).fold(0.0, f64::max)
+    });
+    for (event, drains) in shown {
+        table.group(event);
+        for (label, drain) in drains {
+            let cleared = match drain.time_to_drain_ms {
+                Some(ms) => format::millis(ms).into(),
+                None => Cell::toned("not by the end", Tone::Bad),
+            };
+            table.row(label, [format::count(drain.backlog).into(), cleared]);
+        }
+    }
+    table.footnotes.extend(left_out(rest.len(), "that cleared sooner"));
+    table
+}
+
+/// An instant of the run.
+pub(super) fn moment(ms: f64) -> String {
+    if ms > 0.0 { format::millis(ms) } else { "the start".to_owned() }
+}
+
+pub(super) fn left_out(count: usize, which: &str) -> Option<String> {
+    (count > 0).then(|| format!("The JSON has {} more {which}.", format::count(count as f64)))
+}

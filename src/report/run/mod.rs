@@ -1,0 +1,56 @@
+//! The report of one run.
+
+mod breakdown;
+mod explanation;
+mod overview;
+
+use super::document::{Block, Document, Label};
+use super::format;
+use crate::metrics::{DesignResult, RunResult};
+
+/// How many consumers, producers or destinations are shown singly where space is short.
+const FEW: usize = 6;
+
+/// The figures, then what they mean.
+pub(crate) fn brief(result: &RunResult) -> Document {
+    let mut document = titled(result);
+    document.section("Designs", [Block::Table(overview::table(result))]);
+    document.section("Consumers", [Block::Table(breakdown::consumers(result, FEW))]);
+    document.section("Requests and replies", [Block::Table(breakdown::requests(result, FEW))]);
+    document.section("Time to drain", [Block::Table(breakdown::drains(result, FEW))]);
+    document.section("Objectives", [Block::Table(explanation::objectives(result))]);
+    document.section("Diagnoses", explanation::diagnoses(result, FEW));
+    document.section("Notes", [Block::List(result.notes.clone())]);
+    document.section("Verdict", explanation::verdict(&result.verdict));
+    document
+}
+
+fn titled(result: &RunResult) -> Document {
+    let warmup = match result.warmup_ms > 0.0 {
+        true => format!(" ({} of it warm-up)", format::millis(result.warmup_ms)),
+        false => String::new(),
+    };
+    let subtitle = format!(
+        "{} simulated{warmup}, {}, seed {}",
+        format::millis(result.duration_ms),
+        format::counted(result.replications as usize, "replication"),
+        result.seed
+    );
+    Document { title: result.scenario.clone(), subtitle, sections: Vec::new() }
+}
+
+fn labelled(result: &RunResult) -> impl Iterator<Item = (Label, &DesignResult)> {
+    let designs = result.designs.iter().enumerate();
+    designs.map(|(index, design)| (Label::design(index, &design.name), design))
+}
+
+/// All of `items` in their own order if there are at most `limit`. Else the worst by `badness`,
+/// worst first and leaving one place for the rest, and then that rest.
+fn worst_few<T>(mut items: Vec<T>, limit: usize, badness: impl Fn(&T) -> f64) -> (Vec<T>, Vec<T>) {
+    if items.len() <= limit {
+        return (items, Vec::new());
+    }
+    items.sort_by(|a, b| badness(b).total_cmp(&badness(a)));
+    let rest = items.split_off(limit - 1);
+    (items, rest)
+}
