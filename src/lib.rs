@@ -11,4 +11,4 @@ mod topology;
 pub use error::{Error, ErrorKind, Result};
 pub use metrics::result;
 pub use scenario::Scenario;
-pub use selector::{Dialect, Selector};
+pub use selector::{Dialect, Selector, Truth};

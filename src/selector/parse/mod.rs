@@ -1,0 +1,106 @@
+//! Text to a syntax tree, or to an error that says what to write instead.
+
+mod cursor;
+mod fault;
+mod foreign;
+mod lexer;
+mod node;
+mod number;
+mod parser;
+mod predicate;
+mod token;
+
+use std::ops::Range;
+
+use self::fault::{Fault, Fix};
+use super::Dialect;
+use super::syntax::Expr;
+use crate::Error;
+
+/// Parsing takes time and memory in proportion to this.
+pub(super) const MAX_BYTES: usize = 4 << 20;
+
+/// Parentheses, `NOT`s and signs within one another. It keeps every walk of a tree within the
+/// 2 MiB stack of a spawned thread.
+pub(super) const MAX_NESTING: usize = 256;
+
+/// The longest text, in bytes, that advice offers as a rewrite.
+const MAX_SUGGESTION: usize = 240;
+
+/// The most faults that are mended to arrive at one rewrite.
+const MAX_FIXES: usize = 32;
+
+/// Why a selector was refused. The caller knows where its text came from, and so places it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct SyntaxError {
+    pub message: String,
+    /// Bytes of the selector's text.
+    pub span: Range<usize>,
+    pub help: Vec<String>,
+}
+
+impl SyntaxError {
+    /// An error that points into the selector's own `text`, which came from `origin`.
+    pub fn within(self, origin: &str, text: &str) -> Error {
+        let error = Error::bad_input(self.message).at(origin, text, self.span);
+        self.help.into_iter().fold(error, Error::help)
+    }
+}
+
+pub(super) fn parse(text: &str, dialect: Dialect) -> Result<Expr, SyntaxError> {
+    if text.len() > MAX_BYTES {
+        return Err(SyntaxError {
+            message: format!("the selector passes the limit of {} MiB", MAX_BYTES >> 20),
+            span: 0..0,
+            help: vec!["this limit is fixed: share the terms among several consumers".to_owned()],
+        });
+    }
+    parser::parse(text, dialect).map_err(|fault| explain(*fault, text, dialect))
+}
+
+/// Adds a rewrite to a fault, and says if the other dialect has no objection.
+fn explain(fault: Fault, text: &str, dialect: Dialect) -> SyntaxError {
+    let Fault { mut message, span, help, fix } = fault;
+    let mut help = Vec::from_iter(help);
+    let mut rewrite = fix.and_then(|fix| suggest(text, fix, dialect));
+    let mut note = None;
+    match dialect {
+        Dialect::Jms if parser::parse(text, Dialect::ActiveMq).is_ok() => {
+            note = Some("this is an extension of ActiveMQ's: `dialect = \"activemq\"` accepts it");
+        }
+        Dialect::Jms => {}
+        Dialect::ActiveMq => {
+            if let Ok(standard) = parser::parse(text, Dialect::Jms) {
+                message = format!("ActiveMQ refuses this valid JMS selector: {message}");
+                rewrite = rewrite.or_else(|| portable(&standard));
+                note = Some("if your broker is not ActiveMQ, `dialect = \"jms\"` accepts it");
+            }
+        }
+    }
+    help.extend(rewrite.map(|rewrite| format!("write `{rewrite}`")));
+    help.extend(note.map(str::to_owned));
+    SyntaxError { message, span, help }
+}
+
+/// The whole selector with all its faults mended, or failing that the first replacement alone.
+fn suggest(text: &str, first: Fix, dialect: Dialect) -> Option<String> {
+    let alone = first.replacement.trim().to_owned();
+    let mut mended = text.to_owned();
+    let mut next = Some(first);
+    for _ in 0..MAX_FIXES {
+        let Some(fix) = next.filter(|_| mended.len() <= MAX_SUGGESTION) else { break };
+        mended.replace_range(fix.span, &fix.replacement);
+        match parser::parse(&mended, dialect) {
+            Ok(_) => return Some(mended.trim().to_owned()).filter(|whole| !whole.is_empty()),
+            Err(fault) => next = fault.fix,
+        }
+    }
+    Some(alone).filter(|alone| (1..=MAX_SUGGESTION).contains(&alone.len()))
+}
+
+/// A JMS selector in a spelling that ActiveMQ takes, if it has one.
+fn portable(standard: &Expr) -> Option<String> {
+    let text = standard.to_string();
+    (text.len() <= MAX_SUGGESTION && parser::parse(&text, Dialect::ActiveMq).is_ok())
+        .then_some(text)
+}
