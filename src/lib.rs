@@ -1,5 +1,7 @@
 //! A discrete-event simulator of a JMS broker.
 
+#[doc(hidden)]
+pub mod cli;
 mod engine;
 mod error;
 mod metrics;

@@ -1,3 +1,7 @@
 //! The `brokersim` command.
 
-fn main() {}
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    brokersim::cli::main()
+}

@@ -104,6 +104,11 @@ impl Selector {
         Ok(self.compile(&schema).evaluate(&row))
     }
 
+    /// Says so if its dialect takes it, but reads it otherwise than its author will have meant.
+    pub(crate) fn warning(&self) -> Option<String> {
+        parse::misreading(self.source(), self.syntax(), self.dialect())
+    }
+
     pub(crate) fn syntax(&self) -> &Expr {
         &self.0.syntax
     }

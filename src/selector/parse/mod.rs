@@ -58,6 +58,19 @@ pub(super) fn parse(text: &str, dialect: Dialect) -> Result<Expr, SyntaxError> {
     parser::parse(text, dialect).map_err(|fault| explain(*fault, text, dialect))
 }
 
+/// A warning, if ActiveMQ has read `NOT a = 2` or the like as `(NOT a) = 2`.
+pub(super) fn misreading(text: &str, read: &Expr, dialect: Dialect) -> Option<String> {
+    // ActiveMQ's comments also change the tree, and are meant to.
+    if dialect == Dialect::Jms || text.contains("--") {
+        return None;
+    }
+    let meant = parser::parse(text, Dialect::Jms).ok().filter(|meant| meant != read)?;
+    Some(match portable(&meant) {
+        Some(meant) => format!("ActiveMQ reads this selector as `{read}`; write `{meant}`"),
+        None => "ActiveMQ applies NOT first: write NOT (...) to negate a comparison".to_owned(),
+    })
+}
+
 /// Adds a rewrite to a fault, and says if the other dialect has no objection.
 fn explain(fault: Fault, text: &str, dialect: Dialect) -> SyntaxError {
     let Fault { mut message, span, help, fix } = fault;
