@@ -12,5 +12,5 @@ mod topology;
 
 pub use error::{Error, ErrorKind, Result};
 pub use metrics::result;
-pub use scenario::Scenario;
+pub use scenario::{Scenario, ScenarioFile};
 pub use selector::{Dialect, Selector, Truth};

@@ -1,0 +1,100 @@
+//! A scenario as written, which can still be changed before it is checked.
+
+use std::path::{Path, PathBuf};
+
+use super::axis::{self, Axis};
+use super::suggest::suggestion;
+use super::tree::{Node, Origin};
+use super::{Scenario, edit, read, read_text};
+use crate::{Error, Result};
+
+/// A scenario file that is valid TOML. Change it with [`set`](Self::set), then
+/// [`check`](Self::check) it.
+#[derive(Clone, Debug)]
+pub struct ScenarioFile {
+    root: Node,
+    path: PathBuf,
+}
+
+impl ScenarioFile {
+    /// Reads the file at `path`.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::from_toml(&read_text(path.as_ref())?, path)
+    }
+
+    /// Parses `text` as if it were the file at `path`, which errors name and to which the paths
+    /// of traces and profiles are relative.
+    pub fn from_toml(text: &str, path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref().to_owned();
+        let origin = Origin::new(path.display(), text.trim_start_matches('\u{feff}'));
+        Ok(Self { root: Node::parse_document(&origin)?, path })
+    }
+
+    /// Takes `table` as if it were the file at `path`.
+    pub(crate) fn from_table(table: toml::Table, path: impl AsRef<Path>) -> Self {
+        let path = path.as_ref().to_owned();
+        Self { root: Node::from_toml(table.into(), &Origin::new(path.display(), "")), path }
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The scenario with every change applied.
+    pub(crate) fn to_toml(&self) -> toml::Table {
+        let entries = self.root.as_table().into_iter().flatten();
+        entries.map(|(key, node)| (key.clone(), node.to_toml())).collect()
+    }
+
+    /// Sets the key at `key_path`, such as `producer.shop.rate`, to `value`: TOML, or else bare
+    /// text such as `5k/s`. A path that names nothing is an error, and changes nothing.
+    pub fn set(&mut self, key_path: &str, value: &str) -> Result<()> {
+        let argument = Origin::new("--set", &format!("{key_path}={}", value.trim()));
+        let value =
+            edit::parse_argument(&argument.part(key_path.len() + 1..argument.text().len()))?;
+        let mut root = self.root.clone();
+        edit::set(&mut root, key_path, &argument.part(0..key_path.len()), value)?;
+        self.root = root;
+        Ok(())
+    }
+
+    pub(crate) fn set_value(&mut self, key_path: &str, value: &toml::Value) -> Result<()> {
+        self.set(key_path, &value.to_string())
+    }
+
+    /// The axes of `[sweep]`, in file order.
+    pub(crate) fn sweep_axes(&self) -> Result<Vec<Axis>> {
+        axis::of_sweep(&self.root)
+    }
+
+    /// The axis of `--vary KEY=A,B,C` or `--vary KEY=FROM..TO[:STEPS][:log]`.
+    pub(crate) fn parse_axis(&self, argument: &str) -> Result<Axis> {
+        axis::of_argument(&self.root, argument)
+    }
+
+    /// Checks every key, and applies the profile and each design's overrides.
+    pub fn check(&self) -> Result<Scenario> {
+        let scenario = read::scenario(&self.root, &self.path)?;
+        self.sweep_axes()?;
+        Ok(scenario)
+    }
+}
+
+impl Scenario {
+    /// Reads and checks the file at `path`.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        ScenarioFile::open(path)?.check()
+    }
+
+    /// Keeps only the designs with these names, in file order. No names at all keeps every design.
+    pub fn retain_designs(&mut self, names: &[impl AsRef<str>]) -> Result<()> {
+        let names: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
+        let known = || self.designs.iter().map(|design| design.name.as_str());
+        if let Some(unknown) = names.iter().find(|name| !known().any(|known| known == **name)) {
+            let error = Error::bad_input(format!("there is no design named `{unknown}`"));
+            return Err(error.help(suggestion(unknown, known())));
+        }
+        self.designs.retain(|design| names.is_empty() || names.contains(&design.name.as_str()));
+        Ok(())
+    }
+}

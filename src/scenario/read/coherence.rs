@@ -1,0 +1,134 @@
+//! Checks that span several tables, and what follows from a design as a whole.
+
+use std::collections::HashSet;
+
+use indexmap::IndexSet;
+
+use super::design::Named;
+use crate::Result;
+use crate::engine::SimTime;
+use crate::scenario::field::Field;
+use crate::scenario::suggest::suggestion;
+use crate::scenario::{Arrivals, Consumer, Design, Distribution, Generator, Layout, Limits};
+use crate::scenario::{Producer, Service, Source, Values};
+
+/// Refuses a name that no message can have. The columns of a trace are not known yet.
+pub(super) fn is_a_property(field: Field, producers: &[Producer]) -> Result<()> {
+    let name = field.text()?;
+    let may_set = |producer: &Producer| {
+        matches!(producer.source, Source::Trace(_)) || producer.properties.contains_key(name)
+    };
+    if name.starts_with("JMS") || producers.iter().any(may_set) {
+        return Ok(());
+    }
+    let known: IndexSet<&str> =
+        producers.iter().flat_map(|it| it.properties.keys().map(String::as_str)).collect();
+    Err(field
+        .error(format!("no producer sets the property `{name}`"))
+        .help(suggestion(name, known)))
+}
+
+/// Destinations are named after groups, and `each` can make a name that is taken.
+pub(super) fn group_names_differ(consumers: &[Consumer], tables: &Named) -> Result<()> {
+    let mut seen = HashSet::new();
+    for consumer in consumers {
+        if let Some(group) = consumer.groups.iter().find(|group| !seen.insert(&group.name)) {
+            let message = format!("two groups of consumers are named `{}`", group.name);
+            let help = "`each` names a group after its consumer and its value; rename one";
+            return Err(tables[&*consumer.name].required("name")?.error(message).help(help));
+        }
+    }
+    Ok(())
+}
+
+/// A message that fails at once, for ever, would stop the clock.
+pub(super) fn redelivery_takes_time(design: &Design, tables: &Named) -> Result<()> {
+    for (index, consumer) in design.consumers.iter().enumerate() {
+        let keeps_failing = consumer.fails.is_some()
+            || !consumer.failing.is_empty()
+            || consumer.failure_rate == 1.0;
+        let is_instant = matches!(consumer.service, Service::Drawn(Distribution::Constant(nanos)) if nanos < 1.0);
+        if !(keeps_failing && is_instant) {
+            continue;
+        }
+        let settings = match &design.layout {
+            Layout::Listed(listed) => listed
+                .iter()
+                .filter(|it| it.consumers.contains(&index))
+                .map(|it| it.settings)
+                .collect(),
+            _ => vec![design.broker.destination],
+        };
+        if settings.iter().any(|it| it.max_redeliveries.is_none() && it.redelivery_delay.is_zero())
+        {
+            let message = format!(
+                "in design `{}`, `{}` would retry a failing message for ever without time passing",
+                design.name, consumer.name
+            );
+            let help = "set `max_redeliveries`, a `redelivery_delay` or a `service` time";
+            return Err(tables[&*consumer.name].required("name")?.error(message).help(help));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses now what the run would refuse only after minutes.
+pub(super) fn fits_limits(design: &Design, duration: Field, limits: &Limits) -> Result<()> {
+    let end = duration.instant()?;
+    let sum = |count: &dyn Fn(&Producer) -> f64| design.producers.iter().map(count).sum::<f64>();
+    let backlog = sum(&|producer| producer.backlog as f64);
+    let checks = [
+        ("starts with", backlog, "messages_held", limits.messages_held),
+        ("sends about", backlog + sum(&|it| expected_sends(it, end)), "messages", limits.messages),
+    ];
+    for (verb, count, key, limit) in checks {
+        if count > limit as f64 {
+            let name = &design.name;
+            let message =
+                format!("design `{name}` {verb} {count:.0} messages, over the limit of {limit}");
+            let help = format!("simulate less, or raise `{key}` in [limits]");
+            return Err(duration.error(message).help(help));
+        }
+    }
+    Ok(())
+}
+
+fn expected_sends(producer: &Producer, end: SimTime) -> f64 {
+    let Source::Schedule(steps) = &producer.source else { return 0.0 };
+    let ends = steps.iter().skip(1).map(|next| next.at).chain([SimTime::NEVER]);
+    let sends = steps.iter().zip(ends).map(|(step, until)| {
+        let running = until.min(producer.stop).min(end) - step.at.max(producer.start);
+        step.per_second * running.as_secs_f64()
+    });
+    sends.sum::<f64>().min(producer.messages.map_or(f64::INFINITY, |most| most as f64))
+}
+
+/// Whether another seed can give another result.
+pub(super) fn is_random(design: &Design) -> bool {
+    let varies = |distribution: &Distribution| !matches!(distribution, Distribution::Constant(_));
+    let producer_varies = |producer: &Producer| {
+        let sends = expected_sends(producer, SimTime::NEVER) > 0.0;
+        (sends && producer.arrivals == Arrivals::Poisson)
+            || varies(&producer.size)
+            || producer.properties.values().any(draws)
+    };
+    let consumer_varies = |consumer: &Consumer| {
+        is_chance(consumer.failure_rate)
+            || matches!(&consumer.service, Service::Drawn(times) if varies(times))
+    };
+    design.producers.iter().any(producer_varies) || design.consumers.iter().any(consumer_varies)
+}
+
+fn draws(generator: &Generator) -> bool {
+    is_chance(generator.missing)
+        || match &generator.values {
+            Values::Constant(_) | Values::Cycle(_) | Values::Sequence { .. } => false,
+            Values::Choice(choices) => choices.len() > 1,
+            Values::Range { low, high } => low < high,
+            Values::Uniform { .. } | Values::Normal { .. } | Values::Zipf { .. } => true,
+        }
+}
+
+fn is_chance(share: f64) -> bool {
+    0.0 < share && share < 1.0
+}

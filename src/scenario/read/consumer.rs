@@ -1,0 +1,93 @@
+//! `[[consumer]]`.
+
+use std::ops::Range;
+
+use super::each::Each;
+use super::{distribution, selector::selector};
+use crate::Result;
+use crate::engine::SimTime;
+use crate::scenario::field::{Field, Fields, MAX_COUNT};
+use crate::scenario::{Ack, Consumer, Distribution, Service};
+use crate::selector::Dialect;
+
+/// The design's instances so far, and how many it may have.
+pub(super) struct Headcount {
+    pub instances: u64,
+    pub limit: u64,
+}
+
+pub(super) fn consumer(
+    fields: Fields,
+    dialect: Dialect,
+    headcount: &mut Headcount,
+) -> Result<Consumer> {
+    let name = fields.required("name")?.name()?;
+    let count = fields.or("count", 1, |count| {
+        count.positive_count().map_err(|error| match count.count() {
+            Ok(_) => error.help("`enabled = false` leaves a consumer out"),
+            Err(_) => error,
+        })
+    })?;
+    let each = fields.or("each", Each::default(), Each::read)?;
+    headcount.add(each.len().saturating_mul(count.into()), fields)?;
+    let (start, stop) = super::lifetime(fields)?;
+    let instantly = Service::Drawn(Distribution::Constant(0.0));
+    Ok(Consumer {
+        name: name.to_owned(),
+        groups: each.groups(name, fields.get("selector"), dialect)?,
+        count,
+        service: fields.or("service", instantly, distribution::service)?,
+        prefetch: fields
+            .optional("prefetch", |field| Ok(field.limit(Field::count)?.unwrap_or(MAX_COUNT)))?,
+        start,
+        stop,
+        offline: fields.or("offline", Vec::new(), spans)?,
+        failure_rate: fields.or("failure_rate", 0.0, Field::share)?,
+        fails: fields.or("fails", None, |field| selector(field, dialect))?,
+        failing: fields.or("failing", Vec::new(), spans)?,
+        ack: fields.or("ack", Ack::After, Field::word)?,
+        exclusive: fields.or("exclusive", false, Field::flag)?,
+        durable: fields.or("durable", false, Field::flag)?,
+        shared: fields.or("shared", false, Field::flag)?,
+    })
+}
+
+impl Headcount {
+    fn add(&mut self, instances: u64, consumer: Fields) -> Result<()> {
+        self.instances = self.instances.saturating_add(instances);
+        if self.instances <= self.limit {
+            return Ok(());
+        }
+        let culprit = consumer.get("each").or(consumer.get("count"));
+        let Self { instances, limit } = self;
+        Err(culprit
+            .map_or(consumer.node, |field| field.node)
+            .origin
+            .error(format!("this makes {instances} consumer instances, over the limit of {limit}"))
+            .help("to allow more, raise `instances` in [limits]"))
+    }
+}
+
+/// In order, with those that touch or overlap made one.
+fn spans(field: Field) -> Result<Vec<Range<SimTime>>> {
+    let span = |pair: Field| {
+        if pair.node.items().len() != 2 {
+            let message = format!("`{}` must be a list of pairs", pair.key);
+            return Err(pair
+                .error(message)
+                .help(r#"write it like [["10s", "20s"], ["50s", "55s"]]"#));
+        }
+        pair.bounds(Field::instant).map(|(start, end)| start..end)
+    };
+    let mut spans = field.list()?.into_iter().map(span).collect::<Result<Vec<_>>>()?;
+    spans.retain(|span| !span.is_empty());
+    spans.sort_by_key(|span| span.start);
+    spans.dedup_by(|later, earlier| {
+        let overlaps = later.start <= earlier.end;
+        if overlaps {
+            earlier.end = earlier.end.max(later.end);
+        }
+        overlaps
+    });
+    Ok(spans)
+}

@@ -1,0 +1,114 @@
+//! The generators of `[producer.properties]`.
+
+use crate::Result;
+use crate::scenario::field::{Field, Fields};
+use crate::scenario::tree::Data;
+use crate::scenario::{Generator, Values, keys};
+use crate::selector::Value;
+
+const MAX_ZIPF: u64 = 1_000_000_000;
+const MAX_WEIGHT: f64 = 1e15;
+
+pub(super) fn generator(field: Field) -> Result<Generator> {
+    let generator = match field.node.data {
+        Data::Table(_) => {
+            let fields = field.fields(&keys::GENERATOR)?;
+            Generator { values: values(fields)?, missing: fields.or("missing", 0.0, Field::share)? }
+        }
+        Data::List(_) => {
+            let help =
+                "draw from a list with { choice = [...] }, or take turns with { cycle = [...] }";
+            return Err(field.must_be("a constant or a generator").help(help));
+        }
+        _ => Generator { values: Values::Constant(constant(field)?), missing: 0.0 },
+    };
+    if field.key == "JMSPriority" && !are_priorities(&generator.values) {
+        return Err(field
+            .error("`JMSPriority` must be a whole number from 0 to 9")
+            .help("weigh numbers like this: { choice = [4, 9], weights = [9, 1] }"));
+    }
+    Ok(generator)
+}
+
+pub(super) fn constant(field: Field) -> Result<Value> {
+    match &field.node.data {
+        Data::Text(text) => Ok(Value::Text(text.into())),
+        Data::Whole(whole) => Ok(Value::Long(*whole)),
+        Data::Number(_) => field.number().map(Value::Double),
+        Data::Flag(flag) => Ok(Value::Bool(*flag)),
+        Data::List(_) | Data::Table(_) => Err(field.must_be("text, a number, true or false")),
+    }
+}
+
+pub(super) fn whole_range(field: Field) -> Result<(i64, i64)> {
+    field.bounds(|end| end.whole(i64::MIN..=i64::MAX))
+}
+
+fn values(fields: Fields) -> Result<Values> {
+    let form = fields.required_rival()?;
+    if form.key != "choice" || form.node.as_table().is_some() {
+        fields.only_with("a list in `choice`", ["weights"])?;
+    }
+    Ok(match form.key {
+        "choice" => Values::Choice(choice(form, fields.get("weights"))?),
+        "cycle" => Values::Cycle(form.filled_list(constant)?),
+        "range" => whole_range(form).map(|(low, high)| Values::Range { low, high })?,
+        "uniform" => match form.bounds(Field::number)? {
+            (low, high) if low == high => Values::Constant(Value::Double(low)),
+            (low, high) => Values::Uniform { low, high },
+        },
+        "normal" => {
+            let normal = fields.table("normal")?;
+            let sd = normal.required("sd")?;
+            if sd.number()? < 0.0 {
+                return Err(sd.must_be("zero or more"));
+            }
+            Values::Normal { mean: normal.required("mean")?.number()?, sd: sd.number()? }
+        }
+        "zipf" => {
+            let zipf = fields.table("zipf")?;
+            let exponent = zipf.or("exponent", 1.0, |field| field.number_in(0.0..=100.0))?;
+            Values::Zipf { n: zipf.required("n")?.whole(1..=MAX_ZIPF)?, exponent }
+        }
+        // Half the range, which leaves room to count on.
+        _ => Values::Sequence { first: form.whole(i64::MIN..=i64::MAX / 2)? },
+    })
+}
+
+fn choice(form: Field, weights: Option<Field>) -> Result<Vec<(Value, f64)>> {
+    let weight = |field: Field| field.number_in(0.0..=MAX_WEIGHT);
+    let choices: Vec<_> = if form.node.as_table().is_some() {
+        let weighed = |entry: Field| Ok((Value::Text(entry.key.into()), weight(entry)?));
+        form.entries()?.map(weighed).collect::<Result<_>>()?
+    } else {
+        let values = form.filled_list(constant)?;
+        let weights = match weights {
+            Some(field) if field.list()?.len() != values.len() => {
+                return Err(
+                    field.must_be(format!("a list of {}, one for each value", values.len()))
+                );
+            }
+            Some(field) => field.filled_list(weight)?,
+            None => vec![1.0; values.len()],
+        };
+        values.into_iter().zip(weights).collect()
+    };
+    if !choices.iter().any(|&(_, weight)| weight.is_normal()) {
+        return Err(weights
+            .unwrap_or(form)
+            .error("`choice` needs a value with a weight above zero"));
+    }
+    Ok(choices)
+}
+
+fn are_priorities(values: &Values) -> bool {
+    let is_priority = |value: &Value| matches!(value, Value::Long(0..=9));
+    match values {
+        Values::Constant(value) => is_priority(value),
+        Values::Choice(choices) => choices.iter().all(|(value, _)| is_priority(value)),
+        Values::Cycle(values) => values.iter().all(is_priority),
+        Values::Range { low, high } => *low >= 0 && *high <= 9,
+        Values::Zipf { n, .. } => *n <= 9,
+        Values::Uniform { .. } | Values::Normal { .. } | Values::Sequence { .. } => false,
+    }
+}

@@ -1,0 +1,77 @@
+//! Reads a settings file as people's editors save it.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use encoding_rs::{Encoding, GB18030, UTF_8, UTF_16BE, UTF_16LE};
+
+use crate::{Error, Result};
+
+const MAX_FILE_MIB: u64 = 16;
+
+/// The text of a file in UTF-8, UTF-16 or GB18030, without its byte order mark.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    let refuse =
+        |cause: String| Error::bad_input(format!("cannot read {}: {cause}", path.display()));
+    let limit = MAX_FILE_MIB << 20;
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .map_err(|cause| refuse(cause.to_string()))?;
+    if bytes.len() as u64 > limit {
+        return Err(refuse(format!("it is over the limit of {MAX_FILE_MIB} MiB"))
+            .help("`each` states many consumers in one table, and a `trace` may be of any size"));
+    }
+    decode(&bytes).ok_or_else(|| {
+        refuse("it is not text in UTF-8, UTF-16 or GB18030".into()).help("save it as UTF-8")
+    })
+}
+
+fn decode(bytes: &[u8]) -> Option<String> {
+    let strictly = |encoding: &'static Encoding, bytes| {
+        encoding.decode_without_bom_handling_and_without_replacement(bytes).map(String::from)
+    };
+    let text = match (Encoding::for_bom(bytes), bytes) {
+        (Some((encoding, mark)), _) => strictly(encoding, &bytes[mark..]),
+        // These files begin with an ASCII character, so its zero byte gives UTF-16 away.
+        (None, [_, 0, ..]) => strictly(UTF_16LE, bytes),
+        (None, [0, ..]) => strictly(UTF_16BE, bytes),
+        (None, _) => strictly(UTF_8, bytes).or_else(|| strictly(GB18030, bytes)),
+    };
+    text.filter(|text| !text.contains('\0'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_usual_encoding_gives_the_same_text() {
+        let text = "name = \"订单\"\r\n";
+        let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| {
+            text.encode_utf16().flat_map(order).collect::<Vec<u8>>()
+        };
+        let marked = format!("\u{feff}{text}");
+        let cases = [
+            text.as_bytes().to_vec(),
+            marked.as_bytes().to_vec(),
+            utf16(text, u16::to_le_bytes),
+            utf16(text, u16::to_be_bytes),
+            utf16(&marked, u16::to_le_bytes),
+            utf16(&marked, u16::to_be_bytes),
+            GB18030.encode(text).0.into_owned(),
+        ];
+        for bytes in cases {
+            assert_eq!(decode(&bytes).as_deref(), Some(text), "{bytes:?}");
+        }
+        assert_eq!(decode(b"PK\x03\x04\0\0"), None);
+    }
+
+    #[test]
+    fn an_enormous_file_is_refused() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        file.as_file().set_len((MAX_FILE_MIB << 20) + 1).unwrap();
+        assert!(read_text(file.path()).unwrap_err().message().ends_with("limit of 16 MiB"));
+    }
+}
