@@ -9,6 +9,7 @@ mod report;
 mod scenario;
 mod selector;
 mod topology;
+mod workload;
 
 pub use error::{Error, ErrorKind, Result};
 pub use metrics::result;

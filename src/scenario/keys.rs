@@ -7,7 +7,7 @@ use super::shape::Shape::{
 };
 use super::shape::{Key, LayoutWord, Scale, Section, Shape, Worded};
 use super::{Ack, Arrivals, Basis, ColumnType, Expired, Kind, Matching, Quantity, Replies};
-use super::{Routing, Threads, WhenFull};
+use super::{DateOrder, DecimalMark, Routing, Threads, TimeUnit, WhenFull};
 use crate::selector::Dialect;
 
 const DURATION: Shape = Figure(Quantity::Duration);
@@ -107,6 +107,14 @@ pub(super) static TRACE: &[Key] = keys! {
     types: Map(&Word(ColumnType::WORDS)), "The types of columns: `{ zip = \"string\" }`.";
     null_values: List(&Text), "Cells that stand for NULL, besides the empty one.";
     speed: Number, "How many times faster than recorded the trace is replayed. Default: 1.";
+    encoding: Text, "The encoding of the trace, such as `windows-1252`. Default: UTF-8, UTF-16 or GB18030, as found.";
+    delimiter: Text, "The character between cells. Default: a comma, semicolon, tab or `|`, as found.";
+    decimal: Word(DecimalMark::WORDS), "The decimal mark, where the numbers leave it open.";
+    date_order: Word(DateOrder::WORDS), "How to read a date such as 01/02/2024, where the rows leave it open.";
+    time_unit: Word(TimeUnit::WORDS), "What the numbers in the time column count. Default: seconds, or what fits a time since 1970.";
+    max_line: Figure(Quantity::Size), "The longest row of the trace. Default: 1MiB.";
+    max_columns: Whole, "The most columns in the trace. Default: 1000.";
+    max_unsorted_cells: Whole, "The most cells held back to sort rows that are out of order. Default: 10 million.";
 };
 
 pub(super) static STEP: Section = Section::new("a step of `schedule`", &[keys! {

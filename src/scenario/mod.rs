@@ -17,6 +17,7 @@ mod read;
 mod shape;
 mod suggest;
 mod text;
+mod trace_format;
 mod tree;
 mod units;
 
@@ -27,4 +28,5 @@ pub use model::Scenario;
 pub(crate) use model::*;
 pub(crate) use suggest::{nearest, suggestion};
 pub(crate) use text::read_text;
+pub(crate) use trace_format::*;
 pub(crate) use units::{Quantity, format_duration};

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use indexmap::IndexMap;
 
-use super::{BrokerSettings, DestinationSettings};
+use super::{BrokerSettings, DestinationSettings, TraceFormat, TraceLimits};
 use crate::engine::{SimTime, Span};
 use crate::selector::{Selector, Value};
 
@@ -147,6 +147,8 @@ pub(crate) struct TraceSource {
     pub null_values: Vec<String>,
     /// How many times faster than recorded it is replayed.
     pub speed: f64,
+    pub format: TraceFormat,
+    pub limits: TraceLimits,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

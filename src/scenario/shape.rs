@@ -3,7 +3,7 @@
 use super::suggest::suggestion;
 use super::tree::Origin;
 use super::{Ack, Arrivals, Basis, ColumnType, Expired, Kind, Matching, Quantity, Replies};
-use super::{Routing, Threads, WhenFull, keys};
+use super::{DateOrder, DecimalMark, Routing, Threads, TimeUnit, WhenFull, keys};
 use crate::Error;
 use crate::selector::Dialect;
 
@@ -112,6 +112,8 @@ worded! {
     Arrivals { "poisson" => Poisson, "constant" => Constant }
     Basis { "measured" => Measured, "documented" => Documented, "assumed" => Assumed }
     ColumnType { "string" => String, "number" => Number, "boolean" => Boolean }
+    DateOrder { "day-first" => Day, "month-first" => Month, "year-first" => Year }
+    DecimalMark { "." => Point, "," => Comma }
     Dialect { "jms" => Jms, "activemq" => ActiveMq }
     Expired { "dead-letter" => DeadLetter, "discard" => Discard }
     Kind { "queue" => Queue, "topic" => Topic }
@@ -121,6 +123,7 @@ worded! {
     Routing { "producer" => Producer, "broker" => Broker }
     Scale { "linear" => Linear, "log" => Log }
     Threads { "per-destination" => PerDestination, "pooled" => Pooled }
+    TimeUnit { "days" => Days, "s" => Seconds, "ms" => Millis, "us" => Micros, "ns" => Nanos }
     WhenFull { "block" => Block, "reject" => Reject, "spool" => Spool }
 }
 

@@ -1,0 +1,29 @@
+//! Names as people write them.
+
+/// `name` without its case, spaces and punctuation.
+pub(super) fn folded(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// The first few of `names`, quoted.
+pub(super) fn listed(names: &[&str]) -> String {
+    const SHOWN: usize = 12;
+    let shown: Vec<String> = names.iter().take(SHOWN).map(|name| quoted(name)).collect();
+    shown.join(", ") + if names.len() > SHOWN { ", ..." } else { "" }
+}
+
+/// A user's text in backticks, cut short and with its control characters made visible.
+pub(super) fn quoted(text: &str) -> String {
+    const SHOWN: usize = 60;
+    let mut shown = String::new();
+    for c in text.chars().take(SHOWN) {
+        if c.is_control() { shown.extend(c.escape_debug()) } else { shown.push(c) }
+    }
+    format!("`{shown}{}`", if text.chars().nth(SHOWN).is_some() { "..." } else { "" })
+}
+
+/// `text` as a TOML string.
+pub(super) fn as_string(text: &str) -> String {
+    // JSON's escapes are also TOML's, and it never breaks a line.
+    serde_json::Value::from(text).to_string()
+}

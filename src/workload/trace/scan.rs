@@ -1,0 +1,193 @@
+//! The one pass over a trace that checks every cell and settles how to read it.
+
+use std::sync::Arc;
+
+use encoding_rs::{Encoding, GB18030, UTF_8};
+
+use super::Trace;
+use super::column::{Survey, is_null};
+use super::layout::{Layout, file_fault};
+use super::mark::{self, Evidence};
+use super::order::Order;
+use super::replay::Recipe;
+use super::rows::{Example, Rows, unreadable};
+use super::text;
+use super::time::TimeColumn;
+use crate::Result;
+use crate::engine::Span;
+use crate::scenario::{DecimalMark, TraceSource, suggestion};
+use crate::workload::spelling::quoted;
+
+/// The memory that the columns of a trace share for counting their values.
+const COUNTING_BYTES: usize = 64 << 20;
+
+pub(super) fn scan(source: &TraceSource) -> Result<Trace> {
+    let path = &source.path;
+    let evident = text::evident_encoding(path).map_err(|cause| unreadable(path, &cause))?;
+    if let Some(encoding) = evident.or(source.format.encoding) {
+        return scan_as(source, encoding);
+    }
+    scan_as(source, UTF_8).or_else(|error| {
+        if !text::looks_like_gb18030(path).unwrap_or(false) {
+            return Err(error);
+        }
+        let mut trace = scan_as(source, GB18030)?;
+        trace.notes.insert(
+            0,
+            "it is not UTF-8, and was read as GB18030; `encoding` names another".to_owned(),
+        );
+        Ok(trace)
+    })
+}
+
+fn scan_as(source: &TraceSource, encoding: &'static Encoding) -> Result<Trace> {
+    let layout = Layout::find(source, encoding)?;
+    let surveys = surveys(source, &layout)?;
+    let time = TimeColumn::infer(source, &layout)?;
+    let most_held = source.limits.unsorted_cells / layout.headings.len() as u64;
+    let mut rows = layout.open(source)?;
+    let mut scan = Scan {
+        source,
+        layout,
+        time,
+        surveys,
+        order: Order::new(most_held),
+        most_held,
+        first_late: None,
+        time_marks: Evidence::default(),
+        spare_bytes: COUNTING_BYTES,
+    };
+    while rows.advance()? {
+        scan.observe(&rows)?;
+    }
+    scan.finish()
+}
+
+/// A survey for each header and property, beside the index of its column.
+fn surveys(source: &TraceSource, layout: &Layout) -> Result<Vec<(usize, Survey)>> {
+    let properties = layout.properties(source)?;
+    let is_known = |key: &String| {
+        key == "time"
+            || layout.headings.contains(key)
+            || properties.iter().any(|(_, name)| name == key)
+    };
+    if let Some(unknown) = source.types.keys().find(|key| !is_known(key)) {
+        let error =
+            file_fault(source, format!("`types` names {}, which is not a column", quoted(unknown)));
+        return Err(
+            error.help(suggestion(unknown, properties.iter().map(|(_, name)| name.as_str())))
+        );
+    }
+    let survey = |(index, name): (usize, String)| {
+        let declared = source.types.get(&name).or(source.types.get(&layout.headings[index]));
+        (index, Survey::new(name, declared.copied()))
+    };
+    Ok(properties.into_iter().map(survey).collect())
+}
+
+struct Scan<'a> {
+    source: &'a TraceSource,
+    layout: Layout,
+    time: TimeColumn,
+    surveys: Vec<(usize, Survey)>,
+    order: Order,
+    /// The most rows that a replay may hold back to sort them.
+    most_held: u64,
+    first_late: Option<Example>,
+    time_marks: Evidence,
+    spare_bytes: usize,
+}
+
+impl Scan<'_> {
+    #[inline]
+    fn observe(&mut self, row: &Rows) -> Result<()> {
+        self.layout.check_width(row)?;
+        self.observe_time(row)?;
+        for (index, survey) in &mut self.surveys {
+            match row.cell(*index) {
+                cell if is_null(cell, self.source) => survey.observe_null(),
+                cell => survey.observe(cell, row, &mut self.spare_bytes)?,
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn observe_time(&mut self, row: &Rows) -> Result<()> {
+        let (time, cell) = (self.time.read(row)?, row.cell(self.layout.time));
+        if self.time.is_number() && self.time_marks.is_open_to(cell) {
+            self.time_marks.read(cell, row);
+        }
+        if time < self.order.latest {
+            self.time.check_step(self.order.latest, time, row)?;
+            self.first_late.get_or_insert_with(|| row.example(cell));
+        }
+        self.order.observe(time);
+        if self.order.window > self.most_held {
+            let cause = format!(
+                "the time {} is more than {} rows out of order, which is the limit for this file",
+                quoted(cell),
+                self.most_held
+            );
+            return Err(row
+                .fault(cause)
+                .help("sort the file by time, or raise the producer's `max_unsorted_cells`"));
+        }
+        Ok(())
+    }
+
+    fn decimal_mark(&self, notes: &mut Vec<String>) -> Result<DecimalMark> {
+        if let Some(mark) = self.source.format.decimal {
+            return Ok(mark);
+        }
+        let mut evidence = Evidence::default();
+        let columns =
+            self.surveys.iter().filter_map(|(_, survey)| survey.evidence(self.layout.delimiter));
+        columns.chain([&self.time_marks]).for_each(|marks| evidence.add(marks));
+        let mark = evidence.settle(&self.source.path)?;
+        // Such a time has been read as a fraction, which the rest of the file contradicts.
+        if let Some(time) = self.time_marks.doubtful(mark.other()) {
+            return Err(mark::ambiguous(&self.source.path, time));
+        }
+        if let (b';', false, Some(cell)) =
+            (self.layout.delimiter, evidence.is_sure(), evidence.doubtful(mark))
+        {
+            notes.push(format!("{cell} is read as a fraction; if the point separates thousands, set `decimal = \",\"`"));
+        }
+        Ok(mark)
+    }
+
+    fn finish(self) -> Result<Trace> {
+        let mut notes = self.layout.notes(self.source);
+        let mark = self.decimal_mark(&mut notes)?;
+        let Self { source, layout, time, order, .. } = self;
+        if let Some(first) = &self.first_late {
+            let (late, rows) = (order.late_rows, order.rows);
+            notes.push(format!("the rows were sorted by time: {late} of {rows} came out of order, starting with {first}"));
+        }
+        let (mut columns, mut readings) = (Vec::new(), Vec::new());
+        for (index, survey) in self.surveys {
+            let (column, reading) = survey.finish(source, mark, order.rows, &mut notes)?;
+            columns.push(Arc::new(column));
+            readings.push((index, reading));
+        }
+        let origin = if time.is_offset() { 0 } else { order.earliest };
+        Ok(Trace {
+            rows: order.rows,
+            first: Span::from_nanos(order.earliest.abs_diff(origin)),
+            last: Span::from_nanos(order.latest.abs_diff(origin)),
+            epoch_ms: time.is_epoch().then_some(origin / 1_000_000),
+            columns,
+            notes,
+            recipe: Recipe {
+                source: source.clone(),
+                layout,
+                time,
+                origin,
+                readings,
+                window: order.window as usize,
+            },
+            progress: order.progress,
+        })
+    }
+}
