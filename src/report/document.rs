@@ -2,6 +2,8 @@
 //!
 //! Every string here is plain text, users' names included. Each renderer escapes it.
 
+use super::chart::Chart;
+
 #[derive(Default)]
 pub(crate) struct Document {
     pub title: String,
@@ -16,6 +18,10 @@ impl Document {
         if !blocks.is_empty() {
             self.sections.push(Section { title: title.to_owned(), blocks });
         }
+    }
+
+    pub fn charts(&self) -> Vec<&Chart> {
+        self.sections.iter().flat_map(|section| &section.blocks).flat_map(Block::charts).collect()
     }
 }
 
@@ -34,26 +40,60 @@ pub(crate) enum Block {
     List(Vec<String>),
     Notices(Vec<Notice>),
     Table(Table),
+    /// Left out in the terminal.
+    Chart(Chart),
+    /// Under a heading of their own.
+    Titled(String, Vec<Block>),
+    /// Hidden until the reader opens the heading.
+    Folded(String, Vec<Block>),
 }
 
 impl Block {
-    fn is_empty(&self) -> bool {
+    pub fn titled(title: &str, table: Table) -> Self {
+        Self::Titled(title.to_owned(), vec![Self::Table(table)])
+    }
+
+    /// An empty block is not shown, nor is its heading.
+    pub fn is_empty(&self) -> bool {
         match self {
             Self::Conclusion { headline: text, .. } | Self::Paragraph(text) => text.is_empty(),
             Self::List(items) => items.is_empty(),
             Self::Notices(notices) => notices.is_empty(),
             Self::Table(table) => table.rows.is_empty(),
+            Self::Chart(_) => false,
+            Self::Titled(_, inner) | Self::Folded(_, inner) => inner.iter().all(Self::is_empty),
+        }
+    }
+
+    fn charts(&self) -> Vec<&Chart> {
+        match self {
+            Self::Chart(chart) => vec![chart],
+            Self::Titled(_, inner) | Self::Folded(_, inner) => {
+                inner.iter().flat_map(Self::charts).collect()
+            }
+            _ => Vec::new(),
         }
     }
 }
 
 /// Something that is wrong, and what to do about it.
+#[derive(Clone)]
 pub(crate) struct Notice {
     /// The design that it is about.
     pub subject: Option<Label>,
     pub title: String,
     pub text: String,
     pub remedies: Vec<String>,
+}
+
+impl Notice {
+    /// The subject and the title on one line.
+    pub fn heading(&self) -> String {
+        match &self.subject {
+            Some(subject) => format!("{}: {}", subject.text, self.title),
+            None => self.title.clone(),
+        }
+    }
 }
 
 /// A name. That of a design carries the design's place in the scenario, which fixes its colour.

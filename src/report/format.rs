@@ -111,15 +111,6 @@ pub(crate) fn metric(path: &str, value: f64) -> String {
     }
 }
 
-/// One key of a metric path, quoted as TOML would: `refunds`, `"orders.eu"`.
-pub(crate) fn key(name: &str) -> String {
-    let is_bare = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    match !name.is_empty() && name.chars().all(is_bare) {
-        true => name.to_owned(),
-        false => serde_json::Value::from(name).to_string(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

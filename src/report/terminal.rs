@@ -25,10 +25,14 @@ pub(crate) fn render(document: &Document) -> String {
         let title = visible(&section.title);
         let rule = "─".repeat(WIDTH.saturating_sub(columns(&title) + 4));
         lines.extend([String::new(), format!("── {title} {rule}")]);
-        let blocks: Vec<_> = section.blocks.iter().map(block).collect();
-        lines.extend(blocks.join(&String::new()));
+        lines.extend(blocks(&section.blocks));
     }
     lines.iter().flat_map(|line| [line.trim_end(), "\n"]).collect()
+}
+
+fn blocks(blocks: &[Block]) -> Vec<String> {
+    let shown = blocks.iter().filter(|one| !one.is_empty()).map(block);
+    shown.filter(|lines| !lines.is_empty()).collect::<Vec<_>>().join(&String::new())
 }
 
 fn block(block: &Block) -> Vec<String> {
@@ -41,14 +45,15 @@ fn block(block: &Block) -> Vec<String> {
         Block::List(items) => bullets(items),
         Block::Notices(all) => all.iter().map(notice).collect::<Vec<_>>().join(&String::new()),
         Block::Table(content) => table(content),
+        Block::Chart(_) => Vec::new(),
+        Block::Titled(title, inner) | Block::Folded(title, inner) => {
+            [hanging("", title), blocks(inner)].concat()
+        }
     }
 }
 
 fn notice(notice: &Notice) -> Vec<String> {
-    let mut lines = match &notice.subject {
-        Some(subject) => hanging("", &format!("{}: {}", subject.text, notice.title)),
-        None => hanging("", &notice.title),
-    };
+    let mut lines = hanging("", &notice.heading());
     lines.extend(hanging("  ", &notice.text));
     lines.extend(notice.remedies.iter().flat_map(|remedy| hanging("  → ", remedy)));
     lines

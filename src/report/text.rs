@@ -16,6 +16,14 @@ pub(crate) fn visible(text: &str) -> String {
     shown
 }
 
+/// The parts of a sentence, each with whether it stood in backticks. Unpaired ones stay text.
+pub(crate) fn code_spans(text: &str) -> Vec<(&str, bool)> {
+    if text.contains("``") || !text.matches('`').count().is_multiple_of(2) {
+        return vec![(text, false)];
+    }
+    text.split('`').zip([false, true].into_iter().cycle()).collect()
+}
+
 /// Terminal columns: two for a Chinese character.
 pub(crate) fn columns(text: &str) -> usize {
     text.width()

@@ -4,9 +4,10 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::overview::{age, explain_marks, latency, mishaps};
 use super::{labelled, worst_few};
-use crate::metrics::{ConsumerResult, DesignResult, Drain, RunResult};
+use crate::metrics::{ConsumerResult, DesignResult, DestinationResult, Drain, RunResult};
 use crate::report::document::{Cell, Label, Table, Tone};
 use crate::report::format;
+use crate::scenario::key_path;
 
 /// The consumers of any design, the slowest few apart from the rest.
 pub(super) fn slowest_consumers(result: &RunResult, limit: usize) -> (Vec<&str>, Vec<&str>) {
@@ -66,7 +67,7 @@ fn consumer_rows(table: &mut Table, result: &RunResult, heading: String, names: 
             all.iter().filter_map(|c| of(c)).reduce(f64::max)
         };
         let p99_path = match names {
-            [name] => format!("consumers.{}.latency_ms.p99", format::key(name)),
+            [name] => key_path::join(["consumers", name, "latency_ms", "p99"]),
             _ => String::new(),
         };
         let busy = total(|c| c.utilization * c.instances) / total(|c| c.instances).max(1.0);
@@ -81,6 +82,63 @@ fn consumer_rows(table: &mut Table, result: &RunResult, heading: String, names: 
         ];
         table.row(if several_designs { label } else { heading.as_str().into() }, cells);
     }
+}
+
+pub(super) fn producers(result: &RunResult, limit: usize) -> Table {
+    let mut table = Table::new("", ["produced", "never sent", "blocked for", "p50", "p99"]);
+    let (shown, rest) =
+        worst_names(result, |d| &d.producers, limit, |p| p.latency_ms.p99.unwrap_or(f64::MAX));
+    for name in shown {
+        table.group(name);
+        for (label, design) in labelled(result) {
+            let Some(producer) = design.producers.get(name) else { continue };
+            let cells = [
+                format::count(producer.produced).into(),
+                mishaps(producer.unsent),
+                age(producer.blocked_ms).into(),
+                latency(design, "", producer.latency_ms.p50),
+                latency(design, "", producer.latency_ms.p99),
+            ];
+            table.row(label, cells);
+        }
+    }
+    explain_marks(&mut table, result);
+    table.footnotes.extend(left_out(rest.len(), "with lower latencies"));
+    table
+}
+
+pub(super) fn destinations(result: &RunResult, limit: usize) -> Table {
+    let headings =
+        ["enqueued", "consumed", "mean depth", "peak", "at the end", "zombies", "oldest"];
+    let mut table = Table::new("", headings);
+    let cells = |all: &[(&String, &DestinationResult)]| {
+        let values = |of: fn(&DestinationResult) -> f64| all.iter().map(move |(_, one)| of(one));
+        let total = |of| Cell::from(format::count(values(of).sum()));
+        [
+            total(|d| d.enqueued),
+            total(|d| d.consumed),
+            total(|d| d.depth.mean),
+            format::count(values(|d| d.depth.max).fold(0.0, f64::max)).into(),
+            total(|d| d.depth.end),
+            mishaps(values(|d| d.zombies).sum()),
+            age(values(|d| d.oldest_ms).fold(0.0, f64::max)).into(),
+        ]
+    };
+    for (label, design) in labelled(result) {
+        table.group(label);
+        let all = design.destinations.iter().collect();
+        let (shown, rest) = worst_few(all, limit, |(_, one)| one.depth.mean);
+        for one in shown {
+            table.row(one.0, cells(&[one]));
+        }
+        if !rest.is_empty() {
+            table.row(the_other(rest.len()), cells(&rest));
+            let footnote = "The deepest come first. For the others, peak and oldest are the worst \
+                            among them, and the rest are totals.";
+            table.footnotes = vec![footnote.to_owned()];
+        }
+    }
+    table
 }
 
 pub(super) fn requests(result: &RunResult, limit: usize) -> Table {

@@ -1,9 +1,19 @@
 //! The report of one run.
 
+pub(crate) mod assumptions;
 mod breakdown;
+mod data;
+mod diagram;
 mod explanation;
+mod output;
 mod overview;
+mod timelines;
+mod totals;
 
+pub(crate) use output::{Output, Run};
+
+use super::chart::palette::{self, Colour};
+use super::chart::{Key, Stroke};
 use super::document::{Block, Document, Label};
 use super::format;
 use crate::metrics::{DesignResult, RunResult};
@@ -42,6 +52,18 @@ fn titled(result: &RunResult) -> Document {
 fn labelled(result: &RunResult) -> impl Iterator<Item = (Label, &DesignResult)> {
     let designs = result.designs.iter().enumerate();
     designs.map(|(index, design)| (Label::design(index, &design.name), design))
+}
+
+fn coloured(result: &RunResult) -> impl Iterator<Item = (Colour, &DesignResult)> {
+    (0..).map(palette::design).zip(&result.designs)
+}
+
+fn legend(result: &RunResult) -> Vec<(Key, String)> {
+    let name =
+        |d: &DesignResult| format!("{}{}", d.name, if d.unstable { " (unstable)" } else { "" });
+    coloured(result)
+        .map(|(colour, design)| (Key::Line(Stroke::Solid, colour), name(design)))
+        .collect()
 }
 
 /// All of `items` in their own order if there are at most `limit`. Else the worst by `badness`,

@@ -20,6 +20,34 @@ pub(super) fn table(result: &RunResult) -> Table {
     rows.table
 }
 
+/// The few figures that a verdict rests on, with a row for each design.
+pub(super) fn at_a_glance(result: &RunResult) -> Table {
+    let headings = ["backlog", "p99", "consumed", "unfinished", "lost", "threads", "processor"];
+    let mut table = Table::new("", headings);
+    for (label, design) in labelled(result) {
+        let m = &design.messages;
+        let cells = [
+            trend(design),
+            latency(design, "latency_ms.p99", design.latency_ms.p99),
+            format::rate(design.throughput_per_s).into(),
+            format::count(m.remaining + m.unsent).into(),
+            mishaps(m.unrouted + m.rejected + m.expired + m.dead_lettered + m.dropped),
+            format::count(design.broker.threads).into(),
+            format::percent(design.broker.cpu_utilization).into(),
+        ];
+        table.row(label, cells);
+    }
+    explain_marks(&mut table, result);
+    table
+}
+
+fn trend(design: &DesignResult) -> Cell {
+    match design.unstable {
+        true => Cell::toned("unstable", Tone::Bad),
+        false => Cell::toned("stable", Tone::Good),
+    }
+}
+
 /// A latency, with its interval if `path` has one, and a mark if the design is unstable.
 pub(super) fn latency(design: &DesignResult, path: &str, ms: Option<f64>) -> Cell {
     let Some(ms) = ms else { return format::ABSENT.into() };
@@ -83,10 +111,7 @@ impl Rows<'_> {
         self.table.group("Queue depth");
         self.with_interval("mean", "depth.mean", format::count, |d| d.depth.mean);
         self.add("peak", |d| format::count(d.depth.max));
-        self.add("trend", |d| match d.unstable {
-            true => Cell::toned("unstable", Tone::Bad),
-            false => Cell::toned("stable", Tone::Good),
-        });
+        self.add("trend", trend);
         if self.designs.iter().any(|design| design.unstable) {
             self.add("growth", |d| format::rate((d.depth.growth_per_s * 100.0).round() / 100.0));
         }

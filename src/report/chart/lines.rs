@@ -1,0 +1,186 @@
+//! Lines over two axes, in one panel or in several with the same scales.
+
+use super::Plot;
+use super::axis::{Axis, Ruler};
+use super::canvas::{Align, Canvas, Key, Marker, Point, Stroke, Type};
+use super::palette::{self, Colour};
+
+const NARROWEST_PANEL: f64 = 250.0;
+const BAND_OPACITY: f64 = 0.14;
+/// A point that is nearer than this many pixels to the line without it is left out.
+const TOLERANCE: f64 = 0.2;
+
+pub(crate) struct Lines {
+    pub x: Axis,
+    pub y: Axis,
+    pub legend: Vec<(Key, String)>,
+    pub panels: Vec<Panel>,
+    /// Shades from the left up to this value of x: the warm-up.
+    pub shade_until: f64,
+}
+
+pub(crate) struct Panel {
+    /// Empty for a chart's only panel.
+    pub title: String,
+    pub lines: Vec<Line>,
+}
+
+pub(crate) struct Line {
+    pub colour: Colour,
+    pub stroke: Stroke,
+    /// In order of x. A y that is NaN breaks the line.
+    pub points: Vec<Point>,
+    /// An x with a low and a high y, shaded behind the line: peaks, or an interval.
+    pub band: Vec<(f64, f64, f64)>,
+}
+
+impl Line {
+    pub fn new(colour: Colour, stroke: Stroke, points: Vec<Point>) -> Self {
+        Self { colour, stroke, points, band: Vec::new() }
+    }
+}
+
+impl Plot for Lines {
+    fn draw(&self, canvas: &mut Canvas) {
+        let (lefts, width) = canvas.columns(NARROWEST_PANEL, self.panels.len());
+        let height = (width * 0.5).clamp(140.0, 270.0).round();
+        let height = if self.panels.len() > 1 { height.min(170.0) } else { height.max(200.0) };
+        let lines = || self.panels.iter().flat_map(|panel| &panel.lines);
+        let points = || lines().flat_map(|line| &line.points);
+        let edges = lines().flat_map(|line| &line.band).flat_map(|&(_, low, high)| [low, high]);
+        let y = self.y.fit(points().map(|point| point.1).chain(edges), (height / 26.0) as usize);
+        let x = self.x.fit(points().map(|point| point.0), (width / 64.0) as usize);
+        let gutter = Type::NOTE.widest(y.ticks.iter().map(|tick| &tick.1)) + 10.0;
+        let overhang = Type::NOTE.widest(x.ticks.last().map(|tick| &tick.1)) / 2.0 + 2.0;
+
+        canvas.legend(&self.legend);
+        canvas.paragraph(&y.title, Type::NOTE);
+        for row in self.panels.chunks(lefts.len()) {
+            let titled = row.iter().any(|panel| !panel.title.is_empty());
+            let top = canvas.bottom + if titled { 30.0 } else { 12.0 };
+            for (panel, edge) in row.iter().zip(&lefts) {
+                let (left, right) = (edge + gutter, edge + width - overhang);
+                let frame = Frame { x: &x, y: &y, left, right, top, bottom: top + height };
+                let title = Type::HEADING.shorten(&panel.title, right - left);
+                canvas.text((left, top - 15.0), &title, Type::HEADING, Align::Left);
+                frame.grid(canvas, self.shade_until);
+                frame.lines(canvas, &panel.lines);
+            }
+            canvas.bottom = top + height + 24.0;
+        }
+        let middle = (canvas.left + gutter + canvas.right - overhang) / 2.0;
+        canvas.text((middle, canvas.bottom + 8.0), &x.title, Type::NOTE, Align::Centre);
+        canvas.bottom += Type::NOTE.line_height();
+    }
+}
+
+/// Where one panel's data goes.
+struct Frame<'a> {
+    x: &'a Ruler,
+    y: &'a Ruler,
+    left: f64,
+    right: f64,
+    top: f64,
+    bottom: f64,
+}
+
+impl Frame<'_> {
+    fn across(&self, x: f64) -> f64 {
+        self.left + self.x.share(x) * (self.right - self.left)
+    }
+
+    fn up(&self, y: f64) -> f64 {
+        self.bottom - self.y.share(y) * (self.bottom - self.top)
+    }
+
+    fn place(&self, points: impl Iterator<Item = Point>) -> Vec<Point> {
+        simplified(&points.map(|(x, y)| (self.across(x), self.up(y))).collect::<Vec<_>>())
+    }
+
+    fn grid(&self, canvas: &mut Canvas, shade_until: f64) {
+        if shade_until > 0.0 {
+            canvas.rect(
+                (self.left, self.top),
+                (self.across(shade_until), self.bottom),
+                palette::SHADE,
+            );
+        }
+        for (value, label) in &self.y.ticks {
+            let y = self.up(*value);
+            canvas.rule((self.left, y), (self.right, y), palette::GRID);
+            canvas.text((self.left - 7.0, y), label, Type::NOTE, Align::Right);
+        }
+        canvas.rule((self.left, self.bottom), (self.right, self.bottom), palette::RULE);
+        for (value, label) in &self.x.ticks {
+            let x = self.across(*value);
+            canvas.rule((x, self.bottom), (x, self.bottom + 4.0), palette::RULE);
+            canvas.text((x, self.bottom + 15.0), label, Type::NOTE, Align::Centre);
+        }
+    }
+
+    fn lines(&self, canvas: &mut Canvas, lines: &[Line]) {
+        for line in lines.iter().filter(|line| line.band.len() > 1) {
+            let mut outline = self.place(line.band.iter().map(|&(x, low, _)| (x, low)));
+            outline.extend(self.place(line.band.iter().rev().map(|&(x, _, high)| (x, high))));
+            canvas.polygon(outline, line.colour, BAND_OPACITY);
+        }
+        for (index, line) in lines.iter().enumerate() {
+            // A line that later ones would hide is drawn wider, and shows as their border.
+            let hidden_by =
+                lines[index + 1..].iter().filter(|later| self.hides(later, line)).count();
+            let width = 1.75 + 2.25 * hidden_by.min(3) as f64;
+            for piece in line.points.split(|point| point.1.is_nan()) {
+                let mut points = self.place(piece.iter().copied());
+                match (line.stroke, points.as_slice()) {
+                    (_, []) => {}
+                    (_, &[only]) => canvas.marker(only, Marker::Dot, line.colour),
+                    (Stroke::Solid, _) => canvas.path(points, line.colour, width),
+                    (Stroke::Dashed, _) => canvas.dashes(&points, line.colour, 1.5),
+                    (Stroke::Area, &[first, .., last]) => {
+                        points.extend([(last.0, self.bottom), (first.0, self.bottom)]);
+                        canvas.polygon(points, line.colour, 0.75);
+                    }
+                }
+            }
+        }
+    }
+
+    fn hides(&self, above: &Line, below: &Line) -> bool {
+        let pairs = above.points.iter().zip(&below.points);
+        let together = pairs.filter(|(a, b)| (self.up(a.1) - self.up(b.1)).abs() < 0.75).count();
+        above.stroke == Stroke::Solid && together * 10 > below.points.len() * 9
+    }
+}
+
+/// Douglas and Peucker's simplification, which keeps every peak.
+fn simplified(points: &[Point]) -> Vec<Point> {
+    if points.len() < 3 {
+        return points.to_vec();
+    }
+    let mut kept = vec![points[0]];
+    let mut pending = vec![points];
+    while let Some(span) = pending.pop() {
+        let ((x0, y0), (x1, y1)) = (span[0], span[span.len() - 1]);
+        let length = (x1 - x0).hypot(y1 - y0).max(f64::EPSILON);
+        let off = |(x, y): Point| ((x1 - x0) * (y - y0) - (y1 - y0) * (x - x0)).abs() / length;
+        let farthest = (1..span.len() - 1).max_by(|&a, &b| off(span[a]).total_cmp(&off(span[b])));
+        match farthest.filter(|&index| off(span[index]) > TOLERANCE) {
+            Some(index) => pending.extend([&span[index..], &span[..=index]]),
+            None => kept.push((x1, y1)),
+        }
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn simplifying_drops_level_stretches_and_keeps_a_spike() {
+        let points: Vec<_> =
+            (0..9).map(|x| (f64::from(x), if x == 5 { 7.0 } else { 0.0 })).collect();
+        let expected = [(0.0, 0.0), (4.0, 0.0), (5.0, 7.0), (6.0, 0.0), (8.0, 0.0)];
+        assert_eq!(simplified(&points), expected);
+    }
+}

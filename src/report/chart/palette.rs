@@ -1,0 +1,40 @@
+//! Colours. A hue always stands for a design; everything else is grey.
+
+pub(crate) use plotters::style::RGBColor as Colour;
+
+pub(crate) const INK: Colour = Colour(0x1d, 0x24, 0x30);
+pub(crate) const MUTED: Colour = Colour(0x5a, 0x64, 0x72);
+pub(crate) const RULE: Colour = Colour(0xa9, 0xb1, 0xbc);
+pub(crate) const GRID: Colour = Colour(0xe4, 0xe7, 0xec);
+pub(crate) const SHADE: Colour = Colour(0xee, 0xf0, 0xf3);
+pub(crate) const WASH: Colour = Colour(0xf4, 0xf5, 0xf7);
+pub(crate) const PAPER: Colour = Colour(0xff, 0xff, 0xff);
+
+/// Okabe and Ito's set for colour-blind readers. Their yellow is too faint for a line on white, so
+/// Paul Tol's wine takes its place.
+const DESIGNS: [Colour; 8] = [
+    Colour(0x00, 0x72, 0xb2),
+    Colour(0xd5, 0x5e, 0x00),
+    Colour(0x00, 0x9e, 0x73),
+    Colour(0xcc, 0x79, 0xa7),
+    Colour(0xe6, 0x9f, 0x00),
+    Colour(0x56, 0xb4, 0xe9),
+    Colour(0x00, 0x00, 0x00),
+    Colour(0x88, 0x22, 0x55),
+];
+
+/// The colour of the design at `index` in its scenario. Past eight, the hues return paler.
+pub(crate) fn design(index: usize) -> Colour {
+    let laps = (index / DESIGNS.len()) as f64;
+    tint(DESIGNS[index % DESIGNS.len()], 0.25 + 0.75 / (1.0 + 1.5 * laps))
+}
+
+/// `colour` at `strength` from 0 to 1, on white.
+pub(crate) fn tint(Colour(r, g, b): Colour, strength: f64) -> Colour {
+    let mix = |channel: u8| (255.0 - (255.0 - f64::from(channel)) * strength).round() as u8;
+    Colour(mix(r), mix(g), mix(b))
+}
+
+pub(crate) fn css(Colour(r, g, b): Colour) -> String {
+    format!("#{r:02X}{g:02X}{b:02X}")
+}

@@ -1,0 +1,179 @@
+//! A design as a picture: producers, destinations and consumers.
+
+use std::collections::BTreeSet;
+
+use super::breakdown::the_other;
+use super::{FEW, worst_few};
+use crate::metrics::DesignResult;
+use crate::report::chart::palette::{self, Colour};
+use crate::report::chart::{Chart, Flow, Node};
+use crate::report::{folder, format};
+use crate::scenario::{
+    Consumer, Design, Distribution, Kind, Layout, Producer, Routing, Service, Source,
+};
+use crate::topology::{Destination, Reader};
+
+pub(super) fn name(index: usize, design: &Design) -> String {
+    folder::file_stem(&format!("design {} {}", index + 1, design.name))
+}
+
+pub(super) fn chart(
+    index: usize,
+    design: &Design,
+    destinations: &[Destination],
+    result: &DesignResult,
+) -> Chart {
+    let depth = |d: &Destination| result.destinations.get(&d.name).map_or(0.0, |d| d.depth.mean);
+    let producers = boxes(design.producers.iter().collect(), |producer| {
+        result.producers.get(&producer.name).map_or(0.0, |producer| producer.produced)
+    });
+    let stores = boxes(destinations.iter().collect(), |destination| depth(destination));
+    let consumers = boxes((0..design.consumers.len()).collect(), |&index| {
+        result.consumers.get(&design.consumers[index].name).map_or(0.0, |c| c.depth.mean)
+    });
+
+    let mut box_of = vec![0; design.consumers.len()];
+    for (position, members) in consumers.iter().enumerate() {
+        members.iter().for_each(|&consumer| box_of[consumer] = position);
+    }
+    let store = |members: &Vec<&Destination>| {
+        let readers = members.iter().flat_map(|destination| &destination.readers);
+        let targets = readers.map(|reader| box_of[reader.consumer]).collect();
+        store_node(members, targets, members.iter().map(|d| depth(d)).sum(), palette::design(index))
+    };
+    let consumer = |members: &Vec<usize>| match members[..] {
+        [one] => {
+            let readers = destinations.iter().flat_map(|destination| &destination.readers);
+            consumer_node(&design.consumers[one], readers.filter(|reader| reader.consumer == one))
+        }
+        _ => grey(the_other(members.len()), Vec::new()),
+    };
+    let producer = |members: &Vec<&Producer>| {
+        let node = match members[..] {
+            [one] => producer_node(one),
+            _ => grey(the_other(members.len()), Vec::new()),
+        };
+        Node { targets: (0..stores.len()).collect(), ..node }
+    };
+    let columns = vec![
+        ("Producers".to_owned(), producers.iter().map(producer).collect()),
+        ("Destinations".to_owned(), stores.iter().map(store).collect()),
+        ("Consumers".to_owned(), consumers.iter().map(consumer).collect()),
+    ];
+    Chart::new(&name(index, design), &design.name, &caption(design, destinations), Flow { columns })
+}
+
+/// What each box stands for: one of the worst few, or all of the rest.
+fn boxes<T>(items: Vec<T>, badness: impl Fn(&T) -> f64) -> Vec<Vec<T>> {
+    let (shown, rest) = worst_few(items, FEW, badness);
+    shown.into_iter().map(|one| vec![one]).chain((!rest.is_empty()).then_some(rest)).collect()
+}
+
+fn grey(name: String, details: Vec<String>) -> Node {
+    Node { name, details, colour: None, targets: Vec::new() }
+}
+
+fn producer_node(producer: &Producer) -> Node {
+    let pace = match &producer.source {
+        Source::Schedule(steps) => match &steps[..] {
+            [only] => format::rate(only.per_second),
+            _ => format!(
+                "up to {}",
+                format::rate(steps.iter().map(|s| s.per_second).fold(0.0, f64::max))
+            ),
+        },
+        Source::Trace(trace) => {
+            format!("replays {}", trace.path.file_name().unwrap_or_default().display())
+        }
+        Source::ClosedLoop { outstanding } => {
+            format!("{} at a time", format::count((*outstanding).into()))
+        }
+    };
+    let mut traits = vec![pace];
+    traits.extend(producer.persistent.then(|| "persistent".to_owned()));
+    traits.extend(
+        producer.ttl.map(|ttl| format!("time to live {}", format::millis(ttl.as_millis_f64()))),
+    );
+    traits.extend(producer.reply.map(|_| "awaits replies".to_owned()));
+    grey(producer.name.clone(), vec![traits.join(", ")])
+}
+
+fn store_node(
+    members: &[&Destination],
+    targets: BTreeSet<usize>,
+    depth: f64,
+    colour: Colour,
+) -> Node {
+    let depth = format::count(depth);
+    let (name, detail) = match members {
+        [one] => (one.name.clone(), format!("{}, mean depth {depth}", noun(one.kind))),
+        _ => (the_other(members.len()), format!("mean depth {depth} in all")),
+    };
+    let unread = targets.is_empty().then(|| "nobody reads it".to_owned());
+    let details = [detail].into_iter().chain(unread).collect();
+    Node { name, details, colour: Some(colour), targets: targets.into_iter().collect() }
+}
+
+fn consumer_node<'a>(consumer: &Consumer, mut readers: impl Iterator<Item = &'a Reader>) -> Node {
+    let instances = format::counted(consumer.groups.len() * consumer.count as usize, "instance");
+    let selector = match readers.find_map(|reader| reader.selector.as_ref()) {
+        Some(selector) if consumer.groups.len() > 1 => format!("selectors such as {selector}"),
+        Some(selector) => selector.to_string(),
+        None => "no selector".to_owned(),
+    };
+    let capacity = format!("{instances}, {}", service(&consumer.service));
+    grey(consumer.name.clone(), vec![selector, capacity])
+}
+
+fn service(service: &Service) -> String {
+    let time = |nanos: f64| format::millis(nanos / 1e6);
+    let typically = match service {
+        Service::From(property) => return format!("time from {property}"),
+        Service::Drawn(Distribution::Constant(0.0)) => return "no processing time".to_owned(),
+        Service::Drawn(Distribution::Constant(nanos)) => time(*nanos),
+        Service::Drawn(Distribution::Uniform { low, high }) => {
+            format!("{} to {}", time(*low), time(*high))
+        }
+        Service::Drawn(Distribution::Pareto { min, .. }) => format!("{} or more", time(*min)),
+        Service::Drawn(Distribution::Exponential { mean } | Distribution::Normal { mean, .. }) => {
+            format!("about {}", time(*mean))
+        }
+        Service::Drawn(Distribution::LogNormal { mu, sigma }) => {
+            format!("about {}", time((mu + sigma * sigma / 2.0).exp()))
+        }
+        Service::Drawn(Distribution::Empirical(all)) => {
+            format!("about {}", time(all.iter().sum::<f64>() / all.len() as f64))
+        }
+    };
+    format!("{typically} a message")
+}
+
+fn noun(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Queue => "queue",
+        Kind::Topic => "topic",
+    }
+}
+
+fn caption(design: &Design, destinations: &[Destination]) -> String {
+    let kind = noun(design.kind);
+    let layout = match &design.layout {
+        Layout::Single => return format!("One {kind} carries every message."),
+        Layout::PerConsumer => format!("A {kind} for each consumer group"),
+        Layout::Split { by, buckets: None } => format!("A {kind} for each {}", by.join(" and ")),
+        Layout::Split { by, .. } => {
+            format!(
+                "{}, shared out by {}",
+                format::counted(destinations.len(), kind),
+                by.join(" and ")
+            )
+        }
+        Layout::Listed(_) => format::counted(destinations.len(), "listed destination"),
+    };
+    let router = match design.routing {
+        Routing::Producer => "The producer",
+        Routing::Broker => "A router in the broker",
+    };
+    let choice = if design.fan_out { "every one that accepts it" } else { "one of them" };
+    format!("{layout}. {router} sends each message to {choice}.")
+}

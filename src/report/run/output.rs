@@ -1,0 +1,216 @@
+//! What `run --out` writes.
+
+use std::path::Path;
+
+use super::{FEW, assumptions, breakdown, data, diagram, explanation, overview};
+use super::{timelines, titled, totals};
+use crate::Result;
+use crate::metrics::RunResult;
+use crate::report::chart::Fonts;
+use crate::report::document::{Block, Document, Notice};
+use crate::report::folder::{Files, Folder};
+use crate::report::{self, markdown};
+use crate::scenario::Scenario;
+use crate::topology::Destination;
+
+/// How many consumers, producers or destinations the page's tables show singly.
+const MANY: usize = 20;
+
+type Writer = fn(&RunResult) -> Vec<u8>;
+
+const DATA_FILES: [(&str, Writer); 5] = [
+    ("result.json", |result| report::json(result).into_bytes()),
+    ("summary.csv", data::summary),
+    ("timeseries.csv", data::time_series),
+    ("depths.csv", data::depth_series),
+    ("latency.hlog", data::histogram_log),
+];
+const SUMMARY: &str = "summary.md";
+
+/// All that the report of a run draws on.
+pub(crate) struct Run<'a> {
+    pub scenario: &'a Scenario,
+    pub result: &'a RunResult,
+    /// Those of each design.
+    pub destinations: Vec<&'a [Destination]>,
+    pub findings: &'a [Notice],
+}
+
+/// A folder that is known to take the report of a scenario.
+pub(crate) struct Output {
+    folder: Folder,
+    png: bool,
+}
+
+impl Output {
+    pub fn open(path: &Path, scenario: &Scenario, png: bool) -> Result<Self> {
+        Ok(Self { folder: Folder::open(path, &file_names(scenario, png))?, png })
+    }
+
+    /// Returns a warning if the PNG charts lack a font.
+    pub fn write(&self, run: &Run) -> Result<Option<String>> {
+        let mut fonts = Fonts::default();
+        self.folder.write(&run.files(self.png.then_some(&mut fonts)))?;
+        Ok(fonts.warning())
+    }
+}
+
+fn file_names(scenario: &Scenario, png: bool) -> Vec<String> {
+    let charts = timelines::NAMES.into_iter().chain(totals::NAMES).map(str::to_owned);
+    let diagrams = scenario.designs.iter().enumerate().map(|(index, d)| diagram::name(index, d));
+    let mut names = report::page_names(charts.chain(diagrams), png);
+    names.extend(DATA_FILES.map(|file| file.0).into_iter().chain([SUMMARY]).map(str::to_owned));
+    names
+}
+
+impl Run<'_> {
+    fn files(&self, png: Option<&mut Fonts>) -> Files {
+        let mut files = report::page(&self.page(), png);
+        files.extend(DATA_FILES.map(|(name, write)| (name.to_owned(), write(self.result))));
+        files.insert(SUMMARY.to_owned(), markdown::render(&self.summary()).into_bytes());
+        files
+    }
+
+    fn page(&self) -> Document {
+        let result = self.result;
+        let mut document = self.opening(FEW);
+        let charts = [
+            Some(timelines::depth(result)),
+            timelines::consumer_depth(result),
+            totals::destination_depth(result),
+            Some(timelines::rates(result)),
+            Some(totals::percentiles(result)),
+            totals::consumer_latency(result),
+            totals::outcomes(result),
+            totals::causes(result),
+            timelines::processor(result),
+            Some(timelines::threads(result)),
+        ];
+        document.section("Charts", charts.into_iter().flatten().map(Block::Chart));
+        let designs = self.scenario.designs.iter().zip(&self.destinations).zip(&result.designs);
+        let diagrams = designs.enumerate().map(|(index, ((design, destinations), result))| {
+            Block::Chart(diagram::chart(index, design, destinations, result))
+        });
+        document.section("Designs", diagrams);
+        document.section(
+            "Tables",
+            [
+                Block::titled("Side by side", overview::table(result)),
+                Block::titled("Consumers", breakdown::consumers(result, MANY)),
+                Block::titled("Requests and replies", breakdown::requests(result, MANY)),
+                Block::titled("Time to drain", breakdown::drains(result, MANY)),
+                Block::titled("Producers", breakdown::producers(result, MANY)),
+                Block::titled("Destinations", breakdown::destinations(result, MANY)),
+            ],
+        );
+        document.section("Assumptions", assumptions::blocks(self.scenario));
+        document
+    }
+
+    fn summary(&self) -> Document {
+        let mut document = self.opening(FEW / 2);
+        let tables = [
+            ("Side by side", overview::table(self.result)),
+            ("Consumers", breakdown::consumers(self.result, FEW)),
+            ("Requests and replies", breakdown::requests(self.result, FEW)),
+            ("Time to drain", breakdown::drains(self.result, FEW)),
+        ];
+        let fold =
+            |(title, table): (&str, _)| Block::Folded(title.into(), vec![Block::Table(table)]);
+        document.section("Tables", tables.map(fold));
+        document
+    }
+
+    /// The verdict, and then the findings: at most `limit` of one kind.
+    fn opening(&self, limit: usize) -> Document {
+        let result = self.result;
+        let mut document = titled(result);
+        let evidence = [
+            Block::Table(overview::at_a_glance(result)),
+            Block::titled("Objectives", explanation::objectives(result)),
+        ];
+        document
+            .section("Verdict", explanation::verdict(&result.verdict).into_iter().chain(evidence));
+        let mut diagnoses = explanation::diagnoses(result, limit);
+        if diagnoses.iter().all(Block::is_empty) {
+            diagnoses.push(Block::Paragraph(
+                "The simulation saw nothing go wrong in any design.".into(),
+            ));
+        }
+        let findings = [
+            Block::Titled("Seen in the simulation".into(), diagnoses),
+            Block::Titled(
+                "Found in the selectors".into(),
+                vec![Block::Notices(self.findings.to_vec())],
+            ),
+            Block::Titled("Notes".into(), vec![Block::List(result.notes.clone())]),
+        ];
+        document.section("Findings", findings);
+        document
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ScenarioFile;
+    use crate::report::samples;
+
+    const MARKUP: &str = "=</svg><script>x</script>\"'&|../\u{1}";
+
+    fn files(name: &str, designs: usize, consumers: usize) -> (Files, Vec<String>) {
+        let quoted = |text: String| toml::Value::from(text).to_string();
+        let mut text = "duration = '60s'\n[[producer]]\nname = 'p'\nrate = '1/s'\n".to_owned();
+        text += "[[consumer]]\nname = 'c'\n";
+        text.extend(
+            (0..designs).map(|n| format!("[[design]]\nname = {}\n", quoted(format!("d{n}")))),
+        );
+        let mut scenario = ScenarioFile::from_toml(&text, "test.toml").unwrap().check().unwrap();
+        let result = samples::result(name, designs, consumers);
+        for (design, result) in scenario.designs.iter_mut().zip(&result.designs) {
+            design.name.clone_from(&result.name);
+        }
+        let destinations = vec![&[][..]; designs];
+        let run = Run { scenario: &scenario, result: &result, destinations, findings: &[] };
+        (run.files(None), file_names(&scenario, false))
+    }
+
+    #[test]
+    fn every_file_is_one_that_was_checked_before_the_run() {
+        let (files, mut names) = files("x", 2, 2);
+        names.sort();
+        assert_eq!(Vec::from_iter(files.into_keys()), names);
+    }
+
+    #[test]
+    fn names_stay_text_in_every_format() {
+        for (name, bytes) in files(MARKUP, 2, 2).0 {
+            let text = String::from_utf8(bytes).unwrap();
+            assert!(!name.contains("..") && !text.contains('\u{1}'), "{name}");
+            match name.rsplit('.').next().unwrap() {
+                "svg" => _ = roxmltree::Document::parse(&text).expect(&name),
+                "html" | "md" => assert!(!text.contains("<script"), "{name}"),
+                "csv" => assert!(text.lines().skip(1).all(|row| row.starts_with("\"'=")), "{name}"),
+                _ => {}
+            }
+        }
+    }
+
+    #[test]
+    fn a_thousand_consumers_and_destinations_make_no_larger_charts_than_ten() {
+        let (few, many) = (files("x", 2, 10).0, files("x", 2, 1000).0);
+        for name in ["depth-by-consumer", "depth-by-destination", "latency-by-consumer"] {
+            let [few, many] = [&few, &many].map(|files| {
+                let svg = str::from_utf8(&files[&format!("charts/{name}.svg")]).unwrap();
+                let height = roxmltree::Document::parse(svg)
+                    .unwrap()
+                    .root_element()
+                    .attribute("height")
+                    .unwrap()
+                    .to_owned();
+                (height, svg.contains("the other 995"))
+            });
+            assert_eq!(many, (few.0, true), "{name}");
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! A run's charts over time.
+
+use super::breakdown::{slowest_consumers, the_other};
+use super::{FEW, coloured, legend};
+use crate::metrics::{DesignResult, RunResult, Series};
+use crate::report::chart::palette::{self, Colour};
+use crate::report::chart::{Axis, Chart, Key, Line, Lines, Panel, Scale, Stroke, Unit};
+
+pub(super) const NAMES: [&str; 5] = [DEPTH, CONSUMER_DEPTH, RATES, PROCESSOR, THREADS];
+const DEPTH: &str = "depth";
+const CONSUMER_DEPTH: &str = "depth-by-consumer";
+const RATES: &str = "rates";
+const PROCESSOR: &str = "processor";
+const THREADS: &str = "threads";
+
+/// Where one line is this many times another, a linear axis would flatten the lower.
+const LOG_RATIO: f64 = 30.0;
+
+pub(super) fn depth(result: &RunResult) -> Chart {
+    let lines = coloured(result).map(|(colour, design)| {
+        let series = &design.detail.series;
+        let mut line = line(result, series, colour, series.depth_mean.iter().copied());
+        let edges = line.points.iter().zip(&series.depth_peak);
+        line.band = edges.map(|(&(time, mean), &peak)| (time, mean, peak)).collect();
+        line
+    });
+    let panels = vec![Panel { title: String::new(), lines: lines.collect() }];
+    let caption = "Messages not yet acknowledged, in all destinations. A line that keeps rising is \
+                   a backlog that never clears. The pale band reaches up to the peaks.";
+    let plot = over_time(result, depth_axis(&panels), legend(result), panels);
+    Chart::new(DEPTH, "Queue depth over time", caption, plot)
+}
+
+/// `None` with one consumer, whose depth says nothing new.
+pub(super) fn consumer_depth(result: &RunResult) -> Option<Chart> {
+    let panel = |title: String, names: &[&str]| {
+        let lines = coloured(result).filter_map(|(colour, design)| {
+            Some(line(result, &design.detail.series, colour, total_depth(design, names)?))
+        });
+        Panel { title, lines: lines.collect() }
+    };
+    let (shown, rest) = slowest_consumers(result, FEW);
+    let mut panels: Vec<_> = shown.iter().map(|&name| panel(name.to_owned(), &[name])).collect();
+    if !rest.is_empty() {
+        panels.push(panel(format!("{} together", the_other(rest.len())), &rest));
+    }
+    let caption = "The unfinished messages that each consumer wants: whose work is piling up.";
+    (panels.len() > 1).then(|| {
+        let plot = over_time(result, depth_axis(&panels), legend(result), panels);
+        Chart::new(CONSUMER_DEPTH, "Backlog of each consumer", caption, plot)
+    })
+}
+
+fn total_depth(design: &DesignResult, names: &[&str]) -> Option<Vec<f64>> {
+    let indices = names.iter().filter_map(|&name| design.consumers.get_index_of(name));
+    let depths = indices.filter_map(|index| design.detail.series.consumer_depth.get(index));
+    depths
+        .map(|depths| depths.iter().copied().map(f64::from).collect::<Vec<_>>())
+        .reduce(|total, more| total.iter().zip(more).map(|(a, b)| a + b).collect())
+}
+
+pub(super) fn rates(result: &RunResult) -> Chart {
+    let offered = palette::tint(palette::RULE, 0.7);
+    let panels = coloured(result).map(|(colour, design)| {
+        let series = &design.detail.series;
+        let of = |colour, rates: &[f64]| line(result, series, colour, rates.iter().copied());
+        let area = Line { stroke: Stroke::Area, ..of(offered, &series.offered_per_s) };
+        Panel { title: design.name.clone(), lines: vec![area, of(colour, &series.consumed_per_s)] }
+    });
+    let keys = vec![
+        (Key::Line(Stroke::Area, offered), "offered".to_owned()),
+        (Key::Line(Stroke::Solid, palette::MUTED), "consumed, in the design's colour".to_owned()),
+    ];
+    let y = Axis::new("messages", Scale::Linear, Unit::PerSecond);
+    let caption = "Grey above the line is work that entered the broker and was not consumed.";
+    let plot = over_time(result, y, keys, panels.collect());
+    Chart::new(RATES, "Offered and consumed rate", caption, plot)
+}
+
+/// `None` where the broker costs nothing.
+pub(super) fn processor(result: &RunResult) -> Option<Chart> {
+    let y = Axis::new("share of all cores", Scale::Linear, Unit::Share);
+    let caption =
+        "One destination dispatches on one core at a time, so it can saturate well below 100%.";
+    let plot = over_time(result, y, legend(result), overlaid(result, |s| &s.cpu_utilization));
+    let any = result.designs.iter().any(|design| design.broker.cpu_utilization > 0.0);
+    any.then(|| Chart::new(PROCESSOR, "Processor use over time", caption, plot))
+}
+
+pub(super) fn threads(result: &RunResult) -> Chart {
+    let y = Axis::new("threads", Scale::Linear, Unit::Count);
+    let caption =
+        "The broker's own threads and its destinations' workers. Those of connections come on top.";
+    let plot = over_time(result, y, legend(result), overlaid(result, |series| &series.threads));
+    Chart::new(THREADS, "Broker threads", caption, plot)
+}
+
+fn overlaid(result: &RunResult, of: fn(&Series) -> &Vec<f64>) -> Vec<Panel> {
+    let lines = coloured(result).map(|(colour, design)| {
+        let series = &design.detail.series;
+        line(result, series, colour, of(series).iter().copied())
+    });
+    vec![Panel { title: String::new(), lines: lines.collect() }]
+}
+
+/// Each value stands at the middle of its bucket.
+fn line(
+    result: &RunResult,
+    series: &Series,
+    colour: Colour,
+    values: impl IntoIterator<Item = f64>,
+) -> Line {
+    let times =
+        (0..).map(|bucket| ((f64::from(bucket) + 0.5) * series.bucket_ms).min(result.duration_ms));
+    Line::new(colour, Stroke::Solid, times.zip(values).collect())
+}
+
+fn depth_axis(panels: &[Panel]) -> Axis {
+    let top = |line: &Line| line.points.iter().map(|point| point.1).fold(1.0, f64::max);
+    let tops = || panels.iter().flat_map(|panel| &panel.lines).map(top);
+    let ratio = tops().fold(1.0, f64::max) / tops().fold(f64::INFINITY, f64::min);
+    let scale = if ratio > LOG_RATIO { Scale::LogFromZero } else { Scale::Linear };
+    Axis::new("messages", scale, Unit::Count)
+}
+
+fn over_time(
+    result: &RunResult,
+    y: Axis,
+    mut legend: Vec<(Key, String)>,
+    panels: Vec<Panel>,
+) -> Lines {
+    if result.warmup_ms > 0.0 {
+        legend.push((Key::Line(Stroke::Area, palette::SHADE), "warm-up".to_owned()));
+    }
+    let x = Axis::new("simulated time", Scale::UpTo(result.duration_ms), Unit::Millis);
+    Lines { x, y, legend, panels, shade_until: result.warmup_ms }
+}
