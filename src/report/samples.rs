@@ -28,6 +28,7 @@ fn design(name: &str, index: usize, consumers: usize) -> DesignResult {
     design.messages.consumed = 1_000_000.0;
     design.messages.remaining = 200_000.0;
     design.broker.cpu_ms.selector = 900.0;
+    design.broker.cpu_utilization = 0.25;
     design.detail.series = Series {
         bucket_ms: 1e3,
         depth_mean: ramp(200_000.0),
