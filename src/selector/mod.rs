@@ -12,6 +12,8 @@ pub(crate) mod pattern;
 mod print;
 mod rules;
 pub(crate) mod syntax;
+#[cfg(test)]
+mod tests;
 mod truth;
 mod value;
 

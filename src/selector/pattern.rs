@@ -140,6 +140,10 @@ impl Segment {
 
     /// What follows the segment's first occurrence in `text`.
     fn skip_past<'t>(&self, text: &'t [u8]) -> Option<&'t [u8]> {
+        // Long texts repay a search that takes linear time, but has to be set up.
+        if text.len() >= 64 && !self.0.contains(&ANY_CHAR) {
+            return memchr::memmem::find(text, &self.0).map(|start| &text[start + self.0.len()..]);
+        }
         let first = self.0[0];
         text.iter()
             .enumerate()

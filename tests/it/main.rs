@@ -1,1 +1,3 @@
 //! Tests of the built command and the public library, in one binary so that it links once.
+
+mod selector;

@@ -17,12 +17,15 @@ use super::Dialect;
 use super::syntax::Expr;
 use crate::Error;
 
-/// Parsing takes time and memory in proportion to this.
-pub(super) const MAX_BYTES: usize = 4 << 20;
+/// Parsing takes time and memory in proportion to a selector's length.
+pub(super) const DEFAULT_MAX_BYTES: usize = 1 << 20;
+
+/// The environment variable that raises [`DEFAULT_MAX_BYTES`].
+const MAX_BYTES_VARIABLE: &str = "BROKERSIM_MAX_SELECTOR_BYTES";
 
 /// Parentheses, `NOT`s and signs within one another. It keeps every walk of a tree within the
-/// 2 MiB stack of a spawned thread.
-pub(super) const MAX_NESTING: usize = 256;
+/// 2 MiB stack of a spawned thread, even in an unoptimised build.
+pub(super) const MAX_NESTING: usize = 128;
 
 /// The longest text, in bytes, that advice offers as a rewrite.
 const MAX_SUGGESTION: usize = 240;
@@ -48,14 +51,26 @@ impl SyntaxError {
 }
 
 pub(super) fn parse(text: &str, dialect: Dialect) -> Result<Expr, SyntaxError> {
-    if text.len() > MAX_BYTES {
-        return Err(SyntaxError {
-            message: format!("the selector passes the limit of {} MiB", MAX_BYTES >> 20),
-            span: 0..0,
-            help: vec!["this limit is fixed: share the terms among several consumers".to_owned()],
-        });
-    }
+    check_length(text.len())?;
     parser::parse(text, dialect).map_err(|fault| explain(*fault, text, dialect))
+}
+
+fn check_length(length: usize) -> Result<(), SyntaxError> {
+    if length <= DEFAULT_MAX_BYTES {
+        return Ok(());
+    }
+    let raised = std::env::var(MAX_BYTES_VARIABLE).ok().and_then(|bytes| bytes.parse().ok());
+    let limit = raised.unwrap_or(0).max(DEFAULT_MAX_BYTES);
+    if length <= limit {
+        return Ok(());
+    }
+    Err(SyntaxError {
+        message: format!("the selector has {length} bytes, and the limit is {limit}"),
+        span: 0..0,
+        help: vec![format!(
+            "to raise it, set the environment variable {MAX_BYTES_VARIABLE}={length}"
+        )],
+    })
 }
 
 /// A warning, if ActiveMQ has read `NOT a = 2` or the like as `(NOT a) = 2`.
@@ -101,19 +116,23 @@ fn suggest(text: &str, first: Fix, dialect: Dialect) -> Option<String> {
     let mut mended = text.to_owned();
     let mut next = Some(first);
     for _ in 0..MAX_FIXES {
-        let Some(fix) = next.filter(|_| mended.len() <= MAX_SUGGESTION) else { break };
+        let Some(fix) = next.filter(|_| is_quotable(&mended)) else { break };
         mended.replace_range(fix.span, &fix.replacement);
         match parser::parse(&mended, dialect) {
             Ok(_) => return Some(mended.trim().to_owned()).filter(|whole| !whole.is_empty()),
             Err(fault) => next = fault.fix,
         }
     }
-    Some(alone).filter(|alone| (1..=MAX_SUGGESTION).contains(&alone.len()))
+    Some(alone).filter(|alone| !alone.is_empty() && is_quotable(alone))
 }
 
 /// A JMS selector in a spelling that ActiveMQ takes, if it has one.
 fn portable(standard: &Expr) -> Option<String> {
     let text = standard.to_string();
-    (text.len() <= MAX_SUGGESTION && parser::parse(&text, Dialect::ActiveMq).is_ok())
-        .then_some(text)
+    (is_quotable(&text) && parser::parse(&text, Dialect::ActiveMq).is_ok()).then_some(text)
+}
+
+/// Whether advice can show `text` within its one line.
+fn is_quotable(text: &str) -> bool {
+    text.len() <= MAX_SUGGESTION && !text.trim().contains(['\n', '\r'])
 }

@@ -62,7 +62,7 @@ impl Node {
     pub fn check_ordered(&self, operator: &str) -> Parsed<()> {
         self.check_number(operator).map_err(|fault| match *self.expr {
             Expr::Not(_) => {
-                fault.help("ActiveMQ applies NOT first: write NOT (...) to negate more")
+                fault.help("ActiveMQ applies NOT first: write NOT (...) to negate a comparison")
             }
             Expr::Literal(Value::Text(_)) => {
                 fault.help("a number takes no quotes; strings take only =, <>, IN and LIKE")
