@@ -23,6 +23,7 @@ const EXAMPLES: &str = r#"Examples:
 pub(super) struct Arguments {
     /// The selector. Only `true` selects a message
     #[arg(value_name = "EXPR", required_unless_present = "cases", allow_hyphen_values = true)]
+    #[arg(value_parser = expression)]
     selector: Option<String>,
 
     /// The message's headers and properties, as a JSON object. An absent key is NULL
@@ -45,6 +46,12 @@ pub(super) struct Arguments {
     /// Print no warnings
     #[arg(long, short)]
     quiet: bool,
+}
+
+/// A selector may begin with a minus, so a mistyped option arrives here too.
+fn expression(text: &str) -> Result<String, &'static str> {
+    let is_option = text.starts_with("--") && !text.contains(char::is_whitespace);
+    if is_option { Err("there is no such option") } else { Ok(text.to_owned()) }
 }
 
 fn dialect(name: &str) -> Result<Dialect, String> {

@@ -105,7 +105,8 @@ fn json_is_one_document_for_one_message_or_many() {
 
 #[test]
 fn bad_input_has_status_2_and_names_its_cause() {
-    let cases: [(&[&str], &str); 8] = [
+    let cases: [(&[&str], &str); 9] = [
+        (&["--jsno"], "no such option"),
         (&["amount between (10,20)"], "amount BETWEEN 10 AND 20"),
         (&["a", "--message", "{a: 1}"], "--message: the message is not JSON"),
         (&["a", "--message", "[1]"], "a message is a JSON object"),
