@@ -13,6 +13,15 @@ impl Expr {
         let rules = Rules { dialect, converts_strings: matches!(self, Self::ConvertStrings(_)) };
         Compiled { root: Compiler { schema, rules }.condition(self), rules }
     }
+
+    /// The value of a literal, or of arithmetic on literals.
+    pub fn constant(&self, dialect: Dialect) -> Option<Value> {
+        let mut reads_message = false;
+        self.visit_identifiers(&mut |_| reads_message = true);
+        let rules = Rules { dialect, converts_strings: false };
+        let schema = (!reads_message).then(Schema::default)?;
+        Some(Compiler { schema: &schema, rules }.operand(self).value(&[], rules).into_owned())
+    }
 }
 
 struct Compiler<'a> {

@@ -15,6 +15,15 @@ pub enum Dialect {
     ActiveMq,
 }
 
+impl Dialect {
+    pub(crate) fn other(self) -> Self {
+        match self {
+            Self::Jms => Self::ActiveMq,
+            Self::ActiveMq => Self::Jms,
+        }
+    }
+}
+
 impl fmt::Display for Dialect {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

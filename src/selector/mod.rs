@@ -10,6 +10,7 @@ mod index;
 mod parse;
 pub(crate) mod pattern;
 mod print;
+pub(crate) mod reason;
 mod rules;
 pub(crate) mod syntax;
 #[cfg(test)]

@@ -1,0 +1,21 @@
+//! Reasoning about selectors: which messages they take, exactly, and without trying each message.
+//!
+//! A `term` that compares one property with constants changes its answer at a few `point`s, and the
+//! evaluator gives the answer between them, so each dialect's rules carry over. Terms combine into
+//! `sets` of messages, which can be intersected, compared and described as a selector again.
+
+mod complement;
+mod condition;
+mod describe;
+mod phrase;
+mod point;
+mod sets;
+mod term;
+mod translate;
+mod usage;
+
+pub(crate) use complement::{Complement, Takers};
+pub(crate) use point::{Point, Type};
+pub(crate) use sets::{Bounded, Edge, Set, Sets, TooHard, Variable, Variables};
+pub(crate) use translate::{Reasoner, Subject};
+pub(crate) use usage::{Usage, visit_comparisons};
