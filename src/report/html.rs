@@ -111,7 +111,7 @@ fn table(table: &Table) -> Markup {
     let span = 1 + 2 * table.columns.len();
     html! {
         div.scrolls tabindex="0" {
-            table.prose[table.prose] {
+            table.prose[table.prose].slim[table.columns.len() < 3] {
                 thead { tr {
                     th { (visible(&table.corner)) }
                     @for column in &table.columns { th scope="col" { (label(column)) } td.aside {} }

@@ -166,28 +166,9 @@ impl Canvas {
         self.path(vec![crisp(from), crisp(to)], colour, 1.0);
     }
 
-    pub fn dashes(&mut self, points: &[Point], colour: Colour, width: f64) {
-        const DASH: f64 = 5.0;
-        let Some(&first) = points.first() else { return };
-        let (mut dash, mut inked, mut to_go) = (vec![first], true, DASH);
-        for pair in points.windows(2) {
-            let (mut from, to) = (pair[0], pair[1]);
-            let mut length = (to.0 - from.0).hypot(to.1 - from.1);
-            while length > to_go {
-                let share = to_go / length;
-                from = (from.0 + (to.0 - from.0) * share, from.1 + (to.1 - from.1) * share);
-                dash.push(from);
-                let finished = std::mem::replace(&mut dash, vec![from]);
-                if inked {
-                    self.path(finished, colour, width);
-                }
-                (length, to_go, inked) = (length - to_go, DASH, !inked);
-            }
-            to_go -= length;
-            dash.push(to);
-        }
-        if inked {
-            self.path(dash, colour, width);
+    pub fn dashes(&mut self, points: &[Point], colour: Colour) {
+        for dash in stretches(points, 5.0).into_iter().step_by(2) {
+            self.path(dash, colour, 1.5);
         }
     }
 
@@ -232,7 +213,7 @@ impl Canvas {
             let ends = vec![(x, y), (x + 16.0, y)];
             match *key {
                 Key::Line(Stroke::Solid, colour) => self.path(ends, colour, 3.0),
-                Key::Line(Stroke::Dashed, colour) => self.dashes(&ends, colour, 1.5),
+                Key::Line(Stroke::Dashed, colour) => self.dashes(&ends, colour),
                 Key::Line(Stroke::Area, fill) => self.rect((x, y - 5.0), (x + 16.0, y + 5.0), fill),
                 Key::Marker(marker, colour) => self.marker((x + 10.0, y), marker, colour),
             }
@@ -241,4 +222,25 @@ impl Canvas {
         }
         self.bottom += LINE_HEIGHT + 8.0;
     }
+}
+
+/// The line through `points`, cut into pieces of one length.
+pub(super) fn stretches(points: &[Point], each: f64) -> Vec<Vec<Point>> {
+    let mut done = Vec::new();
+    let (mut piece, mut to_go) = (Vec::from_iter(points.first().copied()), each);
+    for pair in points.windows(2) {
+        let (mut from, to) = (pair[0], pair[1]);
+        let mut length = (to.0 - from.0).hypot(to.1 - from.1);
+        while length > to_go {
+            let share = to_go / length;
+            from = (from.0 + (to.0 - from.0) * share, from.1 + (to.1 - from.1) * share);
+            piece.push(from);
+            done.push(std::mem::replace(&mut piece, vec![from]));
+            (length, to_go) = (length - to_go, each);
+        }
+        to_go -= length;
+        piece.push(to);
+    }
+    done.push(piece);
+    done
 }

@@ -2,10 +2,12 @@
 
 use super::Plot;
 use super::axis::{Axis, Ruler};
-use super::canvas::{Align, Canvas, Key, Marker, Point, Stroke, Type};
+use super::canvas::{Align, Canvas, Key, Marker, Point, Stroke, Type, stretches};
 use super::palette::{self, Colour};
 
 const NARROWEST_PANEL: f64 = 250.0;
+const LINE_WIDTH: f64 = 2.0;
+const TURN_LENGTH: f64 = 24.0;
 const BAND_OPACITY: f64 = 0.14;
 /// A point that is nearer than this many pixels to the line without it is left out.
 const TOLERANCE: f64 = 0.2;
@@ -57,14 +59,15 @@ impl Plot for Lines {
         canvas.paragraph(&y.title, Type::NOTE);
         for row in self.panels.chunks(lefts.len()) {
             let titled = row.iter().any(|panel| !panel.title.is_empty());
-            let top = canvas.bottom + if titled { 30.0 } else { 12.0 };
+            let top = canvas.bottom + if titled { 36.0 } else { 12.0 };
             for (panel, edge) in row.iter().zip(&lefts) {
                 let (left, right) = (edge + gutter, edge + width - overhang);
                 let frame = Frame { x: &x, y: &y, left, right, top, bottom: top + height };
                 let title = Type::HEADING.shorten(&panel.title, right - left);
                 canvas.text((left, top - 15.0), &title, Type::HEADING, Align::Left);
+                panel.lines.iter().for_each(|line| frame.fills(canvas, line));
                 frame.grid(canvas, self.shade_until);
-                frame.lines(canvas, &panel.lines);
+                (0..panel.lines.len()).for_each(|index| frame.stroke(canvas, &panel.lines, index));
             }
             canvas.bottom = top + height + 24.0;
         }
@@ -99,11 +102,10 @@ impl Frame<'_> {
 
     fn grid(&self, canvas: &mut Canvas, shade_until: f64) {
         if shade_until > 0.0 {
-            canvas.rect(
-                (self.left, self.top),
-                (self.across(shade_until), self.bottom),
-                palette::SHADE,
-            );
+            let (left, end) = (self.left, self.across(shade_until));
+            let corners =
+                vec![(left, self.top), (end, self.top), (end, self.bottom), (left, self.bottom)];
+            canvas.polygon(corners, palette::RULE, palette::SHADE_OPACITY);
         }
         for (value, label) in &self.y.ticks {
             let y = self.up(*value);
@@ -118,37 +120,47 @@ impl Frame<'_> {
         }
     }
 
-    fn lines(&self, canvas: &mut Canvas, lines: &[Line]) {
-        for line in lines.iter().filter(|line| line.band.len() > 1) {
+    fn fills(&self, canvas: &mut Canvas, line: &Line) {
+        if line.band.len() > 1 {
             let mut outline = self.place(line.band.iter().map(|&(x, low, _)| (x, low)));
             outline.extend(self.place(line.band.iter().rev().map(|&(x, _, high)| (x, high))));
             canvas.polygon(outline, line.colour, BAND_OPACITY);
         }
-        for (index, line) in lines.iter().enumerate() {
-            // A line that later ones would hide is drawn wider, and shows as their border.
-            let hidden_by =
-                lines[index + 1..].iter().filter(|later| self.hides(later, line)).count();
-            let width = 1.75 + 2.25 * hidden_by.min(3) as f64;
-            for piece in line.points.split(|point| point.1.is_nan()) {
-                let mut points = self.place(piece.iter().copied());
-                match (line.stroke, points.as_slice()) {
-                    (_, []) => {}
-                    (_, &[only]) => canvas.marker(only, Marker::Dot, line.colour),
-                    (Stroke::Solid, _) => canvas.path(points, line.colour, width),
-                    (Stroke::Dashed, _) => canvas.dashes(&points, line.colour, 1.5),
-                    (Stroke::Area, &[first, .., last]) => {
-                        points.extend([(last.0, self.bottom), (first.0, self.bottom)]);
-                        canvas.polygon(points, line.colour, 0.75);
+        if let (Stroke::Area, &[first, .., last]) = (line.stroke, line.points.as_slice()) {
+            let mut outline = self.place(line.points.iter().copied());
+            outline.extend([last, first].map(|(x, _)| (self.across(x), self.bottom)));
+            canvas.polygon(outline, line.colour, 1.0);
+        }
+    }
+
+    fn stroke(&self, canvas: &mut Canvas, lines: &[Line], index: usize) {
+        let line = &lines[index];
+        let twins =
+            |others: &[Line]| others.iter().filter(|other| self.coincide(line, other)).count();
+        let (turn, turns) = (twins(&lines[..index]), twins(lines));
+        for piece in line.points.split(|point| point.1.is_nan()) {
+            let points = self.place(piece.iter().copied());
+            match (line.stroke, points.as_slice()) {
+                (Stroke::Area, _) | (_, []) => {}
+                (_, &[only]) => canvas.marker(only, Marker::Dot, line.colour),
+                (Stroke::Dashed, _) => canvas.dashes(&points, line.colour),
+                (Stroke::Solid, _) if turn == 0 => canvas.path(points, line.colour, LINE_WIDTH),
+                // Lines that would hide one another take turns.
+                (Stroke::Solid, _) => {
+                    for stretch in
+                        stretches(&points, TURN_LENGTH).into_iter().skip(turn).step_by(turns.max(1))
+                    {
+                        canvas.path(stretch, line.colour, LINE_WIDTH);
                     }
                 }
             }
         }
     }
 
-    fn hides(&self, above: &Line, below: &Line) -> bool {
-        let pairs = above.points.iter().zip(&below.points);
-        let together = pairs.filter(|(a, b)| (self.up(a.1) - self.up(b.1)).abs() < 0.75).count();
-        above.stroke == Stroke::Solid && together * 10 > below.points.len() * 9
+    fn coincide(&self, one: &Line, other: &Line) -> bool {
+        let pairs = one.points.iter().zip(&other.points);
+        let together = pairs.filter(|(a, b)| (self.up(a.1) - self.up(b.1)).abs() < 1.0).count();
+        one.stroke == other.stroke && together * 100 > one.points.len() * 95
     }
 }
 

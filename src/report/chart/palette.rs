@@ -6,9 +6,11 @@ pub(crate) const INK: Colour = Colour(0x1d, 0x24, 0x30);
 pub(crate) const MUTED: Colour = Colour(0x5a, 0x64, 0x72);
 pub(crate) const RULE: Colour = Colour(0xa9, 0xb1, 0xbc);
 pub(crate) const GRID: Colour = Colour(0xe4, 0xe7, 0xec);
-pub(crate) const SHADE: Colour = Colour(0xee, 0xf0, 0xf3);
 pub(crate) const WASH: Colour = Colour(0xf4, 0xf5, 0xf7);
 pub(crate) const PAPER: Colour = Colour(0xff, 0xff, 0xff);
+
+/// Of [`RULE`], over the warm-up.
+pub(crate) const SHADE_OPACITY: f64 = 0.2;
 
 /// Okabe and Ito's set for colour-blind readers. Their yellow is too faint for a line on white, so
 /// Paul Tol's wine takes its place.

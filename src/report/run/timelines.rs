@@ -25,8 +25,7 @@ pub(super) fn depth(result: &RunResult) -> Chart {
         line
     });
     let panels = vec![Panel { title: String::new(), lines: lines.collect() }];
-    let caption = "Messages not yet acknowledged, in all destinations. A line that keeps rising is \
-                   a backlog that never clears. The pale band reaches up to the peaks.";
+    let caption = "Messages not yet acknowledged, in all destinations together. The pale band reaches up to the peaks.";
     let plot = over_time(result, depth_axis(&panels), legend(result), panels);
     Chart::new(DEPTH, "Queue depth over time", caption, plot)
 }
@@ -60,12 +59,17 @@ fn total_depth(design: &DesignResult, names: &[&str]) -> Option<Vec<f64>> {
 }
 
 pub(super) fn rates(result: &RunResult) -> Chart {
-    let offered = palette::tint(palette::RULE, 0.7);
+    let offered = palette::RULE;
     let panels = coloured(result).map(|(colour, design)| {
         let series = &design.detail.series;
         let of = |colour, rates: &[f64]| line(result, series, colour, rates.iter().copied());
-        let area = Line { stroke: Stroke::Area, ..of(offered, &series.offered_per_s) };
-        Panel { title: design.name.clone(), lines: vec![area, of(colour, &series.consumed_per_s)] }
+        let area = |colour, rates| Line { stroke: Stroke::Area, ..of(colour, rates) };
+        let lines = vec![
+            area(offered, &series.offered_per_s),
+            area(palette::tint(colour, 0.12), &series.consumed_per_s),
+            of(colour, &series.consumed_per_s),
+        ];
+        Panel { title: design.name.clone(), lines }
     });
     let keys = vec![
         (Key::Line(Stroke::Area, offered), "offered".to_owned()),
@@ -130,7 +134,8 @@ fn over_time(
     panels: Vec<Panel>,
 ) -> Lines {
     if result.warmup_ms > 0.0 {
-        legend.push((Key::Line(Stroke::Area, palette::SHADE), "warm-up".to_owned()));
+        let shade = palette::tint(palette::RULE, palette::SHADE_OPACITY);
+        legend.push((Key::Line(Stroke::Area, shade), "warm-up".to_owned()));
     }
     let x = Axis::new("simulated time", Scale::UpTo(result.duration_ms), Unit::Millis);
     Lines { x, y, legend, panels, shade_until: result.warmup_ms }
