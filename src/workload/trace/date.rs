@@ -195,9 +195,14 @@ impl<'a> Cursor<'a> {
         let afternoon = self.half_of_day();
         self.skip(b" ");
         let hour = self.number(2)?;
-        self.eat_any(&[":", ".", "-", "时"]);
+        // The separators must agree: `04:05.2` is how Excel shows minutes, seconds and tenths.
+        let pairs = [(":", ":"), (".", "."), ("-", "-"), ("时", "分")];
+        let pair = pairs.iter().find(|(first, _)| self.eat_any(&[first]));
         let minute = self.number(2)?;
-        let has_seconds = self.eat_any(&[":", ".", "分"]) || self.digits_ahead() > 0;
+        let has_seconds = match pair {
+            Some((_, second)) => self.eat_any(&[second]) && self.digits_ahead() > 0,
+            None => self.digits_ahead() > 0,
+        };
         // Alone, `12:30` could as well be minutes and seconds.
         let second = if has_seconds { self.number(2)? } else { after_date.then_some(0)? };
         let fraction = if has_seconds { self.fraction() } else { 0 };

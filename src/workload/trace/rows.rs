@@ -131,7 +131,8 @@ impl<'a> Rows<'a> {
                      (Western Europe), \"gb18030\", \"big5\", \"shift_jis\" and so on",
                 )
             }
-            _ => fault(path, line, format_args!("the file is damaged or cut short: {error}")),
+            csv::ErrorKind::Io(cause) => unreadable(path, cause),
+            _ => fault(path, line, error),
         }
     }
 }
@@ -171,5 +172,8 @@ pub(super) fn fault(path: &Path, line: u64, cause: impl fmt::Display) -> Error {
 }
 
 pub(super) fn unreadable(path: &Path, cause: &io::Error) -> Error {
-    Error::bad_input(format!("cannot read the trace {}: {cause}", path.display()))
+    let is_damage =
+        matches!(cause.kind(), io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidInput);
+    let damaged = if is_damage { "it is damaged or cut short: " } else { "" };
+    Error::bad_input(format!("cannot read the trace {}: {damaged}{cause}", path.display()))
 }
