@@ -1,7 +1,9 @@
 //! The simulation kernel: an integer clock, an event queue and random streams.
 
+mod events;
 mod random;
 mod time;
 
+pub(crate) use events::EventQueue;
 pub(crate) use random::{Rng, Seed};
 pub(crate) use time::{SimTime, Span};

@@ -23,6 +23,11 @@ impl Seed {
         Self(mix(self.0 ^ index.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15)))
     }
 
+    /// The seed as a number, to key other seeds by.
+    pub fn bits(self) -> u64 {
+        self.0
+    }
+
     /// A generator for a long stream.
     pub fn stream(self) -> Rng {
         Rng::seed_from_u64(self.0)

@@ -1,9 +1,17 @@
 //! Histograms, time series and intervals, and the result types that they fill.
 
 mod detail;
+mod gauge;
 mod latencies;
+mod recorder;
 pub mod result;
+mod statistics;
+mod summary;
+mod tally;
 
 pub(crate) use detail::{Detail, Series};
 pub(crate) use latencies::Latencies;
+pub(crate) use recorder::{BUCKETS, Cast, Fate, Leftover, Recorder};
 pub(crate) use result::*;
+pub(crate) use statistics::Estimate;
+pub(crate) use summary::summarize;

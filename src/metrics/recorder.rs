@@ -1,0 +1,336 @@
+//! Turns what happens to messages in one replication into a [`DesignResult`].
+//!
+//! Producers, consumers and destinations are known by their position in the [`Cast`].
+
+use super::gauge::Gauge;
+use super::tally::{ConsumerTally, DestinationTally, ProducerTally, per_second};
+use super::{BrokerResult, DesignResult, Detail, Drain, Latencies, MessageCounts, Series};
+use crate::engine::{SimTime, Span};
+
+/// Points in every time series, however long the run.
+pub(crate) const BUCKETS: u32 = 200;
+
+/// Who takes part in a run.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Cast {
+    pub design: String,
+    /// Each name, and whether it waits for replies.
+    pub producers: Vec<(String, bool)>,
+    /// Each name, and how many instances it has in all.
+    pub consumers: Vec<(String, u64)>,
+    pub destinations: Vec<String>,
+}
+
+/// How a message that the broker took on came to its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Consumed,
+    Expired,
+    DeadLettered,
+    Dropped,
+}
+
+pub(crate) struct Recorder<'a> {
+    cast: &'a Cast,
+    warmup: SimTime,
+    end: SimTime,
+    /// The caller adds `unrouted`, `unmatched`, `rejected` and `redelivered` itself.
+    pub counts: MessageCounts,
+    depth: Gauge,
+    /// Unfinished messages that some consumer wants.
+    wanted: Gauge,
+    in_flight: u64,
+    unfinished: Latencies,
+    producers: Vec<ProducerTally>,
+    consumers: Vec<ConsumerTally>,
+    destinations: Vec<DestinationTally>,
+    series: Series,
+    bucket: Bucket,
+    drains: Vec<Drain>,
+    draining: Vec<Draining>,
+}
+
+#[derive(Default)]
+struct Bucket {
+    start: SimTime,
+    offered: u64,
+    consumed: u64,
+}
+
+/// A backlog that has yet to fall to its usual level.
+struct Draining {
+    drain: usize,
+    consumer: Option<usize>,
+    since: SimTime,
+    usual: u64,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(cast: &'a Cast, warmup: Span, duration: Span) -> Self {
+        fn tallies<T: Default>(count: usize) -> Vec<T> {
+            std::iter::repeat_with(T::default).take(count).collect()
+        }
+        Self {
+            cast,
+            warmup: SimTime::START + warmup,
+            end: SimTime::START + duration,
+            counts: MessageCounts::default(),
+            depth: Gauge::default(),
+            wanted: Gauge::default(),
+            in_flight: 0,
+            unfinished: Latencies::default(),
+            producers: tallies(cast.producers.len()),
+            consumers: tallies(cast.consumers.len()),
+            destinations: tallies(cast.destinations.len()),
+            series: Series {
+                bucket_ms: duration.as_millis_f64() / f64::from(BUCKETS),
+                ..Series::default()
+            },
+            bucket: Bucket::default(),
+            drains: Vec::new(),
+            draining: Vec::new(),
+        }
+    }
+
+    /// The times at which [`Self::end_bucket`] is due. The last is the end of the run.
+    pub fn bucket_ends(&self) -> impl Iterator<Item = SimTime> + use<> {
+        let nanos = u128::from(self.end.since_start().as_nanos());
+        (1..=u128::from(BUCKETS)).map(move |n| {
+            SimTime::START + Span::from_nanos((nanos * n / u128::from(BUCKETS)) as u64)
+        })
+    }
+
+    #[inline]
+    pub fn produced(&mut self, producer: usize) {
+        self.producers[producer].produced += 1;
+    }
+
+    pub fn blocked(&mut self, producer: usize, time: Span) {
+        self.producers[producer].blocked += time;
+    }
+
+    /// A message entered a queue, or a topic made a copy.
+    #[inline]
+    pub fn enqueued(&mut self, now: SimTime, destination: usize, is_reply: bool) {
+        self.bucket.offered += u64::from(!is_reply);
+        self.depth.rise(now);
+        let tally = &mut self.destinations[destination];
+        tally.enqueued += 1;
+        tally.depth.rise(now);
+    }
+
+    /// The broker let go of a message.
+    #[inline]
+    pub fn dequeued(&mut self, now: SimTime, destination: usize) {
+        self.depth.fall(now);
+        self.destinations[destination].depth.fall(now);
+    }
+
+    /// These distinct consumers want a message that was just enqueued.
+    #[inline]
+    pub fn wanted(&mut self, now: SimTime, consumers: &[u32]) {
+        if consumers.is_empty() {
+            return;
+        }
+        self.wanted.rise(now);
+        let share = if now >= self.warmup { 1.0 / consumers.len() as f64 } else { 0.0 };
+        for &consumer in consumers {
+            let tally = &mut self.consumers[consumer as usize];
+            tally.wanted.rise(now);
+            tally.offered_after_warmup += share;
+        }
+    }
+
+    /// A message met its fate; `consumers` are those that wanted it.
+    #[inline]
+    pub fn concluded(&mut self, now: SimTime, destination: usize, consumers: &[u32], fate: Fate) {
+        match fate {
+            Fate::Consumed => self.destinations[destination].consumed += 1,
+            Fate::Expired => self.counts.expired += 1.0,
+            Fate::DeadLettered => self.counts.dead_lettered += 1.0,
+            Fate::Dropped => self.counts.dropped += 1.0,
+        }
+        if consumers.is_empty() {
+            return;
+        }
+        self.wanted.fall(now);
+        for &consumer in consumers {
+            self.consumers[consumer as usize].wanted.fall(now);
+        }
+        if !self.draining.is_empty() {
+            self.check_drains(now);
+        }
+    }
+
+    /// A consumer finished a message that was meant to be sent at `sent`.
+    #[inline]
+    pub fn processed(&mut self, now: SimTime, sent: SimTime, producer: usize, consumer: usize) {
+        self.bucket.consumed += 1;
+        let tally = &mut self.consumers[consumer];
+        tally.consumed += 1;
+        tally.consumed_after_warmup += u64::from(now >= self.warmup);
+        if sent >= self.warmup {
+            tally.latencies.record(now - sent);
+            // A sole producer's histogram is the sum of the consumers'.
+            if self.producers.len() > 1 {
+                self.producers[producer].latencies.record(now - sent);
+            }
+        }
+    }
+
+    /// One instance is occupied over this stretch. Returns the part of it that counts.
+    #[inline]
+    pub fn occupied(&mut self, consumer: usize, from: SimTime, until: SimTime) -> Span {
+        let counted = until.min(self.end) - from.max(self.warmup);
+        self.consumers[consumer].busy += counted;
+        counted
+    }
+
+    /// Takes back a stretch given to [`Self::occupied`]. Returns the part of it that had counted.
+    pub fn vacated(&mut self, consumer: usize, from: SimTime, until: SimTime) -> Span {
+        let counted = until.min(self.end) - from.max(self.warmup);
+        self.consumers[consumer].busy = self.consumers[consumer].busy - counted;
+        counted
+    }
+
+    pub fn replied(&mut self, now: SimTime, sent: SimTime, producer: usize) {
+        let tally = &mut self.producers[producer];
+        tally.replied += 1;
+        if sent >= self.warmup {
+            tally.round_trips.record(now - sent);
+        }
+    }
+
+    pub fn timed_out(&mut self, producer: usize) {
+        self.producers[producer].timed_out += 1;
+    }
+
+    /// How many messages usually await one consumer, or all: the mean so far, or one for each instance.
+    pub fn usual_backlog(&self, now: SimTime, consumer: Option<usize>) -> u64 {
+        let instances = match consumer {
+            Some(consumer) => self.cast.consumers[consumer].1,
+            None => self.cast.consumers.iter().map(|(_, instances)| instances).sum(),
+        };
+        instances.max(self.backlog(consumer).mean_so_far(now).ceil() as u64)
+    }
+
+    /// Starts timing how long the backlog takes to fall to `usual`.
+    pub fn time_drain(&mut self, now: SimTime, after: String, consumer: Option<usize>, usual: u64) {
+        let backlog = self.backlog(consumer).level().saturating_sub(usual) as f64;
+        self.draining.push(Draining { drain: self.drains.len(), consumer, since: now, usual });
+        self.drains.push(Drain {
+            after,
+            from_ms: now.since_start().as_millis_f64(),
+            backlog,
+            time_to_drain_ms: None,
+        });
+        self.check_drains(now);
+    }
+
+    fn backlog(&self, consumer: Option<usize>) -> &Gauge {
+        consumer.map_or(&self.wanted, |consumer| &self.consumers[consumer].wanted)
+    }
+
+    fn check_drains(&mut self, now: SimTime) {
+        let mut draining = std::mem::take(&mut self.draining);
+        for done in draining
+            .extract_if(.., |watch| self.backlog(watch.consumer).level() <= watch.usual)
+            .collect::<Vec<_>>()
+        {
+            self.drains[done.drain].time_to_drain_ms = Some((now - done.since).as_millis_f64());
+        }
+        self.draining = draining;
+    }
+
+    pub fn end_warmup(&mut self) {
+        let now = self.warmup;
+        self.depth.end_warmup(now);
+        self.parts().for_each(|gauge| gauge.end_warmup(now));
+    }
+
+    pub fn end_bucket(&mut self, now: SimTime, cpu_utilization: f64, threads: u64) {
+        let bucket =
+            std::mem::replace(&mut self.bucket, Bucket { start: now, ..Bucket::default() });
+        let length = now - bucket.start;
+        let (mean, peak) = self.depth.end_bucket(now, length);
+        for gauge in self.parts() {
+            gauge.end_bucket(now, length);
+        }
+        self.series.depth_mean.push(mean);
+        self.series.depth_peak.push(peak as f64);
+        self.series.offered_per_s.push(per_second(bucket.offered as f64, length));
+        self.series.consumed_per_s.push(per_second(bucket.consumed as f64, length));
+        self.series.cpu_utilization.push(cpu_utilization);
+        self.series.threads.push(threads as f64);
+    }
+
+    fn parts(&mut self) -> impl Iterator<Item = &mut Gauge> {
+        let destinations = self.destinations.iter_mut().map(|tally| &mut tally.depth);
+        destinations.chain(self.consumers.iter_mut().map(|tally| &mut tally.wanted))
+    }
+
+    /// At the end: a produced message that never reached the broker.
+    pub fn unsent(&mut self, sent: SimTime, producer: usize) {
+        self.producers[producer].unsent += 1;
+        self.unfinished.record(self.end - sent);
+    }
+
+    /// At the end: an enqueued message that has not met its fate.
+    pub fn remaining(&mut self, left: Leftover<'_>) {
+        let age = self.end - left.sent;
+        self.counts.remaining += 1.0;
+        self.in_flight += u64::from(left.in_flight);
+        self.unfinished.record(age);
+        let tally = &mut self.destinations[left.destination];
+        tally.in_flight += u64::from(left.in_flight);
+        tally.zombies += u64::from(left.zombie);
+        tally.oldest = tally.oldest.max(age);
+        for &consumer in left.consumers {
+            let tally = &mut self.consumers[consumer as usize];
+            tally.in_flight += u64::from(left.in_flight);
+            tally.unfinished.record(age);
+        }
+    }
+
+    pub fn finish(mut self, broker: BrokerResult) -> DesignResult {
+        let (warmup, end) = (self.warmup, self.end);
+        let mut result = DesignResult {
+            name: self.cast.design.clone(),
+            messages: self.counts,
+            oldest_ms: self.unfinished.max().as_millis_f64(),
+            depth: self.depth.finish(warmup, end, self.in_flight).0,
+            broker,
+            drains: self.drains,
+            detail: Detail {
+                series: self.series,
+                unfinished: self.unfinished,
+                ..Detail::default()
+            },
+            ..DesignResult::default()
+        };
+        for (name, tally) in self.cast.destinations.iter().zip(self.destinations) {
+            tally.add_to(&mut result, name, warmup, end);
+        }
+        for ((name, instances), tally) in self.cast.consumers.iter().zip(self.consumers) {
+            tally.add_to(&mut result, name, *instances, warmup, end);
+        }
+        if let [sole] = &mut self.producers[..] {
+            sole.latencies = result.detail.latencies.clone();
+        }
+        for ((name, replies), tally) in self.cast.producers.iter().zip(self.producers) {
+            tally.add_to(&mut result, name, *replies);
+        }
+        result.latency_ms = result.detail.latencies.summary();
+        result
+    }
+}
+
+/// A message that is still unfinished when the run ends.
+pub(crate) struct Leftover<'a> {
+    pub sent: SimTime,
+    pub destination: usize,
+    /// The distinct consumers that want it.
+    pub consumers: &'a [u32],
+    pub in_flight: bool,
+    pub zombie: bool,
+}
