@@ -22,6 +22,13 @@ pub struct Scenario {
     pub(crate) limits: Limits,
 }
 
+impl Scenario {
+    /// How many times a run simulates: once for each replication of each design.
+    pub(crate) fn simulations(&self) -> u64 {
+        self.designs.len() as u64 * u64::from(self.replications)
+    }
+}
+
 /// Ceilings that stop a mistaken scenario quickly. `[limits]` raises them.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
@@ -250,6 +257,16 @@ pub(crate) struct Consumer {
     pub exclusive: bool,
     pub durable: bool,
     pub shared: bool,
+}
+
+impl Consumer {
+    /// The stretches in which it is connected, in order.
+    pub fn spans_open(&self) -> Vec<Range<SimTime>> {
+        let starts = std::iter::once(self.start).chain(self.offline.iter().map(|span| span.end));
+        let ends = self.offline.iter().map(|span| span.start).chain([self.stop]);
+        let spans = starts.zip(ends).map(|(start, end)| start.max(self.start)..end.min(self.stop));
+        spans.filter(|span| !span.is_empty()).collect()
+    }
 }
 
 /// Instances that share a selector.

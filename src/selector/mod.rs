@@ -116,6 +116,20 @@ impl Selector {
         &self.0.syntax
     }
 
+    /// `name`, if the whole selector is `name = literal`.
+    pub(crate) fn sole_equality(&self) -> Option<&str> {
+        match self.syntax() {
+            Expr::Compare { left, comparison: syntax::Comparison::Equal, right } => {
+                match (&**left, &**right) {
+                    (Expr::Identifier(name), Expr::Literal(_))
+                    | (Expr::Literal(_), Expr::Identifier(name)) => Some(name),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+
     /// The headers and properties that it reads, each once, in order of first mention.
     pub(crate) fn identifiers(&self) -> impl Iterator<Item = &str> {
         self.0.identifiers.iter().map(SmolStr::as_str)

@@ -1,0 +1,221 @@
+//! The broker's memory and store: what each destination holds, and whether more fits.
+
+use slab::Slab;
+
+use super::ids::DestinationId;
+use super::message::Message;
+use crate::scenario::{BrokerSettings, DestinationSettings, Matching, WhenFull};
+
+/// The limit that keeps a message out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Shortage {
+    MemoryLimit,
+    TotalMemory,
+    StoreLimit,
+}
+
+pub(super) struct Memory {
+    accounts: Vec<Account>,
+    used: u64,
+    peak: u64,
+    limit: u64,
+    stored: u64,
+    store_limit: u64,
+    matching: Matching,
+    bodies: Slab<Body>,
+    dead_letters: DeadLetters,
+}
+
+struct Account {
+    used: u64,
+    /// A send that finds this much in use blocks or is refused.
+    full_at: u64,
+    /// From here on new messages go to disk.
+    spool_at: u64,
+    /// From here on nothing more is read back from disk.
+    load_until: u64,
+}
+
+/// A topic's message, counted once however many copies wait.
+struct Body {
+    copies: u32,
+    bytes: u32,
+    in_memory: bool,
+    stored: bool,
+}
+
+/// The dead-letter queue. Nobody reads it, so its size is all that matters.
+struct DeadLetters {
+    depth: u64,
+    account: Account,
+    stored: u64,
+}
+
+impl Account {
+    fn new(settings: &DestinationSettings, total: u64) -> Self {
+        let limit = settings.memory_limit.unwrap_or(total);
+        let (full_at, spool_at) = match settings.when_full {
+            WhenFull::Spool => (u64::MAX, (limit as f64 * settings.spool_at) as u64),
+            WhenFull::Block | WhenFull::Reject => {
+                (settings.memory_limit.unwrap_or(u64::MAX), u64::MAX)
+            }
+        };
+        Self { used: 0, full_at, spool_at, load_until: settings.page_bytes.unwrap_or(u64::MAX) }
+    }
+}
+
+impl Memory {
+    pub fn new(broker: &BrokerSettings) -> Self {
+        let limit = broker.total_memory.unwrap_or(u64::MAX);
+        let spooling = DestinationSettings { when_full: WhenFull::Spool, ..broker.destination };
+        Self {
+            accounts: Vec::new(),
+            used: 0,
+            peak: 0,
+            limit,
+            stored: 0,
+            store_limit: broker.store_limit.unwrap_or(u64::MAX),
+            matching: broker.matching,
+            bodies: Slab::new(),
+            dead_letters: DeadLetters {
+                depth: 0,
+                account: Account::new(&spooling, limit),
+                stored: 0,
+            },
+        }
+    }
+
+    /// Accounts are opened in the order of their destinations.
+    pub fn open_account(&mut self, settings: &DestinationSettings) {
+        self.accounts.push(Account::new(settings, self.limit));
+    }
+
+    /// Usage is checked before a message is added, so the last one admitted may overshoot.
+    #[inline]
+    pub fn shortage(&self, destination: DestinationId, needs_store: bool) -> Option<Shortage> {
+        let account = &self.accounts[destination];
+        if account.used >= account.full_at {
+            Some(Shortage::MemoryLimit)
+        } else if self.used >= self.limit {
+            Some(Shortage::TotalMemory)
+        } else {
+            (needs_store && self.stored >= self.store_limit).then_some(Shortage::StoreLimit)
+        }
+    }
+
+    #[inline]
+    pub fn should_spool(&self, destination: DestinationId) -> bool {
+        self.accounts[destination].used >= self.accounts[destination].spool_at
+    }
+
+    /// Whether a spooled message may be read back now.
+    pub fn may_load(&self, destination: DestinationId, message: &Message) -> bool {
+        let account = &self.accounts[destination];
+        let cache_is_full = self.matching == Matching::Window
+            && message.persistent
+            && account.used >= account.spool_at;
+        let has_room =
+            self.used < self.limit && account.used < account.load_until && !cache_is_full;
+        // An empty destination always makes progress, however small its share.
+        has_room || (account.used == 0 && self.used < self.limit)
+    }
+
+    #[inline]
+    pub fn load(&mut self, destination: DestinationId, message: &mut Message) {
+        message.in_memory = true;
+        self.charge(destination, message.bytes);
+    }
+
+    #[inline]
+    pub fn unload(&mut self, destination: DestinationId, message: &mut Message) {
+        if std::mem::take(&mut message.in_memory) {
+            self.refund(destination, message.bytes);
+        }
+    }
+
+    pub fn store(&mut self, bytes: u32) {
+        self.stored += u64::from(bytes);
+    }
+
+    pub fn erase(&mut self, bytes: u32) {
+        self.stored -= u64::from(bytes);
+    }
+
+    /// Takes in a topic's message, held once by the caller.
+    pub fn add_body(&mut self, destination: DestinationId, bytes: u32, stored: bool) -> u32 {
+        let in_memory = !self.should_spool(destination);
+        if in_memory {
+            self.charge(destination, bytes);
+        }
+        if stored {
+            self.store(bytes);
+        }
+        self.bodies.insert(Body { copies: 1, bytes, in_memory, stored }) as u32
+    }
+
+    pub fn hold_body(&mut self, body: u32) {
+        self.bodies[body as usize].copies += 1;
+    }
+
+    pub fn let_go_of_body(&mut self, destination: DestinationId, body: u32) {
+        self.bodies[body as usize].copies -= 1;
+        if self.bodies[body as usize].copies == 0 {
+            let body = self.bodies.remove(body as usize);
+            if body.in_memory {
+                self.refund(destination, body.bytes);
+            }
+            if body.stored {
+                self.erase(body.bytes);
+            }
+        }
+    }
+
+    /// The dead-letter queue takes a message whatever the limits, and keeps it for good.
+    pub fn add_dead_letter(&mut self, message: &Message) {
+        let (queue, bytes) = (&mut self.dead_letters, u64::from(message.bytes));
+        queue.depth += 1;
+        if queue.account.used < queue.account.spool_at {
+            queue.account.used += bytes;
+            self.used += bytes;
+            self.peak = self.peak.max(self.used);
+        }
+        if message.persistent {
+            queue.stored += bytes;
+            self.stored += bytes;
+        }
+    }
+
+    pub fn used_by(&self, destination: DestinationId) -> u64 {
+        self.accounts[destination].used
+    }
+
+    pub fn peak(&self) -> u64 {
+        self.peak
+    }
+
+    pub fn stored(&self) -> u64 {
+        self.stored
+    }
+
+    pub fn dead_letter_depth(&self) -> u64 {
+        self.dead_letters.depth
+    }
+
+    /// The dead-letter queue's bytes in memory, and in the store.
+    pub fn dead_letter_bytes(&self) -> (u64, u64) {
+        (self.dead_letters.account.used, self.dead_letters.stored)
+    }
+
+    #[inline]
+    fn charge(&mut self, destination: DestinationId, bytes: u32) {
+        self.accounts[destination].used += u64::from(bytes);
+        self.used += u64::from(bytes);
+        self.peak = self.peak.max(self.used);
+    }
+
+    #[inline]
+    fn refund(&mut self, destination: DestinationId, bytes: u32) {
+        self.accounts[destination].used -= u64::from(bytes);
+        self.used -= u64::from(bytes);
+    }
+}

@@ -1,0 +1,157 @@
+//! The messages that exist at one moment. Memory follows depth, so they are kept small.
+
+use std::num::NonZeroU32;
+use std::ops::{Index, IndexMut};
+
+use slab::Slab;
+use smallvec::SmallVec;
+
+use super::audience::{Audience, Audiences};
+use super::ids::{AudienceId, MessageId, ProducerId};
+use crate::engine::{SimTime, Span};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Message {
+    /// When the producer meant to send it.
+    pub sent: SimTime,
+    pub expires: SimTime,
+    /// Its place in its producer's stream, which keys its service time. Wrapping does no harm.
+    pub number: u32,
+    /// What it counts against memory: body, properties and overhead.
+    pub bytes: u32,
+    pub audience: AudienceId,
+    pub extras: Option<ExtrasId>,
+    pub producer: u16,
+    pub priority: u8,
+    pub persistent: bool,
+    pub is_reply: bool,
+    pub in_memory: bool,
+    pub stage: Stage,
+}
+
+/// The consumer's and the broker's ends of a message come in either order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stage {
+    Unsent,
+    Waiting,
+    InFlight,
+    /// The broker has let go of it, but it is still being processed.
+    Released,
+    /// Its fate is known, but the broker has yet to hear.
+    Concluded,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct ExtrasId(NonZeroU32);
+
+/// What only some messages have.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Extras {
+    /// A hash of its JMSXGroupID.
+    pub group: Option<u64>,
+    /// One for each property that some consumer takes its service time from.
+    pub service_times: SmallVec<[Option<Span>; 1]>,
+    /// The consumers on which it always fails.
+    pub poisons: SmallVec<[u32; 2]>,
+    /// Which of its producer's requests it is, or answers.
+    pub request: Option<u64>,
+    /// For a closed loop: the count of copies that must finish before the next message is sent.
+    pub ticket: Option<u32>,
+    /// For a topic's copy: the one body that it shares with the others.
+    pub body: Option<u32>,
+}
+
+impl Message {
+    pub fn producer(&self) -> ProducerId {
+        ProducerId(self.producer.into())
+    }
+
+    pub fn has_expired(&self, now: SimTime) -> bool {
+        now > self.expires
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Messages {
+    messages: Slab<Message>,
+    extras: Slab<Extras>,
+    pub audiences: Audiences,
+}
+
+impl Messages {
+    /// `message.extras` must be `None`.
+    #[inline]
+    pub fn insert(&mut self, message: Message) -> MessageId {
+        self.audiences.hold(message.audience);
+        self.messages.insert(message).into()
+    }
+
+    pub fn copy(&mut self, original: MessageId, audience: AudienceId) -> MessageId {
+        let copy = self.insert(Message { audience, extras: None, ..self[original] });
+        if let Some(extras) = self.extras(original).cloned() {
+            *self.extras_mut(copy) = extras;
+        }
+        copy
+    }
+
+    #[inline]
+    pub fn remove(&mut self, id: MessageId) {
+        let message = self.messages.remove(id.index());
+        self.audiences.let_go(message.audience);
+        if let Some(extras) = message.extras {
+            self.extras.remove(extras.index());
+        }
+    }
+
+    #[inline]
+    pub fn audience(&self, id: MessageId) -> &Audience {
+        &self.audiences[self[id].audience]
+    }
+
+    #[inline]
+    pub fn audience_mut(&mut self, id: MessageId) -> &mut Audience {
+        let audience = self[id].audience;
+        &mut self.audiences[audience]
+    }
+
+    #[inline]
+    pub fn extras(&self, id: MessageId) -> Option<&Extras> {
+        self[id].extras.map(|extras| &self.extras[extras.index()])
+    }
+
+    pub fn extras_mut(&mut self, id: MessageId) -> &mut Extras {
+        let extras = *self.messages[id.index()].extras.get_or_insert_with(|| {
+            ExtrasId(NonZeroU32::MIN.saturating_add(self.extras.insert(Extras::default()) as u32))
+        });
+        &mut self.extras[extras.index()]
+    }
+
+    pub fn len(&self) -> usize {
+        self.messages.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Message> {
+        self.messages.iter().map(|(_, message)| message)
+    }
+}
+
+impl ExtrasId {
+    fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
+impl Index<MessageId> for Messages {
+    type Output = Message;
+    #[inline]
+    fn index(&self, id: MessageId) -> &Message {
+        &self.messages[id.index()]
+    }
+}
+
+impl IndexMut<MessageId> for Messages {
+    #[inline]
+    fn index_mut(&mut self, id: MessageId) -> &mut Message {
+        &mut self.messages[id.index()]
+    }
+}

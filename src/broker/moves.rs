@@ -1,0 +1,51 @@
+//! What a queue or topic decided. They hold the rules alone; the simulation acts on their answers.
+
+use std::collections::VecDeque;
+
+use super::ids::{MessageId, SeatId};
+use super::memory::Memory;
+use super::message::Messages;
+use crate::engine::SimTime;
+use crate::metrics::Fate;
+
+/// What a destination's rules may look at and change.
+pub(super) struct Context<'a> {
+    pub now: SimTime,
+    pub messages: &'a mut Messages,
+    pub memory: &'a mut Memory,
+    pub outbox: &'a mut Outbox,
+    /// Messages that left without being delivered.
+    pub losses: &'a mut Vec<(MessageId, Fate)>,
+}
+
+/// Work that a real broker does and the destination's worker must pay for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Effort {
+    pub evaluations: u64,
+    pub parses: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Delivery {
+    pub seat: SeatId,
+    pub message: MessageId,
+}
+
+/// Deliveries that are decided but not yet made, each with the effort that led to it.
+#[derive(Debug, Default)]
+pub(super) struct Outbox {
+    pub deliveries: VecDeque<(Effort, Delivery)>,
+    /// The effort since the last of them.
+    pub effort: Effort,
+}
+
+impl Outbox {
+    #[inline]
+    pub fn push(&mut self, seat: SeatId, message: MessageId) {
+        self.deliveries.push_back((std::mem::take(&mut self.effort), Delivery { seat, message }));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.deliveries.is_empty() && self.effort == Effort::default()
+    }
+}

@@ -1,0 +1,187 @@
+//! All that the replications of one design share, worked out once.
+
+use crate::engine::Span;
+use crate::metrics::Cast;
+use crate::scenario::{Consumer, Design, Kind, Limits, Replies, Scenario, Service};
+use crate::selector::{Compiled, SelectorIndex, Slot};
+use crate::topology::{Reader, Topology};
+use crate::workload::{Sampler, TraceCache, Workload};
+use crate::{Error, Result};
+
+use super::ids::TeamId;
+use super::queue::CAPACITY;
+
+pub(crate) struct Plan<'a> {
+    pub design: &'a Design,
+    pub workload: Workload,
+    pub topology: Topology,
+    /// Its destinations are the topology's, then those for replies.
+    pub cast: Cast,
+    pub(super) duration: Span,
+    pub(super) warmup: Span,
+    pub(super) limits: Limits,
+    /// For each destination, its readers' selectors, unless none has one.
+    pub(super) selectors: Vec<Option<SelectorIndex>>,
+    /// For each consumer.
+    pub(super) service_times: Vec<ServiceTime>,
+    first_teams: Vec<usize>,
+    /// The properties that hold service times.
+    pub(super) service_slots: Vec<Slot>,
+    pub(super) group_slot: Option<Slot>,
+    /// Consumers with a `fails` selector.
+    pub(super) poisons: Vec<(u32, Compiled)>,
+}
+
+pub(super) enum ServiceTime {
+    Drawn(Sampler),
+    /// An index into [`Plan::service_slots`].
+    Carried(usize),
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(scenario: &Scenario, design: &'a Design, traces: &TraceCache) -> Result<Self> {
+        let workload = Workload::new(design, scenario.duration, traces)?;
+        let limits = Limits {
+            messages_held: scenario.limits.messages_held.min(CAPACITY),
+            ..scenario.limits
+        };
+        check_size(design, &workload, &limits)?;
+        let topology = Topology::new(design, &workload, &limits)?;
+        let schema = workload.schema();
+        let selectors = topology.destinations.iter().map(|destination| {
+            let selectors = destination.readers.iter().map(|reader| reader.selector.as_ref());
+            selectors
+                .clone()
+                .any(|selector| selector.is_some())
+                .then(|| SelectorIndex::new(selectors, schema))
+        });
+        let mut service_slots = Vec::new();
+        let service_times = design.consumers.iter().map(|consumer| match &consumer.service {
+            Service::Drawn(distribution) => ServiceTime::Drawn(Sampler::new(distribution)),
+            Service::From(property) => {
+                let slot =
+                    schema.slot(property).expect("the workload checks that a producer sets it");
+                ServiceTime::Carried(
+                    service_slots.iter().position(|&known| known == slot).unwrap_or_else(|| {
+                        service_slots.push(slot);
+                        service_slots.len() - 1
+                    }),
+                )
+            }
+        });
+        let poisons = (0..)
+            .zip(&design.consumers)
+            .filter_map(|(n, consumer)| Some((n, consumer.fails.as_ref()?.compile(schema))));
+        let first_teams = design
+            .consumers
+            .iter()
+            .scan(0, |next, consumer| Some(std::mem::replace(next, *next + consumer.groups.len())));
+        Ok(Self {
+            design,
+            cast: cast(design, &topology),
+            duration: scenario.duration,
+            warmup: scenario.warmup,
+            limits,
+            selectors: selectors.collect(),
+            service_times: service_times.collect(),
+            first_teams: first_teams.collect(),
+            service_slots,
+            group_slot: schema.slot("JMSXGroupID"),
+            poisons: poisons.collect(),
+            workload,
+            topology,
+        })
+    }
+
+    /// Whether anything but the selectors looks at a message's properties.
+    pub(super) fn reads_properties(&self) -> bool {
+        self.group_slot.is_some() || !self.service_slots.is_empty() || !self.poisons.is_empty()
+    }
+
+    pub(super) fn team(&self, reader: &Reader) -> TeamId {
+        TeamId::from(self.first_teams[reader.consumer] + reader.group)
+    }
+
+    /// How many messages a subscription of `consumer` may hold. Pulling one at a time behaves as 1.
+    pub fn prefetch(&self, consumer: &Consumer, kind: Kind) -> u32 {
+        let broker = &self.design.broker;
+        let default = match kind {
+            Kind::Queue => broker.queue_prefetch,
+            Kind::Topic if consumer.durable => broker.durable_prefetch,
+            Kind::Topic => broker.topic_prefetch,
+        };
+        consumer.prefetch.or(default).unwrap_or(u32::MAX).max(1)
+    }
+}
+
+/// Refuses at once what would otherwise be refused after minutes.
+fn check_size(design: &Design, workload: &Workload, limits: &Limits) -> Result<()> {
+    if design.producers.len() > usize::from(u16::MAX) {
+        return Err(Error::bad_input(format!("a design can have at most {} producers", u16::MAX)));
+    }
+    let messages: f64 = (0..design.producers.len())
+        .filter_map(|producer| workload.expected_messages(producer))
+        .sum();
+    if messages > limits.messages as f64 {
+        let cause = format!(
+            "the run would send about {messages:.3e} messages, and the limit is {}",
+            limits.messages
+        );
+        return Err(Error::bad_input(cause)
+            .help("lower `duration` or the rates, or raise `limits.messages`"));
+    }
+    let backlog =
+        design.producers.iter().fold(0_u64, |sum, producer| sum.saturating_add(producer.backlog));
+    if backlog > limits.messages_held {
+        let cause = format!(
+            "the run starts with {backlog} messages, and the limit is {}",
+            limits.messages_held
+        );
+        return Err(
+            Error::bad_input(cause).help("lower `backlog`, or raise `limits.messages_held`")
+        );
+    }
+    Ok(())
+}
+
+fn cast(design: &Design, topology: &Topology) -> Cast {
+    let mut destinations: indexmap::IndexSet<String> =
+        topology.destinations.iter().map(|destination| destination.name.clone()).collect();
+    for mut name in reply_destinations(design) {
+        while destinations.contains(&name) {
+            name.push('_');
+        }
+        destinations.insert(name);
+    }
+    let instances = |consumer: &Consumer| u64::from(consumer.count) * consumer.groups.len() as u64;
+    Cast {
+        design: design.name.clone(),
+        producers: design
+            .producers
+            .iter()
+            .map(|producer| (producer.name.clone(), producer.reply.is_some()))
+            .collect(),
+        consumers: design
+            .consumers
+            .iter()
+            .map(|consumer| (consumer.name.clone(), instances(consumer)))
+            .collect(),
+        destinations: destinations.into_iter().collect(),
+    }
+}
+
+/// Temporary queues come and go, so they are reported as one.
+fn reply_destinations(design: &Design) -> Vec<String> {
+    let requesters = design
+        .producers
+        .iter()
+        .filter_map(|producer| Some((&producer.name, producer.reply?.clients)));
+    match design.replies {
+        _ if requesters.clone().next().is_none() => Vec::new(),
+        Replies::Selector => vec!["replies".into()],
+        Replies::Temporary => vec!["temporary".into()],
+        Replies::PerClient => requesters
+            .flat_map(|(name, clients)| (0..clients).map(move |n| format!("replies-{name}-{n}")))
+            .collect(),
+    }
+}

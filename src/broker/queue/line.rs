@@ -1,0 +1,44 @@
+//! Places in the window that one filter wants, oldest first.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use super::window::Place;
+
+/// A priority queue that is O(1) for places that come in order, as nearly all do.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Line {
+    in_order: VecDeque<Place>,
+    out_of_order: BinaryHeap<Reverse<Place>>,
+}
+
+impl Line {
+    pub fn push(&mut self, place: Place) {
+        if self.in_order.back().is_none_or(|&last| last <= place) {
+            self.in_order.push_back(place);
+        } else {
+            self.out_of_order.push(Reverse(place));
+        }
+    }
+
+    pub fn first(&self) -> Option<Place> {
+        match (self.in_order.front(), self.out_of_order.peek()) {
+            (Some(&one), Some(&Reverse(other))) => Some(one.min(other)),
+            (Some(&only), None) | (None, Some(&Reverse(only))) => Some(only),
+            (None, None) => None,
+        }
+    }
+
+    pub fn pop(&mut self) -> Option<Place> {
+        let first = self.first()?;
+        if self.in_order.pop_front_if(|place| *place == first).is_none() {
+            self.out_of_order.pop();
+        }
+        Some(first)
+    }
+
+    pub fn clear(&mut self) {
+        self.in_order.clear();
+        self.out_of_order.clear();
+    }
+}

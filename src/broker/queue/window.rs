@@ -1,0 +1,222 @@
+//! The messages that are paged in and wait for a consumer, indexed by who wants them.
+//!
+//! A message is listed in the line of every filter that wants it. Taking it leaves a hole and stale
+//! entries in the other lines, which are skipped when met and cleared out by [`Window::tidy`].
+
+use rustc_hash::FxHashMap;
+
+use super::line::Line;
+use crate::broker::ids::{FilterId, MessageId, SeatId};
+use crate::broker::message::Messages;
+use crate::broker::rank_set::RankSet;
+
+/// The tier of messages that a closing consumer gave back. Rank `n` of the backlog is tier `n + 1`.
+pub(super) const RETURNED: usize = 0;
+const HOLE: MessageId = MessageId(u32::MAX);
+
+/// A position in the order of the scan: the tier, then the offset in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Place(u32);
+
+impl Place {
+    const OFFSET_BITS: u32 = 28;
+
+    fn new(tier: usize, offset: usize) -> Self {
+        Self((tier << Self::OFFSET_BITS | offset) as u32)
+    }
+
+    fn tier(self) -> usize {
+        (self.0 >> Self::OFFSET_BITS) as usize
+    }
+
+    fn offset(self) -> usize {
+        (self.0 & ((1 << Self::OFFSET_BITS) - 1)) as usize
+    }
+}
+
+/// The most messages that a window can number, holes allowed for.
+pub(in crate::broker) const CAPACITY: u64 = (1 << (Place::OFFSET_BITS - 1)) - 64;
+
+/// Where to look for a message that can go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Source {
+    Filter(FilterId),
+    /// Messages set aside for the owner of their group.
+    Owner(SeatId),
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Window {
+    len: usize,
+    holes: usize,
+    tiers: Vec<Tier>,
+    lines: Vec<Listing>,
+    /// The filters whose lines may hold something.
+    listed: Vec<FilterId>,
+    set_aside: FxHashMap<SeatId, SetAside>,
+}
+
+#[derive(Debug, Default)]
+struct Tier {
+    messages: Vec<MessageId>,
+    present: RankSet,
+    len: u64,
+}
+
+#[derive(Debug, Default)]
+struct Listing {
+    line: Line,
+    is_listed: bool,
+}
+
+#[derive(Debug, Default)]
+struct SetAside {
+    /// They wait for the owner to have room.
+    wanted: Line,
+    /// The owner's selector rejects them, so they wait for it to lose the group.
+    unwanted: Vec<Place>,
+}
+
+impl Window {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    pub fn push(&mut self, tier: usize, message: MessageId, filters: &[FilterId]) {
+        if self.tiers.len() <= tier {
+            self.tiers.resize_with(tier + 1, Tier::default);
+        }
+        let Tier { messages, present, len } = &mut self.tiers[tier];
+        let place = Place::new(tier, messages.len());
+        present.insert(messages.len());
+        messages.push(message);
+        *len += 1;
+        self.len += 1;
+        self.list(place, filters);
+    }
+
+    pub fn remove(&mut self, place: Place) {
+        let tier = &mut self.tiers[place.tier()];
+        tier.messages[place.offset()] = HOLE;
+        tier.present.remove(place.offset());
+        tier.len -= 1;
+        self.len -= 1;
+        self.holes += 1;
+    }
+
+    /// How many messages a scan meets before this one.
+    pub fn count_ahead_of(&self, place: Place) -> u64 {
+        let earlier_tiers: u64 = self.tiers[..place.tier()].iter().map(|tier| tier.len).sum();
+        earlier_tiers + self.tiers[place.tier()].present.count_below(place.offset())
+    }
+
+    /// The oldest message of `source`.
+    pub fn first(&mut self, source: Source) -> Option<(Place, MessageId)> {
+        loop {
+            let place = self.line(source)?.first()?;
+            match self.at(place) {
+                Some(message) => return Some((place, message)),
+                None => self.skip_first(source),
+            }
+        }
+    }
+
+    pub fn skip_first(&mut self, source: Source) {
+        self.line(source).and_then(Line::pop);
+    }
+
+    pub fn set_aside(&mut self, owner: SeatId, place: Place, wanted: bool) {
+        let aside = self.set_aside.entry(owner).or_default();
+        if wanted { aside.wanted.push(place) } else { aside.unwanted.push(place) }
+    }
+
+    pub fn has_set_aside(&self) -> bool {
+        !self.set_aside.is_empty()
+    }
+
+    /// Offers again to everyone what was set aside for `owner`.
+    pub fn bring_back(&mut self, owner: SeatId, messages: &Messages) {
+        let Some(SetAside { mut wanted, unwanted }) = self.set_aside.remove(&owner) else { return };
+        for place in std::iter::from_fn(|| wanted.pop()).chain(unwanted) {
+            if let Some(message) = self.at(place) {
+                self.list(place, &messages.audience(message).filters);
+            }
+        }
+    }
+
+    /// Empties the line of a filter that is gone for good.
+    pub fn forget(&mut self, filter: FilterId) {
+        if let Some(line) = self.line(Source::Filter(filter)) {
+            line.clear();
+        }
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = Source> {
+        let filters = self.listed.iter().copied().map(Source::Filter);
+        filters.chain(self.set_aside.keys().copied().map(Source::Owner))
+    }
+
+    /// Each tier's messages, in the order of the scan.
+    pub fn tiers(&self) -> impl Iterator<Item = impl Iterator<Item = (Place, MessageId)>> {
+        self.tiers.iter().enumerate().map(|(tier, Tier { messages, .. })| {
+            let present = messages.iter().enumerate().filter(|&(_, &message)| message != HOLE);
+            present.map(move |(offset, &message)| (Place::new(tier, offset), message))
+        })
+    }
+
+    /// Renumbers the places once holes outnumber messages, which is O(1) for each hole.
+    #[inline]
+    pub fn tidy(&mut self, messages: &Messages) {
+        if self.holes > self.len + 64 {
+            self.rebuild(messages);
+        }
+    }
+
+    fn rebuild(&mut self, messages: &Messages) {
+        for filter in self.listed.drain(..) {
+            self.lines[filter].line.clear();
+            self.lines[filter].is_listed = false;
+        }
+        self.set_aside.clear();
+        self.holes = 0;
+        for tier in 0..self.tiers.len() {
+            self.tiers[tier].messages.retain(|&message| message != HOLE);
+            self.tiers[tier].present.clear();
+            for offset in 0..self.tiers[tier].messages.len() {
+                self.tiers[tier].present.insert(offset);
+                let message = self.tiers[tier].messages[offset];
+                self.list(Place::new(tier, offset), &messages.audience(message).filters);
+            }
+        }
+    }
+
+    fn at(&self, place: Place) -> Option<MessageId> {
+        Some(self.tiers[place.tier()].messages[place.offset()]).filter(|&message| message != HOLE)
+    }
+
+    fn line(&mut self, source: Source) -> Option<&mut Line> {
+        match source {
+            Source::Filter(filter) => {
+                self.lines.get_mut(filter.index()).map(|listing| &mut listing.line)
+            }
+            Source::Owner(seat) => self.set_aside.get_mut(&seat).map(|aside| &mut aside.wanted),
+        }
+    }
+
+    fn list(&mut self, place: Place, filters: &[FilterId]) {
+        for &filter in filters {
+            if self.lines.len() <= filter.index() {
+                self.lines.resize_with(filter.index() + 1, Listing::default);
+            }
+            let listing = &mut self.lines[filter];
+            listing.line.push(place);
+            if !std::mem::replace(&mut listing.is_listed, true) {
+                self.listed.push(filter);
+            }
+        }
+    }
+}

@@ -1,0 +1,317 @@
+//! The subscriptions of one destination: who has room, and whose turn it is.
+//!
+//! A broker keeps one list of consumers, offers each message down it, and moves the taker to its
+//! end. Here each seat carries its place in that list as a [`Turn`], so the taker is found without
+//! the walk.
+
+use std::collections::VecDeque;
+
+use super::ids::{ClientId, FilterId, SeatId};
+use super::rank_set::RankSet;
+
+/// What a client subscribes with.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Terms {
+    pub client: ClientId,
+    pub prefetch: u32,
+    pub window_bytes: u64,
+    pub exclusive: bool,
+    /// Whether offering it a message costs a selector evaluation.
+    pub selective: bool,
+}
+
+#[derive(Clone, Debug)]
+struct Seat {
+    terms: Terms,
+    filter: FilterId,
+    open: bool,
+    /// Open, with room, and not shut out by an exclusive consumer.
+    ready: bool,
+    /// It served one request, and is free for another once it holds nothing.
+    retired: bool,
+    held: u32,
+    held_bytes: u64,
+    turn: Turn,
+}
+
+/// A place in the list: those that own fewer message groups first, then those served longest ago.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Turn(u64);
+
+impl Turn {
+    const STAMP_BITS: u32 = 36;
+
+    fn new(groups: u64, stamp: u64) -> Self {
+        Self(groups << Self::STAMP_BITS | stamp)
+    }
+
+    fn groups(self) -> u64 {
+        self.0 >> Self::STAMP_BITS
+    }
+
+    fn stamp(self) -> usize {
+        (self.0 & ((1 << Self::STAMP_BITS) - 1)) as usize
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Roster {
+    seats: Vec<Seat>,
+    /// For each filter, its ready seats in order of turn.
+    ready: Vec<VecDeque<(Turn, SeatId)>>,
+    next_stamp: u64,
+    /// Stamps are renumbered on reaching this, to keep `ready_stamps` small.
+    last_stamp: u64,
+    /// Of the ready seats that are selective.
+    ready_stamps: RankSet,
+    ready_selective: u32,
+    open: u32,
+    open_selective: u32,
+    groups_owned: u32,
+    /// The open exclusive seats, in order of subscription. Only the first is served.
+    exclusives: Vec<SeatId>,
+    spare: Vec<SeatId>,
+}
+
+impl Roster {
+    pub fn add_filter(&mut self) -> FilterId {
+        self.ready.push(VecDeque::new());
+        FilterId::from(self.ready.len() - 1)
+    }
+
+    /// The seat starts closed.
+    pub fn add_seat(&mut self, filter: FilterId, terms: Terms) -> SeatId {
+        let turn = Turn::default();
+        self.seats.push(Seat {
+            terms,
+            filter,
+            open: false,
+            ready: false,
+            retired: false,
+            held: 0,
+            held_bytes: 0,
+            turn,
+        });
+        SeatId::from(self.seats.len() - 1)
+    }
+
+    /// A seat with a filter of its own, to be given back with [`Self::retire`].
+    pub fn lend_seat(&mut self, terms: Terms) -> SeatId {
+        let Some(seat) = self.spare.pop() else {
+            let filter = self.add_filter();
+            return self.add_seat(filter, terms);
+        };
+        (self.seats[seat].terms, self.seats[seat].retired) = (terms, false);
+        seat
+    }
+
+    pub fn retire(&mut self, seat: SeatId) {
+        self.seats[seat].retired = true;
+        if self.seats[seat].held == 0 {
+            self.spare.push(seat);
+        }
+    }
+
+    pub fn open(&mut self, id: SeatId) {
+        self.seats[id].turn = Turn::new(0, self.stamp());
+        self.set_open(id, true);
+    }
+
+    /// The seat's message groups must have been given up.
+    pub fn close(&mut self, id: SeatId) {
+        self.set_open(id, false);
+    }
+
+    fn set_open(&mut self, id: SeatId, open: bool) {
+        let seat = &mut self.seats[id];
+        seat.open = open;
+        let change = if open { 1 } else { -1 };
+        self.open = self.open.wrapping_add_signed(change);
+        self.open_selective =
+            self.open_selective.wrapping_add_signed(change * i32::from(seat.terms.selective));
+        let served = self.exclusives.first().copied();
+        match (seat.terms.exclusive, open) {
+            (true, true) => self.exclusives.push(id),
+            (true, false) => self.exclusives.retain(|&other| other != id),
+            (false, _) => {}
+        }
+        if served == self.exclusives.first().copied() {
+            self.review(id);
+        } else {
+            for seat in 0..self.seats.len() {
+                self.review(seat.into());
+            }
+        }
+    }
+
+    /// The ready seat that comes first among those of `filters`.
+    #[inline]
+    pub fn first_ready(&self, filters: &[FilterId]) -> Option<SeatId> {
+        filters
+            .iter()
+            .filter_map(|&filter| self.ready[filter].front())
+            .min_by_key(|(turn, _)| turn)
+            .map(|&(_, seat)| seat)
+    }
+
+    /// The selectors that a walk down the list evaluates until it reaches the ready seat `id`.
+    #[inline]
+    pub fn evaluations_to_reach(&self, id: SeatId) -> u64 {
+        let seat = &self.seats[id];
+        if self.ready_selective == 0 {
+            0
+        } else if self.groups_owned == 0 {
+            self.ready_stamps.count_below(seat.turn.stamp() + 1)
+        } else {
+            self.seats
+                .iter()
+                .filter(|other| other.ready && other.terms.selective && other.turn <= seat.turn)
+                .count() as u64
+        }
+    }
+
+    /// A ready seat takes a message and moves to the end of the list.
+    #[inline]
+    pub fn take(&mut self, id: SeatId, bytes: u32) {
+        let seat = &mut self.seats[id];
+        seat.held += 1;
+        seat.held_bytes += u64::from(bytes);
+        self.move_back(id, 0);
+    }
+
+    /// A seat gains or loses message groups, and goes behind the others that own as many.
+    pub fn change_groups(&mut self, id: SeatId, change: i32) {
+        self.groups_owned = self.groups_owned.wrapping_add_signed(change);
+        self.move_back(id, change);
+    }
+
+    /// A message is acknowledged or given back. Returns whether that made the seat ready.
+    #[inline]
+    pub fn release(&mut self, id: SeatId, bytes: u32) -> bool {
+        let seat = &mut self.seats[id];
+        seat.held -= 1;
+        seat.held_bytes -= u64::from(bytes);
+        if seat.retired && seat.held == 0 {
+            self.spare.push(id);
+        }
+        !seat.ready && self.review(id)
+    }
+
+    pub fn filter(&self, seat: SeatId) -> FilterId {
+        self.seats[seat].filter
+    }
+
+    pub fn terms(&self, seat: SeatId) -> &Terms {
+        &self.seats[seat].terms
+    }
+
+    pub fn is_ready(&self, seat: SeatId) -> bool {
+        self.seats[seat].ready
+    }
+
+    pub fn ready_seats(&self, filter: FilterId) -> impl Iterator<Item = SeatId> {
+        self.ready[filter].iter().map(|&(_, seat)| seat)
+    }
+
+    pub fn has_ready(&self, filter: FilterId) -> bool {
+        !self.ready[filter].is_empty()
+    }
+
+    pub fn has_open(&self) -> bool {
+        self.open > 0
+    }
+
+    pub fn open_selective(&self) -> u64 {
+        self.open_selective.into()
+    }
+
+    pub fn ready_selective(&self) -> u64 {
+        self.ready_selective.into()
+    }
+
+    #[inline]
+    fn move_back(&mut self, id: SeatId, groups_gained: i32) {
+        if self.seats[id].ready {
+            self.unlist(id);
+        }
+        let stamp = self.stamp();
+        let turn = &mut self.seats[id].turn;
+        *turn = Turn::new(turn.groups().wrapping_add_signed(groups_gained.into()), stamp);
+        self.review(id);
+    }
+
+    /// Brings a seat's readiness up to date, and returns it.
+    #[inline]
+    fn review(&mut self, id: SeatId) -> bool {
+        let seat = &self.seats[id];
+        let has_room = seat.held < seat.terms.prefetch && seat.held_bytes < seat.terms.window_bytes;
+        let ready =
+            seat.open && has_room && self.exclusives.first().is_none_or(|&served| served == id);
+        match (seat.ready, ready) {
+            (false, true) => self.list(id),
+            (true, false) => self.unlist(id),
+            _ => {}
+        }
+        ready
+    }
+
+    #[inline]
+    fn list(&mut self, id: SeatId) {
+        let seat = &mut self.seats[id];
+        seat.ready = true;
+        let ready = &mut self.ready[seat.filter];
+        if ready.back().is_none_or(|&(last, _)| last < seat.turn) {
+            ready.push_back((seat.turn, id));
+        } else {
+            ready.insert(ready.partition_point(|&(turn, _)| turn < seat.turn), (seat.turn, id));
+        }
+        if seat.terms.selective {
+            self.ready_selective += 1;
+            self.ready_stamps.insert(seat.turn.stamp());
+        }
+    }
+
+    #[inline]
+    fn unlist(&mut self, id: SeatId) {
+        let seat = &mut self.seats[id];
+        seat.ready = false;
+        let ready = &mut self.ready[seat.filter];
+        if ready.front().is_some_and(|&(_, first)| first == id) {
+            ready.pop_front();
+        } else {
+            ready.remove(ready.partition_point(|&(turn, _)| turn < seat.turn));
+        }
+        if seat.terms.selective {
+            self.ready_selective -= 1;
+            self.ready_stamps.remove(seat.turn.stamp());
+        }
+    }
+
+    #[inline]
+    fn stamp(&mut self) -> u64 {
+        if self.next_stamp >= self.last_stamp {
+            self.renumber();
+        }
+        self.next_stamp += 1;
+        self.next_stamp
+    }
+
+    /// Closes the gaps between stamps. Enough new ones follow to make that O(1) for each.
+    #[cold]
+    fn renumber(&mut self) {
+        let mut order: Vec<&mut Seat> = self.seats.iter_mut().filter(|seat| seat.open).collect();
+        order.sort_unstable_by_key(|seat| seat.turn);
+        self.next_stamp = order.len() as u64;
+        self.ready_stamps.clear();
+        for (stamp, seat) in order.into_iter().enumerate() {
+            seat.turn = Turn::new(seat.turn.groups(), stamp as u64);
+            if seat.ready && seat.terms.selective {
+                self.ready_stamps.insert(stamp);
+            }
+        }
+        for (turn, seat) in self.ready.iter_mut().flatten() {
+            *turn = self.seats[*seat].turn;
+        }
+        self.last_stamp = 8 * self.seats.len() as u64 + 512;
+    }
+}

@@ -1,0 +1,294 @@
+//! Consumer instances: each works through its prefetch buffer one message at a time.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use rand::RngExt;
+use smallvec::SmallVec;
+
+use super::network::Incoming;
+use super::{Event, Simulation};
+use crate::Error;
+use crate::broker::evidence::{Load, Mishap};
+use crate::broker::ids::{ClientId, DestinationId, MessageId, SeatId, TeamId, ThreadId};
+use crate::broker::moves::Delivery;
+use crate::broker::plan::ServiceTime;
+use crate::engine::{Seed, SimTime, Span};
+use crate::metrics::Fate;
+use crate::scenario::{Ack, Consumer};
+
+/// The instances of one group of a consumer.
+pub(super) struct Team<'a> {
+    pub consumer: usize,
+    pub settings: &'a Consumer,
+    pub clients: Range<usize>,
+    pub seed: Seed,
+    pub load: Load,
+}
+
+pub(super) struct Client {
+    /// `None` for a requester, which takes replies as they come.
+    pub team: Option<TeamId>,
+    pub open: bool,
+    pub job: Option<Job>,
+    pub buffer: VecDeque<Delivery>,
+    /// After the warm-up.
+    pub busy: Span,
+    pub seats: SmallVec<[(DestinationId, SeatId); 2]>,
+    /// The broker's end of its connection.
+    pub sender: ThreadId,
+    pub outgoing: VecDeque<Delivery>,
+    pub listener: ThreadId,
+    pub incoming: VecDeque<Incoming>,
+}
+
+/// The message that an instance is working on.
+#[derive(Clone, Copy)]
+pub(super) struct Job {
+    delivery: Delivery,
+    redeliveries: u32,
+    /// It failed, and the instance sits out the redelivery delay.
+    waiting: bool,
+    until: SimTime,
+}
+
+impl Client {
+    pub fn new(team: Option<TeamId>, sender: ThreadId, listener: ThreadId) -> Self {
+        Self {
+            team,
+            open: false,
+            job: None,
+            buffer: VecDeque::new(),
+            busy: Span::ZERO,
+            seats: SmallVec::new(),
+            sender,
+            outgoing: VecDeque::new(),
+            listener,
+            incoming: VecDeque::new(),
+        }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.open && self.job.is_none()
+    }
+}
+
+impl Simulation<'_> {
+    pub(super) fn open_client(&mut self, id: ClientId) {
+        self.clients[id].open = true;
+        for (destination, seat) in self.clients[id].seats.clone() {
+            self.subscribe(destination, seat);
+        }
+    }
+
+    /// The message in service is finished; the rest go back.
+    pub(super) fn close_client(&mut self, id: ClientId, team: TeamId) {
+        let client = &mut self.clients[id];
+        client.open = false;
+        let interrupted = client.job.take_if(|job| job.waiting);
+        let unprocessed: Vec<_> =
+            interrupted.iter().map(|job| job.delivery).chain(client.buffer.drain(..)).collect();
+        if let Some(job) = interrupted {
+            let unspent = self.recorder.vacated(self.teams[team].consumer, self.now, job.until);
+            let load = &mut self.teams[team].load;
+            (load.busy, load.redelivery_waits) =
+                (load.busy - unspent, load.redelivery_waits - unspent);
+            client.busy = client.busy - unspent;
+        }
+        for (destination, seat) in client.seats.clone() {
+            self.unsubscribe(destination, seat);
+        }
+        self.give_back(&unprocessed);
+    }
+
+    #[inline]
+    pub(super) fn receive_delivery(&mut self, id: ClientId, delivery: Delivery) {
+        let client = &mut self.clients[id];
+        match client.team {
+            None => self.receive_reply(id, delivery),
+            Some(_) if !client.open => self.bounce(delivery),
+            Some(_) if client.job.is_some() || !client.buffer.is_empty() => {
+                client.buffer.push_back(delivery)
+            }
+            Some(team) => self.start_job(id, team, delivery),
+        }
+    }
+
+    /// Returns a delivery that found its consumer closed.
+    pub(super) fn bounce(&mut self, delivery: Delivery) {
+        let destination = self.messages.audience(delivery.message).destination;
+        self.give_back(&[delivery]);
+        self.settle(destination);
+    }
+
+    pub(super) fn on_client_due(&mut self, id: ClientId) {
+        let client = &mut self.clients[id];
+        // Closing cuts a redelivery delay short, and leaves its event behind.
+        let (Some(team), Some(job)) = (client.team, client.job.filter(|job| job.until == self.now))
+        else {
+            return;
+        };
+        if job.waiting {
+            self.redeliver(id, team, job);
+        } else if self.fails(team, job) {
+            self.fail_job(id, team, job);
+        } else {
+            self.finish_job(id, team, job);
+        }
+        while self.clients[id].job.is_none()
+            && let Some(delivery) = self.clients[id].buffer.pop_front()
+        {
+            self.start_job(id, team, delivery);
+        }
+    }
+
+    #[inline]
+    fn start_job(&mut self, id: ClientId, team: TeamId, delivery: Delivery) {
+        if self.messages[delivery.message].has_expired(self.now) {
+            self.conclude(delivery.message, Fate::Expired);
+            return self.send_to_broker(id, Incoming::Ack(delivery));
+        }
+        self.work_on(id, team, delivery, 0);
+        if self.teams[team].settings.ack == Ack::OnReceive {
+            self.send_to_broker(id, Incoming::Ack(delivery));
+        }
+    }
+
+    #[inline]
+    fn work_on(&mut self, id: ClientId, team: TeamId, delivery: Delivery, redeliveries: u32) {
+        let until = self.now + self.service_time(team, delivery.message);
+        self.occupy(id, team, Job { delivery, redeliveries, waiting: false, until });
+    }
+
+    /// Returns the time that counts towards utilisation.
+    #[inline]
+    fn occupy(&mut self, id: ClientId, team: TeamId, job: Job) -> Span {
+        let team = &mut self.teams[team];
+        let counted = self.recorder.occupied(team.consumer, self.now, job.until);
+        team.load.busy += counted;
+        let client = &mut self.clients[id];
+        client.busy += counted;
+        client.job = Some(job);
+        self.events.schedule(job.until, Event::ClientDue(id));
+        counted
+    }
+
+    #[inline]
+    fn finish_job(&mut self, id: ClientId, team: TeamId, job: Job) {
+        let message = self.messages[job.delivery.message];
+        self.recorder.processed(
+            self.now,
+            message.sent,
+            message.producer().index(),
+            self.teams[team].consumer,
+        );
+        if let Some(request) =
+            self.messages.extras(job.delivery.message).and_then(|extras| extras.request)
+        {
+            self.send_to_broker(
+                id,
+                Incoming::Reply { producer: message.producer(), request, bytes: message.bytes },
+            );
+        }
+        self.end_job(id, team, job, Fate::Consumed);
+    }
+
+    #[inline]
+    fn end_job(&mut self, id: ClientId, team: TeamId, job: Job, fate: Fate) {
+        self.teams[team].load.finished += 1;
+        self.conclude(job.delivery.message, fate);
+        self.clients[id].job = None;
+        if self.teams[team].settings.ack == Ack::After {
+            self.send_to_broker(id, Incoming::Ack(job.delivery));
+        }
+    }
+
+    /// As ActiveMQ's client does, the instance keeps the message and does nothing else until the delay is over.
+    #[cold]
+    fn fail_job(&mut self, id: ClientId, team: TeamId, job: Job) {
+        let settings = self.settings(self.messages.audience(job.delivery.message).destination);
+        if self.teams[team].settings.ack == Ack::OnReceive {
+            self.end_job(id, team, job, Fate::Dropped);
+        } else if settings.max_redeliveries.is_some_and(|most| job.redeliveries >= most) {
+            self.end_job(id, team, job, Fate::DeadLettered);
+        } else if !self.clients[id].open {
+            self.clients[id].job = None;
+            self.bounce(job.delivery);
+        } else {
+            let backoff = settings.redelivery_backoff;
+            let delay =
+                settings.redelivery_delay.scaled(backoff.factor.powf(job.redeliveries.into()));
+            let until = self.now + delay.min(backoff.max.unwrap_or(Span::FOREVER));
+            let counted = self.occupy(id, team, Job { waiting: true, until, ..job });
+            self.teams[team].load.redelivery_waits += counted;
+            self.note(Mishap::Redelivered);
+        }
+    }
+
+    #[cold]
+    fn redeliver(&mut self, id: ClientId, team: TeamId, job: Job) {
+        self.count_against_limits();
+        if self.messages[job.delivery.message].has_expired(self.now) {
+            return self.end_job(id, team, job, Fate::Expired);
+        }
+        self.recorder.counts.redelivered += 1.0;
+        self.work_on(id, team, job.delivery, job.redeliveries.saturating_add(1));
+    }
+
+    #[inline]
+    fn fails(&self, team: TeamId, job: Job) -> bool {
+        let (message, Team { consumer, settings, .. }) = (job.delivery.message, &self.teams[team]);
+        let by_chance = || {
+            let seed = self.seed_of(team, message).nth(job.redeliveries.into());
+            seed.draws().random::<f64>() < settings.failure_rate
+        };
+        (settings.failure_rate > 0.0 && by_chance())
+            || settings.failing.iter().any(|span| span.contains(&self.now))
+            || self
+                .messages
+                .extras(message)
+                .is_some_and(|extras| extras.poisons.contains(&(*consumer as u32)))
+    }
+
+    #[inline]
+    fn service_time(&mut self, team: TeamId, message: MessageId) -> Span {
+        match &self.plan.service_times[self.teams[team].consumer] {
+            ServiceTime::Drawn(sampler) => {
+                Span::from_nanos_f64(sampler.sample(&mut self.seed_of(team, message).draws()))
+            }
+            &ServiceTime::Carried(nth) => {
+                let carried =
+                    self.messages.extras(message).and_then(|extras| extras.service_times[nth]);
+                carried.unwrap_or_else(|| self.lack_service_time(team, message, nth))
+            }
+        }
+    }
+
+    /// The same in every design, whichever instance gets the message and whenever.
+    #[inline]
+    fn seed_of(&self, team: TeamId, message: MessageId) -> Seed {
+        let message = &self.messages[message];
+        self.teams[team]
+            .seed
+            .nth(self.producers[message.producer()].key.wrapping_add(message.number.into()))
+    }
+
+    #[cold]
+    fn lack_service_time(&mut self, team: TeamId, message: MessageId, nth: usize) -> Span {
+        let message = self.messages[message];
+        let (consumer, producer) =
+            (&self.teams[team].settings.name, &self.producers[message.producer()].settings.name);
+        let property = self.plan.workload.schema().name(self.plan.service_slots[nth]);
+        let number = u64::from(message.number) + 1;
+        let cause = format!(
+            "consumer `{consumer}` takes its service time from `{property}`, \
+             but in message {number} of producer `{producer}` that is missing, negative or not a number"
+        );
+        self.fail(
+            Error::bad_input(cause).help(format!(
+                "give every message a time, or add `{property} >= 0` to the selector"
+            )),
+        );
+        Span::ZERO
+    }
+}

@@ -1,0 +1,272 @@
+//! Destinations and their workers: what enters them, and the serial work of dispatching it.
+
+use super::Simulation;
+use super::threads::{Cause, Step};
+use crate::broker::ids::{DestinationId, MessageId, SeatId, ThreadId};
+use crate::broker::moves::{Context, Delivery, Effort, Outbox};
+use crate::broker::queue::Queue;
+use crate::broker::roster::Roster;
+use crate::broker::topic::Topic;
+use crate::engine::Span;
+use crate::scenario::DestinationSettings;
+
+/// Idle passes are paid for in steps about this long, so that new work is not kept waiting behind them all.
+const IDLE_PASS_BULK: Span = Span::from_micros(20);
+
+pub(super) struct Destination {
+    pub channel: Channel,
+    /// Its position in the cast.
+    pub tally: usize,
+    worker: Option<ThreadId>,
+    outbox: Outbox,
+    /// The delivery that the worker's current step pays for.
+    in_hand: Option<Delivery>,
+}
+
+#[expect(
+    clippy::large_enum_variant,
+    reason = "most are queues, and a box would cost them a cache miss"
+)]
+pub(super) enum Channel {
+    Queue(Queue),
+    Topic(Topic),
+}
+
+impl Channel {
+    #[inline]
+    pub fn roster(&self) -> &Roster {
+        match self {
+            Self::Queue(queue) => &queue.roster,
+            Self::Topic(topic) => &topic.roster,
+        }
+    }
+
+    pub fn roster_mut(&mut self) -> &mut Roster {
+        match self {
+            Self::Queue(queue) => &mut queue.roster,
+            Self::Topic(topic) => &mut topic.roster,
+        }
+    }
+}
+
+impl Destination {
+    pub fn new(channel: Channel, worker: Option<ThreadId>, tally: usize) -> Self {
+        Self { channel, tally, worker, outbox: Outbox::default(), in_hand: None }
+    }
+
+    #[inline]
+    pub fn has_work(&self) -> bool {
+        !self.outbox.is_empty()
+            || matches!(&self.channel, Channel::Queue(queue) if queue.is_stirred() || queue.idle_passes_owed() > 0)
+    }
+
+    /// Whether the broker writes a persistent message for this destination to disk.
+    pub fn stores(&self) -> bool {
+        match &self.channel {
+            Channel::Queue(_) => true,
+            Channel::Topic(topic) => topic.has_durable(),
+        }
+    }
+}
+
+impl<'a> Simulation<'a> {
+    /// Reply queues have the broker's settings.
+    pub(super) fn settings(&self, id: DestinationId) -> &'a DestinationSettings {
+        self.plan
+            .topology
+            .destinations
+            .get(id.index())
+            .map_or(&self.broker.destination, |listed| &listed.settings)
+    }
+
+    /// Applies a rule of the destination. The caller then calls [`Self::settle`].
+    #[inline]
+    pub(super) fn apply<T>(
+        &mut self,
+        id: DestinationId,
+        rule: impl FnOnce(&mut Channel, &mut Context<'_>) -> T,
+    ) -> T {
+        let Destination { channel, outbox, .. } = &mut self.destinations[id];
+        let (messages, memory, losses) = (&mut self.messages, &mut self.memory, &mut self.losses);
+        rule(channel, &mut Context { now: self.now, messages, memory, outbox, losses })
+    }
+
+    /// Acts on what a rule decided.
+    #[inline]
+    pub(super) fn settle(&mut self, id: DestinationId) {
+        self.settle_losses();
+        self.wake_worker(id);
+    }
+
+    /// Puts a message that has been admitted on its destination.
+    #[inline]
+    pub(super) fn enqueue(&mut self, id: DestinationId, message: MessageId) {
+        let mut copies = std::mem::take(&mut self.copies);
+        let is_topic = self.apply(id, |channel, cx| {
+            match channel {
+                Channel::Queue(queue) => queue.send(message, cx),
+                Channel::Topic(topic) => topic.publish(message, &mut copies, cx),
+            }
+            matches!(channel, Channel::Topic(_))
+        });
+        if is_topic {
+            self.recorder.counts.unmatched += f64::from(copies.is_empty());
+            for copy in copies.drain(..) {
+                self.count_against_limits();
+                self.share_ticket(copy);
+                self.count_enqueued(id, copy);
+            }
+            self.discard(message);
+        } else {
+            self.count_enqueued(id, message);
+        }
+        self.copies = copies;
+        self.settle(id);
+    }
+
+    pub(super) fn subscribe(&mut self, id: DestinationId, seat: SeatId) {
+        self.apply(id, |channel, cx| match channel {
+            Channel::Queue(queue) => queue.subscribe(seat, cx),
+            Channel::Topic(topic) => topic.subscribe(seat, cx),
+        });
+    }
+
+    pub(super) fn unsubscribe(&mut self, id: DestinationId, seat: SeatId) {
+        self.apply(id, |channel, cx| match channel {
+            Channel::Queue(queue) => queue.unsubscribe(seat, cx.messages),
+            Channel::Topic(topic) => topic.unsubscribe(seat, cx),
+        });
+    }
+
+    /// Takes back deliveries that a closed client will not process, oldest first.
+    pub(super) fn give_back(&mut self, deliveries: &[Delivery]) {
+        // A queue appends them to its returned messages; a topic puts each at the head.
+        for &Delivery { seat, message } in deliveries {
+            self.apply(self.messages.audience(message).destination, |channel, cx| {
+                if let Channel::Queue(queue) = channel {
+                    queue.give_back(seat, message, cx.messages);
+                }
+            });
+        }
+        for &Delivery { seat, message } in deliveries.iter().rev() {
+            self.apply(self.messages.audience(message).destination, |channel, cx| {
+                if let Channel::Topic(topic) = channel {
+                    topic.give_back(seat, message, cx);
+                }
+            });
+        }
+    }
+
+    #[inline]
+    pub(super) fn acknowledge(&mut self, Delivery { seat, message }: Delivery) {
+        let (id, bytes) =
+            (self.messages.audience(message).destination, self.messages[message].bytes);
+        self.release(id, message);
+        self.apply(id, |channel, cx| match channel {
+            Channel::Queue(queue) => queue.acknowledge(seat, bytes),
+            Channel::Topic(topic) => topic.acknowledge(seat, bytes, cx),
+        });
+        self.settle(id);
+    }
+
+    pub(super) fn sweep(&mut self, id: DestinationId) {
+        self.apply(id, |channel, cx| match channel {
+            Channel::Queue(queue) if queue.is_empty() => {}
+            Channel::Queue(queue) => queue.sweep(cx),
+            Channel::Topic(topic) => topic.sweep(cx),
+        });
+        self.settle(id);
+    }
+
+    #[inline]
+    pub(super) fn wake_worker(&mut self, id: DestinationId) {
+        let destination = &self.destinations[id];
+        match destination.worker {
+            Some(_) if self.halted || !destination.has_work() => {}
+            Some(_) if self.processor.workers_are_free => self.dispatch_for_free(id),
+            Some(worker) => self.wake(worker),
+            None => {}
+        }
+    }
+
+    /// The worker's steps, with no time between them.
+    #[inline]
+    fn dispatch_for_free(&mut self, id: DestinationId) {
+        // Without its worker, the destination cannot be entered again from a delivery.
+        let worker = self.destinations[id].worker.take();
+        while self.begin_dispatching(id).is_some() {
+            self.complete_dispatching(id);
+        }
+        self.destinations[id].worker = worker;
+    }
+
+    /// Deliveries first, then the pass that new work calls for, and only then the passes still owed.
+    #[inline]
+    pub(super) fn begin_dispatching(&mut self, id: DestinationId) -> Option<Step> {
+        loop {
+            let destination = &mut self.destinations[id];
+            if let Some((effort, delivery)) = destination.outbox.deliveries.pop_front() {
+                destination.in_hand = Some(delivery);
+                let dispatch = self.processor.charge(Cause::Dispatch, self.broker.cost.dispatch);
+                return Some(Step::Work(dispatch + self.pay(id, effort)));
+            } else if !destination.outbox.is_empty() {
+                let effort = std::mem::take(&mut destination.outbox.effort);
+                return Some(Step::Work(self.pay(id, effort)));
+            }
+            match &mut destination.channel {
+                Channel::Queue(queue) if queue.is_stirred() => self.pass(id),
+                Channel::Queue(queue) => {
+                    let evaluations = take_idle_passes(queue, self.broker.cost.selector);
+                    return (evaluations > 0).then(|| {
+                        Step::IdlePasses(self.pay(id, Effort { evaluations, parses: 0 }))
+                    });
+                }
+                Channel::Topic(_) => return None,
+            }
+        }
+    }
+
+    #[inline]
+    fn pass(&mut self, id: DestinationId) {
+        self.apply(id, |channel, cx| {
+            if let Channel::Queue(queue) = channel {
+                queue.pass(cx);
+            }
+        });
+        self.settle_losses();
+    }
+
+    #[inline]
+    pub(super) fn complete_dispatching(&mut self, id: DestinationId) {
+        let destination = &mut self.destinations[id];
+        if let Some(delivery) = destination.in_hand.take() {
+            let client = destination.channel.roster().terms(delivery.seat).client;
+            self.send_to_client(client, delivery);
+        }
+    }
+
+    #[inline]
+    fn pay(&mut self, id: DestinationId, effort: Effort) -> Span {
+        self.processor.evaluations += effort.evaluations;
+        if self.processor.workers_are_free {
+            return Span::ZERO;
+        }
+        let cost = &self.broker.cost;
+        let each = match self.destinations[id].channel {
+            Channel::Queue(_) => cost.selector,
+            Channel::Topic(_) => cost.topic_selector,
+        };
+        self.processor.charge(Cause::Selector, each * effort.evaluations)
+            + self.processor.charge(Cause::Parse, cost.parse * effort.parses)
+    }
+}
+
+/// Takes one step's worth of the passes that a queue owes, and returns their evaluations.
+#[inline]
+fn take_idle_passes(queue: &mut Queue, evaluation: Span) -> u64 {
+    let each = queue.evaluations_per_idle_pass();
+    let fitting = IDLE_PASS_BULK.as_nanos().checked_div((evaluation * each).as_nanos());
+    let passes = queue.idle_passes_owed().min(fitting.map_or(u64::MAX, |fitting| fitting.max(1)));
+    queue.pay_idle_passes(passes);
+    passes.saturating_mul(each)
+}

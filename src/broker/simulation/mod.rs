@@ -1,0 +1,182 @@
+//! One replication of one design: the event loop, and the state that its handlers share.
+//!
+//! A message travels through `producers`, `destinations`, the `network` and `consumers`; `threads`
+//! decides when the broker gets to each step.
+
+mod classifier;
+mod closing;
+mod connections;
+mod consumers;
+mod destinations;
+mod inspection;
+mod network;
+mod outcomes;
+mod packing;
+mod producers;
+mod replies;
+mod setup;
+mod threads;
+mod timetable;
+
+use std::collections::VecDeque;
+
+use classifier::Classifier;
+use connections::{Connection, Journal};
+use consumers::{Client, Team};
+use destinations::Destination;
+use network::Packet;
+use outcomes::Tickets;
+use producers::Producer;
+use replies::Mailboxes;
+use threads::Processor;
+use timetable::Appointment;
+
+use super::evidence::{Evidence, Mishap};
+use super::ids::{ClientId, ConnectionId, MessageId, ProducerId, ThreadId};
+use super::memory::Memory;
+use super::message::Messages;
+use super::plan::Plan;
+use super::scheduler::Scheduler;
+use crate::engine::{EventQueue, Seed, SimTime};
+use crate::metrics::{DesignResult, Fate, Recorder};
+use crate::scenario::BrokerSettings;
+use crate::{Error, Result};
+
+/// What one replication gives.
+pub(crate) struct Replication {
+    pub result: DesignResult,
+    pub evidence: Evidence,
+}
+
+/// Runs `plan` once. `on_bucket` is called [`crate::metrics::BUCKETS`] times, and may end the run
+/// with an error.
+pub(crate) fn simulate(
+    plan: &Plan<'_>,
+    seed: Seed,
+    on_bucket: &dyn Fn() -> Result<()>,
+) -> Result<Replication> {
+    let mut simulation = Simulation::new(plan, seed)?;
+    simulation.start();
+    for end in simulation.recorder.bucket_ends() {
+        simulation.run_until(end)?;
+        simulation.end_bucket();
+        on_bucket()?;
+    }
+    simulation.finish()
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Event {
+    /// A producer's next message reaches the broker.
+    MessageDue(ProducerId),
+    StepDone(ThreadId),
+    /// The oldest packet on the network arrives.
+    Packet,
+    /// A client ends its work on a message, or its wait to try again.
+    ClientDue(ClientId),
+    DiskWritten,
+    /// A producer hears that its persistent message is safe.
+    Confirmed(ConnectionId),
+    RoomFreed,
+    RequestsDue(ProducerId),
+    /// An index into the timetable.
+    Appointment(u32),
+}
+
+struct Simulation<'a> {
+    plan: &'a Plan<'a>,
+    broker: &'a BrokerSettings,
+    now: SimTime,
+    end: SimTime,
+    events: EventQueue<Event>,
+    timetable: Vec<Appointment>,
+    recorder: Recorder<'a>,
+    evidence: Evidence,
+    /// The first error. Handlers leave it here, which keeps `Result` off the path of every message.
+    error: Option<Error>,
+    /// What is left of `limits.messages`.
+    allowance: u64,
+    /// No thread runs while the first backlog is loaded, or after the end.
+    halted: bool,
+
+    messages: Messages,
+    classifier: Classifier,
+    tickets: Tickets,
+    memory: Memory,
+    journal: Journal,
+    scheduler: Scheduler,
+    processor: Processor,
+
+    producers: Vec<Producer<'a>>,
+    connections: Vec<Connection>,
+    /// Connections that wait for memory or store, longest first.
+    blocked: Vec<ConnectionId>,
+    retry_scheduled: bool,
+    destinations: Vec<Destination>,
+    mailboxes: Mailboxes,
+    network: VecDeque<Packet>,
+    teams: Vec<Team<'a>>,
+    clients: Vec<Client>,
+
+    /// Scratch space.
+    routes: Vec<u32>,
+    copies: Vec<MessageId>,
+    losses: Vec<(MessageId, Fate)>,
+}
+
+impl Simulation<'_> {
+    fn run_until(&mut self, limit: SimTime) -> Result<()> {
+        while self.error.is_none()
+            && let Some((at, event)) = self.events.pop_until(limit)
+        {
+            self.now = at;
+            match event {
+                Event::MessageDue(producer) => self.on_message_due(producer),
+                Event::StepDone(thread) => self.on_step_done(thread),
+                Event::Packet => self.on_packet(),
+                Event::ClientDue(client) => self.on_client_due(client),
+                Event::DiskWritten => self.on_disk_written(),
+                Event::Confirmed(connection) => self.on_confirmed(connection),
+                Event::RoomFreed => self.on_room_freed(),
+                Event::RequestsDue(producer) => self.on_requests_due(producer),
+                Event::Appointment(index) => self.on_appointment(index),
+            }
+        }
+        self.now = limit;
+        self.error.take().map_or(Ok(()), Err)
+    }
+
+    #[cold]
+    fn fail(&mut self, error: Error) {
+        self.error.get_or_insert(error);
+    }
+
+    fn note(&mut self, mishap: Mishap) {
+        self.evidence.firsts.entry(mishap).or_insert(self.now);
+    }
+
+    /// Counts one more message, copy, redelivery or sweep against the scenario's limits.
+    #[inline]
+    fn count_against_limits(&mut self) {
+        match self.allowance.checked_sub(1) {
+            Some(left) if self.messages.len() as u64 <= self.plan.limits.messages_held => {
+                self.allowance = left
+            }
+            _ => self.exceed_limits(),
+        }
+    }
+
+    #[cold]
+    fn exceed_limits(&mut self) {
+        let (limits, seconds) = (self.plan.limits, self.now.since_start().as_secs_f64());
+        self.fail(if self.allowance == 0 {
+            let what = "messages, copies, redeliveries and sweeps";
+            Error::bad_input(format!("after {seconds:.3} s the run has passed its limit of {} {what}", limits.messages))
+                .help("lower `duration`, or raise `limits.messages`")
+        } else {
+            let held = limits.messages_held;
+            Error::bad_input(format!("after {seconds:.3} s the broker holds more than the limit of {held} messages"))
+                .help("the backlog keeps growing, which a shorter `duration` shows just as well; or raise `limits.messages_held`")
+        });
+    }
+}

@@ -1,0 +1,113 @@
+//! Between the broker and a client: the connection's two threads, and the delay on the wire.
+
+use super::threads::Cause;
+use super::{Event, Simulation};
+use crate::broker::ids::{ClientId, ProducerId};
+use crate::broker::moves::Delivery;
+use crate::engine::Span;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Packet {
+    ToClient(ClientId, Delivery),
+    ToBroker(ClientId, Incoming),
+}
+
+/// What a client tells the broker.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Incoming {
+    Ack(Delivery),
+    Reply { producer: ProducerId, request: u64, bytes: u32 },
+}
+
+impl Simulation<'_> {
+    #[inline]
+    pub(super) fn send_to_client(&mut self, client: ClientId, delivery: Delivery) {
+        if self.processor.senders_are_free {
+            self.transmit_to_client(client, delivery);
+        } else {
+            self.clients[client].outgoing.push_back(delivery);
+            self.wake(self.clients[client].sender);
+        }
+    }
+
+    pub(super) fn has_outgoing(&self, client: ClientId) -> bool {
+        !self.clients[client].outgoing.is_empty()
+    }
+
+    /// The cost of a delivery was paid by the worker; the sender costs its wake-up alone.
+    pub(super) fn complete_sending(&mut self, client: ClientId) {
+        while let Some(delivery) = self.clients[client].outgoing.pop_front() {
+            self.transmit_to_client(client, delivery);
+        }
+    }
+
+    #[inline]
+    fn transmit_to_client(&mut self, client: ClientId, delivery: Delivery) {
+        if self.broker.network_delay.is_zero() {
+            self.receive_delivery(client, delivery);
+        } else {
+            self.put_on_wire(Packet::ToClient(client, delivery));
+        }
+    }
+
+    #[inline]
+    pub(super) fn send_to_broker(&mut self, client: ClientId, incoming: Incoming) {
+        if self.broker.network_delay.is_zero() {
+            self.reach_broker(client, incoming);
+        } else {
+            self.put_on_wire(Packet::ToBroker(client, incoming));
+        }
+    }
+
+    #[inline]
+    fn put_on_wire(&mut self, packet: Packet) {
+        self.network.push_back(packet);
+        self.events.schedule_in_order(self.now + self.broker.network_delay, Event::Packet);
+    }
+
+    pub(super) fn on_packet(&mut self) {
+        match self.network.pop_front().expect("each packet has one event") {
+            Packet::ToClient(client, delivery) => self.receive_delivery(client, delivery),
+            Packet::ToBroker(client, incoming) => self.reach_broker(client, incoming),
+        }
+    }
+
+    #[inline]
+    fn reach_broker(&mut self, client: ClientId, incoming: Incoming) {
+        if self.processor.listeners_are_free {
+            self.handle_incoming(incoming);
+        } else {
+            self.clients[client].incoming.push_back(incoming);
+            self.wake(self.clients[client].listener);
+        }
+    }
+
+    pub(super) fn has_incoming(&self, client: ClientId) -> bool {
+        !self.clients[client].incoming.is_empty()
+    }
+
+    pub(super) fn begin_listening(&mut self, client: ClientId) -> Option<Span> {
+        Some(match self.clients[client].incoming.front()? {
+            Incoming::Ack(_) => self.processor.charge(Cause::Ack, self.broker.cost.ack),
+            Incoming::Reply { .. } => {
+                self.processor.charge(Cause::Receive, self.broker.cost.receive)
+            }
+        })
+    }
+
+    pub(super) fn complete_listening(&mut self, client: ClientId) {
+        if let Some(incoming) = self.clients[client].incoming.pop_front() {
+            self.handle_incoming(incoming);
+        }
+    }
+
+    #[inline]
+    pub(super) fn handle_incoming(&mut self, incoming: Incoming) {
+        match incoming {
+            Incoming::Ack(delivery) => self.acknowledge(delivery),
+            Incoming::Reply { producer, request, bytes } => {
+                self.enqueue_reply(producer, request, bytes)
+            }
+        }
+    }
+}

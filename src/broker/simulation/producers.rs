@@ -1,0 +1,177 @@
+//! Producers: when each message is sent.
+//!
+//! A connection holds one message at a time, and the next is made only when a connection is free. So
+//! a blocked producer costs no memory, and catches up as fast as the broker lets it.
+
+use std::collections::VecDeque;
+
+use super::replies::Requests;
+use super::{Event, Simulation};
+use crate::Error;
+use crate::broker::ids::{ConnectionId, ProducerId};
+use crate::engine::SimTime;
+use crate::scenario::{self, Source};
+use crate::workload::Stream;
+
+/// A closed loop that goes round this often while the clock stands still would never end.
+const MOST_TURNS_IN_NO_TIME: u64 = 1_000_000;
+
+pub(super) struct Producer<'a> {
+    pub settings: &'a scenario::Producer,
+    /// From its name, so that its messages draw the same service times whoever else sends.
+    pub key: u64,
+    pub requests: Requests,
+    pub stream: Stream<'a>,
+    /// When the message that the stream holds was meant to be sent, until a connection takes it.
+    next: Option<SimTime>,
+    pub idle: Vec<ConnectionId>,
+    timer_is_set: bool,
+    /// For a closed loop: when each message that it may send became due.
+    turns: Option<VecDeque<SimTime>>,
+    last_turn: (SimTime, u64),
+}
+
+impl<'a> Producer<'a> {
+    pub fn new(
+        settings: &'a scenario::Producer,
+        stream: Stream<'a>,
+        key: u64,
+        idle: Vec<ConnectionId>,
+    ) -> Self {
+        let turns = match settings.source {
+            Source::ClosedLoop { outstanding } => {
+                Some(vec![settings.start; outstanding as usize].into())
+            }
+            _ => None,
+        };
+        let (requests, last_turn) = (Requests::default(), (SimTime::START, 0));
+        Self {
+            settings,
+            key,
+            requests,
+            stream,
+            next: None,
+            idle,
+            timer_is_set: false,
+            turns,
+            last_turn,
+        }
+    }
+
+    pub fn is_closed_loop(&self) -> bool {
+        self.turns.is_some()
+    }
+
+    /// When the message that waits for a connection was meant to be sent.
+    pub fn waiting_since(&self) -> Option<SimTime> {
+        self.next
+    }
+}
+
+impl Simulation<'_> {
+    /// These messages were there before the run, so no cost or limit applies to them.
+    pub(super) fn load_backlog(&mut self, id: ProducerId) {
+        let connection = self.producers[id].idle[0];
+        for _ in 0..self.producers[id].settings.backlog {
+            match self.producers[id].stream.advance() {
+                Ok(Some(sent)) if self.error.is_none() => self.pack(connection, sent, true),
+                Ok(_) => break,
+                Err(error) => return self.fail(error),
+            }
+            while let Some(message) = self.connections[connection].parcel.pop() {
+                self.enqueue(self.messages.audience(message).destination, message);
+            }
+        }
+    }
+
+    pub(super) fn start_producer(&mut self, id: ProducerId) {
+        self.set_timer(id, self.now);
+    }
+
+    pub(super) fn on_message_due(&mut self, id: ProducerId) {
+        self.producers[id].timer_is_set = false;
+        self.send_due_messages(id);
+    }
+
+    /// A message of a closed loop has finished, so another may go.
+    pub(super) fn close_loop(&mut self, id: ProducerId) {
+        let producer = &mut self.producers[id];
+        let Some(turns) = &mut producer.turns else { return };
+        turns.push_back(self.now);
+        let (at, count) = producer.last_turn;
+        producer.last_turn = (self.now, if at == self.now { count + 1 } else { 0 });
+        if count > MOST_TURNS_IN_NO_TIME && producer.settings.messages.is_none() {
+            let name = &producer.settings.name;
+            let error = Error::bad_input(format!(
+                "the messages of producer `{name}` finish in no time, so its closed loop never ends"
+            ));
+            self.fail(error.help(
+                "give the consumers a `service` time, and make sure that the messages reach one",
+            ));
+        }
+        self.set_timer(id, self.now + self.broker.network_delay);
+    }
+
+    #[inline]
+    fn set_timer(&mut self, id: ProducerId, at: SimTime) {
+        if !std::mem::replace(&mut self.producers[id].timer_is_set, true) {
+            self.events.schedule(at, Event::MessageDue(id));
+        }
+    }
+
+    /// When the producer's next message is meant to be sent.
+    #[inline]
+    pub(super) fn peek(&mut self, id: ProducerId) -> Option<SimTime> {
+        let producer = &mut self.producers[id];
+        if producer.next.is_none() {
+            let next = match &mut producer.turns {
+                None => producer.stream.advance(),
+                Some(turns) => producer.stream.advance_at(turns.pop_front()?),
+            };
+            match next {
+                Ok(next) => producer.next = next,
+                Err(error) => self.fail(error),
+            }
+        }
+        self.producers[id].next
+    }
+
+    /// Gives up on the message that [`Self::peek`] showed.
+    pub(super) fn skip(&mut self, id: ProducerId) {
+        self.producers[id].next = None;
+    }
+
+    #[inline]
+    pub(super) fn send_due_messages(&mut self, id: ProducerId) {
+        while self.error.is_none()
+            && let Some(sent) = self.peek(id)
+        {
+            let arrives = sent + self.broker.network_delay;
+            if arrives > self.now {
+                return self.set_timer(id, arrives);
+            }
+            let Some(connection) = self.take_connection(id, sent) else { return };
+            if self.processor.receivers_are_free {
+                self.processor.evaluations += u64::from(self.connections[connection].rules);
+                self.admit(connection);
+            } else {
+                self.wake(self.connections[connection].receiver);
+            }
+        }
+    }
+
+    /// Puts the producer's next message on a free connection.
+    #[inline]
+    pub(super) fn take_connection(
+        &mut self,
+        id: ProducerId,
+        sent: SimTime,
+    ) -> Option<ConnectionId> {
+        let connection = self.producers[id].idle.pop()?;
+        self.producers[id].next = None;
+        self.processor.received += 1;
+        self.pack(connection, sent, false);
+        self.connections[connection].fill();
+        Some(connection)
+    }
+}

@@ -1,0 +1,206 @@
+//! A topic's rules: every selector is evaluated on arrival, and each match gets a copy.
+
+use std::ops::Range;
+
+use super::backlog::{Backlog, rank};
+use super::ids::{AudienceId, DestinationId, FilterId, MessageId, SeatId};
+use super::message::Stage;
+use super::moves::Context;
+use super::roster::Roster;
+use crate::metrics::Fate;
+use crate::scenario::DestinationSettings;
+
+pub(super) struct Topic {
+    id: DestinationId,
+    /// Its filters are the subscriptions.
+    pub roster: Roster,
+    subscriptions: Vec<Subscription>,
+    /// The subscriptions of each reader: one for each instance, or one that they share.
+    readers: Vec<Range<usize>>,
+    /// How many subscriptions exist now that have a selector, and how many that are durable.
+    selective: u64,
+    durable: u64,
+    pending_limit: usize,
+    prioritized: bool,
+    /// ActiveMQ's sweep reads the store, so it misses what is not persistent.
+    sweeps_store_only: bool,
+}
+
+struct Subscription {
+    kind: SubscriptionKind,
+    /// A durable one exists from its first connection, any other while it has one.
+    exists: bool,
+    open_seats: u32,
+    waiting: Backlog,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct SubscriptionKind {
+    /// What its copies carry.
+    pub audience: AudienceId,
+    pub durable: bool,
+    pub selective: bool,
+}
+
+impl Topic {
+    pub fn new(id: DestinationId, settings: &DestinationSettings) -> Self {
+        Self {
+            id,
+            roster: Roster::default(),
+            subscriptions: Vec::new(),
+            readers: Vec::new(),
+            selective: 0,
+            durable: 0,
+            pending_limit: settings.pending_limit.map_or(usize::MAX, |limit| limit as usize),
+            prioritized: settings.prioritized,
+            sweeps_store_only: settings.sweep_size.is_some(),
+        }
+    }
+
+    /// Adds the next reader, with `count` subscriptions.
+    pub fn add_reader(&mut self, kind: SubscriptionKind, count: u32) -> Vec<FilterId> {
+        let first = self.subscriptions.len();
+        self.readers.push(first..first + count as usize);
+        let subscription =
+            || Subscription { kind, exists: false, open_seats: 0, waiting: Backlog::default() };
+        self.subscriptions.extend(std::iter::repeat_with(subscription).take(count as usize));
+        (0..count).map(|_| self.roster.add_filter()).collect()
+    }
+
+    /// Only a durable subscriber makes the broker write a persistent message down.
+    pub fn has_durable(&self) -> bool {
+        self.durable > 0
+    }
+
+    /// Copies `original`, whose audience names readers, and adds the copies to `copies`.
+    pub fn publish(
+        &mut self,
+        original: MessageId,
+        copies: &mut Vec<MessageId>,
+        cx: &mut Context<'_>,
+    ) {
+        cx.outbox.effort.evaluations += self.selective;
+        cx.outbox.effort.parses += u64::from(self.selective > 0);
+        let message = cx.messages[original];
+        let body =
+            cx.memory.add_body(self.id, message.bytes, message.persistent && self.has_durable());
+        for nth in 0..cx.messages.audience(original).filters.len() {
+            for index in self.readers[cx.messages.audience(original).filters[nth]].clone() {
+                if self.subscriptions[index].exists {
+                    let copy = cx.messages.copy(original, self.subscriptions[index].kind.audience);
+                    copies.push(copy);
+                    self.add_copy(index.into(), copy, body, cx);
+                }
+            }
+        }
+        cx.memory.let_go_of_body(self.id, body);
+    }
+
+    fn add_copy(&mut self, filter: FilterId, copy: MessageId, body: u32, cx: &mut Context<'_>) {
+        let subscription = &mut self.subscriptions[filter];
+        if subscription.kind.durable || !self.roster.has_ready(filter) {
+            cx.memory.hold_body(body);
+            cx.messages.extras_mut(copy).body = Some(body);
+        }
+        cx.messages[copy].stage = Stage::Waiting;
+        subscription.waiting.push_back(rank(cx.messages[copy].priority, self.prioritized), copy);
+        self.pump(filter, cx);
+        let subscription = &mut self.subscriptions[filter];
+        if !subscription.kind.durable && subscription.waiting.len() > self.pending_limit {
+            cx.losses
+                .extend(subscription.waiting.pop_front().map(|oldest| (oldest, Fate::Dropped)));
+        }
+    }
+
+    pub fn subscribe(&mut self, seat: SeatId, cx: &mut Context<'_>) {
+        let filter = self.roster.filter(seat);
+        self.roster.open(seat);
+        self.subscriptions[filter].open_seats += 1;
+        self.set_exists(filter, true);
+        self.pump(filter, cx);
+    }
+
+    pub fn unsubscribe(&mut self, seat: SeatId, cx: &mut Context<'_>) {
+        let filter = self.roster.filter(seat);
+        self.roster.close(seat);
+        let subscription = &mut self.subscriptions[filter];
+        subscription.open_seats -= 1;
+        if subscription.open_seats == 0 && !subscription.kind.durable {
+            cx.losses.extend(
+                std::iter::from_fn(|| subscription.waiting.pop_front())
+                    .map(|copy| (copy, Fate::Dropped)),
+            );
+            self.set_exists(filter, false);
+        }
+    }
+
+    pub fn acknowledge(&mut self, seat: SeatId, bytes: u32, cx: &mut Context<'_>) {
+        if self.roster.release(seat, bytes) {
+            self.pump(self.roster.filter(seat), cx);
+        }
+    }
+
+    /// Puts a copy back at the head, so several must come newest first.
+    pub fn give_back(&mut self, seat: SeatId, copy: MessageId, cx: &mut Context<'_>) {
+        self.roster.release(seat, cx.messages[copy].bytes);
+        let filter = self.roster.filter(seat);
+        let subscription = &mut self.subscriptions[filter];
+        if subscription.exists {
+            cx.messages[copy].stage = Stage::Waiting;
+            subscription
+                .waiting
+                .push_front(rank(cx.messages[copy].priority, self.prioritized), copy);
+            self.pump(filter, cx);
+        } else {
+            cx.losses.push((copy, Fate::Dropped));
+        }
+    }
+
+    /// Removes expired copies, of durable subscribers that are offline only.
+    pub fn sweep(&mut self, cx: &mut Context<'_>) {
+        let mut expired = Vec::new();
+        let is_swept = |copy| {
+            let message = &cx.messages[copy];
+            message.has_expired(cx.now) && (message.persistent || !self.sweeps_store_only)
+        };
+        for subscription in
+            self.subscriptions.iter_mut().filter(|subscription| subscription.open_seats == 0)
+        {
+            subscription.waiting.remove_if(false, is_swept, &mut expired);
+        }
+        cx.losses.extend(expired.into_iter().map(|copy| (copy, Fate::Expired)));
+    }
+
+    /// Sends waiting copies for as long as the subscription has room.
+    fn pump(&mut self, filter: FilterId, cx: &mut Context<'_>) {
+        let subscription = &mut self.subscriptions[filter];
+        while let Some(seat) = self.roster.first_ready(&[filter])
+            && let Some(copy) = subscription.waiting.pop_front()
+        {
+            if cx.messages[copy].has_expired(cx.now) {
+                cx.losses.push((copy, Fate::Expired));
+                continue;
+            }
+            // Nothing need be kept for a non-durable subscriber once it is sent.
+            if !subscription.kind.durable
+                && cx.messages[copy].extras.is_some()
+                && let Some(body) = cx.messages.extras_mut(copy).body.take()
+            {
+                cx.memory.let_go_of_body(self.id, body);
+            }
+            cx.messages[copy].stage = Stage::InFlight;
+            self.roster.take(seat, cx.messages[copy].bytes);
+            cx.outbox.push(seat, copy);
+        }
+    }
+
+    fn set_exists(&mut self, filter: FilterId, exists: bool) {
+        let subscription = &mut self.subscriptions[filter];
+        let change =
+            i64::from(exists) - i64::from(std::mem::replace(&mut subscription.exists, exists));
+        self.selective =
+            self.selective.wrapping_add_signed(change * i64::from(subscription.kind.selective));
+        self.durable =
+            self.durable.wrapping_add_signed(change * i64::from(subscription.kind.durable));
+    }
+}
