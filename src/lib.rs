@@ -1,13 +1,16 @@
 //! A discrete-event simulator of a JMS broker.
 
+mod broker;
 #[doc(hidden)]
 pub mod cli;
 mod engine;
 mod error;
+mod format;
 mod metrics;
 mod report;
 mod scenario;
 mod selector;
+mod study;
 mod topology;
 mod workload;
 
@@ -15,3 +18,4 @@ pub use error::{Error, ErrorKind, Result};
 pub use metrics::result;
 pub use scenario::{Scenario, ScenarioFile};
 pub use selector::{Dialect, Selector, Truth};
+pub use study::run;

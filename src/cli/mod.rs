@@ -3,7 +3,10 @@
 // These macros panic on a closed pipe or a full disk. `output` does not.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+mod args;
 mod output;
+mod progress;
+mod run;
 mod selector;
 
 use std::process::ExitCode;
@@ -21,12 +24,14 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Arguments),
     Selector(selector::Arguments),
 }
 
 impl Command {
     fn run(self) -> Result<Status> {
         match self {
+            Self::Run(arguments) => run::run(&arguments),
             Self::Selector(arguments) => selector::run(&arguments),
         }
     }

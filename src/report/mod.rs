@@ -7,7 +7,6 @@ pub(crate) mod chart;
 pub(crate) mod csv;
 pub(crate) mod document;
 pub(crate) mod folder;
-pub(crate) mod format;
 mod html;
 pub(crate) mod markdown;
 pub(crate) mod run;
@@ -16,6 +15,7 @@ mod samples;
 pub(crate) mod terminal;
 pub(crate) mod text;
 
+pub(crate) use crate::format;
 use chart::Fonts;
 use document::Document;
 use folder::Files;

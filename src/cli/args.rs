@@ -1,0 +1,82 @@
+//! The arguments that several commands share.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use crate::scenario::{Scenario, ScenarioFile, key_path};
+use crate::{Error, Result};
+
+/// More threads than any machine has cores would only exhaust memory.
+const MOST_JOBS: usize = 4096;
+
+/// Changes to a scenario file.
+#[derive(clap::Args, Default)]
+pub(super) struct Changes {
+    /// Change a key, such as `producer.shop.rate=5k/s`; may be repeated
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    pub sets: Vec<String>,
+
+    /// Only this design; may be repeated
+    #[arg(long = "design", value_name = "NAME")]
+    pub designs: Vec<String>,
+
+    /// Replace the scenario's seed
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+}
+
+impl Changes {
+    /// The file with `--set` and `--seed` applied.
+    pub fn open(&self, path: &Path) -> Result<ScenarioFile> {
+        let mut file = ScenarioFile::open(path)?;
+        for assignment in &self.sets {
+            let (key, value) = key_path::split_assignment(assignment)?;
+            file.set(key, value)?;
+        }
+        if let Some(seed) = self.seed {
+            file.set("seed", &seed.to_string())?;
+        }
+        Ok(file)
+    }
+
+    /// The checked scenario, with only the designs asked for.
+    pub fn load(&self, path: &Path) -> Result<Scenario> {
+        let mut scenario = self.open(path)?.check()?;
+        scenario.retain_designs(&self.designs).map_err(|error| error.context(path.display()))?;
+        Ok(scenario)
+    }
+}
+
+/// What goes to the terminal.
+#[derive(clap::Args)]
+pub(super) struct Printing {
+    /// Print one JSON document, and nothing else, on standard output
+    #[arg(long)]
+    pub json: bool,
+
+    /// Print no progress and no warnings
+    #[arg(long, short)]
+    pub quiet: bool,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Jobs {
+    /// Simulations to run at once; it never changes a result [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+impl Jobs {
+    /// Does `work` with rayon held to that many threads.
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        let threads = self.jobs.map_or(0, NonZeroUsize::get);
+        if threads > MOST_JOBS {
+            return Err(Error::bad_input(format!(
+                "--jobs {threads} is past the limit of {MOST_JOBS}"
+            )));
+        }
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        pool.map_err(|error| Error::failure(format!("cannot start threads: {error}")))?
+            .install(work)
+    }
+}

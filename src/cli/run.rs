@@ -1,0 +1,48 @@
+//! `brokersim run`: simulates every design and compares them.
+
+use std::path::PathBuf;
+
+use super::args::{Changes, Jobs, Printing};
+use super::{Status, output, progress};
+use crate::study::{self, Progress};
+use crate::workload::TraceCache;
+use crate::{Result, report};
+
+const EXAMPLES: &str = "Examples:
+  brokersim run scenarios/orders.toml
+  brokersim run scenarios/orders.toml --set producer.shop.rate=800/s --json";
+
+/// Simulate every design of a scenario, and compare them
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    /// The scenario
+    file: PathBuf,
+
+    #[command(flatten)]
+    changes: Changes,
+
+    #[command(flatten)]
+    jobs: Jobs,
+
+    #[command(flatten)]
+    printing: Printing,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<Status> {
+    let in_file = |error: crate::Error| error.context(arguments.file.display());
+    let scenario = arguments.changes.load(&arguments.file)?;
+    let traces = TraceCache::default();
+    let plans = study::plan_designs(&scenario, &traces).map_err(in_file)?;
+    let progress = Progress::default();
+    progress.expect(scenario.simulations());
+    let result = progress::while_showing(&progress, arguments.printing.quiet, || {
+        arguments.jobs.install(|| study::run_planned(&scenario, &plans, &progress).map_err(in_file))
+    })?;
+    if arguments.printing.json {
+        output::json(&result)?;
+    } else {
+        output::write(|out| out.write_all(report::terminal::comparison(&result).as_bytes()))?;
+    }
+    Ok(Status::Done)
+}
