@@ -4,9 +4,11 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 mod args;
+mod completions;
 mod output;
 mod progress;
 mod run;
+mod schema;
 mod selector;
 
 use std::process::ExitCode;
@@ -26,6 +28,8 @@ struct Arguments {
 enum Command {
     Run(run::Arguments),
     Selector(selector::Arguments),
+    Schema(schema::Arguments),
+    Completions(completions::Arguments),
 }
 
 impl Command {
@@ -33,6 +37,8 @@ impl Command {
         match self {
             Self::Run(arguments) => run::run(&arguments),
             Self::Selector(arguments) => selector::run(&arguments),
+            Self::Schema(_) => schema::run(),
+            Self::Completions(arguments) => completions::run(&arguments),
         }
     }
 }

@@ -10,6 +10,7 @@ use crate::Result;
 const DEFAULT_STEPS: u64 = 5;
 /// Past this, no `[limits]` makes an axis worth building.
 const MAX_STEPS: u64 = 1_000_000;
+const MAX_AXES: usize = 32;
 
 /// A key and the values that a sweep gives it.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +37,8 @@ fn collect(root: &Node, table: Field, prefix: Option<&str>, axes: &mut Vec<Axis>
         let is_range = ["from", "to"].iter().any(|end| node.get(end).is_some_and(is_plain));
         if node.as_table().is_some() && !is_range {
             collect(root, field, Some(&path), axes)?;
+        } else if axes.len() == MAX_AXES {
+            return Err(node.key_origin.error(format!("[sweep] may have at most {MAX_AXES} keys")));
         } else {
             axes.push(axis(root, field)?);
         }
@@ -136,7 +139,11 @@ impl Ruler {
             .filter_map(|decimals| format!("{position:.decimals$e}").parse::<f64>().ok())
             .find(|rounded| (rounded - position).abs() <= tolerance)
             .unwrap_or(position);
+        let whole_kib = (position / 1024.0).round() * 1024.0;
         match self {
+            Self::Figure(Quantity::Size) if (whole_kib - position).abs() < 0.5 => {
+                Quantity::Size.format(whole_kib).into()
+            }
             Self::Whole => (position.round() as i64).into(),
             Self::Number => rounded.into(),
             Self::Figure(quantity) => quantity.format(rounded).into(),

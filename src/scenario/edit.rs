@@ -13,9 +13,9 @@ use crate::Result;
 /// After an error `root` may be half changed.
 pub(super) fn set(root: &mut Node, path: &str, origin: &Origin, value: Node) -> Result<Shape> {
     let keys = key_path::split(path)?;
-    if keys[0] == "design" && root.get("design").is_none_or(|list| list.items().is_empty()) {
+    if keys[0] == "design" && root.get("design").is_none() {
         let designs = Data::List(vec![read::default_design(origin)]);
-        table_of(root, origin)?.entry("design".into()).or_insert(Node::new(designs, origin));
+        table_of(root, origin)?.insert("design".into(), Node::new(designs, origin));
     }
     let inherited = match keys.as_slice() {
         [design, _, role, name, ..] if design == "design" && is_role(role) => {

@@ -144,7 +144,7 @@ impl<'a> Field<'a> {
         match figure {
             None => Err(self
                 .must_be(format!("{} with its unit", quantity.noun()))
-                .help(format!("write it like {}", quantity.examples()))),
+                .help(format!("for example \"{}\"", quantity.examples().join("\", \"")))),
             Some(figure) if figure < 0.0 => Err(self.must_be("zero or more")),
             Some(figure) if figure > quantity.ceiling() => {
                 Err(self.must_be(format!("at most {}", quantity.format(quantity.ceiling()))))
@@ -227,10 +227,12 @@ impl<'a> Field<'a> {
 
     pub fn fields(self, section: &'static Section) -> Result<Fields<'a>> {
         let table = self.node.as_table().ok_or_else(|| self.must_be("a table"))?;
-        match table.iter().find(|(key, _)| section.key(key).is_none()) {
-            Some((key, node)) => Err(section.unknown_key(key, &node.key_origin)),
-            None => Ok(Fields { node: self.node, table, section }),
+        if let Some((key, node)) = table.iter().find(|(key, _)| section.key(key).is_none()) {
+            return Err(section.unknown_key(key, &node.key_origin));
         }
+        let fields = Fields { node: self.node, table, section };
+        section.required.iter().try_for_each(|key| fields.required(key).map(drop))?;
+        Ok(fields)
     }
 
     /// The tables of `[[key]]`.

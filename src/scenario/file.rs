@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::axis::{self, Axis};
 use super::suggest::suggestion;
 use super::tree::{Node, Origin};
-use super::{Scenario, edit, read, read_text};
+use super::{Scenario, edit, read, read_text, relocate};
 use crate::{Error, Result};
 
 /// A scenario file that is valid TOML. Change it with [`set`](Self::set), then
@@ -44,6 +44,17 @@ impl ScenarioFile {
     pub(crate) fn to_toml(&self) -> toml::Table {
         let entries = self.root.as_table().into_iter().flatten();
         entries.map(|(key, node)| (key.clone(), node.to_toml())).collect()
+    }
+
+    /// As [`Self::to_toml`], for a file in another folder: traces and profile files have absolute
+    /// paths.
+    pub(crate) fn to_portable_toml(&self) -> Result<toml::Table> {
+        let path = std::path::absolute(&self.path).map_err(|cause| {
+            Error::failure(format!("cannot locate {}: {cause}", self.path.display()))
+        })?;
+        let mut table = self.to_toml();
+        relocate::anchor_paths(&mut table, path.parent().unwrap_or(&path));
+        Ok(table)
     }
 
     /// Sets the key at `key_path`, such as `producer.shop.rate`, to `value`: TOML, or else bare

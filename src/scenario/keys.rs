@@ -26,7 +26,13 @@ macro_rules! keys {
 pub(super) static HOMES: [&Section; 9] =
     [&SCENARIO, &BROKER, &COST, &PRODUCER, &REPLY, &CONSUMER, &DESIGN, &OBJECTIVE, &LIMITS];
 
-pub(crate) static SCENARIO: Section = Section::new("the top of the file", &[keys! {
+/// Words that people bring from elsewhere, and the keys that they mean by them.
+pub(super) static SYNONYMS: [(&str, &str); 7] = [
+    ("concurrency", "count"), ("instances", "count"), ("filter", "selector"), ("filter", "accepts"),
+    ("selector", "accepts"), ("time_to_live", "ttl"), ("type", "kind"),
+];
+
+pub(super) static SCENARIO: Section = Section::new("the file's top level", &[keys! {
     format: Whole, "The version of the scenario format: 1.";
     name: Text, "The title of reports. Default: the name of the file.";
     duration: DURATION, "All simulated time. The run stops here, drained or not.";
@@ -40,7 +46,8 @@ pub(crate) static SCENARIO: Section = Section::new("the top of the file", &[keys
     objective: List(&Table(&OBJECTIVE)), "A bound that a design has to meet.";
     sweep: Map(&Any), "Key paths, each with a list of values or `{ from, to, steps, scale }`.";
     limits: Table(&LIMITS), "Ceilings that stop a mistaken scenario quickly.";
-}]);
+}])
+.requiring(&["duration"]);
 
 pub(super) static LIMITS: Section = Section::new("[limits]", &[keys! {
     instances: Limit(&Whole), "Consumer instances in one design.";
@@ -53,16 +60,18 @@ pub(super) static LIMITS: Section = Section::new("[limits]", &[keys! {
 
 pub(super) static OBJECTIVE: Section = Section::new("[[objective]]", &[keys! {
     metric: Text, "A path into a design's result, such as `latency_ms.p99`.";
-    max: Number, "The most that the metric may be.";
-    min: Number, "The least that the metric may be.";
-}]);
+    max: Either(&Text, &Number), "The most that the metric may be: 100, or \"100ms\".";
+    min: Either(&Text, &Number), "The least that the metric may be.";
+}])
+.requiring(&["metric"]);
 
 pub(super) static RANGE: Section = Section::new("a range of [sweep]", &[keys! {
     from: Constant, "The first value.";
     to: Constant, "The last value.";
     steps: Whole, "How many values, both ends included.";
     scale: Word(Scale::WORDS), "How the values are spaced. Default: linear.";
-}]);
+}])
+.requiring(&["from", "to"]);
 
 static NAME: &[Key] = keys! { name: Text, "A name that no other of its kind has."; };
 
@@ -71,7 +80,7 @@ static NAME: &[Key] = keys! { name: Text, "A name that no other of its kind has.
 const SOURCES: &[&str] = &["rate", "schedule", "trace", "outstanding"];
 
 pub(super) static PRODUCER: Section =
-    Section::new("[[producer]]", &[NAME, SENDING, PACING, TRACE]).with_rivals(SOURCES);
+    Section::new("[[producer]]", &[NAME, SENDING, PACING, TRACE]).with_rivals(SOURCES).requiring(&["name"]);
 
 pub(super) static PRODUCER_OVERRIDE: Section =
     Section::new("[design.producer.NAME]", &[SENDING, PACING, TRACE]).with_rivals(SOURCES);
@@ -120,7 +129,8 @@ pub(super) static TRACE: &[Key] = keys! {
 pub(super) static STEP: Section = Section::new("a step of `schedule`", &[keys! {
     at: DURATION, "When this rate begins.";
     rate: RATE, "The mean rate until the next step.";
-}]);
+}])
+.requiring(&["at", "rate"]);
 
 pub(super) static REPLY: Section = Section::new("a producer's `reply`", &[keys! {
     timeout: Limit(&DURATION), "How long a client waits for its reply. Default: unlimited.";
@@ -144,12 +154,14 @@ pub(super) static GENERATOR: Section = Section::new("a generator", &[keys! {
 pub(super) static NORMAL: Section = Section::new("`normal`", &[keys! {
     mean: Number, "The mean.";
     sd: Number, "The standard deviation.";
-}]);
+}])
+.requiring(&["mean", "sd"]);
 
 pub(super) static ZIPF: Section = Section::new("`zipf`", &[keys! {
     n: Whole, "The highest value.";
     exponent: Number, "Value k has weight 1 / k^exponent. Default: 1.";
-}]);
+}])
+.requiring(&["n"]);
 
 // Distributions
 
@@ -188,7 +200,8 @@ pub(super) static TIMES: Section = Section::new("a distribution of times", &[
 
 // Consumers
 
-pub(super) static CONSUMER: Section = Section::new("[[consumer]]", &[NAME, CONSUMING]);
+pub(super) static CONSUMER: Section = Section::new("[[consumer]]", &[NAME, CONSUMING])
+.requiring(&["name"]);
 
 pub(super) static CONSUMER_OVERRIDE: Section = Section::new("[design.consumer.NAME]", &[CONSUMING]);
 
@@ -213,7 +226,8 @@ static CONSUMING: &[Key] = keys! {
 
 pub(super) static EACH: Section = Section::new("a value of `each`", &[keys! {
     range: List(&Whole), "Whole numbers in [LOW, HIGH], both ends included.";
-}]);
+}])
+.requiring(&["range"]);
 
 // Designs
 
@@ -228,7 +242,8 @@ pub(super) static DESIGN: Section = Section::new("[[design]]", &[NAME, SPLITTING
     producer: Map(&Table(&PRODUCER_OVERRIDE)), "Producer keys changed for this design, by name.";
     consumer: Map(&Table(&CONSUMER_OVERRIDE)), "Consumer keys changed for this design, by name.";
 }])
-.with_rivals(&["layout", "destination"]);
+.with_rivals(&["layout", "destination"])
+.requiring(&["name"]);
 
 /// The keys that go with `layout = "split"` alone.
 pub(super) static SPLITTING: &[Key] = keys! {
@@ -244,7 +259,8 @@ pub(super) static DESTINATION: Section = Section::new("[[design.destination]]", 
         consumers: Either(&List(&Text), &Text), "The names of the consumers that read it.";
     },
     PER_DESTINATION,
-]);
+])
+.requiring(&["name"]);
 
 // The broker
 
@@ -268,7 +284,8 @@ pub(super) static MARKED: Section = Section::new("a figure of a profile", &[keys
     value: Any, "The setting.";
     basis: Word(Basis::WORDS), "How it is known. Default: assumed.";
     note: Text, "Where it comes from.";
-}]);
+}])
+.requiring(&["value"]);
 
 pub(super) static BROKER_WIDE: &[Key] = keys! {
     matching: Word(Matching::WORDS), "How a queue finds a message for a selector.";

@@ -8,14 +8,18 @@ mod broker;
 mod edit;
 mod field;
 mod file;
+mod json_schema;
 pub(crate) mod key_path;
 #[rustfmt::skip]
 mod keys;
 mod model;
 mod profile;
 mod read;
+mod relocate;
 mod shape;
 mod suggest;
+#[cfg(test)]
+mod tests;
 mod text;
 mod trace_format;
 mod tree;
@@ -24,6 +28,7 @@ mod units;
 pub(crate) use axis::Axis;
 pub(crate) use broker::*;
 pub use file::ScenarioFile;
+pub(crate) use json_schema::json_schema;
 pub use model::Scenario;
 pub(crate) use model::*;
 pub(crate) use suggest::{nearest, suggestion};

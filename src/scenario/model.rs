@@ -125,7 +125,7 @@ pub(crate) struct Producer {
 pub(crate) enum Source {
     /// Steps in order of time, silent before the first. A plain `rate` is one step at the start.
     Schedule(Vec<RateStep>),
-    Trace(TraceSource),
+    Trace(Box<TraceSource>),
     ClosedLoop {
         outstanding: u32,
     },

@@ -15,12 +15,17 @@ const DEFAULT: &str = "activemq";
 /// Longer chains of `extends` are circles.
 const MAX_ANCESTORS: usize = 8;
 
-const BUILT_IN: [(&str, &str); 4] = [
+pub(super) const BUILT_IN: [(&str, &str); 4] = [
     ("activemq", include_str!("profiles/activemq.toml")),
     ("artemis", include_str!("profiles/artemis.toml")),
     ("ibm-mq", include_str!("profiles/ibm-mq.toml")),
     ("ideal", include_str!("profiles/ideal.toml")),
 ];
+
+/// The proper name and the text of the built-in profile that `name` stands for.
+pub(super) fn built_in(name: &str) -> Option<(&'static str, &'static str)> {
+    BUILT_IN.into_iter().find(|(known, _)| folded(known) == folded(name))
+}
 
 /// Settings by their path below `[broker]`, such as `cost.receive`.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +38,7 @@ pub(super) struct Profile {
 #[derive(Clone, Debug)]
 struct Setting {
     node: Node,
+    shape: Shape,
     basis: Basis,
     note: String,
 }
@@ -45,8 +51,7 @@ impl Profile {
 
     fn load_within(choice: Option<Field>, folder: &Path, ancestors: usize) -> Result<Self> {
         let name = choice.map_or(Ok(DEFAULT), Field::name)?;
-        let built_in = BUILT_IN.iter().find(|(known, _)| folded(known) == folded(name));
-        match (built_in, choice) {
+        match (built_in(name), choice) {
             (Some((name, text)), _) => {
                 let root = Node::parse_document(&Origin::new(format!("profile {name}"), text))?;
                 Self::default().extended(name, &root)
@@ -111,7 +116,12 @@ impl Profile {
             if let Shape::Table(section) = key.shape {
                 self.lay(field.fields(section)?, section.keys(), &(path + "."), basis, note)?;
             } else {
-                let setting = Setting { node: field.node.clone(), basis, note: note.to_owned() };
+                let setting = Setting {
+                    node: field.node.clone(),
+                    shape: key.shape,
+                    basis,
+                    note: note.to_owned(),
+                };
                 self.settings.insert(path, setting);
             }
         }
@@ -127,12 +137,29 @@ impl Profile {
     }
 
     pub fn assumptions(&self) -> Vec<Assumption> {
-        let assumption = |(key, Setting { node, basis, note }): (&String, &Setting)| Assumption {
+        let assumption = |(key, setting): (&String, &Setting)| Assumption {
             key: key.clone(),
-            value: node.as_text().map_or_else(|| node.to_toml().to_string(), str::to_owned),
-            basis: *basis,
-            note: note.clone(),
+            value: usual_spelling(&setting.node, setting.shape),
+            basis: setting.basis,
+            note: setting.note.clone(),
         };
         self.settings.iter().map(assumption).collect()
+    }
+}
+
+/// One spelling for each value, so that a report can tell whether two designs differ.
+fn usual_spelling(node: &Node, shape: Shape) -> String {
+    let Some(text) = node.as_text() else { return node.to_toml().to_string() };
+    match shape {
+        Shape::Limit(inner) | Shape::Either(inner, _) => usual_spelling(node, *inner),
+        Shape::Figure(quantity) if let Some(figure) = quantity.parse(text) => {
+            quantity.format(figure)
+        }
+        Shape::Word(words)
+            if let Some(word) = words.iter().find(|it| folded(it) == folded(text)) =>
+        {
+            (*word).to_owned()
+        }
+        _ => text.to_lowercase(),
     }
 }

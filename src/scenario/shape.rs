@@ -9,17 +9,19 @@ use crate::selector::Dialect;
 
 /// A kind of table, and the keys that it may hold.
 #[derive(Debug)]
-pub(crate) struct Section {
+pub(super) struct Section {
     /// How a message names it: `[[producer]]`, or `a generator`.
     pub title: &'static str,
     /// In groups, so that sections can share them.
     pub keys: &'static [&'static [Key]],
     /// Keys that exclude one another.
     pub rivals: &'static [&'static str],
+    /// Keys that it always needs.
+    pub required: &'static [&'static str],
 }
 
 #[derive(Debug)]
-pub(crate) struct Key {
+pub(super) struct Key {
     pub name: &'static str,
     pub shape: Shape,
     /// What an editor shows beside it.
@@ -28,7 +30,7 @@ pub(crate) struct Key {
 
 /// What a value looks like.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Shape {
+pub(super) enum Shape {
     Text,
     Flag,
     Whole,
@@ -52,11 +54,15 @@ pub(crate) enum Shape {
 }
 
 impl Section {
-    pub(super) const fn new(title: &'static str, keys: &'static [&'static [Key]]) -> Self {
-        Self { title, keys, rivals: &[] }
+    pub const fn new(title: &'static str, keys: &'static [&'static [Key]]) -> Self {
+        Self { title, keys, rivals: &[], required: &[] }
     }
 
-    pub(super) const fn with_rivals(self, rivals: &'static [&'static str]) -> Self {
+    pub const fn requiring(self, required: &'static [&'static str]) -> Self {
+        Self { required, ..self }
+    }
+
+    pub const fn with_rivals(self, rivals: &'static [&'static str]) -> Self {
         Self { rivals, ..self }
     }
 
@@ -64,35 +70,37 @@ impl Section {
         self.keys.iter().copied().flatten()
     }
 
-    pub(super) fn key(&self, name: &str) -> Option<&'static Key> {
+    pub fn key(&self, name: &str) -> Option<&'static Key> {
         self.keys().find(|key| key.name == name)
     }
 
-    pub(super) fn unknown_key(&self, name: &str, origin: &Origin) -> Error {
+    pub fn unknown_key(&self, name: &str, origin: &Origin) -> Error {
         let error = origin.error(format!("unknown key `{name}` in {}", self.title));
-        let homes: Vec<_> = keys::HOMES
-            .iter()
-            .filter(|home| home.key(name).is_some())
-            .map(|home| home.title)
-            .collect();
         let known = || self.keys().map(|key| key.name);
+        let synonym =
+            keys::SYNONYMS.iter().find(|(word, key)| *word == name && self.key(key).is_some());
+        if let Some((_, meant)) = synonym {
+            return error.help(suggestion(meant, known()));
+        }
+        let homes = keys::HOMES.iter().filter(|home| home.key(name).is_some());
+        let homes: Vec<_> = homes.map(|home| home.title).collect();
         let misplaced = format!("`{name}` belongs in {}", homes.join(" or "));
         match (homes.is_empty(), super::nearest(name, known())) {
             (true, _) => error.help(suggestion(name, known())),
             (false, None) => error.help(misplaced),
-            (false, Some(_)) => error.help(suggestion(name, known())).help(misplaced),
+            (false, Some(_)) => error.help(misplaced).help(suggestion(name, known())),
         }
     }
 }
 
 impl Key {
-    pub(super) const fn new(name: &'static str, shape: Shape, about: &'static str) -> Self {
+    pub const fn new(name: &'static str, shape: Shape, about: &'static str) -> Self {
         Self { name, shape, about }
     }
 }
 
 /// A type that a scenario spells as one of a few words.
-pub(crate) trait Worded: Copy + 'static {
+pub(super) trait Worded: Copy + 'static {
     const WORDS: &'static [&'static str];
     /// In the order of [`Self::WORDS`].
     const MEANINGS: &'static [Self];

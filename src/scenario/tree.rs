@@ -10,6 +10,9 @@ use toml::de::{DeTable, DeValue};
 use super::suggest::suggestion;
 use crate::{Error, Result};
 
+/// Bounds every recursion over the tree. A scenario needs ten levels at most.
+const MAX_DEPTH: usize = 32;
+
 pub(super) type Table = IndexMap<String, Node>;
 
 #[derive(Clone, Debug)]
@@ -103,19 +106,21 @@ impl Node {
         Self::new(Data::Table(Table::new()), origin)
     }
 
-    /// The TOML parser bounds nesting, and so every recursion over the tree.
     pub fn parse_document(origin: &Origin) -> Result<Self> {
         let table = DeTable::parse(origin.text()).map_err(|error| origin.syntax_error(&error))?;
-        Self::from_parsed(&Spanned::new(0..0, DeValue::Table(table.into_inner())), origin)
+        Self::from_parsed(&Spanned::new(0..0, DeValue::Table(table.into_inner())), origin, 0)
     }
 
     pub fn parse_value(origin: &Origin) -> Result<Self> {
         let value = DeValue::parse(origin.text()).map_err(|error| origin.syntax_error(&error))?;
-        Self::from_parsed(&value, origin)
+        Self::from_parsed(&value, origin, 0)
     }
 
-    fn from_parsed(value: &Spanned<DeValue<'_>>, source: &Origin) -> Result<Self> {
+    fn from_parsed(value: &Spanned<DeValue<'_>>, source: &Origin, depth: usize) -> Result<Self> {
         let origin = source.part(value.span());
+        if depth > MAX_DEPTH {
+            return Err(origin.error(format!("this is nested more than {MAX_DEPTH} levels deep")));
+        }
         let out_of_range = || origin.error("this number is out of range");
         let data = match value.get_ref() {
             DeValue::String(text) => Data::Text(text.to_string()),
@@ -128,13 +133,16 @@ impl Node {
                 Data::Number(number.as_str().parse().map_err(|_| out_of_range())?)
             }
             DeValue::Array(items) => Data::List(
-                items.iter().map(|item| Self::from_parsed(item, source)).collect::<Result<_>>()?,
+                items
+                    .iter()
+                    .map(|item| Self::from_parsed(item, source, depth + 1))
+                    .collect::<Result<_>>()?,
             ),
             DeValue::Table(entries) => {
                 let mut table = Table::new();
                 for (key, value) in entries {
                     let key_origin = source.part(key.span());
-                    let node = Self { key_origin, ..Self::from_parsed(value, source)? };
+                    let node = Self { key_origin, ..Self::from_parsed(value, source, depth + 1)? };
                     table.insert(key.get_ref().to_string(), node);
                 }
                 Data::Table(table)

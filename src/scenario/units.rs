@@ -79,11 +79,11 @@ impl Quantity {
         }
     }
 
-    pub(super) fn examples(self) -> &'static str {
+    pub(super) fn examples(self) -> &'static [&'static str] {
         match self {
-            Self::Duration => r#""250us", "10ms", "1.5s", "5min" or "2h""#,
-            Self::Rate => r#""400/s", "5k/s" or "30/min""#,
-            Self::Size => r#""512B", "1KiB" or "64MB""#,
+            Self::Duration => &["250us", "10ms", "1.5s", "5min", "2h"],
+            Self::Rate => &["400/s", "5k/s", "30/min"],
+            Self::Size => &["512B", "1KiB", "64MB"],
         }
     }
 

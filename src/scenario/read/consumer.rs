@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::budget::Budget;
 use super::each::Each;
 use super::{distribution, selector::selector};
 use crate::Result;
@@ -10,17 +11,7 @@ use crate::scenario::field::{Field, Fields, MAX_COUNT};
 use crate::scenario::{Ack, Consumer, Distribution, Service};
 use crate::selector::Dialect;
 
-/// The design's instances so far, and how many it may have.
-pub(super) struct Headcount {
-    pub instances: u64,
-    pub limit: u64,
-}
-
-pub(super) fn consumer(
-    fields: Fields,
-    dialect: Dialect,
-    headcount: &mut Headcount,
-) -> Result<Consumer> {
+pub(super) fn consumer(fields: Fields, dialect: Dialect, budget: &mut Budget) -> Result<Consumer> {
     let name = fields.required("name")?.name()?;
     let count = fields.or("count", 1, |count| {
         count.positive_count().map_err(|error| match count.count() {
@@ -29,12 +20,13 @@ pub(super) fn consumer(
         })
     })?;
     let each = fields.or("each", Each::default(), Each::read)?;
-    headcount.add(each.len().saturating_mul(count.into()), fields)?;
+    let culprit = fields.get("each").or(fields.get("count")).unwrap_or(fields.required("name")?);
+    budget.add_instances(each.len().saturating_mul(count.into()), culprit)?;
     let (start, stop) = super::lifetime(fields)?;
     let instantly = Service::Drawn(Distribution::Constant(0.0));
     Ok(Consumer {
         name: name.to_owned(),
-        groups: each.groups(name, fields.get("selector"), dialect)?,
+        groups: each.groups(fields, dialect, budget)?,
         count,
         service: fields.or("service", instantly, distribution::service)?,
         prefetch: fields
@@ -50,22 +42,6 @@ pub(super) fn consumer(
         durable: fields.or("durable", false, Field::flag)?,
         shared: fields.or("shared", false, Field::flag)?,
     })
-}
-
-impl Headcount {
-    fn add(&mut self, instances: u64, consumer: Fields) -> Result<()> {
-        self.instances = self.instances.saturating_add(instances);
-        if self.instances <= self.limit {
-            return Ok(());
-        }
-        let culprit = consumer.get("each").or(consumer.get("count"));
-        let Self { instances, limit } = self;
-        Err(culprit
-            .map_or(consumer.node, |field| field.node)
-            .origin
-            .error(format!("this makes {instances} consumer instances, over the limit of {limit}"))
-            .help("to allow more, raise `instances` in [limits]"))
-    }
 }
 
 /// In order, with those that touch or overlap made one.

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
-use super::consumer::{Headcount, consumer};
+use super::budget::Budget;
+use super::consumer::consumer;
 use super::{broker, coherence, producer::producer, selector::selector};
 use crate::Result;
 use crate::scenario::edit::merged;
@@ -30,7 +31,7 @@ pub(super) struct Base<'a> {
 }
 
 impl Base<'_> {
-    pub fn design(&self, fields: Fields) -> Result<Design> {
+    pub fn design(&self, fields: Fields, budget: &mut Budget) -> Result<Design> {
         let name = fields.required("name")?.name()?;
         let profile = self.profile(fields.optional("broker", |it| it.fields(&keys::BROKER))?)?;
         let broker = broker::settings(&profile)?;
@@ -41,7 +42,7 @@ impl Base<'_> {
                 .origin
                 .error(format!("design `{name}` has no enabled producer")));
         }
-        let consumers = self.consumers(fields, broker.dialect, &producers)?;
+        let consumers = self.consumers(fields, broker.dialect, &producers, budget)?;
         let kind = fields.or("kind", Kind::Queue, Field::word)?;
         let layout = match fields.rival()? {
             Some(listed) if listed.key == "destination" => {
@@ -68,7 +69,7 @@ impl Base<'_> {
     }
 
     /// Checks the producers and consumers that no design uses, so that no mistake lies in wait.
-    pub fn check_unused(&self, designs: &[Design]) -> Result<()> {
+    pub fn check_unused(&self, designs: &[Design], budget: &mut Budget) -> Result<()> {
         let mut producers = self.producers.clone();
         let mut consumers = self.consumers.clone();
         for design in designs {
@@ -76,14 +77,14 @@ impl Base<'_> {
             design.consumers.iter().for_each(|used| _ = consumers.swap_remove(&*used.name));
         }
         let dialect = self.profile(None)?.field("dialect").word()?;
-        let mut headcount = Headcount { instances: 0, limit: self.limits.instances };
+        budget.begin_design();
         producers.values().try_for_each(|&it| producer(it, self.folder).map(drop))?;
-        consumers.values().try_for_each(|&it| consumer(it, dialect, &mut headcount).map(drop))
+        consumers.values().try_for_each(|&it| consumer(it, dialect, budget).map(drop))
     }
 
     fn profile(&self, changes: Option<Fields>) -> Result<Profile> {
         let layers = || self.broker.into_iter().chain(changes);
-        let choice = layers().filter_map(|layer| layer.get("profile")).last();
+        let choice = layers().filter_map(|layer| layer.get("profile")).next_back();
         let mut profile = Profile::load(choice, self.folder)?;
         for layer in layers() {
             profile.overlay(layer, keys::BROKER_WIDE)?;
@@ -103,12 +104,13 @@ impl Base<'_> {
         design: Fields,
         dialect: Dialect,
         producers: &[Producer],
+        budget: &mut Budget,
     ) -> Result<Vec<Consumer>> {
         let changes = design.get("consumer");
         let sections = (&keys::CONSUMER, &keys::CONSUMER_OVERRIDE);
-        let mut headcount = Headcount { instances: 0, limit: self.limits.instances };
+        budget.begin_design();
         let consumers = read_enabled(&self.consumers, changes, sections, |fields| {
-            let consumer = consumer(fields, dialect, &mut headcount)?;
+            let consumer = consumer(fields, dialect, budget)?;
             if let Some(node) = fields.get("service").and_then(|service| service.node.get("from")) {
                 coherence::is_a_property(Field { key: "from", node }, producers)?;
             }
@@ -166,19 +168,21 @@ fn layout(design: Fields, producers: &[Producer]) -> Result<Layout> {
 
 fn split(design: Fields, producers: &[Producer]) -> Result<Layout> {
     let field = design.required("by")?;
-    let mut by: Vec<String> = Vec::new();
+    let mut by = IndexSet::new();
     for property in field.one_or_more()? {
         let name = property.name()?;
         coherence::is_a_property(property, producers)?;
-        if by.iter().any(|earlier| earlier == name) {
+        if !by.insert(name.to_owned()) {
             return Err(property.error(format!("`by` names `{name}` twice")));
         }
-        by.push(name.to_owned());
     }
     if by.is_empty() {
         return Err(field.must_be("a list of at least one property"));
     }
-    Ok(Layout::Split { by, buckets: design.limit("buckets", Field::positive_count)? })
+    Ok(Layout::Split {
+        by: by.into_iter().collect(),
+        buckets: design.limit("buckets", Field::positive_count)?,
+    })
 }
 
 /// What a design's `[[design.destination]]` tables refer to.

@@ -1,17 +1,18 @@
 //! `each`: one group of consumers for every value, with the value put into the selector.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
+use super::budget::Budget;
 use super::generator::{constant, whole_range};
 use super::selector::filled_in;
 use crate::Result;
-use crate::scenario::field::Field;
+use crate::scenario::field::{Field, Fields};
 use crate::scenario::suggest::suggestion;
 use crate::scenario::{Group, keys};
 use crate::selector::{Dialect, Value};
 
-/// Selector text that one consumer may expand to.
-const MAX_EXPANDED_MIB: usize = 256;
+const MAX_KEYS: usize = 16;
 
 /// The keys and their values. With no key there is one group.
 #[derive(Default)]
@@ -47,6 +48,9 @@ enum Place {
 
 impl<'a> Each<'a> {
     pub fn read(field: Field<'a>) -> Result<Self> {
+        if field.entries()?.count() > MAX_KEYS {
+            return Err(field.error(format!("`each` may have at most {MAX_KEYS} keys")));
+        }
         let entries = field.entries()?.map(|entry| Ok((entry.key, Choices::read(entry)?)));
         entries.collect::<Result<_>>().map(Self)
     }
@@ -58,29 +62,26 @@ impl<'a> Each<'a> {
 
     pub fn groups(
         &self,
-        name: &str,
-        selector: Option<Field>,
+        consumer: Fields,
         dialect: Dialect,
+        budget: &mut Budget,
     ) -> Result<Vec<Group>> {
-        let template = selector.map(|field| Ok((field, self.pieces(field)?))).transpose()?;
-        let mut expanded = 0;
+        let (name, selector) = (consumer.required("name")?, consumer.get("selector"));
+        let pieces = selector.map_or(Ok(Vec::new()), |field| self.pieces(field))?;
+        let culprit = consumer.get("each").unwrap_or(name);
         let group = |index| {
             let choices = self.combination(index);
-            let name = choices.iter().fold(name.to_owned(), |name, it| name + "-" + &it.spelling);
-            let Some((field, pieces)) = &template else {
-                return Ok(Group { name, selector: None });
-            };
+            let name =
+                choices.iter().fold(name.text()?.to_owned(), |name, it| name + "-" + &it.spelling);
+            budget.add_group(&name, culprit)?;
             let mut text = String::new();
-            for piece in pieces {
-                piece.write(&choices, &mut text);
-                if (expanded + text.len()) >> 20 >= MAX_EXPANDED_MIB {
-                    let message =
-                        format!("`each` makes over {MAX_EXPANDED_MIB} MiB of this selector");
-                    return Err(field.error(message));
-                }
+            for piece in &pieces {
+                let spelling = piece.spell(&choices);
+                budget.add_text(spelling.len(), culprit)?;
+                text += &spelling;
             }
-            expanded += text.len();
-            Ok(Group { name, selector: filled_in(*field, &text, dialect)? })
+            let selector = selector.map_or(Ok(None), |field| filled_in(field, &text, dialect))?;
+            Ok(Group { name, selector })
         };
         (0..self.len()).map(group).collect()
     }
@@ -146,18 +147,18 @@ impl Place {
 }
 
 impl Piece<'_> {
-    fn write(&self, choices: &[Choice], selector: &mut String) {
+    fn spell<'s>(&'s self, choices: &'s [Choice]) -> Cow<'s, str> {
         let (Choice { spelling, is_text }, place) = match *self {
-            Self::Verbatim(text) => return selector.push_str(text),
+            Self::Verbatim(text) => return text.into(),
             Self::Placeholder { key, place } => (&choices[key], place),
         };
         let doubled = || spelling.replace('\'', "''");
         match place {
-            Place::InString => selector.push_str(&doubled()),
+            Place::InString => doubled().into(),
             Place::Compared if *is_text && !spelling.starts_with('\'') => {
-                selector.extend(["'", &doubled(), "'"]);
+                format!("'{}'", doubled()).into()
             }
-            Place::Compared | Place::Elsewhere => selector.push_str(spelling),
+            Place::Compared | Place::Elsewhere => spelling.into(),
         }
     }
 }

@@ -1,12 +1,14 @@
 //! From the tree to a checked [`Scenario`], a file for each kind of table.
 
 mod broker;
+mod budget;
 mod coherence;
 mod consumer;
 mod design;
 mod distribution;
 mod each;
 mod generator;
+mod objective;
 mod producer;
 mod selector;
 mod trace;
@@ -16,10 +18,12 @@ use std::path::Path;
 use super::field::{Field, Fields};
 use super::shape::Section;
 use super::tree::{Data, Node, Origin, Table};
-use super::{Limits, Objective, Scenario, key_path, keys};
+use super::{Limits, Scenario, keys};
 use crate::Result;
 use crate::engine::{SimTime, Span};
+use budget::Budget;
 use design::{Base, Named};
+use objective::objective;
 
 const FORMAT: u32 = 1;
 const MAX_REPLICATIONS: u32 = 10_000;
@@ -103,8 +107,10 @@ fn designs(top: Fields, base: &Base) -> Result<Vec<super::Design>> {
             .error(message)
             .help("[sweep] varies one design in many ways"));
     }
-    let designs = tables.into_iter().map(|it| base.design(it)).collect::<Result<Vec<_>>>()?;
-    base.check_unused(&designs)?;
+    let mut budget = Budget::new(&base.limits);
+    let designs =
+        tables.into_iter().map(|it| base.design(it, &mut budget)).collect::<Result<Vec<_>>>()?;
+    base.check_unused(&designs, &mut budget)?;
     for design in &designs {
         coherence::fits_limits(design, top.required("duration")?, &base.limits)?;
     }
@@ -124,31 +130,6 @@ pub(super) fn limits(root: &Node) -> Result<Limits> {
         messages: fields.or("messages", default.messages, ceiling)?,
         grid_points: fields.or("grid_points", default.grid_points, ceiling)?,
     })
-}
-
-fn objective(fields: Fields, base: &Base) -> Result<Objective> {
-    let field = fields.required("metric")?;
-    let metric = field.text()?;
-    let path = key_path::split(metric).map_err(|error| field.error(error.message()))?;
-    let subject = match path.as_slice() {
-        [group, name, ..] if group == "producers" => Some(("producer", name, &base.producers)),
-        [group, name, ..] if group == "consumers" => Some(("consumer", name, &base.consumers)),
-        _ => None,
-    };
-    if let Some((noun, name, known)) =
-        subject.filter(|(_, name, it)| !it.contains_key(name.as_str()))
-    {
-        return Err(field.node.origin.unknown_name(noun, name, known.keys().copied()));
-    }
-    let (min, max) =
-        (fields.optional("min", Field::number)?, fields.optional("max", Field::number)?);
-    match (min, max) {
-        (None, None) => Err(fields.node.origin.error("[[objective]] needs `max` or `min`")),
-        (Some(min), Some(max)) if min > max => {
-            Err(fields.required("min")?.must_be("at most `max`"))
-        }
-        _ => Ok(Objective { metric: metric.to_owned(), path, min, max }),
-    }
 }
 
 /// The tables of an array, each of which has a name of its own.

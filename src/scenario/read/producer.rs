@@ -56,7 +56,7 @@ fn source(fields: Fields, backlog: u64, folder: &Path) -> Result<Source> {
             per_second => Ok(steady(per_second)),
         },
         "schedule" => schedule(form).map(Source::Schedule),
-        "trace" => trace(fields, folder).map(Source::Trace),
+        "trace" => Ok(Source::Trace(Box::new(trace(fields, folder)?))),
         _ => Ok(Source::ClosedLoop { outstanding: form.positive_count()? }),
     }
 }

@@ -1,0 +1,36 @@
+//! Keeps the paths in a scenario good when it is written to another folder.
+
+use std::path::Path;
+
+use toml::{Table, Value};
+
+use super::profile;
+
+/// Joins the path of every trace and profile file to `folder`, in a scenario or one of its designs.
+pub(super) fn anchor_paths(table: &mut Table, folder: &Path) {
+    let anchor = |path: &mut String| *path = folder.join(&*path).display().to_string();
+    for (key, value) in table {
+        if key == "broker"
+            && let Some(Value::String(name)) = value.get_mut("profile")
+            && profile::built_in(name).is_none()
+        {
+            anchor(name);
+        }
+        for member in members(value) {
+            match (key.as_str(), member.get_mut("trace")) {
+                ("producer", Some(Value::String(path))) => anchor(path),
+                ("design", _) => anchor_paths(member, folder),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// The tables in an array, or under their names in a table.
+fn members(value: &mut Value) -> Vec<&mut Table> {
+    match value {
+        Value::Array(items) => items.iter_mut().filter_map(Value::as_table_mut).collect(),
+        Value::Table(table) => table.iter_mut().filter_map(|(_, it)| it.as_table_mut()).collect(),
+        _ => Vec::new(),
+    }
+}
