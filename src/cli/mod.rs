@@ -4,6 +4,7 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 mod args;
+mod check;
 mod completions;
 mod output;
 mod progress;
@@ -27,6 +28,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Arguments),
+    Check(check::Arguments),
     Selector(selector::Arguments),
     Schema(schema::Arguments),
     Completions(completions::Arguments),
@@ -36,6 +38,7 @@ impl Command {
     fn run(self) -> Result<Status> {
         match self {
             Self::Run(arguments) => run::run(&arguments),
+            Self::Check(arguments) => check::run(&arguments),
             Self::Selector(arguments) => selector::run(&arguments),
             Self::Schema(_) => schema::run(),
             Self::Completions(arguments) => completions::run(&arguments),

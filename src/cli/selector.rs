@@ -54,7 +54,7 @@ fn expression(text: &str) -> Result<String, &'static str> {
     if is_option { Err("there is no such option") } else { Ok(text.to_owned()) }
 }
 
-fn dialect(name: &str) -> Result<Dialect, String> {
+pub(super) fn dialect(name: &str) -> Result<Dialect, String> {
     name.parse().map_err(|error: Error| error.message().to_owned())
 }
 

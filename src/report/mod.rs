@@ -6,6 +6,7 @@
 pub(crate) mod chart;
 pub(crate) mod csv;
 pub(crate) mod document;
+pub(crate) mod findings;
 pub(crate) mod folder;
 mod html;
 pub(crate) mod markdown;

@@ -87,6 +87,14 @@ impl Workload {
         Some(if sent > 0.0 { sent / self.duration.as_secs_f64() } else { 0.0 })
     }
 
+    /// How long the replay of a producer's trace lasts within the run.
+    pub fn replay_time(&self, producer: usize) -> Option<Span> {
+        let Plan { pace: Pace::Trace { trace, speed }, active, .. } = &self.plans[producer] else {
+            return None;
+        };
+        Some(trace.last.scaled(speed.recip()).min(active.end - active.start))
+    }
+
     /// The values that `producer` can put in `slot`.
     pub fn domain(&self, producer: usize, slot: Slot) -> Domain {
         self.plans[producer].domains[slot.0].clone()

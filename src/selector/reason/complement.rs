@@ -4,12 +4,13 @@
 //! message. Several texts are drafted, each is checked in both dialects, and the shortest wins.
 
 use indexmap::IndexSet;
-use rand::SeedableRng;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::phrase::{Phrase, term};
 use super::term::Stepped;
-use super::{Bounded, Reasoner, Set, Type, Usage};
+use super::{Bounded, Point, Reasoner, Set, Type, Usage};
 use crate::selector::syntax::{CONVERT_STRINGS, Expr};
 use crate::selector::{Dialect, Schema, Selector, SelectorIndex, Slot, Truth, Value};
 
@@ -27,10 +28,16 @@ pub(crate) struct Complement {
     pub is_portable: bool,
 }
 
-/// Selectors of one dialect, and the types that their properties have when they are there.
+/// What a property can be, besides missing.
+pub(crate) enum Possible {
+    Types(Vec<Type>),
+    Values(Vec<Value>),
+}
+
+/// Selectors of one dialect, and the messages that their complement has to be right about.
 pub(crate) struct Takers<'a> {
     pub selectors: &'a [&'a Selector],
-    pub types: &'a dyn Fn(&str) -> Vec<Type>,
+    pub possible: &'a dyn Fn(&str) -> Possible,
 }
 
 impl Reasoner {
@@ -58,15 +65,22 @@ impl Reasoner {
         Some(Complement { text, is_portable: portable.is_some() })
     }
 
-    /// The messages in which each of `names` is missing or has one of its types.
+    /// The messages in which each of `names` is missing or has a value that is possible.
     fn typed(&mut self, names: &IndexSet<&str>, takers: &Takers) -> Bounded<Set> {
         let mut parts = Vec::new();
         for name in names {
-            let types = (takers.types)(name);
-            let types =
-                Type::ALL.into_iter().filter(|kind| *kind == Type::Null || types.contains(kind));
+            let only = |point: Point| (point.clone(), Some(point.next()));
+            let mut spans: Vec<_> = match (takers.possible)(name) {
+                Possible::Types(types) => {
+                    types.iter().map(|kind| (kind.first(), kind.end())).collect()
+                }
+                Possible::Values(values) => values.into_iter().map(Point::new).map(only).collect(),
+            };
+            spans.push(only(Point::NULL));
+            spans.sort();
+            spans.dedup();
             let variable = self.property(name);
-            parts.push(self.sets.within(variable, types.map(|kind| (kind.first(), kind.end())))?);
+            parts.push(self.sets.within(variable, spans)?);
         }
         self.sets.intersection(&parts)
     }
@@ -189,12 +203,19 @@ fn passes_trials(draft: &Selector, takers: &Takers, names: &IndexSet<&str>) -> b
     let usage = Usage::new(takers.selectors.iter().copied());
     let mut schema = Schema::default();
     names.iter().for_each(|name| _ = schema.add(name));
-    let types: Vec<_> = names.iter().map(|name| (takers.types)(name)).collect();
+    let possible: Vec<_> = names.iter().map(|name| (takers.possible)(name)).collect();
     let index = SelectorIndex::new(takers.selectors.iter().copied().map(Some), &schema);
     let (draft, mut matching) = (draft.compile(&schema), Vec::new());
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
     (0..TRIALS).all(|_| {
-        let row = names.iter().zip(&types).map(|(name, types)| usage.invent(name, types, &mut rng));
+        let row = names.iter().zip(&possible).map(|(name, possible)| match possible {
+            Possible::Types(types) => usage.invent(name, types, &mut rng),
+            Possible::Values(values) => values
+                .choose(&mut rng)
+                .filter(|_| rng.random_bool(0.9))
+                .cloned()
+                .unwrap_or_default(),
+        });
         let row: Vec<Value> = row.collect();
         index.matching(&row, &mut matching);
         draft.matches(&row) == matching.is_empty()

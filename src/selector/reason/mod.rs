@@ -11,10 +11,12 @@ mod phrase;
 mod point;
 mod sets;
 mod term;
+#[cfg(test)]
+pub(crate) mod tests;
 mod translate;
 mod usage;
 
-pub(crate) use complement::{Complement, Takers};
+pub(crate) use complement::{Complement, Possible, Takers};
 pub(crate) use point::{Point, Type};
 pub(crate) use sets::{Bounded, Edge, Set, Sets, TooHard, Variable, Variables};
 pub(crate) use translate::{Reasoner, Subject};

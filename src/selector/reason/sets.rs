@@ -51,6 +51,10 @@ impl Variables {
         Self(self.0 | 1 << variable.0.min(Self::LAST))
     }
 
+    pub fn may_have(self, variable: Variable) -> bool {
+        self.with(variable) == self
+    }
+
     /// At least as many as are among both.
     pub fn in_common(self, other: Self) -> u32 {
         let common = self.0 & other.0;
@@ -159,6 +163,19 @@ impl Sets {
     /// `None` for [`Set::NONE`] and [`Set::ALL`].
     pub fn node(&self, set: Set) -> Option<&Node> {
         set.node_index().map(|index| &self.nodes[index])
+    }
+
+    /// In order, every point at which some set tells values of `variable` apart.
+    pub fn cuts(&self, variable: Variable) -> Vec<Point> {
+        let nodes = self.nodes.iter().filter(|node| node.variable == variable);
+        let starts = nodes.flat_map(|node| node.edges.iter().map(|edge| &edge.start));
+        let distinct: FxHashSet<&Point> = starts.collect();
+        let mut cuts: Vec<Point> = distinct.into_iter().cloned().collect();
+        // Whether a value is there is always worth telling.
+        cuts.extend([Point::NULL, Point::NULL.next()]);
+        cuts.sort_unstable();
+        cuts.dedup();
+        cuts
     }
 
     pub fn tested(&self, set: Set) -> Variables {

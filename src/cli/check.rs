@@ -1,0 +1,107 @@
+//! `brokersim check`: finds faults in selectors without simulating.
+
+use std::path::{Path, PathBuf};
+
+use super::args::{Changes, Printing};
+use super::{Status, output};
+use crate::report::{findings, format};
+use crate::scenario::read_text;
+use crate::study::check::{Finding, check, check_selectors};
+use crate::workload::TraceCache;
+use crate::{Dialect, Error, Result, Selector};
+
+const EXAMPLES: &str = r#"Examples:
+  brokersim check scenarios/zombies.toml
+  brokersim check --selector "age > 25" --selector "age < 25""#;
+
+/// Validate a scenario, and find zombie, overlapping and dead selectors without simulating
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    /// The scenario
+    #[arg(required_unless_present_any = ["selectors", "list"], conflicts_with = "pasted")]
+    file: Option<PathBuf>,
+
+    #[command(flatten)]
+    pasted: Pasted,
+
+    #[command(flatten)]
+    changes: Changes,
+
+    #[command(flatten)]
+    printing: Printing,
+}
+
+#[derive(clap::Args)]
+#[group(id = "pasted", conflicts_with_all = ["sets", "designs"])]
+struct Pasted {
+    /// In place of a scenario: the selector of one consumer on a shared queue; may be repeated
+    #[arg(long = "selector", value_name = "EXPR", allow_hyphen_values = true)]
+    selectors: Vec<String>,
+
+    /// Likewise, a file with a selector on each line
+    #[arg(long = "selectors", value_name = "FILE")]
+    list: Option<PathBuf>,
+
+    /// Whose reading of those selectors: `jms` or `activemq` [default: jms]
+    #[arg(long, value_parser = super::selector::dialect)]
+    dialect: Option<Dialect>,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<Status> {
+    let Some(path) = &arguments.file else {
+        let named = arguments.pasted.parse()?;
+        let title = format!("{} on one queue", format::counted(named.len(), "selector"));
+        return report(&title, &check_selectors(&named)?, &[], &arguments.printing);
+    };
+    let scenario = arguments.changes.load(path)?;
+    let found =
+        check(&scenario, &TraceCache::default()).map_err(|error| error.context(path.display()))?;
+    let designs: Vec<&str> = scenario.designs.iter().map(|design| &*design.name).collect();
+    report(&scenario.name, &found, &designs, &arguments.printing)
+}
+
+fn report(title: &str, found: &[Finding], designs: &[&str], printing: &Printing) -> Result<Status> {
+    if printing.json {
+        output::json(&findings::json(found))?;
+    } else {
+        output::write(|out| out.write_all(findings::text(title, found, designs).as_bytes()))?;
+    }
+    Ok(if found.iter().any(Finding::is_zombie) { Status::Unmet } else { Status::Done })
+}
+
+impl Pasted {
+    /// Each selector, named by its place: `selector 2`, `line 7`.
+    fn parse(&self) -> Result<Vec<(String, Selector)>> {
+        let dialect = self.dialect.unwrap_or_default();
+        let mut named = Vec::new();
+        for (index, text) in self.selectors.iter().enumerate() {
+            let name = format!("selector {}", index + 1);
+            let selector = Selector::parse_detailed(text, dialect)
+                .map_err(|error| error.within(&name, text))?;
+            named.push((name, selector));
+        }
+        if let Some(path) = &self.list {
+            named.extend(parse_file(path, dialect)?);
+        }
+        Ok(named)
+    }
+}
+
+fn parse_file(path: &Path, dialect: Dialect) -> Result<Vec<(String, Selector)>> {
+    let text = read_text(path)?;
+    let lines = (1..)
+        .zip(text.trim_start_matches('\u{feff}').lines())
+        .filter(|(_, line)| !line.trim().is_empty());
+    let parse = |(number, line): (usize, &str)| {
+        let selector = Selector::parse(line, dialect);
+        let selector = selector
+            .map_err(|error| error.context(format!("{}, line {number}", path.display())))?;
+        Ok((format!("line {number}"), selector))
+    };
+    let named = lines.map(parse).collect::<Result<Vec<_>>>()?;
+    if named.is_empty() {
+        return Err(Error::bad_input(format!("{} has no selectors", path.display())));
+    }
+    Ok(named)
+}

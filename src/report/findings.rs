@@ -1,0 +1,369 @@
+//! The findings of `check` in words: as notices for any report, as text, and as JSON.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::document::{Block, Document, Label, Notice};
+use super::format::{count, counted, millis, number, percent};
+use super::terminal;
+use crate::selector::Value;
+use crate::study::check::{
+    Basis, Cause, Difference, Example, Family, Finding, Issue, Question, Stall,
+};
+
+/// Findings of one kind in one design that are told in full. The rest share a notice.
+const TOLD_IN_FULL: usize = 4;
+const LISTED_NAMES: usize = 4;
+/// A longer selector is cut short. The JSON has it whole.
+const QUOTED_CHARS: usize = 400;
+
+/// What `check --json` prints.
+pub(crate) fn json(findings: &[Finding]) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Entry<'a> {
+        #[serde(flatten)]
+        finding: &'a Finding,
+        summary: String,
+    }
+    let entries = findings.iter().map(|finding| Entry { finding, summary: summary(finding) });
+    IndexMap::<_, _>::from([("findings", entries.collect::<Vec<_>>())])
+}
+
+/// What `check` prints. `designs` are the names of those that were checked, if there is a scenario.
+pub(crate) fn text(title: &str, findings: &[Finding], designs: &[&str]) -> String {
+    let mut document = Document {
+        title: title.to_owned(),
+        subtitle: outcome(findings, designs),
+        ..Document::default()
+    };
+    document.section("Findings", [Block::Notices(notices(findings, designs))]);
+    terminal::render(&document)
+}
+
+/// One line for each notice, for a command that has more to say than this.
+pub(crate) fn warnings(findings: &[Finding], designs: &[&str]) -> Vec<String> {
+    let line =
+        |notice: &Notice| super::text::visible(&format!("{}. {}", notice.heading(), notice.text));
+    notices(findings, designs).iter().map(line).collect()
+}
+
+/// A few notices for each kind of finding. `designs` are the scenario's, in order.
+pub(crate) fn notices(findings: &[Finding], designs: &[&str]) -> Vec<Notice> {
+    let mut notices: Vec<Notice> = Vec::new();
+    for alike in findings.chunk_by(|a, b| a.design == b.design && a.issue.rank() == b.issue.rank())
+    {
+        let design = &alike[0].design;
+        let subject = designs
+            .iter()
+            .position(|name| name == design)
+            .map(|index| Label::design(index, design));
+        let mut alike: Vec<&Finding> = alike.iter().collect();
+        alike.sort_by(|a, b| b.share.unwrap_or(0.0).total_cmp(&a.share.unwrap_or(0.0)));
+        let (told, rest) =
+            alike.split_at(if alike.len() > TOLD_IN_FULL + 1 { TOLD_IN_FULL } else { alike.len() });
+        let full = told.iter().map(|finding| Notice {
+            subject: subject.clone(),
+            title: title(finding),
+            text: summary(finding),
+            remedies: remedies(finding),
+        });
+        for notice in full.chain(folded(rest, subject.clone())) {
+            add(&mut notices, notice);
+        }
+    }
+    notices
+}
+
+/// What several designs have in common is told once.
+fn add(notices: &mut Vec<Notice>, notice: Notice) {
+    let is_same = |told: &&mut Notice| {
+        (&told.title, &told.text, &told.remedies) == (&notice.title, &notice.text, &notice.remedies)
+    };
+    match (notices.iter_mut().find(is_same).and_then(|told| told.subject.as_mut()), &notice.subject)
+    {
+        (Some(told), Some(also)) => *told = Label::from(format!("{}, {}", told.text, also.text)),
+        _ => notices.push(notice),
+    }
+}
+
+fn folded(rest: &[&Finding], subject: Option<Label>) -> Option<Notice> {
+    let issue = &rest.first()?.issue;
+    let is_truncated =
+        rest.iter().any(|finding| matches!(finding.issue, Issue::Overlap { truncated: true, .. }));
+    let has_many_places = rest.iter().any(|finding| finding.destination != rest[0].destination);
+    let about = |finding: &&Finding| match (&finding.issue, &finding.destination) {
+        (Issue::UnsetProperty { property, .. } | Issue::TypeMismatch { property, .. }, _) => {
+            property.clone()
+        }
+        (_, Some(destination)) if has_many_places || finding.consumers.is_empty() => {
+            destination.clone()
+        }
+        _ => finding.consumers.join(" + "),
+    };
+    let shares = rest.iter().filter_map(|finding| finding.share.filter(|_| finding.is_zombie()));
+    let total =
+        shares.reduce(|a, b| a + b).map(|total| format!(", with {} between them", portion(total)));
+    Some(Notice {
+        subject,
+        title: format!(
+            "{}: {}{} more",
+            kind(issue),
+            if is_truncated { "at least " } else { "" },
+            count(rest.len() as f64)
+        ),
+        text: format!(
+            "The same goes for {}{}. `check --json` lists them.",
+            names(&rest.iter().map(about).collect::<Vec<_>>()),
+            total.unwrap_or_default()
+        ),
+        remedies: Vec::new(),
+    })
+}
+
+fn outcome(findings: &[Finding], designs: &[&str]) -> String {
+    let is_open =
+        |finding: &Finding| finding.issue == Issue::Unproved { question: Question::AnyZombies };
+    let mut haunted: Vec<_> = findings
+        .iter()
+        .filter(|finding| finding.is_zombie())
+        .map(|finding| finding.design.clone())
+        .collect();
+    haunted.dedup();
+    let zombies = match (&haunted[..], designs) {
+        ([], _) if findings.iter().any(is_open) => {
+            "No zombies were found, but that is not proved.".to_owned()
+        }
+        ([], _) => "No queue can get a zombie: that is proved.".to_owned(),
+        (_, [] | [_]) => "There are zombies.".to_owned(),
+        _ => format!("There are zombies in {}.", names(&haunted)),
+    };
+    match findings.len() {
+        0 => format!("Nothing is wrong. {zombies}"),
+        total => format!("{}. {zombies}", counted(total, "finding")),
+    }
+}
+
+fn kind(issue: &Issue) -> &'static str {
+    match issue {
+        Issue::Zombie { .. } => "Zombies",
+        Issue::ShutOut { .. } => "Consumers shut out",
+        Issue::Unrouted => "Unrouted messages",
+        Issue::Overlap { .. } => "Overlap",
+        Issue::Dead { .. } => "Dead selector",
+        Issue::UnsetProperty { .. } => "Property never set",
+        Issue::TypeMismatch { .. } => "Type mismatch",
+        Issue::Dialect { .. } => "The dialects differ",
+        Issue::Unproved { .. } => "Not proved",
+    }
+}
+
+fn title(finding: &Finding) -> String {
+    match &finding.destination {
+        Some(destination) => format!("{} on `{destination}`", kind(&finding.issue)),
+        None => kind(&finding.issue).to_owned(),
+    }
+}
+
+/// One sentence.
+fn summary(finding: &Finding) -> String {
+    let who = names(&finding.consumers);
+    let reader = if who.is_empty() { "the `accepts` rule" } else { &who };
+    let what = || messages(finding);
+    let sentence = match &finding.issue {
+        Issue::Zombie { missing, stall, .. } => zombie(finding, missing, *stall),
+        Issue::ShutOut { exclusive } => {
+            format!(
+                "`{exclusive}` is exclusive and does not want {}, so {who} never get them",
+                what()
+            )
+        }
+        Issue::Unrouted => format!("No destination accepts {}, so they are lost", what()),
+        Issue::Overlap { catch_all: Some(catch_all), .. } => {
+            let others: Vec<_> =
+                finding.consumers.iter().filter(|name| *name != catch_all).cloned().collect();
+            format!(
+                "`{catch_all}` has no selector, so it takes its turn at the work of {}: {}",
+                names(&others),
+                what()
+            )
+        }
+        Issue::Overlap { .. } if finding.consumers.len() == 1 => {
+            format!("Several groups of {who} want {}, and each goes to only one of them", what())
+        }
+        Issue::Overlap { .. } => {
+            format!("{who} both want {}, and each goes to only one of them", what())
+        }
+        Issue::Dead { cause, groups, selector } => dead(*cause, groups, selector.as_deref()),
+        Issue::UnsetProperty { property, .. } => {
+            format!("No producer sets `{property}`, so it is always NULL for {reader}")
+        }
+        Issue::TypeMismatch { property, holds, compared_with, selector } => format!(
+            "{} of {reader} compares `{property}` with {}, but elsewhere it is {}, and a selector never converts",
+            quoted(selector),
+            family(*compared_with),
+            family(*holds)
+        ),
+        Issue::Dialect { selector, difference: Difference::RefusedBy { dialect, reason } } => {
+            format!("The `{dialect}` dialect refuses {} of {who}: {reason}", quoted(selector))
+        }
+        Issue::Dialect { selector, difference: Difference::SelectedOnlyBy(dialect) } => {
+            format!(
+                "Only in the `{dialect}` dialect does {} of {who} select {}",
+                quoted(selector),
+                what()
+            )
+        }
+        Issue::Unproved { question } => {
+            let none = match question {
+                Question::AnyZombies => "no zombie".to_owned(),
+                Question::AnyOverlap => "no message that two consumers want".to_owned(),
+                Question::AnyUnrouted => "no unrouted message".to_owned(),
+                Question::AnyMatch => format!("no message for {who}"),
+            };
+            format!(
+                "The selectors are beyond exact reasoning, and a sample had {none}; it can miss a rare one"
+            )
+        }
+    };
+    sentence + "."
+}
+
+fn zombie(finding: &Finding, missing: &[String], stall: Option<Stall>) -> String {
+    let mut text = match finding.consumers.is_empty() {
+        true => format!("Nobody reads this queue, which gets {}", messages(finding)),
+        false => format!("No consumer wants {}", messages(finding)),
+    };
+    let in_example = |name: &&String| {
+        finding.example.as_ref().is_some_and(|example| example.contains_key(*name))
+    };
+    match names_joined(missing, "or") {
+        _ if missing.is_empty() => {}
+        missing_names if missing.iter().any(|name| in_example(&name)) => {
+            text += &format!(", and some without {missing_names}")
+        }
+        missing_names if finding.example.as_ref().is_some_and(Example::is_empty) => {
+            text += &format!(", such as those without {missing_names}");
+        }
+        missing_names => text += &format!(" and no {missing_names}"),
+    }
+    let Some(Stall { after_ms, page_size, relieved_by_sweeps }) = stall else { return text };
+    let when = if after_ms == 0.0 {
+        "at once".to_owned()
+    } else {
+        format!("after about {}", millis(after_ms))
+    };
+    let until = if relieved_by_sweeps { ", until a sweep removes the expired ones" } else { "" };
+    format!(
+        "{text}; the queue stalls {when}, when {} of them fill its page{until}",
+        count(page_size.into())
+    )
+}
+
+fn dead(cause: Cause, groups: &[String], selector: Option<&str>) -> String {
+    let gets =
+        format!("{} {} nothing", names(groups), if groups.len() == 1 { "gets" } else { "get" });
+    let selector = selector.map_or_else(|| "it".to_owned(), quoted);
+    let selector =
+        if groups.len() == 1 { selector } else { format!("a selector such as {selector}") };
+    match cause {
+        Cause::Contradiction => format!("{gets}: no message at all can match {selector}"),
+        Cause::NeverSent => format!("{gets}: no producer sends a message that matches {selector}"),
+        Cause::RoutedElsewhere => {
+            format!("{gets}: all the wanted messages go to other destinations")
+        }
+    }
+}
+
+fn remedies(finding: &Finding) -> Vec<String> {
+    match &finding.issue {
+        Issue::Zombie { remedy_selector, remedy_in_both_dialects, stall, .. } => {
+            let only = if *remedy_in_both_dialects { "" } else { " (in this dialect only)" };
+            let add = remedy_selector.as_deref().map(|rest| {
+                format!("Add a consumer that takes just these{only}: {}", quoted(rest))
+            });
+            let expire = stall.filter(|stall| !stall.relieved_by_sweeps).map(|_| {
+                "Or give them a `ttl`, short enough that less than a page arrives in it and one `expiry_period`.".to_owned()
+            });
+            add.into_iter().chain(expire).collect()
+        }
+        Issue::ShutOut { .. } => {
+            vec!["Give the exclusive consumer a queue of its own, or drop `exclusive`.".into()]
+        }
+        Issue::Unrouted => {
+            vec!["If they matter, add a last destination that accepts everything.".into()]
+        }
+        Issue::Overlap { catch_all: Some(catch_all), rest_selector: Some(rest), .. }
+            if rest != "FALSE" =>
+        {
+            vec![format!(
+                "To leave `{catch_all}` only what nobody else wants, give it {}",
+                quoted(rest)
+            )]
+        }
+        Issue::Overlap { .. } => {
+            vec!["If each should get a copy, use a topic, or a queue each with `fan_out`.".into()]
+        }
+        Issue::UnsetProperty { suggestion: Some(near), .. } => {
+            vec![format!("Did you mean `{near}`?")]
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// `2.3% of the messages, such as age = 25`.
+fn messages(finding: &Finding) -> String {
+    let some = match (finding.share, finding.basis) {
+        (None, _) => "some messages".to_owned(),
+        (Some(share), Basis::Proved) => portion(share),
+        (Some(share), Basis::Sampled) => format!("about {} (by a sample)", portion(share)),
+    };
+    let values = finding.example.iter().flatten();
+    let values = values
+        .filter_map(|(name, value)| Some(format!("{name} = {}", Value::from_json(value).ok()?)));
+    match values.collect::<Vec<_>>().join(" AND ") {
+        values if !values.is_empty() => format!("{some}, such as {}", quoted(&values)),
+        _ => some,
+    }
+}
+
+fn portion(share: f64) -> String {
+    match share {
+        1e-4.. => format!("{} of the messages", percent(share)),
+        1e-14.. => format!("1 message in {}", number(share.recip())),
+        _ => "a vanishing share of the messages".to_owned(),
+    }
+}
+
+fn family(family: Family) -> &'static str {
+    match family {
+        Family::Boolean => "a boolean",
+        Family::Number => "a number",
+        Family::String => "a string",
+    }
+}
+
+fn quoted(selector: &str) -> String {
+    match selector.char_indices().nth(QUOTED_CHARS) {
+        Some((end, _)) => format!("`{}…` (`check --json` has the rest)", &selector[..end]),
+        None => format!("`{selector}`"),
+    }
+}
+
+fn names(names: &[String]) -> String {
+    names_joined(names, "and")
+}
+
+/// `` `a`, `b` and 98 more ``.
+fn names_joined(names: &[String], word: &str) -> String {
+    let mut shown: Vec<_> =
+        names.iter().take(LISTED_NAMES).map(|name| format!("`{name}`")).collect();
+    if names.len() > shown.len() {
+        shown.push(format!("{} more", count((names.len() - shown.len()) as f64)));
+    }
+    match shown.split_last() {
+        Some((last, others)) if !others.is_empty() => {
+            format!("{} {word} {last}", others.join(", "))
+        }
+        _ => shown.concat(),
+    }
+}

@@ -1,0 +1,147 @@
+//! What `check` finds, as data. The words are the report's job.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+/// Headers and properties by name. One that is absent is NULL.
+pub(crate) type Example = IndexMap<String, serde_json::Value>;
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Finding {
+    #[serde(flatten)]
+    pub issue: Issue,
+    pub design: String,
+    /// `None` where it concerns no destination, or several.
+    pub destination: Option<String>,
+    pub consumers: Vec<String>,
+    pub example: Option<Example>,
+    /// Of all the messages that the producers send. `None` where there are no producers.
+    pub share: Option<f64>,
+    pub basis: Basis,
+}
+
+/// How far a finding can be trusted. An example is a true one either way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Basis {
+    Proved,
+    Sampled,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(crate) enum Issue {
+    /// Messages on a queue that none of its consumers wants.
+    Zombie {
+        /// Takes them and nothing else. `None` if no such selector could be confirmed.
+        remedy_selector: Option<String>,
+        /// False where the selectors use what only one dialect has, or the two read differently.
+        remedy_in_both_dialects: bool,
+        /// The properties that some of them lack.
+        missing: Vec<String>,
+        stall: Option<Stall>,
+    },
+    /// Messages that only consumers behind an exclusive one want.
+    ShutOut { exclusive: String },
+    /// Messages that no destination accepts.
+    Unrouted,
+    /// Messages on a queue that two consumers want, or two groups of one consumer.
+    Overlap {
+        /// The one of the two that has no selector.
+        catch_all: Option<String>,
+        /// What the catch-all would be left with if it took nobody's work.
+        rest_selector: Option<String>,
+        /// The search stopped here, and the destination may have more.
+        truncated: bool,
+    },
+    /// Selectors that get no message.
+    Dead { cause: Cause, groups: Vec<String>, selector: Option<String> },
+    /// A property that a selector reads and no producer sets.
+    UnsetProperty { property: String, suggestion: Option<String> },
+    /// A property that a selector compares with a value of another type.
+    TypeMismatch { property: String, holds: Family, compared_with: Family, selector: String },
+    /// A selector that the two dialects read differently.
+    Dialect { selector: String, difference: Difference },
+    /// A question that only a sample could be asked, and of which the sample had no case.
+    Unproved { question: Question },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Question {
+    AnyZombies,
+    AnyOverlap,
+    AnyUnrouted,
+    /// Whether the consumer's selector matches any message.
+    AnyMatch,
+}
+
+/// When zombies will have filled the window.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub(crate) struct Stall {
+    pub after_ms: f64,
+    pub page_size: u32,
+    /// A sweep removes expired zombies, and the queue moves until it fills again.
+    pub relieved_by_sweeps: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Cause {
+    /// No message at all can match.
+    Contradiction,
+    NeverSent,
+    /// What it wants goes to destinations that it does not read.
+    RoutedElsewhere,
+}
+
+/// The types that can be compared with each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Family {
+    Boolean,
+    Number,
+    String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Difference {
+    /// The example is selected in the dialect named, and not in the other.
+    SelectedOnlyBy(String),
+    RefusedBy {
+        dialect: String,
+        reason: String,
+    },
+}
+
+impl Finding {
+    /// One that is proved, and has no destination, consumer or example yet.
+    pub(super) fn new(issue: Issue, design: &str) -> Self {
+        let (design, consumers) = (design.to_owned(), Vec::new());
+        let basis =
+            if matches!(issue, Issue::Unproved { .. }) { Basis::Sampled } else { Basis::Proved };
+        Self { issue, design, destination: None, consumers, example: None, share: None, basis }
+    }
+
+    pub fn is_zombie(&self) -> bool {
+        matches!(self.issue, Issue::Zombie { .. })
+    }
+}
+
+impl Issue {
+    /// Its place in order of gravity, which all of one kind share.
+    pub fn rank(&self) -> u8 {
+        match self {
+            Self::Zombie { .. } => 0,
+            Self::ShutOut { .. } => 1,
+            Self::Unrouted => 2,
+            Self::UnsetProperty { .. } => 3,
+            Self::TypeMismatch { .. } => 4,
+            Self::Dialect { .. } => 5,
+            Self::Dead { .. } => 6,
+            Self::Overlap { .. } => 7,
+            Self::Unproved { .. } => 8,
+        }
+    }
+}

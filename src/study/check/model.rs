@@ -1,0 +1,110 @@
+//! A stage as sets of messages, in one of two ways: by reasoning, or else by trying messages.
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use super::census::{Census, by_variable};
+use super::finding::Basis;
+use super::population::{Population, Row};
+use super::stage::Stage;
+use super::traffic::Traffic;
+use super::{Attempt, SAMPLE};
+use crate::selector::reason::{Bounded, Point, Reasoner, Set, Variable};
+use crate::selector::{Selector, SelectorIndex, Value};
+
+/// Selectors times sampled messages.
+const MOST_EVALUATIONS: usize = 10_000_000;
+const LEAST_SAMPLE: usize = 2_000;
+/// Matches and routes that are kept, over all the classes of messages of one source.
+const MOST_ENTRIES: usize = 500_000;
+
+pub(super) struct Model<'a> {
+    /// By place.
+    pub enters: Vec<Set>,
+    /// By selector: the parties' own, and then any others that were given.
+    pub wants: Vec<Set>,
+    pub traffic: Traffic<'a>,
+    /// Whether the sets test properties, and so say something of messages that are not sent.
+    pub is_reasoned: bool,
+}
+
+impl<'a> Model<'a> {
+    pub fn reasoned(
+        stage: &Stage<'a>,
+        selectors: &[Option<&Selector>],
+        reasoner: &mut Reasoner,
+    ) -> Bounded<Self> {
+        let enters = match stage.scenario {
+            Some(planned) => planned.topology.entering(reasoner)?,
+            None => vec![Set::ALL],
+        };
+        let wants = selectors.iter().map(|selector| reasoner.selected(*selector)).collect();
+        Ok(Self {
+            enters,
+            wants,
+            traffic: Traffic::modelled(&stage.sources, reasoner),
+            is_reasoned: true,
+        })
+    }
+
+    /// Messages that go to the same places and match the same selectors form a class, and a set
+    /// is a list of classes. A trace is tried whole, and other sources by a sample.
+    pub fn tried(
+        stage: &Stage<'a>,
+        selectors: &[Option<&Selector>],
+        reasoner: &mut Reasoner,
+    ) -> Attempt<Self> {
+        let class_variable = Variable(usize::MAX);
+        let class_point = |class: usize| Point::new(Value::Long(class as i64));
+        let mut classes = Classes::default();
+        let mut censuses = Vec::new();
+        for &source in &stage.sources {
+            let index = SelectorIndex::new(selectors.iter().copied(), source.schema());
+            let sample = (MOST_EVALUATIONS / selectors.len().max(1)).clamp(LEAST_SAMPLE, SAMPLE);
+            let (first_class, mut rows) = (classes.len(), Vec::<Row>::new());
+            let (mut class, mut seen, mut entries) = ((censuses.len(), vec![0], Vec::new()), 0, 0);
+            let is_complete = source.visit(|message| {
+                stage.scenario.inspect(|planned| _ = planned.topology.route(message, &mut class.1));
+                index.matching(message, &mut class.2);
+                if let Some(known) = classes.get_index_of(&class) {
+                    rows[known - first_class].weight += 1.0;
+                } else {
+                    let (cells, message) =
+                        (vec![class_point(classes.len())], by_variable(source, reasoner, message));
+                    rows.push(Row { cells, message, weight: 1.0 });
+                    entries += class.1.len() + class.2.len();
+                    classes.insert(class.clone());
+                }
+                seen += 1;
+                entries < MOST_ENTRIES && (source.is_trace() || seen < sample)
+            })?;
+            let is_certain =
+                is_complete && stage.properties().iter().all(|name| source.is_certain(name));
+            let spreads = vec![None; reasoner.subjects().len()];
+            let population = Population::new(spreads, vec![class_variable], rows);
+            censuses.push(Census {
+                population,
+                basis: if is_certain { Basis::Proved } else { Basis::Sampled },
+            });
+        }
+        let mut members =
+            [stage.places.len(), selectors.len()].map(|count| vec![Vec::new(); count]);
+        for (class, (_, places, matches)) in classes.iter().enumerate() {
+            for (members, indices) in members.iter_mut().zip([places, matches]) {
+                indices.iter().for_each(|&index| members[index as usize].push(class));
+            }
+        }
+        let [enters, wants] = members.map(|members| {
+            let span = |&class: &usize| (class_point(class), Some(class_point(class + 1)));
+            let sets = members
+                .iter()
+                .map(|members| reasoner.sets.within(class_variable, members.iter().map(span)));
+            sets.collect::<Bounded<Vec<_>>>()
+        });
+        let traffic = Traffic::counted(&stage.sources, censuses);
+        Ok(Self { enters: enters?, wants: wants?, traffic, is_reasoned: false })
+    }
+}
+
+/// Each is a source, the places that its messages enter, and the selectors that they match.
+type Classes = IndexSet<(usize, Vec<u32>, Vec<u32>), FxBuildHasher>;

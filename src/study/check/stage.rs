@@ -1,0 +1,158 @@
+//! What is being checked, whether it came from a design or from pasted selectors.
+
+use std::ops::Range;
+
+use indexmap::IndexMap;
+
+use super::source::Source;
+use crate::engine::SimTime;
+use crate::scenario::{Design, Kind, Layout};
+use crate::selector::{Selector, Slot, Value};
+use crate::topology::Topology;
+use crate::workload::Workload;
+
+pub(super) struct Stage<'a> {
+    pub name: &'a str,
+    /// In the order in which they subscribe.
+    pub parties: Vec<Party<'a>>,
+    pub places: Vec<Place<'a>>,
+    /// Those that send anything.
+    pub sources: Vec<Source<'a>>,
+    /// `None` for pasted selectors.
+    pub scenario: Option<Planned<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Planned<'a> {
+    pub design: &'a Design,
+    pub workload: &'a Workload,
+    pub topology: &'a Topology,
+}
+
+/// A consumer group.
+pub(super) struct Party<'a> {
+    pub consumer: &'a str,
+    pub group: &'a str,
+    pub selector: Option<&'a Selector>,
+    pub life: Range<SimTime>,
+    pub is_exclusive: bool,
+}
+
+/// A destination.
+pub(super) struct Place<'a> {
+    pub name: &'a str,
+    pub is_queue: bool,
+    /// Indices into the parties, in order.
+    pub readers: Vec<usize>,
+}
+
+impl<'a> Stage<'a> {
+    pub fn of_design(planned: Planned<'a>, sources: Vec<Source<'a>>) -> Self {
+        let (mut parties, mut first_party) = (Vec::new(), Vec::new());
+        for consumer in &planned.design.consumers {
+            let has_instances = consumer.count > 0;
+            first_party.push(has_instances.then_some(parties.len()));
+            parties.extend(consumer.groups.iter().filter(|_| has_instances).map(|group| Party {
+                consumer: &consumer.name,
+                group: &group.name,
+                selector: group.selector.as_ref(),
+                life: consumer.start..consumer.stop,
+                is_exclusive: consumer.exclusive,
+            }));
+        }
+        let places = planned.topology.destinations.iter().map(|destination| {
+            let readers = destination.readers.iter();
+            let readers =
+                readers.filter_map(|reader| Some(first_party[reader.consumer]? + reader.group));
+            Place {
+                name: &destination.name,
+                is_queue: destination.kind == Kind::Queue,
+                readers: readers.collect(),
+            }
+        });
+        Self {
+            name: &planned.design.name,
+            parties,
+            places: places.collect(),
+            sources,
+            scenario: Some(planned),
+        }
+    }
+
+    /// One consumer for each selector, all on one queue.
+    pub fn of_selectors(named: &'a [(String, Selector)], source: Source<'a>) -> Self {
+        let parties = named.iter().map(|(name, selector)| Party {
+            consumer: name,
+            group: name,
+            selector: Some(selector),
+            life: SimTime::START..SimTime::NEVER,
+            is_exclusive: false,
+        });
+        let main = Place { name: "main", is_queue: true, readers: (0..named.len()).collect() };
+        Self {
+            name: "single",
+            parties: parties.collect(),
+            places: vec![main],
+            sources: vec![source],
+            scenario: None,
+        }
+    }
+
+    fn layout(&self) -> &'a Layout {
+        self.scenario.map_or(&Layout::Single, |planned| &planned.design.layout)
+    }
+
+    /// Whether each party reads wherever the messages that it wants can go.
+    pub fn parties_follow_messages(&self) -> bool {
+        matches!(self.layout(), Layout::Single | Layout::Split { .. })
+    }
+
+    /// The `accepts` rules, each with the name of its destination.
+    pub fn rules(&self) -> impl Iterator<Item = (&'a str, &'a Selector)> + use<'a> {
+        let listed = if let Layout::Listed(listed) = self.layout() { &listed[..] } else { &[] };
+        listed
+            .iter()
+            .filter_map(|destination| Some((&*destination.name, destination.accepts.as_ref()?)))
+    }
+
+    fn split_by(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let by = if let Layout::Split { by, .. } = self.layout() { &by[..] } else { &[] };
+        by.iter().map(String::as_str)
+    }
+
+    /// The properties that decide where a message goes, besides the consumers' own.
+    pub fn routed_by(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.split_by().chain(self.rules().flat_map(|(_, rule)| rule.identifiers()))
+    }
+
+    /// Every property that matters: those of a split, then the most often read. Testing those
+    /// first keeps sets small.
+    pub fn properties(&self) -> Vec<&'a str> {
+        let mut mentions =
+            IndexMap::<&str, usize>::from_iter(self.split_by().map(|name| (name, usize::MAX)));
+        let selectors = self.parties.iter().filter_map(|party| party.selector);
+        for name in selectors.flat_map(Selector::identifiers).chain(self.routed_by()) {
+            let count = mentions.entry(name).or_default();
+            *count = count.saturating_add(1);
+        }
+        mentions.sorted_by(|_, a, _, b| b.cmp(a)).map(|(name, _)| name).collect()
+    }
+
+    /// Every value of `name` that is sent, if they are at most `most`.
+    pub fn values_of(&self, name: &str, most: usize) -> Option<Vec<Value>> {
+        let workload = self.scenario?.workload;
+        workload.schema().slot(name).and_then(|slot: Slot| workload.distinct_values(slot, most))
+    }
+
+    /// The names of the consumers of `parties`, each once.
+    pub fn consumers(&self, parties: &[usize]) -> Vec<String> {
+        self.by_consumer(parties)
+            .map(|groups| self.parties[groups[0]].consumer.to_owned())
+            .collect()
+    }
+
+    /// `parties`, in runs that belong to one consumer.
+    pub fn by_consumer<'p>(&self, parties: &'p [usize]) -> impl Iterator<Item = &'p [usize]> {
+        parties.chunk_by(|&a, &b| self.parties[a].consumer == self.parties[b].consumer)
+    }
+}
