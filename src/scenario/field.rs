@@ -112,12 +112,14 @@ impl<'a> Field<'a> {
     }
 
     pub fn number(self) -> Result<f64> {
-        match self.node.data {
-            Data::Whole(whole) => Ok(whole as f64),
-            Data::Number(number) if number.abs() <= 1e300 => Ok(number),
-            Data::Number(_) => Err(self.must_be("a finite number")),
-            _ => Err(self.must_be("a number")),
-        }
+        let number = match &self.node.data {
+            Data::Whole(whole) => *whole as f64,
+            Data::Number(number) => *number,
+            Data::Text(text) if let Ok(number) = text.trim().parse() => number,
+            _ => return Err(self.must_be("a number")),
+        };
+        // Short of the largest float, so that the difference of two is finite too.
+        if number.abs() <= 1e300 { Ok(number) } else { Err(self.must_be("a finite number")) }
     }
 
     pub fn number_in(self, range: RangeInclusive<f64>) -> Result<f64> {

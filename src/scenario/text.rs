@@ -39,7 +39,8 @@ fn decode(bytes: &[u8]) -> Option<String> {
         (None, [0, ..]) => strictly(UTF_16BE, bytes),
         (None, _) => strictly(UTF_8, bytes).or_else(|| strictly(GB18030, bytes)),
     };
-    text.filter(|text| !text.contains('\0'))
+    let text = text.filter(|text| !text.contains('\0'))?;
+    Some(if text.contains('\n') { text } else { text.replace('\r', "\n") })
 }
 
 #[cfg(test)]
@@ -65,6 +66,7 @@ mod tests {
         for bytes in cases {
             assert_eq!(decode(&bytes).as_deref(), Some(text), "{bytes:?}");
         }
+        assert_eq!(decode(b"a = 1\rb = 2").as_deref(), Some("a = 1\nb = 2"));
         assert_eq!(decode(b"PK\x03\x04\0\0"), None);
     }
 

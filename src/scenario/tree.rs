@@ -87,13 +87,25 @@ impl Origin {
         let span = error.span().map_or(0..0, |span| span.start..span.end.max(1));
         let place = self.part(span);
         let error = place.error(format!("not valid TOML: {}", error.message()));
-        if place.text().starts_with(['“', '”', '‘', '’']) {
-            error.help("write plain quotes (\"), not typographic ones")
+        let line_start = self
+            .text()
+            .get(..place.span.start - self.span.start)
+            .and_then(|before| before.rfind('\n'))
+            .map_or(0, |at| at + 1);
+        let line = self.text()[line_start..].lines().next().unwrap_or("");
+        let is_odd_space = |letter: char| letter.is_whitespace() && !letter.is_ascii();
+        let advice = if place.text().starts_with(['“', '”', '‘', '’']) {
+            "write plain quotes (\"), not typographic ones"
+        } else if line.contains(is_odd_space) {
+            "this line has a no-break or full-width space; type a plain one"
+        } else if line.starts_with("```") {
+            "remove the Markdown fence around the scenario"
         } else if place.text().starts_with(|first: char| first.is_ascii_digit()) {
-            error.help("a figure with a unit goes in quotes, as in \"10ms\"")
+            "a figure with a unit goes in quotes, as in \"10ms\""
         } else {
-            error
-        }
+            return error;
+        };
+        error.help(advice)
     }
 }
 

@@ -142,6 +142,7 @@ fn a_file_as_people_save_it_reads_like_the_clean_one() {
         ("\"1MiB\"", "\"1024 kib\""),
         ("\"queue\"", "\"Queue\""),
         ("\"per-client\"", "\"PER_CLIENT\""),
+        ("failure_rate = 0.01", "failure_rate = '0.01'"),
         ("messages = 2000", "messages = 2e3"),
         ("[\"tenant\"]", "\"tenant\""),
     ];

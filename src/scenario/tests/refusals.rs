@@ -153,3 +153,10 @@ fn each_cannot_expand_without_bound() {
         format!("each = {{ a = ['{}'], b = {{ range = [1, 1000] }} }}", "x".repeat(100_000));
     assert!(rendered(&ending, &[]).contains("more than the limit of 64 MB"));
 }
+
+#[test]
+fn what_pasting_brings_along_is_named() {
+    for (ending, words) in [("count\u{a0}= 2", "no-break"), ("```", "Markdown fence")] {
+        assert!(rendered(ending, &[]).contains(words), "{ending}");
+    }
+}
