@@ -1,8 +1,10 @@
 //! The arguments that several commands share.
 
 use std::num::NonZeroUsize;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::output;
+use crate::report;
 use crate::scenario::{Scenario, ScenarioFile, key_path};
 use crate::{Error, Result};
 
@@ -78,5 +80,29 @@ impl Jobs {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         pool.map_err(|error| Error::failure(format!("cannot start threads: {error}")))?
             .install(work)
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct Saving {
+    /// Write a report, charts and tables to this folder
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+
+    /// Write each chart as PNG as well as SVG
+    #[arg(long, requires = "out")]
+    pub png: bool,
+}
+
+impl Printing {
+    /// Says where the report is.
+    pub fn saved(&self, folder: &Path, warning: Option<String>) {
+        if self.quiet {
+            return;
+        }
+        if let Some(warning) = warning {
+            output::tell(format_args!("warning: {warning}"));
+        }
+        output::tell(format_args!("\nThe report is {}", folder.join(report::PAGE).display()));
     }
 }

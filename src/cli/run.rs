@@ -2,14 +2,16 @@
 
 use std::path::PathBuf;
 
-use super::args::{Changes, Jobs, Printing};
+use super::args::{Changes, Jobs, Printing, Saving};
 use super::{Status, output, progress};
+use crate::report::run::{Output, Run};
 use crate::study::{self, Progress};
 use crate::workload::TraceCache;
 use crate::{Result, report};
 
 const EXAMPLES: &str = "Examples:
   brokersim run scenarios/orders.toml
+  brokersim run scenarios/orders.toml --out report
   brokersim run scenarios/orders.toml --set producer.shop.rate=800/s --json";
 
 /// Simulate every design of a scenario, and compare them
@@ -27,11 +29,16 @@ pub(super) struct Arguments {
 
     #[command(flatten)]
     printing: Printing,
+
+    #[command(flatten)]
+    saving: Saving,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let in_file = |error: crate::Error| error.context(arguments.file.display());
     let scenario = arguments.changes.load(&arguments.file)?;
+    let Saving { out, png } = &arguments.saving;
+    let folder = out.as_ref().map(|path| Output::open(path, &scenario, *png)).transpose()?;
     let traces = TraceCache::default();
     let plans = study::plan_designs(&scenario, &traces).map_err(in_file)?;
     let progress = Progress::default();
@@ -43,6 +50,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         output::json(&result)?;
     } else {
         output::write(|out| out.write_all(report::terminal::comparison(&result).as_bytes()))?;
+    }
+    if let (Some(folder), Some(path)) = (folder, out) {
+        let destinations = plans.iter().map(|plan| &plan.topology.destinations[..]).collect();
+        let run = Run { scenario: &scenario, result: &result, destinations, findings: &[] };
+        let warning = folder.write(&run)?;
+        arguments.printing.saved(path, warning);
     }
     Ok(Status::Done)
 }

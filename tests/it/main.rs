@@ -1,4 +1,6 @@
 //! Tests of the built command and the public library, in one binary so that it links once.
 
+mod browser;
 mod editor;
+mod report;
 mod selector;
