@@ -130,24 +130,25 @@ impl Draws<'_> {
     pub fn fill(&mut self, row: &mut [Value], number: u64, now: SimTime) {
         let rng = &mut self.values;
         let value = &mut row[self.slot.0];
-        *value = match self.maker.rule {
-            Rule::Constant(ref value) => value.clone(),
-            Rule::Choice(ref values, ref index) => values[rng.sample(index)].clone(),
+        // Each arm writes in place: a value that passes through the stack costs a stall.
+        match self.maker.rule {
+            Rule::Constant(ref constant) => *value = constant.clone(),
+            Rule::Choice(ref values, ref index) => *value = values[rng.sample(index)].clone(),
             Rule::Cycle(ref values) => {
-                let turn = self.turn;
-                self.turn = if turn + 1 == values.len() { 0 } else { turn + 1 };
-                values[turn].clone()
+                *value = values[self.turn].clone();
+                self.turn = if self.turn + 1 == values.len() { 0 } else { self.turn + 1 };
             }
-            Rule::Range(range) => Value::Long(rng.sample(range)),
-            Rule::Uniform { low, high } => Value::Double(uniform(low, high, rng)),
-            Rule::Normal { mean, sd } => Value::Double(normal(mean, sd, rng)),
-            Rule::Zipf { ranks, n } => Value::Long((rng.sample(ranks) as i64).clamp(1, n)),
-            Rule::Sequence { first } => Value::Long(first.saturating_add_unsigned(number)),
-            Rule::Id { ref prefix } => id(prefix, number),
+            Rule::Range(range) => *value = Value::Long(rng.sample(range)),
+            Rule::Uniform { low, high } => *value = Value::Double(uniform(low, high, rng)),
+            Rule::Normal { mean, sd } => *value = Value::Double(normal(mean, sd, rng)),
+            Rule::Zipf { ranks, n } => *value = Value::Long((rng.sample(ranks) as i64).clamp(1, n)),
+            Rule::Sequence { first } => *value = Value::Long(first.saturating_add_unsigned(number)),
+            Rule::Id { ref prefix } => *value = id(prefix, number),
             Rule::Timestamp { at_start_ms } => {
-                Value::Long(at_start_ms + (now.since_start().as_nanos() / 1_000_000) as i64)
+                *value =
+                    Value::Long(at_start_ms + (now.since_start().as_nanos() / 1_000_000) as i64);
             }
-        };
+        }
         if self.maker.missing > 0.0 && self.gaps.random::<f64>() < self.maker.missing {
             *value = Value::Null;
         }

@@ -45,15 +45,22 @@ pub(super) enum Reading {
 }
 
 impl Reading {
+    /// `None` if the cell does not fit. It writes in place, as a value passed back costs a stall.
     #[inline]
-    pub fn value(self, cell: &str) -> Option<Value> {
+    pub fn write(self, cell: &str, value: &mut Value) -> Option<()> {
         match self {
-            Self::Text => Some(Value::Text(SmolStr::new(cell))),
-            Self::Whole(mark) => Numeral::parse(cell, mark)?.as_i64().map(Value::Long),
-            Self::Real(mark) => Some(Value::Double(Numeral::parse(cell, mark)?.as_f64())),
-            Self::Boolean => truth(cell, true).map(Value::Bool),
-            Self::Header(treatment) => treatment.parse(cell),
+            Self::Text => *value = Value::Text(SmolStr::new(cell)),
+            Self::Whole(mark) => *value = Value::Long(Numeral::parse(cell, mark)?.as_i64()?),
+            Self::Real(mark) => *value = Value::Double(Numeral::parse(cell, mark)?.as_f64()),
+            Self::Boolean => *value = Value::Bool(truth(cell, true)?),
+            Self::Header(treatment) => *value = treatment.parse(cell)?,
         }
+        Some(())
+    }
+
+    fn value(self, cell: &str) -> Option<Value> {
+        let mut value = Value::Null;
+        self.write(cell, &mut value).map(|()| value)
     }
 
     fn kind(self) -> ColumnType {

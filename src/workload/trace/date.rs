@@ -75,8 +75,46 @@ fn date(year: i16, month: i16, day: i16) -> Option<Date> {
     Date::new(year, month.try_into().ok()?, day.try_into().ok()?).ok()
 }
 
+/// Nanoseconds since midnight. A minute can have a leap second.
+#[inline]
+fn clock(hour: i16, minute: i16, second: i16) -> Option<i64> {
+    let seconds = (i64::from(hour) * 60 + i64::from(minute)) * 60 + i64::from(second);
+    (minute < 60 && second <= 60).then_some(seconds * SECOND)
+}
+
 impl Written {
+    #[inline]
     pub fn parse(text: &str) -> Option<Self> {
+        Self::parse_iso(text.as_bytes()).or_else(|| Self::parse_any(text))
+    }
+
+    /// A shortcut for the usual cell, `2024-03-01T10:00:00.250Z`, whose parts have fixed places.
+    #[inline]
+    fn parse_iso(text: &[u8]) -> Option<Self> {
+        let (start, rest) = text.split_first_chunk::<19>()?;
+        if !matches!([4, 7, 10, 13, 16].map(|at| start[at]), [b'-', b'-', b'T' | b' ', b':', b':'])
+        {
+            return None;
+        }
+        let pair = |at: usize| match start[at..] {
+            [tens @ b'0'..=b'9', ones @ b'0'..=b'9', ..] => {
+                Some(i16::from((tens - b'0') * 10 + (ones - b'0')))
+            }
+            _ => None,
+        };
+        let day = date(pair(0)? * 100 + pair(2)?, pair(5)?, pair(8)?)?;
+        let mut rest = Cursor(rest);
+        let nanos =
+            clock(pair(11).filter(|&hour| hour < 24)?, pair(14)?, pair(17)?)? + rest.fraction();
+        let (zone, offset) = match rest.0 {
+            [] => (Zone::Unstated, 0),
+            [b'Z'] => (Zone::Offset, 0),
+            _ => (Zone::Offset, rest.offset().filter(|_| rest.0.is_empty())?),
+        };
+        Some(Self { day: Some(Day::Known(day)), nanos: nanos - offset, zone })
+    }
+
+    fn parse_any(text: &str) -> Option<Self> {
         let mut cursor = Cursor(text.as_bytes());
         let parts = cursor.date_parts()?;
         Self::from_time_on(cursor, parts, parts[0].is_some())
@@ -212,9 +250,7 @@ impl<'a> Cursor<'a> {
             Some(false) => return None,
             _ => hour,
         };
-        let seconds = (i64::from(hour) * 60 + i64::from(minute)) * 60 + i64::from(second);
-        ((hour <= 24 || !after_date) && minute < 60 && second <= 60)
-            .then_some(seconds * SECOND + fraction)
+        (hour <= 24 || !after_date).then_some(clock(hour, minute, second)? + fraction)
     }
 
     /// Whether it is afternoon, if the text says.
@@ -305,6 +341,11 @@ mod tests {
     use super::*;
 
     fn instant(text: &str, order: DateOrder) -> Option<i64> {
+        assert_eq!(
+            Written::parse(text),
+            Written::parse_any(text),
+            "the shortcut differs on {text}"
+        );
         Written::parse(text)?.instant(order)
     }
 
@@ -318,6 +359,8 @@ mod tests {
             "2024-03-01T23:04:05.25+08:00[Asia/Shanghai]",
             "2024-03-01 10:04:05.25 -0500 EST",
             "2024-03-01 16:04:05.25+01",
+            "2024-03-01T11:34:05.25-03:30",
+            "2024-03-01 03:04:05.25 PM",
             "2024-03-01-15.04.05.250000",
             "20240301T150405.25Z",
             "20240301150405250",

@@ -42,7 +42,7 @@ impl Evidence {
     #[inline]
     pub fn is_open_to(&self, cell: &str) -> bool {
         let open = |mark: DecimalMark| {
-            self.sure[mark as usize].is_none() && cell.bytes().any(|byte| byte == mark.byte())
+            self.sure[mark as usize].is_none() && cell.as_bytes().contains(&mark.byte())
         };
         open(Point) || open(Comma)
     }

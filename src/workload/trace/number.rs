@@ -2,6 +2,16 @@
 
 use crate::scenario::DecimalMark;
 
+/// All that fit.
+static POWERS_OF_TEN: [u128; 39] = {
+    let (mut powers, mut exponent) = ([1; 39], 1);
+    while exponent < powers.len() {
+        powers[exponent] = powers[exponent - 1] * 10;
+        exponent += 1;
+    }
+    powers
+};
+
 /// `digits` times ten to the power of `exponent`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Numeral {
@@ -18,8 +28,39 @@ pub(super) struct Numeral {
 
 impl Numeral {
     /// `None` for anything but a finite number, and for a whole number beyond 64 bits.
-    #[inline]
+    #[inline(always)]
     pub fn parse(text: &str, mark: DecimalMark) -> Option<Self> {
+        Self::parse_short(text.as_bytes(), mark.byte()).or_else(|| Self::parse_any(text, mark))
+    }
+
+    /// A shortcut for the usual cell: a few digits, and perhaps a fraction.
+    #[inline(always)]
+    fn parse_short(text: &[u8], mark: u8) -> Option<Self> {
+        if !matches!(text, [b'1'..=b'9', ..] | [b'0'] | [b'0', b'.' | b',', ..]) || text.len() > 18
+        {
+            return None;
+        }
+        let (mut digits, mut decimals) = (0, 0);
+        for (index, &byte) in text.iter().enumerate() {
+            match byte {
+                b'0'..=b'9' => digits = digits * 10 + u64::from(byte - b'0'),
+                _ if byte == mark && decimals == 0 && index + 1 < text.len() => {
+                    decimals = (text.len() - index - 1) as i32;
+                }
+                _ => return None,
+            }
+        }
+        Some(Self {
+            negative: false,
+            digits,
+            exponent: -decimals,
+            real: decimals > 0,
+            grouped: false,
+            plain: true,
+        })
+    }
+
+    fn parse_any(text: &str, mark: DecimalMark) -> Option<Self> {
         let mut numeral = Self {
             negative: false,
             digits: 0,
@@ -92,8 +133,11 @@ impl Numeral {
     #[inline]
     pub fn as_f64(self) -> f64 {
         // One division of two exact floats is rounded correctly.
-        let size = match power_of_ten(self.exponent.saturating_neg()) {
-            Some(divisor) if self.digits < 1 << 53 => self.digits as f64 / divisor as f64,
+        let size = match self.exponent {
+            -18..=0 if self.digits < 1 << 53 => {
+                self.digits as f64
+                    / POWERS_OF_TEN[self.exponent.unsigned_abs() as usize] as i64 as f64
+            }
             _ => format!("{}e{}", self.digits, self.exponent).parse().unwrap_or(f64::NAN),
         };
         if self.negative { -size } else { size }
@@ -104,19 +148,14 @@ impl Numeral {
     pub fn times(self, unit: u64) -> Option<i64> {
         let product = u128::from(self.digits) * u128::from(unit);
         let size = if self.exponent >= 0 {
-            product.checked_mul(power_of_ten(self.exponent)?.into())?
+            product.checked_mul(*POWERS_OF_TEN.get(self.exponent as usize)?)?
         } else {
-            let divisor = 10_u128.checked_pow(self.exponent.unsigned_abs());
+            let divisor = POWERS_OF_TEN.get(self.exponent.unsigned_abs() as usize);
             divisor.map_or(0, |divisor| (product + divisor / 2) / divisor)
         };
         let size = i64::try_from(size).ok()?;
         Some(if self.negative { -size } else { size })
     }
-}
-
-#[inline]
-fn power_of_ten(exponent: i32) -> Option<u64> {
-    10_u64.checked_pow(exponent.try_into().ok()?)
 }
 
 /// What follows the separator of thousands at the front of `text`, if one is there.
@@ -180,6 +219,19 @@ mod tests {
         ];
         for text in cases {
             assert!(Numeral::parse(text, Point).is_none_or(|numeral| !numeral.plain), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_shortcut_agrees_with_the_full_reading() {
+        let symbols = ["", "0", "7", ".", ",", "999999"];
+        for code in 0..symbols.len().pow(5) {
+            let text: String = (0..5)
+                .map(|place| symbols[code / symbols.len().pow(place) % symbols.len()])
+                .collect();
+            for mark in [Point, Comma] {
+                assert_eq!(Numeral::parse(&text, mark), Numeral::parse_any(&text, mark), "{text}");
+            }
         }
     }
 

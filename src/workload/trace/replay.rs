@@ -58,7 +58,7 @@ impl<'a> Replay<'a> {
     /// Writes the next row's columns to their `slots` of `values`, and gives its time.
     pub fn next(&mut self, values: &mut [Value], slots: &[Slot]) -> Result<Option<Span>> {
         let time = if self.recipe.window == 0 {
-            self.read_row(|column, value| values[slots[column].0] = value)?
+            self.read_row(values, |column| slots[column].0)?
         } else {
             self.next_sorted(values, slots)?
         };
@@ -75,7 +75,7 @@ impl<'a> Replay<'a> {
         while self.held.len() <= self.recipe.window && self.read < self.scanned {
             let place = self.vacant.take().unwrap_or(cells.len());
             cells.resize(cells.len().max(place + slots.len()), Value::Null);
-            let time = self.read_row(|column, value| cells[place + column] = value)?;
+            let time = self.read_row(&mut cells, |column| place + column)?;
             self.held.extend(time.map(|time| Reverse((time, self.read, place))));
         }
         self.cells = cells;
@@ -88,7 +88,11 @@ impl<'a> Replay<'a> {
     }
 
     #[inline]
-    fn read_row(&mut self, mut put: impl FnMut(usize, Value)) -> Result<Option<i64>> {
+    fn read_row(
+        &mut self,
+        values: &mut [Value],
+        place: impl Fn(usize) -> usize,
+    ) -> Result<Option<i64>> {
         if self.read == self.scanned {
             return Ok(None);
         }
@@ -97,11 +101,11 @@ impl<'a> Replay<'a> {
         }
         self.read += 1;
         for (column, &(index, reading)) in self.recipe.readings.iter().enumerate() {
-            let value = match self.rows.cell(index) {
-                cell if is_null(cell, &self.recipe.source) => Value::Null,
-                cell => reading.value(cell).ok_or_else(|| self.changed())?,
-            };
-            put(column, value);
+            let value = &mut values[place(column)];
+            match self.rows.cell(index) {
+                cell if is_null(cell, &self.recipe.source) => *value = Value::Null,
+                cell => reading.write(cell, value).ok_or_else(|| self.changed())?,
+            }
         }
         self.recipe.time.read(&self.rows).map(Some)
     }
