@@ -5,6 +5,15 @@ pub(super) fn folded(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
+/// `text` without its case, its full-width forms and a full stop at its end.
+pub(super) fn appearance(text: &str) -> String {
+    let narrow = |c: char| match c {
+        '\u{ff01}'..='\u{ff5e}' => char::from_u32(c as u32 - 0xfee0).unwrap_or(c),
+        _ => c,
+    };
+    text.trim_end_matches(['.', '。']).chars().map(narrow).flat_map(char::to_lowercase).collect()
+}
+
 /// The first few of `names`, quoted.
 pub(super) fn listed(names: &[&str]) -> String {
     const SHOWN: usize = 12;

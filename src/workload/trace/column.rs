@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smol_str::SmolStr;
 
 use super::mark::Evidence;
@@ -13,11 +13,13 @@ use crate::scenario::{ColumnType, DecimalMark, TraceSource, key_path};
 use crate::selector::Value;
 use crate::workload::distinct::merged;
 use crate::workload::header::{self, Treatment};
-use crate::workload::spelling::{as_string, quoted};
+use crate::workload::spelling::{appearance, as_string, quoted};
 use crate::{Error, Result};
 
 /// A column with more different cells than this has "many" values.
 const MOST_DISTINCT: usize = 100_000;
+/// A column with no more values than this is taken to hold labels.
+const MOST_LABELS: usize = 1000;
 /// What one remembered cell takes beyond its text, roughly.
 const ENTRY_BYTES: usize = 64;
 
@@ -230,6 +232,7 @@ impl Survey {
                 counts.into_iter().filter_map(|(cell, count)| Some((reading.value(&cell)?, count))),
             )
         });
+        notes.extend(values.as_ref().and_then(|values| look_alike_note(&self.name, values)));
         let range = self.numbers[mark as usize].range.map(|(low, high)| low..=high);
         let missing = self.nulls as f64 / rows as f64;
         Ok((Column { name: self.name, kind: reading.kind(), missing, range, values }, reading))
@@ -297,6 +300,27 @@ impl Survey {
 fn null_advice(cell: &str) -> String {
     let cell: String = cell.chars().take(200).collect();
     format!("if it stands for no value, set `null_values = [{}]`", as_string(&cell))
+}
+
+/// Points out text that a reader takes for one value and a selector for two.
+fn look_alike_note(name: &str, values: &[(Value, u64)]) -> Option<String> {
+    let mut seen = FxHashMap::default();
+    // Among many values, such as IDs, a pair that differs only in case is chance.
+    for (value, _) in values.iter().filter(|_| values.len() <= MOST_LABELS) {
+        let Value::Text(text) = value else { return None };
+        let finding = if text.contains(|c| matches!(c, '\u{300}'..='\u{36f}')) {
+            format!(
+                "{}, whose accents are separate characters: a selector must write them so too",
+                quoted(text)
+            )
+        } else if let Some(other) = seen.insert(appearance(text), text) {
+            format!("both {} and {}, which a selector tells apart", quoted(other), quoted(text))
+        } else {
+            continue;
+        };
+        return Some(format!("column {} has {finding}", quoted(name)));
+    }
+    None
 }
 
 /// Whether `cell` is a number with a currency or a unit, or with some decimal mark.

@@ -58,6 +58,10 @@ impl Evidence {
         }
     }
 
+    pub fn sure(&self, mark: DecimalMark) -> Option<&Example> {
+        self.sure[mark as usize].as_ref()
+    }
+
     pub fn doubtful(&self, mark: DecimalMark) -> Option<&Example> {
         self.doubtful[mark as usize].as_ref()
     }

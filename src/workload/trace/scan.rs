@@ -143,8 +143,20 @@ impl Scan<'_> {
         let mut evidence = Evidence::default();
         let columns =
             self.surveys.iter().filter_map(|(_, survey)| survey.evidence(self.layout.delimiter));
-        columns.chain([&self.time_marks]).for_each(|marks| evidence.add(marks));
+        columns.for_each(|marks| evidence.add(marks));
+        // A spreadsheet can localise the numbers and leave the times as they were. Where commas
+        // separate cells, though, a `1,2` beside a time of `0.5` is as likely a list.
+        if !evidence.is_sure() || self.layout.delimiter == b',' {
+            evidence.add(&self.time_marks);
+        }
         let mark = evidence.settle(&self.source.path)?;
+        if let Some(time) = self.time_marks.sure(mark.other()) {
+            notes.push(format!(
+                "the decimal mark is `{}`, though the time {time} has another; `decimal` sets it",
+                char::from(mark.byte())
+            ));
+            return Ok(mark);
+        }
         // Such a time has been read as a fraction, which the rest of the file contradicts.
         if let Some(time) = self.time_marks.doubtful(mark.other()) {
             return Err(mark::ambiguous(&self.source.path, time));

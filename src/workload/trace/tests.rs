@@ -93,6 +93,7 @@ fn every_layout_gives_the_same_messages() {
         format!("sep=;\n{semicolons}"),
         semicolons.replace('.', ","),
         semicolons.replace('.', ",").replace("1200", "1.200"),
+        semicolons.replace(";3.25", ";3,25").replace(";0.5", ";0,5"),
         CLEAN.replace("1200", "\"1,200\""),
         CLEAN.replace("3.25", "3.25E+00").replace("-7", "\u{2212}7"),
         CLEAN.replace("time", "Time"),
@@ -187,7 +188,7 @@ fn a_refusal_names_the_line_the_cause_and_the_way_out() {
         ("types = { x = 'number' }", "time,x\n0,a", &["line 2", "as `types` requires"]),
         ("", "time,JMSPriority\n0,4\n1,10", &["line 3", "from 0 to 9"]),
         ("", "time;x\n0;1,234", &["line 2", "ambiguous", "`decimal = \",\"`"]),
-        ("", "time;x\n0.5;1,5", &["line 2", "decimal comma", "`decimal = "]),
+        ("", "time,x\n0.5,\"1,5\"", &["line 2", "decimal comma", "`decimal = "]),
         ("", "time;x\n1,000;0.5", &["line 2", "`1,000` is ambiguous"]),
         (
             "",
@@ -263,6 +264,10 @@ fn what_was_done_to_a_file_is_noted() {
         ("Sent at\n0", "`Sent at` is the time column"),
         ("time,x\n0,$5\n1,$7.50", "`x` is text"),
         ("time,x\n0,\"1,200\"\n1.5,3", "separated thousands"),
+        ("time;x\n0.5;1,5", "the decimal mark is `,`"),
+        ("time,x\n0,paid\n1,Paid.", "both `paid` and `Paid.`"),
+        ("time,x\n0,paid\n1,ｐａｉｄ", "both `paid` and `ｐａｉｄ`"),
+        ("time,x\n0,cafe\u{301}", "accents are separate characters"),
         ("time;x\n0;1.200", "set `decimal = \",\"`"),
         ("time,x\n0,\"a\n1,b\n2,\"c", "runs on from line 2"),
     ];

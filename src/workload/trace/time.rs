@@ -244,7 +244,9 @@ fn no_such_date(row: &Rows, cell: &str) -> Error {
 
 fn not_a_time(row: &Rows, cell: &str) -> Error {
     if cell.is_empty() {
-        return row.fault("the row has no time");
+        return row
+            .fault("the row has no time")
+            .help("remove rows that are not messages, such as a row of units");
     }
     let error = row.fault(format_args!("{} is not a time", quoted(cell)));
     if numeral(cell, None).is_some() {
