@@ -57,5 +57,5 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         let warning = folder.write(&run)?;
         arguments.printing.saved(path, warning);
     }
-    Ok(Status::Done)
+    Ok(if result.any_meets_objectives() { Status::Done } else { Status::Unmet })
 }

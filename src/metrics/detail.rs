@@ -16,6 +16,12 @@ pub(crate) struct Detail {
     /// The ages of the messages unfinished at the end (unsent ones too), each a floor on its latency.
     pub unfinished: Latencies,
     pub consumer_unfinished: IndexMap<String, Latencies>,
+    /// Without zombies and replies, which no latency would ever cover.
+    pub producer_unfinished: IndexMap<String, Latencies>,
+    pub unsent: Latencies,
+    /// Messages that expired or were dropped although a consumer wanted them; a mean.
+    pub shed: f64,
+    pub consumer_shed: IndexMap<String, f64>,
     /// Each replication's own figures, without destinations or detail. The n-th of every design
     /// saw the same messages, so they can be compared in pairs.
     pub replications: Vec<DesignResult>,

@@ -62,6 +62,10 @@ impl Latencies {
         (self.count() > 0).then(|| value.min(self.max).as_millis_f64())
     }
 
+    pub fn share_above(&self, limit_ms: f64) -> f64 {
+        1.0 - self.nanos.quantile_below((limit_ms * 1e6) as u64)
+    }
+
     pub fn summary(&self) -> Latency {
         Latency {
             mean: (self.count() > 0).then(|| self.sum_ns as f64 / self.count() as f64 / 1e6),

@@ -41,6 +41,8 @@ pub(crate) struct Recorder<'a> {
     wanted: Gauge,
     in_flight: u64,
     unfinished: Latencies,
+    unsent: Latencies,
+    shed: u64,
     producers: Vec<ProducerTally>,
     consumers: Vec<ConsumerTally>,
     destinations: Vec<DestinationTally>,
@@ -79,6 +81,8 @@ impl<'a> Recorder<'a> {
             wanted: Gauge::default(),
             in_flight: 0,
             unfinished: Latencies::default(),
+            unsent: Latencies::default(),
+            shed: 0,
             producers: tallies(cast.producers.len()),
             consumers: tallies(cast.consumers.len()),
             destinations: tallies(cast.destinations.len()),
@@ -154,8 +158,12 @@ impl<'a> Recorder<'a> {
             return;
         }
         self.wanted.fall(now);
+        let shed = u64::from(matches!(fate, Fate::Expired | Fate::Dropped));
+        self.shed += shed;
         for &consumer in consumers {
-            self.consumers[consumer as usize].wanted.fall(now);
+            let tally = &mut self.consumers[consumer as usize];
+            tally.wanted.fall(now);
+            tally.shed += shed;
         }
         if !self.draining.is_empty() {
             self.check_drains(now);
@@ -272,7 +280,9 @@ impl<'a> Recorder<'a> {
     /// At the end: a produced message that never reached the broker.
     pub fn unsent(&mut self, sent: SimTime, producer: usize) {
         self.producers[producer].unsent += 1;
+        self.producers[producer].unfinished.record(self.end - sent);
         self.unfinished.record(self.end - sent);
+        self.unsent.record(self.end - sent);
     }
 
     /// At the end: an enqueued message that has not met its fate.
@@ -281,6 +291,9 @@ impl<'a> Recorder<'a> {
         self.counts.remaining += 1.0;
         self.in_flight += u64::from(left.in_flight);
         self.unfinished.record(age);
+        if let Some(producer) = left.producer.filter(|_| !left.zombie) {
+            self.producers[producer].unfinished.record(age);
+        }
         let tally = &mut self.destinations[left.destination];
         tally.in_flight += u64::from(left.in_flight);
         tally.zombies += u64::from(left.zombie);
@@ -304,6 +317,8 @@ impl<'a> Recorder<'a> {
             detail: Detail {
                 series: self.series,
                 unfinished: self.unfinished,
+                unsent: self.unsent,
+                shed: self.shed as f64,
                 ..Detail::default()
             },
             ..DesignResult::default()
@@ -328,6 +343,8 @@ impl<'a> Recorder<'a> {
 /// A message that is still unfinished when the run ends.
 pub(crate) struct Leftover<'a> {
     pub sent: SimTime,
+    /// `None` for a reply.
+    pub producer: Option<usize>,
     pub destination: usize,
     /// The distinct consumers that want it.
     pub consumers: &'a [u32],

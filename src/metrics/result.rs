@@ -28,6 +28,13 @@ pub struct RunResult {
     pub notes: Vec<String>,
 }
 
+impl RunResult {
+    /// Whether some design meets every objective, as any does where there are none.
+    pub fn any_meets_objectives(&self) -> bool {
+        self.designs.iter().any(|design| design.objectives.iter().all(|objective| objective.met))
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct DesignResult {

@@ -65,7 +65,10 @@ absorb_fields! {
     ConsumerResult { consumed, remaining, oldest_ms, throughput_per_s, offered_per_s, utilization, depth }
     DestinationResult { enqueued, consumed, zombies, oldest_ms, depth }
     Drain { backlog, time_to_drain_ms }
-    Detail { series, latencies, consumer_latencies, producer_latencies, round_trips, unfinished, consumer_unfinished }
+    Detail {
+        series, latencies, consumer_latencies, producer_latencies, round_trips, unfinished, consumer_unfinished,
+        producer_unfinished, unsent, shed, consumer_shed
+    }
     Series {
         depth_mean, depth_peak, offered_per_s, consumed_per_s, cpu_utilization, threads, destination_depth,
         consumer_depth

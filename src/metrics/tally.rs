@@ -15,6 +15,7 @@ pub(super) struct ProducerTally {
     pub replied: u64,
     pub timed_out: u64,
     pub round_trips: Latencies,
+    pub unfinished: Latencies,
 }
 
 #[derive(Default)]
@@ -25,6 +26,7 @@ pub(super) struct ConsumerTally {
     pub busy: Span,
     pub latencies: Latencies,
     pub wanted: Gauge,
+    pub shed: u64,
     pub in_flight: u64,
     pub unfinished: Latencies,
 }
@@ -83,6 +85,7 @@ impl ConsumerTally {
         result.detail.series.consumer_depth.push(series);
         result.detail.latencies.merge(&self.latencies);
         result.detail.consumer_latencies.insert(name.into(), self.latencies);
+        result.detail.consumer_shed.insert(name.into(), self.shed as f64);
         result.detail.consumer_unfinished.insert(name.into(), self.unfinished);
     }
 }
@@ -103,6 +106,7 @@ impl ProducerTally {
         result.messages.produced += producer.produced;
         result.messages.unsent += producer.unsent;
         result.producers.insert(name.into(), producer);
+        result.detail.producer_unfinished.insert(name.into(), self.unfinished);
         result.detail.producer_latencies.insert(name.into(), self.latencies);
         if replies {
             result.detail.round_trips.insert(name.into(), self.round_trips);

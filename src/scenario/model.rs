@@ -17,6 +17,8 @@ pub struct Scenario {
     pub(crate) warmup: Span,
     pub(crate) seed: u64,
     pub(crate) replications: u32,
+    /// Whether another seed could give another result.
+    pub(crate) is_random: bool,
     pub(crate) designs: Vec<Design>,
     pub(crate) objectives: Vec<Objective>,
     pub(crate) limits: Limits,

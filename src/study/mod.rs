@@ -1,8 +1,14 @@
 //! Questions asked of a scenario: one run and its verdict, a static check, a sweep, advice.
 
 pub(crate) mod check;
+mod floor;
+mod objectives;
 mod progress;
 mod run;
+mod stability;
+#[cfg(test)]
+mod testing;
+mod verdict;
 
 pub(crate) use progress::Progress;
 pub use run::run;

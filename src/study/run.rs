@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use indexmap::IndexSet;
 use rayon::prelude::*;
 
-use super::Progress;
+use super::{Progress, objectives, stability, verdict};
 use crate::broker::{Plan, Replication, simulate};
 use crate::engine::Seed;
 use crate::metrics::{DesignResult, RunResult, summarize};
@@ -39,7 +39,9 @@ pub(crate) fn plan_designs<'a>(
     let plan = |design| {
         Plan::new(scenario, design, traces).map_err(|error| in_design(error, &design.name))
     };
-    scenario.designs.iter().map(plan).collect()
+    let plans = scenario.designs.iter().map(plan).collect::<Result<Vec<_>>>()?;
+    objectives::check(&scenario.objectives, &plans)?;
+    Ok(plans)
 }
 
 pub(crate) fn run_planned(
@@ -51,6 +53,7 @@ pub(crate) fn run_planned(
     let designs = plans.iter().map(|plan| {
         conclude(scenario, plan, replications.by_ref().take(scenario.replications as usize))
     });
+    let designs: Vec<_> = designs.collect();
     let notes = plans
         .iter()
         .flat_map(|plan| plan.workload.notes().iter().chain(&plan.design.broker.caveat));
@@ -61,9 +64,9 @@ pub(crate) fn run_planned(
         replications: scenario.replications,
         duration_ms: scenario.duration.as_millis_f64(),
         warmup_ms: scenario.warmup.as_millis_f64(),
-        designs: designs.collect(),
+        verdict: verdict::decide(scenario, plans, &designs),
+        designs,
         notes: notes.cloned().collect::<IndexSet<_>>().into_iter().collect(),
-        ..RunResult::default()
     })
 }
 
@@ -103,8 +106,11 @@ fn conclude(
 ) -> DesignResult {
     let (results, evidence): (Vec<_>, Vec<_>) =
         replications.map(|one| (one.result, one.evidence)).unzip();
-    let _ = (scenario, plan, evidence);
-    summarize(results)
+    let mut result = summarize(results);
+    result.unstable = stability::is_unstable(plan, scenario.duration, &result);
+    result.objectives = objectives::assess(&scenario.objectives, &result);
+    let _ = evidence;
+    result
 }
 
 fn in_design(error: Error, name: &str) -> Error {

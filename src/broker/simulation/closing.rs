@@ -95,6 +95,7 @@ impl Simulation<'_> {
             let in_flight = message.stage == Stage::InFlight;
             self.recorder.remaining(Leftover {
                 sent: message.sent,
+                producer: (!message.is_reply).then(|| message.producer().index()),
                 destination,
                 consumers: &audience.consumers,
                 in_flight,

@@ -61,7 +61,8 @@ pub(super) fn scenario(root: &Node, path: &Path) -> Result<Scenario> {
         return Err(root.origin.error("the scenario has no producer").help(help));
     }
     let designs = designs(top, &base)?;
-    let replications = if designs.iter().any(coherence::is_random) { 5 } else { 1 };
+    let is_random = designs.iter().any(coherence::is_random);
+    let replications = if is_random { 5 } else { 1 };
     let file_name = path.file_stem().unwrap_or_default().to_string_lossy();
     let objectives = top.or("objective", Vec::new(), |field| field.tables(&keys::OBJECTIVE))?;
     Ok(Scenario {
@@ -70,6 +71,7 @@ pub(super) fn scenario(root: &Node, path: &Path) -> Result<Scenario> {
         warmup,
         seed: top.or("seed", 1, |field| field.whole(0..=u64::MAX))?,
         replications: top.or("replications", replications, |it| it.whole(1..=MAX_REPLICATIONS))?,
+        is_random,
         designs,
         objectives: objectives.into_iter().map(|it| objective(it, &base)).collect::<Result<_>>()?,
         limits: base.limits,

@@ -1,0 +1,274 @@
+//! Holds a design's result to the scenario's objectives.
+
+use serde_json::Value as Json;
+
+use super::floor::{Floor, Scope, Statistic};
+use crate::broker::Plan;
+use crate::metrics::{
+    ConsumerResult, DesignResult, DestinationResult, ObjectiveResult, ProducerResult, ReplyResult,
+};
+use crate::scenario::{Objective, key_path, nearest, suggestion};
+use crate::{Error, Result, format};
+
+/// A mean or a maximum has no share that may be late, so it is allowed that of a p99.
+const SHED_SHARE_ALLOWED: f64 = 0.01;
+
+/// Refuses a metric that none of these designs will have, before any is simulated.
+pub(super) fn check(objectives: &[Objective], plans: &[Plan<'_>]) -> Result<()> {
+    objectives.iter().try_for_each(|objective| {
+        let fault = |help| {
+            let cause = format!("objective `{}`: a result has no such figure", objective.metric);
+            Error::bad_input(cause).help(help)
+        };
+        advice_on_path(&objective.path, plans).map(fault).map_or(Ok(()), Err)
+    })
+}
+
+/// `None` where the path leads to a figure.
+fn advice_on_path(path: &[String], plans: &[Plan<'_>]) -> Option<String> {
+    let mut outline = DesignResult::default();
+    if let [group, name, rest @ ..] = path {
+        let casts = || plans.iter().map(|plan| &plan.cast);
+        let destinations = || casts().flat_map(|cast| &cast.destinations);
+        if group == "destinations" && !destinations().any(|known| known == name) {
+            let known: indexmap::IndexSet<_> = destinations().map(String::as_str).collect();
+            return Some(format!(
+                "no design has a destination `{name}`: {}",
+                suggestion(name, known)
+            ));
+        }
+        let asks = casts().flat_map(|cast| &cast.producers).any(|(it, asks)| it == name && *asks);
+        let of_replies = ["replied", "timed_out", "round_trip_ms"];
+        if group == "producers"
+            && !asks
+            && rest.first().is_some_and(|key| of_replies.contains(&&**key))
+        {
+            return Some(format!("only a producer with `reply` has it, and `{name}` has none"));
+        }
+        let producer =
+            ProducerResult { replies: asks.then(ReplyResult::default), ..Default::default() };
+        match group.as_str() {
+            "producers" => drop(outline.producers.insert(name.clone(), producer)),
+            "consumers" => drop(outline.consumers.insert(name.clone(), ConsumerResult::default())),
+            "destinations" => {
+                drop(outline.destinations.insert(name.clone(), DestinationResult::default()))
+            }
+            _ => {}
+        }
+    }
+    let mut known = Vec::new();
+    list_figures(&to_json(&outline), &mut Vec::new(), &mut known);
+    let written = key_path::join(path);
+    (!known.contains(&written)).then(|| nearest_figure(&written, &known))
+}
+
+fn nearest_figure(written: &str, known: &[String]) -> String {
+    let known = || known.iter().map(String::as_str);
+    let prefix = format!("{written}.");
+    if known().any(|path| path.starts_with(&prefix)) {
+        return suggestion("", known().filter(|path| path.starts_with(&prefix)));
+    }
+    match nearest(written, known()) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => "a metric is a path into a design of `run --json`, such as `latency_ms.p99`".into(),
+    }
+}
+
+fn list_figures<'a>(json: &'a Json, path: &mut Vec<&'a str>, into: &mut Vec<String>) {
+    match json {
+        Json::Number(_) | Json::Null | Json::Bool(_) => into.push(key_path::join(&*path)),
+        Json::Object(fields) => {
+            for (key, value) in fields {
+                path.push(key);
+                list_figures(value, path, into);
+                path.pop();
+            }
+        }
+        Json::String(_) | Json::Array(_) => {}
+    }
+}
+
+fn to_json(result: &DesignResult) -> Json {
+    serde_json::to_value(result).expect("a result is plain data")
+}
+
+/// `result.unstable` must be set.
+pub(super) fn assess(objectives: &[Objective], result: &DesignResult) -> Vec<ObjectiveResult> {
+    if objectives.is_empty() {
+        return Vec::new();
+    }
+    let json = to_json(result);
+    let assess = |objective: &Objective| {
+        let found = objective.path.iter().try_fold(&json, |json, key| json.get(key));
+        let value = found.and_then(|json| json.as_f64().or(json.as_bool().map(f64::from)));
+        let (min, max) = (objective.min, objective.max);
+        let within =
+            |value| min.is_none_or(|min| value >= min) && max.is_none_or(|max| value <= max);
+        let note = match (found, value) {
+            (None, _) => Some(format!(
+                "the design has no `{}`",
+                key_path::join(objective.path.iter().take(2))
+            )),
+            (_, None) => Some("no such message finished".to_owned()),
+            (_, Some(value)) if within(value) => hidden_lateness(objective, objectives, result),
+            _ => None,
+        };
+        let met = note.is_none() && value.is_some_and(within);
+        ObjectiveResult { metric: objective.metric.clone(), min, max, value, met, note }
+    };
+    objectives.iter().map(assess).collect()
+}
+
+/// Why a latency that is within its limit only looks so.
+fn hidden_lateness(
+    objective: &Objective,
+    all: &[Objective],
+    result: &DesignResult,
+) -> Option<String> {
+    let limit = objective.max?;
+    let keys: Vec<&str> = objective.path.iter().map(String::as_str).collect();
+    let statistic = Statistic::named(keys.last()?)?;
+    let scope = match keys[..keys.len() - 1] {
+        ["latency_ms"] => Scope::All,
+        ["consumers", name, "latency_ms"] => Scope::Consumer(name),
+        ["producers", name, "latency_ms" | "round_trip_ms"] => Scope::Producer(name),
+        _ => return None,
+    };
+    let floor = Floor::of(result, scope);
+    if let Some(least) = floor.value(statistic).filter(|&least| least > limit) {
+        return Some(format!(
+            "unfinished messages already make it {} or more",
+            format::millis(least)
+        ));
+    }
+    let (shed, late, what) = match (scope, keys.contains(&"round_trip_ms")) {
+        (Scope::Producer(name), true) => {
+            let replies = result.producers[name].replies.as_ref()?;
+            let late = result.detail.round_trips[name].share_above(limit);
+            (replies.timed_out / (replies.timed_out + replies.replied), late, "requests time out")
+        }
+        _ => (
+            shed_share(result, scope),
+            floor.share_above(limit),
+            "messages expire, or are dropped or rejected",
+        ),
+    };
+    let is_broken = match statistic {
+        Statistic::Quantile(quantile) if quantile < 1.0 => {
+            shed + (1.0 - shed) * late > 1.0 - quantile
+        }
+        _ => shed > SHED_SHARE_ALLOWED,
+    };
+    (shed > 0.0 && is_broken && !all.iter().any(allows_loss))
+        .then(|| format!("it holds only because {} of the {what}", format::percent(shed)))
+}
+
+/// Whether the objective says how many messages may be lost, which settles that some may.
+pub(super) fn allows_loss(objective: &Objective) -> bool {
+    let losses = ["expired", "dropped", "rejected", "timed_out"];
+    objective.max.is_some_and(|most| most > 0.0)
+        && objective.path.last().is_some_and(|key| losses.contains(&key.as_str()))
+}
+
+/// The share of wanted messages that were thrown away for being late, or for want of room.
+pub(super) fn shed_share(result: &DesignResult, scope: Scope<'_>) -> f64 {
+    let (counts, detail) = (&result.messages, &result.detail);
+    let (shed, kept) = match scope {
+        Scope::Consumer(name) => {
+            let consumer = &result.consumers[name];
+            (detail.consumer_shed[name], consumer.consumed + consumer.remaining)
+        }
+        Scope::All | Scope::Producer(_) => {
+            (detail.shed, counts.consumed + counts.remaining - counts.zombies)
+        }
+    };
+    let rejected = (counts.rejected / counts.produced.max(1.0)).min(1.0);
+    rejected + (1.0 - rejected) * shed / (shed + kept).max(1.0)
+}
+
+/// `latency_ms.p99 is 2.1 s, against at most 100 ms`.
+pub(super) fn describe(objective: &ObjectiveResult) -> String {
+    let ObjectiveResult { metric, min, max, value, note, .. } = objective;
+    let show = |figure| format::metric(metric, figure);
+    let bound = match (*min, *max) {
+        (Some(min), Some(max)) => format!("{} to {}", show(min), show(max)),
+        (Some(min), None) => format!("at least {}", show(min)),
+        (None, max) => format!("at most {}", show(max.unwrap_or(f64::INFINITY))),
+    };
+    match (value, note) {
+        (Some(value), None) => format!("{metric} is {}, and should be {bound}", show(*value)),
+        (_, note) => {
+            format!("{metric} should be {bound}, but {}", note.as_deref().unwrap_or("is unknown"))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::study::testing::{file, simulate};
+
+    fn scenario(producer: &str, rest: &str, metric: &str) -> String {
+        format!(
+            "duration = '20s'\n[[producer]]\nname = 'p'\nrate = '100/s'\narrivals = 'constant'\n\
+             properties.n = {{ cycle = [1, 2] }}\n{producer}\n\
+             [[consumer]]\nname = 'c'\nprefetch = 1\n{rest}\n[[objective]]\nmetric = '{metric}'\nmax = 100"
+        )
+    }
+
+    #[test]
+    fn an_unknown_metric_is_refused_with_the_nearest_known() {
+        let cases = [
+            ("latency.p99", "`latency_ms.p99`"),
+            ("latency_ms", "`latency_ms.p50`"),
+            ("consumers.c.utilisation", "`consumers.c.utilization`"),
+            ("destinations.mian.depth.max", "`main`"),
+            ("producers.p.timed_out", "`reply`"),
+            ("name", "a path into a design"),
+        ];
+        for (metric, advice) in cases {
+            let scenario = file(&scenario("", "", metric)).check().unwrap();
+            let error = crate::study::run(&scenario).unwrap_err().to_string();
+            assert!(error.contains(advice), "{metric}: {error}");
+        }
+    }
+
+    #[test]
+    fn a_latency_is_not_met_by_leaving_messages_out() {
+        let blocked = "selector = 'n = 1'\n[broker]\nmemory_limit = '100KiB'\nwhen_full = 'block'";
+        let cases = [
+            ("", "stop = '10s'", "latency_ms.p99", "unfinished"),
+            ("", "stop = '10s'", "producers.p.latency_ms.mean", "unfinished"),
+            ("", "selector = 'n = 1'", "consumers.c.latency_ms.p50", "unfinished"),
+            ("", blocked, "consumers.c.latency_ms.p90", "unfinished"),
+            ("ttl = '50ms'", "service = '20ms'", "consumers.c.latency_ms.p99", "expire"),
+            ("", "start = '30s'", "latency_ms.p99", "no such message finished"),
+        ];
+        for (producer, rest, metric, note) in cases {
+            let objective = &simulate(&scenario(producer, rest, metric)).designs[0].objectives[0];
+            assert!(!objective.met, "{rest}: {objective:?}");
+            assert!(
+                objective.note.as_ref().is_some_and(|it| it.contains(note)),
+                "{rest}: {objective:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn parked_zombies_and_accepted_losses_break_no_latency() {
+        let parked = "selector = 'n = 1'\n[[design]]\nname = 'd'\nlayout = 'split'\nby = ['n']";
+        let accepted = "service = '20ms'\n[[objective]]\nmetric = 'messages.expired'\nmax = 1500";
+        for (producer, rest) in [("", parked), ("ttl = '50ms'", accepted)] {
+            let result = simulate(&scenario(producer, rest, "latency_ms.p99"));
+            assert!(result.designs[0].objectives.iter().all(|it| it.met), "{rest}");
+        }
+    }
+
+    #[test]
+    fn a_design_without_the_consumer_misses_its_objective() {
+        let designs = "[[consumer]]\nname = 'other'\n[[design]]\nname = 'with'\n\
+                       [[design]]\nname = 'without'\nconsumer.c.enabled = false";
+        let result = simulate(&scenario("", designs, "consumers.c.latency_ms.p99"));
+        let met: Vec<bool> = result.designs.iter().map(|design| design.objectives[0].met).collect();
+        assert_eq!(met, [true, false]);
+    }
+}

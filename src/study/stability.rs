@@ -1,0 +1,202 @@
+//! Whether a backlog keeps growing, as against swinging, draining or standing at a bound.
+
+use crate::broker::Plan;
+use crate::engine::{SimTime, Span};
+use crate::metrics::DesignResult;
+use crate::scenario::Source;
+
+/// A backlog that gains fewer messages than this is not worth an alarm.
+const LEAST_GROWTH: f64 = 10.0;
+/// The closing stretches in which to look for growth, as divisors of the run, and how many standard
+/// deviations of chance each must exceed. Over a short one, even a stable queue wanders freely.
+const STRETCHES: [(usize, f64); 2] = [(2, 2.5), (8, 5.0)];
+/// A consumer this busy never rests.
+const SATURATED: f64 = 0.99;
+
+/// Whether a longer run would end with a larger backlog, in the broker or with a producer.
+pub(super) fn is_unstable(plan: &Plan<'_>, duration: Span, result: &DesignResult) -> bool {
+    (0..result.consumers.len()).any(|consumer| consumer_falls_behind(result, consumer))
+        || read_destinations_fill(plan, result)
+        || producers_fall_behind(plan, duration, result)
+}
+
+/// Whether the messages that a consumer wants keep piling up. `consumer` is its place in `result`.
+pub(crate) fn consumer_falls_behind(result: &DesignResult, consumer: usize) -> bool {
+    let depths = widened(&result.detail.series.consumer_depth[consumer]);
+    let counts = &result.messages;
+    // Large bursts pass for chance, but between them an overloaded consumer never catches up.
+    let never_catches_up = result.consumers[consumer].utilization >= SATURATED
+        && counts.expired + counts.dropped + counts.rejected == 0.0
+        && troughs_rise(&depths);
+    let end = |run: &DesignResult| run.consumers[consumer].depth.end;
+    never_catches_up || (keeps_growing(&depths) && is_typical(result, end))
+}
+
+/// Messages parked on a destination that nobody reads delay no others, so they are left out.
+fn read_destinations_fill(plan: &Plan<'_>, result: &DesignResult) -> bool {
+    let series = &result.detail.series;
+    let is_read = |place: usize| {
+        plan.topology.destinations.get(place).is_none_or(|it| !it.readers.is_empty())
+    };
+    let mut depths = vec![0.0; series.depth_mean.len()];
+    let mut zombies = 0.0;
+    for place in (0..result.destinations.len()).filter(|&place| is_read(place)) {
+        let part = &series.destination_depth[place];
+        depths.iter_mut().zip(part).for_each(|(sum, &depth)| *sum += f64::from(depth));
+        zombies += result.destinations[place].zombies;
+    }
+    // Zombies that expire rise and fall with the sweeps, and may be caught on the rise.
+    let swept_zombies = result.messages.expired > 0.0 && zombies > depths[depths.len() - 1] / 2.0;
+    !swept_zombies && keeps_growing(&depths) && is_typical(result, |run| run.depth.end)
+}
+
+/// Messages are unsent, and at the end the broker takes them more slowly than they fall due.
+fn producers_fall_behind(plan: &Plan<'_>, duration: Span, result: &DesignResult) -> bool {
+    let counts = &result.messages;
+    if counts.unsent < LEAST_GROWTH {
+        return false;
+    }
+    let offered = &result.detail.series.offered_per_s;
+    let mean_taken = (counts.produced - counts.unsent) / duration.as_secs_f64();
+    let taken = mean_taken * mean(last_part(offered, 8)) / mean(offered).max(f64::MIN_POSITIVE);
+    let end = SimTime::START + duration;
+    let due =
+        plan.design.producers.iter().zip(result.producers.values()).map(|(producer, sent)| {
+            let has_ended = producer.stop < end
+                || producer.messages.is_some_and(|most| sent.produced >= most as f64);
+            match &producer.source {
+                _ if has_ended => 0.0,
+                Source::Schedule(steps) => {
+                    steps.iter().rfind(|step| step.at < end).map_or(0.0, |step| step.per_second)
+                }
+                Source::Trace(_) => sent.produced / duration.as_secs_f64(),
+                Source::ClosedLoop { .. } => (sent.produced - sent.unsent) / duration.as_secs_f64(),
+            }
+        });
+    taken < SATURATED * due.sum::<f64>()
+}
+
+/// One long job at the end of one replication lifts the mean, and is no trend.
+fn is_typical(result: &DesignResult, figure: impl Fn(&DesignResult) -> f64) -> bool {
+    let runs = &result.detail.replications;
+    2 * runs.iter().filter(|run| figure(run) >= figure(result) / 4.0).count() >= runs.len()
+}
+
+/// The depth rose by more than chance explains, and had not levelled off or turned by the end.
+fn keeps_growing(depths: &[f64]) -> bool {
+    const CLOSE: usize = 16;
+    let close = last_part(depths, CLOSE);
+    STRETCHES.into_iter().any(|(divisor, deviations)| {
+        let stretch = last_part(depths, divisor);
+        let (growth, at_that_pace) =
+            (rise(stretch), rise(stretch) * (divisor as f64 / CLOSE as f64));
+        growth >= LEAST_GROWTH.max(deviations * chance(stretch))
+            && rise(close) + 2.0 * chance(close) >= at_that_pace / 2.0
+    })
+}
+
+/// The lowest depth of each quarter of the run is well above that of the one before.
+fn troughs_rise(depths: &[f64]) -> bool {
+    let lowest = |quarter: &[f64]| quarter.iter().copied().fold(f64::INFINITY, f64::min);
+    let troughs: Vec<f64> = depths.chunks(depths.len().div_ceil(4)).map(lowest).collect();
+    let least = LEAST_GROWTH.max(troughs[troughs.len() - 1] / 8.0);
+    troughs.windows(2).all(|pair| pair[1] - pair[0] >= least)
+}
+
+/// How far the least-squares line climbs from the first value to the last.
+fn rise(values: &[f64]) -> f64 {
+    let middle = (values.len() as f64 - 1.0) / 2.0;
+    let offsets = (0..values.len()).map(|step| step as f64 - middle);
+    let spread: f64 = offsets.clone().map(|offset| offset * offset).sum();
+    offsets.zip(values).map(|(offset, value)| offset * value).sum::<f64>() / spread * 2.0 * middle
+}
+
+/// The standard deviation of a random walk with these steps. Only upward surprises are counted, and
+/// doubled, since a sweep that frees a stalled queue is no sign that it could have filled by chance.
+fn chance(values: &[f64]) -> f64 {
+    let mut steps: Vec<f64> = values.windows(2).map(|pair| pair[1] - pair[0]).collect();
+    steps.sort_by(f64::total_cmp);
+    let (usual, above) = (steps[steps.len() / 2], &steps[steps.len() / 2..]);
+    (2.0 * above.iter().map(|step| (step - usual).powi(2)).sum::<f64>()).sqrt()
+}
+
+fn last_part(values: &[f64], divisor: usize) -> &[f64] {
+    &values[values.len() - values.len() / divisor..]
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+fn widened(values: &[f32]) -> Vec<f64> {
+    values.iter().copied().map(f64::from).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::study::testing::simulate;
+
+    /// One consumer that can do 100 a second, with these keys added to each table.
+    fn is_unstable(top: &str, producer: &str, consumer: &str) -> bool {
+        let service =
+            if consumer.contains("service") { "" } else { "service = { exponential = '10ms' }" };
+        let text = format!(
+            "duration = '60s'\n{top}\n[[producer]]\nname = 'p'\n{producer}\n\
+             [[consumer]]\nname = 'c'\n{service}\n{consumer}"
+        );
+        simulate(&text).designs[0].unstable
+    }
+
+    const SMALL: &str = "[broker]\nprofile = 'ideal'\nmemory_limit = '100KiB'\nwhen_full = 'block'";
+    const IDEAL: &str = "[broker]\nprofile = 'ideal'";
+    const AGES: &str = "rate = '50/s'\nproperties.age = { range = [1, 20] }";
+
+    #[test]
+    fn a_backlog_that_keeps_growing_is_unstable() {
+        let late_surge =
+            "schedule = [{ at = '0s', rate = '50/s' }, { at = '52s', rate = '300/s' }]";
+        let cases = [
+            (IDEAL, "rate = '110/s'", ""),
+            (IDEAL, "rate = '101/s'\narrivals = 'constant'", "service = '10ms'"),
+            (IDEAL, "rate = '150/s'\narrivals = 'constant'\nburst = 1500", ""),
+            (IDEAL, "rate = '120/s'\nbacklog = 20000", ""),
+            (IDEAL, "rate = '2/s'", "stop = '10s'"),
+            (IDEAL, late_surge, ""),
+            (SMALL, "rate = '120/s'", ""),
+            ("", AGES, "selector = 'age > 1'"),
+            ("", AGES, "selector = 'age > 10'"),
+        ];
+        for (top, producer, consumer) in cases {
+            assert!(is_unstable(top, producer, consumer), "{top}\n{producer}\n{consumer}");
+        }
+    }
+
+    #[test]
+    fn a_backlog_that_swings_drains_or_is_bounded_is_not() {
+        let parked = "[[design]]\nname = 'split'\nlayout = 'split'\nby = ['age']";
+        let cases = [
+            (IDEAL, "rate = '50/s'\nbacklog = 10000", ""),
+            (IDEAL, "rate = '70/s'", "offline = [['35s', '50s']]"),
+            (IDEAL, "rate = '200/s'\nstop = '50s'", ""),
+            (IDEAL, "rate = '60/s'\nburst = 200", ""),
+            (IDEAL, "rate = '70/s'", "service = { lognormal = { mean = '10ms', sd = '80ms' } }"),
+            (IDEAL, "outstanding = 500", ""),
+            (IDEAL, "rate = '200/s'\nttl = '5s'", ""),
+            (SMALL, "rate = '70/s'", "offline = [['20s', '45s']]"),
+            (&SMALL.replace("block", "reject"), "rate = '200/s'", ""),
+            ("", &format!("{AGES}\nttl = '1s'"), "selector = 'age > 1'"),
+            (parked, AGES, "selector = 'age > 10'"),
+        ];
+        for (top, producer, consumer) in cases {
+            assert!(!is_unstable(top, producer, consumer), "{top}\n{producer}\n{consumer}");
+        }
+    }
+
+    #[test]
+    fn a_queue_at_ninety_percent_is_stable_whatever_the_seed() {
+        for seed in 0..40 {
+            let top = format!("seed = {seed}\nreplications = {}\n{IDEAL}", 1 + seed % 3);
+            assert!(!is_unstable(&top, "rate = '90/s'", ""), "seed {seed}");
+        }
+    }
+}
