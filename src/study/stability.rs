@@ -27,7 +27,8 @@ pub(crate) fn consumer_falls_behind(result: &DesignResult, consumer: usize) -> b
     // Large bursts pass for chance, but between them an overloaded consumer never catches up.
     let never_catches_up = result.consumers[consumer].utilization >= SATURATED
         && counts.expired + counts.dropped + counts.rejected == 0.0
-        && troughs_rise(&depths);
+        && troughs_rise(&depths)
+        && rise(last_part(&depths, 4)) > 0.0;
     let end = |run: &DesignResult| run.consumers[consumer].depth.end;
     never_catches_up || (keeps_growing(&depths) && is_typical(result, end))
 }

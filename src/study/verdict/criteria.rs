@@ -67,7 +67,8 @@ pub(super) static CRITERIA: [Criterion; 11] = [
 ];
 
 fn objectives(winner: &Standing, loser: &Standing) -> Option<String> {
-    (winner.missed().count() < loser.missed().count()).then(|| misses(loser))
+    let is_fair = winner.may_lose || !winner.abandons_more_than(loser);
+    (is_fair && winner.missed().count() < loser.missed().count()).then(|| misses(loser))
 }
 
 /// `misses an objective: ...`, for a design that does.

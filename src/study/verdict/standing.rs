@@ -9,7 +9,7 @@ use crate::format;
 use crate::metrics::{DesignResult, Latency, ObjectiveResult};
 use crate::scenario::{Kind, Scenario, Source};
 use crate::study::floor::{Floor, Scope, Statistic};
-use crate::study::objectives::shed_share;
+use crate::study::objectives::{allows_loss, shed_share};
 
 /// A message that has waited this share of the run is no longer just on its way.
 const OVERDUE: f64 = 0.1;
@@ -25,6 +25,10 @@ pub(super) struct Standing<'a> {
     pub unprocessed: Figure,
     /// The share of wanted messages that it threw away.
     pub shed: f64,
+    /// The share of all messages, wanted or not, that it will never process.
+    pub abandoned: f64,
+    /// An objective says how many may be lost.
+    pub may_lose: bool,
     pub copies: f64,
     /// Of all messages (`None`), and of each consumer's. Unfinished ones count at their age.
     pub p99: IndexMap<Option<&'a str>, Figure>,
@@ -60,6 +64,8 @@ impl<'a> Standing<'a> {
                 shortfalls.iter().map(|shortfall| shortfall.share).collect(),
             ),
             shed: shed_share(result, Scope::All),
+            abandoned: Shortfall::of_run(scenario, plan, result, 0.0).share,
+            may_lose: scenario.objectives.iter().any(allows_loss),
             copies: copies_per_message(result),
             p99,
             mean,
@@ -83,7 +89,11 @@ impl<'a> Standing<'a> {
     }
 
     pub fn sheds_more_than(&self, other: &Self) -> bool {
-        self.shed > other.shed * 1.1 + 1e-3
+        self.shed > other.shed * 1.1 + 1e-3 || self.abandons_more_than(other)
+    }
+
+    pub fn abandons_more_than(&self, other: &Self) -> bool {
+        self.abandoned > other.abandoned * 1.1 + 0.01
     }
 }
 

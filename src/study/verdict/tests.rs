@@ -100,7 +100,7 @@ fn unwanted_messages_count_the_same_wherever_they_end_up() {
 
 #[test]
 fn a_small_starved_consumer_is_not_hidden_by_the_overall_p99() {
-    let text = "duration = '40s'\n[broker]\nprofile = 'ideal'\n\
+    let text = "duration = '40s'\n[broker]\nprofile = 'ideal'\ndialect = 'activemq'\n\
         [[producer]]\nname = 'p'\nrate = '200/s'\narrivals = 'constant'\nproperties.n = { sequence = 0 }\n\
         [[consumer]]\nname = 'bulk'\nselector = 'n % 200 > 0'\nservice = '4ms'\n\
         [[consumer]]\nname = 'rare'\nselector = 'n % 200 = 0'\nservice = '4ms'";

@@ -67,6 +67,9 @@ fn win(all: &[Standing], winner: &Standing, runner_up: &Defeat) -> String {
     match bad_news(all) {
         Some(news) => format!("{news} `{name}` is the least bad: it {merit}."),
         None if winner.result.objectives.is_empty() => format!("`{name}` is best: it {merit}."),
+        None if winner.missed().next().is_some() => format!(
+            "No design meets the objectives without giving up on messages. `{name}` is the least bad: it {merit}."
+        ),
         None if meeting == 1 => format!("`{name}` is best: it alone meets the objectives."),
         None => format!(
             "`{name}` is best: of the {meeting} designs that meet the objectives, it {merit}."
