@@ -1,0 +1,80 @@
+//! The `check` command.
+
+use assert_cmd::Command;
+use serde_json::{Value as Json, json};
+
+const ZOMBIES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/zombies.toml");
+
+/// Standard output and standard error of a command that has to end with `status`.
+fn check(arguments: &[&str], status: i32) -> (String, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_brokersim"));
+    let output = command.arg("check").args(arguments).assert().code(status).get_output().clone();
+    (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
+}
+
+fn findings(arguments: &[&str], status: i32) -> Vec<Json> {
+    let document: Json =
+        serde_json::from_str(&check(&[arguments, &["--json"]].concat(), status).0).unwrap();
+    document["findings"].as_array().unwrap().clone()
+}
+
+#[test]
+fn pasted_selectors_get_an_example_and_a_remedy() {
+    let gap = ["--selector", "age > 25", "--selector", "age < 25"];
+    let [zombie] = &findings(&gap, 1)[..] else { panic!("there should be one finding") };
+    assert_eq!(zombie["kind"], "zombie");
+    assert_eq!(zombie["example"], json!({ "age": 25 }));
+    assert_eq!(zombie["missing"], json!(["age"]));
+    assert_eq!(zombie["remedy_selector"], "age = 25 OR age IS NULL");
+    assert!(check(&gap, 1).0.contains("such as `age = 25`, and some without `age`"));
+
+    let mended = [&gap[..], &["--selector", "age = 25 OR age IS NULL"]].concat();
+    assert_eq!(findings(&mended, 0), [] as [Json; 0]);
+}
+
+#[test]
+fn only_zombies_fail_the_check() {
+    let overlap = findings(&["--selector", "a > 1", "--selector", "a < 3 OR a IS NULL"], 0);
+    assert_eq!(
+        (&overlap[0]["kind"], &overlap[0]["example"]),
+        (&json!("overlap"), &json!({ "a": 2 }))
+    );
+    let zombie =
+        findings(&[ZOMBIES], 1).into_iter().find(|finding| finding["kind"] == "zombie").unwrap();
+    assert_eq!(
+        (&zombie["destination"], &zombie["example"]),
+        (&json!("main"), &json!({ "age": 25 }))
+    );
+}
+
+#[test]
+fn a_sample_is_never_called_a_proof() {
+    let (text, _) = check(&["--selector", "a * a <> 1522756 OR a IS NULL"], 0);
+    assert!(text.contains("No zombies were found, but that is not proved."), "{text}");
+}
+
+#[test]
+fn a_thousand_like_findings_take_a_few_lines() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("tenants.toml");
+    let scenario = r#"
+        duration = "10s"
+        producer = [{ name = "p", rate = "10/s", properties.tenant = { range = [1, 2000] } }]
+        consumer = [{ name = "c", selector = "tenant = {t}", each.t = { range = [1, 1000] } }]
+        design = [{ name = "split", layout = "split", by = ["tenant"] }]"#;
+    std::fs::write(&path, scenario).unwrap();
+    let path = path.to_str().unwrap();
+    assert_eq!(findings(&[path], 1).len(), 1000);
+    let (text, _) = check(&[path], 1);
+    assert!(text.lines().count() < 40 && text.contains("996 more"), "{text}");
+}
+
+#[test]
+fn a_bad_selector_is_named_by_its_place() {
+    let (_, error) = check(&["--selector", "a = 1", "--selector", "a == 2"], 2);
+    assert!(error.contains("selector 2"), "{error}");
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "a = 1\n\na == 2\n").unwrap();
+    let (_, error) = check(&["--selectors", file.path().to_str().unwrap()], 2);
+    assert!(error.contains("line 3"), "{error}");
+}
