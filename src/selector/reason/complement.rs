@@ -18,6 +18,8 @@ use crate::selector::{Dialect, Schema, Selector, SelectorIndex, Slot, Truth, Val
 const WORK: usize = 1_000_000;
 /// Made-up messages on which a draft is tried where it cannot be proved right.
 const TRIALS: usize = 2_000;
+/// Trials times selectors. A long draft gets fewer trials.
+const MOST_EVALUATIONS: usize = 200_000;
 /// A term that reads more properties than this is taken to be unknown if any is missing.
 const MOST_PROBED_PROPERTIES: usize = 3;
 
@@ -59,10 +61,16 @@ impl Reasoner {
             let proof = left.and_then(|left| self.selects_just(&draft, left, typed).ok());
             proof.unwrap_or_else(|| passes_trials(&draft, takers, &names))
         };
-        drafts.retain(|text| holds(text, dialect));
-        let portable = drafts.iter().position(|text| holds(text, dialect.other()));
-        let text = drafts.into_iter().nth(portable.unwrap_or(0))?;
-        Some(Complement { text, is_portable: portable.is_some() })
+        let mut best = None;
+        for text in drafts {
+            if holds(&text, dialect) {
+                if holds(&text, dialect.other()) {
+                    return Some(Complement { text, is_portable: true });
+                }
+                best.get_or_insert(Complement { text, is_portable: false });
+            }
+        }
+        best
     }
 
     /// The messages in which each of `names` is missing or has a value that is possible.
@@ -207,7 +215,7 @@ fn passes_trials(draft: &Selector, takers: &Takers, names: &IndexSet<&str>) -> b
     let index = SelectorIndex::new(takers.selectors.iter().copied().map(Some), &schema);
     let (draft, mut matching) = (draft.compile(&schema), Vec::new());
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
-    (0..TRIALS).all(|_| {
+    (0..(MOST_EVALUATIONS / takers.selectors.len()).clamp(TRIALS / 20, TRIALS)).all(|_| {
         let row = names.iter().zip(&possible).map(|(name, possible)| match possible {
             Possible::Types(types) => usage.invent(name, types, &mut rng),
             Possible::Values(values) => values

@@ -10,6 +10,9 @@ use super::{Bounded, Point, Reasoner, Set, Subject, TooHard, Variable};
 /// Up to this many branches are compared with each other, to shorten their conditions.
 const COMPARED_BRANCHES: usize = 16;
 
+/// Text for a set that tests more variables in a row than this would be nested past reading.
+const MOST_NESTED: u16 = 32;
+
 /// One interval of a variable: what is taken there, or `None` if no message that counts is there.
 type Stretch = (Point, Option<Set>);
 
@@ -21,6 +24,9 @@ impl Reasoner {
         }
         if self.sets.is_subset(counted, taken)? {
             return Ok(Phrase::TRUE);
+        }
+        if self.sets.node(taken).is_some_and(|node| node.height > MOST_NESTED) {
+            return Err(TooHard);
         }
         let variable = self.sets.first_variable(taken, counted).expect("one is no constant");
         let (stretches, counted) = self.stretches(taken, counted, variable)?;

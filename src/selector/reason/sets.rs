@@ -11,7 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::Point;
 
 /// The most variables on one path, which bounds every recursion over a set.
-const MAX_HEIGHT: u16 = 200;
+const MAX_HEIGHT: u16 = 1_024;
 
 /// The reasoning has used up the work that it was allowed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +74,8 @@ pub(crate) struct Node {
     pub variable: Variable,
     /// In order; the first starts at NULL, and neighbours lead to different sets.
     pub edges: Rc<[Edge]>,
-    height: u16,
+    /// The most variables on a path from here.
+    pub height: u16,
     tested: Variables,
 }
 

@@ -9,7 +9,7 @@ use super::population::{Population, Row};
 use super::source::Source;
 use super::spread::Spread;
 use super::{Attempt, SAMPLE, Setback};
-use crate::selector::reason::{Point, Reasoner, Subject, Variable};
+use crate::selector::reason::{Bounded, Point, Reasoner, Subject, TooHard, Variable};
 use crate::selector::{Compiled, Slot, Truth, Value};
 use crate::workload::Domain;
 
@@ -17,6 +17,8 @@ use crate::workload::Domain;
 const MOST_LISTED: usize = 200_000;
 /// Rows times joint variables.
 const MOST_CELLS: usize = 2_000_000;
+/// A population is searched one joint variable at a time, which more would make slow.
+const MOST_JOINT: usize = 64;
 
 pub(super) struct Census {
     pub population: Population,
@@ -41,7 +43,10 @@ pub(super) struct Tally<'a> {
 }
 
 impl<'a> Tally<'a> {
-    pub fn new(source: Source<'a>, reasoner: &'a Reasoner, joint: &'a [Variable]) -> Self {
+    pub fn new(source: Source<'a>, reasoner: &'a Reasoner, joint: &'a [Variable]) -> Bounded<Self> {
+        if joint.len() > MOST_JOINT {
+            return Err(TooHard);
+        }
         let reading = |&variable: &Variable| match reasoner.subject(variable) {
             (_, Subject::Opaque { term, dialect }) => {
                 Reading::Term(term.compile(*dialect, source.schema()))
@@ -52,7 +57,7 @@ impl<'a> Tally<'a> {
             },
         };
         let readings = joint.iter().map(reading).collect();
-        Self { source, reasoner, joint, readings, rows: IndexMap::default(), cells: Vec::new() }
+        Ok(Self { source, reasoner, joint, readings, rows: IndexMap::default(), cells: Vec::new() })
     }
 
     /// Every message where that can be done, and else a sample. `spreads` are by variable.

@@ -13,7 +13,7 @@ use crate::selector::reason::{Bounded, Point, Reasoner, Set, Variable};
 use crate::selector::{Selector, SelectorIndex, Value};
 
 /// Selectors times sampled messages.
-const MOST_EVALUATIONS: usize = 10_000_000;
+const MOST_EVALUATIONS: usize = 4_000_000;
 const LEAST_SAMPLE: usize = 2_000;
 /// Matches and routes that are kept, over all the classes of messages of one source.
 const MOST_ENTRIES: usize = 500_000;

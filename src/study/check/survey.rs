@@ -130,7 +130,10 @@ impl Survey<'_, '_> {
 
     /// It is right about values that are not sent today, unless that makes it hard to read.
     fn complement(&mut self, parties: &[usize]) -> Option<Complement> {
-        let union = self.ask_reasoned(|inquiry| Ok(inquiry.wanted_by(parties)?)).ok();
+        let was_affordable = self.tried.is_none();
+        let union = was_affordable
+            .then(|| self.ask_reasoned(|inquiry| Ok(inquiry.wanted_by(parties)?)).ok())
+            .flatten();
         let selectors: Vec<_> = parties.iter().filter_map(|&party| self.selectors[party]).collect();
         let by_type = |name: &str| match &self.types[name][..] {
             [] => Possible::Types(Usage::new(selectors.iter().copied()).types(name)),

@@ -136,7 +136,7 @@ impl Sender<'_> {
         if any_will_do && source.is_trace() && whole.is_none() {
             let head = match head {
                 Some(head) => head,
-                None => head.insert(Tally::new(*source, reasoner, joint).first(SAMPLE, spreads)?),
+                None => head.insert(Tally::new(*source, reasoner, joint)?.first(SAMPLE, spreads)?),
             };
             if head.basis == Basis::Proved
                 || head.population.reach(&mut reasoner.sets, set)?.is_some()
@@ -146,7 +146,7 @@ impl Sender<'_> {
         }
         let whole = match whole {
             Some(whole) => whole,
-            None => whole.insert(Tally::new(*source, reasoner, joint).whole(spreads)?),
+            None => whole.insert(Tally::new(*source, reasoner, joint)?.whole(spreads)?),
         };
         Ok((&mut whole.population, whole.basis))
     }
