@@ -182,14 +182,13 @@ mod tests {
         let steps = [(0, 0.5), (1000, 0.0), (2000, 20.0), (3000, 2.0)];
         let timetable = timetable(&steps, 0..4000, Arrivals::Poisson, 1);
         assert_eq!(timetable.expected_messages(), 22.5);
-        const RUNS: usize = 20_000;
-        let mut counts = vec![vec![0.0; RUNS]; steps.len()];
-        for run in 0..RUNS {
-            for time in timetable.times(Seed::new(run as u64)) {
-                counts[time.since_start().as_secs_f64() as usize][run] += 1.0;
-            }
-        }
-        for ((_, rate), counts) in steps.into_iter().zip(counts) {
+        const RUNS: u64 = 20_000;
+        for (start, rate) in steps {
+            let second = at(start)..at(start + 1000);
+            let count = |run| {
+                timetable.times(Seed::new(run)).filter(|time| second.contains(time)).count() as f64
+            };
+            let counts: Vec<f64> = (0..RUNS).map(count).collect();
             assert!(
                 (counts.iter().mean() - rate).abs() <= 4.0 * (rate / RUNS as f64).sqrt(),
                 "{rate}"
