@@ -198,7 +198,7 @@ fn summary(finding: &Finding) -> String {
             format!("No producer sets `{property}`, so it is always NULL for {reader}")
         }
         Issue::TypeMismatch { property, holds, compared_with, selector } => format!(
-            "{} of {reader} compares `{property}` with {}, but elsewhere it is {}, and a selector never converts",
+            "{} of {reader} compares `{property}` with {}, but it can be {}, and a selector never converts",
             quoted(selector),
             family(*compared_with),
             family(*holds)
@@ -313,7 +313,7 @@ fn remedies(finding: &Finding) -> Vec<String> {
 /// `2.3% of the messages, such as age = 25`.
 fn messages(finding: &Finding) -> String {
     let some = match (finding.share, finding.basis) {
-        (None, _) => "some messages".to_owned(),
+        (None, _) => "certain messages".to_owned(),
         (Some(share), Basis::Proved) => portion(share),
         (Some(share), Basis::Sampled) => format!("about {} (by a sample)", portion(share)),
     };

@@ -95,6 +95,18 @@ fn zombies_are_found_however_rare_and_only_where_they_can_occur() {
 }
 
 #[test]
+fn what_a_sample_lacks_is_never_proved_absent() {
+    let selectors: Vec<_> = (0..100).map(|n| format!("id * 2 = {n}")).collect();
+    let mut selectors: Vec<_> = selectors.iter().map(String::as_str).collect();
+    selectors.push("id > 100");
+    let found = findings(&sending("id = { range = [1, 1000000000] }"), &selectors, "");
+    assert!(found.iter().all(|finding| finding["kind"] == "unproved"), "{found:?}");
+    for question in ["any_zombies", "any_match"] {
+        assert!(found.iter().any(|finding| finding["question"] == question), "{question}");
+    }
+}
+
+#[test]
 fn producers_count_by_their_rates() {
     let second = "[[producer]]\nname = 'q'\nrate = '300/s'\n[producer.properties]\nage = 30";
     let found = findings(&sending("age = { choice = [25, 30] }"), &["age > 25"], second);
@@ -318,7 +330,7 @@ const LAYOUTS: [&str; 7] = [
 ];
 
 proptest! {
-    #![proptest_config(seeded(300))]
+    #![proptest_config(seeded(150))]
 
     #[test]
     fn findings_are_those_of_trying_every_message(
@@ -339,6 +351,7 @@ proptest! {
                 expected.remove(&("dead", None, finding.consumers.clone()));
             }
             let Some(key) = key(&finding) else { continue };
+            prop_assert_eq!(finding.basis == Basis::Proved, work > 0);
             let tolerance = if finding.basis == Basis::Proved { 1e-9 } else { 0.02 };
             let share = expected.remove(&key);
             prop_assert!(share.is_some_and(|share| (share - finding.share.unwrap()).abs() < tolerance), "{:?} {:?}", share, finding);

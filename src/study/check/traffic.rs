@@ -72,7 +72,7 @@ impl<'a> Traffic<'a> {
 
     pub fn occurs(&mut self, reasoner: &mut Reasoner, set: Set) -> Attempt<Answer> {
         let mut basis = Basis::Proved;
-        for sender in self.senders.iter_mut().filter(|_| set != Set::NONE) {
+        for sender in &mut self.senders {
             let (population, its_basis) = sender.population_for(reasoner, set, true)?;
             if population.reach(&mut reasoner.sets, set)?.is_some() {
                 return Ok(Answer::Yes);
@@ -84,9 +84,6 @@ impl<'a> Traffic<'a> {
 
     /// `Err` holds the basis on which the set has no message.
     pub fn sight(&mut self, reasoner: &mut Reasoner, set: Set) -> Attempt<Result<Sighting, Basis>> {
-        if set == Set::NONE {
-            return Ok(Err(Basis::Proved));
-        }
         let (mut basis, mut by_source) = (Basis::Proved, Vec::new());
         let mut best: Option<(Reach, usize)> = None;
         for (index, (sender, weight)) in self.senders.iter_mut().zip(&self.weights).enumerate() {
