@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::args::{Changes, Jobs, Printing, Saving};
 use super::{Status, output, progress};
+use crate::report::findings;
 use crate::report::run::{Output, Run};
 use crate::study::{self, Progress};
 use crate::workload::TraceCache;
@@ -41,9 +42,20 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let folder = out.as_ref().map(|path| Output::open(path, &scenario, *png)).transpose()?;
     let traces = TraceCache::default();
     let plans = study::plan_designs(&scenario, &traces).map_err(in_file)?;
+    let designs: Vec<_> = scenario.designs.iter().map(|design| design.name.as_str()).collect();
+    let quiet = arguments.printing.quiet;
+    let found = match quiet && folder.is_none() {
+        true => Vec::new(),
+        false => {
+            arguments.jobs.install(|| study::check::check(&scenario, &traces).map_err(in_file))?
+        }
+    };
+    for warning in findings::warnings(&found, &designs).iter().filter(|_| !quiet) {
+        output::tell(format_args!("warning: {warning}"));
+    }
     let progress = Progress::default();
     progress.expect(scenario.simulations());
-    let result = progress::while_showing(&progress, arguments.printing.quiet, || {
+    let result = progress::while_showing(&progress, quiet, || {
         arguments.jobs.install(|| study::run_planned(&scenario, &plans, &progress).map_err(in_file))
     })?;
     if arguments.printing.json {
@@ -53,7 +65,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     }
     if let (Some(folder), Some(path)) = (folder, out) {
         let destinations = plans.iter().map(|plan| &plan.topology.destinations[..]).collect();
-        let run = Run { scenario: &scenario, result: &result, destinations, findings: &[] };
+        let findings = &findings::notices(&found, &designs);
+        let run = Run { scenario: &scenario, result: &result, destinations, findings };
         let warning = folder.write(&run)?;
         arguments.printing.saved(path, warning);
     }

@@ -96,7 +96,7 @@ fn notice(notice: &Notice) -> Markup {
     html! {
         article.notice {
             div.heading {
-                h4 { (visible(&notice.title)) }
+                h4 { (prose(&notice.title)) }
                 @if let Some(subject) = &notice.subject { span { (label(subject)) } }
             }
             p { (prose(&notice.text)) }

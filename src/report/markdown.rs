@@ -50,7 +50,7 @@ fn list(items: &[String]) -> String {
 }
 
 fn notice(notice: &Notice) -> String {
-    let heading = bold(&escape(&notice.heading()));
+    let heading = bold(&prose(&notice.heading()));
     paragraphs([heading, prose(&notice.text), list(&notice.remedies)])
 }
 

@@ -8,10 +8,8 @@ use crate::metrics::RunResult;
 
 const WIDTH: usize = 100;
 const GAP: usize = 2;
-/// Longer labels and headings are wrapped.
-const LABEL_WIDTH: usize = 32;
-const HEADING_WIDTH: usize = 22;
-const NARROW_HEADING_WIDTH: usize = 11;
+/// The widths at which a table's labels and headings wrap, from roomy to tight.
+const WRAPPINGS: [(usize, usize); 3] = [(32, 22), (32, 11), (20, 11)];
 
 /// The designs side by side. The verdict comes last, where the eye is when the command ends.
 pub(crate) fn comparison(result: &RunResult) -> String {
@@ -111,16 +109,16 @@ impl Column {
 
 /// Columns that do not fit side by side go on in a further panel below.
 fn table(table: &Table) -> Vec<String> {
-    let labels = row_labels(table);
-    let label_width = widest(labels.iter().flatten()).max(columns(&table.corner));
-    let room = WIDTH.saturating_sub(label_width);
-    let lay_out = |heading_width| {
+    let lay_out = |(most_for_labels, most_for_headings)| {
+        let labels = row_labels(table, most_for_labels);
+        let label_width = widest(labels.iter().flatten()).max(columns(&table.corner));
         let indices = 0..table.columns.len();
-        let all: Vec<_> = indices.map(|index| Column::new(table, index, heading_width)).collect();
-        (panels(&all, room), all)
+        let all: Vec<_> =
+            indices.map(|index| Column::new(table, index, most_for_headings)).collect();
+        (panels(&all, WIDTH.saturating_sub(label_width)), all, labels, label_width)
     };
-    let (wide, narrow) = (lay_out(HEADING_WIDTH), lay_out(NARROW_HEADING_WIDTH));
-    let (panels, all) = if narrow.0.len() < wide.0.len() { narrow } else { wide };
+    let fewest_panels = WRAPPINGS.into_iter().map(lay_out).min_by_key(|(panels, ..)| panels.len());
+    let (panels, all, labels, label_width) = fewest_panels.expect("there are wrappings");
 
     let panels = panels.into_iter().map(|range| panel(table, &labels, label_width, &all[range]));
     let mut lines = panels.collect::<Vec<_>>().join(&String::new());
@@ -132,7 +130,7 @@ fn table(table: &Table) -> Vec<String> {
 }
 
 /// The lines of each row's label. A group's heading has a line to itself, and none here.
-fn row_labels(table: &Table) -> Vec<Vec<String>> {
+fn row_labels(table: &Table, width: usize) -> Vec<Vec<String>> {
     let mut indent = "";
     let lines = |row: &Row| match row {
         Row::Group(_) => {
@@ -140,7 +138,7 @@ fn row_labels(table: &Table) -> Vec<Vec<String>> {
             Vec::new()
         }
         Row::Cells(label, _) => {
-            let lines = wrap(&visible(&label.text), LABEL_WIDTH);
+            let lines = wrap(&visible(&label.text), width);
             lines.iter().map(|line| format!("{indent}{line}")).collect()
         }
     };

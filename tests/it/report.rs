@@ -131,3 +131,13 @@ fn png_charts_come_on_request_with_a_warning_if_they_lack_a_font() {
     let first_designs_blue = [0x00, 0x72, 0xb2];
     assert!(pixels.chunks(3).filter(|pixel| *pixel == first_designs_blue).count() > 500);
 }
+
+#[test]
+fn findings_are_warnings_unless_quiet_and_are_in_the_report_either_way() {
+    let out = TempDir::new().unwrap();
+    let warnings = stderr(&mut write_report(ODD_NAMES, out.path()), 0);
+    assert!(warnings.contains("warning: ../../x: Zombies on `main`"), "{warnings}");
+    assert_eq!(stderr(write_report(ODD_NAMES, out.path()).arg("--quiet"), 0), "");
+    let page = fs::read_to_string(out.path().join("report.html")).unwrap();
+    assert!(page.contains("Zombies on <code>main</code>"));
+}

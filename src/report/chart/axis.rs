@@ -126,7 +126,8 @@ impl Axis {
     }
 
     fn tail(&self, most: f64, steps: f64) -> Ruler {
-        let nines = (stretch(Scale::Tail, most) - 1e-6).ceil().max(1.0);
+        let high = most.max(0.9);
+        let nines = (stretch(Scale::Tail, high) + 1e-6).floor();
         let quantile = |nines: usize| 1.0 - 10f64.powi(-(nines as i32));
         let label = |n: usize| format!("{:.*}%", n.saturating_sub(2), quantile(n) * 100.0);
         let ticks = (0..=nines as usize).step_by((nines / steps).ceil() as usize);
@@ -135,7 +136,7 @@ impl Axis {
             ticks: ticks.map(|nines| (quantile(nines), label(nines))).collect(),
             scale: Scale::Tail,
             low: 0.0,
-            high: quantile(nines as usize),
+            high,
         }
     }
 }
@@ -190,7 +191,7 @@ mod tests {
             ),
             (Scale::Log, Unit::Millis, &[5.0], "x (logarithmic): 5 ms|10 ms"),
             (Scale::LogFromZero, Unit::Count, &[0.0, 800.0], "x (logarithmic): 0|1|10|100|1,000"),
-            (Scale::Tail, Unit::Share, &[0.9995], "x: 0%|90%|99%|99.9%|99.99%"),
+            (Scale::Tail, Unit::Share, &[0.9995], "x: 0%|90%|99%|99.9%"),
         ];
         for (scale, unit, values, expected) in cases {
             let ruler = Axis::new("x", scale, unit).fit(values.iter().copied(), 5);

@@ -134,7 +134,7 @@ impl Canvas {
 
     /// The left edge of each of as many columns as fit, at most `most`, and their width.
     pub fn columns(&self, narrowest: f64, most: usize) -> (Vec<f64>, f64) {
-        const GUTTER: f64 = 24.0;
+        const GUTTER: f64 = 32.0;
         let fit = ((self.width() + GUTTER) / (narrowest + GUTTER)) as usize;
         // Four panels sit better as two and two than as three and one.
         let count = most.max(1).div_ceil(most.max(1).div_ceil(fit.max(1)));

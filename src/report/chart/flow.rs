@@ -7,10 +7,13 @@ use super::palette::{self, Colour};
 const PADDING: f64 = 7.0;
 const SPACING: f64 = 10.0;
 const ARROW: f64 = 6.0;
+const ARROW_COLOUR: Colour = Colour(0x83, 0x8b, 0x95);
 
 pub(crate) struct Flow {
     /// Each under its heading.
     pub columns: Vec<(String, Vec<Node>)>,
+    /// The first column's arrows meet in one point, which leaves open which leads where.
+    pub junction: bool,
 }
 
 pub(crate) struct Node {
@@ -50,9 +53,14 @@ impl Plot for Flow {
             let heading = Type::NOTE.shorten(heading, pitch - 4.0);
             canvas.text((left, top - 15.0), &heading, Type::NOTE, Align::Left);
             for placed in column {
+                let mut from = (left + width, placed.middle());
+                if self.junction && index == 0 {
+                    let junction = (from.0 + gap * 0.4, top + tallest / 2.0);
+                    curve(canvas, from, junction);
+                    from = junction;
+                }
                 for &target in &placed.node.targets {
-                    let to = columns[index + 1][target].middle();
-                    arrow(canvas, (left + width, placed.middle()), (left + pitch, to));
+                    arrow(canvas, from, (left + pitch, columns[index + 1][target].middle()));
                 }
                 placed.draw(canvas, left, width);
             }
@@ -102,15 +110,18 @@ impl Placed<'_> {
     }
 }
 
-fn arrow(canvas: &mut Canvas, (x0, y0): Point, (tip, y1): Point) {
+fn arrow(canvas: &mut Canvas, from: Point, (tip, y): Point) {
+    let base = tip - ARROW;
+    curve(canvas, from, (base, y));
+    canvas.polygon(vec![(base, y - 3.5), (tip, y), (base, y + 3.5)], ARROW_COLOUR, 1.0);
+}
+
+/// A Bézier curve that leaves and arrives level.
+fn curve(canvas: &mut Canvas, (x0, y0): Point, (x1, y1): Point) {
     const STEPS: u8 = 16;
-    let x1 = tip - ARROW;
-    // A Bézier curve that leaves and arrives level.
-    let curve = (0..=STEPS).map(|step| f64::from(step) / f64::from(STEPS)).map(|t| {
+    let points = (0..=STEPS).map(|step| f64::from(step) / f64::from(STEPS)).map(|t| {
         let (across, down) = (t * (1.5 - 1.5 * t + t * t), t * t * (3.0 - 2.0 * t));
         (x0 + (x1 - x0) * across, y0 + (y1 - y0) * down)
     });
-    let colour = palette::tint(palette::MUTED, 0.75);
-    canvas.path(curve.collect(), colour, 1.25);
-    canvas.polygon(vec![(x1, y1 - 3.5), (tip, y1), (x1, y1 + 3.5)], colour, 1.0);
+    canvas.path(points.collect(), ARROW_COLOUR, 1.25);
 }

@@ -45,15 +45,18 @@ impl Line {
 impl Plot for Lines {
     fn draw(&self, canvas: &mut Canvas) {
         let (lefts, width) = canvas.columns(NARROWEST_PANEL, self.panels.len());
-        let height = (width * 0.5).clamp(140.0, 270.0).round();
-        let height = if self.panels.len() > 1 { height.min(170.0) } else { height.max(200.0) };
+        let height = (width * 0.5).clamp(200.0, 270.0).round();
+        let height = if self.panels.len() > 1 { 170.0 } else { height };
         let lines = || self.panels.iter().flat_map(|panel| &panel.lines);
         let points = || lines().flat_map(|line| &line.points);
         let edges = lines().flat_map(|line| &line.band).flat_map(|&(_, low, high)| [low, high]);
         let y = self.y.fit(points().map(|point| point.1).chain(edges), (height / 26.0) as usize);
         let x = self.x.fit(points().map(|point| point.0), (width / 64.0) as usize);
         let gutter = Type::NOTE.widest(y.ticks.iter().map(|tick| &tick.1)) + 10.0;
-        let overhang = Type::NOTE.widest(x.ticks.last().map(|tick| &tick.1)) / 2.0 + 2.0;
+        let overhang = x.ticks.last().map_or(0.0, |(value, label)| {
+            Type::NOTE.width(label) / 2.0 - (1.0 - x.share(*value)) * width / 2.0
+        });
+        let overhang = overhang.max(0.0) + 2.0;
 
         canvas.legend(&self.legend);
         canvas.paragraph(&y.title, Type::NOTE);

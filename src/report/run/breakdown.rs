@@ -31,7 +31,7 @@ fn worst_names<T: 'static>(
 }
 
 pub(super) fn consumers(result: &RunResult, limit: usize) -> Table {
-    let headings = ["consumed", "busy", "mean depth", "p50", "p99", "unfinished", "oldest"];
+    let headings = ["consumed", "busy", "depth", "p50", "p99", "unfinished", "oldest"];
     let mut table = Table::new("", headings);
     let (shown, rest) = slowest_consumers(result, limit);
     for name in shown {

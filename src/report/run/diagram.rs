@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use super::breakdown::the_other;
 use super::{FEW, worst_few};
+use crate::engine::SimTime;
 use crate::metrics::DesignResult;
 use crate::report::chart::palette::{self, Colour};
 use crate::report::chart::{Chart, Flow, Node};
 use crate::report::{folder, format};
 use crate::scenario::{
-    Consumer, Design, Distribution, Kind, Layout, Producer, Routing, Service, Source,
+    Consumer, Design, Distribution, Kind, Layout, Producer, Replies, Routing, Service, Source,
 };
 use crate::topology::{Destination, Reader};
 
@@ -48,19 +49,23 @@ pub(super) fn chart(
         }
         _ => grey(the_other(members.len()), Vec::new()),
     };
-    let producer = |members: &Vec<&Producer>| {
-        let node = match members[..] {
-            [one] => producer_node(one),
-            _ => grey(the_other(members.len()), Vec::new()),
-        };
-        Node { targets: (0..stores.len()).collect(), ..node }
+    let producer = |members: &Vec<&Producer>| match members[..] {
+        [one] => producer_node(one),
+        _ => grey(the_other(members.len()), Vec::new()),
     };
+    let mut senders: Vec<_> = producers.iter().map(producer).collect();
+    if let Some(first) = senders.first_mut() {
+        // The others reach the destinations through the junction.
+        first.targets = (0..stores.len()).collect();
+    }
     let columns = vec![
-        ("Producers".to_owned(), producers.iter().map(producer).collect()),
+        ("Producers".to_owned(), senders),
         ("Destinations".to_owned(), stores.iter().map(store).collect()),
         ("Consumers".to_owned(), consumers.iter().map(consumer).collect()),
     ];
-    Chart::new(&name(index, design), &design.name, &caption(design, destinations), Flow { columns })
+    let caption = layout(design, destinations) + replies(design);
+    let plot = Flow { columns, junction: producers.len() > 1 };
+    Chart::new(&name(index, design), &design.name, &caption, plot)
 }
 
 /// What each box stands for: one of the worst few, or all of the rest.
@@ -90,6 +95,7 @@ fn producer_node(producer: &Producer) -> Node {
         }
     };
     let mut traits = vec![pace];
+    traits.extend(hours(producer.start, producer.stop));
     traits.extend(producer.persistent.then(|| "persistent".to_owned()));
     traits.extend(
         producer.ttl.map(|ttl| format!("time to live {}", format::millis(ttl.as_millis_f64()))),
@@ -110,7 +116,12 @@ fn store_node(
         _ => (the_other(members.len()), format!("mean depth {depth} in all")),
     };
     let unread = targets.is_empty().then(|| "nobody reads it".to_owned());
-    let details = [detail].into_iter().chain(unread).collect();
+    // A split's names already say what they accept.
+    let rule = match members {
+        [one] if !one.name.contains('=') => one.rule.as_ref().map(|rule| format!("accepts {rule}")),
+        _ => None,
+    };
+    let details = rule.into_iter().chain([detail]).chain(unread).collect();
     Node { name, details, colour: Some(colour), targets: targets.into_iter().collect() }
 }
 
@@ -122,7 +133,22 @@ fn consumer_node<'a>(consumer: &Consumer, mut readers: impl Iterator<Item = &'a 
         None => "no selector".to_owned(),
     };
     let capacity = format!("{instances}, {}", service(&consumer.service));
-    grey(consumer.name.clone(), vec![selector, capacity])
+    let flags = [
+        (consumer.exclusive, "exclusive"),
+        (consumer.durable, "durable"),
+        (consumer.shared, "shared"),
+    ];
+    let mut traits: Vec<_> =
+        flags.iter().filter(|flag| flag.0).map(|flag| flag.1.to_owned()).collect();
+    traits.extend(
+        consumer.prefetch.map(|prefetch| format!("prefetch {}", format::count(prefetch.into()))),
+    );
+    traits.extend(hours(consumer.start, consumer.stop));
+    traits.extend(
+        (!consumer.offline.is_empty()).then(|| format::counted(consumer.offline.len(), "outage")),
+    );
+    let traits = (!traits.is_empty()).then(|| traits.join(", "));
+    grey(consumer.name.clone(), [selector, capacity].into_iter().chain(traits).collect())
 }
 
 fn service(service: &Service) -> String {
@@ -155,7 +181,27 @@ fn noun(kind: Kind) -> &'static str {
     }
 }
 
-fn caption(design: &Design, destinations: &[Destination]) -> String {
+fn replies(design: &Design) -> &'static str {
+    match design.replies {
+        _ if design.producers.iter().all(|producer| producer.reply.is_none()) => "",
+        Replies::Selector => " Replies share one further queue, with a selector for each request.",
+        Replies::PerClient => " Replies go to a further queue for each client.",
+        Replies::Temporary => " Each reply goes to a temporary queue of its own.",
+    }
+}
+
+/// When it runs, unless that is all the time.
+fn hours(start: SimTime, stop: SimTime) -> Option<String> {
+    let at = |time: SimTime| format::millis(time.since_start().as_millis_f64());
+    match (start > SimTime::START, stop < SimTime::NEVER) {
+        (true, true) => Some(format!("from {} to {}", at(start), at(stop))),
+        (true, false) => Some(format!("from {}", at(start))),
+        (false, true) => Some(format!("until {}", at(stop))),
+        (false, false) => None,
+    }
+}
+
+fn layout(design: &Design, destinations: &[Destination]) -> String {
     let kind = noun(design.kind);
     let layout = match &design.layout {
         Layout::Single => return format!("One {kind} carries every message."),

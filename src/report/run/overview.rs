@@ -22,12 +22,22 @@ pub(super) fn table(result: &RunResult) -> Table {
 
 /// The few figures that a verdict rests on, with a row for each design.
 pub(super) fn at_a_glance(result: &RunResult) -> Table {
-    let headings = ["backlog", "p99", "consumed", "unfinished", "lost", "threads", "processor"];
+    let headings = [
+        "backlog",
+        "mean latency",
+        "p99",
+        "consumed",
+        "unfinished",
+        "lost",
+        "threads",
+        "processor",
+    ];
     let mut table = Table::new("", headings);
     for (label, design) in labelled(result) {
         let m = &design.messages;
         let cells = [
             trend(design),
+            latency(design, "latency_ms.mean", design.latency_ms.mean),
             latency(design, "latency_ms.p99", design.latency_ms.p99),
             format::rate(design.throughput_per_s).into(),
             format::count(m.remaining + m.unsent).into(),

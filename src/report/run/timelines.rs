@@ -24,10 +24,17 @@ pub(super) fn depth(result: &RunResult) -> Chart {
         line.band = edges.map(|(&(time, mean), &peak)| (time, mean, peak)).collect();
         line
     });
-    let panels = vec![Panel { title: String::new(), lines: lines.collect() }];
-    let caption = "Messages not yet acknowledged, in all destinations together. The pale band reaches up to the peaks.";
-    let plot = over_time(result, depth_axis(&panels), legend(result), panels);
-    Chart::new(DEPTH, "Queue depth over time", caption, plot)
+    let mut panels = vec![Panel { title: String::new(), lines: lines.collect() }];
+    let mut caption = "Messages not yet acknowledged, in all destinations together. ".to_owned();
+    let y = depth_axis(&panels);
+    if y.scale == Scale::Linear {
+        caption += " A pale band reaches up to the peaks.";
+    } else {
+        // A logarithmic axis would give most of its room to the bands of the shallowest designs.
+        panels[0].lines.iter_mut().for_each(|line| line.band.clear());
+    }
+    let plot = over_time(result, y, legend(result), panels);
+    Chart::new(DEPTH, "Queue depth over time", &caption, plot)
 }
 
 /// `None` with one consumer, whose depth says nothing new.

@@ -146,7 +146,9 @@ pub(super) fn causes(result: &RunResult) -> Option<Chart> {
         ("Persisting", |cpu| cpu.persist),
         ("Opening consumers and destinations", |cpu| cpu.lifecycle),
     ];
-    let plot = shares(result, &STEPS, |design| &design.broker.cpu_ms, format::millis);
+    let mut plot = shares(result, &STEPS, |design| &design.broker.cpu_ms, format::millis);
+    let total = |bars: &[Bar]| bars.iter().map(|bar| bar.value).sum::<f64>();
+    plot.groups.sort_by(|a, b| total(&b.1).total_cmp(&total(&a.1)));
     let caption =
         "The broker's processor time after the warm-up, and its share of the design's total.";
     (!plot.groups.is_empty()).then(|| Chart::new(CAUSES, "Processor time by cause", caption, plot))
