@@ -2,7 +2,7 @@
 
 use crate::engine::Span;
 use crate::metrics::Cast;
-use crate::scenario::{Consumer, Design, Kind, Limits, Replies, Scenario, Service};
+use crate::scenario::{Design, Limits, Scenario, Service};
 use crate::selector::{Compiled, SelectorIndex, Slot};
 use crate::topology::{Reader, Topology};
 use crate::workload::{Sampler, TraceCache, Workload};
@@ -15,7 +15,6 @@ pub(crate) struct Plan<'a> {
     pub design: &'a Design,
     pub workload: Workload,
     pub topology: Topology,
-    /// Its destinations are the topology's, then those for replies.
     pub cast: Cast,
     pub(super) duration: Span,
     pub(super) warmup: Span,
@@ -78,7 +77,7 @@ impl<'a> Plan<'a> {
             .scan(0, |next, consumer| Some(std::mem::replace(next, *next + consumer.groups.len())));
         Ok(Self {
             design,
-            cast: cast(design, &topology),
+            cast: Cast::new(design, &topology),
             duration: scenario.duration,
             warmup: scenario.warmup,
             limits,
@@ -100,17 +99,6 @@ impl<'a> Plan<'a> {
 
     pub(super) fn team(&self, reader: &Reader) -> TeamId {
         TeamId::from(self.first_teams[reader.consumer] + reader.group)
-    }
-
-    /// How many messages a subscription of `consumer` may hold. Pulling one at a time behaves as 1.
-    pub fn prefetch(&self, consumer: &Consumer, kind: Kind) -> u32 {
-        let broker = &self.design.broker;
-        let default = match kind {
-            Kind::Queue => broker.queue_prefetch,
-            Kind::Topic if consumer.durable => broker.durable_prefetch,
-            Kind::Topic => broker.topic_prefetch,
-        };
-        consumer.prefetch.or(default).unwrap_or(u32::MAX).max(1)
     }
 }
 
@@ -142,46 +130,4 @@ fn check_size(design: &Design, workload: &Workload, limits: &Limits) -> Result<(
         );
     }
     Ok(())
-}
-
-fn cast(design: &Design, topology: &Topology) -> Cast {
-    let mut destinations: indexmap::IndexSet<String> =
-        topology.destinations.iter().map(|destination| destination.name.clone()).collect();
-    for mut name in reply_destinations(design) {
-        while destinations.contains(&name) {
-            name.push('_');
-        }
-        destinations.insert(name);
-    }
-    let instances = |consumer: &Consumer| u64::from(consumer.count) * consumer.groups.len() as u64;
-    Cast {
-        design: design.name.clone(),
-        producers: design
-            .producers
-            .iter()
-            .map(|producer| (producer.name.clone(), producer.reply.is_some()))
-            .collect(),
-        consumers: design
-            .consumers
-            .iter()
-            .map(|consumer| (consumer.name.clone(), instances(consumer)))
-            .collect(),
-        destinations: destinations.into_iter().collect(),
-    }
-}
-
-/// Temporary queues come and go, so they are reported as one.
-fn reply_destinations(design: &Design) -> Vec<String> {
-    let requesters = design
-        .producers
-        .iter()
-        .filter_map(|producer| Some((&producer.name, producer.reply?.clients)));
-    match design.replies {
-        _ if requesters.clone().next().is_none() => Vec::new(),
-        Replies::Selector => vec!["replies".into()],
-        Replies::Temporary => vec!["temporary".into()],
-        Replies::PerClient => requesters
-            .flat_map(|(name, clients)| (0..clients).map(move |n| format!("replies-{name}-{n}")))
-            .collect(),
-    }
 }

@@ -1,5 +1,6 @@
 //! Histograms, time series and intervals, and the result types that they fill.
 
+mod cast;
 mod detail;
 mod gauge;
 mod latencies;
@@ -9,9 +10,10 @@ mod statistics;
 mod summary;
 mod tally;
 
+pub(crate) use cast::Cast;
 pub(crate) use detail::{Detail, Series};
 pub(crate) use latencies::Latencies;
-pub(crate) use recorder::{BUCKETS, Cast, Fate, Leftover, Recorder};
+pub(crate) use recorder::{BUCKETS, Fate, Leftover, Recorder};
 pub(crate) use result::*;
 pub(crate) use statistics::Estimate;
 pub(crate) use summary::summarize;

@@ -2,6 +2,7 @@
 //!
 //! Producers, consumers and destinations are known by their position in the [`Cast`].
 
+use super::Cast;
 use super::gauge::Gauge;
 use super::tally::{ConsumerTally, DestinationTally, ProducerTally, per_second};
 use super::{BrokerResult, DesignResult, Detail, Drain, Latencies, MessageCounts, Series};
@@ -9,17 +10,6 @@ use crate::engine::{SimTime, Span};
 
 /// Points in every time series, however long the run.
 pub(crate) const BUCKETS: u32 = 200;
-
-/// Who takes part in a run.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Cast {
-    pub design: String,
-    /// Each name, and whether it waits for replies.
-    pub producers: Vec<(String, bool)>,
-    /// Each name, and how many instances it has in all.
-    pub consumers: Vec<(String, u64)>,
-    pub destinations: Vec<String>,
-}
 
 /// How a message that the broker took on came to its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

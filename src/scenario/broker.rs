@@ -64,6 +64,15 @@ pub(crate) struct DestinationSettings {
     pub pending_limit: Option<u64>,
 }
 
+impl DestinationSettings {
+    /// How long a consumer waits with a failed message that has had this many `redeliveries`.
+    pub fn delay_before_redelivery(&self, redeliveries: u32) -> Span {
+        let Backoff { factor, max } = self.redelivery_backoff;
+        let delay = self.redelivery_delay.scaled(factor.powf(redeliveries.into()));
+        delay.min(max.unwrap_or(Span::FOREVER))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Matching {
     Window,

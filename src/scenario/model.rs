@@ -62,6 +62,19 @@ pub(crate) struct Design {
     pub consumers: Vec<Consumer>,
 }
 
+impl Design {
+    /// How many messages a subscription of `consumer` may hold. Pulling one at a time behaves as 1.
+    pub fn prefetch(&self, consumer: &Consumer, kind: Kind) -> u32 {
+        let broker = &self.broker;
+        let default = match kind {
+            Kind::Queue => broker.queue_prefetch,
+            Kind::Topic if consumer.durable => broker.durable_prefetch,
+            Kind::Topic => broker.topic_prefetch,
+        };
+        consumer.prefetch.or(default).unwrap_or(u32::MAX).max(1)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     Queue,

@@ -8,6 +8,7 @@ mod header;
 mod names;
 mod plan;
 mod sampler;
+mod service;
 mod spelling;
 mod stream;
 #[cfg(test)]
@@ -18,6 +19,9 @@ use indexmap::IndexMap;
 
 pub(crate) use domain::Domain;
 pub(crate) use sampler::Sampler;
+pub(crate) use service::{
+    GroupDraws, MessageDraws, ProducerKey, carried_service_time, no_service_time,
+};
 pub(crate) use stream::{Message, Stream};
 pub(crate) use trace::{Column, Trace, TraceCache};
 

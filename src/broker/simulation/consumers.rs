@@ -3,26 +3,25 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use rand::RngExt;
 use smallvec::SmallVec;
 
 use super::network::Incoming;
 use super::{Event, Simulation};
-use crate::Error;
 use crate::broker::evidence::{Load, Mishap};
 use crate::broker::ids::{ClientId, DestinationId, MessageId, SeatId, TeamId, ThreadId};
 use crate::broker::moves::Delivery;
 use crate::broker::plan::ServiceTime;
-use crate::engine::{Seed, SimTime, Span};
+use crate::engine::{SimTime, Span};
 use crate::metrics::Fate;
 use crate::scenario::{Ack, Consumer};
+use crate::workload::{GroupDraws, MessageDraws, no_service_time};
 
 /// The instances of one group of a consumer.
 pub(super) struct Team<'a> {
     pub consumer: usize,
     pub settings: &'a Consumer,
     pub clients: Range<usize>,
-    pub seed: Seed,
+    pub draws: GroupDraws,
     pub load: Load,
 }
 
@@ -215,10 +214,7 @@ impl Simulation<'_> {
             self.clients[id].job = None;
             self.bounce(job.delivery);
         } else {
-            let backoff = settings.redelivery_backoff;
-            let delay =
-                settings.redelivery_delay.scaled(backoff.factor.powf(job.redeliveries.into()));
-            let until = self.now + delay.min(backoff.max.unwrap_or(Span::FOREVER));
+            let until = self.now + settings.delay_before_redelivery(job.redeliveries);
             let counted = self.occupy(id, team, Job { waiting: true, until, ..job });
             self.teams[team].load.redelivery_waits += counted;
             self.note(Mishap::Redelivered);
@@ -238,10 +234,7 @@ impl Simulation<'_> {
     #[inline]
     fn fails(&self, team: TeamId, job: Job) -> bool {
         let (message, Team { consumer, settings, .. }) = (job.delivery.message, &self.teams[team]);
-        let by_chance = || {
-            let seed = self.seed_of(team, message).nth(job.redeliveries.into());
-            seed.draws().random::<f64>() < settings.failure_rate
-        };
+        let by_chance = || self.draws(team, message).fails(job.redeliveries, settings.failure_rate);
         (settings.failure_rate > 0.0 && by_chance())
             || settings.failing.iter().any(|span| span.contains(&self.now))
             || self
@@ -253,9 +246,7 @@ impl Simulation<'_> {
     #[inline]
     fn service_time(&mut self, team: TeamId, message: MessageId) -> Span {
         match &self.plan.service_times[self.teams[team].consumer] {
-            ServiceTime::Drawn(sampler) => {
-                Span::from_nanos_f64(sampler.sample(&mut self.seed_of(team, message).draws()))
-            }
+            ServiceTime::Drawn(sampler) => self.draws(team, message).service_time(sampler),
             &ServiceTime::Carried(nth) => {
                 let carried =
                     self.messages.extras(message).and_then(|extras| extras.service_times[nth]);
@@ -264,13 +255,10 @@ impl Simulation<'_> {
         }
     }
 
-    /// The same in every design, whichever instance gets the message and whenever.
     #[inline]
-    fn seed_of(&self, team: TeamId, message: MessageId) -> Seed {
+    fn draws(&self, team: TeamId, message: MessageId) -> MessageDraws {
         let message = &self.messages[message];
-        self.teams[team]
-            .seed
-            .nth(self.producers[message.producer()].key.wrapping_add(message.number.into()))
+        self.teams[team].draws.of(self.producers[message.producer()].key, message.number.into())
     }
 
     #[cold]
@@ -279,16 +267,7 @@ impl Simulation<'_> {
         let (consumer, producer) =
             (&self.teams[team].settings.name, &self.producers[message.producer()].settings.name);
         let property = self.plan.workload.schema().name(self.plan.service_slots[nth]);
-        let number = u64::from(message.number) + 1;
-        let cause = format!(
-            "consumer `{consumer}` takes its service time from `{property}`, \
-             but in message {number} of producer `{producer}` that is missing, negative or not a number"
-        );
-        self.fail(
-            Error::bad_input(cause).help(format!(
-                "give every message a time, or add `{property} >= 0` to the selector"
-            )),
-        );
+        self.fail(no_service_time(consumer, property, producer, message.number.into()));
         Span::ZERO
     }
 }

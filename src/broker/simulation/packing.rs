@@ -9,9 +9,10 @@ use crate::broker::evidence::Mishap;
 use crate::broker::ids::{ConnectionId, DestinationId, ProducerId};
 use crate::broker::message::{Extras, Message, Stage};
 use crate::broker::plan::Plan;
-use crate::engine::{SimTime, Span};
+use crate::engine::SimTime;
 use crate::scenario::Routing;
 use crate::selector::{Schema, Slot, Value};
+use crate::workload::carried_service_time;
 
 impl Simulation<'_> {
     /// Routes the stream's message and runs the selectors on it, after which its properties are not needed.
@@ -84,11 +85,7 @@ impl Simulation<'_> {
 
 /// What the broker and the consumers will want to know of a message's properties.
 fn read_extras(plan: &Plan<'_>, row: &[Value]) -> Extras {
-    let service_time = |slot: &Slot| match row[slot.0] {
-        Value::Long(millis) => u64::try_from(millis).ok().map(Span::from_millis),
-        Value::Double(millis) => (millis >= 0.0).then(|| Span::from_nanos_f64(millis * 1e6)),
-        _ => None,
-    };
+    let service_time = |slot: &Slot| carried_service_time(&row[slot.0]);
     Extras {
         group: plan.group_slot.and_then(|slot| group_key(&row[slot.0])),
         service_times: plan.service_slots.iter().map(service_time).collect(),

@@ -11,15 +11,14 @@ use crate::Error;
 use crate::broker::ids::{ConnectionId, ProducerId};
 use crate::engine::SimTime;
 use crate::scenario::{self, Source};
-use crate::workload::Stream;
+use crate::workload::{ProducerKey, Stream};
 
 /// A closed loop that goes round this often while the clock stands still would never end.
 const MOST_TURNS_IN_NO_TIME: u64 = 1_000_000;
 
 pub(super) struct Producer<'a> {
     pub settings: &'a scenario::Producer,
-    /// From its name, so that its messages draw the same service times whoever else sends.
-    pub key: u64,
+    pub key: ProducerKey,
     pub requests: Requests,
     pub stream: Stream<'a>,
     /// When the message that the stream holds was meant to be sent, until a connection takes it.
@@ -35,7 +34,6 @@ impl<'a> Producer<'a> {
     pub fn new(
         settings: &'a scenario::Producer,
         stream: Stream<'a>,
-        key: u64,
         idle: Vec<ConnectionId>,
     ) -> Self {
         let turns = match settings.source {
@@ -47,7 +45,7 @@ impl<'a> Producer<'a> {
         let (requests, last_turn) = (Requests::default(), (SimTime::START, 0));
         Self {
             settings,
-            key,
+            key: ProducerKey::new(&settings.name),
             requests,
             stream,
             next: None,

@@ -22,6 +22,7 @@ use crate::metrics::Recorder;
 use crate::scenario::{DestinationSettings, Kind, Matching};
 use crate::selector::Selector;
 use crate::topology::Reader;
+use crate::workload::GroupDraws;
 
 impl<'a> Simulation<'a> {
     pub(super) fn new(plan: &'a Plan<'a>, seed: Seed) -> Result<Self> {
@@ -91,7 +92,7 @@ impl<'a> Simulation<'a> {
                     consumer: index,
                     settings: consumer,
                     clients: first..self.clients.len(),
-                    seed: seed.named("consumer").named(&group.name),
+                    draws: GroupDraws::new(seed, &group.name),
                     load: Load::default(),
                 });
             }
@@ -154,7 +155,7 @@ impl<'a> Simulation<'a> {
         for (client, &filter) in clients.clone().map(ClientId::from).zip(filters.iter().cycle()) {
             let terms = Terms {
                 client,
-                prefetch: self.plan.prefetch(consumer, kind),
+                prefetch: self.plan.design.prefetch(consumer, kind),
                 window_bytes: self.broker.consumer_window.unwrap_or(u64::MAX).max(1),
                 exclusive: consumer.exclusive && kind == Kind::Queue,
                 selective: selective && kind == Kind::Queue,
@@ -181,11 +182,9 @@ impl<'a> Simulation<'a> {
                 self.connections.push(Connection::new(ProducerId::from(index), receiver));
             }
             let idle = (first..self.connections.len()).rev().map(ConnectionId::from).collect();
-            let key = Seed::new(0).named(&settings.name).bits();
             self.producers.push(Producer::new(
                 settings,
                 self.plan.workload.stream(index, seed)?,
-                key,
                 idle,
             ));
         }

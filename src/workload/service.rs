@@ -1,0 +1,78 @@
+//! What a message holds in store for a consumer: its service time, and whether an attempt fails.
+//!
+//! Both are the same in every design, whichever instance gets the message and whenever.
+
+use rand::RngExt;
+
+use super::Sampler;
+use crate::Error;
+use crate::engine::{Seed, Span};
+use crate::selector::Value;
+
+/// The draws of one consumer group in one replication.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct GroupDraws(Seed);
+
+/// From a producer's name, so that its messages draw the same whoever else sends.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ProducerKey(u64);
+
+/// The draws of one consumer group for one message.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct MessageDraws(Seed);
+
+impl ProducerKey {
+    pub fn new(producer: &str) -> Self {
+        Self(Seed::new(0).named(producer).bits())
+    }
+}
+
+impl GroupDraws {
+    pub fn new(replication: Seed, group: &str) -> Self {
+        Self(replication.named("consumer").named(group))
+    }
+
+    #[inline]
+    pub fn of(self, producer: ProducerKey, number: u64) -> MessageDraws {
+        MessageDraws(self.0.nth(producer.0.wrapping_add(number)))
+    }
+}
+
+impl MessageDraws {
+    #[inline]
+    pub fn service_time(self, sampler: &Sampler) -> Span {
+        Span::from_nanos_f64(sampler.sample(&mut self.0.draws()))
+    }
+
+    /// Whether the attempt that follows this many `redeliveries` fails.
+    #[inline]
+    pub fn fails(self, redeliveries: u32, failure_rate: f64) -> bool {
+        self.0.nth(redeliveries.into()).draws().random::<f64>() < failure_rate
+    }
+}
+
+/// A property's value as a service time.
+#[inline]
+pub(crate) fn carried_service_time(value: &Value) -> Option<Span> {
+    match *value {
+        Value::Long(millis) => u64::try_from(millis).ok().map(Span::from_millis),
+        Value::Double(millis) => (millis >= 0.0).then(|| Span::from_nanos_f64(millis * 1e6)),
+        _ => None,
+    }
+}
+
+/// The error where [`carried_service_time`] finds none. `number` counts from 0.
+pub(crate) fn no_service_time(
+    consumer: &str,
+    property: &str,
+    producer: &str,
+    number: u64,
+) -> Error {
+    let cause = format!(
+        "consumer `{consumer}` takes its service time from `{property}`, \
+         but in message {} of producer `{producer}` that is missing, negative or not a number",
+        number + 1
+    );
+    Error::bad_input(cause)
+        .help(format!("give every message a time, or add `{property} >= 0` to the selector"))
+}
