@@ -10,6 +10,7 @@ mod metrics;
 mod report;
 mod scenario;
 mod selector;
+mod starter;
 mod study;
 mod topology;
 mod workload;

@@ -6,6 +6,7 @@
 mod args;
 mod check;
 mod completions;
+mod init;
 mod output;
 mod progress;
 mod run;
@@ -27,6 +28,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Arguments),
     Run(run::Arguments),
     Check(check::Arguments),
     Selector(selector::Arguments),
@@ -37,6 +39,7 @@ enum Command {
 impl Command {
     fn run(self) -> Result<Status> {
         match self {
+            Self::Init(arguments) => init::run(&arguments),
             Self::Run(arguments) => run::run(&arguments),
             Self::Check(arguments) => check::run(&arguments),
             Self::Selector(arguments) => selector::run(&arguments),

@@ -24,6 +24,15 @@ pub(crate) fn code_spans(text: &str) -> Vec<(&str, bool)> {
     text.split('`').zip([false, true].into_iter().cycle()).collect()
 }
 
+/// `text` as one word of a POSIX shell command.
+pub(crate) fn shell_word(text: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_./=,:+@%".contains(c);
+    if !text.is_empty() && text.chars().all(is_plain) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
 /// Terminal columns: two for a Chinese character.
 pub(crate) fn columns(text: &str) -> usize {
     text.width()

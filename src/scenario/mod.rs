@@ -32,6 +32,6 @@ pub(crate) use json_schema::json_schema;
 pub use model::Scenario;
 pub(crate) use model::*;
 pub(crate) use suggest::{nearest, suggestion};
-pub(crate) use text::read_text;
+pub(crate) use text::{read_declared_text, read_text};
 pub(crate) use trace_format::*;
 pub(crate) use units::{Quantity, format_duration};

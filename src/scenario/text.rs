@@ -12,6 +12,16 @@ const MAX_FILE_MIB: u64 = 16;
 
 /// The text of a file in UTF-8, UTF-16 or GB18030, without its byte order mark.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
+    read_declared_text(path, |_| None)
+}
+
+/// The same for a file that can declare another encoding, which `declared` finds in its bytes.
+///
+/// UTF-8 and UTF-16 come first, because an editor that converts a file leaves its declaration.
+pub(crate) fn read_declared_text(
+    path: &Path,
+    declared: fn(&[u8]) -> Option<&'static Encoding>,
+) -> Result<String> {
     let refuse =
         |cause: String| Error::bad_input(format!("cannot read {}: {cause}", path.display()));
     let limit = MAX_FILE_MIB << 20;
@@ -23,12 +33,12 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
         return Err(refuse(format!("it is over the limit of {MAX_FILE_MIB} MiB"))
             .help("`each` states many consumers in one table, and a `trace` may be of any size"));
     }
-    decode(&bytes).ok_or_else(|| {
+    decode(&bytes, declared(&bytes)).ok_or_else(|| {
         refuse("it is not text in UTF-8, UTF-16 or GB18030".into()).help("save it as UTF-8")
     })
 }
 
-fn decode(bytes: &[u8]) -> Option<String> {
+fn decode(bytes: &[u8], declared: Option<&'static Encoding>) -> Option<String> {
     let strictly = |encoding: &'static Encoding, bytes| {
         encoding.decode_without_bom_handling_and_without_replacement(bytes).map(String::from)
     };
@@ -37,7 +47,9 @@ fn decode(bytes: &[u8]) -> Option<String> {
         // These files begin with an ASCII character, so its zero byte gives UTF-16 away.
         (None, [_, 0, ..]) => strictly(UTF_16LE, bytes),
         (None, [0, ..]) => strictly(UTF_16BE, bytes),
-        (None, _) => strictly(UTF_8, bytes).or_else(|| strictly(GB18030, bytes)),
+        (None, _) => {
+            [Some(UTF_8), declared, Some(GB18030)].into_iter().find_map(|it| strictly(it?, bytes))
+        }
     };
     let text = text.filter(|text| !text.contains('\0'))?;
     Some(if text.contains('\n') { text } else { text.replace('\r', "\n") })
@@ -64,10 +76,10 @@ mod tests {
             GB18030.encode(text).0.into_owned(),
         ];
         for bytes in cases {
-            assert_eq!(decode(&bytes).as_deref(), Some(text), "{bytes:?}");
+            assert_eq!(decode(&bytes, None).as_deref(), Some(text), "{bytes:?}");
         }
-        assert_eq!(decode(b"a = 1\rb = 2").as_deref(), Some("a = 1\nb = 2"));
-        assert_eq!(decode(b"PK\x03\x04\0\0"), None);
+        assert_eq!(decode(b"a = 1\rb = 2", None).as_deref(), Some("a = 1\nb = 2"));
+        assert_eq!(decode(b"PK\x03\x04\0\0", None), None);
     }
 
     #[test]

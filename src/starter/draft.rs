@@ -1,0 +1,172 @@
+//! The parts of a starter, and their order on the page.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+
+use super::sheet::{Line, Sheet};
+
+const OPENING: &str = "\
+# A scenario states one workload (producers and consumers), and the designs that could carry it.
+#
+#   brokersim check FILE            finds messages that no consumer wants, without simulating
+#   brokersim run FILE --out DIR    compares the designs, and writes a report with charts
+#   brokersim sweep FILE            repeats that for each value in [sweep]
+#   brokersim advise FILE           searches for the cheapest design that meets the objectives
+";
+
+const ANY_OBJECTIVE: (&str, u32) = ("latency_ms.p99", 1000);
+
+pub(super) struct Draft {
+    /// `duration` and the like.
+    pub run: Vec<Line>,
+    pub broker: Vec<Line>,
+    pub producer: Producer,
+    pub about_consumers: String,
+    pub consumers: Vec<Consumer>,
+    pub designs: Vec<Design>,
+    /// A metric of these consumers and its maximum, if there is a better one than for any workload.
+    pub objective: Option<(&'static str, u32)>,
+    /// A heading, and what of a source was left out.
+    pub unused: Option<(String, Vec<String>)>,
+}
+
+pub(super) struct Producer {
+    pub name: &'static str,
+    pub about: String,
+    /// Listed below `about`.
+    pub facts: Vec<String>,
+    pub lines: Vec<Line>,
+    pub properties: Vec<Line>,
+    /// The key that sets the load, and values to try.
+    pub sweep: (&'static str, &'static str),
+}
+
+pub(super) struct Consumer {
+    pub name: String,
+    pub count: u32,
+    pub enabled: bool,
+    pub lines: Vec<Line>,
+}
+
+#[derive(Default)]
+pub(super) struct Design {
+    pub name: String,
+    pub about: String,
+    pub lines: Vec<Line>,
+    /// By name.
+    pub destinations: Vec<(String, Vec<Line>)>,
+    /// What it changes in consumers, by name.
+    pub consumers: IndexMap<String, Vec<Line>>,
+}
+
+impl Design {
+    pub fn new(name: &str, about: impl Into<String>, lines: impl Into<Vec<Line>>) -> Self {
+        Self { name: name.to_owned(), about: about.into(), lines: lines.into(), ..Self::default() }
+    }
+
+    pub fn change(&mut self, consumer: &str, line: Line) {
+        self.consumers.entry(consumer.to_owned()).or_default().push(line);
+    }
+
+    /// On a topic every instance would otherwise get a copy of its own.
+    pub fn share(&mut self, consumer: &Consumer) {
+        if consumer.count > 1 {
+            self.change(
+                &consumer.name,
+                Line::toml("shared", true).remark("its instances share the work"),
+            );
+        }
+    }
+}
+
+impl Draft {
+    /// Makes room for other consumers: designs and the objective are about the present ones.
+    pub fn clear_consumers(&mut self) {
+        (self.consumers, self.designs, self.objective) = Default::default();
+    }
+
+    /// Adds a consumer, under another name if its own is taken, and tells which.
+    pub fn add_consumer(&mut self, mut consumer: Consumer) -> String {
+        let is_taken = |name: &str| self.consumers.iter().any(|other| other.name == name);
+        consumer.name = unique(&consumer.name, is_taken);
+        self.consumers.push_mut(consumer).name.clone()
+    }
+
+    pub fn add_design(&mut self, mut design: Design) {
+        let is_taken = |name: &str| self.designs.iter().any(|other| other.name == name);
+        design.name = unique(&design.name, is_taken);
+        self.designs.push(design);
+    }
+
+    pub fn write(&self, path: &Path) -> String {
+        let mut sheet = Sheet::default();
+        sheet.verbatim(OPENING);
+        sheet.gap();
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        sheet.lines(&[Line::toml("format", 1), Line::text("name", &name)]);
+        sheet.lines(&self.run);
+        sheet.gap();
+        sheet.table(&["broker"], &self.broker);
+        self.write_workload(&mut sheet);
+        self.designs.iter().for_each(|design| write_design(design, &mut sheet));
+        sheet.gap();
+        sheet.comment(
+            "What a design has to achieve. A metric is a path into the result of `run --json`.",
+        );
+        let (metric, max) = self.objective.unwrap_or(ANY_OBJECTIVE);
+        sheet.verbatim("[[objective]]\n");
+        sheet.lines(&[Line::text("metric", metric), Line::toml("max", max)]);
+        sheet.gap();
+        sheet.comment("Any key can be varied. `run` ignores this table.");
+        let (key, values) = self.producer.sweep;
+        let key = format!("producer.{}.{key}", self.producer.name);
+        sheet.table(&["sweep"], &[Line::toml(&key, values)]);
+        if let Some((heading, items)) = &self.unused {
+            sheet.gap();
+            sheet.comment(heading);
+            items.iter().for_each(|item| sheet.bullet(item));
+        }
+        sheet.finish()
+    }
+
+    fn write_workload(&self, sheet: &mut Sheet) {
+        let producer = &self.producer;
+        sheet.gap();
+        sheet.comment(&producer.about);
+        producer.facts.iter().for_each(|fact| sheet.bullet(fact));
+        sheet.item("producer", producer.name, &producer.lines);
+        sheet.table(&["producer", "properties"], &producer.properties);
+        for (index, consumer) in self.consumers.iter().enumerate() {
+            sheet.gap();
+            if index == 0 {
+                sheet.comment(&self.about_consumers);
+            }
+            sheet.item("consumer", &consumer.name, &consumer.lines);
+            sheet.lines(&[Line::toml("count", consumer.count)]);
+            if !consumer.enabled {
+                sheet.lines(&[Line::toml("enabled", false).remark("its own design turns it on")]);
+            }
+        }
+    }
+}
+
+fn write_design(design: &Design, sheet: &mut Sheet) {
+    sheet.gap();
+    sheet.comment(&design.about);
+    sheet.item("design", &design.name, &design.lines);
+    for (name, lines) in &design.destinations {
+        sheet.item("design.destination", name, lines);
+    }
+    for (name, lines) in &design.consumers {
+        sheet.table(&["design", "consumer", name], lines);
+    }
+}
+
+/// `wanted`, with a number after it if it is taken.
+pub(super) fn unique(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let wanted = if wanted.trim().is_empty() { "blank" } else { wanted };
+    let numbered = (2..).map(|number| format!("{wanted}-{number}"));
+    let mut names = std::iter::once(wanted.to_owned()).chain(numbered);
+    names.find(|name| !is_taken(name)).expect("the numbers outlast the names")
+}

@@ -1,0 +1,106 @@
+//! TOML with comments, in which users' text can neither end a string nor leave a comment.
+
+use std::fmt::Display;
+
+use crate::report::text::{columns, visible, wrap};
+use crate::scenario::key_path;
+
+const WIDTH: usize = 100;
+/// Where a remark begins, if its line leaves room.
+const REMARK_COLUMN: usize = 30;
+
+/// One `key = value` line.
+#[derive(Clone, Debug)]
+pub(super) struct Line {
+    pub key: String,
+    /// Already in TOML.
+    pub value: String,
+    pub remark: String,
+}
+
+impl Line {
+    pub fn toml(key: &str, value: impl Display) -> Self {
+        Self { key: key.to_owned(), value: value.to_string(), remark: String::new() }
+    }
+
+    pub fn text(key: &str, text: &str) -> Self {
+        Self::toml(key, quoted(text))
+    }
+
+    pub fn remark(self, remark: impl Into<String>) -> Self {
+        Self { remark: remark.into(), ..self }
+    }
+}
+
+/// A TOML string on one line.
+pub(super) fn quoted(text: &str) -> String {
+    // A JSON string is one, except that TOML also wants DEL escaped.
+    serde_json::Value::from(text).to_string().replace('\x7f', r"\u007f")
+}
+
+pub(super) fn list(items: impl IntoIterator<Item = String>) -> String {
+    format!("[{}]", Vec::from_iter(items).join(", "))
+}
+
+#[derive(Default)]
+pub(super) struct Sheet(String);
+
+impl Sheet {
+    pub fn gap(&mut self) {
+        self.0.push('\n');
+    }
+
+    pub fn comment(&mut self, text: &str) {
+        if !text.is_empty() {
+            self.wrapped("# ", "# ", text);
+        }
+    }
+
+    pub fn bullet(&mut self, text: &str) {
+        self.wrapped("# - ", "#   ", text);
+    }
+
+    fn wrapped(&mut self, first: &str, further: &str, text: &str) {
+        for (index, line) in wrap(&visible(text), WIDTH - first.len()).iter().enumerate() {
+            self.0.extend([if index == 0 { first } else { further }, line, "\n"]);
+        }
+    }
+
+    /// `[keys]` and its lines, if there are any.
+    pub fn table(&mut self, keys: &[&str], lines: &[Line]) {
+        if !lines.is_empty() {
+            self.0.extend(["[", &key_path::join(keys), "]\n"]);
+            self.lines(lines);
+        }
+    }
+
+    /// One more `[[array]]`.
+    pub fn item(&mut self, array: &str, name: &str, lines: &[Line]) {
+        self.0.extend(["[[", array, "]]\n"]);
+        self.lines(&[Line::text("name", name)]);
+        self.lines(lines);
+    }
+
+    pub fn lines(&mut self, lines: &[Line]) {
+        for Line { key, value, remark } in lines {
+            let (line, remark) = (format!("{} = {value}", key_path::join([key])), visible(remark));
+            let padding = " ".repeat(REMARK_COLUMN.saturating_sub(columns(&line)).max(2));
+            let remarked = format!("{line}{padding}# {remark}");
+            if remark.is_empty() || columns(&remarked) > WIDTH {
+                self.comment(&remark);
+                self.0.extend([&line, "\n"]);
+            } else {
+                self.0.extend([&remarked, "\n"]);
+            }
+        }
+    }
+
+    /// The project's own TOML.
+    pub fn verbatim(&mut self, text: &str) {
+        self.0.push_str(text);
+    }
+
+    pub fn finish(self) -> String {
+        self.0
+    }
+}
