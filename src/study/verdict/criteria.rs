@@ -94,7 +94,7 @@ fn loss(winner: &Standing, loser: &Standing) -> Option<String> {
     };
     let (mine, aside) = (loser.shortfall.describe(), gap.aside(format::percent));
     let state = if loser.result.unstable {
-        format!("{}. It ", instability(loser.result))
+        format!("{}. It ", instability(&loser.result))
     } else {
         String::new()
     };
@@ -104,7 +104,7 @@ fn loss(winner: &Standing, loser: &Standing) -> Option<String> {
 /// Throwing the backlog away is no cure for it.
 fn stability(winner: &Standing, loser: &Standing) -> Option<String> {
     (loser.result.unstable && !winner.result.unstable && !winner.sheds_more_than(loser))
-        .then(|| instability(loser.result))
+        .then(|| instability(&loser.result))
 }
 
 /// `is unstable: ...`, for a design that is.
@@ -171,7 +171,7 @@ fn mean_latency(winner: &Standing, loser: &Standing) -> Option<String> {
     latency("mean latency", (winner, &winner.mean), (loser, &loser.mean)).filter(|_| !is_trade)
 }
 
-type ByConsumer<'a> = IndexMap<Option<&'a str>, Figure>;
+type ByConsumer = IndexMap<Option<String>, Figure>;
 
 /// Each design is judged by whom it treats worst, since an overall figure can hide a small consumer.
 fn latency(
@@ -203,15 +203,21 @@ pub(super) struct Slowdown<'a> {
 
 /// Where `these` are furthest above `those`, if they clearly are anywhere.
 pub(super) fn worst_slowdown<'a>(
-    these: &ByConsumer<'a>,
-    those: &ByConsumer<'a>,
+    these: &'a ByConsumer,
+    those: &ByConsumer,
     is_random: bool,
 ) -> Option<Slowdown<'a>> {
-    let slowdowns = these.iter().filter_map(|(&consumer, slow)| {
-        let fast = those.get(&consumer)?;
+    let slowdowns = these.iter().filter_map(|(consumer, slow)| {
+        let fast = those.get(consumer)?;
         let gap = slow.above(fast, LATENCY_MS, is_random)?;
         let ratio = slow.value / fast.value.max(LATENCY_MS.absolute);
-        Some(Slowdown { consumer, slow: slow.value, fast: fast.value, ratio, gap })
+        Some(Slowdown {
+            consumer: consumer.as_deref(),
+            slow: slow.value,
+            fast: fast.value,
+            ratio,
+            gap,
+        })
     });
     slowdowns.reduce(|worst, next| if next.ratio > worst.ratio { next } else { worst })
 }

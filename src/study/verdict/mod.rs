@@ -5,12 +5,14 @@
 
 mod criteria;
 mod paired;
+mod rivals;
 mod standing;
 #[cfg(test)]
 mod tests;
 mod wording;
 
 use self::criteria::{CRITERIA, Criterion};
+pub(super) use self::rivals::Rival;
 use self::standing::Standing;
 use crate::broker::Plan;
 use crate::metrics::{DesignResult, Verdict};
@@ -18,7 +20,7 @@ use crate::scenario::Scenario;
 
 /// Why a design dropped out.
 struct Defeat<'a> {
-    loser: &'a Standing<'a>,
+    loser: &'a Standing,
     criterion: &'static Criterion,
     reason: String,
 }
@@ -30,6 +32,15 @@ pub(super) fn decide(scenario: &Scenario, plans: &[Plan<'_>], results: &[DesignR
         .zip(results)
         .map(|(plan, result)| Standing::new(scenario, plan, result))
         .collect();
+    let (best, defeats) = eliminate(&standings);
+    Verdict {
+        best: (best.len() == 1).then(|| best[0].name().to_owned()),
+        reasons: wording::reasons(scenario, &standings, &best, &defeats),
+    }
+}
+
+/// The designs that nothing beats, and why each other one lost.
+fn eliminate(standings: &[Standing]) -> (Vec<&Standing>, Vec<Defeat<'_>>) {
     let mut contenders: Vec<&Standing> = standings.iter().collect();
     let mut defeats = Vec::new();
     for criterion in &CRITERIA {
@@ -47,8 +58,5 @@ pub(super) fn decide(scenario: &Scenario, plans: &[Plan<'_>], results: &[DesignR
             contenders = left;
         }
     }
-    Verdict {
-        best: (contenders.len() == 1).then(|| contenders[0].name().to_owned()),
-        reasons: wording::reasons(scenario, &standings, &contenders, &defeats),
-    }
+    (contenders, defeats)
 }

@@ -6,7 +6,7 @@ use super::paired::Figure;
 use crate::broker::Plan;
 use crate::engine::SimTime;
 use crate::format;
-use crate::metrics::{DesignResult, Latency, ObjectiveResult};
+use crate::metrics::{DesignResult, Detail, Latency, ObjectiveResult};
 use crate::scenario::{Kind, Scenario, Source};
 use crate::study::floor::{Floor, Scope, Statistic};
 use crate::study::objectives::{allows_loss, shed_share};
@@ -16,8 +16,10 @@ const OVERDUE: f64 = 0.1;
 /// Designs whose copies per message differ by this ratio do different jobs.
 const DIFFERENT_WORK: f64 = 1.05;
 
-pub(super) struct Standing<'a> {
-    pub result: &'a DesignResult,
+#[derive(Clone)]
+pub(super) struct Standing {
+    /// Without its destinations, and with no detail but the replications.
+    pub result: DesignResult,
     pub is_random: bool,
     pub is_closed_loop: bool,
     pub shortfall: Shortfall,
@@ -31,12 +33,12 @@ pub(super) struct Standing<'a> {
     pub may_lose: bool,
     pub copies: f64,
     /// Of all messages (`None`), and of each consumer's. Unfinished ones count at their age.
-    pub p99: IndexMap<Option<&'a str>, Figure>,
-    pub mean: IndexMap<Option<&'a str>, Figure>,
+    pub p99: IndexMap<Option<String>, Figure>,
+    pub mean: IndexMap<Option<String>, Figure>,
 }
 
-impl<'a> Standing<'a> {
-    pub fn new(scenario: &Scenario, plan: &Plan<'_>, result: &'a DesignResult) -> Self {
+impl Standing {
+    pub fn new(scenario: &Scenario, plan: &Plan<'_>, result: &DesignResult) -> Self {
         let shortfalls = Shortfall::of_each(scenario, plan, result);
         let (mut p99, mut mean) = (IndexMap::new(), IndexMap::new());
         for consumer in
@@ -49,14 +51,16 @@ impl<'a> Standing<'a> {
                 };
                 let value = floor.value(statistic)?.max(of(result).unwrap_or(0.0));
                 let samples = result.detail.replications.iter().map(|run| of(run).unwrap_or(value));
-                Some((consumer, Figure { value, samples: samples.collect() }))
+                Some((consumer.map(str::to_owned), Figure { value, samples: samples.collect() }))
             };
             p99.extend(figure(Statistic::Quantile(0.99), |latency| latency.p99));
             mean.extend(figure(Statistic::Mean, |latency| latency.mean));
         }
         let mut sources = plan.design.producers.iter().map(|producer| &producer.source);
+        let detail =
+            Detail { replications: result.detail.replications.clone(), ..Detail::default() };
         Self {
-            result,
+            result: DesignResult { destinations: IndexMap::new(), detail, ..result.clone() },
             is_random: scenario.is_random,
             is_closed_loop: sources.any(|source| matches!(source, Source::ClosedLoop { .. })),
             shortfall: Shortfall::of(scenario, plan, result),
@@ -72,11 +76,11 @@ impl<'a> Standing<'a> {
         }
     }
 
-    pub fn name(&self) -> &'a str {
+    pub fn name(&self) -> &str {
         &self.result.name
     }
 
-    pub fn missed(&self) -> impl Iterator<Item = &'a ObjectiveResult> + use<'a> {
+    pub fn missed(&self) -> impl Iterator<Item = &ObjectiveResult> {
         self.result.objectives.iter().filter(|objective| !objective.met)
     }
 
@@ -110,6 +114,7 @@ pub(in crate::study) fn copies_per_message(result: &DesignResult) -> f64 {
 ///
 /// One that nobody wants counts the same whether it is unrouted, unmatched, expired or a zombie,
 /// so no design gains by how it gets rid of them.
+#[derive(Clone)]
 pub(in crate::study) struct Shortfall {
     /// Of all produced. A copy counts as its part of a message.
     pub share: f64,

@@ -34,7 +34,7 @@ pub(super) fn reasons(
 }
 
 fn alone(design: &Standing) -> String {
-    let (name, result) = (design.name(), design.result);
+    let (name, result) = (design.name(), &design.result);
     let state = match (result.unstable, design.shortfall.share > 0.0) {
         (true, _) => "is unstable",
         (false, true) => "is stable but leaves messages unprocessed",
@@ -110,7 +110,7 @@ fn tie(all: &[Standing], best: &[&Standing]) -> Vec<String> {
 fn lost(Defeat { loser, reason, .. }: &Defeat) -> String {
     let mut text = format!("`{}` {reason}.", loser.name());
     if loser.result.unstable && !reason.starts_with("is unstable") {
-        text += &format!(" It {}.", instability(loser.result));
+        text += &format!(" It {}.", instability(&loser.result));
     }
     text
 }
@@ -118,7 +118,7 @@ fn lost(Defeat { loser, reason, .. }: &Defeat) -> String {
 /// What is wrong with a design that was not beaten.
 fn faults(design: &Standing) -> impl Iterator<Item = String> {
     let missed = design.missed().next().map(|_| misses(design));
-    let unstable = design.result.unstable.then(|| instability(design.result));
+    let unstable = design.result.unstable.then(|| instability(&design.result));
     let short =
         (design.shortfall.share > 0.0).then(|| format!("leaves {}", design.shortfall.describe()));
     [missed, unstable, short].into_iter().flatten()
