@@ -2,7 +2,9 @@
 //!
 //! A thread sleeps until it is given work, queues for a core, and keeps it until it runs out of work
 //! or its time slice ends while others wait. Getting a core costs a context switch, so a thread that
-//! finds many messages waiting is cheap for each, and one that is woken for each is dear.
+//! finds many messages waiting is cheap for each, and one that is woken for each is dear. A waiting
+//! worker cuts the slice short, as a thread that is handed work does under Linux; that is why load
+//! spread over many destinations is switched so much more.
 
 use std::collections::VecDeque;
 
@@ -33,7 +35,7 @@ struct Thread {
     role: Role,
     /// Running, or queued to run.
     awake: bool,
-    /// When it last left a core, or while it has one, when its slice ends.
+    /// When it last got a core or left one.
     moment: SimTime,
 }
 
@@ -41,7 +43,9 @@ pub(super) struct Scheduler {
     threads: Vec<Thread>,
     free_cores: u32,
     runnable: VecDeque<ThreadId>,
+    runnable_workers: u32,
     time_slice: Span,
+    worker_wait: Span,
     switch: Span,
     /// What a wake-up costs on top once the thread's data has left the caches, which takes `cold_after`.
     cold_extra: Span,
@@ -72,7 +76,9 @@ impl Scheduler {
             threads: Vec::new(),
             free_cores: broker.cores,
             runnable: VecDeque::new(),
+            runnable_workers: 0,
             time_slice: broker.time_slice,
+            worker_wait: broker.worker_wait,
             switch: broker.cost.context_switch,
             cold_extra: broker.cost.context_switch.scaled(broker.cold_factor - 1.0),
             cold_after: broker.cold_after,
@@ -105,7 +111,7 @@ impl Scheduler {
             pool.peak = pool.peak.max(pool.busy);
         }
         if self.free_cores == 0 {
-            self.runnable.push_back(thread);
+            self.queue_for_core(thread);
             return None;
         }
         self.free_cores -= 1;
@@ -115,16 +121,16 @@ impl Scheduler {
     /// Whether a running thread has had its share, and must let another run.
     #[inline]
     pub fn must_yield(&mut self, thread: ThreadId, now: SimTime) -> bool {
-        now >= self.threads[thread].moment
-            && (!self.runnable.is_empty()
-                || self.pool_of(thread).is_some_and(|pool| !pool.waiting.is_empty()))
+        let ran = now - self.threads[thread].moment;
+        let keeps_pool_waiting = self.pool_of(thread).is_some_and(|pool| !pool.waiting.is_empty());
+        self.is_overdue(ran) || (keeps_pool_waiting && ran >= self.worker_wait)
     }
 
     /// A running thread goes to sleep, or yields. The caller must run whoever gets its core.
     #[inline]
     pub fn leave_core(&mut self, thread: ThreadId, now: SimTime, has_work: bool) -> Option<Grant> {
         self.threads[thread].awake = has_work;
-        let slice_end = std::mem::replace(&mut self.threads[thread].moment, now);
+        let started = std::mem::replace(&mut self.threads[thread].moment, now);
         let mut to_queue = has_work.then_some(thread);
         if let Some(pool) = self.pool_of(thread) {
             match pool.waiting.pop_front() {
@@ -132,20 +138,39 @@ impl Scheduler {
                 // The same pool thread goes on with another destination, which takes no switch.
                 Some(next) => {
                     pool.waiting.extend(to_queue.replace(next));
-                    if now < slice_end || self.runnable.is_empty() {
+                    if !self.is_overdue(now - started) {
                         self.threads[next].moment =
-                            if now < slice_end { slice_end } else { now + self.time_slice };
+                            if self.runnable.is_empty() { now } else { started };
                         return Some(Grant { thread: next, switch: Span::ZERO });
                     }
                 }
             }
         }
         if let Some(thread) = to_queue {
-            self.runnable.push_back(thread);
+            self.queue_for_core(thread);
         }
-        let next = self.runnable.pop_front();
-        self.free_cores += u32::from(next.is_none());
-        next.map(|next| self.switch_to(next, now))
+        let Some(next) = self.runnable.pop_front() else {
+            self.free_cores += 1;
+            return None;
+        };
+        self.runnable_workers -= u32::from(self.is_worker(next));
+        Some(self.switch_to(next, now))
+    }
+
+    #[inline]
+    fn is_overdue(&self, ran: Span) -> bool {
+        (self.runnable_workers > 0 && ran >= self.worker_wait)
+            || (!self.runnable.is_empty() && ran >= self.time_slice)
+    }
+
+    fn queue_for_core(&mut self, thread: ThreadId) {
+        self.runnable.push_back(thread);
+        self.runnable_workers += u32::from(self.is_worker(thread));
+    }
+
+    #[inline]
+    fn is_worker(&self, thread: ThreadId) -> bool {
+        matches!(self.threads[thread].role, Role::Worker(_))
     }
 
     pub fn switches(&self) -> u64 {
@@ -167,12 +192,13 @@ impl Scheduler {
             away.as_nanos() as f64 / self.cold_after.as_nanos() as f64
         };
         let switch = self.switch + self.cold_extra.scaled(chill);
-        self.threads[thread].moment = now + switch + self.time_slice;
+        self.threads[thread].moment = now + switch;
         Grant { thread, switch }
     }
 
     #[inline]
     fn pool_of(&mut self, thread: ThreadId) -> Option<&mut Pool> {
-        self.pool.as_mut().filter(|_| matches!(self.threads[thread].role, Role::Worker(_)))
+        let is_worker = self.is_worker(thread);
+        self.pool.as_mut().filter(|_| is_worker)
     }
 }

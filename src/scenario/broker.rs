@@ -18,6 +18,8 @@ pub(crate) struct BrokerSettings {
     pub max_threads: Option<u32>,
     /// How long a thread keeps its core while others wait for one.
     pub time_slice: Span,
+    /// The same, while a destination's worker is among those that wait.
+    pub worker_wait: Span,
     /// After this long asleep, a thread's wake-up costs `cold_factor` times `cost.context_switch`.
     pub cold_after: Span,
     pub cold_factor: f64,

@@ -297,6 +297,7 @@ pub(super) static BROKER_WIDE: &[Key] = keys! {
     threads_per_destination: Whole, "Dedicated threads for each destination.";
     max_threads: Limit(&Whole), "The most threads that the broker can have.";
     time_slice: DURATION, "How long a thread keeps its core while others wait for one.";
+    worker_wait: DURATION, "How long a thread keeps its core while a destination's worker waits for one.";
     cold_after: DURATION, "A thread that has slept this long wakes with cold caches.";
     cold_factor: Number, "How many times `cost.context_switch` a cold wake-up costs.";
     total_memory: Limit(&SIZE), "Memory for messages, shared by all destinations.";

@@ -24,6 +24,7 @@ pub(super) fn settings(profile: &Profile) -> Result<BrokerSettings> {
         threads_per_destination: field("threads_per_destination").whole(1..=1000)?,
         max_threads: field("max_threads").limit(Field::positive_count)?,
         time_slice: field("time_slice").positive_span()?,
+        worker_wait: field("worker_wait").span()?,
         cold_after: field("cold_after").span()?,
         cold_factor: field("cold_factor").number_in(1.0..=1000.0)?,
         total_memory: field("total_memory").limit(Field::positive_bytes)?,
