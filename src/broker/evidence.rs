@@ -95,20 +95,36 @@ pub(crate) enum Mishap {
     Expired,
     DeadLettered,
     Dropped,
+    Missed,
     Redelivered,
     TimedOut,
 }
 
-/// The work of one group of instances after the warm-up.
+/// The work of one group of instances.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Load {
-    /// Messages for it. One that several groups want is split evenly between them.
-    pub offered: f64,
-    pub finished: u64,
-    /// Time in service, and waiting to redeliver.
-    pub busy: Span,
+    pub flow: Flow,
+    /// After the warm-up: time that its instances sat out redelivery delays, and the busiest one's work.
     pub redelivery_waits: Span,
     pub busiest_instance: Span,
-    /// Unfinished messages that it wants, at the end.
-    pub remaining: f64,
+    /// The stretch over which it fell furthest behind, with every instance at work.
+    pub worst_spell: Option<Spell>,
+}
+
+/// Running counts, of which the difference between two moments is what matters.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Flow {
+    /// Messages that the group wants; those of them that any instance of any group finished; and those that it finished itself.
+    pub wanted: u64,
+    pub served: u64,
+    pub finished: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Spell {
+    pub since: SimTime,
+    pub until: SimTime,
+    pub finished: u64,
+    /// Messages that came and that nobody finished.
+    pub shortfall: u64,
 }

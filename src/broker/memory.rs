@@ -96,7 +96,7 @@ impl Memory {
         let account = &self.accounts[destination];
         if account.used >= account.full_at {
             Some(Shortage::MemoryLimit)
-        } else if self.used >= self.limit {
+        } else if self.used >= self.limit && !self.pages(account) {
             Some(Shortage::TotalMemory)
         } else {
             (needs_store && self.stored >= self.store_limit).then_some(Shortage::StoreLimit)
@@ -105,7 +105,16 @@ impl Memory {
 
     #[inline]
     pub fn should_spool(&self, destination: DestinationId) -> bool {
-        self.accounts[destination].used >= self.accounts[destination].spool_at
+        let account = &self.accounts[destination];
+        account.used >= account.spool_at || (self.used >= self.limit && self.pages(account))
+    }
+
+    /// Where ActiveMQ Classic blocks every producer once the shared memory is full, Artemis pages.
+    #[inline]
+    fn pages(&self, account: &Account) -> bool {
+        self.matching == Matching::Cursor
+            && account.full_at == u64::MAX
+            && account.spool_at < u64::MAX
     }
 
     /// Whether a spooled message may be read back now.
@@ -114,10 +123,9 @@ impl Memory {
         let cache_is_full = self.matching == Matching::Window
             && message.persistent
             && account.used >= account.spool_at;
-        let has_room =
-            self.used < self.limit && account.used < account.load_until && !cache_is_full;
         // An empty destination always makes progress, however small its share.
-        has_room || (account.used == 0 && self.used < self.limit)
+        let has_room = account.used == 0 || (account.used < account.load_until && !cache_is_full);
+        has_room && (self.used < self.limit || self.pages(account))
     }
 
     #[inline]

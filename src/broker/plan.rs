@@ -16,8 +16,8 @@ pub(crate) struct Plan<'a> {
     pub workload: Workload,
     pub topology: Topology,
     pub cast: Cast,
-    pub(super) duration: Span,
-    pub(super) warmup: Span,
+    pub duration: Span,
+    pub warmup: Span,
     pub(super) limits: Limits,
     /// For each destination, its readers' selectors, unless none has one.
     pub(super) selectors: Vec<Option<SelectorIndex>>,
@@ -95,6 +95,12 @@ impl<'a> Plan<'a> {
     /// Whether anything but the selectors looks at a message's properties.
     pub(super) fn reads_properties(&self) -> bool {
         self.group_slot.is_some() || !self.service_slots.is_empty() || !self.poisons.is_empty()
+    }
+
+    /// The positions of a consumer's groups among those of all consumers.
+    pub fn teams_of(&self, consumer: usize) -> std::ops::Range<usize> {
+        let first = self.first_teams[consumer];
+        first..first + self.design.consumers[consumer].groups.len()
     }
 
     pub(super) fn team(&self, reader: &Reader) -> TeamId {

@@ -78,6 +78,8 @@ pub struct MessageCounts {
     /// Those of `remaining` that no consumer of their destination wants.
     pub zombies: f64,
     pub redelivered: f64,
+    /// Copies that a topic never made, as a non-durable subscriber was offline.
+    pub missed: f64,
 }
 
 /// Milliseconds, of finished messages only: every figure is `None` where there are none.

@@ -52,7 +52,7 @@ absorb_fields! {
     DesignResult { messages, throughput_per_s, oldest_ms, depth, broker, producers, consumers, destinations, drains, detail }
     MessageCounts {
         produced, unrouted, unmatched, rejected, unsent, enqueued, consumed, expired, dead_lettered, dropped,
-        remaining, zombies, redelivered
+        remaining, zombies, redelivered, missed
     }
     Depth { mean, max, end, in_flight, growth_per_s }
     BrokerResult {

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use indexmap::IndexSet;
 use rayon::prelude::*;
 
+use super::diagnose::diagnose;
 use super::{Progress, objectives, stability, verdict};
 use crate::broker::{Plan, Replication, simulate};
 use crate::engine::Seed;
@@ -109,7 +110,7 @@ fn conclude(
     let mut result = summarize(results);
     result.unstable = stability::is_unstable(plan, scenario.duration, &result);
     result.objectives = objectives::assess(&scenario.objectives, &result);
-    let _ = evidence;
+    result.diagnoses = diagnose(plan, &result, &evidence);
     result
 }
 

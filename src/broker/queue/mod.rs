@@ -101,8 +101,7 @@ impl Queue {
             cx.outbox.effort.evaluations += self.window.len() as u64;
         }
         self.wake(seat);
-        self.owed += 1;
-        self.stirred = true;
+        self.owe_pass_unless_empty();
     }
 
     /// The client gives back what it holds through [`Self::give_back`].
@@ -114,8 +113,13 @@ impl Queue {
         }
         self.roster.close(seat);
         self.wake_all |= groups_lost > 0 || self.roster.terms(seat).exclusive;
-        self.owed += 1;
-        self.stirred = true;
+        self.owe_pass_unless_empty();
+    }
+
+    /// A thousand consumers that connect together do not do so in one instant, nor wake a thousand workers at once.
+    fn owe_pass_unless_empty(&mut self) {
+        self.owed += u64::from(!self.is_empty());
+        self.stirred |= !self.is_empty();
     }
 
     /// Closes a seat that was lent for one request.

@@ -40,7 +40,10 @@ impl Queue {
             self.woken.clear();
             self.wake_all = false;
         } else {
-            if self.prioritized {
+            if page
+                .first()
+                .is_some_and(|&first| self.window.has_tier_after(self.tier(first, cx.messages)))
+            {
                 page.drain(..).for_each(|message| self.mix_in(message, cx));
             }
             self.offer_waiting(&mut passed, cx);
@@ -166,8 +169,15 @@ impl Queue {
             Matching::Cursor => self.roster.open_selective(),
             Matching::Scan => self.roster.ready_selective(),
         };
-        let tier = 1 + rank(cx.messages[message].priority, self.prioritized);
-        self.window.push(tier, message, &cx.messages.audience(message).filters);
+        self.window.push(
+            self.tier(message, cx.messages),
+            message,
+            &cx.messages.audience(message).filters,
+        );
+    }
+
+    fn tier(&self, message: MessageId, messages: &Messages) -> usize {
+        1 + rank(messages[message].priority, self.prioritized)
     }
 
     /// Charges for offering in vain the messages up to the `count`-th that stays.

@@ -108,6 +108,10 @@ impl Window {
         self.holes += 1;
     }
 
+    pub fn has_tier_after(&self, tier: usize) -> bool {
+        self.tiers.iter().skip(tier + 1).any(|later| later.len > 0)
+    }
+
     /// How many messages a scan meets before this one.
     pub fn count_ahead_of(&self, place: Place) -> u64 {
         let earlier_tiers: u64 = self.tiers[..place.tier()].iter().map(|tier| tier.len).sum();

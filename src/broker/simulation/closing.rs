@@ -1,5 +1,6 @@
 //! The end of a run: accounts for every message that is still somewhere.
 
+use super::destinations::Channel;
 use super::network::{Incoming, Packet};
 use super::{Replication, Simulation};
 use crate::Result;
@@ -26,6 +27,7 @@ impl Simulation<'_> {
         if let Some(error) = self.error.take() {
             return Err(error);
         }
+        self.count_unpaid_passes();
         let broker = self.broker_result();
         for team in &mut self.teams {
             team.load.busiest_instance = self.clients[team.clients.clone()]
@@ -101,13 +103,22 @@ impl Simulation<'_> {
                 in_flight,
                 zombie,
             });
-            for &team in &audience.teams {
-                self.teams[team].load.remaining += 1.0 / audience.teams.len() as f64;
-            }
+
             if zombie {
                 let oldest =
                     self.evidence.oldest_zombies.entry(destination).or_insert(message.sent);
                 *oldest = message.sent.min(*oldest);
+            }
+        }
+    }
+
+    /// A busy worker puts these off, but makes them in the end.
+    fn count_unpaid_passes(&mut self) {
+        for destination in &self.destinations {
+            if let Channel::Queue(queue) = &destination.channel {
+                let unpaid =
+                    queue.idle_passes_owed().saturating_mul(queue.evaluations_per_idle_pass());
+                self.processor.evaluations = self.processor.evaluations.saturating_add(unpaid);
             }
         }
     }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::network::Incoming;
 use super::{Event, Simulation};
-use crate::broker::evidence::{Load, Mishap};
+use crate::broker::evidence::{Flow, Load, Mishap};
 use crate::broker::ids::{ClientId, DestinationId, MessageId, SeatId, TeamId, ThreadId};
 use crate::broker::moves::Delivery;
 use crate::broker::plan::ServiceTime;
@@ -23,6 +23,8 @@ pub(super) struct Team<'a> {
     pub clients: Range<usize>,
     pub draws: GroupDraws,
     pub load: Load,
+    /// When an instance was last seen without work, and the counts at that time.
+    pub last_rest: (SimTime, Flow),
 }
 
 pub(super) struct Client {
@@ -90,8 +92,7 @@ impl Simulation<'_> {
         if let Some(job) = interrupted {
             let unspent = self.recorder.vacated(self.teams[team].consumer, self.now, job.until);
             let load = &mut self.teams[team].load;
-            (load.busy, load.redelivery_waits) =
-                (load.busy - unspent, load.redelivery_waits - unspent);
+            load.redelivery_waits = load.redelivery_waits - unspent;
             client.busy = client.busy - unspent;
         }
         for (destination, seat) in client.seats.clone() {
@@ -162,9 +163,8 @@ impl Simulation<'_> {
     /// Returns the time that counts towards utilisation.
     #[inline]
     fn occupy(&mut self, id: ClientId, team: TeamId, job: Job) -> Span {
-        let team = &mut self.teams[team];
-        let counted = self.recorder.occupied(team.consumer, self.now, job.until);
-        team.load.busy += counted;
+        let counted = self.recorder.occupied(self.teams[team].consumer, self.now, job.until);
+
         let client = &mut self.clients[id];
         client.busy += counted;
         client.job = Some(job);
@@ -194,7 +194,10 @@ impl Simulation<'_> {
 
     #[inline]
     fn end_job(&mut self, id: ClientId, team: TeamId, job: Job, fate: Fate) {
-        self.teams[team].load.finished += 1;
+        self.teams[team].load.flow.finished += 1;
+        for &wanting in &self.messages.audience(job.delivery.message).teams {
+            self.teams[wanting].load.flow.served += 1;
+        }
         self.conclude(job.delivery.message, fate);
         self.clients[id].job = None;
         if self.teams[team].settings.ack == Ack::After {

@@ -116,6 +116,7 @@ impl<'a> Simulation<'a> {
                 self.share_ticket(copy);
                 self.count_enqueued(id, copy);
             }
+            self.count_missed(message);
             self.discard(message);
         } else {
             self.count_enqueued(id, message);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Simulation;
 use super::destinations::Channel;
 use crate::broker::audience::Audience;
-use crate::broker::evidence::{Bottleneck, Hogging, Sightings, Stall, Starvation};
+use crate::broker::evidence::{Bottleneck, Hogging, Sightings, Spell, Stall, Starvation};
 use crate::broker::ids::{DestinationId, FilterId, ProducerId, ThreadId};
 use crate::broker::memory::Shortage;
 use crate::broker::message::Stage;
@@ -28,6 +28,7 @@ impl Simulation<'_> {
         let start = SimTime::START + (self.now.since_start() - length);
         self.look_for_starvation();
         self.look_for_hogging(start);
+        self.look_for_overload();
         self.look_for_saturation(start, length);
 
         let busy_in_pool = self.scheduler.take_pool_peak();
@@ -137,6 +138,22 @@ impl Simulation<'_> {
             let hogging = self.evidence.hogging.entry(key).or_insert(first);
             hogging.seen.add();
             hogging.most_held = hogging.most_held.max(held);
+        }
+    }
+
+    fn look_for_overload(&mut self) {
+        for team in &mut self.teams {
+            let (flow, (since, before)) = (team.load.flow, team.last_rest);
+            let shortfall =
+                (flow.wanted - before.wanted).saturating_sub(flow.served - before.served);
+            if self.clients[team.clients.clone()].iter().any(|client| client.job.is_none()) {
+                team.last_rest = (self.now, flow);
+            } else if shortfall > team.load.worst_spell.map_or(0, |worst| worst.shortfall) {
+                let finished = flow.finished - before.finished;
+                team.load.worst_spell = Some(Spell { since, until: self.now, finished, shortfall });
+            } else if shortfall == 0 {
+                team.last_rest = (self.now, flow);
+            }
         }
     }
 

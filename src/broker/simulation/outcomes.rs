@@ -24,7 +24,23 @@ impl Simulation<'_> {
         );
         self.recorder.wanted(self.now, &audience.consumers);
         for &team in &audience.teams {
-            self.teams[team].load.offered += 1.0 / audience.teams.len() as f64;
+            self.teams[team].load.flow.wanted += 1;
+        }
+    }
+
+    /// Counts the copies of a topic's message that subscribers would have got, had they not been offline.
+    pub(super) fn count_missed(&mut self, original: MessageId) {
+        let missed =
+            self.messages.audience(original).teams.iter().map(|&team| self.teams[team].settings);
+        let missed = missed.filter(|it| {
+            !it.durable
+                && it.offline.iter().any(|span| span.contains(&self.now))
+                && (it.start..it.stop).contains(&self.now)
+        });
+        let copies: u32 = missed.map(|it| if it.shared { 1 } else { it.count }).sum();
+        if copies > 0 {
+            self.recorder.counts.missed += f64::from(copies);
+            self.note(Mishap::Missed);
         }
     }
 

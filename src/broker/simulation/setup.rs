@@ -72,6 +72,7 @@ impl<'a> Simulation<'a> {
         for producer in 0..self.producers.len() {
             self.load_backlog(producer.into());
         }
+        self.teams.iter_mut().for_each(|team| team.last_rest.1 = team.load.flow);
         self.halted = false;
         for destination in 0..self.destinations.len() {
             self.wake_worker(destination.into());
@@ -94,6 +95,7 @@ impl<'a> Simulation<'a> {
                     clients: first..self.clients.len(),
                     draws: GroupDraws::new(seed, &group.name),
                     load: Load::default(),
+                    last_rest: Default::default(),
                 });
             }
         }

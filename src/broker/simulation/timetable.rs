@@ -39,10 +39,8 @@ impl Simulation<'_> {
         for producer in &design.producers {
             self.book_bursts(producer);
         }
-        let mut first_team = 0;
         for (index, consumer) in design.consumers.iter().enumerate() {
-            let teams = first_team..first_team + consumer.groups.len();
-            first_team = teams.end;
+            let teams = self.plan.teams_of(index);
             self.book_outages(index, consumer);
             for span in consumer.spans_open() {
                 if span.start == SimTime::START {
@@ -156,9 +154,6 @@ impl Simulation<'_> {
         if !self.plan.warmup.is_zero() {
             self.recorder.end_warmup();
             self.processor.end_warmup();
-            self.teams
-                .iter_mut()
-                .for_each(|team| (team.load.offered, team.load.finished) = (0.0, 0));
         }
     }
 

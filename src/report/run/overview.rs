@@ -144,6 +144,7 @@ impl Rows<'_> {
         self.if_any("expired", mishaps, |d| d.messages.expired);
         self.if_any("dead-lettered", mishaps, |d| d.messages.dead_lettered);
         self.if_any("dropped", mishaps, |d| d.messages.dropped);
+        self.if_any("missed while offline", format::count, |d| d.messages.missed);
         self.if_any("redelivered", format::count, |d| d.messages.redelivered);
         self.if_any("producers blocked for", age, |d| {
             d.producers.values().map(|producer| producer.blocked_ms).fold(0.0, f64::max)
