@@ -1,7 +1,13 @@
 //! Tests of the built command and the public library, in one binary so that it links once.
 
 mod browser;
+mod cases;
 mod check;
+mod diagnoses;
 mod editor;
+mod invariants;
+mod mechanisms;
 mod report;
+mod run;
 mod selector;
+mod support;

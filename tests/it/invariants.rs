@@ -1,0 +1,175 @@
+//! What holds for every scenario, tried on seeded random ones.
+
+use std::fmt::Write;
+
+use brokersim::ScenarioFile;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus as Rng;
+use serde_json::Value as Json;
+
+use crate::support::{figure, simulate};
+
+/// Each selector, and the kinds of message that it matches.
+const SELECTORS: [(&str, &[usize]); 6] = [
+    ("", &[0, 1, 2, 3]),
+    ("kind = 0", &[0]),
+    ("kind = 1", &[1]),
+    ("kind < 2", &[0, 1]),
+    ("kind = 1 OR kind = 2", &[1, 2]),
+    ("kind BETWEEN 2 AND 3", &[2, 3]),
+];
+
+const PRODUCER: &[&[&str]] = &[
+    &[
+        "rate = '300/s'",
+        "rate = '900/s'\nburst = 30",
+        "outstanding = 5\nmessages = 300",
+        "rate = '200/s'\narrivals = 'constant'",
+    ],
+    &["", "", "ttl = '150ms'"],
+    &["", "", "backlog = 250"],
+    &["", "", "persistent = true", "persistent = true\nconnections = 3"],
+    &["", "priority = 8"],
+    &[
+        "",
+        "",
+        "",
+        "reply = { timeout = '40ms', clients = 2 }",
+        "reply = { timeout = '90ms', ttl = '5ms' }",
+    ],
+    &["", "", "properties.JMSXGroupID = { range = [1, 6], missing = 0.2 }"],
+];
+const CONSUMER: &[&[&str]] = &[
+    &["", "count = 3"],
+    &["", "prefetch = 0", "prefetch = 5"],
+    &[
+        "",
+        "",
+        "offline = [['200ms', '450ms'], ['600ms', '601ms']]",
+        "start = '300ms'",
+        "stop = '700ms'",
+    ],
+    &["", "", "", "failure_rate = 0.2", "fails = 'kind = 1'", "failing = [['100ms', '300ms']]"],
+    &["", "", "", "ack = 'on-receive'"],
+    &["", "", "", "", "exclusive = true"],
+    &["", "durable = true"],
+    &["", "shared = true"],
+];
+const DESIGN: &[&[&str]] = &[
+    &["", "", "kind = 'topic'"],
+    &[
+        "",
+        "layout = 'per-consumer'",
+        "layout = 'per-consumer'\nfan_out = true",
+        "layout = 'split'\nby = ['kind']",
+        "layout = 'split'\nby = ['kind']\nbuckets = 2\nrouting = 'broker'",
+    ],
+    &["", "replies = 'per-client'", "replies = 'temporary'"],
+];
+const BROKER: &[&[&str]] = &[
+    &[
+        "profile = 'ideal'",
+        "profile = 'activemq'",
+        "profile = 'activemq'",
+        "profile = 'artemis'",
+        "profile = 'ibm-mq'",
+    ],
+    &["", "cores = 1"],
+    &["", "threads = 1", "threads = 'per-destination'"],
+    &["", "page_size = 8"],
+    &["", "", "memory_limit = '40KiB'", "total_memory = '100KiB'", "store_limit = '60KiB'"],
+    &["", "when_full = 'block'", "when_full = 'reject'", "when_full = 'spool'"],
+    &["", "expiry_period = '100ms'"],
+    &["", "prioritized = true"],
+    &["", "pending_limit = 3"],
+    &["", "max_groups = 2"],
+    &[
+        "",
+        "",
+        "cost.dispatch = '900us'",
+        "cost.ack = '1ms'",
+        "cost.receive = '700us'",
+        "network_delay = '20ms'",
+    ],
+    &["redelivery_delay = '15ms'\nmax_redeliveries = 2"],
+];
+
+fn pick(rng: &mut Rng, choices: &[&[&str]]) -> String {
+    choices.iter().map(|lines| format!("{}\n", lines.choose(rng).unwrap())).collect()
+}
+
+/// A consumer takes its service time from a property that only the messages it wants have, so
+/// any other that reached it would end the run with an error.
+fn random_scenario(rng: &mut Rng) -> String {
+    let mut text = format!("duration = '1s'\nreplications = 1\n[broker]\n{}", pick(rng, BROKER));
+    let consumers: Vec<_> =
+        (0..rng.random_range(1..5)).map(|_| SELECTORS.choose(rng).unwrap()).collect();
+    for kind in 0..4 {
+        write!(
+            text,
+            "[[producer]]\nname = 'p{kind}'\n{}properties.kind = {kind}\n",
+            pick(rng, PRODUCER)
+        )
+        .unwrap();
+        for (consumer, _) in
+            consumers.iter().enumerate().filter(|(_, (_, kinds))| kinds.contains(&kind))
+        {
+            writeln!(text, "properties.work{consumer} = {{ uniform = [0.1, 6.0] }}").unwrap();
+        }
+    }
+    for (n, (selector, _)) in consumers.iter().enumerate() {
+        let keys = pick(rng, CONSUMER);
+        write!(text, "[[consumer]]\nname = 'c{n}'\nselector = '{selector}'\nservice = {{ from = 'work{n}' }}\n{keys}").unwrap();
+    }
+    text + "[[design]]\nname = 'd'\n" + &pick(rng, DESIGN)
+}
+
+fn total(design: &Json, table: &str, key: &str) -> f64 {
+    design[table].as_object().unwrap().values().filter_map(|entry| entry[key].as_f64()).sum()
+}
+
+/// Names the scenario that was running when an assertion failed.
+struct ShowOnFailure<'a>(&'a str);
+
+impl Drop for ShowOnFailure<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}", self.0);
+        }
+    }
+}
+
+#[test]
+fn every_message_is_accounted_for_and_reaches_only_a_consumer_that_wants_it() {
+    const TRIES: u64 = 600;
+    let mut valid = 0;
+    for seed in 0..TRIES {
+        let text = random_scenario(&mut Rng::seed_from_u64(seed));
+        let _context = ShowOnFailure(&text);
+        let file = ScenarioFile::from_toml(&text, "random.toml").unwrap();
+        if file.check().is_err() {
+            continue;
+        }
+        valid += 1;
+        let design = &simulate(file, &[])["designs"][0];
+        let count = |key| figure(&design["messages"], key);
+        assert_eq!(
+            count("consumed"),
+            total(design, "consumers", "consumed") + total(design, "producers", "replied")
+        );
+        assert!(count("zombies") <= count("remaining"));
+        assert!(figure(design, "depth.in_flight") <= figure(design, "depth.end"));
+        if !text.contains("on-receive") {
+            assert_eq!(figure(design, "depth.end"), count("remaining"));
+        }
+        if !["topic", "fan_out", "reply"].iter().any(|copies| text.contains(copies)) {
+            // So no queue message was consumed twice, or vanished.
+            assert_eq!(
+                count("produced"),
+                count("unsent") + count("rejected") + count("unrouted") + count("enqueued")
+            );
+        }
+    }
+    assert!(valid > TRIES / 2, "only {valid} scenarios are valid");
+}
