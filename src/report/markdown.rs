@@ -78,9 +78,8 @@ fn cell(cell: &Cell) -> String {
 fn prose(text: &str) -> String {
     let text = visible(text);
     let parts = code_spans(text.trim_start()).into_iter();
-    let mut line: String = parts
-        .map(|(part, is_code)| if is_code { format!("`{part}`") } else { escape(part) })
-        .collect();
+    let mut line: String =
+        parts.map(|(part, is_code)| if is_code { code(part) } else { escape(part) }).collect();
     // What would begin a list or a rule.
     let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let numbered = after_digits.starts_with(". ") || after_digits.starts_with(") ");
@@ -88,6 +87,12 @@ fn prose(text: &str) -> String {
         line.insert(line.len() - after_digits.len(), '\\');
     }
     line
+}
+
+/// What looks like a tag is escaped even here, in case a lax renderer misses the backticks.
+fn code(text: &str) -> String {
+    let has_tag = text.split('<').skip(1).any(|after| !after.starts_with([' ', '=', '>']));
+    if has_tag { format!("<code>{}</code>", escape(text)) } else { format!("`{text}`") }
 }
 
 fn escape(text: &str) -> String {
@@ -121,6 +126,7 @@ mod tests {
             ("1. one", r"1\. one"),
             ("    - one", r"\- one"),
             ("1.5 s with `a_b <> 1`", "1.5 s with `a_b <> 1`"),
+            ("`<b>`", "<code>&lt;b&gt;</code>"),
             ("a ` b", r"a \` b"),
             ("`a``<b>`", r"\`a\`\`&lt;b&gt;\`"),
         ];

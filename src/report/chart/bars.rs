@@ -4,7 +4,8 @@ use super::Plot;
 use super::canvas::{Align, Canvas, Type};
 use super::palette::{self, Colour};
 
-const NARROWEST_GROUP: f64 = 380.0;
+/// Groups stand side by side only if that leaves this much for the longest bar.
+const LEAST_ROOM: f64 = 130.0;
 const ROW_HEIGHT: f64 = 20.0;
 const HEADING_HEIGHT: f64 = 24.0;
 
@@ -23,10 +24,11 @@ pub(crate) struct Bar {
 
 impl Plot for Bars {
     fn draw(&self, canvas: &mut Canvas) {
-        let (lefts, width) = canvas.columns(NARROWEST_GROUP, self.groups.len());
         let all = || self.groups.iter().flat_map(|(_, bars)| bars);
-        let name_width = Type::LABEL.widest(all().map(|bar| &bar.name)).min(width * 0.45);
-        let room = width - name_width - Type::NOTE.widest(all().map(|bar| &bar.text)) - 18.0;
+        let name_width = Type::LABEL.widest(all().map(|bar| &bar.name)).min(canvas.width() * 0.4);
+        let around_bar = name_width + Type::NOTE.widest(all().map(|bar| &bar.text)) + 18.0;
+        let (lefts, width) = canvas.columns(around_bar + LEAST_ROOM, self.groups.len().min(2));
+        let room = width - around_bar;
         let longest = all().map(|bar| bar.value).fold(f64::MIN_POSITIVE, f64::max);
 
         for row in self.groups.chunks(lefts.len()) {

@@ -4,6 +4,9 @@ use super::fonts;
 use super::palette::{self, Colour};
 use crate::report::text::{shorten_by, visible, wrap_by};
 
+pub(super) const DASH_LENGTH: f64 = 5.0;
+pub(super) const DASH_WIDTH: f64 = 1.5;
+
 pub(crate) type Point = (f64, f64);
 
 /// Grows downwards: whoever draws starts at `bottom`, and moves it past what they drew.
@@ -167,8 +170,8 @@ impl Canvas {
     }
 
     pub fn dashes(&mut self, points: &[Point], colour: Colour) {
-        for dash in stretches(points, 5.0).into_iter().step_by(2) {
-            self.path(dash, colour, 1.5);
+        for dash in stretches(points, DASH_LENGTH).into_iter().step_by(2) {
+            self.path(dash, colour, DASH_WIDTH);
         }
     }
 

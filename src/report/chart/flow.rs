@@ -84,6 +84,8 @@ fn stack(nodes: &[Node], width: f64) -> Vec<Placed<'_>> {
         let details = details.iter().flat_map(|detail| wrapped(detail, detail_type));
         let lines: Vec<_> = wrapped(name, name_type).chain(details).collect();
         let height = lines.iter().map(|line| line.1.line_height()).sum::<f64>() + 2.0 * PADDING;
+        // Even, so that boxes which are centred on one line get level arrows.
+        let height = (height / 2.0).ceil() * 2.0;
         let placed = Placed { node, lines, top, height };
         top += height + SPACING;
         placed

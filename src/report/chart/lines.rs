@@ -2,13 +2,16 @@
 
 use super::Plot;
 use super::axis::{Axis, Ruler};
-use super::canvas::{Align, Canvas, Key, Marker, Point, Stroke, Type, stretches};
+use super::canvas::{
+    Align, Canvas, DASH_LENGTH, DASH_WIDTH, Key, Marker, Point, Stroke, Type, stretches,
+};
 use super::palette::{self, Colour};
 
 const NARROWEST_PANEL: f64 = 250.0;
 const LINE_WIDTH: f64 = 2.0;
 const TURN_LENGTH: f64 = 24.0;
-const BAND_OPACITY: f64 = 0.14;
+/// Of a lone band. Several are paler, or together they would be mud.
+const BAND_OPACITY: f64 = 0.2;
 /// A point that is nearer than this many pixels to the line without it is left out.
 const TOLERANCE: f64 = 0.2;
 
@@ -68,9 +71,10 @@ impl Plot for Lines {
                 let frame = Frame { x: &x, y: &y, left, right, top, bottom: top + height };
                 let title = Type::HEADING.shorten(&panel.title, right - left);
                 canvas.text((left, top - 15.0), &title, Type::HEADING, Align::Left);
-                panel.lines.iter().for_each(|line| frame.fills(canvas, line));
+                let opacity = BAND_OPACITY / (panel.lines.len() as f64).sqrt();
+                panel.lines.iter().for_each(|line| frame.fills(canvas, line, opacity));
                 frame.grid(canvas, self.shade_until);
-                (0..panel.lines.len()).for_each(|index| frame.stroke(canvas, &panel.lines, index));
+                frame.strokes(canvas, &panel.lines);
             }
             canvas.bottom = top + height + 24.0;
         }
@@ -123,11 +127,11 @@ impl Frame<'_> {
         }
     }
 
-    fn fills(&self, canvas: &mut Canvas, line: &Line) {
+    fn fills(&self, canvas: &mut Canvas, line: &Line, band_opacity: f64) {
         if line.band.len() > 1 {
             let mut outline = self.place(line.band.iter().map(|&(x, low, _)| (x, low)));
             outline.extend(self.place(line.band.iter().rev().map(|&(x, _, high)| (x, high))));
-            canvas.polygon(outline, line.colour, BAND_OPACITY);
+            canvas.polygon(outline, line.colour, band_opacity);
         }
         if let (Stroke::Area, &[first, .., last]) = (line.stroke, line.points.as_slice()) {
             let mut outline = self.place(line.points.iter().copied());
@@ -136,28 +140,36 @@ impl Frame<'_> {
         }
     }
 
-    fn stroke(&self, canvas: &mut Canvas, lines: &[Line], index: usize) {
-        let line = &lines[index];
-        let twins =
-            |others: &[Line]| others.iter().filter(|other| self.coincide(line, other)).count();
-        let (turn, turns) = (twins(&lines[..index]), twins(lines));
-        for piece in line.points.split(|point| point.1.is_nan()) {
-            let points = self.place(piece.iter().copied());
-            match (line.stroke, points.as_slice()) {
-                (Stroke::Area, _) | (_, []) => {}
-                (_, &[only]) => canvas.marker(only, Marker::Dot, line.colour),
-                (Stroke::Dashed, _) => canvas.dashes(&points, line.colour),
-                (Stroke::Solid, _) if turn == 0 => canvas.path(points, line.colour, LINE_WIDTH),
-                // Lines that would hide one another take turns.
-                (Stroke::Solid, _) => {
-                    for stretch in
-                        stretches(&points, TURN_LENGTH).into_iter().skip(turn).step_by(turns.max(1))
-                    {
-                        canvas.path(stretch, line.colour, LINE_WIDTH);
-                    }
+    fn strokes(&self, canvas: &mut Canvas, lines: &[Line]) {
+        for line in lines {
+            for points in self.pieces(line) {
+                match (line.stroke, points.as_slice()) {
+                    (Stroke::Area, _) | (_, []) => {}
+                    (_, &[only]) => canvas.marker(only, Marker::Dot, line.colour),
+                    (Stroke::Dashed, _) => canvas.dashes(&points, line.colour),
+                    (Stroke::Solid, _) => canvas.path(points, line.colour, LINE_WIDTH),
                 }
             }
         }
+        // A line that later ones hide takes its turn on top of them.
+        for (index, line) in lines.iter().enumerate() {
+            let twins =
+                |others: &[Line]| others.iter().filter(|other| self.coincide(line, other)).count();
+            let (before, after) = (twins(&lines[..index]), twins(&lines[index + 1..]));
+            let (length, width, gaps) = match line.stroke {
+                Stroke::Solid if after > 0 => (TURN_LENGTH, LINE_WIDTH, 1),
+                Stroke::Dashed if after > 0 => (DASH_LENGTH, DASH_WIDTH, 2),
+                _ => continue,
+            };
+            let all = self.pieces(line).flat_map(|points| stretches(&points, length));
+            for stretch in all.skip(before * gaps).step_by((before + 1 + after) * gaps) {
+                canvas.path(stretch, line.colour, width);
+            }
+        }
+    }
+
+    fn pieces(&self, line: &Line) -> impl Iterator<Item = Vec<Point>> {
+        line.points.split(|point| point.1.is_nan()).map(|piece| self.place(piece.iter().copied()))
     }
 
     fn coincide(&self, one: &Line, other: &Line) -> bool {
@@ -190,6 +202,8 @@ fn simplified(points: &[Point]) -> Vec<Point> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::report::chart::canvas::Shape;
+    use crate::report::chart::{Scale, Unit};
 
     #[test]
     fn simplifying_drops_level_stretches_and_keeps_a_spike() {
@@ -197,5 +211,25 @@ mod tests {
             (0..9).map(|x| (f64::from(x), if x == 5 { 7.0 } else { 0.0 })).collect();
         let expected = [(0.0, 0.0), (4.0, 0.0), (5.0, 7.0), (6.0, 0.0), (8.0, 0.0)];
         assert_eq!(simplified(&points), expected);
+    }
+
+    #[test]
+    fn lines_that_coincide_all_show_and_keep_their_own_spikes() {
+        let line = |design, spike| {
+            let points = (0..100).map(|x| (f64::from(x), if x == 50 { spike } else { 1.0 }));
+            Line::new(palette::design(design), Stroke::Solid, points.collect())
+        };
+        let axis = Axis::new("", Scale::Linear, Unit::Count);
+        let panels = vec![Panel { title: String::new(), lines: vec![line(0, 1.0), line(1, 10.0)] }];
+        let mut canvas = Canvas::new(800.0, 0.0);
+        Lines { x: axis.clone(), y: axis, legend: Vec::new(), panels, shade_until: 0.0 }
+            .draw(&mut canvas);
+
+        let paths = canvas.shapes.iter().filter_map(|shape| match shape {
+            Shape::Path { points, colour, width: LINE_WIDTH } => Some((*colour, points.len())),
+            _ => None,
+        });
+        let (blue, red) = (palette::design(0), palette::design(1));
+        assert_eq!(paths.take(3).collect::<Vec<_>>(), [(blue, 2), (red, 5), (blue, 2)]);
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use hdrhistogram::serialization::V2DeflateSerializer;
 use hdrhistogram::serialization::interval_log::{IntervalLogWriterBuilder, Tag};
 
+use super::worst_few;
 use crate::metrics::RunResult;
 use crate::report::csv::{Csv, Field, Figure};
 
@@ -51,20 +52,34 @@ pub(super) fn depth_series(result: &RunResult) -> Vec<u8> {
     let mut csv = Csv::new(["design", "scope", "name", "time_s", "depth_mean"]);
     for design in &result.designs {
         let series = &design.detail.series;
-        let consumers = design.consumers.keys().zip(&series.consumer_depth);
-        let destinations = design.destinations.keys().zip(&series.destination_depth);
-        let all = consumers
-            .map(|one| ("consumer", one))
-            .chain(destinations.map(|one| ("destination", one)));
-        for (scope, (name, depths)) in all {
-            for (bucket, &depth) in depths.iter().enumerate() {
-                let depth = (f64::from(depth) * 1e4).round() / 1e4;
-                let numbers = [start(series.bucket_ms, bucket), Field::Number(Some(depth))];
-                csv.row([&design.name, scope, name].map(Field::Text).into_iter().chain(numbers));
+        let consumers = deepest(design.consumers.keys(), &series.consumer_depth);
+        let destinations = deepest(design.destinations.keys(), &series.destination_depth);
+        for (scope, all) in [("consumer", consumers), ("destination", destinations)] {
+            for (name, depths) in all {
+                for (bucket, depth) in depths.into_iter().enumerate() {
+                    let depth = (f64::from(depth) * 1e4).round() / 1e4;
+                    let numbers = [start(series.bucket_ms, bucket), Field::Number(Some(depth))];
+                    csv.row(
+                        [&design.name, scope, name].map(Field::Text).into_iter().chain(numbers),
+                    );
+                }
             }
         }
     }
     csv.finish()
+}
+
+/// The deepest by name, and the sum of the rest without one. All of 10,000 would take 100 MB.
+fn deepest<'a>(
+    names: impl Iterator<Item = &'a String>,
+    depths: &[Vec<f32>],
+) -> Vec<(&'a str, Vec<f32>)> {
+    const MOST: usize = 101;
+    let all = names.map(String::as_str).zip(depths.iter().cloned()).collect();
+    let (mut shown, rest) = worst_few(all, MOST, |(_, depths)| depths.iter().sum::<f32>().into());
+    let add = |sum: Vec<f32>, more: Vec<f32>| sum.iter().zip(more).map(|(a, b)| a + b).collect();
+    shown.extend(rest.into_iter().map(|(_, depths)| depths).reduce(add).map(|sum| ("", sum)));
+    shown
 }
 
 /// In seconds, rounded to the clock's nanosecond.
@@ -135,6 +150,19 @@ mod tests {
         ] {
             assert!(csv.lines().any(|line| line == row), "{row} is not in\n{csv}");
         }
+    }
+
+    #[test]
+    fn depths_past_the_deepest_hundred_are_summed() {
+        let csv = String::from_utf8(depth_series(&samples::result("x", 1, 105))).unwrap();
+        let first =
+            |row: &&str| row.starts_with("x-0,destination,") && row.split(',').nth(3) == Some("0");
+        let rows: Vec<_> = csv.lines().filter(first).collect();
+        assert_eq!(rows.len(), 101);
+        assert_eq!(
+            [rows[0], rows[100]],
+            ["x-0,destination,x-consumer-104,0,104", "x-0,destination,,0,10"]
+        );
     }
 
     #[test]

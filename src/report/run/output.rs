@@ -79,7 +79,7 @@ impl Run<'_> {
             timelines::consumer_depth(result),
             totals::destination_depth(result),
             Some(timelines::rates(result)),
-            Some(totals::percentiles(result)),
+            totals::percentiles(result),
             totals::consumer_latency(result),
             totals::outcomes(result),
             totals::causes(result),

@@ -26,7 +26,7 @@ pub(super) fn depth(result: &RunResult) -> Chart {
     });
     let mut panels = vec![Panel { title: String::new(), lines: lines.collect() }];
     let mut caption = "Messages not yet acknowledged, in all destinations together. ".to_owned();
-    let y = depth_axis(&panels);
+    let y = count_axis("messages", &panels);
     if y.scale == Scale::Linear {
         caption += " A pale band reaches up to the peaks.";
     } else {
@@ -52,7 +52,7 @@ pub(super) fn consumer_depth(result: &RunResult) -> Option<Chart> {
     }
     let caption = "The unfinished messages that each consumer wants: whose work is piling up.";
     (panels.len() > 1).then(|| {
-        let plot = over_time(result, depth_axis(&panels), legend(result), panels);
+        let plot = over_time(result, count_axis("messages", &panels), legend(result), panels);
         Chart::new(CONSUMER_DEPTH, "Backlog of each consumer", caption, plot)
     })
 }
@@ -67,9 +67,13 @@ fn total_depth(design: &DesignResult, names: &[&str]) -> Option<Vec<f64>> {
 
 pub(super) fn rates(result: &RunResult) -> Chart {
     let offered = palette::RULE;
+    let merged = buckets_to_merge(result);
     let panels = coloured(result).map(|(colour, design)| {
         let series = &design.detail.series;
-        let of = |colour, rates: &[f64]| line(result, series, colour, rates.iter().copied());
+        let of = |colour, rates: &[f64]| {
+            let fine = line(result, series, colour, rates.iter().copied());
+            Line { points: fine.points.chunks(merged).map(centre).collect(), ..fine }
+        };
         let area = |colour, rates| Line { stroke: Stroke::Area, ..of(colour, rates) };
         let lines = vec![
             area(offered, &series.offered_per_s),
@@ -88,6 +92,24 @@ pub(super) fn rates(result: &RunResult) -> Chart {
     Chart::new(RATES, "Offered and consumed rate", caption, plot)
 }
 
+/// So many that a rate is not mostly the chance of how few messages fell into a bucket.
+fn buckets_to_merge(result: &RunResult) -> usize {
+    const ENOUGH_MESSAGES: f64 = 400.0;
+    const MOST: usize = 5;
+    let per_bucket = |design: &DesignResult| {
+        let series = &design.detail.series;
+        let mean = series.offered_per_s.iter().sum::<f64>() / series.offered_per_s.len() as f64;
+        mean * series.bucket_ms / 1e3 * f64::from(result.replications)
+    };
+    let busiest = result.designs.iter().map(per_bucket).fold(1.0, f64::max);
+    ((ENOUGH_MESSAGES / busiest).ceil() as usize).clamp(1, MOST)
+}
+
+fn centre(points: &[(f64, f64)]) -> (f64, f64) {
+    let count = points.len() as f64;
+    points.iter().fold((0.0, 0.0), |sum, (x, y)| (sum.0 + x / count, sum.1 + y / count))
+}
+
 /// `None` where the broker costs nothing.
 pub(super) fn processor(result: &RunResult) -> Option<Chart> {
     let y = Axis::new("share of all cores", Scale::Linear, Unit::Share);
@@ -99,10 +121,10 @@ pub(super) fn processor(result: &RunResult) -> Option<Chart> {
 }
 
 pub(super) fn threads(result: &RunResult) -> Chart {
-    let y = Axis::new("threads", Scale::Linear, Unit::Count);
+    let panels = overlaid(result, |series| &series.threads);
     let caption =
         "The broker's own threads and its destinations' workers. Those of connections come on top.";
-    let plot = over_time(result, y, legend(result), overlaid(result, |series| &series.threads));
+    let plot = over_time(result, count_axis("threads", &panels), legend(result), panels);
     Chart::new(THREADS, "Broker threads", caption, plot)
 }
 
@@ -126,12 +148,12 @@ fn line(
     Line::new(colour, Stroke::Solid, times.zip(values).collect())
 }
 
-fn depth_axis(panels: &[Panel]) -> Axis {
+fn count_axis(title: &str, panels: &[Panel]) -> Axis {
     let top = |line: &Line| line.points.iter().map(|point| point.1).fold(1.0, f64::max);
     let tops = || panels.iter().flat_map(|panel| &panel.lines).map(top);
     let ratio = tops().fold(1.0, f64::max) / tops().fold(f64::INFINITY, f64::min);
     let scale = if ratio > LOG_RATIO { Scale::LogFromZero } else { Scale::Linear };
-    Axis::new("messages", scale, Unit::Count)
+    Axis::new(title, scale, Unit::Count)
 }
 
 fn over_time(

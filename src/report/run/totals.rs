@@ -23,7 +23,8 @@ const NOTABLE_UNFINISHED: f64 = 0.01;
 
 type Part<T> = (&'static str, fn(&T) -> f64);
 
-pub(super) fn percentiles(result: &RunResult) -> Chart {
+/// `None` where there was no message.
+pub(super) fn percentiles(result: &RunResult) -> Option<Chart> {
     let (mut lines, mut keys) = (Vec::new(), legend(result));
     for (colour, design) in coloured(result) {
         let (finished, unfinished) = (&design.detail.latencies, &design.detail.unfinished);
@@ -34,6 +35,9 @@ pub(super) fn percentiles(result: &RunResult) -> Chart {
             all.merge(unfinished);
             lines.push(Line::new(colour, Stroke::Dashed, tail(&all)));
         }
+    }
+    if lines.iter().all(|line| line.points.is_empty()) {
+        return None;
     }
     let mut caption = "Each step to the right is a ten times rarer case.".to_owned();
     if lines.len() > result.designs.len() {
@@ -51,12 +55,13 @@ pub(super) fn percentiles(result: &RunResult) -> Chart {
         panels: vec![Panel { title: String::new(), lines }],
         shade_until: 0.0,
     };
-    Chart::new(PERCENTILES, "Latency by percentile", &(caption + unstable_caveat(result)), plot)
+    caption += unstable_caveat(result);
+    Some(Chart::new(PERCENTILES, "Latency by percentile", &caption, plot))
 }
 
 /// As far into the tail as there are messages to tell.
 fn tail(latencies: &Latencies) -> Vec<(f64, f64)> {
-    const STEPS_PER_NINE: f64 = 24.0;
+    const STEPS_PER_NINE: f64 = 48.0;
     let steps = ((latencies.count().max(2) as f64).log10() * STEPS_PER_NINE) as u32;
     let quantiles = (0..=steps).map(|step| 1.0 - 10f64.powf(-f64::from(step) / STEPS_PER_NINE));
     quantiles.filter_map(|quantile| Some((quantile, latencies.quantile_ms(quantile)?))).collect()
