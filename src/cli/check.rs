@@ -2,11 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
+
 use super::args::{Changes, Printing};
 use super::{Status, output};
+use crate::report::text::visible;
 use crate::report::{findings, format};
 use crate::scenario::read_text;
-use crate::study::check::{Finding, check, check_selectors};
+use crate::study::check::{Finding, check_planned, check_selectors};
+use crate::study::plan_designs;
 use crate::workload::TraceCache;
 use crate::{Dialect, Error, Result, Selector};
 
@@ -55,8 +59,13 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         return report(&title, &check_selectors(&named)?, &[], &arguments.printing);
     };
     let scenario = arguments.changes.load(path)?;
-    let found =
-        check(&scenario, &TraceCache::default()).map_err(|error| error.context(path.display()))?;
+    let in_file = |error: Error| error.context(path.display());
+    let plans = plan_designs(&scenario, &TraceCache::default()).map_err(in_file)?;
+    let notes: IndexSet<_> = plans.iter().flat_map(|plan| plan.workload.notes()).collect();
+    for note in notes.into_iter().filter(|_| !arguments.printing.quiet) {
+        output::tell(format_args!("note: {}", visible(note)));
+    }
+    let found = check_planned(&scenario, &plans).map_err(in_file)?;
     let designs: Vec<&str> = scenario.designs.iter().map(|design| &*design.name).collect();
     report(&scenario.name, &found, &designs, &arguments.printing)
 }

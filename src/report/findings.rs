@@ -122,7 +122,7 @@ fn folded(rest: &[&Finding], subject: Option<Label>) -> Option<Notice> {
 
 fn outcome(findings: &[Finding], designs: &[&str]) -> String {
     let is_open =
-        |finding: &Finding| finding.issue == Issue::Unproved { question: Question::AnyZombies };
+        |finding: &Finding| finding.issue == Issue::Unproved { question: Question::Zombie };
     let mut haunted: Vec<_> = findings
         .iter()
         .filter(|finding| finding.is_zombie())
@@ -215,10 +215,10 @@ fn summary(finding: &Finding) -> String {
         }
         Issue::Unproved { question } => {
             let none = match question {
-                Question::AnyZombies => "no zombie".to_owned(),
-                Question::AnyOverlap => "no message that two consumers want".to_owned(),
-                Question::AnyUnrouted => "no unrouted message".to_owned(),
-                Question::AnyMatch => format!("no message for {who}"),
+                Question::Zombie => "no zombie".to_owned(),
+                Question::Overlap => "no message that two consumers want".to_owned(),
+                Question::Unrouted => "no unrouted message".to_owned(),
+                Question::Dead => format!("no message for {who}"),
             };
             format!(
                 "The selectors are beyond exact reasoning, and a sample had {none}; it can miss a rare one"

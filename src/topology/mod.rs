@@ -73,8 +73,7 @@ impl Topology {
             Layout::Listed(destinations) => listed(&mut builder, destinations).map(by_rules),
             Layout::Split { by, buckets } => Grid::new(by, *buckets, workload, design, limits)
                 .and_then(|grid| split::lay_out(&mut builder, &grid).map(|()| Router::Split(grid))),
-        };
-        let router = router.map_err(|error| error.context(format!("design `{}`", design.name)))?;
+        }?;
         Ok(Self { destinations: builder.finish(), router, fan_out: design.fan_out })
     }
 

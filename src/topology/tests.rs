@@ -135,10 +135,7 @@ fn a_refusal_names_its_cause_and_the_way_out() {
     ];
     for (rest, cause, advice) in cases {
         let error = build(&scenario(&[""], &format!("layout = 'split'\n{rest}"))).unwrap_err();
-        assert!(
-            error.message().starts_with("design `d`") && error.message().contains(cause),
-            "{error}"
-        );
+        assert!(error.message().contains(cause), "{error}");
         assert!(error.to_string().contains(advice), "{error}");
     }
 }

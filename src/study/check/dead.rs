@@ -28,11 +28,11 @@ pub(super) fn dead(inquiry: &mut Inquiry) -> Attempt<Vec<Finding>> {
             first.len() == 1 && parties.iter().all(|&party| places[party] == *first);
         let place = has_one_place.then(|| first[0]);
         let Some(cause) = proved else {
-            return inquiry.unproved(Question::AnyMatch, place, &parties);
+            return inquiry.unproved(Question::Dead, place, &parties);
         };
         let groups = parties.iter().map(|&party| stage.parties[party].group.to_owned()).collect();
         let selector = stage.parties[parties[0]].selector.map(ToString::to_string);
-        let share = stage.scenario.map(|_| 0.0);
+        let share = stage.plan.map(|_| 0.0);
         Finding {
             share,
             ..inquiry.finding(Issue::Dead { cause, groups, selector }, place, &parties)

@@ -62,18 +62,18 @@ pub(crate) enum Issue {
     TypeMismatch { property: String, holds: Family, compared_with: Family, selector: String },
     /// A selector that the two dialects read differently.
     Dialect { selector: String, difference: Difference },
-    /// A question that only a sample could be asked, and of which the sample had no case.
+    /// A sample had no such message, which proves nothing.
     Unproved { question: Question },
 }
 
+/// The kind of finding that may or may not apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Question {
-    AnyZombies,
-    AnyOverlap,
-    AnyUnrouted,
-    /// Whether the consumer's selector matches any message.
-    AnyMatch,
+    Zombie,
+    Overlap,
+    Unrouted,
+    Dead,
 }
 
 /// When zombies will have filled the window.

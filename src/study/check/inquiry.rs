@@ -64,7 +64,7 @@ impl Inquiry<'_, '_> {
             example: Some(
                 shown.map(|((name, _), value)| (name.to_owned(), value.to_json())).collect(),
             ),
-            share: self.stage.scenario.map(|_| sighting.share),
+            share: self.stage.plan.map(|_| sighting.share),
             basis: sighting.basis,
             ..finding
         }

@@ -12,6 +12,7 @@ mod model;
 mod overlaps;
 mod population;
 mod properties;
+mod remedies;
 mod source;
 mod spread;
 mod stage;
@@ -24,13 +25,14 @@ mod zombies;
 
 pub(crate) use self::finding::*;
 use self::source::Source;
-use self::stage::{Planned, Stage};
+use self::stage::Stage;
+use super::plan_designs;
+use crate::broker::Plan;
 use crate::engine::Seed;
-use crate::scenario::{Design, Scenario};
+use crate::scenario::Scenario;
 use crate::selector::reason::{TooHard, Usage};
 use crate::selector::{Schema, Selector};
-use crate::topology::Topology;
-use crate::workload::{TraceCache, Workload};
+use crate::workload::TraceCache;
 use crate::{Error, Result};
 
 /// What exact reasoning may spend on one question, in edges of its diagrams.
@@ -38,33 +40,25 @@ const WORK: usize = 3_000_000;
 /// The most messages that are drawn from a producer where reasoning does not reach.
 const SAMPLE: usize = 20_000;
 
-/// The findings of each design in turn, the gravest first.
+/// The findings of each design in turn, the gravest first. It refuses what a run would refuse.
 pub(crate) fn check(scenario: &Scenario, traces: &TraceCache) -> Result<Vec<Finding>> {
+    check_planned(scenario, &plan_designs(scenario, traces)?)
+}
+
+pub(crate) fn check_planned(scenario: &Scenario, plans: &[Plan]) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
-    for design in &scenario.designs {
-        let workload = Workload::new(design, scenario.duration, traces)?;
-        let topology = Topology::new(design, &workload, &scenario.limits)?;
-        findings.extend(check_design(design, &workload, &topology, scenario.seed)?);
+    for plan in plans {
+        findings.extend(survey::survey(&stage_of(plan, scenario.seed), WORK)?);
     }
     Ok(findings)
 }
 
-/// For a caller that has laid the design out already.
-pub(crate) fn check_design(
-    design: &Design,
-    workload: &Workload,
-    topology: &Topology,
-    seed: u64,
-) -> Result<Vec<Finding>> {
-    survey::survey(&stage_of(Planned { design, workload, topology }, seed), WORK)
-}
-
-fn stage_of(planned: Planned<'_>, seed: u64) -> Stage<'_> {
-    let (workload, seed) = (planned.workload, Seed::new(seed).named("check"));
-    let sources = planned.design.producers.iter().enumerate();
+fn stage_of<'a>(plan: &'a Plan, seed: u64) -> Stage<'a> {
+    let (workload, seed) = (&plan.workload, Seed::new(seed).named("check"));
+    let sources = plan.design.producers.iter().enumerate();
     let sources =
         sources.map(|(index, producer)| Source::Producer { workload, index, producer, seed });
-    Stage::of_design(planned, sources.filter(|source| source.messages() != Some(0.0)).collect())
+    Stage::of_design(plan, sources.filter(|source| source.messages() != Some(0.0)).collect())
 }
 
 /// The findings for one queue with these named consumers, over any message of the types that

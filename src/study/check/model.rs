@@ -34,8 +34,8 @@ impl<'a> Model<'a> {
         selectors: &[Option<&Selector>],
         reasoner: &mut Reasoner,
     ) -> Bounded<Self> {
-        let enters = match stage.scenario {
-            Some(planned) => planned.topology.entering(reasoner)?,
+        let enters = match stage.plan {
+            Some(plan) => plan.topology.entering(reasoner)?,
             None => vec![Set::ALL],
         };
         let wants = selectors.iter().map(|selector| reasoner.selected(*selector)).collect();
@@ -64,7 +64,7 @@ impl<'a> Model<'a> {
             let (first_class, mut rows) = (classes.len(), Vec::<Row>::new());
             let (mut class, mut seen, mut entries) = ((censuses.len(), vec![0], Vec::new()), 0, 0);
             let is_complete = source.visit(|message| {
-                stage.scenario.inspect(|planned| _ = planned.topology.route(message, &mut class.1));
+                stage.plan.inspect(|plan| _ = plan.topology.route(message, &mut class.1));
                 index.matching(message, &mut class.2);
                 if let Some(known) = classes.get_index_of(&class) {
                     rows[known - first_class].weight += 1.0;

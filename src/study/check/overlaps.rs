@@ -30,11 +30,7 @@ pub(super) fn overlaps(inquiry: &mut Inquiry) -> Attempt<Vec<(usize, Finding)>> 
         match search.found.last_mut().map(|finding| &mut finding.issue) {
             Some(Issue::Overlap { truncated, .. }) => *truncated = is_full,
             _ if search.basis == Basis::Sampled => {
-                search.found.push(inquiry.unproved(
-                    Question::AnyOverlap,
-                    Some(index),
-                    &place.readers,
-                ));
+                search.found.push(inquiry.unproved(Question::Overlap, Some(index), &place.readers));
             }
             _ => {}
         }

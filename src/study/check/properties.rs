@@ -46,7 +46,7 @@ pub(super) fn faults(stage: &Stage, types: &Types) -> Vec<Finding> {
             note((name, None), &|| unset(stage, name));
         }
         visit_typed_comparisons(selector, &mut |name, compared_with| {
-            let holds = match stage.scenario {
+            let holds = match stage.plan {
                 Some(_) => held_instead(&types[name], compared_with),
                 // Without producers, the first selector to compare it says what it holds.
                 None => Some(*expected.entry(name).or_insert(compared_with))

@@ -5,11 +5,10 @@ use std::ops::Range;
 use indexmap::IndexMap;
 
 use super::source::Source;
+use crate::broker::Plan;
 use crate::engine::SimTime;
-use crate::scenario::{Design, Kind, Layout};
-use crate::selector::{Selector, Slot, Value};
-use crate::topology::Topology;
-use crate::workload::Workload;
+use crate::scenario::{Kind, Layout};
+use crate::selector::{Selector, Value};
 
 pub(super) struct Stage<'a> {
     pub name: &'a str,
@@ -19,14 +18,7 @@ pub(super) struct Stage<'a> {
     /// Those that send anything.
     pub sources: Vec<Source<'a>>,
     /// `None` for pasted selectors.
-    pub scenario: Option<Planned<'a>>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Planned<'a> {
-    pub design: &'a Design,
-    pub workload: &'a Workload,
-    pub topology: &'a Topology,
+    pub plan: Option<&'a Plan<'a>>,
 }
 
 /// A consumer group.
@@ -47,9 +39,9 @@ pub(super) struct Place<'a> {
 }
 
 impl<'a> Stage<'a> {
-    pub fn of_design(planned: Planned<'a>, sources: Vec<Source<'a>>) -> Self {
+    pub fn of_design(plan: &'a Plan<'a>, sources: Vec<Source<'a>>) -> Self {
         let (mut parties, mut first_party) = (Vec::new(), Vec::new());
-        for consumer in &planned.design.consumers {
+        for consumer in &plan.design.consumers {
             let has_instances = consumer.count > 0;
             first_party.push(has_instances.then_some(parties.len()));
             parties.extend(consumer.groups.iter().filter(|_| has_instances).map(|group| Party {
@@ -60,7 +52,7 @@ impl<'a> Stage<'a> {
                 is_exclusive: consumer.exclusive,
             }));
         }
-        let places = planned.topology.destinations.iter().map(|destination| {
+        let places = plan.topology.destinations.iter().map(|destination| {
             let readers = destination.readers.iter();
             let readers =
                 readers.filter_map(|reader| Some(first_party[reader.consumer]? + reader.group));
@@ -71,11 +63,11 @@ impl<'a> Stage<'a> {
             }
         });
         Self {
-            name: &planned.design.name,
+            name: &plan.design.name,
             parties,
             places: places.collect(),
             sources,
-            scenario: Some(planned),
+            plan: Some(plan),
         }
     }
 
@@ -84,7 +76,7 @@ impl<'a> Stage<'a> {
         let parties = named.iter().map(|(name, selector)| Party {
             consumer: name,
             group: name,
-            selector: Some(selector),
+            selector: Some(selector).filter(|selector| !selector.source().trim().is_empty()),
             life: SimTime::START..SimTime::NEVER,
             is_exclusive: false,
         });
@@ -94,12 +86,12 @@ impl<'a> Stage<'a> {
             parties: parties.collect(),
             places: vec![main],
             sources: vec![source],
-            scenario: None,
+            plan: None,
         }
     }
 
     fn layout(&self) -> &'a Layout {
-        self.scenario.map_or(&Layout::Single, |planned| &planned.design.layout)
+        self.plan.map_or(&Layout::Single, |plan| &plan.design.layout)
     }
 
     /// Whether each party reads wherever the messages that it wants can go.
@@ -115,7 +107,13 @@ impl<'a> Stage<'a> {
             .filter_map(|destination| Some((&*destination.name, destination.accepts.as_ref()?)))
     }
 
-    fn split_by(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+    /// The rule of a place that holds one combination of a split.
+    pub fn combination(&self, place: usize) -> Option<&'a str> {
+        let is_one = matches!(self.layout(), Layout::Split { buckets: None, .. });
+        self.plan?.topology.destinations[place].rule.as_deref().filter(|_| is_one)
+    }
+
+    pub fn split_by(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let by = if let Layout::Split { by, .. } = self.layout() { &by[..] } else { &[] };
         by.iter().map(String::as_str)
     }
@@ -140,8 +138,8 @@ impl<'a> Stage<'a> {
 
     /// Every value of `name` that is sent, if they are at most `most`.
     pub fn values_of(&self, name: &str, most: usize) -> Option<Vec<Value>> {
-        let workload = self.scenario?.workload;
-        workload.schema().slot(name).and_then(|slot: Slot| workload.distinct_values(slot, most))
+        let workload = &self.plan?.workload;
+        workload.schema().slot(name).and_then(|slot| workload.distinct_values(slot, most))
     }
 
     /// The names of the consumers of `parties`, each once.

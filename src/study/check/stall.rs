@@ -14,9 +14,9 @@ const HORIZON_S: f64 = 3e10;
 
 /// `shares` are those of each source's messages that become zombies at `place`.
 pub(super) fn estimate(stage: &Stage, place: usize, shares: &[f64]) -> Option<Stall> {
-    let planned = stage.scenario?;
-    let settings = planned.topology.destinations[place].settings;
-    let has_window = planned.design.broker.matching == Matching::Window;
+    let plan = stage.plan?;
+    let settings = plan.topology.destinations[place].settings;
+    let has_window = plan.design.broker.matching == Matching::Window;
     // A queue that nobody reads holds nobody up.
     let page_size =
         settings.page_size.filter(|_| has_window && !stage.places[place].readers.is_empty())?;

@@ -86,7 +86,7 @@ fn zombies_are_found_however_rare_and_only_where_they_can_occur() {
         (
             "id = { range = [1, 1000000000] }",
             &["id * 2 <> 14"],
-            json!([{ "kind": "unproved", "question": "any_zombies", "basis": "sampled" }]),
+            json!([{ "kind": "unproved", "question": "zombie", "basis": "sampled" }]),
         ),
     ];
     for (properties, selectors, expected) in cases {
@@ -101,7 +101,7 @@ fn what_a_sample_lacks_is_never_proved_absent() {
     selectors.push("id > 100");
     let found = findings(&sending("id = { range = [1, 1000000000] }"), &selectors, "");
     assert!(found.iter().all(|finding| finding["kind"] == "unproved"), "{found:?}");
-    for question in ["any_zombies", "any_match"] {
+    for question in ["zombie", "dead"] {
         assert!(found.iter().any(|finding| finding["question"] == question), "{question}");
     }
 }
@@ -216,6 +216,19 @@ fn a_remedy_names_the_zombies_where_the_rest_is_a_long_list() {
 }
 
 #[test]
+fn in_a_split_a_remedy_is_short_and_spares_the_other_destinations() {
+    let rest =
+        "each = { t = { range = [1, 40] } }\n[[design]]\nname = 'd'\nlayout = 'split'\nby = ['t']";
+    let found = findings(
+        &sending("t = { range = [1, 41] }\nn = { range = [0, 99] }"),
+        &["t = {t} AND n > {t}"],
+        rest,
+    );
+    assert_eq!(found[6]["remedy_selector"], "t = 7 AND (t IS NULL OR n <= 7 OR n IS NULL)");
+    assert_eq!(found[40]["remedy_selector"], "t = 41");
+}
+
+#[test]
 fn the_rows_of_a_trace_are_the_truth() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("trace.csv");
@@ -246,8 +259,8 @@ fn the_rows_of_a_trace_are_the_truth() {
 type Key = (&'static str, Option<String>, Vec<String>);
 
 /// The share of each thing that `check` should find, by trying every message.
-fn by_brute_force(planned: Planned, messages: &[(Vec<Value>, f64)]) -> BTreeMap<Key, f64> {
-    let Planned { design, workload, topology } = planned;
+fn by_brute_force(plan: &Plan, messages: &[(Vec<Value>, f64)]) -> BTreeMap<Key, f64> {
+    let Plan { design, workload, topology, .. } = plan;
     let compile = |selector: &Selector| selector.compile(workload.schema());
     let selectors: Vec<_> =
         design.consumers.iter().map(|c| c.groups[0].selector.as_ref().map(compile)).collect();
@@ -341,13 +354,11 @@ proptest! {
     ) {
         let rest = format!("[broker]\ndialect = '{dialect}'\n[[design]]\nname = 'd'\n{layout}");
         let scenario = scenario(&sending(GENERATORS), &selectors, &rest);
-        let design = &scenario.designs[0];
-        let workload = &Workload::new(design, scenario.duration, &TraceCache::default()).unwrap();
-        let planned = Planned { design, workload, topology: &Topology::new(design, workload, &scenario.limits).unwrap() };
-        let mut expected = by_brute_force(planned, &generated());
-        for finding in survey::survey(&stage_of(planned, 1), work).unwrap() {
+        let plan = &plan_designs(&scenario, &TraceCache::default()).unwrap()[0];
+        let mut expected = by_brute_force(plan, &generated());
+        for finding in survey::survey(&stage_of(plan, 1), work).unwrap() {
             prop_assert!(finding.basis == Basis::Proved || work == 0, "{:?}", finding);
-            if finding.issue == (Issue::Unproved { question: Question::AnyMatch }) {
+            if finding.issue == (Issue::Unproved { question: Question::Dead }) {
                 expected.remove(&("dead", None, finding.consumers.clone()));
             }
             let Some(key) = key(&finding) else { continue };
@@ -355,9 +366,15 @@ proptest! {
             let tolerance = if finding.basis == Basis::Proved { 1e-9 } else { 0.02 };
             let share = expected.remove(&key);
             prop_assert!(share.is_some_and(|share| (share - finding.share.unwrap()).abs() < tolerance), "{:?} {:?}", share, finding);
+            if let Issue::Zombie { remedy_selector: Some(remedy), .. } = &finding.issue {
+                let remedy = Selector::parse(remedy, plan.design.broker.dialect).unwrap().compile(plan.workload.schema());
+                let taken: Vec<_> = generated().into_iter().filter(|(row, _)| remedy.matches(row)).collect();
+                let cured = by_brute_force(plan, &taken).get(&key).copied();
+                prop_assert_eq!(cured, share, "{:?}", finding);
+            }
             let Some(example) = &finding.example else { continue };
             let value = |name| example.get(name).map_or(Value::Null, |json| Value::from_json(json).unwrap());
-            let alone = by_brute_force(planned, &[(["n", "m", "s"].map(value).to_vec(), 1.0)]);
+            let alone = by_brute_force(plan, &[(["n", "m", "s"].map(value).to_vec(), 1.0)]);
             prop_assert!(alone.contains_key(&key), "{:?}", finding);
         }
         prop_assert!(expected.is_empty(), "missed {:?}", expected);

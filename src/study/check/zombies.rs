@@ -18,9 +18,7 @@ pub(super) fn zombies(inquiry: &mut Inquiry) -> Attempt<Vec<(usize, Finding)>> {
         let unwanted = inquiry.reasoner.sets.without(inquiry.model.enters[index], wanted)?;
         let finding = match inquiry.sight(unwanted)? {
             Err(Basis::Proved) => continue,
-            Err(Basis::Sampled) => {
-                inquiry.unproved(Question::AnyZombies, Some(index), &place.readers)
-            }
+            Err(Basis::Sampled) => inquiry.unproved(Question::Zombie, Some(index), &place.readers),
             Ok(sighting) => {
                 let issue = Issue::Zombie {
                     remedy_selector: None,
@@ -100,7 +98,7 @@ pub(super) fn unrouted(inquiry: &mut Inquiry) -> Attempt<Vec<Finding>> {
     let unrouted = sets.without(Set::ALL, routed)?;
     Ok(match inquiry.sight(unrouted)? {
         Err(Basis::Proved) => Vec::new(),
-        Err(Basis::Sampled) => vec![inquiry.unproved(Question::AnyUnrouted, None, &[])],
+        Err(Basis::Sampled) => vec![inquiry.unproved(Question::Unrouted, None, &[])],
         Ok(sighting) => {
             vec![
                 inquiry
