@@ -40,21 +40,26 @@ fn design(name: &str, index: usize, consumers: usize) -> DesignResult {
         ..Series::default()
     };
     for n in 0..consumers {
-        let mut latencies = Latencies::default();
-        (1..=20).for_each(|step| latencies.record(Span::from_millis(step * (n as u64 + 1))));
-        let consumer = ConsumerResult {
-            instances: 1.0,
-            latency_ms: latencies.summary(),
-            ..Default::default()
+        let scaled = |ms: f64| Some(ms * (n + 1) as f64);
+        let latency_ms = Latency {
+            mean: scaled(10.5),
+            p50: scaled(10.0),
+            p99: scaled(20.0),
+            ..Latency::default()
         };
+        let consumer = ConsumerResult { instances: 1.0, latency_ms, ..Default::default() };
         let key = format!("{name}-consumer-{n}");
         design.consumers.insert(key.clone(), consumer);
-        design.destinations.insert(key.clone(), DestinationResult::default());
+        design.destinations.insert(key, DestinationResult::default());
         design.detail.series.consumer_depth.push(vec![n as f32; BUCKETS]);
         design.detail.series.destination_depth.push(vec![n as f32; BUCKETS]);
-        design.detail.latencies.merge(&latencies);
-        design.detail.consumer_latencies.insert(key, latencies);
     }
+    (1..=20).for_each(|ms| design.detail.latencies.record(Span::from_millis(ms)));
+    let first = design.consumers.keys().next().cloned();
+    design
+        .detail
+        .consumer_latencies
+        .extend(first.map(|name| (name, design.detail.latencies.clone())));
     design.latency_ms = design.detail.latencies.summary();
     design.intervals.insert("latency_ms.p99".to_owned(), [10.0, 20.0]);
     explain(&mut design, name);
