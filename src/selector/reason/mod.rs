@@ -7,6 +7,7 @@
 mod complement;
 mod condition;
 mod describe;
+mod many;
 mod phrase;
 mod point;
 mod sets;

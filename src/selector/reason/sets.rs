@@ -240,55 +240,6 @@ impl Sets {
         Ok(self.without(part, whole)? == Set::NONE)
     }
 
-    pub fn union(&mut self, sets: &[Set]) -> Bounded<Set> {
-        self.combine(Operation::Or, sets, Set::NONE)
-    }
-
-    pub fn intersection(&mut self, sets: &[Set]) -> Bounded<Set> {
-        self.combine(Operation::And, sets, Set::ALL)
-    }
-
-    /// By halves, so that n equalities cost n log n and not n squared.
-    fn combine(&mut self, operation: Operation, sets: &[Set], neutral: Set) -> Bounded<Set> {
-        match sets {
-            [] => Ok(neutral),
-            [only] => Ok(*only),
-            _ => {
-                let (left, right) = sets.split_at(sets.len() / 2);
-                let left = self.combine(operation, left, neutral)?;
-                let right = self.combine(operation, right, neutral)?;
-                self.apply(operation, left, right)
-            }
-        }
-    }
-
-    /// The messages that lie in two or more of `sets`, and those that lie in any.
-    pub fn shared_and_union(&mut self, sets: &[Set]) -> Bounded<(Set, Set)> {
-        if sets.len() <= 1 {
-            return Ok((Set::NONE, self.union(sets)?));
-        }
-        let (left, right) = sets.split_at(sets.len() / 2);
-        let (left, right) = (self.shared_and_union(left)?, self.shared_and_union(right)?);
-        let across = self.and(left.1, right.1)?;
-        Ok((self.union(&[left.0, right.0, across])?, self.or(left.1, right.1)?))
-    }
-
-    /// Takes from each set the messages that an earlier one has.
-    pub fn keep_first_claims(&mut self, sets: &mut [Set]) -> Bounded<()> {
-        if sets.len() <= 1 {
-            return Ok(());
-        }
-        let (earlier, later) = sets.split_at_mut(sets.len() / 2);
-        let claims = [self.union(earlier)?, self.union(later)?];
-        let contested = self.intersection(&claims)?;
-        self.keep_first_claims(earlier)?;
-        self.keep_first_claims(later)?;
-        for set in later {
-            *set = self.without(*set, contested)?;
-        }
-        Ok(())
-    }
-
     /// Whether some message with the `known` values lies outside `set`, and whether one lies inside.
     pub fn outcomes(&self, set: Set, known: impl Fn(Variable) -> Option<Point>) -> [bool; 2] {
         let (mut outcomes, mut seen) = ([false; 2], FxHashSet::default());

@@ -125,6 +125,24 @@ proptest! {
     }
 
     #[test]
+    fn many_sets_combine_as_they_would_one_by_one(
+        terms in prop::collection::vec((select(&["=", "=", "=", ">", "<>"][..]), 0..40, any::<bool>()), 0..24),
+    ) {
+        let mut reasoner = Reasoner::new([], 1_000_000);
+        let texts = terms.iter().map(|(sign, n, or_null)| format!("n {sign} {n}{}", if *or_null { " OR n IS NULL" } else { "" }));
+        let mut each: Vec<_> = texts.map(|text| reasoner.selected(Some(&Selector::parse(&text, Dialect::Jms).unwrap()))).collect();
+        let (sets, mut shared, mut union, mut first_claims) = (&mut reasoner.sets, Set::NONE, Set::NONE, Vec::new());
+        for &set in &each {
+            first_claims.push(sets.without(set, union).unwrap());
+            shared = sets.and(set, union).and_then(|again| sets.or(shared, again)).unwrap();
+            union = sets.or(union, set).unwrap();
+        }
+        prop_assert_eq!(sets.shared_and_union(&each), Ok((shared, union)));
+        sets.keep_first_claims(&mut each).unwrap();
+        prop_assert_eq!(each, first_claims);
+    }
+
+    #[test]
     fn a_complement_takes_what_the_others_leave_and_nothing_else(
         (is_exact, texts) in any::<bool>().prop_flat_map(|exact| (Just(exact), prop::collection::vec(any_selector((!exact).into()), 1..4))),
         dialect in select(&DIALECTS[..]),
