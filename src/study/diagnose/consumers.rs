@@ -40,9 +40,12 @@ fn loads<'a>(case: &Case<'_>, evidence: &'a Evidence, consumer: usize) -> &'a [L
     &evidence.loads[case.plan.teams_of(consumer)]
 }
 
-/// Arrivals and completions are counts, so by chance they differ by about the root of their sum.
+/// Arrivals and completions are counts, so by chance they differ by about the root of their sum,
+/// or more if messages come in bursts.
 fn is_beyond_chance(case: &Case<'_>, spell: &Spell) -> bool {
-    let chance = ((2 * spell.finished + spell.shortfall) as f64).sqrt();
+    let burst = case.plan.design.producers.iter().map(|producer| producer.burst).max().unwrap_or(1);
+    let arrivals = (spell.finished + spell.shortfall) as f64;
+    let chance = (arrivals * f64::from(burst) + spell.finished as f64).sqrt();
     spell.shortfall as f64 >= (4.0 * chance).max(20.0)
         && spell.until - spell.since >= case.duration.scaled(LEAST_SHARE)
 }
