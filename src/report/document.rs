@@ -87,6 +87,17 @@ pub(crate) struct Notice {
 }
 
 impl Notice {
+    /// Adds it to `notices`, or its subject to the notice there that says the same.
+    pub fn merge_into(self, notices: &mut Vec<Self>) {
+        let same = notices.iter_mut().find(|told| {
+            (&told.title, &told.text, &told.remedies) == (&self.title, &self.text, &self.remedies)
+        });
+        match (same.and_then(|told| told.subject.as_mut()), &self.subject) {
+            (Some(told), Some(also)) => *told = format!("{}, {}", told.text, also.text).into(),
+            _ => notices.push(self),
+        }
+    }
+
     /// The subject and the title on one line.
     pub fn heading(&self) -> String {
         match &self.subject {

@@ -234,6 +234,13 @@ mod tests {
     }
 
     #[test]
+    fn a_diagnosis_that_designs_share_is_told_once() {
+        let text = comparison(&samples::result("x", 2, 1));
+        assert!(text.contains("x-0, x-1: Page window blocked, from 1.5 s\n  x waits."), "{text}");
+        assert_eq!(text.matches("x waits.").count(), 1);
+    }
+
+    #[test]
     fn only_an_unstable_design_has_its_latency_marked() {
         let mut result = samples::result("x", 2, 1);
         let text = comparison(&result);

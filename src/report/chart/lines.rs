@@ -54,7 +54,7 @@ impl Plot for Lines {
         let points = || lines().flat_map(|line| &line.points);
         let edges = lines().flat_map(|line| &line.band).flat_map(|&(_, low, high)| [low, high]);
         let y = self.y.fit(points().map(|point| point.1).chain(edges), (height / 26.0) as usize);
-        let x = self.x.fit(points().map(|point| point.0), (width / 64.0) as usize);
+        let x = self.x.fit(points().map(|point| point.0), (width / 71.0) as usize);
         let gutter = Type::NOTE.widest(y.ticks.iter().map(|tick| &tick.1)) + 10.0;
         let overhang = x.ticks.last().map_or(0.0, |(value, label)| {
             Type::NOTE.width(label) / 2.0 - (1.0 - x.share(*value)) * width / 2.0

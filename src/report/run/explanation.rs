@@ -60,12 +60,13 @@ pub(super) fn diagnoses(result: &RunResult, limit: usize) -> Vec<Block> {
                 continue;
             }
             kinds_shown.push(diagnosis.kind);
-            notices.push(Notice {
+            let notice = Notice {
                 subject: Some(label.clone()),
                 title: format!("{}, from {}", name(diagnosis.kind), moment(diagnosis.since_ms)),
                 text: diagnosis.summary.clone(),
                 remedies: diagnosis.remedies.clone(),
-            });
+            };
+            notice.merge_into(&mut notices);
         }
     }
     let more = left_out(hidden, "of the same kinds").map(Block::Paragraph);
