@@ -6,6 +6,7 @@ pub mod cli;
 mod engine;
 mod error;
 mod format;
+mod live;
 mod metrics;
 mod report;
 mod scenario;

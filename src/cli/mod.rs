@@ -4,9 +4,11 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 mod args;
+mod broker;
 mod check;
 mod completions;
 mod init;
+mod measure;
 mod output;
 mod progress;
 mod run;
@@ -31,6 +33,7 @@ enum Command {
     Init(init::Arguments),
     Run(run::Arguments),
     Check(check::Arguments),
+    Measure(measure::Arguments),
     Selector(selector::Arguments),
     Schema(schema::Arguments),
     Completions(completions::Arguments),
@@ -42,6 +45,7 @@ impl Command {
             Self::Init(arguments) => init::run(&arguments),
             Self::Run(arguments) => run::run(&arguments),
             Self::Check(arguments) => check::run(&arguments),
+            Self::Measure(arguments) => measure::run(&arguments),
             Self::Selector(arguments) => selector::run(&arguments),
             Self::Schema(_) => schema::run(),
             Self::Completions(arguments) => completions::run(&arguments),

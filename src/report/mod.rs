@@ -10,6 +10,7 @@ pub(crate) mod findings;
 pub(crate) mod folder;
 mod html;
 pub(crate) mod markdown;
+pub(crate) mod measure;
 pub(crate) mod run;
 #[cfg(test)]
 mod samples;

@@ -3,6 +3,7 @@
 pub(crate) mod check;
 mod diagnose;
 mod floor;
+pub(crate) mod measure;
 mod objectives;
 mod progress;
 mod run;

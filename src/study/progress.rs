@@ -41,6 +41,11 @@ impl Progress {
     /// A simulation has done another bucket. The error tells it to stop.
     pub(super) fn advance(&self) -> Result<()> {
         self.shared.done.fetch_add(self.weight, Relaxed);
+        self.go_on()
+    }
+
+    /// An error once it is cancelled.
+    pub(super) fn go_on(&self) -> Result<()> {
         if self.is_cancelled() { Err(Error::failure("interrupted")) } else { Ok(()) }
     }
 

@@ -11,6 +11,8 @@ mod timelines;
 mod totals;
 
 pub(crate) use output::{Output, Run};
+pub(super) use timelines::over_buckets;
+pub(super) use totals::tail;
 
 use super::chart::palette::{self, Colour};
 use super::chart::{Key, Stroke};

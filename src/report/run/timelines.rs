@@ -136,16 +136,23 @@ fn overlaid(result: &RunResult, of: fn(&Series) -> &Vec<f64>) -> Vec<Panel> {
     vec![Panel { title: String::new(), lines: lines.collect() }]
 }
 
-/// Each value stands at the middle of its bucket.
 fn line(
     result: &RunResult,
     series: &Series,
     colour: Colour,
     values: impl IntoIterator<Item = f64>,
 ) -> Line {
-    let times =
-        (0..).map(|bucket| ((f64::from(bucket) + 0.5) * series.bucket_ms).min(result.duration_ms));
-    Line::new(colour, Stroke::Solid, times.zip(values).collect())
+    Line::new(colour, Stroke::Solid, over_buckets(series, result.duration_ms, values))
+}
+
+/// Each value stands at the middle of its bucket.
+pub(crate) fn over_buckets(
+    series: &Series,
+    duration_ms: f64,
+    values: impl IntoIterator<Item = f64>,
+) -> Vec<(f64, f64)> {
+    let times = (0..).map(|bucket| ((f64::from(bucket) + 0.5) * series.bucket_ms).min(duration_ms));
+    times.zip(values).collect()
 }
 
 fn count_axis(title: &str, panels: &[Panel]) -> Axis {

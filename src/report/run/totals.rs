@@ -60,7 +60,7 @@ pub(super) fn percentiles(result: &RunResult) -> Option<Chart> {
 }
 
 /// As far into the tail as there are messages to tell.
-fn tail(latencies: &Latencies) -> Vec<(f64, f64)> {
+pub(crate) fn tail(latencies: &Latencies) -> Vec<(f64, f64)> {
     const STEPS_PER_NINE: f64 = 48.0;
     let steps = ((latencies.count().max(2) as f64).log10() * STEPS_PER_NINE) as u32;
     let quantiles = (0..=steps).map(|step| 1.0 - 10f64.powf(-f64::from(step) / STEPS_PER_NINE));

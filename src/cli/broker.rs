@@ -1,0 +1,75 @@
+//! The arguments of the commands that talk to a real broker.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use super::{Status, output};
+use crate::live::Endpoint;
+use crate::scenario::Quantity;
+use crate::study::Progress;
+use crate::{Error, Result};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Broker")]
+pub(super) struct Broker {
+    /// A test broker: stomp://HOST:PORT, or stomp+ssl://HOST:PORT for TLS
+    #[arg(long, value_name = "URL")]
+    broker: String,
+
+    /// Log in as this user
+    #[arg(long, value_name = "NAME", env = "BROKERSIM_USER", hide_env_values = true)]
+    user: Option<String>,
+
+    /// Its password; the variable keeps it out of the list of processes
+    #[arg(long, env = "BROKERSIM_PASSWORD", hide_env_values = true, allow_hyphen_values = true)]
+    password: Option<String>,
+
+    /// Trust the PEM certificates in this file, in place of the system's
+    #[arg(long, value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+
+    /// How long the broker may take to answer
+    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = duration)]
+    timeout: Duration,
+
+    /// The longest frame to send or to accept
+    #[arg(long, value_name = "SIZE", default_value = "16MiB", value_parser = size)]
+    max_frame: u64,
+}
+
+impl Broker {
+    pub fn endpoint(&self) -> Result<Endpoint> {
+        let most_frame_bytes = self.max_frame.try_into().unwrap_or(usize::MAX);
+        Endpoint::new(&self.broker, self.ca_file.as_deref(), self.timeout, most_frame_bytes)?
+            .log_in_as(self.user.clone(), self.password.clone())
+    }
+}
+
+/// A progress that Ctrl-C cancels, which lets the run drain. A second Ctrl-C ends the process.
+pub(super) fn interruptible() -> Result<Progress> {
+    let progress = Progress::default();
+    let (shared, is_draining) = (progress.clone(), AtomicBool::new(false));
+    let on_signal = move || {
+        if is_draining.swap(true, Relaxed) {
+            std::process::exit(Status::Failure as i32);
+        }
+        shared.cancel();
+        output::tell("Taking back what was sent. Press Ctrl-C again to leave it on the broker.");
+    };
+    ctrlc::set_handler(on_signal)
+        .map_err(|error| Error::failure(format!("cannot catch Ctrl-C: {error}")))?;
+    Ok(progress)
+}
+
+pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
+    let nanos = Quantity::Duration.parse(text).filter(|nanos| (1e6..1e17).contains(nanos));
+    nanos
+        .map(|nanos| Duration::from_nanos(nanos as u64))
+        .ok_or("write a duration from 1ms to 3y, such as 30s")
+}
+
+pub(super) fn size(text: &str) -> Result<u64, &'static str> {
+    let bytes = Quantity::Size.parse(text).filter(|&bytes| bytes >= 1.0);
+    bytes.map(|bytes| bytes as u64).ok_or("write a size with its unit, such as 64MiB")
+}

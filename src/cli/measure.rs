@@ -1,0 +1,142 @@
+//! `brokersim measure`: plays a scenario on a real broker, beside the prediction.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::args::{Changes, Jobs, Printing, Saving};
+use super::broker::{self, Broker};
+use super::{Status, output, progress};
+use crate::live::{Bounds, Endpoint, Script};
+use crate::report::measure::Output;
+use crate::report::text::visible;
+use crate::scenario::Scenario;
+use crate::study::{self, measure};
+use crate::workload::TraceCache;
+use crate::{Error, Result, format, report};
+
+const EXAMPLES: &str = "Examples:
+  brokersim measure scenarios/orders.toml --broker stomp://localhost:61613 --set duration=20s
+  brokersim measure scenarios/orders.toml --broker stomp+ssl://mq.example:61614 --user me --out report";
+
+/// Play a scenario on a real broker, and set the result beside the prediction
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    /// The scenario
+    file: PathBuf,
+
+    /// Say what would be sent, and connect to nothing
+    #[arg(long, conflicts_with_all = ["json", "out"])]
+    dry_run: bool,
+
+    #[command(flatten)]
+    changes: Changes,
+
+    #[command(flatten)]
+    jobs: Jobs,
+
+    #[command(flatten)]
+    printing: Printing,
+
+    #[command(flatten)]
+    saving: Saving,
+
+    #[command(flatten)]
+    broker: Broker,
+
+    #[command(flatten)]
+    limits: Limits,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits")]
+struct Limits {
+    /// Real time for all designs together
+    #[arg(long, value_name = "DURATION", default_value = "15min", value_parser = broker::duration)]
+    max_time: Duration,
+
+    /// Messages, replies and topic copies of one design
+    #[arg(long, value_name = "N", default_value_t = 1_000_000)]
+    max_messages: u64,
+
+    /// Bytes in the bodies of one design's messages
+    #[arg(long, value_name = "SIZE", default_value = "2GiB", value_parser = broker::size)]
+    max_bytes: u64,
+
+    /// Connections of one design
+    #[arg(long, value_name = "N", default_value_t = 1000)]
+    max_connections: u64,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<Status> {
+    let in_file = |error: Error| error.context(arguments.file.display());
+    let endpoint = arguments.broker.endpoint()?;
+    let scenario = Scenario { replications: 1, ..arguments.changes.load(&arguments.file)? };
+    let Saving { out, png } = &arguments.saving;
+    let folder = out.as_ref().map(|path| Output::open(path, *png)).transpose()?;
+    let bounds = arguments.limits.bounds(&scenario, &endpoint).map_err(in_file)?;
+    let plans = study::plan_designs(&scenario, &TraceCache::default()).map_err(in_file)?;
+    let scripts = measure::scripts(&scenario, &plans, &bounds).map_err(in_file)?;
+    let quiet = arguments.printing.quiet;
+    if arguments.dry_run {
+        return output::line(announcement(&scripts, &endpoint)).map(|()| Status::Done);
+    } else if !quiet {
+        output::tell(format_args!("{}\n", announcement(&scripts, &endpoint)));
+    }
+    let progress = broker::interruptible()?;
+    let measurement = progress::while_showing(&progress, quiet, || {
+        arguments
+            .jobs
+            .install(|| measure::measure(&scenario, &plans, &scripts, &endpoint, &progress))
+    })?;
+    if arguments.printing.json {
+        for warning in measurement.warnings.iter().filter(|_| !quiet) {
+            output::tell(format_args!("warning: {}", visible(warning)));
+        }
+        output::json(&measurement.to_json())?;
+    } else {
+        let text = report::terminal::render(&report::measure::brief(&measurement));
+        output::write(|out| out.write_all(text.as_bytes()))?;
+    }
+    if let (Some(folder), Some(path)) = (folder, out) {
+        arguments.printing.saved(path, folder.write(&measurement)?);
+    }
+    Ok(Status::Done)
+}
+
+impl Limits {
+    fn bounds(&self, scenario: &Scenario, endpoint: &Endpoint) -> Result<Bounds> {
+        let needed = scenario.duration.as_millis_f64() * scenario.designs.len() as f64;
+        let most = self.max_time.as_secs_f64() * 1e3;
+        if needed > most {
+            let (needed, most) = (format::millis(needed), format::millis(most));
+            return Err(Error::bad_input(format!(
+                "its designs would take {needed} of real time, and the limit is {most}"
+            ))
+            .help(
+                "shorten it with --set duration=30s, choose one with --design, or raise --max-time",
+            ));
+        }
+        Ok(Bounds {
+            messages: self.max_messages,
+            bytes: self.max_bytes,
+            connections: self.max_connections,
+            frame_bytes: endpoint.most_frame_bytes,
+        })
+    }
+}
+
+fn announcement(scripts: &[Script], endpoint: &Endpoint) -> String {
+    let line = |script: &Script| {
+        format!(
+            "\n  {}: {}, up to {} ({}) on {}, under {}",
+            visible(&script.design.name),
+            format::millis(script.duration.as_millis_f64()),
+            format::counted(script.messages as usize, "message"),
+            format::bytes(script.bytes as f64),
+            format::counted(script.connections as usize, "connection"),
+            script.prefix()
+        )
+    };
+    format!("To send to {endpoint}:{}", scripts.iter().map(line).collect::<String>())
+}

@@ -1,0 +1,238 @@
+//! A measurement beside its prediction.
+
+use std::path::Path;
+
+use super::chart::palette::{self, Colour};
+use super::chart::{Axis, Chart, Fonts, Key, Line, Lines, Panel, Scale, Stroke, Unit};
+use super::csv::{Csv, Field};
+use super::document::{Block, Cell, Document, Label, Table, Tone};
+use super::folder::Folder;
+use super::run::{over_buckets, tail};
+use super::{format, markdown};
+use crate::Result;
+use crate::metrics::{DesignResult, RunResult};
+use crate::study::measure::{Figure, Measurement, Trial};
+
+const CHARTS: [&str; 3] = ["measured-depth", "measured-rate", "measured-latency"];
+const FILES: [&str; 3] = ["measurement.json", "comparison.csv", "summary.md"];
+/// The errors up to which a prediction is good, and up to which it is of some use.
+const CLOSE: f64 = 0.1;
+const ROUGH: f64 = 0.25;
+
+/// A folder that is known to take the report.
+pub(crate) struct Output {
+    folder: Folder,
+    png: bool,
+}
+
+impl Output {
+    pub fn open(path: &Path, png: bool) -> Result<Self> {
+        let mut names = super::page_names(CHARTS.map(str::to_owned), png);
+        names.extend(FILES.map(str::to_owned));
+        Ok(Self { folder: Folder::open(path, &names)?, png })
+    }
+
+    /// Returns a warning if the PNG charts lack a font.
+    pub fn write(&self, measurement: &Measurement) -> Result<Option<String>> {
+        let (mut fonts, mut page) = (Fonts::default(), titled(measurement));
+        page.section("Verdict", [verdict(measurement)]);
+        page.section("Warnings", [Block::List(measurement.warnings.clone())]);
+        page.section("Charts", charts(measurement).map(Block::Chart));
+        add_figures(&mut page, measurement);
+        let mut files = super::page(&page, self.png.then_some(&mut fonts));
+        let summary = markdown::render(&brief(measurement));
+        let contents = [
+            super::json(&measurement.to_json()).into_bytes(),
+            csv(measurement),
+            summary.into_bytes(),
+        ];
+        files.extend(FILES.map(str::to_owned).into_iter().zip(contents));
+        self.folder.write(&files).map(|()| fonts.warning())
+    }
+}
+
+/// The figures, then what they mean.
+pub(crate) fn brief(measurement: &Measurement) -> Document {
+    let mut document = titled(measurement);
+    add_figures(&mut document, measurement);
+    document.section("Warnings", [Block::List(measurement.warnings.clone())]);
+    document.section("Verdict", [verdict(measurement)]);
+    document
+}
+
+fn titled(measurement: &Measurement) -> Document {
+    let RunResult { scenario, duration_ms, seed, .. } = &measurement.predicted;
+    let subtitle = format!(
+        "{} of each design on {}, seed {seed}",
+        format::millis(*duration_ms),
+        measurement.broker
+    );
+    Document { title: scenario.clone(), subtitle, sections: Vec::new() }
+}
+
+fn add_figures(document: &mut Document, measurement: &Measurement) {
+    for (design, trial) in measurement.predicted.designs.iter().zip(&measurement.trials) {
+        document.section(&format!("Design {}", design.name), [Block::Table(table(trial))]);
+    }
+    let notes = measurement.predicted.notes.iter().chain(&measurement.measured.notes);
+    document.section("Notes", [Block::List(notes.cloned().collect())]);
+}
+
+fn table(trial: &Trial) -> Table {
+    let mut table = Table::new("", ["predicted", "measured", "error"]);
+    let mut group = "";
+    for Figure { metric, predicted, measured, error, .. } in &trial.figures {
+        let show = |value: &Option<f64>| {
+            Cell::from(value.map_or(format::ABSENT.into(), |value| format::metric(metric, value)))
+        };
+        let (part, label) = split_part(metric);
+        if std::mem::replace(&mut group, part) != part {
+            table.group(part);
+        }
+        table.row(Label::from(label), [show(predicted), show(measured), error_cell(*error)]);
+    }
+    let driver = &trial.driver;
+    table.footnotes.push(format!(
+        "The driver was late by {} at p99, and busy {} of the time. A round trip took {} at best.",
+        format::millis(driver.late_p99_ms),
+        format::percent(driver.utilization),
+        format::millis(driver.round_trip_ms)
+    ));
+    table
+}
+
+/// The consumer or producer that a metric is about, if any, and the rest of its path.
+fn split_part(metric: &str) -> (&str, &str) {
+    let keys =
+        if metric.rsplit('.').nth(1).is_some_and(|key| key.ends_with("_ms")) { 1 } else { 0 };
+    match metric.rmatch_indices('.').nth(keys) {
+        Some((dot, _)) if metric.starts_with("consumers.") || metric.starts_with("producers.") => {
+            (&metric[..dot], &metric[dot + 1..])
+        }
+        _ => ("", metric),
+    }
+}
+
+pub(super) fn error_cell(error: Option<f64>) -> Cell {
+    let Some(error) = error else { return format::ABSENT.into() };
+    let tone = match error.abs() {
+        ..=CLOSE => Tone::Good,
+        ..=ROUGH => Tone::Doubtful,
+        _ => Tone::Bad,
+    };
+    let text =
+        if error.abs() < 0.0005 { "0%".to_owned() } else { format!("{:+.1}%", error * 100.0) };
+    Cell::toned(text, tone)
+}
+
+fn verdict(measurement: &Measurement) -> Block {
+    let (predicted, measured) = (&measurement.predicted.verdict, &measurement.measured.verdict);
+    let winner = |best: &Option<String>| {
+        best.as_ref().map_or("none of the designs".to_owned(), |name| format!("`{name}`"))
+    };
+    let figures = || measurement.trials.iter().flat_map(|trial| &trial.figures);
+    let close =
+        figures().filter(|figure| figure.error.is_some_and(|error| error.abs() <= CLOSE)).count();
+    let score = format!(
+        "{close} of {} figures were predicted to within {}.",
+        figures().count(),
+        format::percent(CLOSE)
+    );
+    let headline = match (measurement.trials.len(), predicted.best == measured.best) {
+        (1, _) => return Block::Conclusion { headline: score, reasons: Vec::new() },
+        (_, true) => {
+            format!("The simulator and the broker both favour {}.", winner(&measured.best))
+        }
+        (_, false) => format!(
+            "The simulator favours {}, but the broker favours {}.",
+            winner(&predicted.best),
+            winner(&measured.best)
+        ),
+    };
+    let reasons = [("Predicted", predicted), ("Measured", measured)];
+    let reasons = reasons
+        .into_iter()
+        .filter_map(|(side, verdict)| Some(format!("{side}: {}", verdict.reasons.first()?)));
+    Block::Conclusion { headline, reasons: reasons.chain([score]).collect() }
+}
+
+fn charts(measurement: &Measurement) -> [Chart; 3] {
+    let RunResult { duration_ms, warmup_ms, .. } = measurement.predicted;
+    let time = || Axis::new("time", Scale::UpTo(duration_ms), Unit::Millis);
+    let timeline = |design: &DesignResult, values: &[f64]| {
+        over_buckets(&design.detail.series, duration_ms, values.iter().copied())
+    };
+    let plot = |x, y, shade_until, panels| {
+        let key = |stroke, name: &str| (Key::Line(stroke, palette::MUTED), name.to_owned());
+        Lines {
+            x,
+            y,
+            legend: vec![key(Stroke::Solid, "measured"), key(Stroke::Dashed, "predicted")],
+            panels,
+            shade_until,
+        }
+    };
+    let mut depths =
+        overlays(measurement, |design| timeline(design, &design.detail.series.depth_mean));
+    for (panel, _) in
+        depths.iter_mut().zip(&measurement.trials).filter(|(_, trial)| !trial.has_depth())
+    {
+        panel.lines.remove(0);
+        panel.title += " (not measured)";
+    }
+    let rates =
+        overlays(measurement, |design| timeline(design, &design.detail.series.consumed_per_s));
+    let tails = overlays(measurement, |design| tail(&design.detail.latencies));
+    let depth = plot(time(), Axis::new("messages", Scale::Linear, Unit::Count), warmup_ms, depths);
+    let rate =
+        plot(time(), Axis::new("messages", Scale::Linear, Unit::PerSecond), warmup_ms, rates);
+    let percentile = Axis::new("percentile", Scale::Tail, Unit::Share);
+    let latency = plot(percentile, Axis::new("latency", Scale::Log, Unit::Millis), 0.0, tails);
+    [
+        Chart::new(
+            CHARTS[0],
+            "Queue depth over time",
+            "Messages sent and not yet acknowledged.",
+            depth,
+        ),
+        Chart::new(
+            CHARTS[1],
+            "Consumed rate",
+            "Both sides had the same messages and service times.",
+            rate,
+        ),
+        Chart::new(
+            CHARTS[2],
+            "Latency by percentile",
+            "Each step to the right is a ten times rarer case.",
+            latency,
+        ),
+    ]
+}
+
+/// A panel for each design, with the measured line and then the predicted.
+fn overlays(
+    measurement: &Measurement,
+    points: impl Fn(&DesignResult) -> Vec<(f64, f64)>,
+) -> Vec<Panel> {
+    let designs = measurement.measured.designs.iter().zip(&measurement.predicted.designs);
+    let panel = |(colour, (measured, predicted)): (Colour, (&DesignResult, _))| Panel {
+        title: measured.name.clone(),
+        lines: vec![
+            Line::new(colour, Stroke::Solid, points(measured)),
+            Line::new(palette::MUTED, Stroke::Dashed, points(predicted)),
+        ],
+    };
+    (0..).map(palette::design).zip(designs).map(panel).collect()
+}
+
+fn csv(measurement: &Measurement) -> Vec<u8> {
+    let mut csv = Csv::new(["design", "metric", "predicted", "measured", "error"]);
+    for figure in measurement.trials.iter().flat_map(|trial| &trial.figures) {
+        let numbers = [figure.predicted, figure.measured, figure.error].map(Field::Number);
+        csv.row(
+            [Field::Text(&figure.design), Field::Text(&figure.metric)].into_iter().chain(numbers),
+        );
+    }
+    csv.finish()
+}
