@@ -204,7 +204,10 @@ fn summary(finding: &Finding) -> String {
             family(*holds)
         ),
         Issue::Dialect { selector, difference: Difference::RefusedBy { dialect, reason } } => {
-            format!("The `{dialect}` dialect refuses {} of {who}: {reason}", quoted(selector))
+            format!(
+                "{} of {who} is not valid in the `{dialect}` dialect ({reason})",
+                quoted(selector)
+            )
         }
         Issue::Dialect { selector, difference: Difference::SelectedOnlyBy(dialect) } => {
             format!(

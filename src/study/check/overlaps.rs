@@ -39,6 +39,11 @@ pub(super) fn overlaps(inquiry: &mut Inquiry) -> Attempt<Vec<(usize, Finding)>> 
     Ok(findings)
 }
 
+/// Consumers without selectors share their work by design, which is no overlap.
+fn takes_anything(inquiry: &Inquiry, groups: &[usize]) -> bool {
+    inquiry.stage.parties[groups[0]].selector.is_none()
+}
+
 /// Compares halves of the consumers, and looks closer only where they share a message.
 struct Search<'p> {
     place: usize,
@@ -61,7 +66,9 @@ impl Search<'_> {
             let wants = inquiry.wants_of(groups);
             let (shared, union) = inquiry.reasoner.sets.shared_and_union(&wants)?;
             self.wants.push(union);
-            if let Some(shared) = self.sent_here(inquiry, shared)? {
+            if !takes_anything(inquiry, groups)
+                && let Some(shared) = self.sent_here(inquiry, shared)?
+            {
                 self.report(inquiry, shared, groups)?;
             }
         }
@@ -84,7 +91,9 @@ impl Search<'_> {
         left: [usize; 2],
         right: [usize; 2],
     ) -> Attempt<()> {
-        if self.is_full() {
+        let mut concerned =
+            self.consumers[left[0]..left[1]].iter().chain(&self.consumers[right[0]..right[1]]);
+        if self.is_full() || concerned.all(|groups| takes_anything(inquiry, groups)) {
             return Ok(());
         }
         let sets = &mut inquiry.reasoner.sets;
@@ -126,9 +135,8 @@ impl Search<'_> {
     fn report(&mut self, inquiry: &mut Inquiry, shared: Set, parties: &[usize]) -> Attempt<()> {
         let Ok(sighting) = inquiry.sight(shared)? else { return Ok(()) };
         let all = &inquiry.stage.parties;
-        let mut catch_alls =
-            parties.iter().map(|&party| &all[party]).filter(|party| party.selector.is_none());
-        let catch_all = catch_alls.next().filter(|_| catch_alls.next().is_none());
+        let catch_all =
+            parties.iter().map(|&party| &all[party]).find(|party| party.selector.is_none());
         let catch_all = catch_all.map(|party| party.consumer.to_owned());
         let issue = Issue::Overlap { catch_all, rest_selector: None, truncated: false };
         let finding = inquiry.finding(issue, Some(self.place), parties);

@@ -13,6 +13,7 @@ use crate::{Error, Result};
 
 /// Work for each group, destination and subscription, which lets plain designs be of any size.
 const WORK_PER_ITEM: usize = 300;
+const WALKS_OF_ROUTES: usize = 4;
 
 /// `work` is what one question may take before it is put to a sample.
 pub(super) fn survey(stage: &Stage, work: usize) -> Result<Vec<Finding>> {
@@ -60,7 +61,9 @@ impl Survey<'_, '_> {
         if self.tried.is_some() {
             return None;
         }
-        self.ask_reasoned(|inquiry| Ok(inquiry.wanted_by(parties)?)).ok()
+        let model = self.reasoned.as_mut()?;
+        self.reasoner.sets.allow(self.work);
+        Inquiry { stage: self.stage, reasoner: &mut self.reasoner, model }.wanted_by(parties).ok()
     }
 
     fn ask<T>(&mut self, question: impl Fn(&mut Inquiry) -> Attempt<T>) -> Result<T> {
@@ -76,7 +79,11 @@ impl Survey<'_, '_> {
 
     fn ask_reasoned<T>(&mut self, question: impl Fn(&mut Inquiry) -> Attempt<T>) -> Attempt<T> {
         let model = self.reasoned.as_mut().ok_or(Setback::TooHard)?;
-        self.reasoner.sets.allow(self.work);
+        // A bucket of many values is a large set, which a question walks a few times.
+        let sets = &mut self.reasoner.sets;
+        let routes =
+            model.enters.iter().filter_map(|set| sets.node(*set)).map(|node| node.edges.len());
+        sets.allow(self.work + WALKS_OF_ROUTES * routes.sum::<usize>());
         question(&mut Inquiry { stage: self.stage, reasoner: &mut self.reasoner, model })
     }
 

@@ -142,7 +142,8 @@ fn the_stall_follows_page_size_time_to_live_and_schedule() {
 #[test]
 fn each_fault_gets_its_own_kind_of_finding() {
     let design = |keys: &str| format!("[[design]]\nname = 'd'\n{keys}");
-    let cases: [(&[&str], String, Json); 12] = [
+    let cases: [(&[&str], String, Json); 13] = [
+        (&["", ""], String::new(), json!([])),
         (&["n > 1"], design("kind = 'topic'"), json!([])),
         (
             &["n > 1"],
