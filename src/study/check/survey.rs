@@ -15,7 +15,7 @@ use crate::{Error, Result};
 const WORK_PER_ITEM: usize = 300;
 const WALKS_OF_ROUTES: usize = 4;
 
-/// `work` is what one question may take before it is put to a sample.
+/// `work` is what one question may take before it is put to a sample. With none, all are.
 pub(super) fn survey(stage: &Stage, work: usize) -> Result<Vec<Finding>> {
     let names = stage.properties();
     let types = properties::types(stage, names.iter().copied());
@@ -26,9 +26,11 @@ pub(super) fn survey(stage: &Stage, work: usize) -> Result<Vec<Finding>> {
     let selectors: Vec<_> =
         own.chain(rereadings.iter().map(|again| Some(&again.selector))).collect();
     let subscriptions = stage.places.iter().map(|place| 1 + place.readers.len()).sum::<usize>();
-    let work = if work == 0 { 0 } else { work + WORK_PER_ITEM * (selectors.len() + subscriptions) };
+    let may_reason = work > 0;
+    let work = work + WORK_PER_ITEM * (selectors.len() + subscriptions);
     let mut reasoner = Reasoner::new(names, work);
-    let reasoned = Model::reasoned(stage, &selectors, &mut reasoner).ok();
+    let reasoned =
+        may_reason.then(|| Model::reasoned(stage, &selectors, &mut reasoner).ok()).flatten();
     let mut survey = Survey { stage, selectors, types, work, reasoner, reasoned, tried: None };
 
     let placed = [survey.ask(zombies::zombies)?, survey.ask(overlaps::overlaps)?];
