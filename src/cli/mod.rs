@@ -3,6 +3,7 @@
 // These macros panic on a closed pipe or a full disk. `output` does not.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+mod advise;
 mod args;
 mod broker;
 mod check;
@@ -34,6 +35,7 @@ enum Command {
     Run(run::Arguments),
     Check(check::Arguments),
     Measure(measure::Arguments),
+    Advise(advise::Arguments),
     Selector(selector::Arguments),
     Schema(schema::Arguments),
     Completions(completions::Arguments),
@@ -46,6 +48,7 @@ impl Command {
             Self::Run(arguments) => run::run(&arguments),
             Self::Check(arguments) => check::run(&arguments),
             Self::Measure(arguments) => measure::run(&arguments),
+            Self::Advise(arguments) => advise::run(&arguments),
             Self::Selector(arguments) => selector::run(&arguments),
             Self::Schema(_) => schema::run(),
             Self::Completions(arguments) => completions::run(&arguments),

@@ -37,6 +37,8 @@ pub(crate) enum Block {
         reasons: Vec<String>,
     },
     Paragraph(String),
+    /// Lines to copy, shown as they are.
+    Code(String),
     List(Vec<String>),
     Notices(Vec<Notice>),
     Table(Table),
@@ -56,7 +58,9 @@ impl Block {
     /// An empty block is not shown, nor is its heading.
     pub fn is_empty(&self) -> bool {
         match self {
-            Self::Conclusion { headline: text, .. } | Self::Paragraph(text) => text.is_empty(),
+            Self::Conclusion { headline: text, .. } | Self::Paragraph(text) | Self::Code(text) => {
+                text.is_empty()
+            }
             Self::List(items) => items.is_empty(),
             Self::Notices(notices) => notices.is_empty(),
             Self::Table(table) => table.rows.is_empty(),

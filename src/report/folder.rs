@@ -31,13 +31,15 @@ pub(crate) fn file_stem(name: &str) -> String {
 
 pub(crate) struct Folder {
     path: PathBuf,
+    /// The files that a report of this kind can have. Ours go if the new one lacks them.
+    names: Vec<String>,
 }
 
 impl Folder {
     /// Makes sure that the files `names` could be written to `path`, and leaves no trace.
     /// Call it before the work whose results would otherwise be lost.
     pub fn open(path: &Path, names: &[String]) -> Result<Self> {
-        let folder = Self { path: path.to_owned() };
+        let folder = Self { path: path.to_owned(), names: names.to_vec() };
         folder.probe().map_err(|cause| Error::bad_input(folder.cannot_write(&cause)))?;
         folder.claim(names)?;
         Ok(folder)
@@ -67,7 +69,9 @@ impl Folder {
         let _turn = File::open(&self.path).and_then(|folder| folder.lock().map(|()| folder));
 
         let mut ours = self.claim(files.keys())?;
-        let is_stale = |name: &String| name.contains('/') && !files.contains_key(name);
+        let is_stale = |name: &String| {
+            (name.contains('/') || self.names.contains(name)) && !files.contains_key(name)
+        };
         let stale: Vec<_> =
             ours.extract_if(.., |name, _| is_stale(name)).map(|(name, _)| name).collect();
         ours.extend(files.iter().map(|(name, bytes)| (name.clone(), fingerprint(bytes))));

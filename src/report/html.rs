@@ -60,6 +60,7 @@ fn block(block: &Block) -> Markup {
             div.conclusion { p { (prose(headline)) } (list(reasons)) }
         },
         Block::Paragraph(text) => html! { p { (prose(text)) } },
+        Block::Code(text) => html! { pre { @for line in text.lines() { (visible(line)) "\n" } } },
         Block::List(items) => list(items),
         Block::Notices(notices) => html! { @for one in notices { (notice(one)) } },
         Block::Table(content) => table(content),

@@ -29,6 +29,12 @@ fn block(block: &Block) -> String {
             paragraphs([bold(&prose(headline)), list(reasons)])
         }
         Block::Paragraph(text) => prose(text),
+        Block::Code(text) => {
+            // Longer than any run of backticks within, which could otherwise close it.
+            let fence = "`".repeat(text.split(|c| c != '`').map(str::len).fold(2, usize::max) + 1);
+            let lines: String = text.lines().map(|line| visible(line) + "\n").collect();
+            format!("{fence}\n{lines}{fence}")
+        }
         Block::List(items) => list(items),
         Block::Notices(notices) => paragraphs(notices.iter().map(notice)),
         Block::Table(content) => table(content),

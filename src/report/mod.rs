@@ -3,6 +3,7 @@
 //! A command describes its result as a [`Document`], whose charts are built from [`chart`].
 //! [`terminal`], [`markdown`] and [`page`] render that, and [`folder`] puts the files in place.
 
+pub(crate) mod advice;
 pub(crate) mod chart;
 pub(crate) mod csv;
 pub(crate) mod document;

@@ -40,6 +40,7 @@ fn block(block: &Block) -> Vec<String> {
             [hanging("", headline), bullets(reasons)].concat()
         }
         Block::Paragraph(text) => hanging("", text),
+        Block::Code(text) => text.lines().map(|line| format!("  {}", visible(line))).collect(),
         Block::List(items) => bullets(items),
         Block::Notices(all) => all.iter().map(notice).collect::<Vec<_>>().join(&String::new()),
         Block::Table(content) => table(content),

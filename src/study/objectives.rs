@@ -186,19 +186,35 @@ pub(super) fn shed_share(result: &DesignResult, scope: Scope<'_>) -> f64 {
     rejected + (1.0 - rejected) * shed / (shed + kept).max(1.0)
 }
 
-/// `latency_ms.p99 is 2.1 s, against at most 100 ms`.
-pub(super) fn describe(objective: &ObjectiveResult) -> String {
-    let ObjectiveResult { metric, min, max, value, note, .. } = objective;
+/// How many times too large or too small a missed figure is; endless where its value does not show.
+pub(super) fn times_off(objective: &ObjectiveResult) -> f64 {
+    let Some(value) = objective.value.filter(|_| objective.note.is_none()) else {
+        return f64::INFINITY;
+    };
+    let over = objective.max.map_or(1.0, |max| value / max);
+    over.max(objective.min.map_or(1.0, |min| min / value))
+}
+
+/// `at most 100 ms`.
+pub(super) fn bounds(metric: &str, min: Option<f64>, max: Option<f64>) -> String {
     let show = |figure| format::metric(metric, figure);
-    let bound = match (*min, *max) {
+    match (min, max) {
         (Some(min), Some(max)) => format!("{} to {}", show(min), show(max)),
         (Some(min), None) => format!("at least {}", show(min)),
         (None, max) => format!("at most {}", show(max.unwrap_or(f64::INFINITY))),
-    };
+    }
+}
+
+/// `latency_ms.p99 is 2.1 s, and should be at most 100 ms`.
+pub(super) fn describe(objective: &ObjectiveResult) -> String {
+    let ObjectiveResult { metric, min, max, value, note, .. } = objective;
+    let bounds = bounds(metric, *min, *max);
     match (value, note) {
-        (Some(value), None) => format!("{metric} is {}, and should be {bound}", show(*value)),
+        (Some(value), None) => {
+            format!("{metric} is {}, and should be {bounds}", format::metric(metric, *value))
+        }
         (_, note) => {
-            format!("{metric} should be {bound}, but {}", note.as_deref().unwrap_or("is unknown"))
+            format!("{metric} should be {bounds}, but {}", note.as_deref().unwrap_or("is unknown"))
         }
     }
 }

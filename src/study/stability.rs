@@ -2,6 +2,7 @@
 
 use crate::broker::Plan;
 use crate::engine::{SimTime, Span};
+use crate::format;
 use crate::metrics::DesignResult;
 use crate::scenario::Source;
 
@@ -31,6 +32,28 @@ pub(crate) fn consumer_falls_behind(result: &DesignResult, consumer: usize) -> b
         && rise(last_part(&depths, 4)) > 0.0;
     let end = |run: &DesignResult| run.consumers[consumer].depth.end;
     never_catches_up || (keeps_growing(&depths) && is_typical(result, end))
+}
+
+/// `is unstable: ...`, for a design that is.
+pub(super) fn instability(result: &DesignResult) -> String {
+    let counts = &result.messages;
+    let backlog = match result.depth.growth_per_s {
+        _ if counts.unsent > counts.remaining => {
+            format!(
+                "its producers fall behind, with {} messages unsent at the end",
+                format::count(counts.unsent)
+            )
+        }
+        growth if growth > 0.0 => {
+            format!(
+                "its backlog grows by {}, to {} at the end",
+                format::rate(growth),
+                format::count(result.depth.end)
+            )
+        }
+        _ => "its backlog is growing at the end".to_owned(),
+    };
+    format!("is unstable: {backlog}, so its latency depends on the length of the run")
 }
 
 /// Messages parked on a destination that nobody reads delay no others, so they are left out.

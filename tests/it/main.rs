@@ -1,5 +1,6 @@
 //! Tests of the built command and the public library, in one binary so that it links once.
 
+mod advise;
 mod browser;
 mod cases;
 mod check;

@@ -18,7 +18,7 @@ pub(super) fn name(index: usize, design: &Design) -> String {
     folder::file_stem(&format!("design {} {}", index + 1, design.name))
 }
 
-pub(super) fn chart(
+pub(in crate::report) fn chart(
     index: usize,
     design: &Design,
     destinations: &[Destination],

@@ -3,7 +3,7 @@
 pub(crate) mod assumptions;
 mod breakdown;
 mod data;
-mod diagram;
+pub(super) mod diagram;
 mod explanation;
 mod output;
 mod overview;

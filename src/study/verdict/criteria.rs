@@ -5,8 +5,9 @@ use indexmap::IndexMap;
 use super::paired::{Figure, Gap, Tolerance};
 use super::standing::Standing;
 use crate::format;
-use crate::metrics::{DesignResult, ObjectiveResult};
-use crate::study::objectives::describe;
+use crate::metrics::DesignResult;
+use crate::study::objectives::{describe, times_off};
+use crate::study::stability::instability;
 
 const LOSS: Tolerance = Tolerance { relative: 0.1, absolute: 1e-4 };
 /// Where much is lost, a tenth of it would be too much to overlook.
@@ -107,40 +108,9 @@ fn stability(winner: &Standing, loser: &Standing) -> Option<String> {
         .then(|| instability(&loser.result))
 }
 
-/// `is unstable: ...`, for a design that is.
-pub(in crate::study) fn instability(result: &DesignResult) -> String {
-    let counts = &result.messages;
-    let backlog = match result.depth.growth_per_s {
-        _ if counts.unsent > counts.remaining => {
-            format!(
-                "its producers fall behind, with {} messages unsent at the end",
-                format::count(counts.unsent)
-            )
-        }
-        growth if growth > 0.0 => {
-            format!(
-                "its backlog grows by {}, to {} at the end",
-                format::rate(growth),
-                format::count(result.depth.end)
-            )
-        }
-        _ => "its backlog is growing at the end".to_owned(),
-    };
-    format!("is unstable: {backlog}, so its latency depends on the length of the run")
-}
-
 fn nearness(winner: &Standing, loser: &Standing) -> Option<String> {
     let worst = |design: &Standing| design.missed().map(times_off).fold(1.0, f64::max);
     (worst(loser) > DECISIVE_TRADE * worst(winner)).then(|| misses(loser))
-}
-
-/// How many times too large or too small a missed figure is; endless where its value does not show.
-fn times_off(objective: &ObjectiveResult) -> f64 {
-    let Some(value) = objective.value.filter(|_| objective.note.is_none()) else {
-        return f64::INFINITY;
-    };
-    let over = objective.max.map_or(1.0, |max| value / max);
-    over.max(objective.min.map_or(1.0, |min| min / value))
 }
 
 /// Only a closed loop lets the design decide how much is sent. Copies are not counted.

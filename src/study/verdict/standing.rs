@@ -102,7 +102,7 @@ impl Standing {
 }
 
 /// How many queues or subscriptions a message enters, on average, if it enters any.
-pub(in crate::study) fn copies_per_message(result: &DesignResult) -> f64 {
+fn copies_per_message(result: &DesignResult) -> f64 {
     let (counts, series) = (&result.messages, &result.detail.series);
     let entered =
         counts.produced - counts.unrouted - counts.unmatched - counts.rejected - counts.unsent;
@@ -115,7 +115,7 @@ pub(in crate::study) fn copies_per_message(result: &DesignResult) -> f64 {
 /// One that nobody wants counts the same whether it is unrouted, unmatched, expired or a zombie,
 /// so no design gains by how it gets rid of them.
 #[derive(Clone)]
-pub(in crate::study) struct Shortfall {
+pub(super) struct Shortfall {
     /// Of all produced. A copy counts as its part of a message.
     pub share: f64,
     /// The counts that are not zero, largest first.

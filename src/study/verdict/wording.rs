@@ -1,10 +1,11 @@
 //! The verdict in sentences: the headline, why each other design lost, then what to bear in mind.
 
 use super::Defeat;
-use super::criteria::{instability, misses, worst_slowdown};
+use super::criteria::{misses, worst_slowdown};
 use super::standing::Standing;
 use crate::format;
 use crate::scenario::{Scenario, key_path};
+use crate::study::stability::instability;
 
 /// A list of tied designs stops here.
 const MOST_NAMED: usize = 6;

@@ -1,0 +1,113 @@
+//! One point of the search within a layout, as a design to simulate and as a file to hand over.
+
+use toml::{Table, Value};
+
+use super::layouts::Layout;
+use crate::scenario::{self, Design, key_path};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Candidate {
+    /// Instances in each group, for each consumer.
+    pub counts: Vec<u32>,
+    pub tuning: Tuning,
+}
+
+/// `None` leaves a setting as it is.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Tuning {
+    pub prefetches: Vec<Option<u32>>,
+    pub page_size: Option<u32>,
+}
+
+/// Compared in the order of its fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Cost {
+    pub instances: u64,
+    pub destinations: usize,
+    pub changed_settings: usize,
+}
+
+impl Tuning {
+    pub fn none(layout: &Layout) -> Self {
+        Self { prefetches: vec![None; layout.prefetches.len()], page_size: None }
+    }
+
+    pub fn changes(&self) -> usize {
+        self.prefetches.iter().chain([&self.page_size]).flatten().count()
+    }
+}
+
+impl Candidate {
+    pub fn as_written(layout: &Layout) -> Self {
+        let counts = layout.design().consumers.iter().map(|consumer| consumer.count).collect();
+        Self { counts, tuning: Tuning::none(layout) }
+    }
+
+    pub fn cost(&self, layout: &Layout) -> Cost {
+        let groups = layout.design().consumers.iter().map(|consumer| consumer.groups.len() as u64);
+        Cost {
+            instances: groups
+                .zip(&self.counts)
+                .map(|(groups, &count)| groups * u64::from(count))
+                .sum(),
+            destinations: layout.destinations,
+            changed_settings: self.tuning.changes(),
+        }
+    }
+
+    pub fn apply(&self, design: &mut Design) {
+        for (place, consumer) in design.consumers.iter_mut().enumerate() {
+            consumer.count = self.counts[place];
+            consumer.prefetch = self.tuning.prefetches[place].or(consumer.prefetch);
+        }
+        if let page_size @ Some(_) = self.tuning.page_size {
+            design.broker.destination.page_size = page_size;
+            if let scenario::Layout::Listed(listed) = &mut design.layout {
+                listed
+                    .iter_mut()
+                    .for_each(|destination| destination.settings.page_size = page_size);
+            }
+        }
+    }
+
+    /// The layout's scenario file, with the design that [`Self::apply`] gives.
+    pub fn document(&self, layout: &Layout) -> Table {
+        let mut document = layout.document.clone();
+        let design = document["design"][0].as_table_mut().expect("a layout has one design");
+        for (place, consumer) in layout.design().consumers.iter().enumerate() {
+            let keys = table_in(table_in(design, "consumer"), &consumer.name);
+            keys.insert("count".into(), self.counts[place].into());
+            keys.extend(
+                self.tuning.prefetches[place]
+                    .map(|prefetch| ("prefetch".to_owned(), prefetch.into())),
+            );
+        }
+        if let Some(page_size) = self.tuning.page_size {
+            table_in(design, "broker").insert("page_size".into(), page_size.into());
+            let listed =
+                design.get_mut("destination").and_then(Value::as_array_mut).into_iter().flatten();
+            listed.filter_map(Value::as_table_mut).for_each(|keys| _ = keys.remove("page_size"));
+        }
+        document
+    }
+
+    /// The changed settings, as `--set` takes them.
+    pub fn settings(&self, layout: &Layout) -> Vec<String> {
+        let consumers = layout.design().consumers.iter().zip(&self.tuning.prefetches);
+        let prefetches = consumers.filter_map(|(consumer, &prefetch)| {
+            Some(format!(
+                "{}={}",
+                key_path::join(["consumer", &consumer.name, "prefetch"]),
+                prefetch?
+            ))
+        });
+        prefetches
+            .chain(self.tuning.page_size.map(|size| format!("broker.page_size={size}")))
+            .collect()
+    }
+}
+
+fn table_in<'a>(parent: &'a mut Table, key: &str) -> &'a mut Table {
+    let entry = parent.entry(key).or_insert_with(|| Table::new().into());
+    entry.as_table_mut().expect("the scenario has been checked")
+}

@@ -1,0 +1,295 @@
+//! The layouts worth trying: each carries the same messages to the same consumers.
+
+use indexmap::IndexSet;
+use rustc_hash::FxHashSet;
+use toml::{Table, Value};
+
+use super::sample::Sample;
+use crate::broker::Plan;
+use crate::scenario::{Consumer, Design, Kind, Replies, Scenario, ScenarioFile};
+use crate::workload::TraceCache;
+use crate::{Result, format};
+
+/// The keys of a design that say where messages go.
+const SHAPE_KEYS: [&str; 4] = ["layout", "by", "buckets", "destination"];
+/// Those that say how they travel. All other keys change the workload or the broker.
+const CARRIAGE_KEYS: [&str; 4] = ["kind", "fan_out", "routing", "replies"];
+
+const MOST_SPLIT_PROPERTIES: usize = 8;
+/// A property with more values is only spread over buckets.
+const MOST_DESTINATIONS: usize = 1024;
+const MOST_VALUES: usize = 100_000;
+const BUCKETS: [usize; 6] = [2, 4, 8, 16, 64, 256];
+/// So many of the busiest consumers are tried on a destination of their own.
+const MOST_ISOLATED: usize = 6;
+/// A routing rule joins the selectors of at most so many groups.
+const MOST_JOINED: usize = 32;
+
+pub(super) struct Layout {
+    /// The scenario with this one design, as a file would have it.
+    pub document: Table,
+    /// The same, checked.
+    pub scenario: Scenario,
+    pub description: String,
+    pub destinations: usize,
+    /// Whether one consumer's messages can fill a page that another reads.
+    pub shares_pages: bool,
+    /// For each consumer: the prefetch that it has unless that is changed.
+    pub prefetches: Vec<u32>,
+}
+
+impl Layout {
+    pub fn design(&self) -> &Design {
+        &self.scenario.designs[0]
+    }
+
+    pub fn name(&self) -> &str {
+        &self.design().name
+    }
+}
+
+/// A layout's name, and its keys in a design.
+type Shape = (String, Table);
+
+/// The layouts to search, with that of `reference` first, and notes on those left out.
+pub(super) fn gather(
+    file: &ScenarioFile,
+    scenario: &Scenario,
+    reference: &Plan<'_>,
+    sample: &Sample,
+    traces: &TraceCache,
+) -> Result<(Vec<Layout>, Vec<String>)> {
+    let mut root = file.to_portable_toml()?;
+    root.remove("sweep");
+    root.insert("name".into(), scenario.name.clone().into());
+    root.insert("replications".into(), scenario.replications.into());
+    let written = root
+        .remove("design")
+        .and_then(|designs| designs.try_into::<Vec<Table>>().ok())
+        .unwrap_or_default();
+    let name_of = |design: &Table| design["name"].as_str().unwrap_or_default().to_owned();
+    let (own, others): (Vec<_>, Vec<_>) =
+        written.into_iter().partition(|it| name_of(it) == reference.design.name);
+    let base = own.into_iter().next().unwrap_or_default();
+
+    let is_layout = |key: &str| SHAPE_KEYS.contains(&key) || CARRIAGE_KEYS.contains(&key);
+    let (mut shapes, mut notes) = (vec![(reference.design.name.clone(), base.clone())], Vec::new());
+    for other in others {
+        let name = name_of(&other);
+        if ["broker", "producer", "consumer"].iter().any(|&key| other.get(key) != base.get(key)) {
+            notes.push(format!("Of `{name}`, only the layout was tried. To search with its other changes, add `--design {name}`."));
+        }
+        let keys = base
+            .iter()
+            .filter(|(key, _)| !is_layout(key))
+            .chain(other.iter().filter(|(key, _)| is_layout(key)));
+        shapes.push((name, keys.map(|(key, value)| (key.clone(), value.clone())).collect()));
+    }
+    let from_file = shapes.len();
+    for (mut name, keys) in generated(reference, sample) {
+        while shapes.iter().any(|(taken, _)| *taken == name) {
+            name.push('+');
+        }
+        let mut design = base.clone();
+        design.retain(|key, _| !SHAPE_KEYS.contains(&key));
+        design.extend(keys);
+        shapes.push((name, design));
+    }
+
+    let (mut layouts, mut seen) = (Vec::new(), FxHashSet::default());
+    for (place, (name, keys)) in shapes.into_iter().enumerate() {
+        let mut design = Table::from_iter([("name".to_owned(), name.clone().into())]);
+        design.extend(keys.into_iter().filter(|(key, _)| key != "name"));
+        let mut document = root.clone();
+        document.insert("design".into(), vec![design].into());
+        match build(document, file, reference, sample, traces) {
+            Ok(Some((layout, fingerprint))) => {
+                layouts.extend(seen.insert(fingerprint).then_some(layout))
+            }
+            Ok(None) if place < from_file => {
+                notes.push(format!(
+                    "`{name}` was left out: its consumers would not get what they get under `{}`.",
+                    reference.design.name
+                ));
+            }
+            Err(error) if place == 0 => return Err(error),
+            // A layout past one of the scenario's limits is simply not on offer.
+            Ok(None) | Err(_) => {}
+        }
+    }
+    Ok((layouts, notes))
+}
+
+/// `None` if the layout would change what the application gets.
+fn build(
+    document: Table,
+    file: &ScenarioFile,
+    reference: &Plan<'_>,
+    sample: &Sample,
+    traces: &TraceCache,
+) -> Result<Option<(Layout, u64)>> {
+    let scenario = ScenarioFile::from_table(document.clone(), file.path()).check()?;
+    let plan = Plan::new(&scenario, &scenario.designs[0], traces)?;
+    let Some(fingerprint) = sample.fingerprint(&plan).filter(|_| keeps_order(reference, &plan))
+    else {
+        return Ok(None);
+    };
+    let destinations = &plan.topology.destinations;
+    let shares_pages = destinations
+        .iter()
+        .any(|it| it.kind == Kind::Queue && it.readers.iter().any(|it| it.selector.is_some()));
+    let prefetch = |(place, consumer)| {
+        let read =
+            destinations.iter().find(|it| it.readers.iter().any(|reader| reader.consumer == place));
+        plan.design.prefetch(consumer, read.map_or(plan.design.kind, |it| it.kind))
+    };
+    let prefetches = plan.design.consumers.iter().enumerate().map(prefetch).collect();
+    let (description, destinations) = (describe(&plan), plan.cast.destinations.len());
+    Ok(Some((
+        Layout { document, description, destinations, shares_pages, prefetches, scenario },
+        fingerprint,
+    )))
+}
+
+/// Message groups and exclusive consumers promise an order, which holds within one destination only.
+fn keeps_order(reference: &Plan<'_>, plan: &Plan<'_>) -> bool {
+    let has_groups = plan.workload.schema().slot("JMSXGroupID").is_some();
+    let subscriptions = |plan: &Plan<'_>| {
+        let readers = plan.topology.destinations.iter().flat_map(|it| &it.readers);
+        readers
+            .filter(|reader| has_groups || plan.design.consumers[reader.consumer].exclusive)
+            .count()
+    };
+    subscriptions(plan) <= subscriptions(reference)
+}
+
+fn describe(plan: &Plan<'_>) -> String {
+    use crate::scenario::Layout::{Listed, PerConsumer, Single, Split};
+    let (design, destinations) = (plan.design, &plan.topology.destinations);
+    let noun = match destinations.iter().filter(|it| it.kind == Kind::Topic).count() {
+        0 => "queue",
+        topics if topics == destinations.len() => "topic",
+        _ => "destination",
+    };
+    let count = format::counted(destinations.len(), noun);
+    let layout = match &design.layout {
+        Single => format!("one {noun}"),
+        PerConsumer => format!("a {noun} for each consumer"),
+        Split { by, .. } => format!("{count}, split by `{}`", by.join("` and `")),
+        Listed(listed) if listed.len() <= MOST_ISOLATED + 1 => {
+            format!(
+                "{count}: {}",
+                listed.iter().map(|it| format!("`{}`", it.name)).collect::<Vec<_>>().join(", ")
+            )
+        }
+        Listed(_) => count,
+    };
+    match design.replies {
+        Replies::Selector => layout,
+        Replies::PerClient => layout + ", with a reply queue for each client",
+        Replies::Temporary => layout + ", with temporary reply queues",
+    }
+}
+
+fn generated(reference: &Plan<'_>, sample: &Sample) -> Vec<Shape> {
+    let design = reference.design;
+    let mut shapes = vec![shape("per-consumer", [("layout", "per-consumer".into())])];
+    // Queues that are each sent a copy cannot be merged without losing copies.
+    if design.kind == Kind::Topic || !design.fan_out {
+        shapes.insert(0, shape("single", []));
+        shapes.extend(splits(reference).into_iter().chain(hybrids(design, sample)));
+    }
+    if design.kind == Kind::Topic {
+        let routed =
+            shapes.iter_mut().filter(|(_, keys)| !keys.is_empty() && !keys.contains_key("by"));
+        routed.for_each(|(_, keys)| _ = keys.insert("fan_out".into(), true.into()));
+    }
+    if design.replies == Replies::Selector && design.producers.iter().any(|it| it.reply.is_some()) {
+        for (name, mut keys) in shapes.iter().take(2).cloned().collect::<Vec<_>>() {
+            keys.insert("replies".into(), "per-client".into());
+            shapes.push((format!("{name}-own-replies"), keys));
+        }
+    }
+    shapes
+}
+
+fn shape<const N: usize>(name: &str, keys: [(&str, Value); N]) -> Shape {
+    (name.to_owned(), keys.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
+}
+
+fn splits(reference: &Plan<'_>) -> Vec<Shape> {
+    let (workload, groups) =
+        (&reference.workload, reference.design.consumers.iter().flat_map(|it| &it.groups));
+    let used: IndexSet<&str> = groups
+        .filter_map(|group| group.selector.as_ref())
+        .flat_map(|it| it.identifiers())
+        .collect();
+    let counted = used.into_iter().filter_map(|name| {
+        let values = workload.distinct_values(workload.schema().slot(name)?, MOST_VALUES)?.len();
+        (values > 1).then_some((name, values))
+    });
+    let properties: Vec<_> = counted.take(MOST_SPLIT_PROPERTIES).collect();
+    let split = |by: Vec<&str>| {
+        shape(&format!("by-{}", by.join("-")), [("layout", "split".into()), ("by", by.into())])
+    };
+    let mut shapes = Vec::new();
+    for &(property, values) in &properties {
+        for buckets in BUCKETS.into_iter().filter(|&buckets| buckets < values) {
+            let (name, mut keys) = split(vec![property]);
+            keys.insert("buckets".into(), (buckets as u32).into());
+            shapes.push((format!("{name}-in-{buckets}"), keys));
+        }
+        shapes.extend((values <= MOST_DESTINATIONS).then(|| split(vec![property])));
+    }
+    let combinations =
+        properties.iter().fold(1_usize, |product, &(_, values)| product.saturating_mul(values));
+    if properties.len() > 1 && combinations <= MOST_DESTINATIONS {
+        shapes.push(split(properties.iter().map(|&(name, _)| name).collect()));
+    }
+    shapes
+}
+
+/// Each busy consumer apart from the rest, and then the two busiest, the three busiest and so on.
+fn hybrids(design: &Design, sample: &Sample) -> Vec<Shape> {
+    let consumers = &design.consumers;
+    let mut busiest: Vec<usize> =
+        (0..consumers.len()).filter(|&place| rule([&consumers[place]]).is_some()).collect();
+    busiest.sort_by(|&a, &b| sample.loads[b].total_cmp(&sample.loads[a]));
+    busiest.truncate(MOST_ISOLATED);
+    let choices = busiest.chunks(1).chain((2..=busiest.len()).map(|count| &busiest[..count]));
+    let hybrid = |apart: &[usize]| {
+        let rest: Vec<_> = (0..consumers.len())
+            .filter(|place| !apart.contains(place))
+            .map(|place| &consumers[place])
+            .collect();
+        let own = apart.iter().map(|&place| &consumers[place]);
+        let mut destinations: Vec<_> =
+            own.clone().map(|it| destination(&it.name, rule([it]), &[it])).collect();
+        // Without a rule it takes what the others left, which will do unless that is too much.
+        let accepts = rule(rest.iter().copied())
+            .filter(|_| sample.has_unwanted || design.kind == Kind::Topic);
+        destinations.push(destination("shared", accepts, &rest));
+        let name = own.map(|it| it.name.as_str()).collect::<Vec<_>>().join("-");
+        (!rest.is_empty())
+            .then(|| shape(&format!("{name}-apart"), [("destination", destinations.into())]))
+    };
+    choices.filter_map(hybrid).collect()
+}
+
+fn destination(name: &str, accepts: Option<String>, consumers: &[&Consumer]) -> Table {
+    let readers: Vec<&str> = consumers.iter().map(|it| it.name.as_str()).collect();
+    let mut table = shape(name, [("name", name.into()), ("consumers", readers.into())]).1;
+    table.extend(accepts.map(|rule| ("accepts".to_owned(), rule.into())));
+    table
+}
+
+/// A selector for what any of them wants; `None` if that is everything, or too long to write.
+fn rule<'a>(consumers: impl IntoIterator<Item = &'a Consumer>) -> Option<String> {
+    let groups = consumers.into_iter().flat_map(|it| &it.groups);
+    let selectors: Vec<&str> =
+        groups.map(|group| Some(group.selector.as_ref()?.source())).collect::<Option<_>>()?;
+    match selectors[..] {
+        [only] => Some(only.to_owned()),
+        _ => (selectors.len() <= MOST_JOINED).then(|| format!("({})", selectors.join(") OR ("))),
+    }
+}

@@ -1,0 +1,243 @@
+//! What the design that the search starts from delivers, and how much work that is. Both are read off
+//! the workload's messages, without simulating.
+
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
+
+use crate::Result;
+use crate::broker::Plan;
+use crate::engine::Seed;
+use crate::scenario::{Consumer, Distribution, Kind, Scenario, Service};
+use crate::selector::{Schema, SelectorIndex, Slot, Value};
+use crate::topology::Destination;
+
+/// A short random run is replayed on further seeds until it has given about this many messages.
+const MESSAGES_FOR_LOADS: f64 = 200_000.0;
+const MOST_REPLAYS: u64 = 200;
+/// About how many messages are kept, to try other layouts on.
+const MESSAGES_KEPT: f64 = 20_000.0;
+
+/// A consumer's place in the design, and a group's place in the consumer.
+type GroupId = (usize, usize);
+
+/// One copy of a message.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Delivery {
+    /// Any one of these may get it. In order.
+    takers: Vec<GroupId>,
+    /// Every instance of the group gets a copy of its own.
+    to_each_instance: bool,
+}
+
+pub(super) struct Sample {
+    schema: Schema,
+    messages: Vec<(Vec<Value>, Vec<Delivery>)>,
+    /// For each consumer, the instances that its busiest group's own messages keep busy on average.
+    pub loads: Vec<f64>,
+    /// Whether some message reaches no consumer.
+    pub has_unwanted: bool,
+}
+
+impl Sample {
+    pub fn of(scenario: &Scenario, plan: &Plan<'_>) -> Result<Self> {
+        let (workload, consumers) = (&plan.workload, &plan.design.consumers);
+        let mut router = Router::new(plan);
+        let mut work: FxHashMap<GroupId, f64> = FxHashMap::default();
+        let (mut messages, mut has_unwanted) = (Vec::new(), false);
+        let services: Vec<_> =
+            consumers.iter().map(|it| ServiceTime::of(it, workload.schema())).collect();
+        let kept_each = MESSAGES_KEPT / plan.design.producers.len() as f64;
+        for producer in 0..plan.design.producers.len() {
+            let expected = workload.expected_messages(producer).unwrap_or(kept_each).max(1.0);
+            let wanted = MESSAGES_FOR_LOADS / plan.design.producers.len() as f64 / expected;
+            let replays =
+                if scenario.is_random { (wanted as u64).clamp(1, MOST_REPLAYS) } else { 1 };
+            // By lot, since every n-th message could miss some values of a cycle.
+            let kept_below = (kept_each / (expected * replays as f64) * u64::MAX as f64) as u64;
+            let (mut seen, mut seconds) = (0, FxHashMap::<GroupId, f64>::default());
+            for replay in 0..replays {
+                replay_messages(
+                    plan,
+                    producer,
+                    Seed::new(scenario.seed).nth(replay),
+                    expected,
+                    |row| {
+                        let deliveries = router.deliveries(row);
+                        has_unwanted |= deliveries.is_empty();
+                        for delivery in &deliveries {
+                            if let [sole] = delivery.takers[..] {
+                                *seconds.entry(sole).or_default() += services[sole.0].seconds(row);
+                            }
+                        }
+                        seen += 1;
+                        if Seed::new(seen).named("sample").bits() <= kept_below {
+                            messages.push((row.to_vec(), deliveries));
+                        }
+                    },
+                )?;
+            }
+            let rate = workload.mean_rate(producer).unwrap_or(0.0);
+            for (group, seconds) in seconds {
+                *work.entry(group).or_default() += rate * seconds / seen as f64;
+            }
+        }
+        let mut loads = vec![0.0_f64; consumers.len()];
+        work.into_iter()
+            .for_each(|((consumer, _), load)| loads[consumer] = loads[consumer].max(load));
+        Ok(Self { schema: workload.schema().clone(), messages, loads, has_unwanted })
+    }
+
+    /// `None` if `plan` would change what the application gets. Else a number that is the same for
+    /// layouts that differ in name alone.
+    ///
+    /// Every message must make as many copies, each for one of the consumers that could get it
+    /// before, and no consumer may be left with nothing.
+    pub fn fingerprint(&self, plan: &Plan<'_>) -> Option<u64> {
+        let schema = plan.workload.schema();
+        let slots: Vec<_> =
+            (0..schema.len()).map(|slot| self.schema.slot(schema.name(Slot(slot)))).collect();
+        let mut router = Router::new(plan);
+        let (mut served_before, mut served) =
+            (FxHashSet::<GroupId>::default(), FxHashSet::<GroupId>::default());
+        let (mut order, mut hasher) = (indexmap::IndexSet::new(), FxHasher::default());
+        for (row, before) in &self.messages {
+            let row: Vec<Value> =
+                slots.iter().map(|slot| slot.map_or(Value::Null, |it| row[it.0].clone())).collect();
+            let now = router.deliveries(&row);
+            let is_same = now.len() == before.len()
+                && now.iter().zip(before).all(|(now, before)| now.narrows(before));
+            if !is_same && !before.is_empty() {
+                return None;
+            }
+            served_before.extend(before.iter().flat_map(|delivery| &delivery.takers));
+            served.extend(now.iter().flat_map(|delivery| &delivery.takers));
+            router.routes.iter().for_each(|&place| order.insert_full(place).0.hash(&mut hasher));
+        }
+        for destination in
+            order.into_iter().map(|place| &plan.topology.destinations[place as usize])
+        {
+            (destination.kind == Kind::Topic, destination.readers.len()).hash(&mut hasher);
+            destination
+                .readers
+                .iter()
+                .for_each(|it| (it.consumer, it.group, it.selector.is_some()).hash(&mut hasher));
+        }
+        plan.cast.destinations.len().hash(&mut hasher);
+        (plan.design.replies as u8, plan.design.routing as u8).hash(&mut hasher);
+        served_before.is_subset(&served).then(|| hasher.finish())
+    }
+}
+
+impl Delivery {
+    fn narrows(&self, other: &Self) -> bool {
+        self.to_each_instance == other.to_each_instance
+            && self.takers.iter().all(|taker| other.takers.binary_search(taker).is_ok())
+    }
+}
+
+/// A closed loop has no pace of its own, and gives `expected` messages.
+fn replay_messages(
+    plan: &Plan<'_>,
+    producer: usize,
+    seed: Seed,
+    expected: f64,
+    mut visit: impl FnMut(&[Value]),
+) -> Result<()> {
+    let mut stream = plan.workload.stream(producer, seed)?;
+    while stream.advance()?.is_some() {
+        visit(&stream.message().values);
+    }
+    if plan.workload.expected_messages(producer).is_none() {
+        for _ in 0..expected as u64 {
+            if stream.advance_at(plan.design.producers[producer].start)?.is_some() {
+                visit(&stream.message().values);
+            }
+        }
+    }
+    Ok(())
+}
+
+struct Router<'a> {
+    plan: &'a Plan<'a>,
+    selectors: Vec<SelectorIndex>,
+    routes: Vec<u32>,
+    matches: Vec<u32>,
+}
+
+impl<'a> Router<'a> {
+    fn new(plan: &'a Plan<'a>) -> Self {
+        let index = |destination: &Destination| {
+            SelectorIndex::new(
+                destination.readers.iter().map(|it| it.selector.as_ref()),
+                plan.workload.schema(),
+            )
+        };
+        Self {
+            plan,
+            selectors: plan.topology.destinations.iter().map(index).collect(),
+            routes: Vec::new(),
+            matches: Vec::new(),
+        }
+    }
+
+    fn deliveries(&mut self, row: &[Value]) -> Vec<Delivery> {
+        let mut deliveries = Vec::new();
+        self.plan.topology.route(row, &mut self.routes);
+        for &place in &self.routes {
+            let destination = &self.plan.topology.destinations[place as usize];
+            self.selectors[place as usize].matching(row, &mut self.matches);
+            let readers = self.matches.iter().map(|&reader| &destination.readers[reader as usize]);
+            let takers = readers.map(|reader| (reader.consumer, reader.group));
+            match destination.kind {
+                _ if self.matches.is_empty() => {}
+                Kind::Queue => {
+                    deliveries.push(Delivery { takers: takers.collect(), to_each_instance: false })
+                }
+                Kind::Topic => deliveries.extend(takers.map(|taker| {
+                    let consumer = &self.plan.design.consumers[taker.0];
+                    Delivery { takers: vec![taker], to_each_instance: !consumer.shared }
+                })),
+            }
+        }
+        deliveries.sort();
+        deliveries
+    }
+}
+
+enum ServiceTime {
+    Mean { seconds: f64 },
+    Carried(Option<Slot>),
+}
+
+impl ServiceTime {
+    fn of(consumer: &Consumer, schema: &Schema) -> Self {
+        match &consumer.service {
+            Service::Drawn(distribution) => Self::Mean { seconds: least_mean(distribution) / 1e9 },
+            Service::From(property) => Self::Carried(schema.slot(property)),
+        }
+    }
+
+    fn seconds(&self, row: &[Value]) -> f64 {
+        match *self {
+            Self::Mean { seconds } => seconds,
+            Self::Carried(slot) => {
+                slot.and_then(|slot| row[slot.0].as_f64()).map_or(0.0, |ms| ms.max(0.0) / 1e3)
+            }
+        }
+    }
+}
+
+/// The mean, or less where it has no simple or finite one.
+fn least_mean(distribution: &Distribution) -> f64 {
+    match *distribution {
+        Distribution::Constant(mean)
+        | Distribution::Exponential { mean }
+        | Distribution::Normal { mean, .. } => mean,
+        Distribution::Uniform { low, high } => (low + high) / 2.0,
+        Distribution::LogNormal { mu, sigma } => (mu + sigma * sigma / 2.0).exp(),
+        Distribution::Pareto { min, shape } if shape > 1.0 => min * shape / (shape - 1.0),
+        Distribution::Pareto { min, .. } => min,
+        Distribution::Empirical(ref values) => values.iter().sum::<f64>() / values.len() as f64,
+    }
+}

@@ -1,0 +1,157 @@
+//! The cheapest candidate of one layout, and whether it holds on seeds that the search never saw.
+
+use indexmap::IndexSet;
+
+use super::candidate::{Candidate, Cost, Tuning};
+use super::lab::Lab;
+use super::sizing::Sizing;
+use crate::Result;
+use crate::scenario::Matching;
+
+/// Fair sharing, a short pipeline, and room to take a backlog out of the broker.
+const PREFETCHES: [u32; 3] = [1, 10, 1000];
+/// Multiples of the page size.
+const PAGE_FACTORS: [u32; 2] = [10, 100];
+/// After so many failed confirmations a layout is given up.
+const MOST_CONFIRMATIONS: u32 = 5;
+
+/// A layout, and how far the search of it has come.
+pub(super) struct Entry<'a> {
+    pub lab: Lab<'a>,
+    pub best: Option<Candidate>,
+    pub is_confirmed: bool,
+}
+
+impl<'a> Entry<'a> {
+    pub fn search(mut lab: Lab<'a>) -> Result<Self> {
+        Ok(Self { best: cheapest(&mut lab)?, lab, is_confirmed: false })
+    }
+
+    pub fn cost(&self) -> Option<Cost> {
+        self.best.as_ref().map(|best| best.cost(self.lab.layout))
+    }
+
+    /// Its own settings, with another layout's counts.
+    pub fn with_counts(&self, counts: &[u32]) -> Candidate {
+        let tuning = self
+            .best
+            .as_ref()
+            .map_or_else(|| Tuning::none(self.lab.layout), |best| best.tuning.clone());
+        Candidate { counts: counts.to_vec(), tuning }
+    }
+
+    /// Seeds on which the best fails join those that every candidate must pass, and the search resumes.
+    pub fn confirm(&mut self, allowance: u32) -> Result<()> {
+        while let Some(best) = self.best.as_ref().filter(|_| self.lab.layout.scenario.is_random) {
+            let fresh = self.lab.seed_sets;
+            self.lab.seed_sets += 1;
+            if self.lab.failure_today(best, fresh)?.is_none() {
+                break;
+            }
+            self.lab.allowance = allowance;
+            self.best = if fresh < MOST_CONFIRMATIONS { cheapest(&mut self.lab)? } else { None };
+        }
+        self.is_confirmed = true;
+        Ok(())
+    }
+}
+
+fn cheapest(lab: &mut Lab<'_>) -> Result<Option<Candidate>> {
+    let layout = lab.layout;
+    let weights: Vec<u64> =
+        layout.design().consumers.iter().map(|it| it.groups.len() as u64).collect();
+    let (least, starts) = counts_to_try(lab);
+    let mut best: Option<Candidate> = None;
+    for tuning in tunings(lab) {
+        let to_beat = best.as_ref().map_or(u64::MAX, |best| best.cost(layout).instances);
+        let with = |counts: &[u32]| Candidate { counts: counts.to_vec(), tuning: tuning.clone() };
+        let sizing = Sizing { least: &least, weights: &weights, starts: &starts, to_beat };
+        best = sizing.solve(&mut |counts| lab.passes(&with(counts)))?.as_deref().map(with).or(best);
+    }
+    best.map(|best| simplest(lab, best)).transpose()
+}
+
+/// The least that each consumer needs, and counts that may well be enough.
+fn counts_to_try(lab: &Lab<'_>) -> (Vec<u32>, Vec<Vec<u32>>) {
+    let (layout, requirements) = (lab.layout, &lab.bench.requirements);
+    let counts = |choose: fn(u32, u32) -> u32| -> Vec<u32> {
+        let consumers = layout.design().consumers.iter().zip(&requirements.demands);
+        let count = consumers.map(|(consumer, demand)| match demand.fixed_by {
+            Some(_) => consumer.count,
+            None => {
+                let least = requirements.fewest_instances(demand.load);
+                let usual = least.max(demand.load.ceil() as u32);
+                choose(usual, consumer.count).max(least)
+            }
+        });
+        count.collect()
+    };
+    // The smaller ones are for objectives that punish plenty, such as a least utilisation.
+    let choices: [fn(u32, u32) -> u32; 5] = [
+        |usual, written| usual.saturating_mul(4).saturating_add(4).max(written),
+        |usual, written| usual.max(written).max(2).saturating_mul(64),
+        |usual, _| usual.saturating_mul(2),
+        |_, written| written,
+        |usual, _| usual.saturating_add(1),
+    ];
+    let fits = |counts: &Vec<u32>| {
+        let candidate = Candidate { counts: counts.clone(), tuning: Tuning::none(layout) };
+        candidate.cost(layout).instances <= layout.scenario.limits.instances
+    };
+    (counts(|_, _| 0), choices.map(counts).into_iter().filter(fits).collect())
+}
+
+/// Broad changes, the mildest first. [`simplest`] then finds which part of one is needed.
+fn tunings(lab: &Lab<'_>) -> IndexSet<Tuning> {
+    let (layout, demands) = (lab.layout, &lab.bench.requirements.demands);
+    let prefetches = |choose: &dyn Fn(usize) -> u32| -> Vec<Option<u32>> {
+        let now = layout.prefetches.iter().enumerate();
+        now.map(|(place, &now)| Some(choose(place)).filter(|&chosen| chosen != now)).collect()
+    };
+    let [low, _, high] = PREFETCHES;
+    let mut choices = vec![Tuning::none(layout).prefetches];
+    choices.extend(PREFETCHES.map(|prefetch| prefetches(&|_| prefetch)));
+    let busiest = (0..demands.len()).max_by(|&a, &b| demands[a].load.total_cmp(&demands[b].load));
+    if layout.shares_pages {
+        choices.push(prefetches(&|place| if Some(place) == busiest { high } else { low }));
+    }
+    let unpaged =
+        choices.iter().map(|prefetches| Tuning { prefetches: prefetches.clone(), page_size: None });
+    let largest = page_sizes(lab).pop();
+    let paged = choices[..2]
+        .iter()
+        .map(|prefetches| Tuning { prefetches: prefetches.clone(), page_size: largest });
+    unpaged.chain(paged).collect()
+}
+
+fn page_sizes(lab: &Lab<'_>) -> Vec<u32> {
+    let broker = &lab.layout.design().broker;
+    let now = broker
+        .destination
+        .page_size
+        .filter(|_| lab.layout.shares_pages && broker.matching == Matching::Window);
+    now.into_iter().flat_map(|now| PAGE_FACTORS.map(|factor| now.saturating_mul(factor))).collect()
+}
+
+/// The same counts with as few changed settings as will do, and the smallest page.
+fn simplest(lab: &mut Lab<'_>, mut best: Candidate) -> Result<Candidate> {
+    let attempt = |best: &mut Candidate, lab: &mut Lab<'_>, tuning: Tuning| -> Result<()> {
+        let candidate = Candidate { counts: best.counts.clone(), tuning };
+        let rank = |it: &Candidate| (it.tuning.changes(), it.tuning.page_size);
+        if rank(&candidate) < rank(best) && lab.passes(&candidate)? {
+            *best = candidate;
+        }
+        Ok(())
+    };
+    for place in 0..best.counts.len() {
+        let mut tuning = best.tuning.clone();
+        tuning.prefetches[place] = None;
+        attempt(&mut best, lab, tuning)?;
+    }
+    for page_size in [None].into_iter().chain(page_sizes(lab).into_iter().map(Some)) {
+        for prefetches in [Tuning::none(lab.layout).prefetches, best.tuning.prefetches.clone()] {
+            attempt(&mut best, lab, Tuning { prefetches, page_size })?;
+        }
+    }
+    Ok(best)
+}

@@ -1,0 +1,165 @@
+use super::*;
+use crate::study::testing::{file, simulate};
+
+fn advised(text: &str) -> Advice {
+    advise(&file(text), None, &Progress::default()).unwrap_or_else(|error| panic!("{error}"))
+}
+
+#[track_caller]
+fn recommended(advice: &Advice) -> &Choice {
+    advice.recommended.as_ref().unwrap_or_else(|| panic!("{:?}", advice.reasons))
+}
+
+/// The mean time in an M/M/c system, in service times.
+fn erlang_c_latency(servers: u32, load: f64) -> f64 {
+    let blocking = (1..=servers).fold(1.0, |fewer, n| load * fewer / (f64::from(n) + load * fewer));
+    let spare = f64::from(servers) - load;
+    let waiting = f64::from(servers) * blocking / (spare + load * blocking);
+    if spare > 0.0 { 1.0 + waiting / spare } else { f64::INFINITY }
+}
+
+fn m_m_c(rate: u32, objective: &str) -> String {
+    format!(
+        "duration = '60s'\nwarmup = '2s'\nreplications = 3\n[broker]\nprofile = 'ideal'\n\
+         [[producer]]\nname = 'p'\nrate = '{rate}/s'\n\
+         [[consumer]]\nname = 'c'\nservice = {{ exponential = '50ms' }}\n{objective}"
+    )
+}
+
+#[test]
+fn it_finds_the_fewest_servers_that_erlang_c_allows() {
+    for (rate, limit_ms) in [(50, 54.0), (100, 72.0), (190, 62.0)] {
+        let load = f64::from(rate) * 0.05;
+        let servers = (1..).find(|&servers| 50.0 * erlang_c_latency(servers, load) <= limit_ms);
+        let advice = advised(&m_m_c(
+            rate,
+            &format!("[[objective]]\nmetric = 'latency_ms.mean'\nmax = {limit_ms}"),
+        ));
+        let choice = recommended(&advice);
+        assert_eq!(Some(choice.counts["c"]), servers, "{rate}/s");
+        let holds =
+            |times: f64| 50.0 * erlang_c_latency(choice.counts["c"], load * times) <= limit_ms;
+        let times = choice.headroom.as_ref().unwrap().times;
+        assert!(holds(times * 0.94) && !holds(times * 1.1), "{rate}/s: {times}");
+    }
+}
+
+#[test]
+fn without_objectives_it_asks_for_stability_and_says_so() {
+    let advice = advised(&m_m_c(40, ""));
+    assert_eq!(recommended(&advice).instances, 3, "two would be busy all the time");
+    assert!(advice.objectives_assumed && advice.requirements[0].contains("stable, nothing lost"));
+}
+
+#[test]
+fn where_nothing_works_it_names_the_bottleneck() {
+    let unwanted = m_m_c(10, "selector = 'n > 1'")
+        .replace("[[consumer]]", "properties.n = { cycle = [1, 2] }\n[[consumer]]");
+    let cases = [
+        (m_m_c(10, "[[objective]]\nmetric = 'latency_ms.p99'\nmax = 20"), "`service`"),
+        (m_m_c(30, "exclusive = true"), "`exclusive`"),
+        (unwanted, "No consumer wants 50"),
+    ];
+    for (text, cause) in cases {
+        let advice = advised(&text);
+        assert!(advice.recommended.is_none() && advice.deployment.is_none(), "{text}");
+        assert!(advice.bottleneck.as_ref().unwrap().contains(cause), "{:?}", advice.bottleneck);
+    }
+}
+
+/// A burst of slow messages, which fills a small page and holds up the fast ones.
+fn burst(objective: &str) -> String {
+    format!(
+        "duration = '20s'\n[broker]\npage_size = 10\n\
+         [[producer]]\nname = 'steady'\nrate = '40/s'\narrivals = 'constant'\n\
+         properties.kind = {{ cycle = ['fast', 'fast', 'fast', 'slow'] }}\n\
+         [[producer]]\nname = 'burst'\nrate = '50/s'\narrivals = 'constant'\nstart = '2s'\nstop = '4s'\n\
+         properties.kind = 'slow'\n\
+         [[consumer]]\nname = 'fast'\nselector = \"kind = 'fast'\"\nservice = '28ms'\nprefetch = 1\n\
+         [[consumer]]\nname = 'slow'\nselector = \"kind = 'slow'\"\nservice = '110ms'\nprefetch = 1\n\
+         [[objective]]\n{objective}"
+    )
+}
+
+#[test]
+fn it_costs_no_more_than_the_best_of_an_exhaustive_search() {
+    for objective in [
+        "metric = 'consumers.fast.latency_ms.p99'\nmax = 80",
+        "metric = 'latency_ms.mean'\nmax = 150",
+    ] {
+        let mut text = burst(objective);
+        let mut costs = Vec::new();
+        for point in 0..2 * 2 * 5 * 2 * 2 * 2 {
+            let [split, fast, page, fast_prefetch, slow_prefetch] =
+                [1, 2, 4, 8, 16].map(|digit| point / digit % 2);
+            let slow = 2 + point / 32;
+            text += &format!(
+                "\n[[design]]\nname = '{point}'\nlayout = '{}'\nbroker.page_size = {}\n\
+                 consumer.fast = {{ count = {}, prefetch = {} }}\nconsumer.slow = {{ count = {slow}, prefetch = {} }}",
+                ["single", "per-consumer"][split],
+                [10, 1000][page],
+                1 + fast,
+                [1, 1000][fast_prefetch],
+                [1, 1000][slow_prefetch],
+            );
+            costs.push((1 + fast + slow, 1 + split, page + fast_prefetch + slow_prefetch));
+        }
+        let designs = simulate(&text).designs.into_iter().zip(costs);
+        let best = designs
+            .filter(|(it, _)| !it.unstable && it.objectives[0].met)
+            .map(|(_, cost)| cost)
+            .min();
+        let advice = advised(&burst(objective));
+        let choice = recommended(&advice);
+        assert_eq!(
+            Some((choice.instances as usize, choice.destinations, choice.changed_settings.len())),
+            best,
+            "{objective}"
+        );
+
+        let rerun = simulate(&advice.deployment.as_ref().unwrap().toml);
+        assert_eq!(rerun.designs[0].figures(), choice.result.as_ref().unwrap().figures());
+    }
+}
+
+/// Both consumers want the messages whose `n` is 2.
+fn overlapping(design: &str) -> String {
+    format!(
+        "duration = '5s'\n[[producer]]\nname = 'p'\nrate = '60/s'\narrivals = 'constant'\nproperties.n = {{ cycle = [1, 2, 3] }}\n\
+         [[consumer]]\nname = 'low'\nselector = 'n <= 2'\ncount = 3\nservice = '1ms'\n\
+         [[consumer]]\nname = 'high'\nselector = 'n >= 2'\nservice = '1ms'\n\
+         [[design]]\nname = 'first'\n{design}\n[[design]]\nname = 'plain'"
+    )
+}
+
+#[test]
+fn every_layout_delivers_the_copies_that_the_first_design_does() {
+    for (design, copies) in
+        [("kind = 'topic'", 800.0), ("layout = 'per-consumer'\nfan_out = true", 400.0), ("", 300.0)]
+    {
+        let advice = advised(&overlapping(design));
+        let choices = advice.runners_up.iter().chain([recommended(&advice)]);
+        for result in choices.filter_map(|choice| choice.result.as_ref()) {
+            assert_eq!(result.messages.enqueued, copies, "{design}: {}", result.name);
+        }
+        assert_eq!(
+            advice.notes.iter().any(|note| note.contains("`plain` was left out")),
+            !design.is_empty()
+        );
+    }
+}
+
+#[test]
+fn a_choice_that_needs_a_fast_broker_does_not_survive_doubling_its_costs() {
+    let text = |cost| {
+        format!(
+            "duration = '5s'\n[broker]\nprofile = 'ideal'\ncost.receive = '{cost}'\n\
+             [[producer]]\nname = 'p'\nrate = '100/s'\narrivals = 'constant'\n[[consumer]]\nname = 'c'"
+        )
+    };
+    for (cost, expected) in [("1ms", [true, true]), ("8ms", [true, false])] {
+        let survives: Vec<bool> =
+            advised(&text(cost)).cost_checks.iter().map(|check| check.survives).collect();
+        assert_eq!(survives, expected, "{cost}");
+    }
+}
