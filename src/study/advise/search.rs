@@ -12,6 +12,8 @@ use crate::scenario::Matching;
 const PREFETCHES: [u32; 3] = [1, 10, 1000];
 /// Multiples of the page size.
 const PAGE_FACTORS: [u32; 2] = [10, 100];
+/// Later tunings are given up if the first ample counts fail.
+const THOROUGH_TUNINGS: usize = 2;
 /// After so many failed confirmations a layout is given up.
 const MOST_CONFIRMATIONS: u32 = 5;
 
@@ -62,10 +64,20 @@ fn cheapest(lab: &mut Lab<'_>) -> Result<Option<Candidate>> {
         layout.design().consumers.iter().map(|it| it.groups.len() as u64).collect();
     let (least, starts) = counts_to_try(lab);
     let mut best: Option<Candidate> = None;
-    for tuning in tunings(lab) {
+    let tunings = tunings(lab);
+    // Nothing beats the utilisation bound, and one run for each tuning shows whether it is reached.
+    for tuning in &tunings {
+        let candidate = Candidate { counts: least.clone(), tuning: tuning.clone() };
+        if lab.allowance as usize > 2 * tunings.len() && lab.passes(&candidate)? {
+            return simplest(lab, candidate).map(Some);
+        }
+    }
+    for (tried, tuning) in tunings.into_iter().enumerate() {
+        let starts =
+            &starts[..if tried < THOROUGH_TUNINGS { starts.len() } else { starts.len().min(1) }];
         let to_beat = best.as_ref().map_or(u64::MAX, |best| best.cost(layout).instances);
         let with = |counts: &[u32]| Candidate { counts: counts.to_vec(), tuning: tuning.clone() };
-        let sizing = Sizing { least: &least, weights: &weights, starts: &starts, to_beat };
+        let sizing = Sizing { least: &least, weights: &weights, starts, to_beat };
         best = sizing.solve(&mut |counts| lab.passes(&with(counts)))?.as_deref().map(with).or(best);
     }
     best.map(|best| simplest(lab, best)).transpose()

@@ -28,7 +28,9 @@ impl Sizing<'_> {
         if passes(self.least)? {
             return Ok(Some(self.least.to_vec()));
         }
-        let Some(ample) = first_passing(self.starts.iter().cloned(), passes)? else {
+        let Some(ample) =
+            first_passing(self.starts.iter().map(|start| self.capped(start)), passes)?
+        else {
             return Ok(None);
         };
         // What each needs while the others have plenty is a floor, and often the answer.
@@ -48,6 +50,14 @@ impl Sizing<'_> {
 
     fn total(&self, counts: &[u32]) -> u64 {
         counts.iter().zip(self.weights).map(|(&count, weight)| u64::from(count) * weight).sum()
+    }
+
+    /// No answer has a count so high that it alone would reach `to_beat`.
+    fn capped(&self, counts: &[u32]) -> Vec<u32> {
+        let spare = self.to_beat - 1 - self.total(self.least);
+        let cap =
+            |place: usize| u64::from(self.least[place]).saturating_add(spare / self.weights[place]);
+        (0..counts.len()).map(|place| cap(place).min(counts[place].into()) as u32).collect()
     }
 
     /// Counts from `floor` up that come as close under `total` as they can, up to a limit. If none

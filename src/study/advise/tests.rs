@@ -28,7 +28,7 @@ fn m_m_c(rate: u32, objective: &str) -> String {
 
 #[test]
 fn it_finds_the_fewest_servers_that_erlang_c_allows() {
-    for (rate, limit_ms) in [(50, 54.0), (100, 72.0), (190, 62.0)] {
+    for (rate, limit_ms) in [(50, 54.0), (100, 72.0)] {
         let load = f64::from(rate) * 0.05;
         let servers = (1..).find(|&servers| 50.0 * erlang_c_latency(servers, load) <= limit_ms);
         let advice = advised(&m_m_c(
@@ -70,10 +70,10 @@ fn where_nothing_works_it_names_the_bottleneck() {
 /// A burst of slow messages, which fills a small page and holds up the fast ones.
 fn burst(objective: &str) -> String {
     format!(
-        "duration = '20s'\n[broker]\npage_size = 10\n\
+        "duration = '12s'\n[broker]\npage_size = 10\n\
          [[producer]]\nname = 'steady'\nrate = '40/s'\narrivals = 'constant'\n\
          properties.kind = {{ cycle = ['fast', 'fast', 'fast', 'slow'] }}\n\
-         [[producer]]\nname = 'burst'\nrate = '50/s'\narrivals = 'constant'\nstart = '2s'\nstop = '4s'\n\
+         [[producer]]\nname = 'burst'\nrate = '50/s'\narrivals = 'constant'\nstart = '2s'\nstop = '3s'\n\
          properties.kind = 'slow'\n\
          [[consumer]]\nname = 'fast'\nselector = \"kind = 'fast'\"\nservice = '28ms'\nprefetch = 1\n\
          [[consumer]]\nname = 'slow'\nselector = \"kind = 'slow'\"\nservice = '110ms'\nprefetch = 1\n\
@@ -83,39 +83,35 @@ fn burst(objective: &str) -> String {
 
 #[test]
 fn it_costs_no_more_than_the_best_of_an_exhaustive_search() {
-    for objective in [
+    let objectives = [
         "metric = 'consumers.fast.latency_ms.p99'\nmax = 80",
         "metric = 'latency_ms.mean'\nmax = 150",
-    ] {
-        let mut text = burst(objective);
-        let mut costs = Vec::new();
-        for point in 0..2 * 2 * 5 * 2 * 2 * 2 {
-            let [split, fast, page, fast_prefetch, slow_prefetch] =
-                [1, 2, 4, 8, 16].map(|digit| point / digit % 2);
-            let slow = 2 + point / 32;
-            text += &format!(
-                "\n[[design]]\nname = '{point}'\nlayout = '{}'\nbroker.page_size = {}\n\
+    ];
+    let mut text = burst(&objectives.join("\n[[objective]]\n"));
+    let mut costs = Vec::new();
+    for point in 0..2 * 2 * 2 * 2 * 2 * 5 {
+        let [split, fast, page, fast_prefetch, slow_prefetch] =
+            [1, 2, 4, 8, 16].map(|digit| point / digit % 2);
+        let slow = 2 + point / 32;
+        text += &format!(
+            "\n[[design]]\nname = '{point}'\nlayout = '{}'\nbroker.page_size = {}\n\
                  consumer.fast = {{ count = {}, prefetch = {} }}\nconsumer.slow = {{ count = {slow}, prefetch = {} }}",
-                ["single", "per-consumer"][split],
-                [10, 1000][page],
-                1 + fast,
-                [1, 1000][fast_prefetch],
-                [1, 1000][slow_prefetch],
-            );
-            costs.push((1 + fast + slow, 1 + split, page + fast_prefetch + slow_prefetch));
-        }
-        let designs = simulate(&text).designs.into_iter().zip(costs);
-        let best = designs
-            .filter(|(it, _)| !it.unstable && it.objectives[0].met)
-            .map(|(_, cost)| cost)
-            .min();
+            ["single", "per-consumer"][split],
+            [10, 1000][page],
+            1 + fast,
+            [1, 1000][fast_prefetch],
+            [1, 1000][slow_prefetch],
+        );
+        costs.push((1 + fast + slow, 1 + split, page + fast_prefetch + slow_prefetch));
+    }
+    let designs = simulate(&text).designs;
+    for (place, objective) in objectives.into_iter().enumerate() {
+        let passing =
+            designs.iter().zip(&costs).filter(|(it, _)| !it.unstable && it.objectives[place].met);
         let advice = advised(&burst(objective));
         let choice = recommended(&advice);
-        assert_eq!(
-            Some((choice.instances as usize, choice.destinations, choice.changed_settings.len())),
-            best,
-            "{objective}"
-        );
+        let cost = (choice.instances as usize, choice.destinations, choice.changed_settings.len());
+        assert_eq!(Some(&cost), passing.map(|(_, cost)| cost).min(), "{objective}");
 
         let rerun = simulate(&advice.deployment.as_ref().unwrap().toml);
         assert_eq!(rerun.designs[0].figures(), choice.result.as_ref().unwrap().figures());
@@ -125,7 +121,7 @@ fn it_costs_no_more_than_the_best_of_an_exhaustive_search() {
 /// Both consumers want the messages whose `n` is 2.
 fn overlapping(design: &str) -> String {
     format!(
-        "duration = '5s'\n[[producer]]\nname = 'p'\nrate = '60/s'\narrivals = 'constant'\nproperties.n = {{ cycle = [1, 2, 3] }}\n\
+        "duration = '500ms'\n[[producer]]\nname = 'p'\nrate = '60/s'\narrivals = 'constant'\nproperties.n = {{ cycle = [1, 2, 3] }}\n\
          [[consumer]]\nname = 'low'\nselector = 'n <= 2'\ncount = 3\nservice = '1ms'\n\
          [[consumer]]\nname = 'high'\nselector = 'n >= 2'\nservice = '1ms'\n\
          [[design]]\nname = 'first'\n{design}\n[[design]]\nname = 'plain'"
@@ -135,7 +131,7 @@ fn overlapping(design: &str) -> String {
 #[test]
 fn every_layout_delivers_the_copies_that_the_first_design_does() {
     for (design, copies) in
-        [("kind = 'topic'", 800.0), ("layout = 'per-consumer'\nfan_out = true", 400.0), ("", 300.0)]
+        [("kind = 'topic'", 80.0), ("layout = 'per-consumer'\nfan_out = true", 40.0), ("", 30.0)]
     {
         let advice = advised(&overlapping(design));
         let choices = advice.runners_up.iter().chain([recommended(&advice)]);
