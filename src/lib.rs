@@ -21,3 +21,4 @@ pub use metrics::result;
 pub use scenario::{Scenario, ScenarioFile};
 pub use selector::{Dialect, Selector, Truth};
 pub use study::run;
+pub use study::sweep::{result as sweep_result, sweep};

@@ -15,6 +15,7 @@ mod progress;
 mod run;
 mod schema;
 mod selector;
+mod sweep;
 
 use std::process::ExitCode;
 
@@ -37,6 +38,7 @@ enum Command {
     Measure(measure::Arguments),
     Advise(advise::Arguments),
     Selector(selector::Arguments),
+    Sweep(sweep::Arguments),
     Schema(schema::Arguments),
     Completions(completions::Arguments),
 }
@@ -49,6 +51,7 @@ impl Command {
             Self::Check(arguments) => check::run(&arguments),
             Self::Measure(arguments) => measure::run(&arguments),
             Self::Advise(arguments) => advise::run(&arguments),
+            Self::Sweep(arguments) => sweep::run(&arguments),
             Self::Selector(arguments) => selector::run(&arguments),
             Self::Schema(_) => schema::run(),
             Self::Completions(arguments) => completions::run(&arguments),

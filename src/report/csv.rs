@@ -53,6 +53,12 @@ pub(crate) struct Figure {
 impl Figure {
     pub const HEADINGS: [&str; 6] = ["scope", "name", "metric", "value", "low", "high"];
 
+    /// One that is worked out from a design's result.
+    pub fn of_design(metric: &str, value: f64) -> Self {
+        let (name, metric) = (String::new(), metric.to_owned());
+        Self { scope: "design", name, metric, value: Some(value), interval: None }
+    }
+
     /// Every number that the JSON has for `design`, but for those in its lists.
     pub fn all(design: &DesignResult) -> Vec<Self> {
         let mut figures = Vec::new();

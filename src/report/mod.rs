@@ -15,6 +15,7 @@ pub(crate) mod measure;
 pub(crate) mod run;
 #[cfg(test)]
 mod samples;
+pub(crate) mod sweep;
 pub(crate) mod terminal;
 pub(crate) mod text;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::axis::{self, Axis};
 use super::suggest::suggestion;
 use super::tree::{Node, Origin};
-use super::{Scenario, edit, read, read_text, relocate};
+use super::{Limits, Scenario, edit, read, read_text, relocate};
 use crate::{Error, Result};
 
 /// A scenario file that is valid TOML. Change it with [`set`](Self::set), then
@@ -85,9 +85,18 @@ impl ScenarioFile {
 
     /// Checks every key, and applies the profile and each design's overrides.
     pub fn check(&self) -> Result<Scenario> {
-        let scenario = read::scenario(&self.root, &self.path)?;
+        let scenario = self.check_without_sweep()?;
         self.sweep_axes()?;
         Ok(scenario)
+    }
+
+    /// For the points of a sweep, which would each build every axis again.
+    pub(crate) fn check_without_sweep(&self) -> Result<Scenario> {
+        read::scenario(&self.root, &self.path)
+    }
+
+    pub(crate) fn limits(&self) -> Result<Limits> {
+        read::limits(&self.root)
     }
 }
 

@@ -9,6 +9,7 @@ mod objectives;
 mod progress;
 mod run;
 mod stability;
+pub(crate) mod sweep;
 #[cfg(test)]
 mod testing;
 mod verdict;

@@ -15,7 +15,7 @@ use crate::workload::TraceCache;
 use crate::{Error, Result};
 
 /// The version of the result's JSON.
-const FORMAT: u32 = 1;
+pub(super) const FORMAT: u32 = 1;
 
 /// Simulates every design of `scenario`, on rayon's current thread pool.
 ///

@@ -1,6 +1,12 @@
 //! Axes: from values to positions, with round ticks.
 
 use crate::report::format;
+use crate::report::text::{columns, shorten_by};
+
+/// The share of an axis that is left beyond its first and its last mark.
+const MARGIN: f64 = 0.03;
+/// Digits that fit in the room of one step, less the axis's gutters.
+const LETTERS_PER_STEP: f64 = 8.0;
 
 #[derive(Clone)]
 pub(crate) struct Axis {
@@ -8,6 +14,8 @@ pub(crate) struct Axis {
     pub title: String,
     pub scale: Scale,
     pub unit: Unit,
+    /// The only values that it has, with their labels; empty for an axis of round ticks.
+    marks: Vec<(f64, String)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,11 +52,19 @@ pub(crate) struct Ruler {
 
 impl Axis {
     pub fn new(title: &str, scale: Scale, unit: Unit) -> Self {
-        Self { title: title.to_owned(), scale, unit }
+        Self { title: title.to_owned(), scale, unit, marks: Vec::new() }
+    }
+
+    /// From the first of `marks` to the last. They are in rising order.
+    pub fn marked(title: &str, scale: Scale, marks: Vec<(f64, String)>) -> Self {
+        Self { marks, ..Self::new(title, scale, Unit::Count) }
     }
 
     /// Covers `values` in at most `steps` steps.
     pub fn fit(&self, values: impl Iterator<Item = f64>, steps: usize) -> Ruler {
+        if !self.marks.is_empty() {
+            return self.at_marks(steps);
+        }
         let positive = values.filter(|value| value.is_finite() && *value > 0.0);
         let extent = positive.map(|v| (v, v)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         let (least, most) = extent.unwrap_or((1.0, 1.0));
@@ -68,6 +84,33 @@ impl Axis {
             }
             Scale::Tail => self.tail(extent.map_or(0.0, |_| most), steps),
         }
+    }
+
+    fn at_marks(&self, steps: usize) -> Ruler {
+        let (first, last) = (self.marks[0].0, self.marks[self.marks.len() - 1].0);
+        let (low, high, kind) = if self.scale == Scale::Log {
+            let margin = (last / first).powf(MARGIN);
+            (first / margin, last * margin, " (logarithmic)")
+        } else {
+            let margin = if last > first { (last - first) * MARGIN } else { 1.0 };
+            (first - margin, last + margin, "")
+        };
+        let title = format!("{}{kind}", self.title);
+        let mut ruler = Ruler { title, ticks: Vec::new(), scale: self.scale, low, high };
+        let letters = steps.max(2) as f64 * LETTERS_PER_STEP;
+        // From the right, so that the last mark has its label.
+        let mut taken_from = f64::INFINITY;
+        for (value, label) in self.marks.iter().rev() {
+            let label =
+                shorten_by(label, (letters / self.marks.len() as f64 - 1.0).max(12.0), |_| 1.0);
+            let (middle, half) =
+                (ruler.share(*value) * letters, columns(&label) as f64 / 2.0 + 0.5);
+            if middle + half <= taken_from {
+                taken_from = middle - half;
+                ruler.ticks.insert(0, (*value, label));
+            }
+        }
+        ruler
     }
 
     fn linear(&self, most: f64, steps: f64) -> Ruler {

@@ -69,6 +69,9 @@ pub(crate) enum Marker {
     Dot,
     Diamond,
     Ring,
+    /// A small dot.
+    Speck,
+    Cross,
 }
 
 /// What stands before a name in a legend.
@@ -187,6 +190,11 @@ impl Canvas {
         let (x, y) = centre;
         match marker {
             Marker::Dot => self.shapes.push(Shape::Disc { centre, radius: 4.0, colour }),
+            Marker::Speck => self.shapes.push(Shape::Disc { centre, radius: 2.6, colour }),
+            Marker::Cross => {
+                self.path(vec![(x - 3.5, y - 3.5), (x + 3.5, y + 3.5)], colour, 1.8);
+                self.path(vec![(x - 3.5, y + 3.5), (x + 3.5, y - 3.5)], colour, 1.8);
+            }
             Marker::Diamond => {
                 let corners = vec![(x - 6.0, y), (x, y - 6.0), (x + 6.0, y), (x, y + 6.0)];
                 self.polygon(corners, colour, 1.0);

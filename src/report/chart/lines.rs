@@ -9,6 +9,7 @@ use super::palette::{self, Colour};
 
 const NARROWEST_PANEL: f64 = 250.0;
 const LINE_WIDTH: f64 = 2.0;
+const CROSS_PITCH: f64 = 10.0;
 const TURN_LENGTH: f64 = 24.0;
 /// Of a lone band. Several are paler, or together they would be mud.
 const BAND_OPACITY: f64 = 0.2;
@@ -35,13 +36,17 @@ pub(crate) struct Line {
     pub stroke: Stroke,
     /// In order of x. A y that is NaN breaks the line.
     pub points: Vec<Point>,
-    /// An x with a low and a high y, shaded behind the line: peaks, or an interval.
+    /// An x with a low and a high y, shaded behind the line: peaks, or an interval. NaN breaks it.
     pub band: Vec<(f64, f64, f64)>,
+    /// Each point is a measurement of its own, and gets a dot.
+    pub dotted: bool,
+    /// Values of x whose y has no bound. Each gets a cross above the panel.
+    pub off_scale: Vec<f64>,
 }
 
 impl Line {
     pub fn new(colour: Colour, stroke: Stroke, points: Vec<Point>) -> Self {
-        Self { colour, stroke, points, band: Vec::new() }
+        Self { colour, stroke, points, band: Vec::new(), dotted: false, off_scale: Vec::new() }
     }
 }
 
@@ -61,20 +66,28 @@ impl Plot for Lines {
         });
         let overhang = overhang.max(0.0) + 2.0;
 
+        // Lines that are off the scale at one x stack their crosses.
+        let stack = |panel: &Panel| {
+            let all = panel.lines.iter().flat_map(|line| &line.off_scale);
+            all.map(|&x| crossed_at(&panel.lines, x)).max().unwrap_or(0)
+        };
+        let headroom = self.panels.iter().map(stack).max().unwrap_or(0) as f64 * CROSS_PITCH;
+
         canvas.legend(&self.legend);
         canvas.paragraph(&y.title, Type::NOTE);
         for row in self.panels.chunks(lefts.len()) {
             let titled = row.iter().any(|panel| !panel.title.is_empty());
-            let top = canvas.bottom + if titled { 36.0 } else { 12.0 };
+            let top = canvas.bottom + if titled { 36.0 } else { 12.0 } + headroom;
             for (panel, edge) in row.iter().zip(&lefts) {
                 let (left, right) = (edge + gutter, edge + width - overhang);
                 let frame = Frame { x: &x, y: &y, left, right, top, bottom: top + height };
                 let title = Type::HEADING.shorten(&panel.title, right - left);
-                canvas.text((left, top - 15.0), &title, Type::HEADING, Align::Left);
+                canvas.text((left, top - 15.0 - headroom), &title, Type::HEADING, Align::Left);
                 let opacity = BAND_OPACITY / (panel.lines.len() as f64).sqrt();
                 panel.lines.iter().for_each(|line| frame.fills(canvas, line, opacity));
                 frame.grid(canvas, self.shade_until);
                 frame.strokes(canvas, &panel.lines);
+                frame.markers(canvas, &panel.lines);
             }
             canvas.bottom = top + height + 24.0;
         }
@@ -82,6 +95,10 @@ impl Plot for Lines {
         canvas.text((middle, canvas.bottom + 8.0), &x.title, Type::NOTE, Align::Centre);
         canvas.bottom += Type::NOTE.line_height();
     }
+}
+
+fn crossed_at(lines: &[Line], x: f64) -> usize {
+    lines.iter().filter(|line| line.off_scale.contains(&x)).count()
 }
 
 /// Where one panel's data goes.
@@ -128,9 +145,9 @@ impl Frame<'_> {
     }
 
     fn fills(&self, canvas: &mut Canvas, line: &Line, band_opacity: f64) {
-        if line.band.len() > 1 {
-            let mut outline = self.place(line.band.iter().map(|&(x, low, _)| (x, low)));
-            outline.extend(self.place(line.band.iter().rev().map(|&(x, _, high)| (x, high))));
+        for band in line.band.split(|it| it.1.is_nan()).filter(|band| band.len() > 1) {
+            let mut outline = self.place(band.iter().map(|&(x, low, _)| (x, low)));
+            outline.extend(self.place(band.iter().rev().map(|&(x, _, high)| (x, high))));
             canvas.polygon(outline, line.colour, band_opacity);
         }
         if let (Stroke::Area, &[first, .., last]) = (line.stroke, line.points.as_slice()) {
@@ -164,6 +181,20 @@ impl Frame<'_> {
             let all = self.pieces(line).flat_map(|points| stretches(&points, length));
             for stretch in all.skip(before * gaps).step_by((before + 1 + after) * gaps) {
                 canvas.path(stretch, line.colour, width);
+            }
+        }
+    }
+
+    fn markers(&self, canvas: &mut Canvas, lines: &[Line]) {
+        for (index, line) in lines.iter().enumerate() {
+            let has_room = line.points.len() as f64 * 12.0 < self.right - self.left;
+            for &(x, y) in line.points.iter().filter(|it| line.dotted && has_room && !it.1.is_nan())
+            {
+                canvas.marker((self.across(x), self.up(y)), Marker::Speck, line.colour);
+            }
+            for &x in &line.off_scale {
+                let y = self.top - CROSS_PITCH * (crossed_at(&lines[..index], x) as f64 + 1.0);
+                canvas.marker((self.across(x), y), Marker::Cross, line.colour);
             }
         }
     }

@@ -5,6 +5,7 @@
 mod axis;
 mod bars;
 mod canvas;
+mod cells;
 mod flow;
 mod fonts;
 mod lines;
@@ -16,6 +17,7 @@ mod svg;
 pub(crate) use axis::{Axis, Scale, Unit};
 pub(crate) use bars::{Bar, Bars};
 pub(crate) use canvas::{Canvas, Key, Marker, Stroke};
+pub(crate) use cells::{Cells, Tile};
 pub(crate) use flow::{Flow, Node};
 pub(crate) use fonts::Fonts;
 pub(crate) use lines::{Line, Lines, Panel};

@@ -37,6 +37,18 @@ pub(crate) fn tint(Colour(r, g, b): Colour, strength: f64) -> Colour {
     Colour(mix(r), mix(g), mix(b))
 }
 
+/// From white at 0, through `colour`, to nearly black at 1: one hue for figures that have an order.
+pub(crate) fn shade(colour @ Colour(r, g, b): Colour, depth: f64) -> Colour {
+    const PURE: f64 = 0.65;
+    let dim = |channel: u8| (f64::from(channel) * (1.0 - 2.1 * (depth - PURE))).round() as u8;
+    if depth <= PURE { tint(colour, depth / PURE) } else { Colour(dim(r), dim(g), dim(b)) }
+}
+
+/// Whether white text is easier to read on it than ink.
+pub(crate) fn is_dark(Colour(r, g, b): Colour) -> bool {
+    0.2126 * f64::from(r) + 0.7152 * f64::from(g) + 0.0722 * f64::from(b) < 128.0
+}
+
 pub(crate) fn css(Colour(r, g, b): Colour) -> String {
     format!("#{r:02X}{g:02X}{b:02X}")
 }

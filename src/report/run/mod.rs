@@ -11,6 +11,7 @@ mod timelines;
 mod totals;
 
 pub(crate) use output::{Output, Run};
+pub(super) use overview::spread;
 pub(super) use timelines::over_buckets;
 pub(super) use totals::tail;
 

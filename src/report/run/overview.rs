@@ -66,7 +66,7 @@ pub(super) fn latency(design: &DesignResult, path: &str, ms: Option<f64>) -> Cel
 }
 
 /// Half the width of the 95% interval of the metric at `path`, relative to its value.
-fn spread(design: &DesignResult, path: &str, value: f64) -> String {
+pub(in crate::report) fn spread(design: &DesignResult, path: &str, value: f64) -> String {
     let share = design.intervals.get(path).map_or(0.0, |[low, high]| (high - low) / 2.0 / value);
     match share.is_finite() && share >= NOTABLE_SPREAD {
         true => format!("±{:.0}%", share * 100.0),

@@ -1,0 +1,204 @@
+//! The report of a sweep.
+
+mod curves;
+mod data;
+mod dimension;
+mod maps;
+mod measure;
+mod tables;
+#[cfg(test)]
+mod tests;
+mod view;
+mod words;
+
+use std::path::Path;
+
+use self::curves::Across;
+use self::measure::Measure;
+pub(crate) use self::view::View;
+use super::chart::Fonts;
+use super::document::{Block, Document, Notice};
+use super::folder::Folder;
+use super::markdown;
+use super::run::assumptions;
+use crate::study::sweep::result::{Failure, SweepResult};
+use crate::study::sweep::{Grid, Sweep};
+use crate::{Result, format, report};
+
+const SUMMARY: &str = "summary.md";
+const MOST_FAILURES: usize = 10;
+
+type Writer = fn(&Grid, &SweepResult) -> Vec<u8>;
+
+const DATA_FILES: [(&str, Writer); 3] = [
+    ("sweep.json", |_, result| report::json(result).into_bytes()),
+    ("sweep.csv", data::figures),
+    ("best.csv", data::best),
+];
+
+/// A folder that is known to take the report of a sweep.
+pub(crate) struct Output {
+    folder: Folder,
+    png: bool,
+}
+
+impl Output {
+    pub fn open(path: &Path, sweep: &Sweep, png: bool) -> Result<Self> {
+        let main = Measure::main()
+            .map(|it| [Across::FirstAxis.file(&it), Across::Density.file(&it), maps::file(&it)]);
+        let further =
+            Measure::further(&sweep.scenario).into_iter().map(|it| Across::FirstAxis.file(&it));
+        let charts = main.into_iter().flatten().chain(further).chain([maps::WINNERS.to_owned()]);
+        let mut names = report::page_names(charts, png);
+        names.extend(DATA_FILES.map(|file| file.0).into_iter().chain([SUMMARY]).map(str::to_owned));
+        Ok(Self { folder: Folder::open(path, &names)?, png })
+    }
+
+    /// Returns a warning if the PNG charts lack a font.
+    pub fn write(&self, grid: &Grid, view: &View) -> Result<Option<String>> {
+        let mut fonts = Fonts::default();
+        let mut files = report::page(&page(view), self.png.then_some(&mut fonts));
+        files.extend(DATA_FILES.map(|(name, write)| (name.to_owned(), write(grid, view.result))));
+        files.insert(SUMMARY.to_owned(), markdown::render(&summary(view)).into_bytes());
+        self.folder.write(&files)?;
+        Ok(fonts.warning())
+    }
+}
+
+/// For the terminal: the figures, then what they mean.
+pub(crate) fn brief(view: &View) -> Document {
+    let mut document = titled(view);
+    document.section("p99 latency", [latencies(view)]);
+    document.section("The best", [Block::Table(tables::best(view))]);
+    document.section("Notes", [notes(view)]);
+    document.section("Verdict", words::conclusion(view));
+    document.section("This sweep is partial", [gaps(view.result)]);
+    document
+}
+
+fn summary(view: &View) -> Document {
+    let mut document = opening(view, None);
+    document.section("p99 latency", [latencies(view)]);
+    document.section("Notes", [notes(view)]);
+    document
+}
+
+fn page(view: &View) -> Document {
+    if view.result.points.is_empty() {
+        return opening(view, None);
+    }
+    let mut document = opening(view, view.y.as_ref().map(|y| Block::Chart(maps::winners(view, y))));
+    let curves = |measures: &[Measure], across| {
+        Vec::from_iter(measures.iter().map(|it| Block::Chart(curves::chart(view, it, across))))
+    };
+    let all = [&Measure::main()[..], &Measure::further(view.scenario)].concat();
+    document.section("Charts", curves(&all, Across::FirstAxis));
+    if curves::density_varies(view) {
+        document.section("By message density", curves(&Measure::main(), Across::Density));
+    }
+    if let Some(y) = &view.y {
+        document.section(
+            "Heat maps",
+            Measure::main().iter().map(|it| Block::Chart(maps::heat(view, y, it))),
+        );
+    }
+    let table = |it: &Measure| {
+        Block::Folded(it.title.clone(), vec![Block::Table(tables::figures(view, it))])
+    };
+    document.section("Tables", Measure::main().iter().map(table));
+    document.section("Notes", [notes(view)]);
+    let varied =
+        Block::Paragraph("A key that the sweep varies is shown with its first value.".to_owned());
+    document.section("Assumptions", assumptions::blocks(view.scenario).into_iter().chain([varied]));
+    document
+}
+
+fn opening(view: &View, map: Option<Block>) -> Document {
+    let mut document = titled(view);
+    document.section("This sweep is partial", [gaps(view.result)]);
+    let evidence =
+        [Block::Table(tables::best(view)), Block::Folded("Why".to_owned(), tables::reasons(view))];
+    document.section("Verdict", words::conclusion(view).into_iter().chain(map).chain(evidence));
+    document
+}
+
+fn titled(view: &View) -> Document {
+    let (result, scenario) = (view.result, view.scenario);
+    let points = match result.partial {
+        true => format!(
+            "Partial: {} of {}",
+            format::count(result.points.len() as f64),
+            format::counted(result.grid_points, "point")
+        ),
+        false => format::counted(result.grid_points, "point"),
+    };
+    let is_varied =
+        |key: &str| result.points.first().is_some_and(|point| point.set.contains_key(key));
+    let fixed = [
+        ("duration", format!("{} simulated", format::millis(scenario.duration.as_millis_f64()))),
+        ("replications", format::counted(scenario.replications as usize, "replication")),
+        ("seed", format!("seed {}", scenario.seed)),
+    ];
+    let parts = [points]
+        .into_iter()
+        .chain(fixed.into_iter().filter(|(key, _)| !is_varied(key)).map(|(_, text)| text));
+    Document {
+        title: result.scenario.clone(),
+        subtitle: Vec::from_iter(parts).join(", "),
+        sections: Vec::new(),
+    }
+}
+
+fn latencies(view: &View) -> Block {
+    match view.result.points.is_empty() {
+        true => Block::List(Vec::new()),
+        false => Block::Table(tables::figures(view, &Measure::latency())),
+    }
+}
+
+fn notes(view: &View) -> Block {
+    let mut notes = view.result.notes.clone();
+    let longest = view.y.iter().map(|y| y.steps.len()).max().unwrap_or(0);
+    let panels = view.all_slices * view.designs.len();
+    let is_large = view.x.steps.len() > tables::MOST_ROWS
+        || longest > curves::MOST_LINES
+        || view.y.is_some() && panels > curves::MOST_PANELS;
+    if is_large || view.all_slices > view.slices.len() {
+        notes.push("The grid is too large to show whole, so tables and charts show a selection of its values. The JSON and CSV have every point.".to_owned());
+    }
+    Block::List(notes)
+}
+
+/// Why points are missing.
+fn gaps(result: &SweepResult) -> Block {
+    let notice =
+        |title: String, text: String| Notice { subject: None, title, text, remedies: Vec::new() };
+    let mut notices = Vec::new();
+    if result.interrupted {
+        let left = format::counted(
+            result.grid_points - result.points.len() - result.failed.len(),
+            "point",
+        );
+        notices.push(notice(
+            "Interrupted".to_owned(),
+            format!("{left} did not finish. What is said here holds for the others alone."),
+        ));
+    }
+    let failed = |failure: &Failure| {
+        notice(format!("Failed at {}", place(failure)), failure.error.message().to_owned())
+    };
+    notices.extend(result.failed.iter().take(MOST_FAILURES).map(failed));
+    if let Some(more @ 1..) = result.failed.len().checked_sub(MOST_FAILURES) {
+        notices.push(notice(
+            format!("{more} more failed"),
+            "The JSON lists them under `failed`.".to_owned(),
+        ));
+    }
+    Block::Notices(notices)
+}
+
+/// `producer.shop.rate=5k/s seed=2`.
+pub(crate) fn place(failure: &Failure) -> String {
+    Vec::from_iter(failure.set.iter().map(|(key, value)| format!("{key}={}", data::text(value))))
+        .join(" ")
+}
