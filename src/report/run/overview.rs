@@ -41,7 +41,7 @@ pub(super) fn at_a_glance(result: &RunResult) -> Table {
             latency(design, "latency_ms.p99", design.latency_ms.p99),
             format::rate(design.throughput_per_s).into(),
             format::count(m.remaining + m.unsent).into(),
-            mishaps(m.unrouted + m.rejected + m.expired + m.dead_lettered + m.dropped),
+            mishaps(m.unrouted + m.rejected + m.expired + m.dead_lettered + m.dropped + m.missed),
             format::count(design.broker.threads).into(),
             format::percent(design.broker.cpu_utilization).into(),
         ];
@@ -172,4 +172,21 @@ impl Rows<'_> {
 /// A time in which zero stands for "there is none".
 pub(super) fn age(ms: f64) -> String {
     format::optional_millis((ms > 0.0).then_some(ms))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::document::Row;
+    use crate::report::samples;
+
+    #[test]
+    fn what_an_offline_subscriber_missed_counts_as_lost() {
+        let mut result = samples::result("x", 1, 1);
+        result.designs[0].messages.dropped = 1.0;
+        result.designs[0].messages.missed = 4992.0;
+        let table = at_a_glance(&result);
+        let lost = table.columns.iter().position(|column| column.text == "lost").unwrap();
+        assert!(matches!(&table.rows[0], Row::Cells(_, cells) if cells[lost].text == "4,993"));
+    }
 }

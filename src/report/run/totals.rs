@@ -121,13 +121,14 @@ fn consumer_range(colour: Colour, design: &DesignResult, names: &[&str]) -> Opti
 
 /// `None` where nothing was sent.
 pub(super) fn outcomes(result: &RunResult) -> Option<Chart> {
-    const FATES: [Part<MessageCounts>; 10] = [
+    const FATES: [Part<MessageCounts>; 11] = [
         ("Consumed", |m| m.consumed),
         ("Unfinished at the end", |m| m.remaining - m.zombies),
         ("Zombies that no consumer wants", |m| m.zombies),
         ("Expired", |m| m.expired),
         ("Dead-lettered", |m| m.dead_lettered),
         ("Dropped", |m| m.dropped),
+        ("Missed by an offline subscriber", |m| m.missed),
         ("Rejected by a full broker", |m| m.rejected),
         ("Never sent: the producer was blocked", |m| m.unsent),
         ("Unrouted: no destination accepts them", |m| m.unrouted),
