@@ -6,6 +6,8 @@ pub mod cli;
 mod engine;
 mod error;
 mod format;
+#[doc(hidden)]
+pub mod internals;
 mod live;
 mod metrics;
 mod report;
