@@ -38,7 +38,7 @@ impl Case {
 
     /// The time of `count` evaluations, in turn on a message that matches and on one that does not.
     pub fn time(self, count: u64) -> Duration {
-        let selector = Selector::parse(self.source(), Dialect::ActiveMq).expect(self.source());
+        let selector = Selector::parse(self.source(), Dialect::ActiveMq).expect("valid syntax");
         // The second fails only at the last of the three terms, so that no term is skipped.
         let messages = [
             json!({ "region": "EU", "amount": 250, "status": "paid", "sku": "BOOK-20417",
