@@ -3,9 +3,10 @@
 use super::dimension::Step;
 use super::measure::{Measure, density};
 use super::view::{Slice, View};
+use crate::format;
 use crate::metrics::DesignResult;
 use crate::report::chart::palette::{self, Colour};
-use crate::report::chart::{Axis, Chart, Key, Line, Lines, Marker, Panel, Scale, Stroke, Unit};
+use crate::report::chart::{Axis, Chart, Key, Line, Lines, Marker, Panel, Scale, Stroke};
 use crate::study::sweep::result::Point;
 
 /// More shades of one colour cannot be told apart.
@@ -77,7 +78,7 @@ pub(super) fn chart(view: &View, measure: &Measure, across: Across) -> Chart {
     let (x, against) = match across {
         Across::FirstAxis => (view.x.chart_axis(), view.x.name.as_str()),
         Across::Density => (
-            Axis::new("Messages per destination", Scale::Log, Unit::PerSecond),
+            density_axis(lines().flat_map(|line| &line.points).map(|point| point.0)),
             "messages per destination per second",
         ),
     };
@@ -87,6 +88,21 @@ pub(super) fn chart(view: &View, measure: &Measure, across: Across) -> Chart {
         &title,
         &caption.join(" "),
         Lines { x, y, legend, panels, shade_until: 0.0 },
+    )
+}
+
+/// In whole powers of ten. A density that chance puts just past one does not add another.
+fn density_axis(densities: impl Iterator<Item = f64>) -> Axis {
+    let powers = densities.filter(|it| *it > 0.0).map(f64::log10);
+    let (low, high) =
+        powers.map(|it| (it, it)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
+    let first = (low + 0.03).floor() as i32;
+    let marks =
+        (first..=((high - 0.03).ceil() as i32).max(first + 1)).map(|power| 10f64.powi(power));
+    Axis::marked(
+        "Messages per destination",
+        Scale::Log,
+        marks.map(|it| (it, format::rate(it))).collect(),
     )
 }
 

@@ -72,7 +72,9 @@ pub(super) fn heat(view: &View, y: &Dimension, measure: &Measure) -> Chart {
 /// With one design, it shows where that design is good enough.
 pub(super) fn winners(view: &View, y: &Dimension) -> Chart {
     let is_contest = view.designs.len() > 1;
-    let strength = |health| if health == Health::Fine { 1.0 } else { 0.3 };
+    // Without a contest, the full colour is kept for the best value of the knob.
+    let good = if is_contest || !view.has_knob { 1.0 } else { 0.45 };
+    let strength = |health| if health == Health::Fine { good } else { 0.3 * good };
     let (mut any_tie, mut any_miss) = (false, false);
     let mut panel = |slice: &Slice| {
         let tile = |x: &Step, y: &Step| {
@@ -97,7 +99,12 @@ pub(super) fn winners(view: &View, y: &Dimension) -> Chart {
                 None => "tie".to_owned(),
                 Some(_) => if outlined { "best" } else { "" }.to_owned(),
             };
-            Tile::Filled { colour: palette::tint(hue, strength(health)), text, outlined }
+            let strength = if outlined && health == Health::Fine { 1.0 } else { strength(health) };
+            Tile::Filled {
+                colour: palette::tint(hue, strength),
+                text,
+                outlined: outlined && is_contest,
+            }
         };
         (slice.title.clone(), tiles(view, y, tile))
     };
@@ -105,7 +112,9 @@ pub(super) fn winners(view: &View, y: &Dimension) -> Chart {
     let key = |colour, text: &str| (Key::Line(Stroke::Area, colour), text.to_owned());
     let fine =
         if view.scenario.objectives.is_empty() { "keeps up" } else { "meets the objectives" };
-    let name = |(index, &name)| key(palette::design(index), if is_contest { name } else { fine });
+    let name = |(index, &name)| {
+        key(palette::tint(palette::design(index), good), if is_contest { name } else { fine })
+    };
     let mut legend: Vec<_> = view.designs.iter().enumerate().map(name).collect();
     legend.extend(any_tie.then(|| key(palette::RULE, "too close to call")));
     let pale = palette::tint(palette::design(0), strength(Health::Missing));
@@ -126,7 +135,7 @@ pub(super) fn winners(view: &View, y: &Dimension) -> Chart {
     Chart::new(
         WINNERS,
         &title,
-        if view.has_knob { OUTLINES } else { "" },
+        if view.has_knob && is_contest { OUTLINES } else { "" },
         cells(view, y, legend, panels, crossed),
     )
 }

@@ -64,17 +64,22 @@ impl Measure {
                 Some(it.broker.cpu_utilization)
             }),
         ];
-        for (index, objective) in scenario.objectives.iter().take(MOST_OBJECTIVES).enumerate() {
-            let path = key_path::join(&objective.path);
-            if Self::main().iter().chain(&measures).all(|known| known.path != path) {
-                measures.push(Self::at(
-                    &format!("objective-{}", index + 1),
-                    &objective.metric,
-                    &path,
-                ));
+        for objective in Self::objectives(scenario) {
+            if Self::main().iter().chain(&measures).all(|known| known.path != objective.path) {
+                measures.push(objective);
             }
         }
         measures
+    }
+
+    pub fn objectives(scenario: &Scenario) -> impl Iterator<Item = Self> {
+        scenario.objectives.iter().take(MOST_OBJECTIVES).zip(1..).map(|(objective, number)| {
+            Self::at(
+                &format!("objective-{number}"),
+                &objective.metric,
+                &key_path::join(&objective.path),
+            )
+        })
     }
 
     /// `None` where there is no figure, or it would mislead.

@@ -68,7 +68,7 @@ impl Output {
 /// For the terminal: the figures, then what they mean.
 pub(crate) fn brief(view: &View) -> Document {
     let mut document = titled(view);
-    document.section("p99 latency", [latencies(view)]);
+    add_figures(view, &mut document);
     document.section("The best", [Block::Table(tables::best(view))]);
     document.section("Notes", [notes(view)]);
     document.section("Verdict", words::conclusion(view));
@@ -78,7 +78,7 @@ pub(crate) fn brief(view: &View) -> Document {
 
 fn summary(view: &View) -> Document {
     let mut document = opening(view, None);
-    document.section("p99 latency", [latencies(view)]);
+    add_figures(view, &mut document);
     document.section("Notes", [notes(view)]);
     document
 }
@@ -149,10 +149,13 @@ fn titled(view: &View) -> Document {
     }
 }
 
-fn latencies(view: &View) -> Block {
-    match view.result.points.is_empty() {
-        true => Block::List(Vec::new()),
-        false => Block::Table(tables::figures(view, &Measure::latency())),
+/// Latency, and what the objectives are about.
+fn add_figures(view: &View, document: &mut Document) {
+    let latency = Measure::latency();
+    let objectives: Vec<_> =
+        Measure::objectives(view.scenario).filter(|it| it.path != latency.path).collect();
+    for measure in [latency].iter().chain(&objectives).filter(|_| !view.result.points.is_empty()) {
+        document.section(&measure.title, [Block::Table(tables::figures(view, measure))]);
     }
 }
 

@@ -34,7 +34,10 @@ pub(super) fn best(view: &View) -> Table {
             table.row(step.map_or("", |step| &step.label), best_cells(view, choice));
         }
     }
-    table.explain('†', "At an end of the values tried: there is no optimum between them.");
+    table.explain(
+        '†',
+        "Reaches an end of the values tried: no value in the middle is clearly better.",
+    );
     table.explain('‡', "Of the values that finished.");
     table.explain('=', "These cannot be told apart. The figures are those of the first.");
     table
@@ -51,9 +54,8 @@ fn best_cells(view: &View, choice: &Choice) -> Vec<Cell> {
         return [nothing].into_iter().chain([ABSENT; 5].map(Cell::from)).collect();
     }
     let last = view.x.steps.len() - 1;
-    let is_at_end = view.x.is_numeric()
-        && last > 1
-        && matches!(view.ranks(&choice.winners)[..], [only] if only == 0 || only == last);
+    let ends = view.ranks(&choice.winners).into_iter().filter(|&rank| rank == 0 || rank == last);
+    let is_at_end = view.x.is_numeric() && last > 1 && ends.count() > 0;
     let marks = [(is_at_end, '†'), (!choice.complete, '‡'), (choice.winners.len() > 1, '=')];
     let name = view.winners(choice).replace('`', "");
     let name = match health {
