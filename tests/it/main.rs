@@ -12,3 +12,4 @@ mod report;
 mod run;
 mod selector;
 mod support;
+mod sweep;

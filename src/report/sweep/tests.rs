@@ -1,1 +1,77 @@
+use super::*;
+use crate::report::terminal;
+use crate::scenario::ScenarioFile;
+use crate::study::Progress;
+use crate::study::sweep::Request;
 
+/// Each instance takes 100 messages a second.
+const WORKERS: &str = "duration = '5s'\nbroker.profile = 'ideal'\n\
+    [[producer]]\nname = 'p'\nrate = '50/s'\narrivals = 'constant'\nproperties.n = { cycle = [1, 2, 3, 4] }\n\
+    [[consumer]]\nname = 'c'\nservice = '10ms'\n";
+const TWO_DESIGNS: &str =
+    "[[design]]\nname = 'small'\n[[design]]\nname = 'large'\nconsumer.c.count = 3\n";
+
+/// The terminal's text on one line, and the names of the page's charts.
+fn report(rest: &str) -> (String, Vec<String>) {
+    let file = ScenarioFile::from_toml(&format!("{WORKERS}{rest}"), "a.toml").unwrap();
+    let grid = Grid::new(file, Request::default()).unwrap();
+    let sweep = Sweep::check(&grid).unwrap();
+    let result = sweep.run(&Progress::default());
+    let view = View::new(&grid, &sweep.scenario, &result);
+    let page = page(&view);
+    page.charts().iter().for_each(|chart| assert!(!chart.svg().contains("NaN"), "{}", chart.name));
+    let text = terminal::render(&brief(&view));
+    (
+        Vec::from_iter(text.split_whitespace()).join(" "),
+        page.charts().iter().map(|it| it.name.clone()).collect(),
+    )
+}
+
+#[test]
+fn the_crossover_is_put_in_words() {
+    let cases = [
+        (
+            format!("{TWO_DESIGNS}[sweep]\n'producer.p.rate' = ['200/s', '50/s', '800/s']"),
+            "- Below about 100/s, use `small`. - From about 100/s to 400/s, use `large`. \
+             - Above about 400/s, nothing that was tried keeps up.",
+        ),
+        (
+            "[sweep]\n'producer.p.rate' = ['50/s', '250/s']\n'consumer.c.count' = [1, 2, 3, 4]".to_owned(),
+            "Below about 150/s, use count = 1. Above about 150/s, use count = 3.",
+        ),
+        (
+            "[sweep]\n'consumer.c.service' = ['10ms', '30ms']".to_owned(),
+            "With `service` below about 20 ms, `single` keeps up. With `service` above about 20 ms, `single` is unstable.",
+        ),
+        (
+            "[[design]]\nname = 'd'\nlayout = 'split'\nby = 'n'\n[sweep]\n'design.d.buckets' = [1, 2, 4]".to_owned(),
+            "Use 1 to 4 queues.",
+        ),
+    ];
+    for (rest, expected) in cases {
+        let (text, _) = report(&rest);
+        assert!(text.contains(expected), "{text}");
+    }
+}
+
+#[test]
+fn an_unstable_point_has_no_latency() {
+    let (text, charts) = report("[sweep]\n'producer.p.rate' = ['50/s', '500/s']");
+    assert!(text.contains("50/s 10 ms 500/s unstable"), "{text}");
+    assert!(!charts.iter().any(|name| name.ends_with("-map") || name.ends_with("-density")));
+}
+
+#[test]
+fn further_axes_become_panels_and_a_failed_point_a_gap() {
+    let axes = "[sweep]\n'design.d.buckets' = [1, 4, 0]\n'producer.p.rate' = ['50/s', '80/s']\nseed = [1, 2]";
+    let (text, charts) =
+        report(&format!("[[design]]\nname = 'd'\nlayout = 'split'\nby = 'n'\n{axes}"));
+    for phrase in
+        ["Partial: 8 of 12 points", "seed = 2 0 no result", "Failed at design.d.buckets=0"]
+    {
+        assert!(text.contains(phrase), "{phrase}: {text}");
+    }
+    for name in ["winners", "latency-map", "threads-by-density"] {
+        assert!(charts.iter().any(|chart| chart == name), "{name}");
+    }
+}
