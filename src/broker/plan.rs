@@ -44,7 +44,12 @@ impl<'a> Plan<'a> {
             messages_held: scenario.limits.messages_held.min(CAPACITY),
             ..scenario.limits
         };
-        check_size(design, &workload, &limits)?;
+        if design.producers.len() > usize::from(u16::MAX) {
+            return Err(Error::bad_input(format!(
+                "a design can have at most {} producers",
+                u16::MAX
+            )));
+        }
         let topology = Topology::new(design, &workload, &limits)?;
         let schema = workload.schema();
         let selectors = topology.destinations.iter().map(|destination| {
@@ -106,34 +111,4 @@ impl<'a> Plan<'a> {
     pub(super) fn team(&self, reader: &Reader) -> TeamId {
         TeamId::from(self.first_teams[reader.consumer] + reader.group)
     }
-}
-
-/// Refuses at once what would otherwise be refused after minutes.
-fn check_size(design: &Design, workload: &Workload, limits: &Limits) -> Result<()> {
-    if design.producers.len() > usize::from(u16::MAX) {
-        return Err(Error::bad_input(format!("a design can have at most {} producers", u16::MAX)));
-    }
-    let messages: f64 = (0..design.producers.len())
-        .filter_map(|producer| workload.expected_messages(producer))
-        .sum();
-    if messages > limits.messages as f64 {
-        let cause = format!(
-            "the run would send about {messages:.3e} messages, and the limit is {}",
-            limits.messages
-        );
-        return Err(Error::bad_input(cause)
-            .help("lower `duration` or the rates, or raise `limits.messages`"));
-    }
-    let backlog =
-        design.producers.iter().fold(0_u64, |sum, producer| sum.saturating_add(producer.backlog));
-    if backlog > limits.messages_held {
-        let cause = format!(
-            "the run starts with {backlog} messages, and the limit is {}",
-            limits.messages_held
-        );
-        return Err(
-            Error::bad_input(cause).help("lower `backlog`, or raise `limits.messages_held`")
-        );
-    }
-    Ok(())
 }

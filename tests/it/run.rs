@@ -58,7 +58,7 @@ fn it_replays_a_trace_and_prints_the_designs_side_by_side() {
 #[test]
 fn a_run_that_would_never_end_is_refused_with_the_way_out() {
     let cases: [(&[&str], &str); 4] = [
-        (&["duration=87600h"], "limits.messages"),
+        (&["duration=87600h"], "raise `messages` in [limits]"),
         (&["limits.messages_held=1000"], "limits.messages_held"),
         (
             &[
