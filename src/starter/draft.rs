@@ -15,7 +15,11 @@ const OPENING: &str = "\
 #   brokersim advise FILE           searches for the cheapest design that meets the objectives
 ";
 
-const ANY_OBJECTIVE: (&str, u32) = ("latency_ms.p99", 1000);
+const EXAMPLE_OBJECTIVE: &str = "\
+# [[objective]]
+# metric = \"latency_ms.p99\"
+# max = 1000
+";
 
 pub(super) struct Draft {
     /// `duration` and the like.
@@ -25,7 +29,7 @@ pub(super) struct Draft {
     pub about_consumers: String,
     pub consumers: Vec<Consumer>,
     pub designs: Vec<Design>,
-    /// A metric of these consumers and its maximum, if there is a better one than for any workload.
+    /// A metric and its maximum. None is made up for a user's own traffic or broker.
     pub objective: Option<(&'static str, u32)>,
     /// A heading, and what of a source was left out.
     pub unused: Option<(String, Vec<String>)>,
@@ -114,9 +118,13 @@ impl Draft {
         sheet.comment(
             "What a design has to achieve. A metric is a path into the result of `run --json`.",
         );
-        let (metric, max) = self.objective.unwrap_or(ANY_OBJECTIVE);
-        sheet.verbatim("[[objective]]\n");
-        sheet.lines(&[Line::text("metric", metric), Line::toml("max", max)]);
+        match self.objective {
+            Some((metric, max)) => {
+                sheet.verbatim("[[objective]]\n");
+                sheet.lines(&[Line::text("metric", metric), Line::toml("max", max)]);
+            }
+            None => sheet.verbatim(EXAMPLE_OBJECTIVE),
+        }
         sheet.gap();
         sheet.comment("Any key can be varied. `run` ignores this table.");
         let (key, values) = self.producer.sweep;

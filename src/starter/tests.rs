@@ -256,6 +256,7 @@ fn a_trace_gives_duration_rate_and_consumers_that_cover_every_row() {
     assert!(starter.summary.inferred[0].starts_with("2,001 messages in 10 s: 200/s on average"));
     assert_eq!(starter.summary.inferred[2], "`kind`: text; 'a' 50%, 'b' 25%; missing in 25%");
     assert_eq!(scenario.duration.as_secs_f64(), 12.0);
+    assert!(scenario.objectives.is_empty(), "`run` would fail on an objective that we made up");
     assert_eq!(
         selectors(&scenario),
         ["kind = 'a'", "kind = 'b'", "kind IS NULL OR (kind <> 'a' AND kind <> 'b')"]

@@ -1,5 +1,7 @@
 //! What to use where, in sentences: "Above about 12,000/s, use 8 to 32 queues."
 
+use indexmap::IndexMap;
+
 use super::dimension::{Dimension, Nature, Step};
 use super::view::{Slice, View, spread};
 use crate::metrics::DesignResult;
@@ -102,19 +104,25 @@ impl View<'_> {
         (0..self.x.steps.len()).filter(|&rank| places.contains(&self.x.steps[rank].place)).collect()
     }
 
-    /// `` `hashed` with 8 to 32 queues or `topic` ``.
+    /// `` `hashed` with 8 to 32 queues, or `topic` ``.
     pub(super) fn winners(&self, choice: &Choice) -> String {
-        let describe = |name: &&str| {
-            let own: Vec<_> =
-                choice.winners.iter().filter(|winner| winner.design == *name).collect();
-            let values = self.values(name, &self.ranks(own.iter().copied()));
-            (!own.is_empty()).then(|| match values {
-                Some(values) if self.designs.len() == 1 => values,
-                Some(values) => format!("`{name}` with {values}"),
-                None => format!("`{name}`"),
-            })
+        let mut by_values = IndexMap::<Option<String>, Vec<String>>::new();
+        for name in &self.designs {
+            let own: Vec<_> = choice.winners.iter().filter(|it| it.design == *name).collect();
+            if !own.is_empty() {
+                let values = self.values(name, &self.ranks(own));
+                by_values.entry(values).or_default().push(format!("`{name}`"));
+            }
+        }
+        let describe = |(values, names): (Option<String>, Vec<String>)| match values {
+            Some(values) if self.designs.len() == 1 => values,
+            Some(values) if names.len() == self.designs.len() => {
+                format!("any design with {values}")
+            }
+            Some(values) => format!("{} with {values}", either(names)),
+            None => either(names),
         };
-        either(self.designs.iter().filter_map(describe).collect())
+        Vec::from_iter(by_values.into_iter().map(describe)).join(", or ")
     }
 
     fn values(&self, design: &str, ranks: &[usize]) -> Option<String> {

@@ -84,6 +84,7 @@ impl Config {
     pub fn fill(&self, draft: &mut Draft) {
         draft.broker[0].remark =
             format!("it supplies what {} leaves at its default", self.file_name);
+        draft.objective = None;
         draft.broker.extend_from_slice(&self.settings);
         for destination in &self.exceptions {
             let (noun, name) = (noun(destination.kind), &destination.name);
