@@ -5,12 +5,14 @@ use super::candidate::{Candidate, Cost};
 use super::requirements::Failure;
 use super::search::Entry;
 use crate::metrics::DesignResult;
+use crate::scenario::Objective;
 use crate::{Result, format};
 
 /// A headline lists the counts of at most so many consumers.
 const MOST_LISTED: usize = 6;
 /// Below this utilisation, with no diagnosis, messages hardly wait for a consumer.
 const IDLE: f64 = 0.5;
+const LONG_WAIT_MS: f64 = 1000.0;
 
 pub(super) fn recommendation(choice: &Choice) -> String {
     let counts = choice.counts.iter().map(|(name, count)| format!("`{name}` {count}"));
@@ -57,6 +59,22 @@ pub(super) fn cost_checks(checks: &[CostCheck]) -> Vec<String> {
         format!("The choice {verb} {change} the broker's costs: {}.", check.outcome)
     };
     checks.iter().map(sentence).collect()
+}
+
+/// A warning if the saving comes at the cost of a consumer that no objective speaks for.
+pub(super) fn neglected(result: &DesignResult, objectives: &[Objective]) -> Option<String> {
+    let is_covered = |name: &String| {
+        objectives
+            .iter()
+            .any(|it| it.metric.starts_with("latency_ms") || it.path.get(1) == Some(name))
+    };
+    let uncovered = result.consumers.iter().filter(|(name, _)| !is_covered(name));
+    let waits = uncovered.filter_map(|(name, it)| Some((name, it.latency_ms.p99?, it.utilization)));
+    let (name, p99, utilization) = waits.max_by(|a, b| a.1.total_cmp(&b.1))?;
+    (p99 > LONG_WAIT_MS).then(|| {
+        let (p99, busy) = (format::millis(p99), format::percent(utilization));
+        format!("No objective covers `{name}`, which is busy {busy} of the time and has a p99 latency of {p99}. If that is too long, add one.")
+    })
 }
 
 /// How the design that the search started from does as it stands.

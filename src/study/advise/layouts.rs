@@ -270,7 +270,8 @@ fn hybrids(design: &Design, sample: &Sample) -> Vec<Shape> {
             .filter(|_| sample.has_unwanted || design.kind == Kind::Topic);
         destinations.push(destination("shared", accepts, &rest));
         let name = own.map(|it| it.name.as_str()).collect::<Vec<_>>().join("-");
-        (!rest.is_empty())
+        // With one group left over, this would be a destination for each consumer.
+        (rest.iter().map(|it| it.groups.len()).sum::<usize>() > 1)
             .then(|| shape(&format!("{name}-apart"), [("destination", destinations.into())]))
     };
     choices.filter_map(hybrid).collect()

@@ -215,6 +215,8 @@ fn conclude(advice: &mut Advice, entries: &mut [Entry<'_>]) -> Result<()> {
     ];
     advice.reasons.extend(choice.headroom.as_ref().map(explain::headroom));
     advice.reasons.extend(explain::cost_checks(&advice.cost_checks).into_iter().chain(loss));
+    let objectives = &layout.scenario.objectives;
+    advice.reasons.extend(choice.result.as_ref().and_then(|it| explain::neglected(it, objectives)));
     advice.recommended = Some(choice);
     Ok(())
 }

@@ -8,9 +8,10 @@ use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 use crate::Result;
 use crate::broker::Plan;
 use crate::engine::Seed;
-use crate::scenario::{Consumer, Distribution, Kind, Scenario, Service};
+use crate::scenario::{Consumer, Kind, Scenario, Service};
 use crate::selector::{Schema, SelectorIndex, Slot, Value};
 use crate::topology::Destination;
+use crate::workload::Sampler;
 
 /// A short random run is replayed on further seeds until it has given about this many messages.
 const MESSAGES_FOR_LOADS: f64 = 200_000.0;
@@ -213,7 +214,11 @@ enum ServiceTime {
 impl ServiceTime {
     fn of(consumer: &Consumer, schema: &Schema) -> Self {
         match &consumer.service {
-            Service::Drawn(distribution) => Self::Mean { seconds: least_mean(distribution) / 1e9 },
+            Service::Drawn(distribution) => {
+                // An endless mean would rule out every count, so it is left to the simulation.
+                let nanos = Some(Sampler::new(distribution).mean()).filter(|mean| mean.is_finite());
+                Self::Mean { seconds: nanos.unwrap_or(0.0) / 1e9 }
+            }
             Service::From(property) => Self::Carried(schema.slot(property)),
         }
     }
@@ -225,19 +230,5 @@ impl ServiceTime {
                 slot.and_then(|slot| row[slot.0].as_f64()).map_or(0.0, |ms| ms.max(0.0) / 1e3)
             }
         }
-    }
-}
-
-/// The mean, or less where it has no simple or finite one.
-fn least_mean(distribution: &Distribution) -> f64 {
-    match *distribution {
-        Distribution::Constant(mean)
-        | Distribution::Exponential { mean }
-        | Distribution::Normal { mean, .. } => mean,
-        Distribution::Uniform { low, high } => (low + high) / 2.0,
-        Distribution::LogNormal { mu, sigma } => (mu + sigma * sigma / 2.0).exp(),
-        Distribution::Pareto { min, shape } if shape > 1.0 => min * shape / (shape - 1.0),
-        Distribution::Pareto { min, .. } => min,
-        Distribution::Empirical(ref values) => values.iter().sum::<f64>() / values.len() as f64,
     }
 }
