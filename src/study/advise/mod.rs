@@ -36,7 +36,7 @@ use crate::{Result, format};
 /// The version of the advice's JSON.
 const FORMAT: u32 = 1;
 /// The messages that the search may simulate, shared evenly between the layouts.
-const MESSAGE_BUDGET: f64 = 300e6;
+const MESSAGE_BUDGET: f64 = 120e6;
 /// Runs for each layout, however large or small the scenario.
 const RUNS_ALLOWED: (u32, u32) = (16, 2000);
 /// The best layouts, which are confirmed and stressed.

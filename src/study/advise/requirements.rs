@@ -121,7 +121,7 @@ impl Requirements {
         let faults = missed().count() + usize::from(trouble.is_some());
         let severity = faults as f64
             + if trouble.is_some() {
-                backlog.max(shed_share(result, Scope::All))
+                backlog.max(shed_share(result, Scope::All)).max(timed_out_share(result))
             } else {
                 distance
             };
@@ -129,9 +129,7 @@ impl Requirements {
     }
 
     fn loss(&self, result: &DesignResult) -> Option<String> {
-        let replies = result.producers.values().filter_map(|producer| producer.replies.as_ref());
-        let timed_out =
-            replies.map(|it| it.timed_out).sum::<f64>() / result.messages.produced.max(1.0);
+        let timed_out = timed_out_share(result);
         let allowed = if self.has_objectives { STRAY_LOSS } else { 0.0 };
         match shed_share(result, Scope::All) {
             _ if self.may_lose => None,
@@ -143,6 +141,11 @@ impl Requirements {
                 .then(|| format!("lets {} of the requests time out", format::percent(timed_out))),
         }
     }
+}
+
+fn timed_out_share(result: &DesignResult) -> f64 {
+    let replies = result.producers.values().filter_map(|producer| producer.replies.as_ref());
+    replies.map(|it| it.timed_out).sum::<f64>() / result.messages.produced.max(1.0)
 }
 
 /// A queue that has stopped, or will once enough zombies have gathered, need not be growing yet.

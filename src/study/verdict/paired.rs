@@ -7,6 +7,8 @@ use crate::metrics::Estimate;
 const TRUSTED_WITHOUT_INTERVAL: f64 = 1.5;
 /// A tail can vary too wildly for an interval, and yet be this many times worse in every replication.
 const BEYOND_DOUBT: f64 = 2.0;
+/// Or that much worse overall, and worse in each of so many: chance does that once in 32 times.
+const UNANIMOUS: usize = 5;
 
 /// A reported figure, and its value in each replication.
 #[derive(Clone, Debug)]
@@ -51,9 +53,14 @@ impl Figure {
             Some(Estimate { margin, .. }) if margin < gap => {
                 Some(Gap::Between(gap - margin, gap + margin))
             }
-            Some(_) => pairs()
-                .all(|(mine, theirs)| *mine > BEYOND_DOUBT * theirs)
-                .then_some(Gap::InEveryReplication(differences.len())),
+            Some(_) => {
+                let always = |ratio: f64| pairs().all(|(mine, theirs)| *mine > ratio * theirs);
+                let is_unanimous = differences.len() >= UNANIMOUS
+                    && always(1.0)
+                    && self.value > BEYOND_DOUBT * other.value;
+                (is_unanimous || always(BEYOND_DOUBT))
+                    .then_some(Gap::InEveryReplication(differences.len()))
+            }
         }
     }
 }
@@ -68,7 +75,7 @@ impl Gap {
                 format!(" (95% interval of the difference: {} to {})", show(low), show(high))
             }
             Self::InEveryReplication(count) => {
-                format!(" (over twice as much in all {count} replications)")
+                format!(" (larger in all {count} replications)")
             }
         }
     }

@@ -90,6 +90,10 @@ fn tie(all: &[Standing], best: &[&Standing]) -> Vec<String> {
         "they process as much, and differ in whether the rest waits or is thrown away"
     } else if any_pair(|a, b| worst_slowdown(&a.p99, &b.p99, a.is_random).is_some()) {
         "each is faster for some messages, so add an objective for those that matter most"
+    } else if any_pair(|a, b| {
+        a.p99.get(&None).zip(b.p99.get(&None)).is_some_and(|(a, b)| a.value > 1.5 * b.value + 1.0)
+    }) {
+        "their latencies differ, but vary too much to be sure, so raise `replications` or `duration`"
     } else {
         "what differs is within chance, or too small to matter"
     };
