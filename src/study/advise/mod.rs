@@ -27,8 +27,9 @@ use self::lab::{Bench, Conditions, Lab};
 use self::requirements::{Requirements, unavoidable_loss};
 use self::sample::Sample;
 use self::search::Entry;
-use super::{Progress, plan_designs};
+use super::{Progress, plan_designs, run_planned};
 use crate::broker::Plan;
+use crate::metrics::RunResult;
 use crate::scenario::{Scenario, ScenarioFile};
 use crate::workload::TraceCache;
 use crate::{Result, format};
@@ -44,17 +45,48 @@ const FINALISTS: usize = 4;
 /// What the progress bar first expects of each layout.
 const USUAL_RUNS: u64 = 30;
 
-/// Searches from the design named `start`, or else from the file's first.
+/// Searches from the design named `start`. Without one it searches from the file's first, and if
+/// nothing works there, from the best of the file's others.
 pub(crate) fn advise(
     file: &ScenarioFile,
     start: Option<&str>,
     progress: &Progress,
 ) -> Result<Advice> {
-    let (mut scenario, traces) = (file.check()?, TraceCache::default());
-    let in_file = |error: crate::Error| error.context(file.path().display());
-    plan_designs(&scenario, &traces).map_err(in_file)?;
-    scenario.retain_designs(start.as_slice()).map_err(in_file)?;
-    advise_on(file, &scenario, &traces, progress).map_err(in_file)
+    let (scenario, traces) = (file.check()?, TraceCache::default());
+    let from = |name: &str| {
+        let mut scenario = scenario.clone();
+        scenario.retain_designs(&[name])?;
+        advise_on(file, &scenario, &traces, progress)
+    };
+    let search = || {
+        let (plans, first) = (plan_designs(&scenario, &traces)?, &scenario.designs[0].name);
+        let advice = from(start.unwrap_or(first))?;
+        if advice.recommended.is_some() || start.is_some() || plans.len() == 1 {
+            return Ok(advice);
+        }
+        progress.expect(scenario.simulations());
+        let result = run_planned(&scenario, &plans, progress)?;
+        let Some(other) = second_start(&result) else { return Ok(advice) };
+        let mut second = from(other)?;
+        let why = advice.bottleneck.as_deref().unwrap_or_default();
+        second.reasons.push(format!(
+            "The search started from `{other}`, as nothing works from `{first}`. {why}"
+        ));
+        Ok(if second.recommended.is_some() { second } else { advice })
+    };
+    search().map_err(|error: crate::Error| error.context(file.path().display()))
+}
+
+/// A later design that works as written, and not by being sent less.
+fn second_start(result: &RunResult) -> Option<&str> {
+    let (first, others) = result.designs.split_first()?;
+    let working = others.iter().filter(|design| {
+        !design.unstable
+            && design.objectives.iter().all(|objective| objective.met)
+            && design.messages.produced >= first.messages.produced
+    });
+    let chosen = working.min_by_key(|design| Some(&design.name) != result.verdict.best.as_ref());
+    chosen.map(|design| design.name.as_str())
 }
 
 fn advise_on(

@@ -159,3 +159,13 @@ fn a_choice_that_needs_a_fast_broker_does_not_survive_doubling_its_costs() {
         assert_eq!(survives, expected, "{cost}");
     }
 }
+
+#[test]
+fn a_later_design_is_the_start_where_nothing_works_from_the_first() {
+    let text = "duration = '1s'\n[broker]\nprofile = 'ideal'\n\
+        [[producer]]\nname = 'p'\nrate = '10/s'\narrivals = 'constant'\nproperties.n = { cycle = [1, 2] }\n\
+        [[consumer]]\nname = 'c'\nselector = 'n = 1'\n[[consumer]]\nname = 'rest'\nenabled = false\n\
+        [[design]]\nname = 'gap'\n[[design]]\nname = 'whole'\nconsumer.rest.enabled = true";
+    assert_eq!(recommended(&advised(text)).name, "whole");
+    assert!(advise(&file(text), Some("gap"), &Progress::default()).unwrap().recommended.is_none());
+}
