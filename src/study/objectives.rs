@@ -48,10 +48,10 @@ fn advice_on_path(path: &[String], plans: &[Plan<'_>]) -> Option<String> {
         let producer =
             ProducerResult { replies: asks.then(ReplyResult::default), ..Default::default() };
         match group.as_str() {
-            "producers" => drop(outline.producers.insert(name.clone(), producer)),
-            "consumers" => drop(outline.consumers.insert(name.clone(), ConsumerResult::default())),
+            "producers" => _ = outline.producers.insert(name.clone(), producer),
+            "consumers" => _ = outline.consumers.insert(name.clone(), ConsumerResult::default()),
             "destinations" => {
-                drop(outline.destinations.insert(name.clone(), DestinationResult::default()))
+                _ = outline.destinations.insert(name.clone(), DestinationResult::default())
             }
             _ => {}
         }
