@@ -6,6 +6,7 @@
 mod advise;
 mod args;
 mod broker;
+mod calibrate;
 mod check;
 mod completions;
 mod init;
@@ -37,6 +38,7 @@ enum Command {
     Check(check::Arguments),
     Measure(measure::Arguments),
     Advise(advise::Arguments),
+    Calibrate(calibrate::Arguments),
     Selector(selector::Arguments),
     Sweep(sweep::Arguments),
     Schema(schema::Arguments),
@@ -49,6 +51,7 @@ impl Command {
             Self::Init(arguments) => init::run(&arguments),
             Self::Run(arguments) => run::run(&arguments),
             Self::Check(arguments) => check::run(&arguments),
+            Self::Calibrate(arguments) => calibrate::run(&arguments),
             Self::Measure(arguments) => measure::run(&arguments),
             Self::Advise(arguments) => advise::run(&arguments),
             Self::Sweep(arguments) => sweep::run(&arguments),

@@ -4,6 +4,7 @@
 //! [`terminal`], [`markdown`] and [`page`] render that, and [`folder`] puts the files in place.
 
 pub(crate) mod advice;
+pub(crate) mod calibrate;
 pub(crate) mod chart;
 pub(crate) mod csv;
 pub(crate) mod document;

@@ -1,6 +1,7 @@
 //! Questions asked of a scenario: one run and its verdict, a static check, a sweep, advice.
 
 pub(crate) mod advise;
+pub(crate) mod calibrate;
 pub(crate) mod check;
 mod diagnose;
 mod floor;

@@ -7,6 +7,7 @@ mod check;
 mod diagnoses;
 mod editor;
 mod invariants;
+mod live;
 mod mechanisms;
 mod report;
 mod run;

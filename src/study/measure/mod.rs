@@ -168,6 +168,10 @@ impl Driver {
             round_trip_ms: performance.round_trip.as_millis_f64(),
         }
     }
+
+    pub(super) fn is_saturated(&self) -> bool {
+        self.utilization > MOST_BUSY
+    }
 }
 
 impl Trial {

@@ -1,0 +1,7 @@
+<destinationPolicy>
+  <policyMap>
+    <policyEntries>
+      <policyEntry queue=">" expireMessagesPeriod="1000"/>
+    </policyEntries>
+  </policyMap>
+</destinationPolicy>

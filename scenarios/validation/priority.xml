@@ -1,0 +1,7 @@
+<destinationPolicy>
+  <policyMap>
+    <policyEntries>
+      <policyEntry queue=">" prioritizedMessages="true"/>
+    </policyEntries>
+  </policyMap>
+</destinationPolicy>

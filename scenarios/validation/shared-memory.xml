@@ -1,0 +1,5 @@
+<systemUsage>
+  <systemUsage>
+    <memoryUsage><memoryUsage limit="6mb"/></memoryUsage>
+  </systemUsage>
+</systemUsage>

@@ -1,0 +1,7 @@
+<destinationPolicy>
+  <policyMap>
+    <policyEntries>
+      <policyEntry queue=">" memoryLimit="1100kb"/>
+    </policyEntries>
+  </policyMap>
+</destinationPolicy>

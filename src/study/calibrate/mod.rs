@@ -1,0 +1,162 @@
+//! Fits the simulator's costs to a real broker: those with which it reproduces the measured rates.
+
+mod experiments;
+mod fit;
+mod fitter;
+
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use self::experiments::{EXPERIMENTS, Experiment, WARM_UP};
+use self::fitter::Fitter;
+use super::measure::{self, Driver};
+use super::{Progress, plan_designs};
+use crate::engine::Span;
+use crate::live::{Bounds, Endpoint, Performance};
+use crate::metrics::BUCKETS;
+use crate::workload::TraceCache;
+use crate::{Error, Result};
+
+/// The most that one experiment sends.
+pub(crate) const MOST_MESSAGES: u64 = 150_000;
+const MOST_CONNECTIONS: u64 = 404;
+/// A round is not begun if it would end later than this, which leaves time for the fit.
+const TIME_FOR_ROUNDS: Duration = Duration::from_secs(120);
+const TIME_FOR_FIT: Duration = Duration::from_secs(40);
+
+pub(crate) struct Settings {
+    /// Of one experiment.
+    pub duration: Span,
+    pub rounds: u32,
+    /// The broker's, which STOMP cannot see.
+    pub cores: u32,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Calibration {
+    pub server: Option<String>,
+    pub cores: u32,
+    pub costs: Vec<Cost>,
+    pub experiments: Vec<Outcome>,
+    /// The root mean square of the errors on the experiments that were fitted to, and on the others.
+    pub fit_error: f64,
+    pub check_error: f64,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Cost {
+    pub key: &'static str,
+    /// As a profile writes it.
+    pub value: String,
+    /// Otherwise it is the `activemq` profile's, and assumed.
+    pub fitted: bool,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Outcome {
+    pub name: &'static str,
+    pub fitted: bool,
+    /// Deliveries a second: the median of the rounds, and what the fitted costs give.
+    pub measured_per_s: f64,
+    pub predicted_per_s: f64,
+    pub error: f64,
+    /// The range of the rounds, as a share of their median.
+    pub spread: f64,
+}
+
+/// What the rounds of one experiment gave.
+struct Observation {
+    rate: f64,
+    spread: f64,
+}
+
+impl Settings {
+    /// How many experiments are played at most.
+    pub fn runs(&self) -> u64 {
+        WARM_UP.len() as u64 + EXPERIMENTS.len() as u64 * u64::from(self.rounds)
+    }
+}
+
+pub(crate) fn calibrate(
+    settings: &Settings,
+    endpoint: &Endpoint,
+    progress: &Progress,
+) -> Result<Calibration> {
+    progress.expect(settings.runs());
+    let began = Instant::now();
+    let play = |experiment: &Experiment| {
+        play(experiment, settings, endpoint, progress)
+            .map_err(|error| error.context(format_args!("experiment `{}`", experiment.name)))
+    };
+    let (mut warnings, mut server) = (Vec::new(), None);
+    for index in WARM_UP {
+        warnings.extend(play(&EXPERIMENTS[index])?.1.warnings);
+    }
+    let (mut rates, mut driver_bound) =
+        (vec![Vec::new(); EXPERIMENTS.len()], indexmap::IndexSet::new());
+    for _ in 0..settings.rounds {
+        let round = Instant::now();
+        for (experiment, rates) in EXPERIMENTS.iter().zip(&mut rates) {
+            let (rate, performance) = play(experiment)?;
+            rates.push(rate);
+            driver_bound.extend(
+                Driver::of(&performance).is_saturated().then(|| format!("`{}`", experiment.name)),
+            );
+            warnings.extend(performance.warnings);
+            server = performance.server;
+        }
+        if began.elapsed() + round.elapsed() > TIME_FOR_ROUNDS {
+            break;
+        }
+    }
+    if !driver_bound.is_empty() {
+        let names = Vec::from_iter(driver_bound).join(", ");
+        warnings.push(format!("the driver itself was the limit in {names}, so the broker is faster than these costs say"));
+    }
+    let observations =
+        rates.into_iter().zip(&EXPERIMENTS).map(Observation::of).collect::<Result<Vec<_>>>()?;
+    let mut calibration =
+        Fitter::new(settings, &observations, progress)?.conclude(Instant::now() + TIME_FOR_FIT)?;
+    calibration.warnings.splice(0..0, warnings);
+    Ok(Calibration { server, ..calibration })
+}
+
+/// Returns its deliveries a second too.
+fn play(
+    experiment: &Experiment,
+    settings: &Settings,
+    endpoint: &Endpoint,
+    progress: &Progress,
+) -> Result<(f64, Performance)> {
+    let scenario = experiment.scenario(settings.duration, "")?;
+    let plans = plan_designs(&scenario, &TraceCache::default())?;
+    let bounds = Bounds {
+        messages: MOST_MESSAGES,
+        bytes: u64::MAX,
+        connections: MOST_CONNECTIONS,
+        frame_bytes: endpoint.most_frame_bytes,
+    };
+    let performance =
+        measure::play(&measure::scripts(&scenario, &plans, &bounds)?[0], endpoint, progress)?;
+    // A fast broker uses up the messages early, and the warm-up shrinks in proportion.
+    let sending = performance.exhausted.map_or(scenario.duration, |at| at.since_start());
+    let buckets = f64::from(BUCKETS) / scenario.duration.as_secs_f64() * sending.as_secs_f64();
+    let first = buckets * scenario.warmup.as_secs_f64() / scenario.duration.as_secs_f64();
+    let rates = &performance.result.detail.series.consumed_per_s
+        [first as usize..(buckets as usize).clamp(1, BUCKETS as usize)];
+    Ok((rates.iter().sum::<f64>() / rates.len() as f64, performance))
+}
+
+impl Observation {
+    fn of((mut rates, experiment): (Vec<f64>, &Experiment)) -> Result<Self> {
+        rates.sort_by(f64::total_cmp);
+        let rate = rates[rates.len() / 2].midpoint(rates[(rates.len() - 1) / 2]);
+        if rate <= 0.0 {
+            let cause = format!("the broker delivered nothing in experiment `{}`", experiment.name);
+            return Err(Error::failure(cause).help("a slow broker needs a longer --duration"));
+        }
+        Ok(Self { rate, spread: (rates[rates.len() - 1] - rates[0]) / rate })
+    }
+}
