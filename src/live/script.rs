@@ -193,11 +193,8 @@ impl<'a> Script<'a> {
             let mut turns = 0..if is_endless { LOOP_SAMPLE } else { u64::MAX };
             loop {
                 let is_timed = stream.advance()?.is_some();
-                if !is_timed
-                    && !(is_loop
-                        && turns.next().is_some()
-                        && stream.advance_at(producer.start)?.is_some())
-                {
+                let has_turn = !is_timed && is_loop && turns.next().is_some();
+                if !is_timed && (!has_turn || stream.advance_at(producer.start)?.is_none()) {
                     break;
                 }
                 let (messages, bytes) = self.rehearse_message(index, stream.message(), bounds)?;
