@@ -19,12 +19,6 @@ impl Events {
         self.queue.schedule(self.now + Span::from_nanos(delay_ns), event);
     }
 
-    /// Schedules `event` after a delay that is the same in every call.
-    #[inline]
-    pub fn schedule_in_order(&mut self, delay_ns: u64, event: u64) {
-        self.queue.schedule_in_order(self.now + Span::from_nanos(delay_ns), event);
-    }
-
     /// Moves the clock to the next event, and returns it.
     #[inline]
     pub fn advance(&mut self) -> Option<u64> {

@@ -23,8 +23,7 @@ pub fn bench(criterion: &mut Criterion) {
         });
         group.bench_function(BenchmarkId::new("random delay", pending), |it| it.iter(&mut random));
 
-        let mut constant =
-            holding(pending, |events, event| events.schedule_in_order(MEAN_DELAY_NS, event));
+        let mut constant = holding(pending, |events, event| events.schedule(MEAN_DELAY_NS, event));
         group.bench_function(BenchmarkId::new("constant delay", pending), |it| {
             it.iter(&mut constant)
         });

@@ -2,10 +2,10 @@
 
 use std::ops::{Index, IndexMut};
 
-use slab::Slab;
 use smallvec::SmallVec;
 
 use super::ids::{AudienceId, DestinationId, FilterId, TeamId};
+use super::pool::Pool;
 
 /// The readers of one destination whose selectors match some message.
 #[derive(Clone, Debug)]
@@ -39,11 +39,11 @@ impl Audience {
 
 /// Audiences are counted and freed, as overlapping selectors can make any number of them.
 #[derive(Default)]
-pub(super) struct Audiences(Slab<Audience>);
+pub(super) struct Audiences(Pool<Audience>);
 
 impl Audiences {
     pub fn insert(&mut self, audience: Audience) -> AudienceId {
-        self.0.insert(audience).into()
+        AudienceId(self.0.insert(audience))
     }
 
     #[inline]
@@ -55,12 +55,12 @@ impl Audiences {
     pub fn let_go(&mut self, id: AudienceId) {
         self[id].holders -= 1;
         if self[id].holders == 0 {
-            self.0.remove(id.index());
+            self.0.remove(id.0);
         }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Audience> {
-        self.0.iter().map(|(_, audience)| audience)
+        self.0.iter()
     }
 }
 
@@ -68,13 +68,13 @@ impl Index<AudienceId> for Audiences {
     type Output = Audience;
     #[inline]
     fn index(&self, id: AudienceId) -> &Audience {
-        &self.0[id.index()]
+        &self.0[id.0]
     }
 }
 
 impl IndexMut<AudienceId> for Audiences {
     #[inline]
     fn index_mut(&mut self, id: AudienceId) -> &mut Audience {
-        &mut self.0[id.index()]
+        &mut self.0[id.0]
     }
 }

@@ -1,9 +1,8 @@
 //! The broker's memory and store: what each destination holds, and whether more fits.
 
-use slab::Slab;
-
 use super::ids::DestinationId;
 use super::message::Message;
+use super::pool::Pool;
 use crate::scenario::{BrokerSettings, DestinationSettings, Matching, WhenFull};
 
 /// The limit that keeps a message out.
@@ -22,7 +21,7 @@ pub(super) struct Memory {
     stored: u64,
     store_limit: u64,
     matching: Matching,
-    bodies: Slab<Body>,
+    bodies: Pool<Body>,
     dead_letters: DeadLetters,
 }
 
@@ -37,6 +36,7 @@ struct Account {
 }
 
 /// A topic's message, counted once however many copies wait.
+#[derive(Clone, Copy)]
 struct Body {
     copies: u32,
     bytes: u32,
@@ -76,7 +76,7 @@ impl Memory {
             stored: 0,
             store_limit: broker.store_limit.unwrap_or(u64::MAX),
             matching: broker.matching,
-            bodies: Slab::new(),
+            bodies: Pool::default(),
             dead_letters: DeadLetters {
                 depth: 0,
                 account: Account::new(&spooling, limit),
@@ -158,17 +158,18 @@ impl Memory {
         if stored {
             self.store(bytes);
         }
-        self.bodies.insert(Body { copies: 1, bytes, in_memory, stored }) as u32
+        self.bodies.insert(Body { copies: 1, bytes, in_memory, stored })
     }
 
     pub fn hold_body(&mut self, body: u32) {
-        self.bodies[body as usize].copies += 1;
+        self.bodies[body].copies += 1;
     }
 
     pub fn let_go_of_body(&mut self, destination: DestinationId, body: u32) {
-        self.bodies[body as usize].copies -= 1;
-        if self.bodies[body as usize].copies == 0 {
-            let body = self.bodies.remove(body as usize);
+        self.bodies[body].copies -= 1;
+        if self.bodies[body].copies == 0 {
+            let (slot, body) = (body, self.bodies[body]);
+            self.bodies.remove(slot);
             if body.in_memory {
                 self.refund(destination, body.bytes);
             }

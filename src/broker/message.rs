@@ -3,11 +3,11 @@
 use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut};
 
-use slab::Slab;
 use smallvec::SmallVec;
 
 use super::audience::{Audience, Audiences};
 use super::ids::{AudienceId, MessageId, ProducerId};
+use super::pool::Pool;
 use crate::engine::{SimTime, Span};
 
 #[derive(Clone, Copy, Debug)]
@@ -73,17 +73,17 @@ impl Message {
 
 #[derive(Default)]
 pub(super) struct Messages {
-    messages: Slab<Message>,
-    extras: Slab<Extras>,
+    messages: Pool<Message>,
+    extras: Pool<Extras>,
     pub audiences: Audiences,
 }
 
 impl Messages {
     /// `message.extras` must be `None`.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, message: Message) -> MessageId {
         self.audiences.hold(message.audience);
-        self.messages.insert(message).into()
+        MessageId(self.messages.insert(message))
     }
 
     pub fn copy(&mut self, original: MessageId, audience: AudienceId) -> MessageId {
@@ -94,12 +94,13 @@ impl Messages {
         copy
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, id: MessageId) {
-        let message = self.messages.remove(id.index());
+        let message = self[id];
+        self.messages.remove(id.0);
         self.audiences.let_go(message.audience);
         if let Some(extras) = message.extras {
-            self.extras.remove(extras.index());
+            self.extras.remove(extras.slot());
         }
     }
 
@@ -116,14 +117,14 @@ impl Messages {
 
     #[inline]
     pub fn extras(&self, id: MessageId) -> Option<&Extras> {
-        self[id].extras.map(|extras| &self.extras[extras.index()])
+        self[id].extras.map(|extras| &self.extras[extras.slot()])
     }
 
     pub fn extras_mut(&mut self, id: MessageId) -> &mut Extras {
-        let extras = *self.messages[id.index()].extras.get_or_insert_with(|| {
-            ExtrasId(NonZeroU32::MIN.saturating_add(self.extras.insert(Extras::default()) as u32))
+        let extras = *self.messages[id.0].extras.get_or_insert_with(|| {
+            ExtrasId(NonZeroU32::MIN.saturating_add(self.extras.insert(Extras::default())))
         });
-        &mut self.extras[extras.index()]
+        &mut self.extras[extras.slot()]
     }
 
     pub fn len(&self) -> usize {
@@ -131,13 +132,13 @@ impl Messages {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Message> {
-        self.messages.iter().map(|(_, message)| message)
+        self.messages.iter()
     }
 }
 
 impl ExtrasId {
-    fn index(self) -> usize {
-        self.0.get() as usize - 1
+    fn slot(self) -> u32 {
+        self.0.get() - 1
     }
 }
 
@@ -145,13 +146,13 @@ impl Index<MessageId> for Messages {
     type Output = Message;
     #[inline]
     fn index(&self, id: MessageId) -> &Message {
-        &self.messages[id.index()]
+        &self.messages[id.0]
     }
 }
 
 impl IndexMut<MessageId> for Messages {
     #[inline]
     fn index_mut(&mut self, id: MessageId) -> &mut Message {
-        &mut self.messages[id.index()]
+        &mut self.messages[id.0]
     }
 }

@@ -11,6 +11,7 @@ mod memory;
 mod message;
 mod moves;
 mod plan;
+mod pool;
 mod queue;
 mod rank_set;
 mod roster;

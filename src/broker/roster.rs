@@ -49,6 +49,7 @@ impl Turn {
         self.0 >> Self::STAMP_BITS
     }
 
+    #[inline(always)]
     fn stamp(self) -> usize {
         (self.0 & ((1 << Self::STAMP_BITS) - 1)) as usize
     }
@@ -75,23 +76,26 @@ pub(super) struct Roster {
 
 impl Roster {
     pub fn add_filter(&mut self) -> FilterId {
-        self.ready.push(VecDeque::new());
+        push_tightly(&mut self.ready, VecDeque::with_capacity(1));
         FilterId::from(self.ready.len() - 1)
     }
 
     /// The seat starts closed.
     pub fn add_seat(&mut self, filter: FilterId, terms: Terms) -> SeatId {
         let turn = Turn::default();
-        self.seats.push(Seat {
-            terms,
-            filter,
-            open: false,
-            ready: false,
-            retired: false,
-            held: 0,
-            held_bytes: 0,
-            turn,
-        });
+        push_tightly(
+            &mut self.seats,
+            Seat {
+                terms,
+                filter,
+                open: false,
+                ready: false,
+                retired: false,
+                held: 0,
+                held_bytes: 0,
+                turn,
+            },
+        );
         SeatId::from(self.seats.len() - 1)
     }
 
@@ -145,13 +149,13 @@ impl Roster {
     }
 
     /// The ready seat that comes first among those of `filters`.
-    #[inline]
+    #[inline(always)]
     pub fn first_ready(&self, filters: &[FilterId]) -> Option<SeatId> {
-        filters
-            .iter()
-            .filter_map(|&filter| self.ready[filter].front())
-            .min_by_key(|(turn, _)| turn)
-            .map(|&(_, seat)| seat)
+        let first = match filters {
+            [only] => self.ready[*only].front(),
+            _ => filters.iter().filter_map(|&filter| self.ready[filter].front()).min(),
+        };
+        first.map(|&(_, seat)| seat)
     }
 
     /// The selectors that a walk down the list evaluates until it reaches the ready seat `id`.
@@ -171,7 +175,7 @@ impl Roster {
     }
 
     /// A ready seat takes a message and moves to the end of the list.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, id: SeatId, bytes: u32) {
         let seat = &mut self.seats[id];
         seat.held += 1;
@@ -186,7 +190,7 @@ impl Roster {
     }
 
     /// A message is acknowledged or given back. Returns whether that made the seat ready.
-    #[inline]
+    #[inline(always)]
     pub fn release(&mut self, id: SeatId, bytes: u32) -> bool {
         let seat = &mut self.seats[id];
         seat.held -= 1;
@@ -229,7 +233,7 @@ impl Roster {
         self.ready_selective.into()
     }
 
-    #[inline]
+    #[inline(always)]
     fn move_back(&mut self, id: SeatId, groups_gained: i32) {
         if self.seats[id].ready {
             self.unlist(id);
@@ -241,7 +245,7 @@ impl Roster {
     }
 
     /// Brings a seat's readiness up to date, and returns it.
-    #[inline]
+    #[inline(always)]
     fn review(&mut self, id: SeatId) -> bool {
         let seat = &self.seats[id];
         let has_room = seat.held < seat.terms.prefetch && seat.held_bytes < seat.terms.window_bytes;
@@ -255,7 +259,7 @@ impl Roster {
         ready
     }
 
-    #[inline]
+    #[inline(always)]
     fn list(&mut self, id: SeatId) {
         let seat = &mut self.seats[id];
         seat.ready = true;
@@ -271,7 +275,7 @@ impl Roster {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn unlist(&mut self, id: SeatId) {
         let seat = &mut self.seats[id];
         seat.ready = false;
@@ -314,4 +318,12 @@ impl Roster {
         }
         self.last_stamp = 8 * self.seats.len() as u64 + 512;
     }
+}
+
+/// A `Vec` starts with room for four, and most destinations of a large design have one reader.
+fn push_tightly<T>(items: &mut Vec<T>, item: T) {
+    if items.is_empty() {
+        items.reserve_exact(1);
+    }
+    items.push(item);
 }

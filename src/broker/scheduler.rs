@@ -12,6 +12,8 @@ use super::ids::{ClientId, ConnectionId, DestinationId, ThreadId};
 use crate::engine::{SimTime, Span};
 use crate::scenario::{BrokerSettings, Threads};
 
+const COOLING_BITS: u32 = 32;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
     /// Reads a producer's messages.
@@ -50,6 +52,8 @@ pub(super) struct Scheduler {
     /// What a wake-up costs on top once the thread's data has left the caches, which takes `cold_after`.
     cold_extra: Span,
     cold_after: Span,
+    /// The one over the other, as a fixed-point number, which spares each wake-up a division.
+    cooling: u64,
     switches: u64,
     pool: Option<Pool>,
 }
@@ -67,6 +71,7 @@ impl Scheduler {
         let ceiling = broker
             .max_threads
             .map_or(u64::MAX, |most| most.saturating_sub(broker.base_threads).max(1).into());
+        let cold_extra = broker.cost.context_switch.scaled(broker.cold_factor - 1.0);
         let pool_size = match broker.threads {
             Threads::PerDestination => None,
             Threads::Pooled => Some(ceiling),
@@ -80,7 +85,11 @@ impl Scheduler {
             time_slice: broker.time_slice,
             worker_wait: broker.worker_wait,
             switch: broker.cost.context_switch,
-            cold_extra: broker.cost.context_switch.scaled(broker.cold_factor - 1.0),
+            cold_extra,
+            cooling: ((u128::from(cold_extra.as_nanos()) << COOLING_BITS)
+                / u128::from(broker.cold_after.as_nanos().max(1)))
+            .try_into()
+            .unwrap_or(u64::MAX),
             cold_after: broker.cold_after,
             switches: 0,
             pool: pool_size.map(|size| Pool { size, busy: 0, peak: 0, waiting: VecDeque::new() }),
@@ -97,12 +106,12 @@ impl Scheduler {
     }
 
     /// Gives a thread work. If it gets a core now, the caller must run it.
-    #[inline]
-    pub fn wake(&mut self, thread: ThreadId, now: SimTime) -> Option<Grant> {
+    #[inline(always)]
+    pub fn wake(&mut self, thread: ThreadId, role: Role, now: SimTime) -> Option<Grant> {
         if std::mem::replace(&mut self.threads[thread].awake, true) {
             return None;
         }
-        if let Some(pool) = self.pool_of(thread) {
+        if let Some(pool) = self.pool_of(role) {
             if pool.busy == pool.size {
                 pool.waiting.push_back(thread);
                 return None;
@@ -120,19 +129,25 @@ impl Scheduler {
 
     /// Whether a running thread has had its share, and must let another run.
     #[inline]
-    pub fn must_yield(&mut self, thread: ThreadId, now: SimTime) -> bool {
+    pub fn must_yield(&mut self, thread: ThreadId, role: Role, now: SimTime) -> bool {
         let ran = now - self.threads[thread].moment;
-        let keeps_pool_waiting = self.pool_of(thread).is_some_and(|pool| !pool.waiting.is_empty());
+        let keeps_pool_waiting = self.pool_of(role).is_some_and(|pool| !pool.waiting.is_empty());
         self.is_overdue(ran) || (keeps_pool_waiting && ran >= self.worker_wait)
     }
 
     /// A running thread goes to sleep, or yields. The caller must run whoever gets its core.
-    #[inline]
-    pub fn leave_core(&mut self, thread: ThreadId, now: SimTime, has_work: bool) -> Option<Grant> {
+    #[inline(always)]
+    pub fn leave_core(
+        &mut self,
+        thread: ThreadId,
+        role: Role,
+        now: SimTime,
+        has_work: bool,
+    ) -> Option<Grant> {
         self.threads[thread].awake = has_work;
         let started = std::mem::replace(&mut self.threads[thread].moment, now);
         let mut to_queue = has_work.then_some(thread);
-        if let Some(pool) = self.pool_of(thread) {
+        if let Some(pool) = self.pool_of(role) {
             match pool.waiting.pop_front() {
                 None => pool.busy -= u64::from(!has_work),
                 // The same pool thread goes on with another destination, which takes no switch.
@@ -182,23 +197,25 @@ impl Scheduler {
         self.pool.as_mut().map_or(0, |pool| std::mem::replace(&mut pool.peak, pool.busy))
     }
 
-    #[inline]
+    #[inline(always)]
     fn switch_to(&mut self, thread: ThreadId, now: SimTime) -> Grant {
         self.switches += 1;
-        let away = now - self.threads[thread].moment;
-        let chill = if away >= self.cold_after {
-            1.0
-        } else {
-            away.as_nanos() as f64 / self.cold_after.as_nanos() as f64
-        };
-        let switch = self.switch + self.cold_extra.scaled(chill);
-        self.threads[thread].moment = now + switch;
+        let moment = &mut self.threads[thread].moment;
+        let away = (now - *moment).as_nanos();
+        let switch = self.switch
+            + if away >= self.cold_after.as_nanos() {
+                self.cold_extra
+            } else {
+                Span::from_nanos(
+                    ((u128::from(away) * u128::from(self.cooling)) >> COOLING_BITS) as u64,
+                )
+            };
+        *moment = now + switch;
         Grant { thread, switch }
     }
 
-    #[inline]
-    fn pool_of(&mut self, thread: ThreadId) -> Option<&mut Pool> {
-        let is_worker = self.is_worker(thread);
-        self.pool.as_mut().filter(|_| is_worker)
+    #[inline(always)]
+    fn pool_of(&mut self, role: Role) -> Option<&mut Pool> {
+        self.pool.as_mut().filter(|_| matches!(role, Role::Worker(_)))
     }
 }

@@ -1,15 +1,24 @@
 //! The event queue. Events come out in order of time, and ties in the order they were scheduled.
 
 use std::cmp::Ordering;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::BinaryHeap;
+use std::ops::Range;
 
 use super::SimTime;
 
+/// Few enough that shifting them along is quicker than a heap.
+const MOST_NEAR: usize = 24;
+
+/// Most events are due soon after they are scheduled, so the nearest few are kept in a sorted list
+/// where that is O(1). The rest are in a heap, at O(log n).
 pub(crate) struct EventQueue<E> {
-    heap: BinaryHeap<Entry<E>>,
-    /// Events that were scheduled in order of time, which need no heap.
-    lane: VecDeque<Entry<E>>,
-    scheduled: u64,
+    /// The next one last. All come before any in `far`.
+    near: Vec<(SimTime, E)>,
+    far: BinaryHeap<Entry<E>>,
+    /// The time of the first in `far`.
+    horizon: SimTime,
+    /// The sequence numbers in use. A new event goes after them all, and one pushed out of `near` before.
+    sequences: Range<u64>,
 }
 
 struct Entry<E> {
@@ -20,44 +29,67 @@ struct Entry<E> {
 
 impl<E> Default for EventQueue<E> {
     fn default() -> Self {
-        Self { heap: BinaryHeap::new(), lane: VecDeque::new(), scheduled: 0 }
+        let middle = u64::MAX / 2;
+        Self {
+            near: Vec::new(),
+            far: BinaryHeap::new(),
+            horizon: SimTime::NEVER,
+            sequences: middle..middle,
+        }
     }
 }
 
-impl<E> EventQueue<E> {
-    /// O(log n).
-    #[inline]
+impl<E: Copy> EventQueue<E> {
+    #[inline(always)]
     pub fn schedule(&mut self, at: SimTime, event: E) {
-        let entry = self.entry(at, event);
-        self.heap.push(entry);
-    }
-
-    /// O(1), for events with one constant delay: `at` must never be earlier than in the call before.
-    #[inline]
-    pub fn schedule_in_order(&mut self, at: SimTime, event: E) {
-        debug_assert!(self.lane.back().is_none_or(|last| last.at <= at));
-        let entry = self.entry(at, event);
-        self.lane.push_back(entry);
+        if at >= self.horizon || self.near.len() == MOST_NEAR {
+            return self.schedule_beyond(at, event);
+        }
+        self.insert_near(at, event);
     }
 
     /// The next event, unless it is later than `limit`.
-    #[inline]
+    #[inline(always)]
     pub fn pop_until(&mut self, limit: SimTime) -> Option<(SimTime, E)> {
-        let entry = match (self.lane.front(), self.heap.peek()) {
-            (Some(lane), heap)
-                if lane.at <= limit && heap.is_none_or(|heap| lane.key() < heap.key()) =>
-            {
-                self.lane.pop_front()
-            }
-            (_, Some(heap)) if heap.at <= limit => self.heap.pop(),
-            _ => None,
-        };
-        entry.map(|entry| (entry.at, entry.event))
+        if self.near.is_empty() {
+            self.refill();
+        }
+        self.near.pop_if(|(at, _)| *at <= limit)
     }
 
-    fn entry(&mut self, at: SimTime, event: E) -> Entry<E> {
-        self.scheduled += 1;
-        Entry { at, sequence: self.scheduled, event }
+    #[inline(always)]
+    fn insert_near(&mut self, at: SimTime, event: E) {
+        self.near.push((at, event));
+        let mut slots = self.near.iter_mut().rev();
+        let Some(mut gap) = slots.next() else { return };
+        for slot in slots.take_while(|(other, _)| *other <= at) {
+            *gap = *slot;
+            gap = slot;
+        }
+        *gap = (at, event);
+    }
+
+    #[inline(never)]
+    fn schedule_beyond(&mut self, at: SimTime, event: E) {
+        if at >= self.horizon {
+            self.far.push(Entry { at, sequence: self.sequences.end, event });
+            self.sequences.end += 1;
+        } else {
+            self.insert_near(at, event);
+            let (at, event) = self.near.remove(0);
+            self.sequences.start -= 1;
+            self.far.push(Entry { at, sequence: self.sequences.start, event });
+            self.horizon = at;
+        }
+    }
+
+    /// Leaves room, and takes several, so that the horizon moves well ahead of the clock.
+    #[inline(never)]
+    fn refill(&mut self) {
+        let nearest = std::iter::from_fn(|| self.far.pop()).take(MOST_NEAR * 2 / 3);
+        self.near.extend(nearest.map(|entry| (entry.at, entry.event)));
+        self.near.reverse();
+        self.horizon = self.far.peek().map_or(SimTime::NEVER, |next| next.at);
     }
 }
 
@@ -101,17 +133,19 @@ mod tests {
     #[test]
     fn events_come_by_time_then_by_order_of_scheduling() {
         let at = |nanos| SimTime::START + Span::from_nanos(nanos);
-        let mut events = EventQueue::default();
-        events.schedule(at(5), 'b');
-        events.schedule_in_order(at(5), 'c');
-        events.schedule(at(9), 'e');
-        events.schedule(at(5), 'd');
-        events.schedule(at(1), 'a');
-        events.schedule_in_order(at(10), 'f');
-        let mut until = |limit| {
-            std::iter::from_fn(|| events.pop_until(at(limit))).map(|(_, e)| e).collect::<String>()
-        };
-        assert_eq!(until(9), "abcde");
-        assert_eq!(until(10), "f");
+        let (mut events, mut sorted) = (EventQueue::default(), std::collections::BTreeSet::new());
+        for now in 0..2000 {
+            // The number pending swings to either side of what the near list holds, with many ties.
+            for nth in 0..now / 200 % 4 {
+                let (due, event) = (at(now + (now * 7 + nth * 13) % 40), (now, nth));
+                events.schedule(due, event);
+                sorted.insert((due, event));
+            }
+            let expected: Vec<_> = sorted.extract_if(.., |&(due, _)| due <= at(now)).collect();
+            assert_eq!(
+                std::iter::from_fn(|| events.pop_until(at(now))).collect::<Vec<_>>(),
+                expected
+            );
+        }
     }
 }

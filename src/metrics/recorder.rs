@@ -104,7 +104,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// A message entered a queue, or a topic made a copy.
-    #[inline]
+    #[inline(always)]
     pub fn enqueued(&mut self, now: SimTime, destination: usize, is_reply: bool) {
         self.bucket.offered += u64::from(!is_reply);
         self.depth.rise(now);
@@ -114,20 +114,24 @@ impl<'a> Recorder<'a> {
     }
 
     /// The broker let go of a message.
-    #[inline]
+    #[inline(always)]
     pub fn dequeued(&mut self, now: SimTime, destination: usize) {
         self.depth.fall(now);
         self.destinations[destination].depth.fall(now);
     }
 
     /// These distinct consumers want a message that was just enqueued.
-    #[inline]
+    #[inline(always)]
     pub fn wanted(&mut self, now: SimTime, consumers: &[u32]) {
         if consumers.is_empty() {
             return;
         }
         self.wanted.rise(now);
-        let share = if now >= self.warmup { 1.0 / consumers.len() as f64 } else { 0.0 };
+        let share = match consumers.len() {
+            _ if now < self.warmup => 0.0,
+            1 => 1.0,
+            several => 1.0 / several as f64,
+        };
         for &consumer in consumers {
             let tally = &mut self.consumers[consumer as usize];
             tally.wanted.rise(now);
@@ -136,7 +140,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// A message met its fate; `consumers` are those that wanted it.
-    #[inline]
+    #[inline(always)]
     pub fn concluded(&mut self, now: SimTime, destination: usize, consumers: &[u32], fate: Fate) {
         match fate {
             Fate::Consumed => self.destinations[destination].consumed += 1,
@@ -161,7 +165,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// A consumer finished a message that was meant to be sent at `sent`.
-    #[inline]
+    #[inline(always)]
     pub fn processed(&mut self, now: SimTime, sent: SimTime, producer: usize, consumer: usize) {
         self.bucket.consumed += 1;
         let tally = &mut self.consumers[consumer];
@@ -177,7 +181,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// One instance is occupied over this stretch. Returns the part of it that counts.
-    #[inline]
+    #[inline(always)]
     pub fn occupied(&mut self, consumer: usize, from: SimTime, until: SimTime) -> Span {
         let counted = until.min(self.end) - from.max(self.warmup);
         self.consumers[consumer].busy += counted;

@@ -79,7 +79,7 @@ impl Topology {
 
     /// Replaces the contents of `out` with the destinations that a message enters, and returns how
     /// many rules a router that tried them in turn would have evaluated.
-    #[inline]
+    #[inline(always)]
     pub fn route(&self, row: &[Value], out: &mut Vec<u32>) -> u32 {
         out.clear();
         match &self.router {

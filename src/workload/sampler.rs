@@ -15,7 +15,7 @@ impl Sampler {
         Self(distribution.clone())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn sample(&self, rng: &mut impl Rng) -> f64 {
         match self.0 {
             Distribution::Constant(value) => value,

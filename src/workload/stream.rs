@@ -100,7 +100,7 @@ impl<'a> Stream<'a> {
     /// Makes the next message, and gives the time at which it is meant to be sent.
     ///
     /// The backlog comes first, at [`SimTime::START`]. It is all that a closed loop gives here.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self) -> Result<Option<SimTime>> {
         let time = if self.made < self.plan.backlog {
             Some(self.next_of_backlog())
@@ -149,7 +149,7 @@ impl<'a> Stream<'a> {
         SimTime::START
     }
 
-    #[inline]
+    #[inline(always)]
     fn make(&mut self, now: SimTime) {
         let message = &mut self.message;
         message.number = self.made;

@@ -29,12 +29,14 @@ impl Line {
         }
     }
 
+    #[inline]
     pub fn pop(&mut self) -> Option<Place> {
-        let first = self.first()?;
-        if self.in_order.pop_front_if(|place| *place == first).is_none() {
-            self.out_of_order.pop();
+        match self.out_of_order.peek() {
+            Some(&Reverse(other)) if self.in_order.front().is_none_or(|&first| other < first) => {
+                self.out_of_order.pop().map(|Reverse(place)| place)
+            }
+            _ => self.in_order.pop_front(),
         }
-        Some(first)
     }
 
     pub fn clear(&mut self) {

@@ -22,40 +22,42 @@ use window::{Place, RETURNED, Source, Window};
 use super::backlog::Backlog;
 use super::ids::{DestinationId, FilterId, MessageId, SeatId};
 use super::memory::Memory;
-use super::message::{Messages, Stage};
+use super::message::{Message, Messages, Stage};
 use super::moves::Context;
 use super::roster::Roster;
 use crate::engine::SimTime;
 use crate::metrics::Fate;
 use crate::scenario::{DestinationSettings, Matching};
 
+/// The fields that every message touches come first, to share cache lines.
+#[repr(C)]
 pub(super) struct Queue {
     id: DestinationId,
     matching: Matching,
-    page_size: usize,
     prioritized: bool,
-    pub roster: Roster,
-    backlog: Backlog,
-    backlog_since: SimTime,
-    spool: Spool,
-    window: Window,
+    /// Whether the next pass might move something.
+    stirred: bool,
+    /// Whether something happened after which anybody might want what is in the window.
+    wake_all: bool,
+    page_size: usize,
     in_flight: usize,
     /// Passes that a real broker would make, most of which find nothing new.
     owed: u64,
-    /// Whether the next pass might move something.
-    stirred: bool,
-    /// Seats that gained room since the last pass. Nobody else can want what is in the window.
+    /// The latest expiry so far, for as long as messages expire in the order in which they came.
+    last_expiry: Option<SimTime>,
+    groups: Option<Box<Groups>>,
+    window: Window,
+    pub roster: Roster,
+    /// Seats that gained room since the last pass. Short of `wake_all`, nobody else can take anything.
     woken: Vec<SeatId>,
-    /// Whether something happened after which anybody might.
-    wake_all: bool,
+    backlog: Backlog,
+    backlog_since: SimTime,
+    spool: Spool,
     /// Scratch space of a pass: the page, and the oldest message of each source with room.
     page: Vec<MessageId>,
     heads: BinaryHeap<Reverse<(Place, Source)>>,
-    groups: Option<Box<Groups>>,
     max_groups: usize,
     sweep_size: Option<usize>,
-    /// The latest expiry so far, for as long as messages expire in the order in which they came.
-    last_expiry: Option<SimTime>,
 }
 
 impl Queue {
@@ -86,13 +88,44 @@ impl Queue {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn send(&mut self, message: MessageId, cx: &mut Context<'_>) {
-        let expires = cx.messages[message].expires;
-        self.last_expiry = self.last_expiry.filter(|&last| last <= expires).map(|_| expires);
+        self.note_expiry(cx.messages[message].expires);
         self.append(message, cx);
         self.owed += 1;
         self.stirred = true;
+    }
+
+    /// Whether a pass would page `message` in at once, and could move nothing else.
+    #[inline(always)]
+    pub fn is_calm_for(&self, message: &Message, now: SimTime, memory: &Memory) -> bool {
+        !self.stirred
+            && self.backlog.is_empty()
+            && self.window.len() < self.page_size
+            && self.roster.has_open()
+            && (!self.prioritized || self.window.is_empty())
+            && !message.has_expired(now)
+            && !memory.should_spool(self.id)
+    }
+
+    /// [`Self::send`] and [`Self::pass`] in one, for a queue that is calm. Returns who takes the
+    /// message, rather than leaving that in the outbox.
+    #[inline(always)]
+    pub fn send_and_pass(&mut self, id: MessageId, cx: &mut Context<'_>) -> Option<SeatId> {
+        let message = &mut cx.messages[id];
+        self.note_expiry(message.expires);
+        message.stage = Stage::Waiting;
+        if message.persistent {
+            cx.memory.store(message.bytes);
+        }
+        cx.memory.load(self.id, message);
+        self.owed += u64::from(!self.window.is_empty());
+        self.scan_one(id, cx)
+    }
+
+    #[inline(always)]
+    fn note_expiry(&mut self, expires: SimTime) {
+        self.last_expiry = self.last_expiry.filter(|&last| last <= expires).map(|_| expires);
     }
 
     pub fn subscribe(&mut self, seat: SeatId, cx: &mut Context<'_>) {
@@ -129,7 +162,7 @@ impl Queue {
         self.roster.retire(seat);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn acknowledge(&mut self, seat: SeatId, bytes: u32) {
         self.release(seat, bytes);
         self.owed += 2;
@@ -150,7 +183,7 @@ impl Queue {
         self.stirred
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pass(&mut self, cx: &mut Context<'_>) {
         self.owed = self.owed.saturating_sub(1);
         self.stirred = false;
@@ -251,7 +284,7 @@ impl Queue {
         !self.backlog.is_empty() && self.window.len() < self.page_size && self.roster.has_open()
     }
 
-    #[inline]
+    #[inline(always)]
     fn release(&mut self, seat: SeatId, bytes: u32) {
         self.in_flight -= 1;
         if self.roster.release(seat, bytes) {
@@ -259,7 +292,7 @@ impl Queue {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn wake(&mut self, seat: SeatId) {
         if !self.window.is_empty() {
             self.woken.push(seat);

@@ -17,7 +17,7 @@ pub(super) struct Spool {
 }
 
 impl Queue {
-    #[inline]
+    #[inline(always)]
     pub(super) fn append(&mut self, id: MessageId, cx: &mut Context<'_>) {
         // Once some are on disk, the rest follow them there until those are read back.
         let spooling = self.spool.on_disk > 0 || cx.memory.should_spool(self.id);
@@ -65,7 +65,7 @@ impl Queue {
     }
 
     /// Moves up to `most` live messages from the backlog to `self.page`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn page_in(&mut self, most: usize, cx: &mut Context<'_>) {
         while self.page.len() < most && self.next_can_load(cx.messages, cx.memory) {
             let Some(id) = self.backlog.pop_front() else { break };

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use super::Queue;
 use super::window::{Place, Source};
 use crate::broker::backlog::rank;
-use crate::broker::ids::{MessageId, SeatId};
+use crate::broker::ids::{FilterId, MessageId, SeatId};
 use crate::broker::message::{Messages, Stage};
 use crate::broker::moves::Context;
 use crate::metrics::Fate;
@@ -49,7 +49,9 @@ impl Queue {
             self.offer_waiting(&mut passed, cx);
         }
         for message in page.drain(..) {
-            self.offer_new(message, &mut passed, cx);
+            if let Some(seat) = self.offer_new(message, &mut passed, cx) {
+                cx.outbox.push(seat, message);
+            }
         }
         self.page = page;
         self.pass_over(self.window.len() as u64, &mut passed, cx);
@@ -57,6 +59,19 @@ impl Queue {
             self.evict_groups(cx.messages);
         }
         self.window.tidy(cx.messages);
+    }
+
+    /// The scan of a page of one message, when nothing that waits can go. Returns who takes it.
+    #[inline(always)]
+    pub(super) fn scan_one(&mut self, message: MessageId, cx: &mut Context<'_>) -> Option<SeatId> {
+        cx.outbox.effort.parses += u64::from(self.roster.open_selective() > 0);
+        let mut passed = Passed(0);
+        let taker = self.offer_new(message, &mut passed, cx);
+        self.pass_over(self.window.len() as u64, &mut passed, cx);
+        if self.groups.is_some() {
+            self.evict_groups(cx.messages);
+        }
+        taker
     }
 
     /// A new message that may outrank waiting ones takes its place among them before the scan.
@@ -67,7 +82,38 @@ impl Queue {
         }
     }
 
+    #[inline(always)]
     fn offer_waiting(&mut self, passed: &mut Passed, cx: &mut Context<'_>) {
+        match self.woken[..] {
+            [seat] if !self.wake_all && self.heads.is_empty() && self.groups.is_none() => {
+                self.offer_line(self.roster.filter(seat), passed, cx);
+            }
+            _ => self.offer_merged(passed, cx),
+        }
+        if self.matching == Matching::Scan {
+            // A receive that finds nothing has searched the whole queue.
+            let in_vain = self
+                .woken
+                .iter()
+                .filter(|&&seat| self.roster.is_ready(seat) && self.roster.terms(seat).selective);
+            cx.outbox.effort.evaluations += in_vain.count() as u64 * self.window.len() as u64;
+        }
+        self.woken.clear();
+    }
+
+    /// After one acknowledgement, which is the usual case, only one line can move.
+    #[inline(always)]
+    fn offer_line(&mut self, filter: FilterId, passed: &mut Passed, cx: &mut Context<'_>) {
+        while self.roster.has_ready(filter)
+            && let Some((place, message)) = self.window.pop_first(filter)
+        {
+            self.offer_at(place, message, passed, cx);
+        }
+    }
+
+    /// Takes the lines that can move in the order of their messages' ages.
+    #[inline(never)]
+    fn offer_merged(&mut self, passed: &mut Passed, cx: &mut Context<'_>) {
         self.gather_heads();
         while let Some(Reverse((expected, source))) = self.heads.pop() {
             if self.heads.peek() == Some(&Reverse((expected, source))) || !self.has_room(source) {
@@ -80,15 +126,6 @@ impl Queue {
             }
             self.consider(source);
         }
-        if self.matching == Matching::Scan {
-            // A receive that finds nothing has searched the whole queue.
-            let in_vain = self
-                .woken
-                .iter()
-                .filter(|&&seat| self.roster.is_ready(seat) && self.roster.terms(seat).selective);
-            cx.outbox.effort.evaluations += in_vain.count() as u64 * self.window.len() as u64;
-        }
-        self.woken.clear();
     }
 
     fn gather_heads(&mut self) {
@@ -121,6 +158,7 @@ impl Queue {
         }
     }
 
+    #[inline(always)]
     fn offer_at(
         &mut self,
         place: Place,
@@ -149,17 +187,27 @@ impl Queue {
             cx.losses.push((message, Fate::Expired));
         } else {
             self.hand_over(seat, message, cx);
+            cx.outbox.push(seat, message);
         }
     }
 
-    #[inline]
-    fn offer_new(&mut self, message: MessageId, passed: &mut Passed, cx: &mut Context<'_>) {
+    #[inline(always)]
+    fn offer_new(
+        &mut self,
+        message: MessageId,
+        passed: &mut Passed,
+        cx: &mut Context<'_>,
+    ) -> Option<SeatId> {
         let Answer::Taken(seat) = self.answer(message, cx.messages) else {
-            return self.keep(message, cx);
+            self.keep(message, cx);
+            return None;
         };
-        self.pass_over(self.window.len() as u64, passed, cx);
-        cx.outbox.effort.evaluations += self.roster.evaluations_to_reach(seat);
+        if self.roster.ready_selective() > 0 {
+            self.pass_over(self.window.len() as u64, passed, cx);
+            cx.outbox.effort.evaluations += self.roster.evaluations_to_reach(seat);
+        }
         self.hand_over(seat, message, cx);
+        Some(seat)
     }
 
     fn keep(&mut self, message: MessageId, cx: &mut Context<'_>) {
@@ -181,7 +229,7 @@ impl Queue {
     }
 
     /// Charges for offering in vain the messages up to the `count`-th that stays.
-    #[inline]
+    #[inline(always)]
     fn pass_over(&self, count: u64, passed: &mut Passed, cx: &mut Context<'_>) {
         if self.matching == Matching::Window {
             cx.outbox.effort.evaluations += (count - passed.0) * self.roster.ready_selective();
@@ -189,7 +237,7 @@ impl Queue {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn answer(&self, message: MessageId, messages: &Messages) -> Answer {
         let filters = &messages.audience(message).filters;
         let owner =
@@ -203,7 +251,7 @@ impl Queue {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn hand_over(&mut self, seat: SeatId, message: MessageId, cx: &mut Context<'_>) {
         if let Some(group) = cx.messages.extras(message).and_then(|extras| extras.group)
             && self.groups.get_or_insert_default().dispatched(group, seat)
@@ -213,7 +261,6 @@ impl Queue {
         cx.messages[message].stage = Stage::InFlight;
         self.roster.take(seat, cx.messages[message].bytes);
         self.in_flight += 1;
-        cx.outbox.push(seat, message);
     }
 
     fn evict_groups(&mut self, messages: &Messages) {

@@ -254,7 +254,8 @@ impl Fast {
         outcome
     }
 
-    fn send(&mut self, letter: Letter, now: SimTime) {
+    /// Returns what the pass did, if it was made `at_once`.
+    fn send(&mut self, letter: Letter, now: SimTime, at_once: bool) -> Option<Outcome> {
         let filters = (0..FILTERS).filter(|&filter| letter.matches[filter]).map(FilterId::from);
         let audience = self.messages.audiences.insert(Audience::new(QUEUE, filters));
         let message = self.messages.insert(Message {
@@ -272,7 +273,15 @@ impl Fast {
             stage: Stage::Unsent,
         });
         self.messages.extras_mut(message).group = letter.group;
-        self.apply(now, |queue, cx| queue.send(message, cx));
+        if !(at_once && self.queue.is_calm_for(&self.messages[message], now, &self.memory)) {
+            self.apply(now, |queue, cx| queue.send(message, cx));
+            return None;
+        }
+        Some(self.apply(now, |queue, cx| {
+            if let Some(seat) = queue.send_and_pass(message, cx) {
+                cx.outbox.push(seat, message);
+            }
+        }))
     }
 
     fn close(&mut self, seat: SeatId) {
@@ -341,7 +350,9 @@ proptest! {
                     let expires = ttl.map_or(SimTime::NEVER, |ttl| now + Span::from_nanos(ttl));
                     let letter = Letter { number, matches, priority, group, expires };
                     obvious.backlog.push(letter);
-                    fast.send(letter, now);
+                    if let Some(outcome) = fast.send(letter, now, number % 3 > 0) {
+                        prop_assert_eq!(outcome, obvious.pass(now), "step {}", number);
+                    }
                 }
                 Action::Toggle(consumer) if obvious.subscribed.contains(&(consumer % count)) => {
                     obvious.close(consumer % count);

@@ -49,6 +49,12 @@ pub(super) enum Source {
 pub(super) struct Window {
     len: usize,
     holes: usize,
+    /// Boxed, as most of ten thousand queues have nothing waiting, and should take few cache lines.
+    index: Box<Index>,
+}
+
+#[derive(Debug, Default)]
+struct Index {
     tiers: Vec<Tier>,
     lines: Vec<Listing>,
     /// The filters whose lines may hold something.
@@ -87,10 +93,10 @@ impl Window {
     }
 
     pub fn push(&mut self, tier: usize, message: MessageId, filters: &[FilterId]) {
-        if self.tiers.len() <= tier {
-            self.tiers.resize_with(tier + 1, Tier::default);
+        if self.index.tiers.len() <= tier {
+            self.index.tiers.resize_with(tier + 1, Tier::default);
         }
-        let Tier { messages, present, len } = &mut self.tiers[tier];
+        let Tier { messages, present, len } = &mut self.index.tiers[tier];
         let place = Place::new(tier, messages.len());
         present.insert(messages.len());
         messages.push(message);
@@ -100,7 +106,7 @@ impl Window {
     }
 
     pub fn remove(&mut self, place: Place) {
-        let tier = &mut self.tiers[place.tier()];
+        let tier = &mut self.index.tiers[place.tier()];
         tier.messages[place.offset()] = HOLE;
         tier.present.remove(place.offset());
         tier.len -= 1;
@@ -109,13 +115,13 @@ impl Window {
     }
 
     pub fn has_tier_after(&self, tier: usize) -> bool {
-        self.tiers.iter().skip(tier + 1).any(|later| later.len > 0)
+        self.index.tiers.iter().skip(tier + 1).any(|later| later.len > 0)
     }
 
     /// How many messages a scan meets before this one.
     pub fn count_ahead_of(&self, place: Place) -> u64 {
-        let earlier_tiers: u64 = self.tiers[..place.tier()].iter().map(|tier| tier.len).sum();
-        earlier_tiers + self.tiers[place.tier()].present.count_below(place.offset())
+        let earlier_tiers: u64 = self.index.tiers[..place.tier()].iter().map(|tier| tier.len).sum();
+        earlier_tiers + self.index.tiers[place.tier()].present.count_below(place.offset())
     }
 
     /// The oldest message of `source`.
@@ -129,22 +135,35 @@ impl Window {
         }
     }
 
+    /// Takes the oldest message off a filter's line, leaving it in the window.
+    #[inline]
+    pub fn pop_first(&mut self, filter: FilterId) -> Option<(Place, MessageId)> {
+        loop {
+            let place = self.index.lines.get_mut(filter.index())?.line.pop()?;
+            if let Some(message) = self.at(place) {
+                return Some((place, message));
+            }
+        }
+    }
+
     pub fn skip_first(&mut self, source: Source) {
         self.line(source).and_then(Line::pop);
     }
 
     pub fn set_aside(&mut self, owner: SeatId, place: Place, wanted: bool) {
-        let aside = self.set_aside.entry(owner).or_default();
+        let aside = self.index.set_aside.entry(owner).or_default();
         if wanted { aside.wanted.push(place) } else { aside.unwanted.push(place) }
     }
 
     pub fn has_set_aside(&self) -> bool {
-        !self.set_aside.is_empty()
+        !self.index.set_aside.is_empty()
     }
 
     /// Offers again to everyone what was set aside for `owner`.
     pub fn bring_back(&mut self, owner: SeatId, messages: &Messages) {
-        let Some(SetAside { mut wanted, unwanted }) = self.set_aside.remove(&owner) else { return };
+        let Some(SetAside { mut wanted, unwanted }) = self.index.set_aside.remove(&owner) else {
+            return;
+        };
         for place in std::iter::from_fn(|| wanted.pop()).chain(unwanted) {
             if let Some(message) = self.at(place) {
                 self.list(place, &messages.audience(message).filters);
@@ -160,13 +179,13 @@ impl Window {
     }
 
     pub fn sources(&self) -> impl Iterator<Item = Source> {
-        let filters = self.listed.iter().copied().map(Source::Filter);
-        filters.chain(self.set_aside.keys().copied().map(Source::Owner))
+        let filters = self.index.listed.iter().copied().map(Source::Filter);
+        filters.chain(self.index.set_aside.keys().copied().map(Source::Owner))
     }
 
     /// Each tier's messages, in the order of the scan.
     pub fn tiers(&self) -> impl Iterator<Item = impl Iterator<Item = (Place, MessageId)>> {
-        self.tiers.iter().enumerate().map(|(tier, Tier { messages, .. })| {
+        self.index.tiers.iter().enumerate().map(|(tier, Tier { messages, .. })| {
             let present = messages.iter().enumerate().filter(|&(_, &message)| message != HOLE);
             present.map(move |(offset, &message)| (Place::new(tier, offset), message))
         })
@@ -181,45 +200,48 @@ impl Window {
     }
 
     fn rebuild(&mut self, messages: &Messages) {
-        for filter in self.listed.drain(..) {
-            self.lines[filter].line.clear();
-            self.lines[filter].is_listed = false;
+        for filter in self.index.listed.drain(..) {
+            self.index.lines[filter].line.clear();
+            self.index.lines[filter].is_listed = false;
         }
-        self.set_aside.clear();
+        self.index.set_aside.clear();
         self.holes = 0;
-        for tier in 0..self.tiers.len() {
-            self.tiers[tier].messages.retain(|&message| message != HOLE);
-            self.tiers[tier].present.clear();
-            for offset in 0..self.tiers[tier].messages.len() {
-                self.tiers[tier].present.insert(offset);
-                let message = self.tiers[tier].messages[offset];
+        for tier in 0..self.index.tiers.len() {
+            self.index.tiers[tier].messages.retain(|&message| message != HOLE);
+            self.index.tiers[tier].present.clear();
+            for offset in 0..self.index.tiers[tier].messages.len() {
+                self.index.tiers[tier].present.insert(offset);
+                let message = self.index.tiers[tier].messages[offset];
                 self.list(Place::new(tier, offset), &messages.audience(message).filters);
             }
         }
     }
 
     fn at(&self, place: Place) -> Option<MessageId> {
-        Some(self.tiers[place.tier()].messages[place.offset()]).filter(|&message| message != HOLE)
+        Some(self.index.tiers[place.tier()].messages[place.offset()])
+            .filter(|&message| message != HOLE)
     }
 
     fn line(&mut self, source: Source) -> Option<&mut Line> {
         match source {
             Source::Filter(filter) => {
-                self.lines.get_mut(filter.index()).map(|listing| &mut listing.line)
+                self.index.lines.get_mut(filter.index()).map(|listing| &mut listing.line)
             }
-            Source::Owner(seat) => self.set_aside.get_mut(&seat).map(|aside| &mut aside.wanted),
+            Source::Owner(seat) => {
+                self.index.set_aside.get_mut(&seat).map(|aside| &mut aside.wanted)
+            }
         }
     }
 
     fn list(&mut self, place: Place, filters: &[FilterId]) {
         for &filter in filters {
-            if self.lines.len() <= filter.index() {
-                self.lines.resize_with(filter.index() + 1, Listing::default);
+            if self.index.lines.len() <= filter.index() {
+                self.index.lines.resize_with(filter.index() + 1, Listing::default);
             }
-            let listing = &mut self.lines[filter];
+            let listing = &mut self.index.lines[filter];
             listing.line.push(place);
             if !std::mem::replace(&mut listing.is_listed, true) {
-                self.listed.push(filter);
+                self.index.listed.push(filter);
             }
         }
     }

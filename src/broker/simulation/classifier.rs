@@ -39,8 +39,10 @@ impl Classifier {
         for &reader in &readers {
             audiences.insert(audience(plan, id, &[reader]));
         }
-        let always =
-            plan.selectors[id].is_none().then(|| audiences.insert(audience(plan, id, &readers)));
+        let always = plan.selectors[id].is_none().then(|| match readers[..] {
+            [_] => AudienceId(nobody.0 + 1),
+            _ => audiences.insert(audience(plan, id, &readers)),
+        });
         self.destinations.push(Standing { nobody, always });
     }
 
@@ -49,7 +51,7 @@ impl Classifier {
     }
 
     /// The audience stays valid until the next call, by which time a message must hold it.
-    #[inline]
+    #[inline(always)]
     pub fn classify(
         &mut self,
         plan: &Plan<'_>,

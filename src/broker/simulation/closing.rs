@@ -64,9 +64,9 @@ impl Simulation<'_> {
         while self.error.is_none()
             && let Some(sent) = self.peek(id)
             && self.now - sent <= self.broker.network_delay + ON_ITS_WAY
-            && let Some(connection) = self.take_connection(id, sent)
+            && !self.producers[id].idle.is_empty()
         {
-            self.admit(connection);
+            self.send(id, sent);
         }
     }
 

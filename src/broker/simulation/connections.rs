@@ -1,7 +1,5 @@
 //! The broker's end of a producer's connection: receiving, the memory limits, and the wait for the disk.
 
-use smallvec::SmallVec;
-
 use super::threads::Cause;
 use super::{Event, Simulation};
 use crate::broker::evidence::Mishap;
@@ -14,9 +12,9 @@ pub(super) struct Connection {
     pub receiver: ThreadId,
     state: State,
     /// One message for each destination that it has yet to enter, the next one last.
-    pub parcel: SmallVec<[MessageId; 2]>,
+    pub parcel: Vec<MessageId>,
     /// The rules that a router in the broker evaluates for it.
-    pub rules: u32,
+    rules: u32,
     has_entered: bool,
     awaits_disk: bool,
     sends_wait_for_disk: bool,
@@ -42,7 +40,7 @@ pub(super) struct Journal {
 
 impl Connection {
     pub fn new(producer: ProducerId, receiver: ThreadId) -> Self {
-        let parcel = SmallVec::new();
+        let parcel = Vec::new();
         Self {
             producer,
             receiver,
@@ -56,7 +54,8 @@ impl Connection {
     }
 
     /// Its parcel has been packed, and has reached the broker.
-    pub fn fill(&mut self) {
+    pub fn fill(&mut self, rules: u32) {
+        self.rules = rules;
         (self.state, self.has_entered, self.awaits_disk) = (State::Unread, false, false);
     }
 
@@ -149,7 +148,7 @@ impl Simulation<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn needs_store(&self, message: MessageId) -> bool {
         self.messages[message].persistent
             && self.destinations[self.messages.audience(message).destination].stores()
@@ -163,7 +162,7 @@ impl Simulation<'_> {
     }
 
     /// A producer's blocked time is the mean of its connections'.
-    #[inline]
+    #[inline(always)]
     pub(super) fn end_blocking(&mut self, id: ConnectionId) {
         let connection = &self.connections[id];
         if let Some(since) = connection.blocked_since() {
@@ -182,7 +181,7 @@ impl Simulation<'_> {
             .for_each(|&connection| self.send_due_messages(self.connections[connection].producer));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn free_connection(&mut self, id: ConnectionId) {
         let connection = &mut self.connections[id];
         connection.state = State::Idle;

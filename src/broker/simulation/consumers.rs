@@ -22,6 +22,7 @@ pub(super) struct Team<'a> {
     pub settings: &'a Consumer,
     pub clients: Range<usize>,
     pub draws: GroupDraws,
+    pub can_fail: bool,
     pub load: Load,
     /// When an instance was last seen without work, and the counts at that time.
     pub last_rest: (SimTime, Flow),
@@ -101,7 +102,7 @@ impl Simulation<'_> {
         self.give_back(&unprocessed);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn receive_delivery(&mut self, id: ClientId, delivery: Delivery) {
         let client = &mut self.clients[id];
         match client.team {
@@ -121,6 +122,7 @@ impl Simulation<'_> {
         self.settle(destination);
     }
 
+    #[inline(always)]
     pub(super) fn on_client_due(&mut self, id: ClientId) {
         let client = &mut self.clients[id];
         // Closing cuts a redelivery delay short, and leaves its event behind.
@@ -130,11 +132,18 @@ impl Simulation<'_> {
         };
         if job.waiting {
             self.redeliver(id, team, job);
-        } else if self.fails(team, job) {
+        } else if self.teams[team].can_fail && self.fails(team, job) {
             self.fail_job(id, team, job);
         } else {
             self.finish_job(id, team, job);
         }
+        if !self.clients[id].buffer.is_empty() {
+            self.start_next_job(id, team);
+        }
+    }
+
+    #[inline(never)]
+    fn start_next_job(&mut self, id: ClientId, team: TeamId) {
         while self.clients[id].job.is_none()
             && let Some(delivery) = self.clients[id].buffer.pop_front()
         {
@@ -142,26 +151,37 @@ impl Simulation<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn start_job(&mut self, id: ClientId, team: TeamId, delivery: Delivery) {
         if self.messages[delivery.message].has_expired(self.now) {
-            self.conclude(delivery.message, Fate::Expired);
-            return self.send_to_broker(id, Incoming::Ack(delivery));
+            return self.skip_expired(id, delivery);
         }
         self.work_on(id, team, delivery, 0);
         if self.teams[team].settings.ack == Ack::OnReceive {
-            self.send_to_broker(id, Incoming::Ack(delivery));
+            self.tell_broker(id, Incoming::Ack(delivery));
         }
     }
 
-    #[inline]
+    #[cold]
+    fn skip_expired(&mut self, id: ClientId, delivery: Delivery) {
+        self.conclude(delivery.message, Fate::Expired);
+        self.tell_broker(id, Incoming::Ack(delivery));
+    }
+
+    /// For the rarer callers, so that the common path stays short.
+    #[inline(never)]
+    fn tell_broker(&mut self, id: ClientId, incoming: Incoming) {
+        self.send_to_broker(id, incoming);
+    }
+
+    #[inline(always)]
     fn work_on(&mut self, id: ClientId, team: TeamId, delivery: Delivery, redeliveries: u32) {
         let until = self.now + self.service_time(team, delivery.message);
         self.occupy(id, team, Job { delivery, redeliveries, waiting: false, until });
     }
 
     /// Returns the time that counts towards utilisation.
-    #[inline]
+    #[inline(always)]
     fn occupy(&mut self, id: ClientId, team: TeamId, job: Job) -> Span {
         let counted = self.recorder.occupied(self.teams[team].consumer, self.now, job.until);
 
@@ -172,9 +192,9 @@ impl Simulation<'_> {
         counted
     }
 
-    #[inline]
+    #[inline(always)]
     fn finish_job(&mut self, id: ClientId, team: TeamId, job: Job) {
-        let message = self.messages[job.delivery.message];
+        let message = &self.messages[job.delivery.message];
         self.recorder.processed(
             self.now,
             message.sent,
@@ -184,7 +204,7 @@ impl Simulation<'_> {
         if let Some(request) =
             self.messages.extras(job.delivery.message).and_then(|extras| extras.request)
         {
-            self.send_to_broker(
+            self.tell_broker(
                 id,
                 Incoming::Reply { producer: message.producer(), request, bytes: message.bytes },
             );
@@ -192,7 +212,7 @@ impl Simulation<'_> {
         self.end_job(id, team, job, Fate::Consumed);
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_job(&mut self, id: ClientId, team: TeamId, job: Job, fate: Fate) {
         self.teams[team].load.flow.finished += 1;
         for &wanting in &self.messages.audience(job.delivery.message).teams {
@@ -234,7 +254,7 @@ impl Simulation<'_> {
         self.work_on(id, team, job.delivery, job.redeliveries.saturating_add(1));
     }
 
-    #[inline]
+    #[inline(never)]
     fn fails(&self, team: TeamId, job: Job) -> bool {
         let (message, Team { consumer, settings, .. }) = (job.delivery.message, &self.teams[team]);
         let by_chance = || self.draws(team, message).fails(job.redeliveries, settings.failure_rate);
@@ -246,7 +266,7 @@ impl Simulation<'_> {
                 .is_some_and(|extras| extras.poisons.contains(&(*consumer as u32)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn service_time(&mut self, team: TeamId, message: MessageId) -> Span {
         match &self.plan.service_times[self.teams[team].consumer] {
             ServiceTime::Drawn(sampler) => self.draws(team, message).service_time(sampler),

@@ -6,6 +6,7 @@ use crate::broker::ids::{DestinationId, MessageId, SeatId, ThreadId};
 use crate::broker::moves::{Context, Delivery, Effort, Outbox};
 use crate::broker::queue::Queue;
 use crate::broker::roster::Roster;
+use crate::broker::scheduler::Role;
 use crate::broker::topic::Topic;
 use crate::engine::Span;
 use crate::scenario::DestinationSettings;
@@ -80,7 +81,7 @@ impl<'a> Simulation<'a> {
     }
 
     /// Applies a rule of the destination. The caller then calls [`Self::settle`].
-    #[inline]
+    #[inline(always)]
     pub(super) fn apply<T>(
         &mut self,
         id: DestinationId,
@@ -99,29 +100,55 @@ impl<'a> Simulation<'a> {
     }
 
     /// Puts a message that has been admitted on its destination.
-    #[inline]
+    #[inline(always)]
     pub(super) fn enqueue(&mut self, id: DestinationId, message: MessageId) {
+        if let Channel::Topic(_) = self.destinations[id].channel {
+            return self.publish(id, message);
+        }
+        self.count_enqueued(id, message);
+        let Destination { channel: Channel::Queue(queue), outbox, worker, .. } =
+            &mut self.destinations[id]
+        else {
+            return;
+        };
+        let passes_now = self.processor.workers_are_free && worker.is_some() && !self.halted;
+        let (messages, memory, losses) = (&mut self.messages, &mut self.memory, &mut self.losses);
+        let cx = &mut Context { now: self.now, messages, memory, outbox, losses };
+        if !(passes_now && queue.is_calm_for(&cx.messages[message], cx.now, cx.memory)) {
+            queue.send(message, cx);
+            return self.wake_worker(id);
+        }
+        let taker =
+            queue.send_and_pass(message, cx).map(|seat| (queue.roster.terms(seat).client, seat));
+        let is_stirred = queue.is_stirred();
+        if !is_stirred {
+            self.processor.evaluations += settle_for_free(queue, outbox);
+        }
+        if let Some((client, seat)) = taker {
+            self.send_to_client(client, Delivery { seat, message });
+        }
+        if is_stirred {
+            self.wake_worker(id);
+        }
+    }
+
+    #[inline(never)]
+    fn publish(&mut self, id: DestinationId, message: MessageId) {
         let mut copies = std::mem::take(&mut self.copies);
-        let is_topic = self.apply(id, |channel, cx| {
-            match channel {
-                Channel::Queue(queue) => queue.send(message, cx),
-                Channel::Topic(topic) => topic.publish(message, &mut copies, cx),
+        self.apply(id, |channel, cx| {
+            if let Channel::Topic(topic) = channel {
+                topic.publish(message, &mut copies, cx);
             }
-            matches!(channel, Channel::Topic(_))
         });
-        if is_topic {
-            self.recorder.counts.unmatched += f64::from(copies.is_empty());
-            for copy in copies.drain(..) {
-                self.count_against_limits();
-                self.share_ticket(copy);
-                self.count_enqueued(id, copy);
-            }
-            self.count_missed(message);
-            self.discard(message);
-        } else {
-            self.count_enqueued(id, message);
+        self.recorder.counts.unmatched += f64::from(copies.is_empty());
+        for copy in copies.drain(..) {
+            self.count_against_limits();
+            self.share_ticket(copy);
+            self.count_enqueued(id, copy);
         }
         self.copies = copies;
+        self.count_missed(message);
+        self.discard(message);
         self.settle(id);
     }
 
@@ -158,14 +185,30 @@ impl<'a> Simulation<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn acknowledge(&mut self, Delivery { seat, message }: Delivery) {
         let (id, bytes) =
             (self.messages.audience(message).destination, self.messages[message].bytes);
         self.release(id, message);
-        self.apply(id, |channel, cx| match channel {
-            Channel::Queue(queue) => queue.acknowledge(seat, bytes),
-            Channel::Topic(topic) => topic.acknowledge(seat, bytes, cx),
+        let Destination { channel: Channel::Queue(queue), outbox, worker, .. } =
+            &mut self.destinations[id]
+        else {
+            return self.acknowledge_copy(id, seat, bytes);
+        };
+        queue.acknowledge(seat, bytes);
+        if self.processor.workers_are_free && worker.is_some() && !queue.is_stirred() {
+            self.processor.evaluations += settle_for_free(queue, outbox);
+        } else {
+            self.wake_worker(id);
+        }
+    }
+
+    #[inline(never)]
+    fn acknowledge_copy(&mut self, id: DestinationId, seat: SeatId, bytes: u32) {
+        self.apply(id, |channel, cx| {
+            if let Channel::Topic(topic) = channel {
+                topic.acknowledge(seat, bytes, cx);
+            }
         });
         self.settle(id);
     }
@@ -179,30 +222,45 @@ impl<'a> Simulation<'a> {
         self.settle(id);
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn wake_worker(&mut self, id: DestinationId) {
         let destination = &self.destinations[id];
         match destination.worker {
             Some(_) if self.halted || !destination.has_work() => {}
             Some(_) if self.processor.workers_are_free => self.dispatch_for_free(id),
-            Some(worker) => self.wake(worker),
+            Some(worker) => self.wake(worker, Role::Worker(id)),
             None => {}
         }
     }
 
     /// The worker's steps, with no time between them.
-    #[inline]
+    #[inline(never)]
     fn dispatch_for_free(&mut self, id: DestinationId) {
         // Without its worker, the destination cannot be entered again from a delivery.
         let worker = self.destinations[id].worker.take();
-        while self.begin_dispatching(id).is_some() {
-            self.complete_dispatching(id);
+        loop {
+            let Destination { channel, outbox, worker: returned, .. } = &mut self.destinations[id];
+            if let Some((effort, delivery)) = outbox.deliveries.pop_front() {
+                let client = channel.roster().terms(delivery.seat).client;
+                self.processor.evaluations += effort.evaluations;
+                self.send_to_client(client, delivery);
+                continue;
+            }
+            self.processor.evaluations += match channel {
+                Channel::Queue(queue) if queue.is_stirred() => {
+                    self.pass(id);
+                    continue;
+                }
+                Channel::Queue(queue) => settle_for_free(queue, outbox),
+                Channel::Topic(_) => std::mem::take(&mut outbox.effort).evaluations,
+            };
+            *returned = worker;
+            return;
         }
-        self.destinations[id].worker = worker;
     }
 
     /// Deliveries first, then the pass that new work calls for, and only then the passes still owed.
-    #[inline]
+    #[inline(always)]
     pub(super) fn begin_dispatching(&mut self, id: DestinationId) -> Option<Step> {
         loop {
             let destination = &mut self.destinations[id];
@@ -227,7 +285,7 @@ impl<'a> Simulation<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn pass(&mut self, id: DestinationId) {
         self.apply(id, |channel, cx| {
             if let Channel::Queue(queue) = channel {
@@ -237,7 +295,7 @@ impl<'a> Simulation<'a> {
         self.settle_losses();
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn complete_dispatching(&mut self, id: DestinationId) {
         let destination = &mut self.destinations[id];
         if let Some(delivery) = destination.in_hand.take() {
@@ -249,9 +307,7 @@ impl<'a> Simulation<'a> {
     #[inline]
     fn pay(&mut self, id: DestinationId, effort: Effort) -> Span {
         self.processor.evaluations += effort.evaluations;
-        if self.processor.workers_are_free {
-            return Span::ZERO;
-        }
+
         let cost = &self.broker.cost;
         let each = match self.destinations[id].channel {
             Channel::Queue(_) => cost.selector,
@@ -260,6 +316,14 @@ impl<'a> Simulation<'a> {
         self.processor.charge(Cause::Selector, each * effort.evaluations)
             + self.processor.charge(Cause::Parse, cost.parse * effort.parses)
     }
+}
+
+/// Clears all the effort that a queue at rest has yet to pay for, and returns its evaluations.
+#[inline(always)]
+fn settle_for_free(queue: &mut Queue, outbox: &mut Outbox) -> u64 {
+    let passes = queue.idle_passes_owed();
+    queue.pay_idle_passes(passes);
+    std::mem::take(&mut outbox.effort).evaluations + passes * queue.evaluations_per_idle_pass()
 }
 
 /// Takes one step's worth of the passes that a queue owes, and returns their evaluations.

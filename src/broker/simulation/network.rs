@@ -4,6 +4,7 @@ use super::threads::Cause;
 use super::{Event, Simulation};
 use crate::broker::ids::{ClientId, ProducerId};
 use crate::broker::moves::Delivery;
+use crate::broker::scheduler::Role;
 use crate::engine::Span;
 
 #[derive(Clone, Copy, Debug)]
@@ -20,13 +21,13 @@ pub(super) enum Incoming {
 }
 
 impl Simulation<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn send_to_client(&mut self, client: ClientId, delivery: Delivery) {
         if self.processor.senders_are_free {
             self.transmit_to_client(client, delivery);
         } else {
             self.clients[client].outgoing.push_back(delivery);
-            self.wake(self.clients[client].sender);
+            self.wake(self.clients[client].sender, Role::Sender(client));
         }
     }
 
@@ -41,7 +42,7 @@ impl Simulation<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn transmit_to_client(&mut self, client: ClientId, delivery: Delivery) {
         if self.broker.network_delay.is_zero() {
             self.receive_delivery(client, delivery);
@@ -50,7 +51,7 @@ impl Simulation<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn send_to_broker(&mut self, client: ClientId, incoming: Incoming) {
         if self.broker.network_delay.is_zero() {
             self.reach_broker(client, incoming);
@@ -59,10 +60,10 @@ impl Simulation<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn put_on_wire(&mut self, packet: Packet) {
         self.network.push_back(packet);
-        self.events.schedule_in_order(self.now + self.broker.network_delay, Event::Packet);
+        self.events.schedule(self.now + self.broker.network_delay, Event::Packet);
     }
 
     pub(super) fn on_packet(&mut self) {
@@ -72,13 +73,13 @@ impl Simulation<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn reach_broker(&mut self, client: ClientId, incoming: Incoming) {
         if self.processor.listeners_are_free {
             self.handle_incoming(incoming);
         } else {
             self.clients[client].incoming.push_back(incoming);
-            self.wake(self.clients[client].listener);
+            self.wake(self.clients[client].listener, Role::Listener(client));
         }
     }
 
@@ -86,6 +87,7 @@ impl Simulation<'_> {
         !self.clients[client].incoming.is_empty()
     }
 
+    #[inline(always)]
     pub(super) fn begin_listening(&mut self, client: ClientId) -> Option<Span> {
         Some(match self.clients[client].incoming.front()? {
             Incoming::Ack(_) => self.processor.charge(Cause::Ack, self.broker.cost.ack),
@@ -101,7 +103,7 @@ impl Simulation<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn handle_incoming(&mut self, incoming: Incoming) {
         match incoming {
             Incoming::Ack(delivery) => self.acknowledge(delivery),

@@ -1,20 +1,19 @@
 //! The accounts of a message's life: it is enqueued once, meets one fate, and is released once.
 
-use slab::Slab;
-
 use super::destinations::Channel;
 use super::{Event, Simulation};
 use crate::broker::evidence::Mishap;
 use crate::broker::ids::{DestinationId, MessageId};
 use crate::broker::message::Stage;
+use crate::broker::pool::Pool;
 use crate::metrics::Fate;
 use crate::scenario::Expired;
 
 /// For each message of a closed loop, how many of its copies are unfinished.
-pub(super) type Tickets = Slab<u32>;
+pub(super) type Tickets = Pool<u32>;
 
 impl Simulation<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn count_enqueued(&mut self, destination: DestinationId, message: MessageId) {
         let audience = self.messages.audience(message);
         self.recorder.enqueued(
@@ -45,7 +44,7 @@ impl Simulation<'_> {
     }
 
     /// A message meets its fate, at a client or in the broker.
-    #[inline]
+    #[inline(always)]
     pub(super) fn conclude(&mut self, message: MessageId, fate: Fate) {
         let audience = self.messages.audience(message);
         let destination = audience.destination;
@@ -66,7 +65,7 @@ impl Simulation<'_> {
     }
 
     /// The broker lets go of a message.
-    #[inline]
+    #[inline(always)]
     pub(super) fn release(&mut self, id: DestinationId, message: MessageId) {
         let destination = &self.destinations[id];
         self.recorder.dequeued(self.now, destination.tally);
@@ -103,7 +102,7 @@ impl Simulation<'_> {
     }
 
     /// By an event, as the caller may be in the middle of a pass.
-    #[inline]
+    #[inline(always)]
     pub(super) fn retry_blocked_soon(&mut self) {
         if !self.blocked.is_empty() && !std::mem::replace(&mut self.retry_scheduled, true) {
             self.events.schedule(self.now, Event::RoomFreed);
@@ -130,7 +129,7 @@ impl Simulation<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn return_ticket(&mut self, message: MessageId) {
         if let Some(ticket) = self.ticket(message) {
             self.tickets[ticket] -= 1;
@@ -141,8 +140,8 @@ impl Simulation<'_> {
         }
     }
 
-    #[inline]
-    fn ticket(&self, message: MessageId) -> Option<usize> {
-        self.messages.extras(message)?.ticket.map(|ticket| ticket as usize)
+    #[inline(always)]
+    fn ticket(&self, message: MessageId) -> Option<u32> {
+        self.messages.extras(message)?.ticket
     }
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::Simulation;
 use crate::broker::evidence::Mishap;
-use crate::broker::ids::{ConnectionId, DestinationId, ProducerId};
+use crate::broker::ids::{ConnectionId, DestinationId, MessageId, ProducerId};
 use crate::broker::message::{Extras, Message, Stage};
 use crate::broker::plan::Plan;
 use crate::engine::SimTime;
@@ -15,56 +15,86 @@ use crate::selector::{Schema, Slot, Value};
 use crate::workload::carried_service_time;
 
 impl Simulation<'_> {
-    /// Routes the stream's message and runs the selectors on it, after which its properties are not needed.
-    #[inline]
-    pub(super) fn pack(&mut self, id: ConnectionId, sent: SimTime, is_backlog: bool) {
+    /// Counts the stream's message, and leaves its destinations in `self.routes`. Returns the rules
+    /// that the broker evaluates to find them.
+    #[inline(always)]
+    pub(super) fn route(&mut self, id: ProducerId) -> u32 {
         self.count_against_limits();
-        let (producer_id, actually_sent) = (self.connections[id].producer, self.actual_send_time());
-        self.recorder.produced(producer_id.index());
-        let request = self.producers[producer_id]
-            .settings
-            .reply
-            .map(|reply| self.open_request(producer_id, reply, sent));
-        let (plan, producer, connection) =
-            (self.plan, &self.producers[producer_id], &mut self.connections[id]);
-        let made = producer.stream.message();
-        let rules = plan.topology.route(&made.values, &mut self.routes);
-        connection.rules = if plan.design.routing == Routing::Broker { rules } else { 0 };
-        let is_looped = producer.is_closed_loop() && request.is_none() && !is_backlog;
+        self.recorder.produced(id.index());
+        let rules =
+            self.plan.topology.route(&self.producers[id].stream.message().values, &mut self.routes);
+        if self.plan.design.routing == Routing::Broker { rules } else { 0 }
+    }
+
+    /// Runs the selectors on the routed message, after which its properties are not needed.
+    #[inline(always)]
+    pub(super) fn pack(
+        &mut self,
+        connection: ConnectionId,
+        id: ProducerId,
+        sent: SimTime,
+        is_backlog: bool,
+    ) {
+        let request =
+            self.producers[id].settings.reply.map(|reply| self.open_request(id, reply, sent));
+        let is_looped = self.producers[id].is_closed_loop() && request.is_none() && !is_backlog;
         if self.routes.is_empty() {
-            return self.lose_unrouted(producer_id, is_looped);
+            return self.lose_unrouted(id, is_looped);
         }
-        let ticket = is_looped.then(|| self.tickets.insert(self.routes.len() as u32) as u32);
-        let has_extras = request.is_some() || is_looped || plan.reads_properties();
-        let extras =
-            has_extras.then(|| Extras { request, ticket, ..read_extras(plan, &made.values) });
-        let overhead = match self.broker.message_overhead {
-            0 => 0,
-            overhead => overhead.saturating_add(encoded_size(plan.workload.schema(), &made.values)),
-        };
-        for &destination in self.routes.iter().rev() {
-            let audiences = &mut self.messages.audiences;
-            let audience =
-                self.classifier.classify(plan, DestinationId(destination), &made.values, audiences);
-            let message = self.messages.insert(Message {
-                sent,
-                expires: producer.settings.ttl.map_or(SimTime::NEVER, |ttl| actually_sent + ttl),
-                number: made.number as u32,
-                bytes: overhead.saturating_add(made.size.into()).try_into().unwrap_or(u32::MAX),
-                audience,
-                extras: None,
-                producer: producer_id.0 as u16,
-                priority: made.priority,
-                persistent: made.persistent,
-                is_reply: false,
-                in_memory: false,
-                stage: Stage::Unsent,
-            });
-            if let Some(extras) = &extras {
-                self.messages.extras_mut(message).clone_from(extras);
+        let ticket = is_looped.then(|| self.tickets.insert(self.routes.len() as u32));
+        for nth in (0..self.routes.len()).rev() {
+            let message = self.make_message(id, DestinationId(self.routes[nth]), sent);
+            if self.producers[id].has_extras {
+                let read = read_extras(self.plan, &self.producers[id].stream.message().values);
+                *self.messages.extras_mut(message) = Extras { request, ticket, ..read };
             }
-            connection.parcel.push(message);
+            self.connections[connection].parcel.push(message);
         }
+    }
+
+    /// The stream's message as `destination` will hold it, without its extras.
+    #[inline(always)]
+    pub(super) fn make_message(
+        &mut self,
+        id: ProducerId,
+        destination: DestinationId,
+        sent: SimTime,
+    ) -> MessageId {
+        let producer = &self.producers[id];
+        let made = producer.stream.message();
+        let bytes = match self.broker.message_overhead {
+            0 => made.size,
+            overhead => {
+                let properties = encoded_size(self.plan.workload.schema(), &made.values);
+                overhead
+                    .saturating_add(properties + u64::from(made.size))
+                    .try_into()
+                    .unwrap_or(u32::MAX)
+            }
+        };
+        let audience = self.classifier.classify(
+            self.plan,
+            destination,
+            &made.values,
+            &mut self.messages.audiences,
+        );
+        self.messages.insert(Message {
+            sent,
+            expires: producer
+                .settings
+                .ttl
+                .map_or(SimTime::NEVER, |ttl| self.actual_send_time() + ttl),
+            number: made.number as u32,
+            bytes,
+            audience,
+            extras: None,
+            producer: id.0 as u16,
+            priority: made.priority,
+            persistent: made.persistent,
+            is_reply: false,
+            in_memory: false,
+            stage: Stage::Unsent,
+        })
     }
 
     /// When what reaches the broker now left its sender. Time to live and timeouts count from there.

@@ -8,7 +8,8 @@ use std::collections::VecDeque;
 use super::replies::Requests;
 use super::{Event, Simulation};
 use crate::Error;
-use crate::broker::ids::{ConnectionId, ProducerId};
+use crate::broker::ids::{ConnectionId, DestinationId, ProducerId};
+use crate::broker::scheduler::Role;
 use crate::engine::SimTime;
 use crate::scenario::{self, Source};
 use crate::workload::{ProducerKey, Stream};
@@ -20,6 +21,8 @@ pub(super) struct Producer<'a> {
     pub settings: &'a scenario::Producer,
     pub key: ProducerKey,
     pub requests: Requests,
+    /// Whether its messages carry more than every message does.
+    pub has_extras: bool,
     pub stream: Stream<'a>,
     /// When the message that the stream holds was meant to be sent, until a connection takes it.
     next: Option<SimTime>,
@@ -35,6 +38,7 @@ impl<'a> Producer<'a> {
         settings: &'a scenario::Producer,
         stream: Stream<'a>,
         idle: Vec<ConnectionId>,
+        reads_properties: bool,
     ) -> Self {
         let turns = match settings.source {
             Source::ClosedLoop { outstanding } => {
@@ -43,8 +47,10 @@ impl<'a> Producer<'a> {
             _ => None,
         };
         let (requests, last_turn) = (Requests::default(), (SimTime::START, 0));
+        let has_extras = reads_properties || turns.is_some() || settings.reply.is_some();
         Self {
             settings,
+            has_extras,
             key: ProducerKey::new(&settings.name),
             requests,
             stream,
@@ -72,7 +78,10 @@ impl Simulation<'_> {
         let connection = self.producers[id].idle[0];
         for _ in 0..self.producers[id].settings.backlog {
             match self.producers[id].stream.advance() {
-                Ok(Some(sent)) if self.error.is_none() => self.pack(connection, sent, true),
+                Ok(Some(sent)) if self.error.is_none() => {
+                    self.route(id);
+                    self.pack(connection, id, sent, true);
+                }
                 Ok(_) => break,
                 Err(error) => return self.fail(error),
             }
@@ -110,7 +119,7 @@ impl Simulation<'_> {
         self.set_timer(id, self.now + self.broker.network_delay);
     }
 
-    #[inline]
+    #[inline(always)]
     fn set_timer(&mut self, id: ProducerId, at: SimTime) {
         if !std::mem::replace(&mut self.producers[id].timer_is_set, true) {
             self.events.schedule(at, Event::MessageDue(id));
@@ -118,7 +127,7 @@ impl Simulation<'_> {
     }
 
     /// When the producer's next message is meant to be sent.
-    #[inline]
+    #[inline(always)]
     pub(super) fn peek(&mut self, id: ProducerId) -> Option<SimTime> {
         let producer = &mut self.producers[id];
         if producer.next.is_none() {
@@ -141,35 +150,50 @@ impl Simulation<'_> {
 
     #[inline]
     pub(super) fn send_due_messages(&mut self, id: ProducerId) {
-        while self.error.is_none()
-            && let Some(sent) = self.peek(id)
-        {
+        while let Some(sent) = self.peek(id) {
             let arrives = sent + self.broker.network_delay;
             if arrives > self.now {
                 return self.set_timer(id, arrives);
             }
-            let Some(connection) = self.take_connection(id, sent) else { return };
-            if self.processor.receivers_are_free {
-                self.processor.evaluations += u64::from(self.connections[connection].rules);
-                self.admit(connection);
-            } else {
-                self.wake(self.connections[connection].receiver);
+            if self.producers[id].idle.is_empty() || self.error.is_some() {
+                return;
             }
+            self.send(id, sent);
         }
     }
 
-    /// Puts the producer's next message on a free connection.
-    #[inline]
-    pub(super) fn take_connection(
-        &mut self,
-        id: ProducerId,
-        sent: SimTime,
-    ) -> Option<ConnectionId> {
-        let connection = self.producers[id].idle.pop()?;
-        self.producers[id].next = None;
+    /// Sends the message that [`Self::peek`] showed. A connection must be free.
+    #[inline(always)]
+    pub(super) fn send(&mut self, id: ProducerId, sent: SimTime) {
         self.processor.received += 1;
-        self.pack(connection, sent, false);
-        self.connections[connection].fill();
-        Some(connection)
+        let rules = self.route(id);
+        let producer = &mut self.producers[id];
+        producer.next = None;
+        // A message that takes no time to receive, and waits for nothing, occupies no connection.
+        if self.processor.receivers_are_free
+            && !producer.has_extras
+            && !producer.stream.message().persistent
+            && let [destination] = self.routes[..]
+            && self.memory.shortage(DestinationId(destination), false).is_none()
+        {
+            self.processor.evaluations += u64::from(rules);
+            let message = self.make_message(id, DestinationId(destination), sent);
+            self.enqueue(DestinationId(destination), message);
+        } else {
+            self.send_over_connection(id, sent, rules);
+        }
+    }
+
+    #[inline(never)]
+    fn send_over_connection(&mut self, id: ProducerId, sent: SimTime, rules: u32) {
+        let connection = self.producers[id].idle.pop().expect("a connection is free");
+        self.pack(connection, id, sent, false);
+        self.connections[connection].fill(rules);
+        if self.processor.receivers_are_free || self.halted {
+            self.processor.evaluations += u64::from(rules);
+            self.admit(connection);
+        } else {
+            self.wake(self.connections[connection].receiver, Role::Receiver(connection));
+        }
     }
 }

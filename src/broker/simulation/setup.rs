@@ -94,6 +94,9 @@ impl<'a> Simulation<'a> {
                     settings: consumer,
                     clients: first..self.clients.len(),
                     draws: GroupDraws::new(seed, &group.name),
+                    can_fail: consumer.failure_rate > 0.0
+                        || consumer.fails.is_some()
+                        || !consumer.failing.is_empty(),
                     load: Load::default(),
                     last_rest: Default::default(),
                 });
@@ -188,6 +191,7 @@ impl<'a> Simulation<'a> {
                 settings,
                 self.plan.workload.stream(index, seed)?,
                 idle,
+                self.plan.reads_properties(),
             ));
         }
         Ok(())

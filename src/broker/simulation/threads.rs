@@ -110,67 +110,98 @@ pub(super) enum Step {
 }
 
 impl Simulation<'_> {
-    #[inline]
-    pub(super) fn wake(&mut self, thread: ThreadId) {
+    /// Inlined, so that the caller's `role` settles every choice of what to run.
+    #[inline(always)]
+    pub(super) fn wake(&mut self, thread: ThreadId, role: Role) {
         if !self.halted
-            && let Some(grant) = self.scheduler.wake(thread, self.now)
+            && let Some(grant) = self.scheduler.wake(thread, role, self.now)
+            && !self.start_step(grant, role)
         {
+            self.carry_on(thread, role);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn on_step_done(&mut self, thread: ThreadId) {
+        match self.scheduler.role(thread) {
+            role @ Role::Receiver(_) => self.end_step(thread, role),
+            role @ Role::Worker(_) => self.end_step(thread, role),
+            role @ Role::Sender(_) => self.end_step(thread, role),
+            role @ Role::Listener(_) => self.end_step(thread, role),
+        }
+    }
+
+    /// Compiled once for each role, like [`Self::wake`].
+    #[inline(always)]
+    fn end_step(&mut self, thread: ThreadId, role: Role) {
+        if let Some(grant) = self.next_on_core(thread, role) {
             self.run_on_core(grant);
         }
     }
 
-    pub(super) fn on_step_done(&mut self, thread: ThreadId) {
-        let role = self.scheduler.role(thread);
+    /// Completes a thread's step, and returns who has its core next: perhaps itself.
+    #[inline(always)]
+    fn next_on_core(&mut self, thread: ThreadId, role: Role) -> Option<Grant> {
         self.complete_step(role);
-        if !self.scheduler.must_yield(thread, self.now) {
-            self.run_on_core(Grant { thread, switch: Span::ZERO });
-        } else if let Some(next) = self.scheduler.leave_core(thread, self.now, self.has_work(role))
-        {
-            self.run_on_core(next);
+        let has_work = self.has_work(role);
+        if has_work && !self.scheduler.must_yield(thread, role, self.now) {
+            return Some(Grant { thread, switch: Span::ZERO });
         }
+        self.scheduler.leave_core(thread, role, self.now, has_work)
+    }
+
+    /// Goes on from a step that took no time.
+    #[inline(never)]
+    fn carry_on(&mut self, thread: ThreadId, role: Role) {
+        self.end_step(thread, role);
     }
 
     /// Keeps one core going until a step takes time, or no thread wants it.
+    #[inline(never)]
     fn run_on_core(&mut self, mut grant: Grant) {
         loop {
             let role = self.scheduler.role(grant.thread);
-            let step = self.begin_step(role);
-            let mut cost = self.processor.charge(Cause::ContextSwitch, grant.switch);
-            match step {
-                Some(Step::Work(time)) => {
-                    self.processor.add_work(grant.thread, time);
-                    cost += time;
-                }
-                Some(Step::IdlePasses(time)) => {
-                    self.processor.bucket_idle_passes += time;
-                    cost += time;
-                }
-                None => {}
-            }
-            if !cost.is_zero() {
-                self.processor.bucket_busy += cost;
-                return self.events.schedule(self.now + cost, Event::StepDone(grant.thread));
-            } else if step.is_some() {
-                self.complete_step(role);
-            } else if let Some(next) = self.scheduler.leave_core(grant.thread, self.now, false) {
-                grant = next;
-            } else {
+            if self.start_step(grant, role) {
                 return;
             }
+            let Some(next) = self.next_on_core(grant.thread, role) else { return };
+            grant = next;
         }
     }
 
-    #[inline]
+    /// Returns whether the step takes time, and so ends with an event.
+    #[inline(always)]
+    fn start_step(&mut self, grant: Grant, role: Role) -> bool {
+        let mut cost = self.processor.charge(Cause::ContextSwitch, grant.switch);
+        match self.begin_step(role) {
+            Some(Step::Work(time)) => {
+                self.processor.add_work(grant.thread, time);
+                cost += time;
+            }
+            Some(Step::IdlePasses(time)) => {
+                self.processor.bucket_idle_passes += time;
+                cost += time;
+            }
+            None => {}
+        }
+        if !cost.is_zero() {
+            self.processor.bucket_busy += cost;
+            self.events.schedule(self.now + cost, Event::StepDone(grant.thread));
+        }
+        !cost.is_zero()
+    }
+
+    #[inline(always)]
     fn begin_step(&mut self, role: Role) -> Option<Step> {
         match role {
             Role::Receiver(connection) => self.begin_receiving(connection).map(Step::Work),
             Role::Worker(destination) => self.begin_dispatching(destination),
-            Role::Sender(client) => self.has_outgoing(client).then_some(Step::Work(Span::ZERO)),
+            Role::Sender(_) => None,
             Role::Listener(client) => self.begin_listening(client).map(Step::Work),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn complete_step(&mut self, role: Role) {
         match role {
             Role::Receiver(connection) => self.complete_receiving(connection),
@@ -180,6 +211,7 @@ impl Simulation<'_> {
         }
     }
 
+    #[inline(always)]
     fn has_work(&self, role: Role) -> bool {
         match role {
             Role::Receiver(connection) => self.connections[connection].has_unread(),
