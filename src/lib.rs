@@ -1,4 +1,40 @@
-//! A discrete-event simulator of a JMS broker.
+//! A discrete-event simulator of a JMS broker, for choosing between one destination with message
+//! selectors and many destinations.
+//!
+//! Read a [`ScenarioFile`], change it if you like, check it, and [`run`] it:
+//!
+//! ```
+//! use brokersim::ScenarioFile;
+//!
+//! let text = r#"
+//!     duration = "10s"
+//!
+//!     [[producer]]
+//!     name = "people"
+//!     rate = "100/s"
+//!     arrivals = "constant"
+//!     properties.age = { cycle = [20, 25, 30] }
+//!
+//!     [[consumer]]
+//!     name = "older"
+//!     selector = "age > 25"
+//!
+//!     [[consumer]]
+//!     name = "younger"
+//!     selector = "age < 25"
+//! "#;
+//! let mut file = ScenarioFile::from_toml(text, "people.toml")?;
+//! file.set("broker.page_size", "50")?;
+//! let result = brokersim::run(&file.check()?)?;
+//!
+//! // Nobody wants `age = 25`, and the fiftieth such message stops the queue.
+//! let design = &result.designs[0];
+//! assert_eq!(design.messages.consumed, 99.0);
+//! println!("{}", design.diagnoses[0].summary);
+//! # Ok::<(), brokersim::Error>(())
+//! ```
+//!
+//! [`sweep`] runs a grid of settings, and [`Selector`] evaluates a selector by itself.
 
 mod broker;
 #[doc(hidden)]

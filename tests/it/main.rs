@@ -4,6 +4,7 @@ mod advise;
 mod browser;
 mod cases;
 mod check;
+mod compatibility;
 mod diagnoses;
 mod editor;
 mod invariants;

@@ -24,10 +24,6 @@ pub(super) struct Destination {
     in_hand: Option<Delivery>,
 }
 
-#[expect(
-    clippy::large_enum_variant,
-    reason = "most are queues, and a box would cost them a cache miss"
-)]
 pub(super) enum Channel {
     Queue(Queue),
     Topic(Topic),

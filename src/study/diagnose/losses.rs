@@ -10,7 +10,7 @@ pub(super) fn message_loss(case: &Case<'_>) -> Vec<Diagnosis> {
     let counts = &case.result.messages;
     let stall = case.evidence.iter().find_map(|evidence| evidence.stalls.values().next());
     let refused =
-        format!("were refused: {}", stall.map(|stall| shortage(case, stall)).unwrap_or_default());
+        format!("were refused as {}", stall.map(|stall| shortage(case, stall)).unwrap_or_default());
     // Under fan-out, as on a topic, a message that nobody wants is meant to go nowhere.
     let unrouted = if case.plan.design.fan_out { 0.0 } else { counts.unrouted };
     let losses = [
@@ -25,9 +25,9 @@ pub(super) fn message_loss(case: &Case<'_>) -> Vec<Diagnosis> {
             Mishap::Expired,
             "expired",
             counts.expired,
-            "expired before any consumer got to them",
+            "expired unread",
             vec![
-                "If somebody wants them, shorten their wait or raise the producer's `ttl` (timeToLive). Zombies are meant to expire.",
+                "If somebody wants them, shorten their wait or raise the producer's `ttl` (timeToLive). Zombies and late replies are meant to expire.",
             ],
         ),
         (
@@ -62,7 +62,7 @@ pub(super) fn message_loss(case: &Case<'_>) -> Vec<Diagnosis> {
         |(mishap, figure, count, fate, remedies): (Mishap, &str, f64, &str, Vec<&str>)| {
             let since = case.first(mishap).filter(|_| count > 0.0)?;
             let summary = format!(
-                "{} messages, against {} produced, {fate}.",
+                "Messages that {fate}: {} (of {} produced).",
                 format::count(count),
                 format::count(counts.produced)
             );
