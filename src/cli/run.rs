@@ -46,9 +46,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let quiet = arguments.printing.quiet;
     let found = match quiet && folder.is_none() {
         true => Vec::new(),
-        false => {
-            arguments.jobs.install(|| study::check::check(&scenario, &traces).map_err(in_file))?
-        }
+        false => arguments
+            .jobs
+            .install(|| study::check::check_planned(&scenario, &plans).map_err(in_file))?,
     };
     for warning in findings::warnings(&found, &designs).iter().filter(|_| !quiet) {
         output::tell(format_args!("warning: {warning}"));

@@ -27,9 +27,8 @@ pub(crate) enum Domain {
     Uniform { low: f64, high: f64, missing: f64 },
     /// Real numbers, with `sd > 0`.
     Normal { mean: f64, sd: f64, missing: f64 },
-    /// Message `n` has `first + n`. `count` is how many the run is expected to send, and `None`
-    /// for a closed loop without a `messages` limit.
-    Sequence { first: i64, count: Option<u64>, missing: f64 },
+    /// Message `n` has `first + n`.
+    Sequence { first: i64, missing: f64 },
     /// IDs and timestamps: always there, and not worth listing.
     Opaque(ColumnType),
     /// A column of the producer's trace, over all its rows.
@@ -37,7 +36,7 @@ pub(crate) enum Domain {
 }
 
 impl Domain {
-    pub(super) fn of(generator: &Generator, count: Option<u64>) -> Self {
+    pub(super) fn of(generator: &Generator) -> Self {
         let missing = generator.missing;
         let only = |value| Self::Finite { values: vec![(value, 1.0)], missing };
         match generator.values {
@@ -53,7 +52,7 @@ impl Domain {
             Values::Normal { mean, sd: 0.0 } => only(Value::Double(mean)),
             Values::Normal { mean, sd } => Self::Normal { mean, sd, missing },
             Values::Zipf { n, exponent } => Self::Zipf { n, exponent, missing },
-            Values::Sequence { first } => Self::Sequence { first, count, missing },
+            Values::Sequence { first } => Self::Sequence { first, missing },
         }
     }
 

@@ -117,9 +117,8 @@ impl Plan {
                 Error::bad_input(format!("has other values, but {}", treatment.rule()))
             })?;
         }
-        let count =
-            self.expected_messages().map(|mean| mean.ceil() as u64).or(self.most_messages());
-        self.fill(slot, Maker::new(&generator)?, Domain::of(&generator, count));
+
+        self.fill(slot, Maker::new(&generator)?, Domain::of(&generator));
         Ok(())
     }
 

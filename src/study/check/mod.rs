@@ -26,13 +26,11 @@ mod zombies;
 pub(crate) use self::finding::*;
 use self::source::Source;
 use self::stage::Stage;
-use super::plan_designs;
 use crate::broker::Plan;
 use crate::engine::Seed;
 use crate::scenario::Scenario;
 use crate::selector::reason::{TooHard, Usage};
 use crate::selector::{Schema, Selector};
-use crate::workload::TraceCache;
 use crate::{Error, Result};
 
 /// What exact reasoning may spend on one question, in edges of its diagrams.
@@ -40,11 +38,7 @@ const WORK: usize = 3_000_000;
 /// The most messages that are drawn from a producer where reasoning does not reach.
 const SAMPLE: usize = 20_000;
 
-/// The findings of each design in turn, the gravest first. It refuses what a run would refuse.
-pub(crate) fn check(scenario: &Scenario, traces: &TraceCache) -> Result<Vec<Finding>> {
-    check_planned(scenario, &plan_designs(scenario, traces)?)
-}
-
+/// The findings of each design in turn, the gravest first.
 pub(crate) fn check_planned(scenario: &Scenario, plans: &[Plan]) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for plan in plans {

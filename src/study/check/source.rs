@@ -94,7 +94,7 @@ impl<'a> Source<'a> {
             Domain::Zipf { n, exponent, missing } => Spread::zipf(n, exponent, missing),
             Domain::Uniform { low, high, missing } => Spread::uniform(low, high, missing),
             Domain::Normal { mean, sd, missing } => Spread::normal(mean, sd, missing),
-            Domain::Sequence { first, missing, .. } => Spread::whole(
+            Domain::Sequence { first, missing } => Spread::whole(
                 first,
                 first.saturating_add_unsigned(self.most_messages() - 1),
                 missing,

@@ -27,7 +27,10 @@ fn sending(properties: &str) -> String {
 }
 
 fn findings(producer: &str, selectors: &[&str], rest: &str) -> Vec<Json> {
-    let found = check(&scenario(producer, selectors, rest), &TraceCache::default()).unwrap();
+    let scenario = scenario(producer, selectors, rest);
+    let plans =
+        crate::study::plan_designs(&scenario, &crate::workload::TraceCache::default()).unwrap();
+    let found = check_planned(&scenario, &plans).unwrap();
     found.iter().map(|finding| json!(finding)).collect()
 }
 
