@@ -156,7 +156,7 @@ impl Layout {
             row.len()
         );
         Err(row.fault(cause).help(if row.len() > width {
-            "every column needs a heading, and a cell that holds the delimiter needs quotes, with no space before them"
+            "every column needs a heading, and a cell that holds the delimiter needs quotes"
         } else {
             "keep the delimiter of an empty cell, and remove lines that are not messages"
         }))

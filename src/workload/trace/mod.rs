@@ -2,10 +2,12 @@
 //!
 //! A trace is never loaded. One scan settles how to read it and checks every cell; each replication
 //! then reads it again, a row at a time. The layers, from the bottom: `text` (compression and
-//! encoding), `rows` (CSV), `layout` (delimiter and headings), `time` and `column` (cells).
+//! encoding), `indent` and `rows` (CSV), `layout` (delimiter and headings), `time` and `column`
+//! (cells).
 
 mod column;
 mod date;
+mod indent;
 mod layout;
 mod mark;
 mod number;

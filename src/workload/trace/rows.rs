@@ -7,6 +7,7 @@ use std::path::Path;
 use csv::StringRecord;
 use encoding_rs::Encoding;
 
+use super::indent::Unindented;
 use super::text::{BUFFER_BYTES, Text, Undecodable};
 use crate::scenario::TraceSource;
 use crate::workload::spelling::quoted;
@@ -19,7 +20,7 @@ const LAST_LINE: &str = "\n\u{ffff}end";
 /// A cursor over the rows that have something in them.
 pub(super) struct Rows<'a> {
     source: &'a TraceSource,
-    reader: csv::Reader<Take<Chain<Text, &'static [u8]>>>,
+    reader: csv::Reader<Take<Chain<Unindented<Text>, &'static [u8]>>>,
     record: StringRecord,
     finished: bool,
 }
@@ -35,7 +36,7 @@ impl<'a> Rows<'a> {
         let reader = (csv::ReaderBuilder::new().has_headers(false).flexible(true))
             .delimiter(delimiter)
             .buffer_capacity(BUFFER_BYTES)
-            .from_reader(text.chain(LAST_LINE.as_bytes()).take(0));
+            .from_reader(Unindented::new(text, delimiter).chain(LAST_LINE.as_bytes()).take(0));
         Ok(Self { source, reader, record: StringRecord::new(), finished: false })
     }
 
@@ -148,10 +149,7 @@ fn trimmed(cell: &str) -> &str {
 
 fn without_padding(cell: &str) -> &str {
     let is_padding = |c: char| c.is_whitespace() || matches!(c, '\0' | '\u{1a}' | '\u{feff}');
-    let inner = cell.trim_matches(is_padding);
-    // The CSV parser takes a quote after a space for part of the text.
-    let unquoted = inner.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-    unquoted.filter(|_| cell.starts_with(' ')).map_or(inner, str::trim)
+    cell.trim_matches(is_padding)
 }
 
 /// A cell that is kept in case an error has to point at it.

@@ -162,6 +162,7 @@ fn a_column_has_one_type() {
         ),
         ("null_values = ['N/A']", "x", ["N/A", "12"], "NULL 12"),
         ("decimal = ','", "x", ["\"1,234\"", "1.234"], "1.234 1234.0"),
+        ("", "x", [" \"a, b\" ", "\t\"say \"\"hi\"\"\""], "'a, b' 'say \"hi\"'"),
         ("decimal = '.'", "x", ["\"1,234\"", "5"], "1234 5"),
     ];
     for (keys, heading, [first, second], expected) in cases {
