@@ -16,4 +16,4 @@ pub(crate) use latencies::Latencies;
 pub(crate) use recorder::{BUCKETS, Fate, Leftover, Recorder};
 pub(crate) use result::*;
 pub(crate) use statistics::Estimate;
-pub(crate) use summary::summarize;
+pub(crate) use summary::{Summary, summarize};

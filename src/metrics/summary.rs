@@ -11,26 +11,44 @@ const MOST_DESTINATIONS_WITH_INTERVALS: usize = 16;
 /// A smaller excess over the usual backlog is chance, and no drain worth reporting.
 const LEAST_BACKLOG_TO_DRAIN: f64 = 10.0;
 
-/// `runs` holds at least one result, and all have the same cast.
-pub(crate) fn summarize(mut runs: Vec<DesignResult>) -> DesignResult {
-    let mut result = runs[0].clone();
-    let others = runs.len() - 1;
-    for (seen, run) in runs.iter().enumerate().skip(1) {
-        result.absorb(run, 1.0 / (seen + 1) as f64);
-    }
-    result.take_latencies_from_histograms();
-    result.drains.retain(|drain| drain.backlog >= LEAST_BACKLOG_TO_DRAIN);
-    for run in &mut runs {
+/// Takes replications of one cast in turn, and keeps only the figures of each: their histograms
+/// and series together could fill the memory.
+#[derive(Default)]
+pub(crate) struct Summary {
+    mean: Option<DesignResult>,
+    runs: Vec<DesignResult>,
+}
+
+impl Summary {
+    pub fn add(&mut self, mut run: DesignResult) {
+        match &mut self.mean {
+            Some(mean) => mean.absorb(&run, 1.0 / (self.runs.len() + 1) as f64),
+            None => self.mean = Some(run.clone()),
+        }
         run.detail = Detail::default();
         if run.destinations.len() > MOST_DESTINATIONS_WITH_INTERVALS {
             run.destinations = IndexMap::new();
         }
+        self.runs.push(run);
     }
-    if others > 0 {
-        result.intervals = intervals(&result, &runs);
+
+    pub fn finish(self) -> DesignResult {
+        let mut result = self.mean.expect("there is at least one replication");
+        result.take_latencies_from_histograms();
+        result.drains.retain(|drain| drain.backlog >= LEAST_BACKLOG_TO_DRAIN);
+        if self.runs.len() > 1 {
+            result.intervals = intervals(&result, &self.runs);
+        }
+        result.detail.replications = self.runs;
+        result
     }
-    result.detail.replications = runs;
-    result
+}
+
+/// `runs` holds at least one result.
+pub(crate) fn summarize(runs: Vec<DesignResult>) -> DesignResult {
+    let mut summary = Summary::default();
+    runs.into_iter().for_each(|run| summary.add(run));
+    summary.finish()
 }
 
 /// A running mean: `absorb` moves a figure towards another's by `weight`, and adds up histograms.
