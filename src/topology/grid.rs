@@ -189,6 +189,10 @@ fn values_of(
         .help(
             "split by a property with few values, or list destinations with a range in `accepts`",
         ),
+        None if domains(slot).any(|domain| matches!(domain, Domain::Sequence { .. })) => {
+            too_many(format!("`{name}` is a sequence that can reach more than {most} values"))
+                .help("the producer's `messages` puts an end to a sequence")
+        }
         None => too_many(format!("`{name}` has more than {most} values")),
     })
 }

@@ -122,7 +122,11 @@ fn a_router_evaluates_rules_up_to_the_first_that_accepts() {
 #[test]
 fn a_refusal_names_its_cause_and_the_way_out() {
     let cases = [
-        ("by = ['id']", "`id` has more than 100000 values", "raise `destinations`"),
+        (
+            "by = ['id']",
+            "`id` is a sequence that can reach more than 100000 values",
+            "raise `destinations`",
+        ),
         ("by = ['price']", "a real number", "`accepts`"),
         ("by = ['JMSMessageID']", "different in every message", "few values"),
         ("by = ['tenants']", "no producer sets", "did you mean `tenant`?"),

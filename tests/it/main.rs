@@ -7,6 +7,7 @@ mod check;
 mod compatibility;
 mod diagnoses;
 mod editor;
+mod extremes;
 mod invariants;
 mod live;
 mod mechanisms;

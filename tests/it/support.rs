@@ -61,7 +61,7 @@ pub fn assert_counts(design: &Json, expected: &[(&str, u64)]) {
     expected.iter().for_each(|&(path, count)| assert_near(design, path, count as f64, 0.0));
 }
 
-fn assert_accounted_for(design: &Json) {
+pub fn assert_accounted_for(design: &Json) {
     let outcomes = ["consumed", "expired", "dead_lettered", "dropped", "remaining"];
     let sum = outcomes.iter().map(|outcome| figure(&design["messages"], outcome)).sum();
     assert_near(design, "messages.enqueued", sum, 1e-6 * (1.0 + sum));

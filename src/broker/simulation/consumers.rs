@@ -6,7 +6,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::network::Incoming;
-use super::{Event, Simulation};
+use super::{Event, LAP, Simulation};
 use crate::broker::evidence::{Flow, Load, Mishap};
 use crate::broker::ids::{ClientId, DestinationId, MessageId, SeatId, TeamId, ThreadId};
 use crate::broker::moves::Delivery;
@@ -245,10 +245,27 @@ impl Simulation<'_> {
     }
 
     #[cold]
+    fn review_redeliveries(&mut self, team: TeamId, message: MessageId) {
+        let settings = self.settings(self.messages.audience(message).destination);
+        let most = settings.max_redeliveries.map_or(f64::INFINITY, f64::from);
+        let round = settings.delay_before_redelivery(LAP) + self.service_time(team, message);
+        let consumer = self.teams[team].settings;
+        let time_left = self.end.min(consumer.stop) - self.now;
+        self.foresee(
+            (time_left.as_secs_f64() / round.as_secs_f64()).min(most),
+            &format!("at this pace, the redeliveries of one message to `{}`", consumer.name),
+            "lower `max_redeliveries`, lengthen `redelivery_delay`",
+        );
+    }
+
+    #[cold]
     fn redeliver(&mut self, id: ClientId, team: TeamId, job: Job) {
         self.count_against_limits();
         if self.messages[job.delivery.message].has_expired(self.now) {
             return self.end_job(id, team, job, Fate::Expired);
+        }
+        if job.redeliveries == LAP {
+            self.review_redeliveries(team, job.delivery.message);
         }
         self.recorder.counts.redelivered += 1.0;
         self.work_on(id, team, job.delivery, job.redeliveries.saturating_add(1));

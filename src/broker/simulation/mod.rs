@@ -42,6 +42,11 @@ use crate::metrics::{DesignResult, Fate, Recorder};
 use crate::scenario::BrokerSettings;
 use crate::{Error, Result};
 
+/// What `limits.messages` counts.
+const COUNTED: &str = "messages, copies, redeliveries and sweeps";
+/// A loop that has gone round this often has shown its pace.
+const LAP: u32 = 100_000;
+
 /// What one replication gives.
 pub(crate) struct Replication {
     pub result: DesignResult,
@@ -166,12 +171,23 @@ impl Simulation<'_> {
         }
     }
 
+    /// Refuses now what `steps` more would bring about only after minutes.
+    #[cold]
+    fn foresee(&mut self, steps: f64, cause: &str, remedy: &str) {
+        if steps > self.allowance as f64 {
+            let limit = self.plan.limits.messages;
+            let message = format!("{cause} would take the run past its limit of {limit} {COUNTED}");
+            self.fail(
+                Error::bad_input(message).help(format!("{remedy}, or raise `limits.messages`")),
+            );
+        }
+    }
+
     #[cold]
     fn exceed_limits(&mut self) {
         let (limits, seconds) = (self.plan.limits, self.now.since_start().as_secs_f64());
         self.fail(if self.allowance == 0 {
-            let what = "messages, copies, redeliveries and sweeps";
-            Error::bad_input(format!("after {seconds:.3} s the run has passed its limit of {} {what}", limits.messages))
+            Error::bad_input(format!("after {seconds:.3} s the run has passed its limit of {} {COUNTED}", limits.messages))
                 .help("lower `duration`, or raise `limits.messages`")
         } else {
             let held = limits.messages_held;

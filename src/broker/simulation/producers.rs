@@ -6,16 +6,13 @@
 use std::collections::VecDeque;
 
 use super::replies::Requests;
-use super::{Event, Simulation};
+use super::{Event, LAP, Simulation};
 use crate::Error;
 use crate::broker::ids::{ConnectionId, DestinationId, ProducerId};
 use crate::broker::scheduler::Role;
 use crate::engine::SimTime;
 use crate::scenario::{self, Source};
 use crate::workload::{ProducerKey, Stream};
-
-/// A closed loop that goes round this often while the clock stands still would never end.
-const MOST_TURNS_IN_NO_TIME: u64 = 1_000_000;
 
 pub(super) struct Producer<'a> {
     pub settings: &'a scenario::Producer,
@@ -30,7 +27,8 @@ pub(super) struct Producer<'a> {
     timer_is_set: bool,
     /// For a closed loop: when each message that it may send became due.
     turns: Option<VecDeque<SimTime>>,
-    last_turn: (SimTime, u64),
+    /// When the closed loop began its present lap, and how many messages have finished since.
+    lap: (SimTime, u64),
 }
 
 impl<'a> Producer<'a> {
@@ -46,7 +44,7 @@ impl<'a> Producer<'a> {
             }
             _ => None,
         };
-        let (requests, last_turn) = (Requests::default(), (SimTime::START, 0));
+        let (requests, lap) = (Requests::default(), (SimTime::START, 0));
         let has_extras = reads_properties || turns.is_some() || settings.reply.is_some();
         Self {
             settings,
@@ -58,7 +56,7 @@ impl<'a> Producer<'a> {
             idle,
             timer_is_set: false,
             turns,
-            last_turn,
+            lap,
         }
     }
 
@@ -105,18 +103,36 @@ impl Simulation<'_> {
         let producer = &mut self.producers[id];
         let Some(turns) = &mut producer.turns else { return };
         turns.push_back(self.now);
-        let (at, count) = producer.last_turn;
-        producer.last_turn = (self.now, if at == self.now { count + 1 } else { 0 });
-        if count > MOST_TURNS_IN_NO_TIME && producer.settings.messages.is_none() {
-            let name = &producer.settings.name;
+        let (began, count) = if producer.lap.1 == 0 { (self.now, 0) } else { producer.lap };
+        producer.lap = (began, count + 1);
+        // All that were under way may finish at once, which says nothing about the pace.
+        if count > u64::from(LAP) + turns.len() as u64 + producer.settings.backlog {
+            self.review_lap(id);
+        }
+        self.set_timer(id, self.now + self.broker.network_delay);
+    }
+
+    #[cold]
+    fn review_lap(&mut self, id: ProducerId) {
+        let (began, count) = std::mem::take(&mut self.producers[id].lap);
+        let scenario::Producer { name, stop, messages, .. } = self.producers[id].settings;
+        if began == self.now && messages.is_none() {
             let error = Error::bad_input(format!(
                 "the messages of producer `{name}` finish in no time, so its closed loop never ends"
             ));
-            self.fail(error.help(
+            return self.fail(error.help(
                 "give the consumers a `service` time, and make sure that the messages reach one",
             ));
         }
-        self.set_timer(id, self.now + self.broker.network_delay);
+        let laps =
+            (self.end.min(*stop) - self.now).as_secs_f64() / (self.now - began).as_secs_f64();
+        let spent = self.plan.limits.messages - self.allowance;
+        let unsent = messages.map_or(f64::INFINITY, |most| most.saturating_sub(spent) as f64);
+        self.foresee(
+            (laps * count as f64).min(unsent),
+            &format!("at this pace, the closed loop of producer `{name}`"),
+            "lower `duration` or the producer's `messages`",
+        );
     }
 
     #[inline(always)]

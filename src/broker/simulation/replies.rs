@@ -249,8 +249,9 @@ impl Simulation<'_> {
             let cause =
                 format!("reply queues take the design past the limit of {limit} destinations");
             self.fail(
-                crate::Error::bad_input(cause)
-                    .help("shorten `reply.timeout`, or raise `limits.destinations`"),
+                crate::Error::bad_input(cause).help(
+                    "lower `reply.clients` or `reply.timeout`, or raise `limits.destinations`",
+                ),
             );
         }
         let queue = self.add_reply_queue();

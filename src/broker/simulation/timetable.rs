@@ -113,6 +113,13 @@ impl Simulation<'_> {
             }
         }
         for (period, destinations) in by_period {
+            let sweeps = (self.plan.duration.as_nanos() / period.as_nanos()) as f64;
+            let remedy = "lengthen `expiry_period`, lower `duration`";
+            self.foresee(
+                sweeps * destinations.len() as f64,
+                "sweeping for expired messages",
+                remedy,
+            );
             self.book(SimTime::START + period, Appointment::Sweep { period, destinations });
         }
     }

@@ -1,6 +1,7 @@
 //! `[broker]`, with the gaps filled by its profile.
 
 use crate::Result;
+use crate::engine::Span;
 use crate::scenario::field::Field;
 use crate::scenario::profile::Profile;
 use crate::scenario::{Backoff, BrokerSettings, Costs, DestinationSettings, Matching, Threads};
@@ -50,8 +51,7 @@ pub(super) fn destination_settings(profile: &Profile) -> Result<DestinationSetti
         memory_limit: field("memory_limit").limit(Field::positive_bytes)?,
         when_full: field("when_full").word()?,
         spool_at: field("spool_at").number_in(0.01..=1.0)?,
-        // Zero turns the sweep off, as ActiveMQ's `expireMessagesPeriod` does.
-        expiry_period: field("expiry_period").limit(Field::span)?.filter(|span| !span.is_zero()),
+        expiry_period: field("expiry_period").limit(expiry_period)?.flatten(),
         sweep_size: field("sweep_size").limit(Field::positive_count)?,
         expired: field("expired").word()?,
         dead_letter_non_persistent: field("dead_letter_non_persistent").flag()?,
@@ -65,6 +65,15 @@ pub(super) fn destination_settings(profile: &Profile) -> Result<DestinationSetti
         },
         pending_limit: field("pending_limit").limit(Field::count)?.map(u64::from),
     })
+}
+
+/// Like ActiveMQ's `expireMessagesPeriod`, which counts milliseconds and turns the sweep off at zero.
+fn expiry_period(field: Field) -> Result<Option<Span>> {
+    match field.span()? {
+        Span::ZERO => Ok(None),
+        period if period < Span::from_millis(1) => Err(field.must_be("at least 1ms")),
+        period => Ok(Some(period)),
+    }
 }
 
 fn costs(profile: &Profile) -> Result<Costs> {

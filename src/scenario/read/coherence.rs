@@ -77,16 +77,21 @@ pub(super) fn fits_limits(design: &Design, duration: Field, limits: &Limits) -> 
     let end = duration.instant()?;
     let sum = |count: &dyn Fn(&Producer) -> f64| design.producers.iter().map(count).sum::<f64>();
     let backlog = sum(&|producer| producer.backlog as f64);
+    let outstanding = sum(&|producer| match producer.source {
+        Source::ClosedLoop { outstanding } => outstanding.into(),
+        _ => 0.0,
+    });
+    let (held, sent) = (backlog + outstanding, backlog + sum(&|it| expected_sends(it, end)));
     let checks = [
-        ("starts with", backlog, "messages_held", limits.messages_held),
-        ("sends about", backlog + sum(&|it| expected_sends(it, end)), "messages", limits.messages),
+        ("starts with", held, "`backlog` or `outstanding`", "messages_held", limits.messages_held),
+        ("sends about", sent, "`duration`, `rate` or `burst`", "messages", limits.messages),
     ];
-    for (verb, count, key, limit) in checks {
+    for (verb, count, causes, key, limit) in checks {
         if count > limit as f64 {
             let name = &design.name;
             let message =
                 format!("design `{name}` {verb} {count:.0} messages, over the limit of {limit}");
-            let help = format!("simulate less, or raise `{key}` in [limits]");
+            let help = format!("lower {causes}, or raise `{key}` in [limits]");
             return Err(duration.error(message).help(help));
         }
     }
@@ -100,7 +105,10 @@ fn expected_sends(producer: &Producer, end: SimTime) -> f64 {
         let running = until.min(producer.stop).min(end) - step.at.max(producer.start);
         step.per_second * running.as_secs_f64()
     });
-    sends.sum::<f64>().min(producer.messages.map_or(f64::INFINITY, |most| most as f64))
+    let sends = sends.sum::<f64>();
+    // A burst comes whole, however low the rate.
+    let sends = if sends > 0.0 { sends.max(producer.burst.into()) } else { 0.0 };
+    sends.min(producer.messages.map_or(f64::INFINITY, |most| most as f64))
 }
 
 /// Whether another seed can give another result.
