@@ -51,6 +51,7 @@ mod scenario;
 mod selector;
 mod starter;
 mod study;
+mod text;
 mod topology;
 mod workload;
 

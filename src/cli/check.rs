@@ -6,11 +6,11 @@ use indexmap::IndexSet;
 
 use super::args::{Changes, Printing};
 use super::{Status, output};
-use crate::report::text::visible;
 use crate::report::{findings, format};
 use crate::scenario::read_text;
 use crate::study::check::{Finding, check_planned, check_selectors};
 use crate::study::plan_designs;
+use crate::text::visible;
 use crate::workload::TraceCache;
 use crate::{Dialect, Error, Result, Selector};
 

@@ -8,8 +8,8 @@ use super::args::Printing;
 use super::{Status, output};
 use crate::report::document::{Block, Document};
 use crate::report::terminal;
-use crate::report::text::shell_word;
 use crate::starter::{Sources, Starter, Summary};
+use crate::text::shell_word;
 use crate::{Error, Result};
 
 const EXAMPLES: &str = "Examples:

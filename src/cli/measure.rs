@@ -8,9 +8,9 @@ use super::broker::{self, Broker};
 use super::{Status, output, progress};
 use crate::live::{Bounds, Endpoint, Script};
 use crate::report::measure::Output;
-use crate::report::text::visible;
 use crate::scenario::Scenario;
 use crate::study::{self, measure};
+use crate::text::visible;
 use crate::workload::TraceCache;
 use crate::{Error, Result, format, report};
 

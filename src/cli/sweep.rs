@@ -6,11 +6,11 @@ use super::args::{Changes, Jobs, Printing, Saving};
 use super::{Status, output, progress};
 use crate::report::sweep::{Output, View, brief, place};
 use crate::report::terminal;
-use crate::report::text::{shell_word, visible};
 use crate::scenario::key_path;
 use crate::study::Progress;
 use crate::study::sweep::result::SweepResult;
 use crate::study::sweep::{Grid, Request, Sweep};
+use crate::text::{shell_word, visible};
 use crate::{Error, Result, format};
 
 const EXAMPLES: &str = "Examples:

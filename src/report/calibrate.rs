@@ -1,8 +1,8 @@
 //! A calibration, for people and as a profile file.
 
 use super::document::{Block, Cell, Document, Table};
-use super::format;
 use super::measure::error_cell;
+use crate::format;
 use crate::study::calibrate::{Calibration, Cost};
 
 pub(crate) fn brief(calibration: &Calibration) -> Document {

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::text::visible;
 use crate::metrics::DesignResult;
 use crate::scenario::key_path;
+use crate::text::visible;
 
 pub(crate) struct Csv(csv::Writer<Vec<u8>>);
 

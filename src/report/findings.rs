@@ -4,12 +4,13 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::document::{Block, Document, Label, Notice};
-use super::format::{count, counted, millis, number, percent};
 use super::terminal;
+use crate::format::{count, counted, millis, number, percent};
 use crate::selector::Value;
 use crate::study::check::{
     Basis, Cause, Difference, Example, Family, Finding, Issue, Question, Stall,
 };
+use crate::text::visible;
 
 /// Findings of one kind in one design that are told in full. The rest share a notice.
 const TOLD_IN_FULL: usize = 4;
@@ -42,8 +43,7 @@ pub(crate) fn text(title: &str, findings: &[Finding], designs: &[&str]) -> Strin
 
 /// One line for each notice, for a command that has more to say than this.
 pub(crate) fn warnings(findings: &[Finding], designs: &[&str]) -> Vec<String> {
-    let line =
-        |notice: &Notice| super::text::visible(&format!("{}. {}", notice.heading(), notice.text));
+    let line = |notice: &Notice| visible(&format!("{}. {}", notice.heading(), notice.text));
     notices(findings, designs).iter().map(line).collect()
 }
 

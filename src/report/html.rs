@@ -4,7 +4,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::chart::{Chart, palette};
 use super::document::{Block, Cell, Document, Label, Notice, Row, Table, Tone};
-use super::text::{code_spans, visible};
+use crate::text::{code_spans, visible};
 
 const STYLE: &str = include_str!("page.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";

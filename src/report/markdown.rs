@@ -1,7 +1,7 @@
 //! A document as GitHub-flavoured Markdown, to paste into a pull request.
 
 use super::document::{Block, Cell, Document, Notice, Row, Table, Tone};
-use super::text::{code_spans, visible};
+use crate::text::{code_spans, visible};
 
 /// Invisible, and keeps `@name`, `#1` and addresses from becoming mentions and links.
 const WORD_JOINER: &str = "&NoBreak;";

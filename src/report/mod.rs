@@ -18,9 +18,7 @@ pub(crate) mod run;
 mod samples;
 pub(crate) mod sweep;
 pub(crate) mod terminal;
-pub(crate) mod text;
 
-pub(crate) use crate::format;
 use chart::Fonts;
 use document::Document;
 use folder::Files;

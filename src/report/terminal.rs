@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::document::{Block, Cell, Document, Notice, Row, Table};
-use super::text::{columns, visible, wrap};
 use crate::metrics::RunResult;
+use crate::text::{columns, visible, wrap};
 
 const WIDTH: usize = 100;
 const GAP: usize = 2;

@@ -9,9 +9,9 @@ use super::example;
 use super::sheet::{self, Line};
 use crate::engine::Span;
 use crate::format::{count, counted, millis, number, percent, rate};
-use crate::report::text::shorten_by;
 use crate::scenario::{ColumnType, ScenarioFile, Source, format_duration, key_path};
 use crate::selector::{Dialect, Selector, Value};
+use crate::text::shorten_by;
 use crate::workload::{Column, Trace, TraceCache};
 use crate::{Error, Result};
 

@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 
-use crate::report::text::{columns, visible, wrap};
 use crate::scenario::key_path;
+use crate::text::{columns, visible, wrap};
 
 const WIDTH: usize = 100;
 /// Where a remark begins, if its line leaves room.

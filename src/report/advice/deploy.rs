@@ -4,9 +4,9 @@ use maud::html;
 
 use crate::format;
 use crate::report::document::Block;
-use crate::report::text::visible;
 use crate::scenario::{Kind, WhenFull};
 use crate::study::advise::{Deployed, Deployment, Subscription};
+use crate::text::visible;
 use crate::topology::Destination;
 
 /// ActiveMQ's own `expireMessagesPeriod`.

@@ -1,7 +1,7 @@
 //! Axes: from values to positions, with round ticks.
 
-use crate::report::format;
-use crate::report::text::{columns, shorten_by};
+use crate::format;
+use crate::text::{columns, shorten_by};
 
 /// The share of an axis that is left beyond its first and its last mark.
 const MARGIN: f64 = 0.03;

@@ -2,7 +2,7 @@
 
 use super::fonts;
 use super::palette::{self, Colour};
-use crate::report::text::{shorten_by, visible, wrap_by};
+use crate::text::{shorten_by, visible, wrap_by};
 
 pub(super) const DASH_LENGTH: f64 = 5.0;
 pub(super) const DASH_WIDTH: f64 = 1.5;

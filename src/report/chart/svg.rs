@@ -4,7 +4,7 @@ use plotters::prelude::{Color, DrawingBackend, FontStyle, IntoFont, SVGBackend};
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::canvas::{Align, Canvas, Point, Shape};
-use crate::report::text::visible;
+use crate::text::visible;
 
 /// plotters takes whole coordinates, so we give it this many to the pixel.
 pub(super) const FINE: f64 = 4.0;

@@ -4,9 +4,9 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::overview::{age, explain_marks, latency, mishaps};
 use super::{labelled, worst_few};
+use crate::format;
 use crate::metrics::{ConsumerResult, DesignResult, DestinationResult, Drain, RunResult};
 use crate::report::document::{Cell, Label, Table, Tone};
-use crate::report::format;
 use crate::scenario::key_path;
 
 /// The consumers of any design, the slowest few apart from the rest.

@@ -4,9 +4,9 @@ use indexmap::IndexSet;
 
 use super::breakdown::{left_out, moment};
 use super::labelled;
+use crate::format;
 use crate::metrics::{DiagnosisKind, ObjectiveResult, RunResult, Verdict};
 use crate::report::document::{Block, Cell, Notice, Table, Tone};
-use crate::report::format;
 
 pub(crate) fn verdict(verdict: &Verdict) -> Option<Block> {
     let (headline, reasons) = verdict.reasons.split_first()?;

@@ -18,7 +18,7 @@ pub(super) use totals::tail;
 use super::chart::palette::{self, Colour};
 use super::chart::{Key, Stroke};
 use super::document::{Block, Document, Label};
-use super::format;
+use crate::format;
 use crate::metrics::{DesignResult, RunResult};
 
 /// How many consumers, producers or destinations are shown singly where space is short.

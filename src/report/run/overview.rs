@@ -1,9 +1,9 @@
 //! The main table: a column for each design.
 
 use super::labelled;
+use crate::format;
 use crate::metrics::{DesignResult, RunResult};
 use crate::report::document::{Cell, Table, Tone};
-use crate::report::format;
 
 const UNSTABLE_MARK: char = '*';
 /// A narrower interval would only be clutter beside three digits.

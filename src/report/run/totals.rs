@@ -2,6 +2,7 @@
 
 use super::breakdown::{slowest_consumers, the_other};
 use super::{FEW, coloured, legend, worst_few};
+use crate::format;
 use crate::metrics::{
     ConsumerResult, CpuByCause, DesignResult, Latencies, MessageCounts, RunResult,
 };
@@ -9,7 +10,6 @@ use crate::report::chart::palette::{self, Colour};
 use crate::report::chart::{
     Axis, Bar, Bars, Chart, Key, Line, Lines, Marker, Panel, Range, Ranges, Scale, Stroke, Unit,
 };
-use crate::report::format;
 
 pub(super) const NAMES: [&str; 5] = [PERCENTILES, CONSUMERS, OUTCOMES, CAUSES, DESTINATIONS];
 const PERCENTILES: &str = "latency-percentiles";
