@@ -1,4 +1,4 @@
-//! Numbers, times and sizes as people read them: three significant digits, and always a unit.
+//! Numbers, times, sizes and lists as people read them: three significant digits, and always a unit.
 
 /// Stands where there is no figure, such as the latency of a consumer that finished nothing.
 pub(crate) const ABSENT: &str = "-";
@@ -45,6 +45,26 @@ pub(crate) fn count(value: f64) -> String {
 /// `1 queue`, `1,000 queues`.
 pub(crate) fn counted(value: usize, noun: &str) -> String {
     format!("{} {noun}{}", count(value as f64), if value == 1 { "" } else { "s" })
+}
+
+/// `a, b or c`, where `conjunction` is `or`.
+pub(crate) fn joined(items: &[String], conjunction: &str) -> String {
+    match items.split_last() {
+        Some((last, others)) if !others.is_empty() => {
+            format!("{} {conjunction} {last}", others.join(", "))
+        }
+        _ => items.concat(),
+    }
+}
+
+/// `a, b and c`, or `a, b and 5 more`, in at most `most` parts.
+pub(crate) fn listed(items: impl IntoIterator<Item = String>, most: usize) -> String {
+    let mut items: Vec<String> = items.into_iter().collect();
+    if items.len() > most {
+        let more = items.split_off(most - 1).len();
+        items.push(format!("{} more", count(more as f64)));
+    }
+    joined(&items, "and")
 }
 
 /// `250 µs`, `12.3 ms`, `90 s`, `2.5 h`.
@@ -140,6 +160,14 @@ mod tests {
         check(millis, &[(0.0, "0"), (0.000_064, "64 ns"), (0.25, "250 µs"), (0.9999, "1 ms")]);
         check(millis, &[(999.6, "1 s"), (90e3, "90 s"), (600e3, "10 min"), (9e6, "2.5 h")]);
         check(bytes, &[(0.0, "0 B"), (1023.0, "1,023 B"), (1_572_864.0, "1.5 MiB")]);
+    }
+
+    #[test]
+    fn a_long_list_counts_what_it_leaves_out() {
+        let cases = [(0, ""), (1, "1"), (2, "1 and 2"), (3, "1, 2 and 3"), (4, "1, 2 and 2 more")];
+        for (length, expected) in cases {
+            assert_eq!(listed((1..=length).map(|item: u32| item.to_string()), 3), expected);
+        }
     }
 
     #[test]

@@ -28,7 +28,7 @@ impl Names {
     pub fn destination(&self, kind: Kind, place: usize, name: &str) -> String {
         let harmless = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
         let label: String = name.chars().map(harmless).take(LONGEST_LABEL).collect();
-        let kind = if kind == Kind::Queue { "queue" } else { "topic" };
+        let kind = kind.noun();
         format!("/{kind}/{}.{place}.{label}", self.prefix())
     }
 

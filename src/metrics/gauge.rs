@@ -1,6 +1,6 @@
 //! A count that rises and falls, with its exact mean over time.
 
-use super::Depth;
+use super::{Depth, slope};
 use crate::engine::{SimTime, Span};
 
 #[derive(Clone, Debug, Default)]
@@ -83,16 +83,6 @@ fn nanos(time: SimTime) -> i128 {
 
 fn mean(area: i128, length: Span) -> f64 {
     area as f64 / length.as_nanos().max(1) as f64
-}
-
-/// The least-squares slope of evenly spaced values, per step.
-fn slope(values: &[f32]) -> f64 {
-    let middle = (values.len() as f64 - 1.0) / 2.0;
-    let offsets = (0..values.len()).map(|step| step as f64 - middle);
-    let spread: f64 = offsets.clone().map(|offset| offset * offset).sum();
-    let moment: f64 =
-        offsets.zip(values).map(|(offset, &value)| offset * f64::from(value - values[0])).sum();
-    if spread > 0.0 { moment / spread } else { 0.0 }
 }
 
 #[cfg(test)]

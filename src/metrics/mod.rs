@@ -15,5 +15,5 @@ pub(crate) use detail::{Detail, Series};
 pub(crate) use latencies::Latencies;
 pub(crate) use recorder::{BUCKETS, Fate, Leftover, Recorder};
 pub(crate) use result::*;
-pub(crate) use statistics::Estimate;
+pub(crate) use statistics::{Estimate, slope};
 pub(crate) use summary::{Summary, summarize};

@@ -1,4 +1,4 @@
-//! Confidence intervals for a mean.
+//! Confidence intervals for a mean, and the slope of a series.
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
@@ -22,6 +22,16 @@ impl Estimate {
             samples.iter().map(|sample| (sample - mean).powi(2)).sum::<f64>() / (count - 1.0);
         Some(Self { mean, margin: student.inverse_cdf(0.975) * (variance / count).sqrt() })
     }
+}
+
+/// The least-squares slope of evenly spaced values, per step. Exactly 0 where they are level.
+pub(crate) fn slope<T: Copy + Into<f64>>(values: &[T]) -> f64 {
+    let middle = (values.len() as f64 - 1.0) / 2.0;
+    let offsets = (0..values.len()).map(|step| step as f64 - middle);
+    let spread: f64 = offsets.clone().map(|offset| offset * offset).sum();
+    let gains = values.iter().map(|&value| value.into() - values[0].into());
+    let moment: f64 = offsets.zip(gains).map(|(offset, gain)| offset * gain).sum();
+    if spread > 0.0 { moment / spread } else { 0.0 }
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::document::{Block, Document, Label, Notice};
 use super::terminal;
-use crate::format::{count, counted, millis, number, percent};
+use crate::format::{count, counted, joined, millis, number, percent};
 use crate::selector::Value;
 use crate::study::check::{
     Basis, Cause, Difference, Example, Family, Finding, Issue, Question, Stall,
@@ -68,22 +68,10 @@ pub(crate) fn notices(findings: &[Finding], designs: &[&str]) -> Vec<Notice> {
             remedies: remedies(finding),
         });
         for notice in full.chain(folded(rest, subject.clone())) {
-            add(&mut notices, notice);
+            notice.merge_into(&mut notices);
         }
     }
     notices
-}
-
-/// What several designs have in common is told once.
-fn add(notices: &mut Vec<Notice>, notice: Notice) {
-    let is_same = |told: &&mut Notice| {
-        (&told.title, &told.text, &told.remedies) == (&notice.title, &notice.text, &notice.remedies)
-    };
-    match (notices.iter_mut().find(is_same).and_then(|told| told.subject.as_mut()), &notice.subject)
-    {
-        (Some(told), Some(also)) => *told = Label::from(format!("{}, {}", told.text, also.text)),
-        _ => notices.push(notice),
-    }
 }
 
 fn folded(rest: &[&Finding], subject: Option<Label>) -> Option<Notice> {
@@ -363,10 +351,5 @@ fn names_joined(names: &[String], word: &str) -> String {
     if names.len() > shown.len() {
         shown.push(format!("{} more", count((names.len() - shown.len()) as f64)));
     }
-    match shown.split_last() {
-        Some((last, others)) if !others.is_empty() => {
-            format!("{} {word} {last}", others.join(", "))
-        }
-        _ => shown.concat(),
-    }
+    joined(&shown, word)
 }

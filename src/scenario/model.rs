@@ -81,6 +81,16 @@ pub(crate) enum Kind {
     Topic,
 }
 
+impl Kind {
+    /// As scenarios, STOMP addresses and sentences spell it.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Queue => "queue",
+            Self::Topic => "topic",
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) enum Layout {
     Single,

@@ -3,7 +3,7 @@
 use crate::broker::Plan;
 use crate::engine::{SimTime, Span};
 use crate::format;
-use crate::metrics::DesignResult;
+use crate::metrics::{DesignResult, slope};
 use crate::scenario::Source;
 
 /// A backlog that gains fewer messages than this is not worth an alarm.
@@ -129,10 +129,7 @@ fn troughs_rise(depths: &[f64]) -> bool {
 
 /// How far the least-squares line climbs from the first value to the last.
 fn rise(values: &[f64]) -> f64 {
-    let middle = (values.len() as f64 - 1.0) / 2.0;
-    let offsets = (0..values.len()).map(|step| step as f64 - middle);
-    let spread: f64 = offsets.clone().map(|offset| offset * offset).sum();
-    offsets.zip(values).map(|(offset, value)| offset * value).sum::<f64>() / spread * 2.0 * middle
+    slope(values) * (values.len() as f64 - 1.0)
 }
 
 /// The standard deviation of a random walk with these steps. Only upward surprises are counted, and

@@ -112,7 +112,7 @@ fn store_node(
 ) -> Node {
     let depth = format::count(depth);
     let (name, detail) = match members {
-        [one] => (one.name.clone(), format!("{}, mean depth {depth}", noun(one.kind))),
+        [one] => (one.name.clone(), format!("{}, mean depth {depth}", one.kind.noun())),
         _ => (the_other(members.len()), format!("mean depth {depth} in all")),
     };
     let unread = targets.is_empty().then(|| "nobody reads it".to_owned());
@@ -174,13 +174,6 @@ fn service(service: &Service) -> String {
     format!("{typically} a message")
 }
 
-fn noun(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Queue => "queue",
-        Kind::Topic => "topic",
-    }
-}
-
 fn replies(design: &Design) -> &'static str {
     match design.replies {
         _ if design.producers.iter().all(|producer| producer.reply.is_none()) => "",
@@ -202,7 +195,7 @@ fn hours(start: SimTime, stop: SimTime) -> Option<String> {
 }
 
 fn layout(design: &Design, destinations: &[Destination]) -> String {
-    let kind = noun(design.kind);
+    let kind = design.kind.noun();
     let layout = match &design.layout {
         Layout::Single => return format!("One {kind} carries every message."),
         Layout::PerConsumer => format!("A {kind} for each consumer group"),

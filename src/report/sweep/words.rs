@@ -119,8 +119,8 @@ impl View<'_> {
             Some(values) if names.len() == self.designs.len() => {
                 format!("any design with {values}")
             }
-            Some(values) => format!("{} with {values}", either(names)),
-            None => either(names),
+            Some(values) => format!("{} with {values}", format::joined(&names, "or")),
+            None => format::joined(&names, "or"),
         };
         Vec::from_iter(by_values.into_iter().map(describe)).join(", or ")
     }
@@ -131,8 +131,10 @@ impl View<'_> {
             [first, .., last] => format!("{} to {}", label(first), label(last)),
             _ => label(run[0]),
         };
-        let values =
-            either(ranks.chunk_by(|a, b| self.x.is_numeric() && a + 1 == *b).map(run).collect());
+        let values = format::joined(
+            &ranks.chunk_by(|a, b| self.x.is_numeric() && a + 1 == *b).map(run).collect::<Vec<_>>(),
+            "or",
+        );
         let is_topic =
             self.scenario.designs.iter().any(|it| it.name == design && it.kind == Kind::Topic);
         let plural = if values == "1" { "" } else { "s" };
@@ -250,7 +252,10 @@ fn whereabouts(axis: &Dimension, steps: &[&Step], range: std::ops::Range<usize>)
         ([first, .., last], ..) if axis.is_numeric() => {
             format!("from {} to {}", first.label, last.label)
         }
-        _ => format!("at {}", either(own.iter().map(|step| step.label.clone()).collect())),
+        _ => format!(
+            "at {}",
+            format::joined(&own.iter().map(|step| step.label.clone()).collect::<Vec<_>>(), "or")
+        ),
     };
     if is_rate && name == "rate" { place } else { format!("with `{name}` {place}") }
 }
@@ -260,12 +265,6 @@ fn between(low: f64, high: f64, by_ratio: bool) -> f64 {
     let middle = if by_ratio { (low * high).sqrt() } else { low.midpoint(high) };
     let mut rounded = (1..16).filter_map(|decimals| format!("{middle:.decimals$e}").parse().ok());
     rounded.find(|&it| low < it && it < high).unwrap_or(middle)
-}
-
-/// `a, b or c`.
-fn either(mut items: Vec<String>) -> String {
-    let last = items.pop().unwrap_or_default();
-    if items.is_empty() { last } else { format!("{} or {last}", items.join(", ")) }
 }
 
 fn sentence(text: &str) -> String {

@@ -35,11 +35,7 @@ pub(in crate::starter) struct Target {
 }
 
 pub(in crate::starter) fn kind_line(kind: Kind) -> Line {
-    Line::text("kind", noun(kind))
-}
-
-pub(super) fn noun(kind: Kind) -> &'static str {
-    if kind == Kind::Queue { "queue" } else { "topic" }
+    Line::text("kind", kind.noun())
 }
 
 impl Destination {

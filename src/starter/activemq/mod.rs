@@ -8,7 +8,7 @@ mod xml;
 use std::path::Path;
 
 pub(super) use self::destinations::{Composite, Target, kind_line};
-use self::destinations::{Destination, Policies, noun};
+use self::destinations::{Destination, Policies};
 use self::policy::{Surroundings, send_fails, size_limit};
 use self::xml::{Element, Xml};
 use super::draft::{Design, Draft};
@@ -87,7 +87,7 @@ impl Config {
         draft.objective = None;
         draft.broker.extend_from_slice(&self.settings);
         for destination in &self.exceptions {
-            let (noun, name) = (noun(destination.kind), &destination.name);
+            let (noun, name) = (destination.kind.noun(), &destination.name);
             let about =
                 format!("The same consumers on one {noun}, under the policy entry for `{name}`.");
             let mut design = Design::new(&format!("{noun} {name}"), about, []);
@@ -107,7 +107,7 @@ impl Config {
                 destination.changes().iter().map(|line| format!(", {}", assignment(line)));
             format!(
                 "{} `{}`{}",
-                noun(destination.kind),
+                destination.kind.noun(),
                 destination.name,
                 String::from_iter(changes)
             )

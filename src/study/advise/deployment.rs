@@ -34,7 +34,7 @@ pub(super) fn deployment(
                 .chain(numbered)
                 .find(|name| taken.insert(name.clone()))
                 .unwrap_or_default(),
-            kind: if destination.kind == Kind::Topic { "topic" } else { "queue" },
+            kind: destination.kind.noun(),
             accepts: destination.rule.clone(),
             subscriptions: destination
                 .readers

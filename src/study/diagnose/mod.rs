@@ -144,14 +144,5 @@ impl Diagnosis {
 /// `a, b and c`, or `a, b, c and 5 more`.
 fn listed(items: impl IntoIterator<Item = String>) -> String {
     const SHOWN: usize = 4;
-    let mut items: Vec<String> = items.into_iter().collect();
-    if items.len() > SHOWN {
-        let more = items.split_off(SHOWN - 1).len();
-        items.push(format!("{} more", format::count(more as f64)));
-    }
-    match items.pop() {
-        Some(last) if items.is_empty() => last,
-        Some(last) => format!("{} and {last}", items.join(", ")),
-        None => String::new(),
-    }
+    format::listed(items, SHOWN)
 }

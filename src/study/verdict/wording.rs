@@ -79,7 +79,8 @@ fn win(all: &[Standing], winner: &Standing, runner_up: &Defeat) -> String {
 }
 
 fn tie(all: &[Standing], best: &[&Standing]) -> Vec<String> {
-    let names = listed(best.iter().map(|design| format!("`{}`", design.name())));
+    let names =
+        format::listed(best.iter().map(|design| format!("`{}`", design.name())), MOST_NAMED);
     let news = bad_news(all).map(|news| format!("{news} ")).unwrap_or_default();
     let any_pair = |test: fn(&Standing, &Standing) -> bool| {
         best.iter().any(|a| best.iter().any(|b| test(a, b)))
@@ -101,7 +102,7 @@ fn tie(all: &[Standing], best: &[&Standing]) -> Vec<String> {
     let latencies = best.iter().filter_map(|design| {
         Some(format!("{} for `{}`", format::millis(design.p99.get(&None)?.value), design.name()))
     });
-    let latencies = listed(latencies);
+    let latencies = format::listed(latencies, MOST_NAMED);
     reasons.extend((!latencies.is_empty()).then(|| format!("The p99 latency is {latencies}.")));
     for (slow, fast) in [(best[0], best[1]), (best[1], best[0])] {
         let slowdown = worst_slowdown(&slow.p99, &fast.p99, slow.is_random);
@@ -172,17 +173,4 @@ fn unlike_work(all: &[Standing]) -> Vec<String> {
         ));
     }
     notes
-}
-
-/// `a, b and c`.
-fn listed(items: impl Iterator<Item = String>) -> String {
-    let mut items: Vec<String> = items.collect();
-    if items.len() > MOST_NAMED {
-        let more = items.drain(MOST_NAMED - 1..).count();
-        items.push(format!("{more} more"));
-    }
-    match items.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
-        _ => items.concat(),
-    }
 }
