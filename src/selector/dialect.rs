@@ -7,6 +7,7 @@ use crate::{Error, Result};
 
 /// Whose reading of the selector language applies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Dialect {
     /// Jakarta Messaging, section 3.8.1.
     #[default]
