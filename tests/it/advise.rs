@@ -1,11 +1,12 @@
 //! `advise`, and the exit status of a verdict.
 
 use std::fs;
-use std::path::Path;
 
-use assert_cmd::{Command, cargo_bin_cmd};
+use assert_cmd::Command;
 use serde_json::Value as Json;
 use tempfile::TempDir;
+
+use crate::support::{brokersim_in, printed};
 
 /// It names a trace and a profile beside it, and a consumer whose name is markup.
 const SCENARIO: &str = r#"
@@ -41,23 +42,16 @@ fn workplace() -> TempDir {
     folder
 }
 
-fn brokersim(folder: &Path, arguments: &[&str]) -> Command {
-    let mut command = cargo_bin_cmd!("brokersim");
-    command.current_dir(folder).args(arguments);
-    command
-}
-
 fn json(command: &mut Command, status: i32) -> Json {
-    serde_json::from_slice(&command.arg("--json").assert().code(status).get_output().stdout)
-        .unwrap()
+    printed(command.arg("--json"), status)
 }
 
 #[test]
 fn the_recommendation_runs_from_any_folder_and_its_policy_is_xml() {
     let (home, elsewhere) = (workplace(), TempDir::new().unwrap());
-    let advice = json(&mut brokersim(home.path(), &["advise", "s.toml", "--out", "out"]), 0);
+    let advice = json(&mut brokersim_in(home.path(), &["advise", "s.toml", "--out", "out"]), 0);
     fs::copy(home.path().join("out/recommended.toml"), elsewhere.path().join("r.toml")).unwrap();
-    let result = json(&mut brokersim(elsewhere.path(), &["run", "r.toml"]), 0);
+    let result = json(&mut brokersim_in(elsewhere.path(), &["run", "r.toml"]), 0);
     assert_eq!(result["designs"].as_array().unwrap().len(), 1);
     let consumer = &result["designs"][0]["consumers"]["<a>, \"b\" & c"];
     assert_eq!(consumer["instances"].as_f64(), advice["recommended"]["instances"].as_f64());
@@ -74,14 +68,14 @@ fn the_recommendation_runs_from_any_folder_and_its_policy_is_xml() {
 fn the_advice_does_not_depend_on_the_number_of_jobs() {
     let home = workplace();
     let [one, four] = ["1", "4"]
-        .map(|jobs| json(&mut brokersim(home.path(), &["advise", "s.toml", "--jobs", jobs]), 0));
+        .map(|jobs| json(&mut brokersim_in(home.path(), &["advise", "s.toml", "--jobs", jobs]), 0));
     assert_eq!(one, four);
 }
 
 #[test]
 fn where_nothing_works_the_status_is_1_and_no_old_recommendation_is_left() {
     let home = workplace();
-    let advise = || brokersim(home.path(), &["advise", "s.toml", "--out", "out"]);
+    let advise = || brokersim_in(home.path(), &["advise", "s.toml", "--out", "out"]);
     advise().assert().success();
     let advice = json(advise().args(IMPOSSIBLE), 1);
     assert!(advice["recommended"].is_null() && advice["bottleneck"].is_string());
@@ -92,7 +86,7 @@ fn where_nothing_works_the_status_is_1_and_no_old_recommendation_is_left() {
 fn a_run_that_misses_its_objectives_writes_its_report_and_ends_with_status_1() {
     let home = workplace();
     let result =
-        json(brokersim(home.path(), &["run", "s.toml", "--out", "out"]).args(IMPOSSIBLE), 1);
+        json(brokersim_in(home.path(), &["run", "s.toml", "--out", "out"]).args(IMPOSSIBLE), 1);
     assert_eq!(result["verdict"]["best"], "own");
     assert!(home.path().join("out/report.html").exists());
 }

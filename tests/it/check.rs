@@ -1,14 +1,14 @@
 //! The `check` command.
 
-use assert_cmd::Command;
 use serde_json::{Value as Json, json};
+
+use crate::support::brokersim;
 
 const ZOMBIES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/zombies.toml");
 
 /// Standard output and standard error of a command that has to end with `status`.
 fn check(arguments: &[&str], status: i32) -> (String, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_brokersim"));
-    let output = command.arg("check").args(arguments).assert().code(status).get_output().clone();
+    let output = brokersim(&["check"]).args(arguments).assert().code(status).get_output().clone();
     (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
 }
 

@@ -1,16 +1,12 @@
 //! What helps at the keyboard: `schema` and `completions`.
 
-use assert_cmd::cargo::cargo_bin_cmd;
 use serde_json::{Value, json};
 
-fn output_of(arguments: &[&str]) -> String {
-    let run = cargo_bin_cmd!("brokersim").args(arguments).assert().success();
-    String::from_utf8(run.get_output().stdout.clone()).unwrap()
-}
+use crate::support::{brokersim, stdout};
 
 #[test]
 fn the_schema_describes_keys_and_refuses_unknown_ones() {
-    let schema: Value = serde_json::from_str(&output_of(&["schema"])).unwrap();
+    let schema: Value = serde_json::from_str(&stdout(&mut brokersim(&["schema"]))).unwrap();
     assert_eq!(schema["required"], json!(["duration"]));
     let design = &schema["properties"]["design"]["items"];
     assert_eq!(design["additionalProperties"], false);
@@ -22,7 +18,7 @@ fn the_schema_describes_keys_and_refuses_unknown_ones() {
 #[test]
 fn every_shell_completes_commands_and_flags() {
     for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
-        let script = output_of(&["completions", shell]);
+        let script = stdout(&mut brokersim(&["completions", shell]));
         assert!(script.contains("selector") && script.contains("dialect"), "{shell}");
     }
 }

@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use assert_cmd::{Command, cargo_bin_cmd};
+use assert_cmd::Command;
 use tempfile::TempDir;
+
+use crate::support::brokersim;
 
 const ODD_NAMES: &str = "tests/data/odd-names.toml";
 
 pub fn write_report(scenario: &str, out: &Path) -> Command {
-    let mut command = cargo_bin_cmd!("brokersim");
-    command.args(["run", scenario, "--out"]).arg(out);
+    let mut command = brokersim(&["run", scenario, "--out"]);
+    command.arg(out);
     command
 }
 

@@ -3,11 +3,11 @@
 use assert_cmd::Command;
 use serde_json::Value as Json;
 
-use crate::support::{figure, in_repository};
+use crate::support::{brokersim, figure, in_repository};
 
 fn run(scenario: &str, arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_brokersim"));
-    command.arg("run").arg(in_repository(scenario)).args(arguments);
+    let mut command = brokersim(&["run"]);
+    command.arg(in_repository(scenario)).args(arguments);
     command
 }
 

@@ -5,7 +5,8 @@ use std::process::Stdio;
 use assert_cmd::Command;
 use serde_json::{Value as Json, json};
 
-const BINARY: &str = env!("CARGO_BIN_EXE_brokersim");
+use crate::support::{BINARY, brokersim, stdout};
+
 const DATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/selectors");
 
 /// The topics in which the `activemq` dialect departs from the broker. See docs/selectors.md.
@@ -21,13 +22,9 @@ const NOT_EMULATED: [&str; 8] = [
 ];
 
 fn selector(arguments: &[&str]) -> Command {
-    let mut command = Command::new(BINARY);
-    command.arg("selector").args(arguments);
+    let mut command = brokersim(&["selector"]);
+    command.args(arguments);
     command
-}
-
-fn stdout(command: &mut Command) -> String {
-    String::from_utf8(command.assert().success().get_output().stdout.clone()).unwrap()
 }
 
 /// What a command that is given bad input says.

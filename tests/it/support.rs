@@ -1,12 +1,39 @@
-//! Running scenarios through the library, and reading figures from the result.
+//! Running scenarios through the library or the command, and reading figures from the result.
 
 use std::path::{Path, PathBuf};
 
+use assert_cmd::Command;
 use brokersim::ScenarioFile;
 use serde_json::Value as Json;
 
+pub const BINARY: &str = env!("CARGO_BIN_EXE_brokersim");
+
 pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub fn brokersim(arguments: &[&str]) -> Command {
+    let mut command = Command::new(BINARY);
+    command.args(arguments);
+    command
+}
+
+pub fn brokersim_in(folder: &Path, arguments: &[&str]) -> Command {
+    let mut command = brokersim(arguments);
+    command.current_dir(folder);
+    command
+}
+
+/// The standard output of a command that has to succeed.
+#[track_caller]
+pub fn stdout(command: &mut Command) -> String {
+    String::from_utf8(command.assert().success().get_output().stdout.clone()).unwrap()
+}
+
+/// The JSON that a command prints. It has to end with `status`.
+#[track_caller]
+pub fn printed(command: &mut Command, status: i32) -> Json {
+    serde_json::from_slice(&command.assert().code(status).get_output().stdout).unwrap()
 }
 
 /// The result as JSON, after `KEY=VALUE` changes.

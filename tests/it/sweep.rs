@@ -1,41 +1,31 @@
 //! `init`, and `sweep` on what it writes.
 
 use std::fs;
-use std::path::Path;
 
-use assert_cmd::{Command, cargo_bin_cmd};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-const SHORT: [&str; 6] = ["--set", "duration=8s", "--set", "replications=2", "--seed", "7"];
+use crate::support::{brokersim_in, printed};
 
-fn command(folder: &Path, arguments: &[&str]) -> Command {
-    let mut command = cargo_bin_cmd!("brokersim");
-    command.current_dir(folder).args(arguments);
-    command
-}
+const SHORT: [&str; 6] = ["--set", "duration=8s", "--set", "replications=2", "--seed", "7"];
 
 fn with_starter() -> TempDir {
     let folder = TempDir::new().unwrap();
-    command(folder.path(), &["init", "a.toml"]).assert().success();
+    brokersim_in(folder.path(), &["init", "a.toml"]).assert().success();
     folder
-}
-
-fn printed(command: &mut Command, status: i32) -> Value {
-    serde_json::from_slice(&command.assert().code(status).get_output().stdout).unwrap()
 }
 
 #[test]
 fn the_starter_runs_shows_a_difference_and_is_never_overwritten() {
     let folder = with_starter();
     let run = printed(
-        &mut command(folder.path(), &["run", "a.toml", "--json", "--set", "replications=1"]),
+        &mut brokersim_in(folder.path(), &["run", "a.toml", "--json", "--set", "replications=1"]),
         0,
     );
     assert_eq!(run["verdict"]["best"], "queue-per-consumer");
 
     fs::write(folder.path().join("a.toml"), "mine").unwrap();
-    command(folder.path(), &["init", "a.toml"]).assert().code(2);
+    brokersim_in(folder.path(), &["init", "a.toml"]).assert().code(2);
     assert_eq!(fs::read_to_string(folder.path().join("a.toml")).unwrap(), "mine");
 }
 
@@ -43,9 +33,9 @@ fn the_starter_runs_shows_a_difference_and_is_never_overwritten() {
 fn a_point_equals_run_with_the_same_settings() {
     let folder = with_starter();
     let sweep = ["sweep", "a.toml", "--json", "--vary", "producer.app.rate=50/s,90/s"];
-    let result = printed(command(folder.path(), &sweep).args(SHORT), 0);
+    let result = printed(brokersim_in(folder.path(), &sweep).args(SHORT), 0);
     let run = ["run", "a.toml", "--json", "--jobs", "1", "--set", "producer.app.rate=90/s"];
-    let run = printed(command(folder.path(), &run).args(SHORT), 0);
+    let run = printed(brokersim_in(folder.path(), &run).args(SHORT), 0);
     let point = &result["points"][1];
     assert_eq!(point["set"], json!({ "producer.app.rate": "90/s" }));
     assert_eq!((&point["designs"], &point["verdict"]), (&run["designs"], &run["verdict"]));
@@ -53,9 +43,9 @@ fn a_point_equals_run_with_the_same_settings() {
     #[cfg(unix)]
     {
         let list = ["sweep", "a.toml", "--list", "--vary", "producer.app.rate=90/s"];
-        let line = command(folder.path(), &list).args(SHORT).output().unwrap().stdout;
+        let line = brokersim_in(folder.path(), &list).args(SHORT).output().unwrap().stdout;
         assert_eq!(
-            printed(Command::new("sh").current_dir(folder.path()).write_stdin(line), 0),
+            printed(assert_cmd::Command::new("sh").current_dir(folder.path()).write_stdin(line), 0),
             run
         );
     }
@@ -65,7 +55,7 @@ fn a_point_equals_run_with_the_same_settings() {
 fn a_failed_point_leaves_a_partial_report() {
     let folder = with_starter();
     let sweep = ["sweep", "a.toml", "--out", "out", "--vary", "producer.app.rate=50/s,0/s"];
-    command(folder.path(), &sweep).args(SHORT).assert().code(2);
+    brokersim_in(folder.path(), &sweep).args(SHORT).assert().code(2);
     let read = |name| fs::read_to_string(folder.path().join("out").join(name)).unwrap();
     assert!(read("report.html").contains("This sweep is partial"));
     assert!(read("sweep.csv").starts_with(
@@ -82,7 +72,7 @@ fn an_interrupted_sweep_writes_the_points_that_finished() {
     use std::time::Duration;
 
     let folder = with_starter();
-    let mut sweep = Command::new(env!("CARGO_BIN_EXE_brokersim"));
+    let mut sweep = Command::new(crate::support::BINARY);
     sweep.args([
         "sweep",
         "a.toml",

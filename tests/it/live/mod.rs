@@ -9,6 +9,8 @@ use std::process::{Command, Output, Stdio};
 use serde_json::Value as Json;
 use tempfile::TempDir;
 
+use crate::support::BINARY;
+
 /// A folder that holds `scenario.toml`, and the command that measures it there.
 fn measure(scenario: &str, url: &str) -> (TempDir, Command) {
     let folder = tempfile::tempdir().unwrap();
@@ -19,7 +21,7 @@ fn measure(scenario: &str, url: &str) -> (TempDir, Command) {
 }
 
 fn brokersim(folder: &TempDir) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_brokersim"));
+    let mut command = Command::new(BINARY);
     command.current_dir(folder).env_remove("BROKERSIM_USER").env_remove("BROKERSIM_PASSWORD");
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
     command
