@@ -6,7 +6,8 @@ use indexmap::IndexSet;
 
 use super::args::{Changes, Printing};
 use super::{Status, output};
-use crate::report::{findings, format};
+use crate::format;
+use crate::report::findings;
 use crate::scenario::read_text;
 use crate::study::check::{Finding, check_planned, check_selectors};
 use crate::study::plan_designs;

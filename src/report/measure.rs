@@ -7,9 +7,10 @@ use super::chart::{Axis, Chart, Fonts, Key, Line, Lines, Panel, Scale, Stroke, U
 use super::csv::{Csv, Field};
 use super::document::{Block, Cell, Document, Label, Table, Tone};
 use super::folder::Folder;
+use super::markdown;
 use super::run::{over_buckets, tail};
-use super::{format, markdown};
 use crate::Result;
+use crate::format;
 use crate::metrics::{DesignResult, RunResult};
 use crate::study::measure::{Figure, Measurement, Trial};
 

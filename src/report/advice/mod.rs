@@ -7,9 +7,10 @@ use std::path::Path;
 use super::chart::{Bar, Bars, Chart, Fonts, palette};
 use super::document::{Block, Cell, Document, Label, Table, Tone};
 use super::folder::{Files, Folder};
+use super::markdown;
 use super::run::{assumptions, diagram};
-use super::{format, markdown};
 use crate::Result;
+use crate::format;
 use crate::study::advise::{Advice, Choice, Deployment, Headroom};
 
 const DIAGRAM: &str = "recommended";

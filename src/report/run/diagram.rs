@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use super::breakdown::the_other;
 use super::{FEW, worst_few};
 use crate::engine::SimTime;
+use crate::format;
 use crate::metrics::DesignResult;
 use crate::report::chart::palette::{self, Colour};
 use crate::report::chart::{Chart, Flow, Node};
-use crate::report::{folder, format};
+use crate::report::folder;
 use crate::scenario::{
-    Consumer, Design, Distribution, Kind, Layout, Producer, Replies, Routing, Service, Source,
+    Consumer, Design, Distribution, Layout, Producer, Replies, Routing, Service, Source,
 };
 use crate::topology::{Destination, Reader};
 

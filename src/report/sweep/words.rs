@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use super::dimension::{Dimension, Nature, Step};
 use super::view::{Slice, View, spread};
+use crate::format;
 use crate::metrics::DesignResult;
 use crate::report::document::Block;
 use crate::scenario::{Kind, Quantity};

@@ -6,7 +6,7 @@ use super::advice::{Deployed, Deployment, Subscription};
 use super::candidate::Candidate;
 use super::layouts::Layout;
 use crate::broker::Plan;
-use crate::scenario::{self, Design, Kind, Routing, ScenarioFile};
+use crate::scenario::{self, Design, Routing, ScenarioFile};
 use crate::topology::{Destination, Reader};
 use crate::workload::TraceCache;
 use crate::{Error, Result};
