@@ -132,10 +132,8 @@ impl View<'_> {
             [first, .., last] => format!("{} to {}", label(first), label(last)),
             _ => label(run[0]),
         };
-        let values = format::joined(
-            &ranks.chunk_by(|a, b| self.x.is_numeric() && a + 1 == *b).map(run).collect::<Vec<_>>(),
-            "or",
-        );
+        let runs = ranks.chunk_by(|a, b| self.x.is_numeric() && a + 1 == *b).map(run);
+        let values = format::joined(&runs.collect::<Vec<_>>(), "or");
         let is_topic =
             self.scenario.designs.iter().any(|it| it.name == design && it.kind == Kind::Topic);
         let plural = if values == "1" { "" } else { "s" };
