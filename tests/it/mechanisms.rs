@@ -336,3 +336,17 @@ fn a_closed_loop_sends_one_for_each_that_finishes() {
     assert_near(&result, "throughput_per_s", 200.0, 0.0);
     assert_near(&result, "latency_ms.p50", 30.0, 0.0);
 }
+
+#[test]
+fn a_backlog_of_requests_does_not_widen_a_closed_loop() {
+    let keys = "outstanding = 1, backlog = 20, reply = { timeout = '5s' }";
+    let text = STEADY.replace(r#"rate = "100/s", arrivals = "constant""#, keys);
+    assert_near(&design(&text, &["consumer.c.service=10ms"]), "latency_ms.p50", 10.0, 0.1);
+}
+
+#[test]
+fn a_backlog_counts_in_the_processor_time_per_message() {
+    let text = STEADY.replace(r#"rate = "100/s", arrivals = "constant""#, "backlog = 50");
+    let result = design(&text, &["broker.cost.dispatch=100us"]);
+    assert_near(&result, "broker.cpu_us_per_message", 100.0, 1e-6);
+}

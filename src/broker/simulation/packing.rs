@@ -35,8 +35,10 @@ impl Simulation<'_> {
         sent: SimTime,
         is_backlog: bool,
     ) {
-        let request =
-            self.producers[id].settings.reply.map(|reply| self.open_request(id, reply, sent));
+        let request = self.producers[id]
+            .settings
+            .reply
+            .map(|reply| self.open_request(id, reply, sent, is_backlog));
         let is_looped = self.producers[id].is_closed_loop() && request.is_none() && !is_backlog;
         if self.routes.is_empty() {
             return self.lose_unrouted(id, is_looped);

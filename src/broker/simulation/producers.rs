@@ -77,6 +77,7 @@ impl Simulation<'_> {
         for _ in 0..self.producers[id].settings.backlog {
             match self.producers[id].stream.advance() {
                 Ok(Some(sent)) if self.error.is_none() => {
+                    self.processor.received += 1;
                     self.route(id);
                     self.pack(connection, id, sent, true);
                 }

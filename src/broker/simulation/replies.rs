@@ -35,6 +35,8 @@ struct Request {
     deadline: SimTime,
     client: ClientId,
     mailbox: Mailbox,
+    /// One of a starting backlog took no turn of a closed loop, and gives none back.
+    is_backlog: bool,
 }
 
 /// The subscription through which a reply comes.
@@ -95,7 +97,13 @@ impl Simulation<'_> {
     }
 
     /// Returns the request's number.
-    pub(super) fn open_request(&mut self, id: ProducerId, reply: Reply, sent: SimTime) -> u64 {
+    pub(super) fn open_request(
+        &mut self,
+        id: ProducerId,
+        reply: Reply,
+        sent: SimTime,
+        is_backlog: bool,
+    ) -> u64 {
         let requests = &self.producers[id].requests;
         let number = requests.first + requests.pending.len() as u64;
         let client = requests.client(number);
@@ -118,6 +126,7 @@ impl Simulation<'_> {
             deadline,
             client,
             mailbox,
+            is_backlog,
         }));
         self.set_request_timer(id, deadline);
         number
@@ -198,7 +207,8 @@ impl Simulation<'_> {
         }
     }
 
-    fn close_request(&mut self, id: ProducerId, Request { client, mailbox, .. }: Request) {
+    fn close_request(&mut self, id: ProducerId, request: Request) {
+        let Request { client, mailbox, is_backlog, .. } = request;
         self.forget_ended_requests(id);
         match self.plan.design.replies {
             Replies::PerClient => {}
@@ -213,7 +223,9 @@ impl Simulation<'_> {
                 self.wake_worker(mailbox.destination);
             }
         }
-        self.close_loop(id);
+        if !is_backlog {
+            self.close_loop(id);
+        }
     }
 
     fn forget_ended_requests(&mut self, id: ProducerId) {

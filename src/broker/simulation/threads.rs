@@ -29,7 +29,7 @@ pub(super) struct Processor {
     pub senders_are_free: bool,
     pub listeners_are_free: bool,
     pub evaluations: u64,
-    /// Messages that producers got to the broker since the warm-up.
+    /// Messages that producers got to the broker since the warm-up. Without one, a backlog counts.
     pub received: u64,
     pub peak_threads: u64,
     /// By cause, since the warm-up.
