@@ -8,6 +8,8 @@ use super::*;
 use crate::scenario::ScenarioFile;
 use crate::selector::Value;
 use crate::selector::reason::tests::{any_selector, seeded};
+use crate::study::plan_designs;
+use crate::workload::TraceCache;
 
 /// `producer` is the body of the first producer. Consumers are `c0`, `c1` and so on.
 fn scenario(producer: &str, selectors: &[impl AsRef<str>], rest: &str) -> Scenario {
