@@ -33,6 +33,12 @@ pub(crate) fn shell_word(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
+/// `text` as a TOML string, on one line.
+pub(crate) fn toml_string(text: &str) -> String {
+    // A JSON string is one, except that TOML also wants DEL escaped.
+    serde_json::Value::from(text).to_string().replace('\x7f', r"\u007f")
+}
+
 /// Terminal columns: two for a Chinese character.
 pub(crate) fn columns(text: &str) -> usize {
     text.width()

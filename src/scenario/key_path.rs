@@ -1,5 +1,6 @@
 //! Key paths: TOML dotted keys such as `consumer."orders.eu".count`.
 
+use crate::text::toml_string;
 use crate::{Error, Result};
 
 /// The keys of a path. Only a key with a dot or a quote in it has to be quoted.
@@ -22,8 +23,7 @@ pub(crate) fn join(keys: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let is_bare = |letter: char| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-');
     let quote = |key: &str| match key {
         key if !key.is_empty() && key.chars().all(is_bare) => key.to_owned(),
-        // A JSON string is a TOML string on one line, but for the one control character it allows.
-        key => serde_json::Value::from(key).to_string().replace('\u{7f}', r"\u007f"),
+        key => toml_string(key),
     };
     keys.into_iter().map(|key| quote(key.as_ref())).collect::<Vec<_>>().join(".")
 }

@@ -9,6 +9,7 @@ use super::sheet::{self, Line};
 use crate::scenario::Kind;
 use crate::selector::reason::{Reasoner, Set, visit_comparisons};
 use crate::selector::{Selector, Value};
+use crate::text::toml_string;
 
 /// What may be spent on finding out whether filters overlap. Past it, they are taken to.
 const REASONING_WORK: usize = 200_000;
@@ -131,7 +132,7 @@ fn invent_traffic<'a>(draft: &mut Draft, filters: impl Iterator<Item = &'a Selec
 fn samples(value: &Value, exact: bool) -> Vec<String> {
     let steps: &[i8] = if exact { &[0] } else { &[-1, 0, 1] };
     match *value {
-        Value::Text(ref text) => vec![sheet::quoted(text)],
+        Value::Text(ref text) => vec![toml_string(text)],
         Value::Bool(_) => vec!["true".to_owned(), "false".to_owned()],
         Value::Long(whole) => {
             steps.iter().map(|&step| whole.saturating_add(step.into()).to_string()).collect()

@@ -11,7 +11,7 @@ use crate::engine::Span;
 use crate::format::{count, counted, millis, number, percent, rate};
 use crate::scenario::{ColumnType, ScenarioFile, Source, format_duration, key_path};
 use crate::selector::{Dialect, Selector, Value};
-use crate::text::shorten_by;
+use crate::text::{shorten_by, toml_string};
 use crate::workload::{Column, Trace, TraceCache};
 use crate::{Error, Result};
 
@@ -32,7 +32,7 @@ pub(super) struct Recording {
 impl Recording {
     /// Reads `trace` as the scenario at `scenario` will.
     pub fn scan(trace: &Path, assignments: &[String], scenario: &Path) -> Result<Self> {
-        let shown = sheet::quoted(as_text(trace)?);
+        let shown = toml_string(as_text(trace)?);
         let text = format!("duration = '1s'\n[[producer]]\nname = '{PRODUCER}'\ntrace = {shown}");
         let mut file = ScenarioFile::from_toml(&text, "--trace")?;
         for assignment in assignments {
@@ -98,7 +98,7 @@ impl Recording {
     pub fn consumer(&self, name: &str, selector: Option<&str>, share: f64) -> Consumer {
         let (service, mean_ms) = match self.service_column() {
             Some((column, mean_ms)) => {
-                let from = format!("{{ from = {} }}", sheet::quoted(&column.name));
+                let from = format!("{{ from = {} }}", toml_string(&column.name));
                 (
                     Line::toml("service", from)
                         .remark("taken to be the time to process the message"),
@@ -152,10 +152,8 @@ impl Recording {
             let about = format!(
                 "A queue for each value of `{name}`. The consumers read them all, and keep their selectors."
             );
-            let lines = [
-                Line::text("layout", "split"),
-                Line::toml("by", sheet::list([sheet::quoted(name)])),
-            ];
+            let lines =
+                [Line::text("layout", "split"), Line::toml("by", sheet::list([toml_string(name)]))];
             draft.add_design(Design::new(&format!("queue-per-{name}"), about, lines));
         }
     }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use crate::scenario::key_path;
-use crate::text::{columns, visible, wrap};
+use crate::text::{columns, toml_string, visible, wrap};
 
 const WIDTH: usize = 100;
 /// Where a remark begins, if its line leaves room.
@@ -24,18 +24,12 @@ impl Line {
     }
 
     pub fn text(key: &str, text: &str) -> Self {
-        Self::toml(key, quoted(text))
+        Self::toml(key, toml_string(text))
     }
 
     pub fn remark(self, remark: impl Into<String>) -> Self {
         Self { remark: remark.into(), ..self }
     }
-}
-
-/// A TOML string on one line.
-pub(super) fn quoted(text: &str) -> String {
-    // A JSON string is one, except that TOML also wants DEL escaped.
-    serde_json::Value::from(text).to_string().replace('\x7f', r"\u007f")
 }
 
 pub(super) fn list(items: impl IntoIterator<Item = String>) -> String {

@@ -30,9 +30,3 @@ pub(super) fn quoted(text: &str) -> String {
     }
     format!("`{shown}{}`", if text.chars().nth(SHOWN).is_some() { "..." } else { "" })
 }
-
-/// `text` as a TOML string.
-pub(super) fn as_string(text: &str) -> String {
-    // JSON's escapes are also TOML's, and it never breaks a line.
-    serde_json::Value::from(text).to_string()
-}

@@ -8,6 +8,7 @@ use crate::scenario::Kind;
 use crate::selector::{Dialect, Selector};
 use crate::starter::draft::{Consumer, Design, unique};
 use crate::starter::sheet::{self, Line};
+use crate::text::toml_string;
 
 const KINDS: [(Kind, &str); 2] = [(Kind::Queue, "queue"), (Kind::Topic, "topic")];
 /// Each becomes a design, and more than this cannot be read side by side.
@@ -51,7 +52,7 @@ impl Destination {
         let prefetch = prefetches.into_iter().find(|line| line.key != "durable_prefetch");
         let mut names = Vec::new();
         for reader in readers {
-            names.push(sheet::quoted(&reader.name));
+            names.push(toml_string(&reader.name));
             // As on the broker, a consumer that asks for a prefetch keeps it.
             if let Some(line) =
                 prefetch.clone().filter(|_| reader.lines.iter().all(|it| it.key != "prefetch"))

@@ -11,9 +11,10 @@ use super::number::Numeral;
 use super::rows::{Example, Rows, fault};
 use crate::scenario::{ColumnType, DecimalMark, TraceSource, key_path};
 use crate::selector::Value;
+use crate::text::toml_string;
 use crate::workload::distinct::merged;
 use crate::workload::header::{self, Treatment};
-use crate::workload::spelling::{appearance, as_string, quoted};
+use crate::workload::spelling::{appearance, quoted};
 use crate::{Error, Result};
 
 /// A column with more different cells than this has "many" values.
@@ -299,7 +300,7 @@ impl Survey {
 
 fn null_advice(cell: &str) -> String {
     let cell: String = cell.chars().take(200).collect();
-    format!("if it stands for no value, set `null_values = [{}]`", as_string(&cell))
+    format!("if it stands for no value, set `null_values = [{}]`", toml_string(&cell))
 }
 
 /// Points out text that a reader takes for one value and a selector for two.
