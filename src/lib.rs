@@ -51,6 +51,8 @@ mod scenario;
 mod selector;
 mod starter;
 mod study;
+#[cfg(test)]
+mod testing;
 mod text;
 mod topology;
 mod workload;

@@ -3,6 +3,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::engine::Seed;
 use crate::scenario::{Scenario, ScenarioFile};
+use crate::testing::seeded;
 use crate::workload::TraceCache;
 
 const ORDERS: &str = r#"
@@ -173,7 +174,7 @@ fn any_selector() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+    #![proptest_config(seeded(256))]
 
     #[test]
     fn a_split_gives_a_group_just_the_messages_that_it_wants(

@@ -1,7 +1,6 @@
 //! Holds the queue to a dispatcher that follows the rules word for word, walking every list.
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 use crate::broker::audience::Audience;
@@ -11,6 +10,7 @@ use crate::broker::moves::Outbox;
 use crate::broker::roster::Terms;
 use crate::engine::Span;
 use crate::scenario::ScenarioFile;
+use crate::testing::seeded;
 
 const FILTERS: usize = 4;
 const QUEUE: DestinationId = DestinationId(0);
@@ -333,7 +333,7 @@ fn actions() -> impl Strategy<Value = Vec<Action>> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(seeded(200))]
 
     #[test]
     fn the_fast_dispatcher_equals_the_obvious_one(setup in setups(), actions in actions()) {

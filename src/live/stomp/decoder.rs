@@ -141,9 +141,9 @@ impl Decoder {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::testing::seeded;
 
     const LIMIT: usize = 200;
 
@@ -210,7 +210,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..Default::default() })]
+        #![proptest_config(seeded(2000))]
 
         #[test]
         fn any_header_comes_back_as_it_was_sent(text in "[a:\\\\\r\nnc 年]{0,12}", body in 0..9_usize, piece in 1..9_usize) {

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::{Config, RngSeed};
 
 use super::{EVERY_TABLE, file, load};
 use crate::ErrorKind;
 use crate::scenario::shape::{Section, Shape};
 use crate::scenario::{key_path, keys};
+use crate::testing::seeded;
 
 fn key_names(shape: Shape, names: &mut BTreeSet<&'static str>) {
     let mut add = |section: &Section| {
@@ -98,12 +98,7 @@ fn assert_clean(outcome: crate::Result<impl Sized>) {
 }
 
 proptest! {
-    #![proptest_config(Config {
-        cases: 1000,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
-    })]
+    #![proptest_config(seeded(1000))]
 
     #[test]
     fn odd_values_never_panic(

@@ -2,21 +2,12 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::selector::{Dialect, Schema, Selector, Truth, Value};
+use crate::testing::seeded;
 
 const DIALECTS: [Dialect; 2] = [Dialect::Jms, Dialect::ActiveMq];
-
-pub(crate) fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Default::default()
-    }
-}
 
 /// Terms on `n` and `m`, which are mostly numbers, and on `s`, which is mostly a string.
 fn exact_term() -> impl Strategy<Value = String> {

@@ -1,7 +1,6 @@
 //! Seeded property tests, which hold each fast path to an obvious one.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::DIALECTS;
 use super::generate::{condition, jumble, row, schema};
@@ -9,14 +8,10 @@ use crate::selector::pattern::{Pattern, Piece};
 use crate::selector::rules::{self, Rules};
 use crate::selector::syntax::{Comparison, Expr};
 use crate::selector::{Selector, SelectorIndex, Truth, Value};
-
-fn config(cases: u32) -> ProptestConfig {
-    let rng_seed = RngSeed::Fixed(1);
-    ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() }
-}
+use crate::testing::seeded;
 
 proptest! {
-    #![proptest_config(config(1_000))]
+    #![proptest_config(seeded(1_000))]
 
     #[test]
     fn a_printed_tree_parses_back_in_both_dialects(tree in condition()) {
@@ -61,7 +56,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(config(10_000))]
+    #![proptest_config(seeded(10_000))]
 
     #[test]
     fn like_agrees_with_a_backtracking_matcher(

@@ -7,8 +7,9 @@ use serde_json::{Value as Json, json};
 use super::*;
 use crate::scenario::ScenarioFile;
 use crate::selector::Value;
-use crate::selector::reason::tests::{any_selector, seeded};
+use crate::selector::reason::tests::any_selector;
 use crate::study::plan_designs;
+use crate::testing::seeded;
 use crate::workload::TraceCache;
 
 /// `producer` is the body of the first producer. Consumers are `c0`, `c1` and so on.

@@ -3,11 +3,11 @@
 use std::io::Write;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::scenario::ColumnType;
 use crate::selector::{Slot, Value};
+use crate::testing::seeded;
 use crate::workload::Domain;
 use crate::workload::tests::Fixture;
 
@@ -369,11 +369,7 @@ fn hostile_bytes() -> impl Strategy<Value = Vec<u8>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded(256))]
 
     #[test]
     fn any_bytes_are_refused_or_replayed_in_order(files in prop::collection::vec(hostile_bytes(), 8)) {
