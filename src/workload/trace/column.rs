@@ -2,10 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
+use super::counts::CellCounts;
 use super::mark::Evidence;
 use super::number::Numeral;
 use super::rows::{Example, Rows, fault};
@@ -137,7 +137,7 @@ pub(super) struct Survey {
     declared: Option<ColumnType>,
     treatment: Option<Treatment>,
     nulls: u64,
-    counts: Option<IndexMap<SmolStr, u64, FxBuildHasher>>,
+    counts: Option<CellCounts>,
     booleans: Fit,
     /// By [`DecimalMark`], which is known only at the end.
     numbers: [Numbers; 2],
@@ -155,7 +155,7 @@ impl Survey {
             treatment: Treatment::of(&name),
             name,
             nulls: 0,
-            counts: Some(IndexMap::default()),
+            counts: Some(CellCounts::default()),
             booleans: Fit::default(),
             numbers: Default::default(),
             amounts: Fit::default(),
@@ -172,17 +172,16 @@ impl Survey {
     #[inline]
     pub fn observe(&mut self, cell: &str, row: &Rows, spare_bytes: &mut usize) -> Result<()> {
         if let Some(counts) = &mut self.counts {
-            if let Some(count) = counts.get_mut(cell) {
-                *count += 1;
+            if counts.count_again(cell) {
                 return Ok(());
             }
             let left = spare_bytes.checked_sub(cell.len() + ENTRY_BYTES);
             if counts.len() < MOST_DISTINCT && (left.is_some() || self.treatment.is_some()) {
                 *spare_bytes = left.unwrap_or(0);
-                counts.insert(cell.into(), 1);
+                counts.insert(cell);
             } else {
-                *spare_bytes += counts.keys().map(|cell| cell.len() + ENTRY_BYTES).sum::<usize>();
-                self.counts = None;
+                let cells = self.counts.take().into_iter().flat_map(CellCounts::into_cells);
+                *spare_bytes += cells.map(|(cell, _)| cell.len() + ENTRY_BYTES).sum::<usize>();
             }
         }
         self.classify(cell, row)
@@ -230,7 +229,9 @@ impl Survey {
         notes.extend(self.note(reading, mark));
         let values = self.counts.map(|counts| {
             merged(
-                counts.into_iter().filter_map(|(cell, count)| Some((reading.value(&cell)?, count))),
+                counts
+                    .into_cells()
+                    .filter_map(|(cell, count)| Some((reading.value(&cell)?, count))),
             )
         });
         notes.extend(values.as_ref().and_then(|values| look_alike_note(&self.name, values)));

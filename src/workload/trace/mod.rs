@@ -6,6 +6,7 @@
 //! (cells).
 
 mod column;
+mod counts;
 mod date;
 mod indent;
 mod layout;
