@@ -204,14 +204,21 @@ pub(super) fn redelivery(case: &Case<'_>) -> Vec<Diagnosis> {
         let share = waits.sum::<f64>()
             / (case.evidence.len() as f64 * figures.instances * case.measured.as_secs_f64());
         if share >= LEAST_SHARE_HELD_UP {
+            let design = case.plan.design;
+            let lower_prefetch =
+                (design.prefetch(&design.consumers[index], Kind::Queue) > 1).then(|| {
+                    format!(
+                        "Lower `{}`, so that other instances take what would wait behind a retry.",
+                        Case::key("consumer", name, "prefetch")
+                    )
+                });
             let summary = format!(
                 "`{name}` spent {} of its time waiting to retry failed messages, and took no others meanwhile.",
                 format::percent(share)
             );
             diagnoses.push(Diagnosis::new(DiagnosisKind::Redelivery, since, summary).of(name).figure("share_of_time", share).remedies([
-                "If the failures are permanent, lower `broker.max_redeliveries` (maximumRedeliveries) or `broker.redelivery_delay` (initialRedeliveryDelay).".into(),
-                format!("Lower `{}`, so that other instances take what would wait behind a retry.", Case::key("consumer", name, "prefetch")),
-            ]));
+                "If the failures are permanent, lower `broker.max_redeliveries` (maximumRedeliveries) or `broker.redelivery_delay` (initialRedeliveryDelay).",
+            ]).remedies(lower_prefetch));
         }
     }
     diagnoses

@@ -36,7 +36,11 @@ pub(super) fn message_loss(case: &Case<'_>) -> Vec<Diagnosis> {
             counts.dead_lettered,
             "failed every delivery and were dead-lettered",
             vec![
-                "If the failures pass, outlast them: raise `broker.max_redeliveries` (maximumRedeliveries), or set `broker.redelivery_backoff`.",
+                if case.plan.design.consumers.iter().any(|consumer| consumer.fails.is_some()) {
+                    "Poison messages fail however often they are tried: mend the consumer, or keep them from it with a selector."
+                } else {
+                    "If the failures pass, outlast them: raise `broker.max_redeliveries` (maximumRedeliveries), or set `broker.redelivery_backoff`."
+                },
                 "ActiveMQ keeps only persistent ones, unless `broker.dead_letter_non_persistent` (processNonPersistent) is set.",
             ],
         ),

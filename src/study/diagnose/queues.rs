@@ -21,6 +21,8 @@ const TAKE_ZOMBIES: &str =
 const EXPIRE_ZOMBIES: &str = "Let them expire: set the producer's `ttl`, and a short `broker.expiry_period` \
     (expireMessagesPeriod), since only the sweep removes them.";
 
+const ALREADY_EXPIRE: &str = "They do expire, so a shorter time to live or `broker.expiry_period` (expireMessagesPeriod) leaves fewer waiting.";
+
 pub(super) fn window_blocked(case: &Case<'_>) -> Vec<Diagnosis> {
     let starved = case.typical(|evidence| {
         let lasting = evidence
@@ -140,10 +142,14 @@ fn remedies_for_block(
                     "Raise {enlarge} to hold the backlog of `{name}`, which reached {} messages. Every scan gets dearer.",
                     format::count(peak)
                 ),
-                format!(
-                    "Keep that backlog small, with more instances (`{}`) or shorter outages.",
-                    Case::key("consumer", name, "count")
-                ),
+                match design.consumers[index].offline[..] {
+                    [] => format!(
+                        "Keep that backlog out of the window, with more instances (`{}`), or by moving it into their buffers (`{}`).",
+                        Case::key("consumer", name, "count"),
+                        Case::key("consumer", name, "prefetch")
+                    ),
+                    _ => format!("Keep that backlog small, with shorter outages of `{name}`."),
+                },
             ]
         }
     }
@@ -177,7 +183,12 @@ pub(super) fn zombies(case: &Case<'_>) -> Vec<Diagnosis> {
             .on(name)
             .figure("zombies", figures.zombies)
             .figure("share", share)
-            .remedies(remedies.iter().copied())
+            .remedies(remedies.iter().map(|&remedy| match remedy {
+                EXPIRE_ZOMBIES | EXPIRE_REPLIES if case.result.messages.expired > 0.0 => {
+                    ALREADY_EXPIRE
+                }
+                _ => remedy,
+            }))
     };
     haunted.into_iter().map(diagnose).collect()
 }
