@@ -109,6 +109,10 @@ impl Roster {
         seat
     }
 
+    pub fn hand_to(&mut self, seat: SeatId, client: ClientId) {
+        self.seats[seat].terms.client = client;
+    }
+
     pub fn retire(&mut self, seat: SeatId) {
         self.seats[seat].retired = true;
         if self.seats[seat].held == 0 {

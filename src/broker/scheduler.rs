@@ -127,6 +127,14 @@ impl Scheduler {
         Some(self.switch_to(thread, now))
     }
 
+    /// Whether a worker is asleep, and would get a core at once.
+    #[inline(always)]
+    pub fn would_run_worker(&self, thread: ThreadId) -> bool {
+        !self.threads[thread].awake
+            && self.free_cores > 0
+            && self.pool.as_ref().is_none_or(|pool| pool.busy < pool.size)
+    }
+
     /// Whether a running thread has had its share, and must let another run.
     #[inline]
     pub fn must_yield(&mut self, thread: ThreadId, role: Role, now: SimTime) -> bool {

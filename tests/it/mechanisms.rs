@@ -350,3 +350,24 @@ fn a_backlog_counts_in_the_processor_time_per_message() {
     let result = design(&text, &["broker.cost.dispatch=100us"]);
     assert_near(&result, "broker.cpu_us_per_message", 100.0, 1e-6);
 }
+
+#[test]
+fn a_closed_loop_never_has_more_in_the_broker_than_it_allows() {
+    let text = STEADY.replace(r#"rate = "100/s", arrivals = "constant""#, "outstanding = 6");
+    let slow_acks = [
+        "consumer.c.service=0s",
+        "consumer.c.prefetch=1000",
+        "broker.cost.ack=10ms",
+        "broker.network_delay=1ms",
+    ];
+    assert_counts(&design(&text, &slow_acks), &[("depth.max", 6)]);
+}
+
+#[test]
+fn only_the_temporary_queues_that_exist_at_one_time_count() {
+    let result = design(
+        REQUESTS,
+        &["design.d.replies=temporary", "producer.p.reply.clients=50", "consumer.c.service=1ms"],
+    );
+    assert_counts(&result, &[("broker.destinations", 2), ("producers.p.replied", 1900)]);
+}

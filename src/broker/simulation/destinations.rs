@@ -107,15 +107,23 @@ impl<'a> Simulation<'a> {
         else {
             return;
         };
-        let passes_now = self.processor.workers_are_free && worker.is_some() && !self.halted;
+        let is_free = self.processor.workers_are_free;
+        let passes_now = !self.halted
+            && worker.is_some_and(|worker| is_free || self.scheduler.would_run_worker(worker));
         let (messages, memory, losses) = (&mut self.messages, &mut self.memory, &mut self.losses);
         let cx = &mut Context { now: self.now, messages, memory, outbox, losses };
         if !(passes_now && queue.is_calm_for(&cx.messages[message], cx.now, cx.memory)) {
             queue.send(message, cx);
             return self.wake_worker(id);
         }
-        let taker =
-            queue.send_and_pass(message, cx).map(|seat| (queue.roster.terms(seat).client, seat));
+        let taker = queue.send_and_pass(message, cx);
+        if let (false, Some(worker)) = (is_free, *worker) {
+            if let Some(seat) = taker {
+                outbox.push(seat, message);
+            }
+            return self.wake(worker, Role::Worker(id));
+        }
+        let taker = taker.map(|seat| (queue.roster.terms(seat).client, seat));
         let is_stirred = queue.is_stirred();
         if !is_stirred {
             self.processor.evaluations += settle_for_free(queue, outbox);

@@ -57,9 +57,8 @@ impl Simulation<'_> {
         if fate != Fate::Consumed {
             self.mourn(destination, message, fate);
         }
-        self.return_ticket(message);
         match self.messages[message].stage {
-            Stage::Released => self.messages.remove(message),
+            Stage::Released => self.discard(message),
             _ => self.messages[message].stage = Stage::Concluded,
         }
     }
@@ -79,13 +78,15 @@ impl Simulation<'_> {
             self.memory.let_go_of_body(id, body);
         }
         match self.messages[message].stage {
-            Stage::Concluded => self.messages.remove(message),
+            Stage::Concluded => self.discard(message),
             _ => self.messages[message].stage = Stage::Released,
         }
         self.retry_blocked_soon();
     }
 
-    /// Forgets a message that was never enqueued itself.
+    /// Forgets a message. Only now may a closed loop send another, so that acknowledgements that the
+    /// broker has yet to read cannot pile up.
+    #[inline(always)]
     pub(super) fn discard(&mut self, message: MessageId) {
         self.return_ticket(message);
         self.messages.remove(message);
@@ -135,7 +136,14 @@ impl Simulation<'_> {
             self.tickets[ticket] -= 1;
             if self.tickets[ticket] == 0 {
                 self.tickets.remove(ticket);
-                self.close_loop(self.messages[message].producer());
+                let message = &self.messages[message];
+                // The producer heard of it when the acknowledgement set out.
+                let finished = if message.stage == Stage::Concluded {
+                    self.actual_send_time()
+                } else {
+                    self.now
+                };
+                self.close_loop(message.producer(), finished);
             }
         }
     }

@@ -110,7 +110,7 @@ impl Simulation<'_> {
         self.recorder.counts.unrouted += 1.0;
         self.note(Mishap::Unrouted);
         if is_looped {
-            self.close_loop(id);
+            self.close_loop(id, self.now);
         }
     }
 }

@@ -100,17 +100,17 @@ impl Simulation<'_> {
     }
 
     /// A message of a closed loop has finished, so another may go.
-    pub(super) fn close_loop(&mut self, id: ProducerId) {
+    pub(super) fn close_loop(&mut self, id: ProducerId, finished: SimTime) {
         let producer = &mut self.producers[id];
         let Some(turns) = &mut producer.turns else { return };
-        turns.push_back(self.now);
+        turns.push_back(finished);
         let (began, count) = if producer.lap.1 == 0 { (self.now, 0) } else { producer.lap };
         producer.lap = (began, count + 1);
         // All that were under way may finish at once, which says nothing about the pace.
         if count > u64::from(LAP) + turns.len() as u64 + producer.settings.backlog {
             self.review_lap(id);
         }
-        self.set_timer(id, self.now + self.broker.network_delay);
+        self.set_timer(id, finished + self.broker.network_delay);
     }
 
     #[cold]

@@ -33,7 +33,6 @@ pub(super) struct Requests {
 struct Request {
     sent: SimTime,
     deadline: SimTime,
-    client: ClientId,
     mailbox: Mailbox,
     /// One of a starting backlog took no turn of a closed loop, and gives none back.
     is_backlog: bool,
@@ -51,8 +50,9 @@ struct Mailbox {
 pub(super) struct Mailboxes {
     /// The shared reply queue's audience for replies that nobody waits for.
     orphans: Option<AudienceId>,
-    /// Each client's own queue, or its temporary queues that are deleted for now and will serve again.
-    by_client: FxHashMap<ClientId, Vec<Mailbox>>,
+    by_client: FxHashMap<ClientId, Mailbox>,
+    /// Temporary queues that have been deleted, and will stand for the next ones made.
+    deleted: Vec<Mailbox>,
 }
 
 impl Requests {
@@ -79,7 +79,7 @@ impl Simulation<'_> {
                     }
                     Replies::PerClient => {
                         let mailbox = self.add_private_queue(client);
-                        self.mailboxes.by_client.insert(client, vec![mailbox]);
+                        self.mailboxes.by_client.insert(client, mailbox);
                     }
                     Replies::Selector | Replies::Temporary => {}
                 }
@@ -111,20 +111,13 @@ impl Simulation<'_> {
             (Some(orphans), _) => {
                 self.open_mailbox(self.messages.audiences[orphans].destination, client, true)
             }
-            (None, Replies::PerClient) => self.mailboxes.by_client[&client][0],
-            (None, _) => self
-                .mailboxes
-                .by_client
-                .entry(client)
-                .or_default()
-                .pop()
-                .unwrap_or_else(|| self.add_private_queue(client)),
+            (None, Replies::PerClient) => self.mailboxes.by_client[&client],
+            (None, _) => self.make_temporary_queue(client),
         };
         let deadline = self.actual_send_time() + reply.timeout;
         self.producers[id].requests.pending.push_back(Some(Request {
             sent,
             deadline,
-            client,
             mailbox,
             is_backlog,
         }));
@@ -141,7 +134,7 @@ impl Simulation<'_> {
         let audience = match producer.requests.get(request) {
             Some(Some(waiting)) => waiting.mailbox.audience,
             _ if self.plan.design.replies == Replies::PerClient => {
-                self.mailboxes.by_client[&client][0].audience
+                self.mailboxes.by_client[&client].audience
             }
             _ => match self.mailboxes.orphans {
                 Some(orphans) => orphans,
@@ -208,11 +201,11 @@ impl Simulation<'_> {
     }
 
     fn close_request(&mut self, id: ProducerId, request: Request) {
-        let Request { client, mailbox, is_backlog, .. } = request;
+        let Request { mailbox, is_backlog, .. } = request;
         self.forget_ended_requests(id);
         match self.plan.design.replies {
             Replies::PerClient => {}
-            Replies::Temporary => self.mailboxes.by_client.entry(client).or_default().push(mailbox),
+            Replies::Temporary => self.mailboxes.deleted.push(mailbox),
             Replies::Selector => {
                 // Whatever replies it still has on the queue become zombies.
                 self.messages.audiences[mailbox.audience].filters.clear();
@@ -224,7 +217,7 @@ impl Simulation<'_> {
             }
         }
         if !is_backlog {
-            self.close_loop(id);
+            self.close_loop(id, self.now);
         }
     }
 
@@ -253,6 +246,14 @@ impl Simulation<'_> {
     fn add_reply_queue(&mut self) -> DestinationId {
         let tally = self.destinations.len().min(self.plan.cast.destinations.len() - 1);
         self.add_destination(Kind::Queue, &self.broker.destination, tally)
+    }
+
+    fn make_temporary_queue(&mut self, client: ClientId) -> Mailbox {
+        let Some(mailbox) = self.mailboxes.deleted.pop() else {
+            return self.add_private_queue(client);
+        };
+        self.destinations[mailbox.destination].channel.roster_mut().hand_to(mailbox.seat, client);
+        mailbox
     }
 
     fn add_private_queue(&mut self, client: ClientId) -> Mailbox {
