@@ -8,7 +8,7 @@ use super::args::{Changes, Printing};
 use super::{Status, output};
 use crate::format;
 use crate::report::findings;
-use crate::scenario::read_text;
+use crate::scenario::{Design, read_text};
 use crate::study::check::{Finding, check_planned, check_selectors};
 use crate::study::plan_designs;
 use crate::text::visible;
@@ -67,11 +67,15 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         output::tell(format_args!("note: {}", visible(note)));
     }
     let found = check_planned(&scenario, &plans).map_err(in_file)?;
-    let designs: Vec<&str> = scenario.designs.iter().map(|design| &*design.name).collect();
-    report(&scenario.name, &found, &designs, &arguments.printing)
+    report(&scenario.name, &found, &scenario.designs, &arguments.printing)
 }
 
-fn report(title: &str, found: &[Finding], designs: &[&str], printing: &Printing) -> Result<Status> {
+fn report(
+    title: &str,
+    found: &[Finding],
+    designs: &[Design],
+    printing: &Printing,
+) -> Result<Status> {
     if printing.json {
         output::json(&findings::json(found))?;
     } else {

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::document::{Block, Document, Label, Notice};
 use super::terminal;
 use crate::format::{count, counted, joined, millis, number, percent};
+use crate::scenario::Design;
 use crate::selector::Value;
 use crate::study::check::{
     Basis, Cause, Difference, Example, Family, Finding, Issue, Question, Stall,
@@ -30,14 +31,15 @@ pub(crate) fn json(findings: &[Finding]) -> impl Serialize {
     IndexMap::<_, _>::from([("findings", entries.collect::<Vec<_>>())])
 }
 
-/// What `check` prints. `designs` are the names of those that were checked, if there is a scenario.
-pub(crate) fn text(title: &str, findings: &[Finding], designs: &[&str]) -> String {
+/// What `check` prints. `designs` are those that were checked, if there is a scenario.
+pub(crate) fn text(title: &str, findings: &[Finding], designs: &[Design]) -> String {
+    let names: Vec<&str> = designs.iter().map(|design| &*design.name).collect();
     let mut document = Document {
         title: title.to_owned(),
         subtitle: outcome(findings, designs),
         ..Document::default()
     };
-    document.section("Findings", [Block::Notices(notices(findings, designs))]);
+    document.section("Findings", [Block::Notices(notices(findings, &names))]);
     terminal::render(&document)
 }
 
@@ -108,7 +110,7 @@ fn folded(rest: &[&Finding], subject: Option<Label>) -> Option<Notice> {
     })
 }
 
-fn outcome(findings: &[Finding], designs: &[&str]) -> String {
+fn outcome(findings: &[Finding], designs: &[Design]) -> String {
     let is_open =
         |finding: &Finding| finding.issue == Issue::Unproved { question: Question::Zombie };
     let mut haunted: Vec<_> = findings
@@ -117,15 +119,25 @@ fn outcome(findings: &[Finding], designs: &[&str]) -> String {
         .map(|finding| finding.design.clone())
         .collect();
     haunted.dedup();
-    let zombies = match (&haunted[..], designs) {
+    let late = designs.iter().filter(|design| design.strands_late_replies());
+    let late: Vec<_> = late.map(|design| design.name.clone()).collect();
+    let mut zombies = match (&haunted[..], designs) {
         ([], _) if findings.iter().any(is_open) => {
             "No zombies were found, but that is not proved.".to_owned()
         }
+        ([], _) if !late.is_empty() => "Replies aside, no message can become a zombie.".to_owned(),
         ([], _) => "No queue can get a zombie: that is proved.".to_owned(),
         (_, [] | [_]) => "There are zombies.".to_owned(),
         _ => format!("There are zombies in {}.", names(&haunted)),
     };
+    if !late.is_empty() {
+        zombies += &format!(
+            " In {}, a reply that comes after its timeout becomes a zombie. Only `run` can tell whether any does.",
+            names(&late)
+        );
+    }
     match findings.len() {
+        0 if !late.is_empty() => zombies,
         0 => format!("Nothing is wrong. {zombies}"),
         total => format!("{}. {zombies}", counted(total, "finding")),
     }

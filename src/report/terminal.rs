@@ -242,6 +242,15 @@ mod tests {
     }
 
     #[test]
+    fn a_level_depth_is_explained_where_the_producers_hold_the_backlog() {
+        let mut result = samples::result("x", 2, 1);
+        assert!(!comparison(&result).contains("producers fall behind"));
+        let design = &mut result.designs[0];
+        (design.depth.growth_per_s, design.messages.unsent) = (0.0, 500.0);
+        assert!(comparison(&result).contains("0/s, producers fall behind"));
+    }
+
+    #[test]
     fn only_an_unstable_design_has_its_latency_marked() {
         let mut result = samples::result("x", 2, 1);
         let text = comparison(&result);

@@ -63,6 +63,12 @@ pub(crate) struct Design {
 }
 
 impl Design {
+    /// Whether a client can give up on a reply that then stays in a shared queue.
+    pub fn strands_late_replies(&self) -> bool {
+        let mut replies = self.producers.iter().filter_map(|producer| producer.reply);
+        self.replies == Replies::Selector && replies.any(|reply| reply.timeout != Span::FOREVER)
+    }
+
     /// How many messages a subscription of `consumer` may hold. Pulling one at a time behaves as 1.
     pub fn prefetch(&self, consumer: &Consumer, kind: Kind) -> u32 {
         let broker = &self.broker;

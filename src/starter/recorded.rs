@@ -179,9 +179,7 @@ impl Recording {
     /// A column whose name says that it holds processing times in milliseconds, and their mean.
     fn service_column(&self) -> Option<(&Column, f64)> {
         self.trace.columns.iter().find_map(|column| {
-            let (name, range) = (column.name.to_lowercase(), column.range.as_ref()?);
-            let is_named = name.ends_with("ms")
-                && ["service", "process", "work"].iter().any(|word| name.contains(word));
+            let (is_named, range) = (names_service_time(&column.name), column.range.as_ref()?);
             (is_named && column.missing == 0.0 && *range.start() >= 0.0).then(|| {
                 let total = |values: &Vec<(Value, u64)>| -> f64 {
                     values
@@ -274,6 +272,18 @@ impl Recording {
 pub(super) fn guessed_service() -> Line {
     Line::text("service", &format!("{GUESSED_SERVICE_MS}ms"))
         .remark("a guess: the time to process one message")
+}
+
+/// `service_ms`, `elapsedMs` or `Duration (ms)`, but not `work_items`.
+fn names_service_time(name: &str) -> bool {
+    const WORDS: [&str; 5] = ["service", "process", "work", "duration", "elapsed"];
+    let name = name.trim_end_matches([')', ']', ' ']);
+    name.to_lowercase().strip_suffix("ms").is_some_and(|stem| {
+        let is_unit = name.ends_with("Ms")
+            || !stem.ends_with(char::is_alphabetic)
+            || WORDS.iter().chain(&["time"]).any(|word| stem.ends_with(word));
+        is_unit && WORDS.iter().any(|word| stem.contains(word))
+    })
 }
 
 fn distinct(column: &Column) -> usize {

@@ -282,3 +282,19 @@ fn with_both_sources_the_filters_read_the_trace() {
     assert_eq!(selectors(&scenario), ["region = 'EU' AND total < 100", "region = 'US'", ""]);
     assert!(starter.text.contains("no column `total`"));
 }
+
+#[test]
+fn a_column_is_a_service_time_if_its_name_says_so_and_gives_milliseconds() {
+    let cases = [
+        ("Duration (ms)", true),
+        ("elapsed [ms]", true),
+        ("elapsedMs", true),
+        ("duration_ms", true),
+        ("Duration (s)", false),
+        ("work_items", false),
+    ];
+    for (name, is_taken) in cases {
+        let (starter, _) = make(None, Some(&format!("time,{name}\n0,5\n1,7\n")), &[]).unwrap();
+        assert_eq!(starter.text.contains(&format!("from = \"{name}\"")), is_taken, "{name}");
+    }
+}

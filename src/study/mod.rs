@@ -18,3 +18,4 @@ mod verdict;
 pub(crate) use progress::Progress;
 pub use run::run;
 pub(crate) use run::{plan_designs, run_planned, run_with};
+pub(crate) use stability::backlog_is_unsent;

@@ -4,21 +4,36 @@ use crate::broker::Plan;
 use crate::engine::{SimTime, Span};
 use crate::format;
 use crate::metrics::{DesignResult, slope};
-use crate::scenario::Source;
+use crate::scenario::{Matching, Source};
 
 /// A backlog that gains fewer messages than this is not worth an alarm.
 const LEAST_GROWTH: f64 = 10.0;
 /// The closing stretches in which to look for growth, as divisors of the run, and how many standard
 /// deviations of chance each must exceed. Over a short one, even a stable queue wanders freely.
 const STRETCHES: [(usize, f64); 2] = [(2, 2.5), (8, 5.0)];
+/// A depth that grows more slowly than this stands at a bound.
+const LEVEL_PER_S: f64 = 0.1;
 /// A consumer this busy never rests.
 const SATURATED: f64 = 0.99;
 
 /// Whether a longer run would end with a larger backlog, in the broker or with a producer.
 pub(super) fn is_unstable(plan: &Plan<'_>, duration: Span, result: &DesignResult) -> bool {
+    if is_held_by_closed_loops(plan, result) {
+        return false;
+    }
     (0..result.consumers.len()).any(|consumer| consumer_falls_behind(result, consumer))
         || read_destinations_fill(plan, result)
         || producers_fall_behind(plan, duration, result)
+}
+
+/// All that is unfinished is what closed loops keep outstanding. The depth can still rise for a
+/// while, as acknowledgements wait for a busy broker.
+fn is_held_by_closed_loops(plan: &Plan<'_>, result: &DesignResult) -> bool {
+    let bounds = plan.design.producers.iter().map(|producer| match producer.source {
+        Source::ClosedLoop { outstanding } => Some(f64::from(outstanding)),
+        _ => None,
+    });
+    bounds.sum::<Option<f64>>().is_some_and(|bound| result.messages.remaining <= bound)
 }
 
 /// Whether the messages that a consumer wants keep piling up. `consumer` is its place in `result`.
@@ -34,11 +49,31 @@ pub(crate) fn consumer_falls_behind(result: &DesignResult, consumer: usize) -> b
     never_catches_up || (keeps_growing(&depths) && is_typical(result, end))
 }
 
+/// `gathers zombies on ...`, for a design whose page window they will fill. It need not be growing yet.
+pub(super) fn coming_stall(plan: &Plan<'_>, result: &DesignResult) -> Option<String> {
+    if plan.design.broker.matching != Matching::Window || result.messages.expired > 0.0 {
+        return None;
+    }
+    let mut destinations = plan.topology.destinations.iter().zip(result.destinations.values());
+    let (haunted, _) = destinations.find(|(it, seen)| {
+        seen.zombies > 0.0 && it.settings.page_size.is_some() && !it.readers.is_empty()
+    })?;
+    Some(format!("gathers zombies on `{}`, which will stall it", haunted.name))
+}
+
+/// Whether a design is unstable for what waits with its producers, and not in the broker.
+pub(crate) fn backlog_is_unsent(result: &DesignResult) -> bool {
+    let counts = &result.messages;
+    let is_level = result.depth.growth_per_s < LEVEL_PER_S;
+    result.unstable
+        && (counts.unsent > counts.remaining || (is_level && counts.unsent >= LEAST_GROWTH))
+}
+
 /// `is unstable: ...`, for a design that is.
 pub(super) fn instability(result: &DesignResult) -> String {
     let counts = &result.messages;
     let backlog = match result.depth.growth_per_s {
-        _ if counts.unsent > counts.remaining => {
+        _ if backlog_is_unsent(result) => {
             format!(
                 "its producers fall behind, with {} messages unsent at the end",
                 format::count(counts.unsent)
@@ -77,26 +112,28 @@ fn read_destinations_fill(plan: &Plan<'_>, result: &DesignResult) -> bool {
 /// Messages are unsent, and at the end the broker takes them more slowly than they fall due.
 fn producers_fall_behind(plan: &Plan<'_>, duration: Span, result: &DesignResult) -> bool {
     let counts = &result.messages;
-    if counts.unsent < LEAST_GROWTH {
+    let producers = || plan.design.producers.iter().zip(result.producers.values());
+    // A closed loop has no timetable to fall behind: it waits, and sends less.
+    let timed = producers().filter(|(it, _)| !matches!(it.source, Source::ClosedLoop { .. }));
+    if timed.map(|(_, sent)| sent.unsent).sum::<f64>() < LEAST_GROWTH {
         return false;
     }
     let offered = &result.detail.series.offered_per_s;
     let mean_taken = (counts.produced - counts.unsent) / duration.as_secs_f64();
     let taken = mean_taken * mean(last_part(offered, 8)) / mean(offered).max(f64::MIN_POSITIVE);
     let end = SimTime::START + duration;
-    let due =
-        plan.design.producers.iter().zip(result.producers.values()).map(|(producer, sent)| {
-            let has_ended = producer.stop < end
-                || producer.messages.is_some_and(|most| sent.produced >= most as f64);
-            match &producer.source {
-                _ if has_ended => 0.0,
-                Source::Schedule(steps) => {
-                    steps.iter().rfind(|step| step.at < end).map_or(0.0, |step| step.per_second)
-                }
-                Source::Trace(_) => sent.produced / duration.as_secs_f64(),
-                Source::ClosedLoop { .. } => (sent.produced - sent.unsent) / duration.as_secs_f64(),
+    let due = producers().map(|(producer, sent)| {
+        let has_ended = producer.stop < end
+            || producer.messages.is_some_and(|most| sent.produced >= most as f64);
+        match &producer.source {
+            _ if has_ended => 0.0,
+            Source::Schedule(steps) => {
+                steps.iter().rfind(|step| step.at < end).map_or(0.0, |step| step.per_second)
             }
-        });
+            Source::Trace(_) => sent.produced / duration.as_secs_f64(),
+            Source::ClosedLoop { .. } => (sent.produced - sent.unsent) / duration.as_secs_f64(),
+        }
+    });
     taken < SATURATED * due.sum::<f64>()
 }
 
@@ -202,6 +239,8 @@ mod tests {
             (IDEAL, "rate = '60/s'\nburst = 200", ""),
             (IDEAL, "rate = '70/s'", "service = { lognormal = { mean = '10ms', sd = '80ms' } }"),
             (IDEAL, "outstanding = 500", ""),
+            (SMALL, "outstanding = 500", ""),
+            (SMALL, "outstanding = 500", "stop = '30s'"),
             (IDEAL, "rate = '200/s'\nttl = '5s'", ""),
             (SMALL, "rate = '70/s'", "offline = [['20s', '45s']]"),
             (&SMALL.replace("block", "reject"), "rate = '200/s'", ""),
@@ -211,6 +250,14 @@ mod tests {
         for (top, producer, consumer) in cases {
             assert!(!is_unstable(top, producer, consumer), "{top}\n{producer}\n{consumer}");
         }
+    }
+
+    #[test]
+    fn a_closed_loop_that_saturates_the_broker_is_stable() {
+        let text = "duration = '1s'\nreplications = 1\n[broker]\ncores = 2\n\
+            [[producer]]\nname = 'p'\noutstanding = 500\nproperties.n = { range = [1, 100] }\n\
+            [[consumer]]\nname = 'c'\n[[design]]\nname = 'split'\nlayout = 'split'\nby = ['n']";
+        assert!(!simulate(text).designs[0].unstable);
     }
 
     #[test]

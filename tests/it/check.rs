@@ -78,3 +78,12 @@ fn a_bad_selector_is_named_by_its_place() {
     let (_, error) = check(&["--selectors", file.path().to_str().unwrap()], 2);
     assert!(error.contains("line 3"), "{error}");
 }
+
+#[test]
+fn late_replies_are_left_out_of_the_proof() {
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/late-replies.toml");
+    let text = check(&[file], 0).0.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(text.contains("In `shared-queue` and `shared-queue-ttl`, a reply that"), "{text}");
+    assert!(!text.contains("proved") && !text.contains("Nothing is wrong"), "{text}");
+    assert!(check(&[file, "--design", "queue-per-client"], 0).0.contains("that is proved"));
+}

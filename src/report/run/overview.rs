@@ -4,6 +4,7 @@ use super::labelled;
 use crate::format;
 use crate::metrics::{DesignResult, RunResult};
 use crate::report::document::{Cell, Table, Tone};
+use crate::study::backlog_is_unsent;
 
 const UNSTABLE_MARK: char = '*';
 /// A narrower interval would only be clutter beside three digits.
@@ -49,6 +50,11 @@ pub(super) fn at_a_glance(result: &RunResult) -> Table {
     }
     explain_marks(&mut table, result);
     table
+}
+
+fn growth(design: &DesignResult) -> String {
+    let rate = format::rate((design.depth.growth_per_s * 100.0).round() / 100.0);
+    if backlog_is_unsent(design) { format!("{rate}, producers fall behind") } else { rate }
 }
 
 fn trend(design: &DesignResult) -> Cell {
@@ -123,7 +129,7 @@ impl Rows<'_> {
         self.add("peak", |d| format::count(d.depth.max));
         self.add("trend", trend);
         if self.designs.iter().any(|design| design.unstable) {
-            self.add("growth", |d| format::rate((d.depth.growth_per_s * 100.0).round() / 100.0));
+            self.add("growth", growth);
         }
     }
 

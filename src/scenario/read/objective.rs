@@ -1,9 +1,9 @@
 //! `[[objective]]`.
 
 use super::design::Base;
-use crate::Result;
 use crate::scenario::field::{Field, Fields};
 use crate::scenario::{Objective, Quantity, key_path};
+use crate::{Error, Result};
 
 /// How the name of a metric ends, what it measures, and the worth of its unit.
 const UNITS: [(&str, Quantity, f64); 3] = [
@@ -26,7 +26,7 @@ pub(super) fn objective(fields: Fields, base: &Base) -> Result<Objective> {
             return Err(field.node.origin.unknown_name(noun, name, known.keys().copied()));
         }
     }
-    let read = |key| fields.optional(key, |field| bound(field, &path));
+    let read = |key| fields.optional(key, |limit| bound(limit, field, &path));
     match (read("min")?, read("max")?) {
         (None, None) => Err(fields.node.origin.error("[[objective]] needs `max` or `min`")),
         (Some(min), Some(max)) if min > max => {
@@ -37,12 +37,37 @@ pub(super) fn objective(fields: Fields, base: &Base) -> Result<Objective> {
 }
 
 /// A number in the metric's own unit, or a figure with a unit of the same kind.
-fn bound(field: Field, path: &[String]) -> Result<f64> {
+fn bound(field: Field, metric: Field, path: &[String]) -> Result<f64> {
     let unit = |key: &String| UNITS.into_iter().find(|(ending, ..)| key.ends_with(ending));
     match path.iter().rev().take(2).find_map(unit) {
         Some((_, quantity, worth)) if field.node.as_text().is_some() => {
             Ok(field.figure(quantity)? / worth)
         }
-        _ => field.number(),
+        _ => field.number().map_err(|error| unlike_units(field, metric, path).unwrap_or(error)),
     }
+}
+
+/// Where the bound has a unit and the metric has none, the metric is the likelier mistake.
+fn unlike_units(bound: Field, metric: Field, path: &[String]) -> Option<Error> {
+    let text = bound.node.as_text()?;
+    let (ending, quantity, _) = UNITS.into_iter().find(|(_, it, _)| it.parse(text).is_some())?;
+    let help = match quantity {
+        Quantity::Duration => format!("did you mean `{}`?", latency_like(path)),
+        _ => format!("such a metric has `{ending}` in its name"),
+    };
+    let cause = format!("`{}` is {}, but this metric is not", bound.key, quantity.noun());
+    Some(metric.error(cause).help(help))
+}
+
+/// The latency of the producer or consumer that `path` names, by its statistic if it has one.
+fn latency_like(path: &[String]) -> String {
+    let owner = match path {
+        [group, _, ..] if group == "producers" || group == "consumers" => &path[..2],
+        _ => &[],
+    };
+    let known = ["mean", "p50", "p90", "p99", "p999", "max"];
+    let statistic = path.last().map(String::as_str).filter(|last| known.contains(last));
+    key_path::join(
+        owner.iter().map(String::as_str).chain(["latency_ms", statistic.unwrap_or("p99")]),
+    )
 }

@@ -4,10 +4,10 @@
 use crate::broker::Plan;
 use crate::format;
 use crate::metrics::DesignResult;
-use crate::scenario::{Consumer, Kind, Matching, Scenario};
+use crate::scenario::{Consumer, Kind, Scenario};
 use crate::study::floor::Scope;
 use crate::study::objectives::{self, allows_loss, shed_share, times_off};
-use crate::study::stability::instability;
+use crate::study::stability::{coming_stall, instability};
 
 /// Where there are objectives, a stray loss is not held against a design.
 const STRAY_LOSS: f64 = 0.001;
@@ -100,8 +100,14 @@ impl Requirements {
             (self.fewest_instances(load * traffic) > working).then(|| {
                 let limit = fixed_by.map_or_else(|| format!("it has {count}"), str::to_owned);
                 let load = format::number(load * traffic);
+                let noun = if load == "1" { "instance" } else { "instances" };
+                let spare = if self.is_random && load == working.to_string() {
+                    ", with no time to spare for chance"
+                } else {
+                    ""
+                };
                 Failure::outright(format!(
-                    "overloads `{name}`, whose work would keep {load} instances busy: {limit}"
+                    "overloads `{name}`, whose work would keep {load} {noun} busy{spare}: {limit}"
                 ))
             })
         })
@@ -150,17 +156,8 @@ fn timed_out_share(result: &DesignResult) -> f64 {
 
 /// A queue that has stopped, or will once enough zombies have gathered, need not be growing yet.
 fn stall(plan: &Plan<'_>, result: &DesignResult) -> Option<String> {
-    let has_window =
-        plan.design.broker.matching == Matching::Window && result.messages.expired == 0.0;
-    let mut destinations = plan.topology.destinations.iter().zip(result.destinations.values());
-    let haunted = destinations.find(|(it, seen)| {
-        has_window
-            && seen.zombies > 0.0
-            && it.settings.page_size.is_some()
-            && !it.readers.is_empty()
-    });
-    if let Some((destination, _)) = haunted {
-        return Some(format!("gathers zombies on `{}`, which will stall it", destination.name));
+    if let Some(reason) = coming_stall(plan, result) {
+        return Some(reason);
     }
     let mut consumers = result.consumers.iter().zip(&result.detail.series.consumer_depth);
     let ((name, consumer), _) = consumers.find(|((_, consumer), depths)| {
@@ -196,5 +193,22 @@ pub(super) fn unavoidable_loss(result: &DesignResult) -> Option<String> {
                 share(counts.dead_lettered)
             )
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_load_that_just_fills_its_instances_says_why_that_is_too_much() {
+        let demands = vec![Demand { name: "c".into(), load: 1.0, fixed_by: None }];
+        let needs =
+            Requirements { demands, has_objectives: false, may_lose: false, is_random: true };
+        let reason = |traffic| needs.overload(&[1], traffic).unwrap().reason;
+        assert!(
+            reason(1.0).ends_with("1 instance busy, with no time to spare for chance: it has 1")
+        );
+        assert!(reason(1.5).ends_with("1.5 instances busy: it has 1"));
     }
 }

@@ -1,13 +1,15 @@
 //! What the design that the search starts from delivers, and how much work that is. Both are read off
 //! the workload's messages, without simulating.
 
+use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
 use crate::Result;
 use crate::broker::Plan;
-use crate::engine::Seed;
+use crate::engine::{Seed, SimTime};
 use crate::scenario::{Consumer, Kind, Scenario, Service};
 use crate::selector::{Schema, SelectorIndex, Slot, Value};
 use crate::topology::Destination;
@@ -35,6 +37,7 @@ pub(super) struct Sample {
     schema: Schema,
     messages: Vec<(Vec<Value>, Vec<Delivery>)>,
     /// For each consumer, the instances that its busiest group's own messages keep busy on average.
+    /// A trace counts over the time that it plays.
     pub loads: Vec<f64>,
     /// Whether some message reaches no consumer.
     pub has_unwanted: bool,
@@ -44,7 +47,7 @@ impl Sample {
     pub fn of(scenario: &Scenario, plan: &Plan<'_>) -> Result<Self> {
         let (workload, consumers) = (&plan.workload, &plan.design.consumers);
         let mut router = Router::new(plan);
-        let mut work: FxHashMap<GroupId, f64> = FxHashMap::default();
+        let mut spells = Vec::new();
         let (mut messages, mut has_unwanted) = (Vec::new(), false);
         let services: Vec<_> =
             consumers.iter().map(|it| ServiceTime::of(it, workload.schema())).collect();
@@ -78,14 +81,11 @@ impl Sample {
                     },
                 )?;
             }
-            let rate = workload.mean_rate(producer).unwrap_or(0.0);
-            for (group, seconds) in seconds {
-                *work.entry(group).or_default() += rate * seconds / seen as f64;
-            }
+            let (during, rate) = pace(scenario, plan, producer);
+            seconds.values_mut().for_each(|seconds| *seconds *= rate / seen as f64);
+            spells.push(Spell { during, loads: seconds });
         }
-        let mut loads = vec![0.0_f64; consumers.len()];
-        work.into_iter()
-            .for_each(|((consumer, _), load)| loads[consumer] = loads[consumer].max(load));
+        let loads = highest_loads(&spells, consumers.len());
         Ok(Self { schema: workload.schema().clone(), messages, loads, has_unwanted })
     }
 
@@ -128,6 +128,40 @@ impl Sample {
         (plan.design.replies as u8, plan.design.routing as u8).hash(&mut hasher);
         served_before.is_subset(&served).then(|| hasher.finish())
     }
+}
+
+/// The instances of each group that one producer keeps busy, and when.
+struct Spell {
+    during: Range<SimTime>,
+    loads: FxHashMap<GroupId, f64>,
+}
+
+/// The time over which a producer's load is averaged, and its messages a second in that time.
+fn pace(scenario: &Scenario, plan: &Plan<'_>, producer: usize) -> (Range<SimTime>, f64) {
+    let start = plan.design.producers[producer].start;
+    let rate = plan.workload.mean_rate(producer).unwrap_or(0.0);
+    match plan.workload.replay_time(producer).filter(|time| !time.is_zero()) {
+        Some(time) => {
+            (start..start + time, rate * scenario.duration.as_secs_f64() / time.as_secs_f64())
+        }
+        None => (SimTime::START..SimTime::NEVER, rate),
+    }
+}
+
+/// For each consumer, that of its busiest group. Traces add up only while they play together.
+fn highest_loads(spells: &[Spell], consumers: usize) -> Vec<f64> {
+    let mut highest = vec![0.0_f64; consumers];
+    for start in spells.iter().map(|spell| spell.during.start).collect::<BTreeSet<_>>() {
+        let mut together = FxHashMap::<GroupId, f64>::default();
+        let playing = spells.iter().filter(|spell| spell.during.contains(&start));
+        for (&group, load) in playing.flat_map(|spell| &spell.loads) {
+            *together.entry(group).or_default() += load;
+        }
+        for ((consumer, _), load) in together {
+            highest[consumer] = highest[consumer].max(load);
+        }
+    }
+    highest
 }
 
 impl Delivery {

@@ -169,3 +169,22 @@ fn a_later_design_is_the_start_where_nothing_works_from_the_first() {
     assert_eq!(recommended(&advised(text)).name, "whole");
     assert!(advise(&file(text), Some("gap"), &Progress::default()).unwrap().recommended.is_none());
 }
+
+#[test]
+fn the_idle_time_after_a_trace_does_not_dilute_its_load() {
+    let folder = tempfile::tempdir().unwrap();
+    let trace = folder.path().join("t.csv");
+    let rows = String::from_iter((0..=100).map(|n| format!("{},1\n", f64::from(n) / 20.0)));
+    std::fs::write(&trace, format!("time,n\n{rows}")).unwrap();
+    let trace = crate::text::toml_string(trace.to_str().unwrap());
+    // Each keeps 2.5 instances busy for 5 s.
+    for (second_start, instances) in [("20s", 3), ("0s", 6)] {
+        let advice = advised(&format!(
+            "duration = '60s'\n[broker]\nprofile = 'ideal'\n\
+             [[producer]]\nname = 'a'\ntrace = {trace}\n\
+             [[producer]]\nname = 'b'\ntrace = {trace}\nstart = '{second_start}'\n\
+             [[consumer]]\nname = 'c'\nservice = '125ms'"
+        ));
+        assert_eq!(recommended(&advice).instances, instances, "{second_start}");
+    }
+}

@@ -1,9 +1,7 @@
 //! What makes one design better than another, in order of importance.
 
-use indexmap::IndexMap;
-
-use super::paired::{Figure, Gap, Tolerance};
-use super::standing::Standing;
+use super::paired::{Gap, Tolerance};
+use super::standing::{Latencies, Standing, Whose};
 use crate::format;
 use crate::metrics::DesignResult;
 use crate::study::objectives::{describe, times_off};
@@ -20,6 +18,8 @@ const THREADS: Tolerance = Tolerance { relative: 0.25, absolute: 10.0 };
 const DESTINATIONS: Tolerance = Tolerance { relative: 1.0, absolute: 20.0 };
 /// Where each design is the slower for someone, one's worst ratio must be this many times the other's.
 const DECISIVE_TRADE: f64 = 1.5;
+/// A p99 that is longer by less than this ratio gives way to a mean that is clearly shorter.
+const SLIGHT_TAIL: f64 = 1.2;
 
 pub(super) struct Criterion {
     /// What its winner does, to follow "it".
@@ -37,13 +37,18 @@ impl Criterion {
     }
 }
 
-pub(super) static CRITERIA: [Criterion; 11] = [
+pub(super) static CRITERIA: [Criterion; 12] = [
     Criterion { merit: "meets the most objectives", rewards_less_work: false, test: objectives },
     Criterion { merit: "gets the most messages processed", rewards_less_work: false, test: loss },
     Criterion {
         merit: "keeps its backlog from growing",
         rewards_less_work: false,
         test: stability,
+    },
+    Criterion {
+        merit: "leaves each consumer its own messages",
+        rewards_less_work: true,
+        test: diversion,
     },
     Criterion { merit: "comes closest to the objectives", rewards_less_work: true, test: nearness },
     Criterion { merit: "has the highest throughput", rewards_less_work: false, test: throughput },
@@ -104,8 +109,33 @@ fn loss(winner: &Standing, loser: &Standing) -> Option<String> {
 
 /// Throwing the backlog away is no cure for it.
 fn stability(winner: &Standing, loser: &Standing) -> Option<String> {
-    (loser.result.unstable && !winner.result.unstable && !winner.sheds_more_than(loser))
-        .then(|| instability(&loser.result))
+    if winner.result.unstable || winner.sheds_more_than(loser) {
+        None
+    } else if loser.result.unstable {
+        Some(instability(&loser.result))
+    } else {
+        loser.coming_stall.clone().filter(|_| winner.coming_stall.is_none())
+    }
+}
+
+/// A consumer without a selector shortens the others' queues by taking messages meant for them.
+fn diversion(winner: &Standing, loser: &Standing) -> Option<String> {
+    if loser.delivers_fewer_copies_than(winner) {
+        return None;
+    }
+    loser.catch_alls.iter().find_map(|(name, catch_all)| {
+        let spared = winner.result.consumers.get(name).filter(|_| !winner.catch_alls.contains_key(name))?;
+        let [whole, part] = [winner, loser].map(|design| {
+            design.figure(|run| run.consumers[name].consumed / run.messages.produced.max(1.0))
+        });
+        whole.above(&part, THROUGHPUT, loser.is_random)?;
+        Some(format!(
+            "lets `{catch_all}`, which has no selector, take the work of others: `{name}` gets {}, against {} in `{}`",
+            format::rate(loser.result.consumers[name].throughput_per_s),
+            format::rate(spared.throughput_per_s),
+            winner.name()
+        ))
+    })
 }
 
 fn nearness(winner: &Standing, loser: &Standing) -> Option<String> {
@@ -132,22 +162,26 @@ fn throughput(winner: &Standing, loser: &Standing) -> Option<String> {
 }
 
 fn tail_latency(winner: &Standing, loser: &Standing) -> Option<String> {
-    latency("p99", (winner, &winner.p99), (loser, &loser.p99))
+    let gives_way = !has_far_longer_tail(loser, winner) && mean_latency(loser, winner).is_some();
+    latency("p99", (winner, &winner.p99), (loser, &loser.p99)).filter(|_| !gives_way)
 }
 
 fn mean_latency(winner: &Standing, loser: &Standing) -> Option<String> {
     // A mean must not overrule tails that point both ways.
-    let is_trade = worst_slowdown(&winner.p99, &loser.p99, loser.is_random).is_some();
+    let is_trade = has_far_longer_tail(winner, loser);
     latency("mean latency", (winner, &winner.mean), (loser, &loser.mean)).filter(|_| !is_trade)
 }
 
-type ByConsumer = IndexMap<Option<String>, Figure>;
+fn has_far_longer_tail(design: &Standing, other: &Standing) -> bool {
+    worst_slowdown(&design.p99, &other.p99, design.is_random)
+        .is_some_and(|it| it.ratio >= SLIGHT_TAIL)
+}
 
 /// Each design is judged by whom it treats worst, since an overall figure can hide a small consumer.
 fn latency(
     what: &str,
-    winner: (&Standing, &ByConsumer),
-    loser: (&Standing, &ByConsumer),
+    winner: (&Standing, &Latencies),
+    loser: (&Standing, &Latencies),
 ) -> Option<String> {
     let is_random = loser.0.is_random;
     let slowdown = worst_slowdown(loser.1, winner.1, is_random)?;
@@ -164,7 +198,7 @@ fn latency(
 }
 
 pub(super) struct Slowdown<'a> {
-    consumer: Option<&'a str>,
+    whose: &'a Whose,
     slow: f64,
     fast: f64,
     ratio: f64,
@@ -173,28 +207,26 @@ pub(super) struct Slowdown<'a> {
 
 /// Where `these` are furthest above `those`, if they clearly are anywhere.
 pub(super) fn worst_slowdown<'a>(
-    these: &'a ByConsumer,
-    those: &ByConsumer,
+    these: &'a Latencies,
+    those: &Latencies,
     is_random: bool,
 ) -> Option<Slowdown<'a>> {
-    let slowdowns = these.iter().filter_map(|(consumer, slow)| {
-        let fast = those.get(consumer)?;
+    let slowdowns = these.iter().filter_map(|(whose, slow)| {
+        let fast = those.get(whose)?;
         let gap = slow.above(fast, LATENCY_MS, is_random)?;
         let ratio = slow.value / fast.value.max(LATENCY_MS.absolute);
-        Some(Slowdown {
-            consumer: consumer.as_deref(),
-            slow: slow.value,
-            fast: fast.value,
-            ratio,
-            gap,
-        })
+        Some(Slowdown { whose, slow: slow.value, fast: fast.value, ratio, gap })
     });
     slowdowns.reduce(|worst, next| if next.ratio > worst.ratio { next } else { worst })
 }
 
 impl Slowdown<'_> {
     fn whom(&self) -> String {
-        self.consumer.map_or("over all messages".to_owned(), |name| format!("for `{name}`"))
+        match self.whose {
+            Whose::All => "over all messages".to_owned(),
+            Whose::Consumer(name) => format!("for `{name}`"),
+            Whose::RoundTrip(name) => format!("for the round trips of `{name}`"),
+        }
     }
 
     pub fn describe(&self, what: &str) -> String {

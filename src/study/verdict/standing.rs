@@ -10,11 +10,24 @@ use crate::metrics::{DesignResult, Detail, Latency, ObjectiveResult};
 use crate::scenario::{Kind, Scenario, Source};
 use crate::study::floor::{Floor, Scope, Statistic};
 use crate::study::objectives::{allows_loss, shed_share};
+use crate::study::stability::coming_stall;
+use crate::topology::Reader;
 
 /// A message that has waited this share of the run is no longer just on its way.
 const OVERDUE: f64 = 0.1;
 /// Designs whose copies per message differ by this ratio do different jobs.
 const DIFFERENT_WORK: f64 = 1.05;
+
+/// Whose latency a figure is.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Whose {
+    All,
+    Consumer(String),
+    /// A producer's, from request to reply.
+    RoundTrip(String),
+}
+
+pub(super) type Latencies = IndexMap<Whose, Figure>;
 
 #[derive(Clone)]
 pub(super) struct Standing {
@@ -32,9 +45,13 @@ pub(super) struct Standing {
     /// An objective says how many may be lost.
     pub may_lose: bool,
     pub copies: f64,
-    /// Of all messages (`None`), and of each consumer's. Unfinished ones count at their age.
-    pub p99: IndexMap<Option<String>, Figure>,
-    pub mean: IndexMap<Option<String>, Figure>,
+    /// Why it will stall, if it will and is not unstable yet.
+    pub coming_stall: Option<String>,
+    /// Each consumer with a selector that shares a queue with one that has none, and that other.
+    pub catch_alls: IndexMap<String, String>,
+    /// Unfinished messages count at their age.
+    pub p99: Latencies,
+    pub mean: Latencies,
 }
 
 impl Standing {
@@ -51,11 +68,14 @@ impl Standing {
                 };
                 let value = floor.value(statistic)?.max(of(result).unwrap_or(0.0));
                 let samples = result.detail.replications.iter().map(|run| of(run).unwrap_or(value));
-                Some((consumer.map(str::to_owned), Figure { value, samples: samples.collect() }))
+                let whose = consumer.map_or(Whose::All, |name| Whose::Consumer(name.to_owned()));
+                Some((whose, Figure { value, samples: samples.collect() }))
             };
             p99.extend(figure(Statistic::Quantile(0.99), |latency| latency.p99));
             mean.extend(figure(Statistic::Mean, |latency| latency.mean));
         }
+        p99.extend(round_trips(result, |latency| latency.p99));
+        mean.extend(round_trips(result, |latency| latency.mean));
         let mut sources = plan.design.producers.iter().map(|producer| &producer.source);
         let detail =
             Detail { replications: result.detail.replications.clone(), ..Detail::default() };
@@ -71,6 +91,8 @@ impl Standing {
             abandoned: Shortfall::of_run(scenario, plan, result, 0.0).share,
             may_lose: scenario.objectives.iter().any(allows_loss),
             copies: copies_per_message(result),
+            coming_stall: coming_stall(plan, result).filter(|_| !result.unstable),
+            catch_alls: catch_alls(plan),
             p99,
             mean,
         }
@@ -88,6 +110,12 @@ impl Standing {
         Figure::mean_of(self.result.detail.replications.iter().map(pick).collect())
     }
 
+    /// The p99 of the slowest producer's round trips, if any gets replies.
+    pub fn round_trip_p99(&self) -> Option<f64> {
+        let trips = self.p99.iter().filter(|(whose, _)| matches!(whose, Whose::RoundTrip(_)));
+        trips.map(|(_, figure)| figure.value).reduce(f64::max)
+    }
+
     pub fn delivers_fewer_copies_than(&self, other: &Self) -> bool {
         self.copies * DIFFERENT_WORK < other.copies
     }
@@ -99,6 +127,32 @@ impl Standing {
     pub fn abandons_more_than(&self, other: &Self) -> bool {
         self.abandoned > other.abandoned * 1.1 + 0.01
     }
+}
+
+fn round_trips(
+    result: &DesignResult,
+    pick: fn(&Latency) -> Option<f64>,
+) -> impl Iterator<Item = (Whose, Figure)> {
+    result.producers.keys().filter_map(move |name| {
+        let of = |run: &DesignResult| pick(&run.producers[name].replies.as_ref()?.round_trip_ms);
+        let value = of(result)?;
+        let samples = result.detail.replications.iter().map(|run| of(run).unwrap_or(value));
+        Some((Whose::RoundTrip(name.clone()), Figure { value, samples: samples.collect() }))
+    })
+}
+
+fn catch_alls(plan: &Plan<'_>) -> IndexMap<String, String> {
+    let consumers = &plan.design.consumers;
+    let selects = |it: &&Reader| consumers[it.consumer].groups[it.group].selector.is_some();
+    let name = |it: &Reader| consumers[it.consumer].name.clone();
+    let mut pairs = IndexMap::new();
+    for queue in plan.topology.destinations.iter().filter(|it| it.kind == Kind::Queue) {
+        if let Some(catch_all) = queue.readers.iter().find(|it| !selects(it)) {
+            pairs
+                .extend(queue.readers.iter().filter(selects).map(|it| (name(it), name(catch_all))));
+        }
+    }
+    pairs
 }
 
 /// How many queues or subscriptions a message enters, on average, if it enters any.
@@ -162,11 +216,16 @@ impl Shortfall {
         };
         let before = share_of(&outside, counts.produced);
         let share = before + (1.0 - before) * share_of(&inside, counts.enqueued + missed);
-        let mut causes: Vec<_> =
-            outside.into_iter().chain(inside).chain([("timed out", timed_out)]).collect();
+        // A request that times out is also lost or late in another way, so only one view counts.
+        let timed_out_share = timed_out / counts.produced.max(1.0);
+        let mut causes: Vec<_> = if timed_out_share >= share {
+            vec![("timed out", timed_out)]
+        } else {
+            outside.into_iter().chain(inside).collect()
+        };
         causes.retain(|&(_, count)| count > 0.0);
         causes.sort_by(|a, b| b.1.total_cmp(&a.1));
-        Self { share: share.max(timed_out / counts.produced.max(1.0)), causes }
+        Self { share: share.max(timed_out_share), causes }
     }
 
     /// `12% of the messages unprocessed (1,200 expired, 40 zombies)`.

@@ -138,3 +138,47 @@ fn where_all_fail_the_least_bad_is_named() {
         &["Every design is unstable, and none meets the objectives", "least bad"],
     );
 }
+
+#[test]
+fn a_catch_all_does_not_win_by_taking_the_work_of_others() {
+    let consumers = "[[consumer]]\nname = 'c'\nselector = 'n > 1'\nservice = { exponential = '6ms' }\n\
+        [[consumer]]\nname = 'rest'\nservice = '1ms'";
+    let both = designs(&[("catch-all", ""), ("complement", "consumer.rest.selector = 'n = 1'")]);
+    check(
+        &verdict(&format!("{consumers}{both}")),
+        Some("complement"),
+        &["leaves each consumer its own messages", "lets `rest`, which has no selector, take"],
+    );
+}
+
+#[test]
+fn a_queue_that_will_stall_loses_before_it_does() {
+    let text = "duration = '10s'\n[[producer]]\nname = 'p'\nrate = '50/s'\narrivals = 'constant'\n\
+        properties.n = { sequence = 0 }\n[[consumer]]\nname = 'c'\nselector = 'n <> 7'";
+    let both = designs(&[("one", ""), ("own", "layout = 'per-consumer'")]);
+    let result = simulate(&format!("{text}{both}"));
+    assert!(!result.designs[0].unstable);
+    check(&result.verdict, Some("own"), &["`one` gathers zombies on `main`, which will stall it"]);
+}
+
+#[test]
+fn only_a_slight_lead_in_the_tail_gives_way_to_the_mean() {
+    let text = "duration = '20s'\n[broker]\nprofile = 'ideal'\n\
+        [[producer]]\nname = 'p'\nrate = '20/s'\narrivals = 'constant'\n\
+        [[consumer]]\nname = 'c'\nservice = '20ms'";
+    for (longest, best) in [("22ms", "varied"), ("30ms", "steady")] {
+        let varied = format!("consumer.c.service = {{ uniform = ['1ms', '{longest}'] }}");
+        let both = designs(&[("steady", ""), ("varied", &varied)]);
+        check(&simulate(&format!("{text}{both}")).verdict, Some(best), &["latency"]);
+    }
+}
+
+#[test]
+fn a_request_is_judged_by_its_round_trip_and_times_out_once() {
+    let text = "duration = '10s'\n[[producer]]\nname = 'p'\nrate = '20/s'\narrivals = 'constant'\n\
+        reply = { timeout = '1s' }\n[[consumer]]\nname = 'c'\noffline = [['2s', '5s']]";
+    let both = designs(&[("a", "replies = 'per-client'"), ("b", "replies = 'per-client'")]);
+    let verdict = simulate(&format!("{text}{both}")).verdict;
+    check(&verdict, None, &["The p99 round trip is", " timed out)"]);
+    assert!(!verdict.reasons.concat().contains("dropped"), "{verdict:?}");
+}

@@ -2,7 +2,7 @@
 
 use super::Defeat;
 use super::criteria::{misses, worst_slowdown};
-use super::standing::Standing;
+use super::standing::{Standing, Whose};
 use crate::format;
 use crate::scenario::{Scenario, key_path};
 use crate::study::stability::instability;
@@ -46,8 +46,11 @@ fn alone(design: &Standing) -> String {
         (_, 0) => "; it meets the objectives",
         _ => "; it does not meet the objectives",
     };
-    let latency = result.latency_ms.p99.filter(|_| !result.unstable);
-    let latency = latency.map(|ms| format!(", with a p99 latency of {}", format::millis(ms)));
+    let round_trip = design.round_trip_p99().map(|ms| ("round trip", ms));
+    let latency = round_trip.or(result.latency_ms.p99.map(|ms| ("latency", ms)));
+    let latency = latency.filter(|_| !result.unstable);
+    let latency =
+        latency.map(|(what, ms)| format!(", with a p99 {what} of {}", format::millis(ms)));
     format!("`{name}` {state}{}{objectives}.", latency.unwrap_or_default())
 }
 
@@ -92,18 +95,17 @@ fn tie(all: &[Standing], best: &[&Standing]) -> Vec<String> {
     } else if any_pair(|a, b| worst_slowdown(&a.p99, &b.p99, a.is_random).is_some()) {
         "each is faster for some messages, so add an objective for those that matter most"
     } else if any_pair(|a, b| {
-        a.p99.get(&None).zip(b.p99.get(&None)).is_some_and(|(a, b)| a.value > 1.5 * b.value + 1.0)
+        a.p99
+            .get(&Whose::All)
+            .zip(b.p99.get(&Whose::All))
+            .is_some_and(|(a, b)| a.value > 1.5 * b.value + 1.0)
     }) {
         "their latencies differ, but vary too much to be sure, so raise `replications` or `duration`"
     } else {
         "what differs is within chance, or too small to matter"
     };
     let mut reasons = vec![format!("{news}It is too close to call between {names}: {why}.")];
-    let latencies = best.iter().filter_map(|design| {
-        Some(format!("{} for `{}`", format::millis(design.p99.get(&None)?.value), design.name()))
-    });
-    let latencies = format::listed(latencies, MOST_NAMED);
-    reasons.extend((!latencies.is_empty()).then(|| format!("The p99 latency is {latencies}.")));
+    reasons.extend(tails(best));
     for (slow, fast) in [(best[0], best[1]), (best[1], best[0])] {
         let slowdown = worst_slowdown(&slow.p99, &fast.p99, slow.is_random);
         reasons.extend(slowdown.map(|it| {
@@ -111,6 +113,19 @@ fn tie(all: &[Standing], best: &[&Standing]) -> Vec<String> {
         }));
     }
     reasons
+}
+
+/// Where there are replies, the round trip is what a client waits for.
+fn tails(designs: &[&Standing]) -> Option<String> {
+    let has_replies = designs.iter().all(|design| design.round_trip_p99().is_some());
+    let figures = designs.iter().filter_map(|design| {
+        let overall = design.p99.get(&Whose::All).map(|figure| figure.value);
+        let ms = if has_replies { design.round_trip_p99() } else { overall }?;
+        Some(format!("{} for `{}`", format::millis(ms), design.name()))
+    });
+    let figures = format::listed(figures, MOST_NAMED);
+    let what = if has_replies { "round trip" } else { "latency" };
+    (!figures.is_empty()).then(|| format!("The p99 {what} is {figures}."))
 }
 
 fn lost(Defeat { loser, reason, .. }: &Defeat) -> String {
@@ -127,7 +142,7 @@ fn faults(design: &Standing) -> impl Iterator<Item = String> {
     let unstable = design.result.unstable.then(|| instability(&design.result));
     let short =
         (design.shortfall.share > 0.0).then(|| format!("leaves {}", design.shortfall.describe()));
-    [missed, unstable, short].into_iter().flatten()
+    [missed, unstable, design.coming_stall.clone(), short].into_iter().flatten()
 }
 
 /// Objectives that another seed might miss.
