@@ -34,6 +34,13 @@ struct Seat {
     turn: Turn,
 }
 
+impl Seat {
+    #[inline(always)]
+    fn has_room(&self) -> bool {
+        self.held < self.terms.prefetch && self.held_bytes < self.terms.window_bytes
+    }
+}
+
 /// A place in the list: those that own fewer message groups first, then those served longest ago.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Turn(u64);
@@ -181,16 +188,27 @@ impl Roster {
     /// A ready seat takes a message and moves to the end of the list.
     #[inline(always)]
     pub fn take(&mut self, id: SeatId, bytes: u32) {
+        let stamp = self.stamp();
+        self.unlist(id);
         let seat = &mut self.seats[id];
         seat.held += 1;
         seat.held_bytes += u64::from(bytes);
-        self.move_back(id, 0);
+        seat.turn = Turn::new(seat.turn.groups(), stamp);
+        if seat.has_room() {
+            self.list(id);
+        }
     }
 
     /// A seat gains or loses message groups, and goes behind the others that own as many.
     pub fn change_groups(&mut self, id: SeatId, change: i32) {
         self.groups_owned = self.groups_owned.wrapping_add_signed(change);
-        self.move_back(id, change);
+        if self.seats[id].ready {
+            self.unlist(id);
+        }
+        let stamp = self.stamp();
+        let turn = &mut self.seats[id].turn;
+        *turn = Turn::new(turn.groups().wrapping_add_signed(change.into()), stamp);
+        self.review(id);
     }
 
     /// A message is acknowledged or given back. Returns whether that made the seat ready.
@@ -237,24 +255,14 @@ impl Roster {
         self.ready_selective.into()
     }
 
-    #[inline(always)]
-    fn move_back(&mut self, id: SeatId, groups_gained: i32) {
-        if self.seats[id].ready {
-            self.unlist(id);
-        }
-        let stamp = self.stamp();
-        let turn = &mut self.seats[id].turn;
-        *turn = Turn::new(turn.groups().wrapping_add_signed(groups_gained.into()), stamp);
-        self.review(id);
-    }
-
     /// Brings a seat's readiness up to date, and returns it.
     #[inline(always)]
     fn review(&mut self, id: SeatId) -> bool {
         let seat = &self.seats[id];
-        let has_room = seat.held < seat.terms.prefetch && seat.held_bytes < seat.terms.window_bytes;
-        let ready =
-            seat.open && has_room && self.exclusives.first().is_none_or(|&served| served == id);
+
+        let ready = seat.open
+            && seat.has_room()
+            && self.exclusives.first().is_none_or(|&served| served == id);
         match (seat.ready, ready) {
             (false, true) => self.list(id),
             (true, false) => self.unlist(id),

@@ -57,6 +57,12 @@ impl<E: Copy> EventQueue<E> {
         self.near.pop_if(|(at, _)| *at <= limit)
     }
 
+    /// Whether an event scheduled for `at` would come out next.
+    #[inline(always)]
+    pub fn would_be_next(&self, at: SimTime) -> bool {
+        at < self.near.last().map_or(self.horizon, |&(next, _)| next)
+    }
+
     #[inline(always)]
     fn insert_near(&mut self, at: SimTime, event: E) {
         self.near.push((at, event));

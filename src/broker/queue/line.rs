@@ -13,6 +13,7 @@ pub(super) struct Line {
 }
 
 impl Line {
+    #[inline(always)]
     pub fn push(&mut self, place: Place) {
         if self.in_order.back().is_none_or(|&last| last <= place) {
             self.in_order.push_back(place);
@@ -29,7 +30,7 @@ impl Line {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self) -> Option<Place> {
         match self.out_of_order.peek() {
             Some(&Reverse(other)) if self.in_order.front().is_none_or(|&first| other < first) => {

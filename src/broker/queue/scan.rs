@@ -29,7 +29,7 @@ struct Passed(u64);
 
 impl Queue {
     /// Offers what waits in the window, then `self.page`. What nobody takes stays in the window.
-    #[inline]
+    #[inline(always)]
     pub(super) fn scan(&mut self, cx: &mut Context<'_>) {
         if self.roster.open_selective() > 0 {
             cx.outbox.effort.parses += self.page.len() as u64;
@@ -210,6 +210,7 @@ impl Queue {
         Some(seat)
     }
 
+    #[inline(always)]
     fn keep(&mut self, message: MessageId, cx: &mut Context<'_>) {
         cx.outbox.effort.evaluations += match self.matching {
             Matching::Window => 0,

@@ -92,6 +92,7 @@ impl Window {
         self.len == 0
     }
 
+    #[inline(always)]
     pub fn push(&mut self, tier: usize, message: MessageId, filters: &[FilterId]) {
         if self.index.tiers.len() <= tier {
             self.index.tiers.resize_with(tier + 1, Tier::default);
@@ -105,6 +106,7 @@ impl Window {
         self.list(place, filters);
     }
 
+    #[inline(always)]
     pub fn remove(&mut self, place: Place) {
         let tier = &mut self.index.tiers[place.tier()];
         tier.messages[place.offset()] = HOLE;
@@ -136,7 +138,7 @@ impl Window {
     }
 
     /// Takes the oldest message off a filter's line, leaving it in the window.
-    #[inline]
+    #[inline(always)]
     pub fn pop_first(&mut self, filter: FilterId) -> Option<(Place, MessageId)> {
         loop {
             let place = self.index.lines.get_mut(filter.index())?.line.pop()?;
@@ -233,6 +235,7 @@ impl Window {
         }
     }
 
+    #[inline(always)]
     fn list(&mut self, place: Place, filters: &[FilterId]) {
         for &filter in filters {
             if self.index.lines.len() <= filter.index() {

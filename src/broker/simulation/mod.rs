@@ -136,7 +136,7 @@ impl Simulation<'_> {
         {
             self.now = at;
             match event {
-                Event::MessageDue(producer) => self.on_message_due(producer),
+                Event::MessageDue(producer) => self.on_message_due(producer, limit),
                 Event::StepDone(thread) => self.on_step_done(thread),
                 Event::Packet => self.on_packet(),
                 Event::ClientDue(client) => self.on_client_due(client),

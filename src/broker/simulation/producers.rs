@@ -94,9 +94,16 @@ impl Simulation<'_> {
         self.set_timer(id, self.now);
     }
 
-    pub(super) fn on_message_due(&mut self, id: ProducerId) {
+    /// Moves the clock on to each message that is the very next thing to happen, up to `limit`.
+    #[inline(always)]
+    pub(super) fn on_message_due(&mut self, id: ProducerId, limit: SimTime) {
         self.producers[id].timer_is_set = false;
-        self.send_due_messages(id);
+        while let Some(arrives) = self.send_until_now(id) {
+            if arrives > limit || !self.events.would_be_next(arrives) {
+                return self.set_timer(id, arrives);
+            }
+            self.now = arrives;
+        }
     }
 
     /// A message of a closed loop has finished, so another may go.
@@ -165,15 +172,24 @@ impl Simulation<'_> {
         self.producers[id].next = None;
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn send_due_messages(&mut self, id: ProducerId) {
-        while let Some(sent) = self.peek(id) {
+        if let Some(arrives) = self.send_until_now(id) {
+            self.set_timer(id, arrives);
+        }
+    }
+
+    /// Returns when the next message reaches the broker, if it waits for nothing but that.
+    #[inline(always)]
+    fn send_until_now(&mut self, id: ProducerId) -> Option<SimTime> {
+        loop {
+            let sent = self.peek(id)?;
             let arrives = sent + self.broker.network_delay;
             if arrives > self.now {
-                return self.set_timer(id, arrives);
+                return Some(arrives);
             }
             if self.producers[id].idle.is_empty() || self.error.is_some() {
-                return;
+                return None;
             }
             self.send(id, sent);
         }
