@@ -16,7 +16,9 @@ pub(super) struct Audience {
     pub teams: SmallVec<[TeamId; 4]>,
     /// The distinct consumers behind those teams.
     pub consumers: SmallVec<[u32; 4]>,
-    /// Its messages that have not been paged in.
+    /// Its messages that are enqueued and have yet to meet their fate.
+    pub unfinished: u32,
+    /// Those that have not been paged in.
     pub in_backlog: u32,
     /// Messages that carry it, and tables that keep it for later ones.
     holders: u32,
@@ -31,6 +33,7 @@ impl Audience {
             filters,
             teams: SmallVec::new(),
             consumers: SmallVec::new(),
+            unfinished: 0,
             in_backlog: 0,
             holders: 1,
         }
@@ -46,12 +49,12 @@ impl Audiences {
         AudienceId(self.0.insert(audience))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn hold(&mut self, id: AudienceId) {
         self[id].holders += 1;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn let_go(&mut self, id: AudienceId) {
         self[id].holders -= 1;
         if self[id].holders == 0 {

@@ -103,7 +103,6 @@ pub(crate) enum Mishap {
 /// The work of one group of instances.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Load {
-    pub flow: Flow,
     /// After the warm-up: time that its instances sat out redelivery delays, and the busiest one's work.
     pub redelivery_waits: Span,
     pub busiest_instance: Span,
@@ -114,9 +113,9 @@ pub(crate) struct Load {
 /// Running counts, of which the difference between two moments is what matters.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Flow {
-    /// Messages that the group wants; those of them that any instance of any group finished; and those that it finished itself.
-    pub wanted: u64,
-    pub served: u64,
+    /// Messages that the group wants and that no instance of any group has finished, lost ones included.
+    pub unserved: u64,
+    /// Messages that it finished itself.
     pub finished: u64,
 }
 

@@ -91,7 +91,7 @@ impl Memory {
     }
 
     /// Usage is checked before a message is added, so the last one admitted may overshoot.
-    #[inline]
+    #[inline(always)]
     pub fn shortage(&self, destination: DestinationId, needs_store: bool) -> Option<Shortage> {
         let account = &self.accounts[destination];
         if account.used >= account.full_at {
@@ -103,7 +103,7 @@ impl Memory {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn should_spool(&self, destination: DestinationId) -> bool {
         let account = &self.accounts[destination];
         account.used >= account.spool_at || (self.used >= self.limit && self.pages(account))
@@ -128,13 +128,13 @@ impl Memory {
         has_room && (self.used < self.limit || self.pages(account))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn load(&mut self, destination: DestinationId, message: &mut Message) {
         message.in_memory = true;
         self.charge(destination, message.bytes);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn unload(&mut self, destination: DestinationId, message: &mut Message) {
         if std::mem::take(&mut message.in_memory) {
             self.refund(destination, message.bytes);
@@ -215,14 +215,14 @@ impl Memory {
         (self.dead_letters.account.used, self.dead_letters.stored)
     }
 
-    #[inline]
+    #[inline(always)]
     fn charge(&mut self, destination: DestinationId, bytes: u32) {
         self.accounts[destination].used += u64::from(bytes);
         self.used += u64::from(bytes);
         self.peak = self.peak.max(self.used);
     }
 
-    #[inline]
+    #[inline(always)]
     fn refund(&mut self, destination: DestinationId, bytes: u32) {
         self.accounts[destination].used -= u64::from(bytes);
         self.used -= u64::from(bytes);

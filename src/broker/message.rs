@@ -96,17 +96,25 @@ impl Messages {
 
     #[inline(always)]
     pub fn remove(&mut self, id: MessageId) {
-        let message = self[id];
+        let Message { audience, extras, .. } = self[id];
         self.messages.remove(id.0);
-        self.audiences.let_go(message.audience);
-        if let Some(extras) = message.extras {
+        self.audiences.let_go(audience);
+        if let Some(extras) = extras {
             self.extras.remove(extras.slot());
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn audience(&self, id: MessageId) -> &Audience {
         &self.audiences[self[id].audience]
+    }
+
+    /// Both in one lookup.
+    #[inline(always)]
+    pub fn with_audience(&mut self, id: MessageId) -> (&mut Message, &mut Audience) {
+        let message = &mut self.messages[id.0];
+        let audience = &mut self.audiences[message.audience];
+        (message, audience)
     }
 
     #[inline]
@@ -115,7 +123,7 @@ impl Messages {
         &mut self.audiences[audience]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn extras(&self, id: MessageId) -> Option<&Extras> {
         self[id].extras.map(|extras| &self.extras[extras.slot()])
     }

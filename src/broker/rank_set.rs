@@ -18,7 +18,7 @@ struct Word {
 }
 
 impl RankSet {
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, member: usize) {
         while self.words.len() <= member / WORD {
             self.grow();
@@ -26,7 +26,7 @@ impl RankSet {
         self.flip(member, 1);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, member: usize) {
         self.flip(member, -1);
     }
@@ -45,6 +45,7 @@ impl RankSet {
         self.words.clear();
     }
 
+    #[inline(always)]
     fn flip(&mut self, member: usize, change: i32) {
         let mut index = member / WORD;
         self.words[index].bits ^= 1 << (member % WORD);

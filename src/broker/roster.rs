@@ -62,17 +62,55 @@ impl Turn {
     }
 }
 
+/// The seats that could take a message now.
+#[derive(Clone, Debug, Default)]
+struct Ready {
+    /// For each filter, in order of turn.
+    lists: Vec<VecDeque<(Turn, SeatId)>>,
+    /// How many of them are selective, and the stamps of those.
+    selective: u32,
+    stamps: RankSet,
+}
+
+impl Ready {
+    #[inline(always)]
+    fn add(&mut self, id: SeatId, seat: &mut Seat) {
+        seat.ready = true;
+        let (list, turn) = (&mut self.lists[seat.filter], seat.turn);
+        if list.back().is_none_or(|&(last, _)| last < turn) {
+            list.push_back((turn, id));
+        } else {
+            list.insert(list.partition_point(|&(other, _)| other < turn), (turn, id));
+        }
+        if seat.terms.selective {
+            self.selective += 1;
+            self.stamps.insert(turn.stamp());
+        }
+    }
+
+    #[inline(always)]
+    fn remove(&mut self, id: SeatId, seat: &mut Seat) {
+        seat.ready = false;
+        let list = &mut self.lists[seat.filter];
+        if list.front().is_some_and(|&(_, first)| first == id) {
+            list.pop_front();
+        } else {
+            list.remove(list.partition_point(|&(turn, _)| turn < seat.turn));
+        }
+        if seat.terms.selective {
+            self.selective -= 1;
+            self.stamps.remove(seat.turn.stamp());
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Roster {
     seats: Vec<Seat>,
-    /// For each filter, its ready seats in order of turn.
-    ready: Vec<VecDeque<(Turn, SeatId)>>,
+    ready: Ready,
     next_stamp: u64,
-    /// Stamps are renumbered on reaching this, to keep `ready_stamps` small.
+    /// Stamps are renumbered on reaching this, to keep `ready.stamps` small.
     last_stamp: u64,
-    /// Of the ready seats that are selective.
-    ready_stamps: RankSet,
-    ready_selective: u32,
     open: u32,
     open_selective: u32,
     groups_owned: u32,
@@ -83,8 +121,8 @@ pub(super) struct Roster {
 
 impl Roster {
     pub fn add_filter(&mut self) -> FilterId {
-        push_tightly(&mut self.ready, VecDeque::with_capacity(1));
-        FilterId::from(self.ready.len() - 1)
+        push_tightly(&mut self.ready.lists, VecDeque::with_capacity(1));
+        FilterId::from(self.ready.lists.len() - 1)
     }
 
     /// The seat starts closed.
@@ -163,8 +201,8 @@ impl Roster {
     #[inline(always)]
     pub fn first_ready(&self, filters: &[FilterId]) -> Option<SeatId> {
         let first = match filters {
-            [only] => self.ready[*only].front(),
-            _ => filters.iter().filter_map(|&filter| self.ready[filter].front()).min(),
+            [only] => self.ready.lists[*only].front(),
+            _ => filters.iter().filter_map(|&filter| self.ready.lists[filter].front()).min(),
         };
         first.map(|&(_, seat)| seat)
     }
@@ -173,10 +211,10 @@ impl Roster {
     #[inline]
     pub fn evaluations_to_reach(&self, id: SeatId) -> u64 {
         let seat = &self.seats[id];
-        if self.ready_selective == 0 {
+        if self.ready.selective == 0 {
             0
         } else if self.groups_owned == 0 {
-            self.ready_stamps.count_below(seat.turn.stamp() + 1)
+            self.ready.stamps.count_below(seat.turn.stamp() + 1)
         } else {
             self.seats
                 .iter()
@@ -189,21 +227,41 @@ impl Roster {
     #[inline(always)]
     pub fn take(&mut self, id: SeatId, bytes: u32) {
         let stamp = self.stamp();
-        self.unlist(id);
         let seat = &mut self.seats[id];
+        self.ready.remove(id, seat);
         seat.held += 1;
         seat.held_bytes += u64::from(bytes);
         seat.turn = Turn::new(seat.turn.groups(), stamp);
         if seat.has_room() {
-            self.list(id);
+            self.ready.add(id, seat);
         }
+    }
+
+    /// The seat's filter, if letting go of a message of `bytes` would make room for exactly one more.
+    #[inline(always)]
+    pub fn filter_if_one_short(&self, id: SeatId, bytes: u32) -> Option<FilterId> {
+        let seat = &self.seats[id];
+        (seat.open
+            && seat.held == seat.terms.prefetch
+            && seat.held_bytes - u64::from(bytes) < seat.terms.window_bytes
+            && self.is_served(id))
+        .then_some(seat.filter)
+    }
+
+    /// [`Self::release`] and [`Self::take`] in one, for a seat that is full before and after.
+    #[inline(always)]
+    pub fn exchange(&mut self, id: SeatId, released: u32, taken: u32) {
+        let stamp = self.stamp();
+        let seat = &mut self.seats[id];
+        seat.held_bytes = seat.held_bytes - u64::from(released) + u64::from(taken);
+        seat.turn = Turn::new(seat.turn.groups(), stamp);
     }
 
     /// A seat gains or loses message groups, and goes behind the others that own as many.
     pub fn change_groups(&mut self, id: SeatId, change: i32) {
         self.groups_owned = self.groups_owned.wrapping_add_signed(change);
         if self.seats[id].ready {
-            self.unlist(id);
+            self.ready.remove(id, &mut self.seats[id]);
         }
         let stamp = self.stamp();
         let turn = &mut self.seats[id].turn;
@@ -236,11 +294,11 @@ impl Roster {
     }
 
     pub fn ready_seats(&self, filter: FilterId) -> impl Iterator<Item = SeatId> {
-        self.ready[filter].iter().map(|&(_, seat)| seat)
+        self.ready.lists[filter].iter().map(|&(_, seat)| seat)
     }
 
     pub fn has_ready(&self, filter: FilterId) -> bool {
-        !self.ready[filter].is_empty()
+        !self.ready.lists[filter].is_empty()
     }
 
     pub fn has_open(&self) -> bool {
@@ -252,55 +310,26 @@ impl Roster {
     }
 
     pub fn ready_selective(&self) -> u64 {
-        self.ready_selective.into()
+        self.ready.selective.into()
+    }
+
+    #[inline(always)]
+    fn is_served(&self, id: SeatId) -> bool {
+        self.exclusives.first().is_none_or(|&served| served == id)
     }
 
     /// Brings a seat's readiness up to date, and returns it.
     #[inline(always)]
     fn review(&mut self, id: SeatId) -> bool {
-        let seat = &self.seats[id];
-
-        let ready = seat.open
-            && seat.has_room()
-            && self.exclusives.first().is_none_or(|&served| served == id);
+        let is_served = self.is_served(id);
+        let seat = &mut self.seats[id];
+        let ready = seat.open && seat.has_room() && is_served;
         match (seat.ready, ready) {
-            (false, true) => self.list(id),
-            (true, false) => self.unlist(id),
+            (false, true) => self.ready.add(id, seat),
+            (true, false) => self.ready.remove(id, seat),
             _ => {}
         }
         ready
-    }
-
-    #[inline(always)]
-    fn list(&mut self, id: SeatId) {
-        let seat = &mut self.seats[id];
-        seat.ready = true;
-        let ready = &mut self.ready[seat.filter];
-        if ready.back().is_none_or(|&(last, _)| last < seat.turn) {
-            ready.push_back((seat.turn, id));
-        } else {
-            ready.insert(ready.partition_point(|&(turn, _)| turn < seat.turn), (seat.turn, id));
-        }
-        if seat.terms.selective {
-            self.ready_selective += 1;
-            self.ready_stamps.insert(seat.turn.stamp());
-        }
-    }
-
-    #[inline(always)]
-    fn unlist(&mut self, id: SeatId) {
-        let seat = &mut self.seats[id];
-        seat.ready = false;
-        let ready = &mut self.ready[seat.filter];
-        if ready.front().is_some_and(|&(_, first)| first == id) {
-            ready.pop_front();
-        } else {
-            ready.remove(ready.partition_point(|&(turn, _)| turn < seat.turn));
-        }
-        if seat.terms.selective {
-            self.ready_selective -= 1;
-            self.ready_stamps.remove(seat.turn.stamp());
-        }
     }
 
     #[inline]
@@ -318,14 +347,14 @@ impl Roster {
         let mut order: Vec<&mut Seat> = self.seats.iter_mut().filter(|seat| seat.open).collect();
         order.sort_unstable_by_key(|seat| seat.turn);
         self.next_stamp = order.len() as u64;
-        self.ready_stamps.clear();
+        self.ready.stamps.clear();
         for (stamp, seat) in order.into_iter().enumerate() {
             seat.turn = Turn::new(seat.turn.groups(), stamp as u64);
             if seat.ready && seat.terms.selective {
-                self.ready_stamps.insert(stamp);
+                self.ready.stamps.insert(stamp);
             }
         }
-        for (turn, seat) in self.ready.iter_mut().flatten() {
+        for (turn, seat) in self.ready.lists.iter_mut().flatten() {
             *turn = self.seats[*seat].turn;
         }
         self.last_stamp = 8 * self.seats.len() as u64 + 512;

@@ -75,7 +75,7 @@ impl Reckoning<'_> {
             self.recorder.unsent(meant, producer);
         }
         for &(consumer, from, until) in &ledger.work {
-            self.recorder.occupied(consumer, from, until);
+            self.recorder.occupied(consumer, self.recorder.counted(from, until));
         }
         let mut is_unmatched: Vec<_> =
             ledger.parcels.iter().map(|parcel| self.entered(parcel).is_some()).collect();

@@ -180,19 +180,15 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// One instance is occupied over this stretch. Returns the part of it that counts.
+    /// The part of a stretch of work that counts towards utilisation.
     #[inline(always)]
-    pub fn occupied(&mut self, consumer: usize, from: SimTime, until: SimTime) -> Span {
-        let counted = until.min(self.end) - from.max(self.warmup);
-        self.consumers[consumer].busy += counted;
-        counted
+    pub fn counted(&self, from: SimTime, until: SimTime) -> Span {
+        until.min(self.end) - from.max(self.warmup)
     }
 
-    /// Takes back a stretch given to [`Self::occupied`]. Returns the part of it that had counted.
-    pub fn vacated(&mut self, consumer: usize, from: SimTime, until: SimTime) -> Span {
-        let counted = until.min(self.end) - from.max(self.warmup);
-        self.consumers[consumer].busy = self.consumers[consumer].busy - counted;
-        counted
+    /// An instance was occupied for this much [counted](Self::counted) time.
+    pub fn occupied(&mut self, consumer: usize, time: Span) {
+        self.consumers[consumer].busy += time;
     }
 
     pub fn replied(&mut self, now: SimTime, sent: SimTime, producer: usize) {

@@ -99,6 +99,11 @@ impl Topology {
         }
     }
 
+    /// Whether [`Self::route`] looks at a message at all.
+    pub fn routes(&self) -> bool {
+        !matches!(self.router, Router::Single)
+    }
+
     /// For each destination, the messages that [`Self::route`] sends to it.
     ///
     /// `reasoner` tests the properties of a split first, and in their order.

@@ -35,6 +35,8 @@ pub(crate) struct Stream<'a> {
     sizes: Option<Rng>,
     priority: Option<Slot>,
     delivery_mode: Option<Slot>,
+    /// Whether any of the five above has work to do.
+    varies: bool,
     message: Message,
     made: u64,
     most: u64,
@@ -77,14 +79,20 @@ impl<'a> Stream<'a> {
             }
         }
         let size = plan.size.constant();
+        let (priority, delivery_mode) =
+            (schema.slot(header::PRIORITY), schema.slot(header::DELIVERY_MODE));
         Ok(Self {
             plan,
             clock,
+            varies: !draws.is_empty()
+                || !plan.fallbacks.is_empty()
+                || size.is_none()
+                || priority.or(delivery_mode).is_some(),
             draws,
             fallbacks: plan.fallbacks.iter().map(|filler| (filler.0, start(filler))).collect(),
             sizes: size.is_none().then(|| seed.named("size").stream()),
-            priority: schema.slot(header::PRIORITY),
-            delivery_mode: schema.slot(header::DELIVERY_MODE),
+            priority,
+            delivery_mode,
             message: Message {
                 values,
                 number: 0,
@@ -151,9 +159,15 @@ impl<'a> Stream<'a> {
 
     #[inline(always)]
     fn make(&mut self, now: SimTime) {
-        let message = &mut self.message;
-        message.number = self.made;
+        self.message.number = self.made;
         self.made += 1;
+        if self.varies {
+            self.vary(now);
+        }
+    }
+
+    fn vary(&mut self, now: SimTime) {
+        let message = &mut self.message;
         for draws in &mut self.draws {
             draws.fill(&mut message.values, message.number, now);
         }

@@ -22,6 +22,7 @@ impl Line {
         }
     }
 
+    #[inline(always)]
     pub fn first(&self) -> Option<Place> {
         match (self.in_order.front(), self.out_of_order.peek()) {
             (Some(&one), Some(&Reverse(other))) => Some(one.min(other)),

@@ -169,6 +169,47 @@ impl Queue {
         self.stirred |= !self.woken.is_empty() || !self.backlog.is_empty();
     }
 
+    /// [`Self::acknowledge`] and [`Self::pass`] in one, where all that they do is hand a full consumer
+    /// its next message. Returns that and the evaluations for it, or `None` having changed nothing.
+    #[inline(always)]
+    pub fn acknowledge_and_refill(
+        &mut self,
+        seat: SeatId,
+        bytes: u32,
+        now: SimTime,
+        messages: &mut Messages,
+    ) -> Option<(MessageId, u64)> {
+        if self.window.is_empty()
+            || self.stirred
+            || !self.backlog.is_empty()
+            || self.groups.is_some()
+        {
+            return None;
+        }
+        let filter = self.roster.filter_if_one_short(seat, bytes)?;
+        let (place, id) = self.window.first(Source::Filter(filter))?;
+        let is_grouped = messages.extras(id).is_some_and(|extras| extras.group.is_some());
+        let message = &mut messages[id];
+        if message.has_expired(now) || is_grouped {
+            return None;
+        }
+        message.stage = Stage::InFlight;
+        let mut evaluations = 0;
+        if self.matching != Matching::Cursor && self.roster.terms(seat).selective {
+            evaluations += self.window.count_ahead_of(place) + 1;
+        }
+        if self.matching == Matching::Window && self.roster.ready_selective() > 0 {
+            evaluations += self.roster.evaluations_to_reach(seat);
+        }
+        self.roster.exchange(seat, bytes, message.bytes);
+        self.window.skip_first(Source::Filter(filter));
+        self.window.remove(place);
+        self.window.tidy(messages);
+        // To everybody else, this pass too is one that finds nothing.
+        self.owed += 2;
+        Some((id, evaluations))
+    }
+
     pub fn give_back(&mut self, seat: SeatId, message: MessageId, messages: &mut Messages) {
         self.release(seat, messages[message].bytes);
         messages[message].stage = Stage::Waiting;

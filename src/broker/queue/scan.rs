@@ -253,14 +253,16 @@ impl Queue {
     }
 
     #[inline(always)]
-    fn hand_over(&mut self, seat: SeatId, message: MessageId, cx: &mut Context<'_>) {
-        if let Some(group) = cx.messages.extras(message).and_then(|extras| extras.group)
+    fn hand_over(&mut self, seat: SeatId, id: MessageId, cx: &mut Context<'_>) {
+        let message = &mut cx.messages[id];
+        message.stage = Stage::InFlight;
+        let bytes = message.bytes;
+        if let Some(group) = cx.messages.extras(id).and_then(|extras| extras.group)
             && self.groups.get_or_insert_default().dispatched(group, seat)
         {
             self.roster.change_groups(seat, 1);
         }
-        cx.messages[message].stage = Stage::InFlight;
-        self.roster.take(seat, cx.messages[message].bytes);
+        self.roster.take(seat, bytes);
         self.in_flight += 1;
     }
 

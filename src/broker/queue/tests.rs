@@ -284,6 +284,20 @@ impl Fast {
         }))
     }
 
+    /// Returns what the pass did, if it was made `at_once`.
+    fn acknowledge(&mut self, seat: SeatId, now: SimTime, at_once: bool) -> Option<Outcome> {
+        self.held[seat].remove(0);
+        let refill = || self.queue.acknowledge_and_refill(seat, 1, now, &mut self.messages);
+        let Some((message, evaluations)) = at_once.then(refill).flatten() else {
+            self.queue.acknowledge(seat, 1);
+            return None;
+        };
+        Some(self.apply(now, |queue, cx| {
+            cx.outbox.effort.evaluations = evaluations + queue.evaluations_per_idle_pass();
+            cx.outbox.push(seat, message);
+        }))
+    }
+
     fn close(&mut self, seat: SeatId) {
         self.queue.unsubscribe(seat, &self.messages);
         for message in std::mem::take(&mut self.held[seat]) {
@@ -365,8 +379,9 @@ proptest! {
                 Action::Acknowledge(consumer) if obvious.held[consumer % count].is_empty() => {}
                 Action::Acknowledge(consumer) => {
                     obvious.held[consumer % count].remove(0);
-                    fast.held[consumer % count].remove(0);
-                    fast.queue.acknowledge((consumer % count).into(), 1);
+                    if let Some(outcome) = fast.acknowledge((consumer % count).into(), now, number % 3 > 0) {
+                        prop_assert_eq!(outcome, obvious.pass(now), "step {}", number);
+                    }
                 }
                 Action::Pass if fast.queue.is_stirred() => {
                     prop_assert_eq!(fast.apply(now, Queue::pass), obvious.pass(now), "step {}", number);

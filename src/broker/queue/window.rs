@@ -127,6 +127,7 @@ impl Window {
     }
 
     /// The oldest message of `source`.
+    #[inline(always)]
     pub fn first(&mut self, source: Source) -> Option<(Place, MessageId)> {
         loop {
             let place = self.line(source)?.first()?;
@@ -148,6 +149,7 @@ impl Window {
         }
     }
 
+    #[inline(always)]
     pub fn skip_first(&mut self, source: Source) {
         self.line(source).and_then(Line::pop);
     }
@@ -219,11 +221,13 @@ impl Window {
         }
     }
 
+    #[inline(always)]
     fn at(&self, place: Place) -> Option<MessageId> {
         Some(self.index.tiers[place.tier()].messages[place.offset()])
             .filter(|&message| message != HOLE)
     }
 
+    #[inline(always)]
     fn line(&mut self, source: Source) -> Option<&mut Line> {
         match source {
             Source::Filter(filter) => {

@@ -1,7 +1,7 @@
 //! The end of a run: accounts for every message that is still somewhere.
 
 use super::destinations::Channel;
-use super::network::{Incoming, Packet};
+use super::network::Incoming;
 use super::{Replication, Simulation};
 use crate::Result;
 use crate::broker::ids::{ClientId, ConnectionId, ProducerId};
@@ -30,11 +30,10 @@ impl Simulation<'_> {
         self.count_unpaid_passes();
         let broker = self.broker_result();
         for team in &mut self.teams {
-            team.load.busiest_instance = self.clients[team.clients.clone()]
-                .iter()
-                .map(|client| client.busy)
-                .max()
-                .unwrap_or_default();
+            for client in &self.clients[team.clients.clone()] {
+                self.recorder.occupied(team.consumer, client.busy);
+                team.load.busiest_instance = team.load.busiest_instance.max(client.busy);
+            }
             self.evidence.loads.push(std::mem::take(&mut team.load));
         }
         Ok(Replication { result: self.recorder.finish(broker), evidence: self.evidence })
@@ -45,10 +44,7 @@ impl Simulation<'_> {
         let clients = (0..self.clients.len()).map(ClientId::from);
         let mut incoming: Vec<Incoming> =
             clients.flat_map(|client| std::mem::take(&mut self.clients[client].incoming)).collect();
-        incoming.extend(self.network.drain(..).filter_map(|packet| match packet {
-            Packet::ToBroker(_, incoming) => Some(incoming),
-            Packet::ToClient(..) => None,
-        }));
+        incoming.extend(self.network.to_broker.drain(..));
         incoming.into_iter().for_each(|incoming| self.handle_incoming(incoming));
     }
 

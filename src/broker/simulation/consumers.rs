@@ -21,9 +21,14 @@ pub(super) struct Team<'a> {
     pub consumer: usize,
     pub settings: &'a Consumer,
     pub clients: Range<usize>,
+    pub service: &'a ServiceTime,
+    pub ack: Ack,
     pub draws: GroupDraws,
     pub can_fail: bool,
     pub load: Load,
+    pub finished: u64,
+    /// Messages that it wanted, and that ended without anybody working on them.
+    pub lost: u64,
     /// When an instance was last seen without work, and the counts at that time.
     pub last_rest: (SimTime, Flow),
 }
@@ -48,6 +53,7 @@ pub(super) struct Client {
 #[derive(Clone, Copy)]
 pub(super) struct Job {
     delivery: Delivery,
+    team: TeamId,
     redeliveries: u32,
     /// It failed, and the instance sits out the redelivery delay.
     waiting: bool,
@@ -91,7 +97,7 @@ impl Simulation<'_> {
         let unprocessed: Vec<_> =
             interrupted.iter().map(|job| job.delivery).chain(client.buffer.drain(..)).collect();
         if let Some(job) = interrupted {
-            let unspent = self.recorder.vacated(self.teams[team].consumer, self.now, job.until);
+            let unspent = self.recorder.counted(self.now, job.until);
             let load = &mut self.teams[team].load;
             load.redelivery_waits = load.redelivery_waits - unspent;
             client.busy = client.busy - unspent;
@@ -126,20 +132,25 @@ impl Simulation<'_> {
     pub(super) fn on_client_due(&mut self, id: ClientId) {
         let client = &mut self.clients[id];
         // Closing cuts a redelivery delay short, and leaves its event behind.
-        let (Some(team), Some(job)) = (client.team, client.job.filter(|job| job.until == self.now))
-        else {
-            return;
-        };
-        if job.waiting {
-            self.redeliver(id, team, job);
-        } else if self.teams[team].can_fail && self.fails(team, job) {
-            self.fail_job(id, team, job);
-        } else {
-            self.finish_job(id, team, job);
+        let Some(job) = client.job.as_ref().filter(|job| job.until == self.now) else { return };
+        let (team, delivery) = (job.team, job.delivery);
+        if !(self.teams[team].can_fail && self.deal_with_failure(id)) {
+            self.finish_job(id, team, delivery);
         }
         if !self.clients[id].buffer.is_empty() {
             self.start_next_job(id, team);
         }
+    }
+
+    /// Returns whether the job that is due had failed, or fails now.
+    #[inline(never)]
+    fn deal_with_failure(&mut self, id: ClientId) -> bool {
+        match self.clients[id].job {
+            Some(job) if job.waiting => self.redeliver(id, job),
+            Some(job) if self.fails(job) => self.fail_job(id, job),
+            _ => return false,
+        }
+        true
     }
 
     #[inline(never)]
@@ -156,15 +167,16 @@ impl Simulation<'_> {
         if self.messages[delivery.message].has_expired(self.now) {
             return self.skip_expired(id, delivery);
         }
+        let ack = self.teams[team].ack;
         self.work_on(id, team, delivery, 0);
-        if self.teams[team].settings.ack == Ack::OnReceive {
+        if ack == Ack::OnReceive {
             self.tell_broker(id, Incoming::Ack(delivery));
         }
     }
 
     #[cold]
     fn skip_expired(&mut self, id: ClientId, delivery: Delivery) {
-        self.conclude(delivery.message, Fate::Expired);
+        self.lose(delivery.message, Fate::Expired);
         self.tell_broker(id, Incoming::Ack(delivery));
     }
 
@@ -177,14 +189,13 @@ impl Simulation<'_> {
     #[inline(always)]
     fn work_on(&mut self, id: ClientId, team: TeamId, delivery: Delivery, redeliveries: u32) {
         let until = self.now + self.service_time(team, delivery.message);
-        self.occupy(id, team, Job { delivery, redeliveries, waiting: false, until });
+        self.occupy(id, Job { delivery, team, redeliveries, waiting: false, until });
     }
 
     /// Returns the time that counts towards utilisation.
     #[inline(always)]
-    fn occupy(&mut self, id: ClientId, team: TeamId, job: Job) -> Span {
-        let counted = self.recorder.occupied(self.teams[team].consumer, self.now, job.until);
-
+    fn occupy(&mut self, id: ClientId, job: Job) -> Span {
+        let counted = self.recorder.counted(self.now, job.until);
         let client = &mut self.clients[id];
         client.busy += counted;
         client.job = Some(job);
@@ -193,52 +204,52 @@ impl Simulation<'_> {
     }
 
     #[inline(always)]
-    fn finish_job(&mut self, id: ClientId, team: TeamId, job: Job) {
-        let message = &self.messages[job.delivery.message];
-        self.recorder.processed(
-            self.now,
-            message.sent,
-            message.producer().index(),
-            self.teams[team].consumer,
-        );
-        if let Some(request) =
-            self.messages.extras(job.delivery.message).and_then(|extras| extras.request)
-        {
-            self.tell_broker(
-                id,
-                Incoming::Reply { producer: message.producer(), request, bytes: message.bytes },
-            );
+    fn finish_job(&mut self, id: ClientId, team: TeamId, delivery: Delivery) {
+        let (message, consumer) = (&self.messages[delivery.message], self.teams[team].consumer);
+        let has_extras = message.extras.is_some();
+        self.recorder.processed(self.now, message.sent, message.producer().index(), consumer);
+        if has_extras {
+            self.answer_request(id, delivery.message);
         }
-        self.end_job(id, team, job, Fate::Consumed);
+        self.end_job(id, team, delivery, Fate::Consumed);
+    }
+
+    #[inline(never)]
+    fn answer_request(&mut self, id: ClientId, message: MessageId) {
+        if let Some(request) = self.messages.extras(message).and_then(|extras| extras.request) {
+            let (producer, bytes) =
+                (self.messages[message].producer(), self.messages[message].bytes);
+            self.tell_broker(id, Incoming::Reply { producer, request, bytes });
+        }
     }
 
     #[inline(always)]
-    fn end_job(&mut self, id: ClientId, team: TeamId, job: Job, fate: Fate) {
-        self.teams[team].load.flow.finished += 1;
-        for &wanting in &self.messages.audience(job.delivery.message).teams {
-            self.teams[wanting].load.flow.served += 1;
-        }
-        self.conclude(job.delivery.message, fate);
+    fn end_job(&mut self, id: ClientId, team: TeamId, delivery: Delivery, fate: Fate) {
+        let team = &mut self.teams[team];
+        team.finished += 1;
+        let ack = team.ack;
         self.clients[id].job = None;
-        if self.teams[team].settings.ack == Ack::After {
-            self.send_to_broker(id, Incoming::Ack(job.delivery));
+        self.conclude(delivery.message, fate);
+        if ack == Ack::After {
+            self.send_to_broker(id, Incoming::Ack(delivery));
         }
     }
 
     /// As ActiveMQ's client does, the instance keeps the message and does nothing else until the delay is over.
     #[cold]
-    fn fail_job(&mut self, id: ClientId, team: TeamId, job: Job) {
+    fn fail_job(&mut self, id: ClientId, job: Job) {
+        let team = job.team;
         let settings = self.settings(self.messages.audience(job.delivery.message).destination);
-        if self.teams[team].settings.ack == Ack::OnReceive {
-            self.end_job(id, team, job, Fate::Dropped);
+        if self.teams[team].ack == Ack::OnReceive {
+            self.end_job(id, team, job.delivery, Fate::Dropped);
         } else if settings.max_redeliveries.is_some_and(|most| job.redeliveries >= most) {
-            self.end_job(id, team, job, Fate::DeadLettered);
+            self.end_job(id, team, job.delivery, Fate::DeadLettered);
         } else if !self.clients[id].open {
             self.clients[id].job = None;
             self.bounce(job.delivery);
         } else {
             let until = self.now + settings.delay_before_redelivery(job.redeliveries);
-            let counted = self.occupy(id, team, Job { waiting: true, until, ..job });
+            let counted = self.occupy(id, Job { waiting: true, until, ..job });
             self.teams[team].load.redelivery_waits += counted;
             self.note(Mishap::Redelivered);
         }
@@ -259,10 +270,11 @@ impl Simulation<'_> {
     }
 
     #[cold]
-    fn redeliver(&mut self, id: ClientId, team: TeamId, job: Job) {
+    fn redeliver(&mut self, id: ClientId, job: Job) {
+        let team = job.team;
         self.count_against_limits();
         if self.messages[job.delivery.message].has_expired(self.now) {
-            return self.end_job(id, team, job, Fate::Expired);
+            return self.end_job(id, team, job.delivery, Fate::Expired);
         }
         if job.redeliveries == LAP {
             self.review_redeliveries(team, job.delivery.message);
@@ -271,8 +283,8 @@ impl Simulation<'_> {
         self.work_on(id, team, job.delivery, job.redeliveries.saturating_add(1));
     }
 
-    #[inline(never)]
-    fn fails(&self, team: TeamId, job: Job) -> bool {
+    fn fails(&self, job: Job) -> bool {
+        let team = job.team;
         let (message, Team { consumer, settings, .. }) = (job.delivery.message, &self.teams[team]);
         let by_chance = || self.draws(team, message).fails(job.redeliveries, settings.failure_rate);
         (settings.failure_rate > 0.0 && by_chance())
@@ -285,7 +297,7 @@ impl Simulation<'_> {
 
     #[inline(always)]
     fn service_time(&mut self, team: TeamId, message: MessageId) -> Span {
-        match &self.plan.service_times[self.teams[team].consumer] {
+        match self.teams[team].service {
             ServiceTime::Drawn(sampler) => self.draws(team, message).service_time(sampler),
             &ServiceTime::Carried(nth) => {
                 let carried =
@@ -295,7 +307,7 @@ impl Simulation<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn draws(&self, team: TeamId, message: MessageId) -> MessageDraws {
         let message = &self.messages[message];
         self.teams[team].draws.of(self.producers[message.producer()].key, message.number.into())

@@ -18,7 +18,7 @@ pub(super) struct Destination {
     pub channel: Channel,
     /// Its position in the cast.
     pub tally: usize,
-    worker: Option<ThreadId>,
+    pub worker: Option<ThreadId>,
     outbox: Outbox,
     /// The delivery that the worker's current step pays for.
     in_hand: Option<Delivery>,
@@ -73,7 +73,7 @@ impl<'a> Simulation<'a> {
             .topology
             .destinations
             .get(id.index())
-            .map_or(&self.broker.destination, |listed| &listed.settings)
+            .map_or(&self.plan.design.broker.destination, |listed| &listed.settings)
     }
 
     /// Applies a rule of the destination. The caller then calls [`Self::settle`].
@@ -98,10 +98,10 @@ impl<'a> Simulation<'a> {
     /// Puts a message that has been admitted on its destination.
     #[inline(always)]
     pub(super) fn enqueue(&mut self, id: DestinationId, message: MessageId) {
-        if let Channel::Topic(_) = self.destinations[id].channel {
+        let Destination { channel: Channel::Queue(_), tally, .. } = self.destinations[id] else {
             return self.publish(id, message);
-        }
-        self.count_enqueued(id, message);
+        };
+        self.count_enqueued(tally, message);
         let Destination { channel: Channel::Queue(queue), outbox, worker, .. } =
             &mut self.destinations[id]
         else {
@@ -148,7 +148,7 @@ impl<'a> Simulation<'a> {
         for copy in copies.drain(..) {
             self.count_against_limits();
             self.share_ticket(copy);
-            self.count_enqueued(id, copy);
+            self.count_enqueued(self.destinations[id].tally, copy);
         }
         self.copies = copies;
         self.count_missed(message);
@@ -191,16 +191,23 @@ impl<'a> Simulation<'a> {
 
     #[inline(always)]
     pub(super) fn acknowledge(&mut self, Delivery { seat, message }: Delivery) {
-        let (id, bytes) =
-            (self.messages.audience(message).destination, self.messages[message].bytes);
-        self.release(id, message);
+        let (id, bytes) = self.release(message);
         let Destination { channel: Channel::Queue(queue), outbox, worker, .. } =
             &mut self.destinations[id]
         else {
             return self.acknowledge_copy(id, seat, bytes);
         };
+        let is_free = self.processor.workers_are_free && worker.is_some();
+        if is_free
+            && let Some((message, evaluations)) =
+                queue.acknowledge_and_refill(seat, bytes, self.now, &mut self.messages)
+        {
+            self.processor.evaluations += evaluations + settle_for_free(queue, outbox);
+            let client = queue.roster.terms(seat).client;
+            return self.send_to_client(client, Delivery { seat, message });
+        }
         queue.acknowledge(seat, bytes);
-        if self.processor.workers_are_free && worker.is_some() && !queue.is_stirred() {
+        if is_free && !queue.is_stirred() {
             self.processor.evaluations += settle_for_free(queue, outbox);
         } else {
             self.wake_worker(id);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Simulation;
 use super::destinations::Channel;
 use crate::broker::audience::Audience;
-use crate::broker::evidence::{Bottleneck, Hogging, Sightings, Spell, Stall, Starvation};
+use crate::broker::evidence::{Bottleneck, Flow, Hogging, Sightings, Spell, Stall, Starvation};
 use crate::broker::ids::{DestinationId, FilterId, ProducerId, ThreadId};
 use crate::broker::memory::Shortage;
 use crate::broker::message::Stage;
@@ -141,11 +141,26 @@ impl Simulation<'_> {
         }
     }
 
+    /// One for each team.
+    pub(super) fn flows(&self) -> Vec<Flow> {
+        let mut flows: Vec<_> = self
+            .teams
+            .iter()
+            .map(|team| Flow { unserved: team.lost, finished: team.finished })
+            .collect();
+        for audience in self.messages.audiences.iter().filter(|audience| audience.unfinished > 0) {
+            for &team in &audience.teams {
+                flows[team].unserved += u64::from(audience.unfinished);
+            }
+        }
+        flows
+    }
+
     fn look_for_overload(&mut self) {
-        for team in &mut self.teams {
-            let (flow, (since, before)) = (team.load.flow, team.last_rest);
-            let shortfall =
-                (flow.wanted - before.wanted).saturating_sub(flow.served - before.served);
+        let flows = self.flows();
+        for (team, flow) in self.teams.iter_mut().zip(flows) {
+            let (since, before) = team.last_rest;
+            let shortfall = flow.unserved.saturating_sub(before.unserved);
             if self.clients[team.clients.clone()].iter().any(|client| client.job.is_none()) {
                 team.last_rest = (self.now, flow);
             } else if shortfall > team.load.worst_spell.map_or(0, |worst| worst.shortfall) {

@@ -18,13 +18,11 @@ mod setup;
 mod threads;
 mod timetable;
 
-use std::collections::VecDeque;
-
 use classifier::Classifier;
 use connections::{Connection, Journal};
 use consumers::{Client, Team};
 use destinations::Destination;
-use network::Packet;
+use network::Network;
 use outcomes::Tickets;
 use producers::Producer;
 use replies::Mailboxes;
@@ -32,14 +30,15 @@ use threads::Processor;
 use timetable::Appointment;
 
 use super::evidence::{Evidence, Mishap};
-use super::ids::{ClientId, ConnectionId, MessageId, ProducerId, ThreadId};
+use super::ids::{ClientId, ConnectionId, DestinationId, MessageId, ProducerId};
 use super::memory::Memory;
 use super::message::Messages;
 use super::plan::Plan;
-use super::scheduler::Scheduler;
+use super::scheduler::{Role, Scheduler};
 use crate::engine::{EventQueue, Seed, SimTime};
 use crate::metrics::{DesignResult, Fate, Recorder};
 use crate::scenario::BrokerSettings;
+use crate::topology::Topology;
 use crate::{Error, Result};
 
 /// What `limits.messages` counts.
@@ -74,9 +73,14 @@ pub(crate) fn simulate(
 enum Event {
     /// A producer's next message reaches the broker.
     MessageDue(ProducerId),
-    StepDone(ThreadId),
-    /// The oldest packet on the network arrives.
-    Packet,
+    /// A thread ends a step. One kind of event for each role spares a second unpredictable jump.
+    ReceiverDone(ConnectionId),
+    WorkerDone(DestinationId),
+    SenderDone(ClientId),
+    ListenerDone(ClientId),
+    /// The oldest packet on its way to a client, or from one, arrives.
+    ReachesClient(ClientId),
+    ReachesBroker(ClientId),
     /// A client ends its work on a message, or its wait to try again.
     ClientDue(ClientId),
     DiskWritten,
@@ -90,7 +94,10 @@ enum Event {
 
 struct Simulation<'a> {
     plan: &'a Plan<'a>,
-    broker: &'a BrokerSettings,
+    /// A copy, which is one load nearer than the plan's.
+    broker: BrokerSettings,
+    /// `None` where every message goes to the one destination, and `routes` never changes.
+    router: Option<&'a Topology>,
     now: SimTime,
     end: SimTime,
     events: EventQueue<Event>,
@@ -119,7 +126,7 @@ struct Simulation<'a> {
     retry_scheduled: bool,
     destinations: Vec<Destination>,
     mailboxes: Mailboxes,
-    network: VecDeque<Packet>,
+    network: Network,
     teams: Vec<Team<'a>>,
     clients: Vec<Client>,
 
@@ -137,8 +144,12 @@ impl Simulation<'_> {
             self.now = at;
             match event {
                 Event::MessageDue(producer) => self.on_message_due(producer, limit),
-                Event::StepDone(thread) => self.on_step_done(thread),
-                Event::Packet => self.on_packet(),
+                Event::ReceiverDone(connection) => self.on_step_done(Role::Receiver(connection)),
+                Event::WorkerDone(destination) => self.on_step_done(Role::Worker(destination)),
+                Event::SenderDone(client) => self.on_step_done(Role::Sender(client)),
+                Event::ListenerDone(client) => self.on_step_done(Role::Listener(client)),
+                Event::ReachesClient(client) => self.on_reaching_client(client),
+                Event::ReachesBroker(client) => self.on_reaching_broker(client),
                 Event::ClientDue(client) => self.on_client_due(client),
                 Event::DiskWritten => self.on_disk_written(),
                 Event::Confirmed(connection) => self.on_confirmed(connection),

@@ -1,5 +1,7 @@
 //! Between the broker and a client: the connection's two threads, and the delay on the wire.
 
+use std::collections::VecDeque;
+
 use super::threads::Cause;
 use super::{Event, Simulation};
 use crate::broker::ids::{ClientId, ProducerId};
@@ -7,10 +9,11 @@ use crate::broker::moves::Delivery;
 use crate::broker::scheduler::Role;
 use crate::engine::Span;
 
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Packet {
-    ToClient(ClientId, Delivery),
-    ToBroker(ClientId, Incoming),
+/// What is on the wire, oldest first. All take equally long, so none overtakes another.
+#[derive(Default)]
+pub(super) struct Network {
+    to_clients: VecDeque<Delivery>,
+    pub to_broker: VecDeque<Incoming>,
 }
 
 /// What a client tells the broker.
@@ -47,7 +50,9 @@ impl Simulation<'_> {
         if self.broker.network_delay.is_zero() {
             self.receive_delivery(client, delivery);
         } else {
-            self.put_on_wire(Packet::ToClient(client, delivery));
+            self.network.to_clients.push_back(delivery);
+            self.events
+                .schedule(self.now + self.broker.network_delay, Event::ReachesClient(client));
         }
     }
 
@@ -56,21 +61,20 @@ impl Simulation<'_> {
         if self.broker.network_delay.is_zero() {
             self.reach_broker(client, incoming);
         } else {
-            self.put_on_wire(Packet::ToBroker(client, incoming));
+            self.network.to_broker.push_back(incoming);
+            self.events
+                .schedule(self.now + self.broker.network_delay, Event::ReachesBroker(client));
         }
     }
 
-    #[inline(always)]
-    fn put_on_wire(&mut self, packet: Packet) {
-        self.network.push_back(packet);
-        self.events.schedule(self.now + self.broker.network_delay, Event::Packet);
+    pub(super) fn on_reaching_client(&mut self, client: ClientId) {
+        let delivery = self.network.to_clients.pop_front().expect("each packet has one event");
+        self.receive_delivery(client, delivery);
     }
 
-    pub(super) fn on_packet(&mut self) {
-        match self.network.pop_front().expect("each packet has one event") {
-            Packet::ToClient(client, delivery) => self.receive_delivery(client, delivery),
-            Packet::ToBroker(client, incoming) => self.reach_broker(client, incoming),
-        }
+    pub(super) fn on_reaching_broker(&mut self, client: ClientId) {
+        let incoming = self.network.to_broker.pop_front().expect("each packet has one event");
+        self.reach_broker(client, incoming);
     }
 
     #[inline(always)]

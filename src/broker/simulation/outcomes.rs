@@ -1,7 +1,8 @@
 //! The accounts of a message's life: it is enqueued once, meets one fate, and is released once.
 
-use super::destinations::Channel;
+use super::destinations::{Channel, Destination};
 use super::{Event, Simulation};
+use crate::broker::audience::Audience;
 use crate::broker::evidence::Mishap;
 use crate::broker::ids::{DestinationId, MessageId};
 use crate::broker::message::Stage;
@@ -13,18 +14,13 @@ use crate::scenario::Expired;
 pub(super) type Tickets = Pool<u32>;
 
 impl Simulation<'_> {
+    /// `tally` is the destination's position in the cast.
     #[inline(always)]
-    pub(super) fn count_enqueued(&mut self, destination: DestinationId, message: MessageId) {
-        let audience = self.messages.audience(message);
-        self.recorder.enqueued(
-            self.now,
-            self.destinations[destination].tally,
-            self.messages[message].is_reply,
-        );
+    pub(super) fn count_enqueued(&mut self, tally: usize, id: MessageId) {
+        let (message, audience) = self.messages.with_audience(id);
+        self.recorder.enqueued(self.now, tally, message.is_reply);
         self.recorder.wanted(self.now, &audience.consumers);
-        for &team in &audience.teams {
-            self.teams[team].load.flow.wanted += 1;
-        }
+        audience.unfinished += 1;
     }
 
     /// Counts the copies of a topic's message that subscribers would have got, had they not been offline.
@@ -43,45 +39,57 @@ impl Simulation<'_> {
         }
     }
 
+    /// A message meets its fate without being worked on.
+    #[inline(never)]
+    pub(super) fn lose(&mut self, message: MessageId, fate: Fate) {
+        for &team in &self.messages.audience(message).teams {
+            self.teams[team].lost += 1;
+        }
+        self.conclude(message, fate);
+    }
+
     /// A message meets its fate, at a client or in the broker.
     #[inline(always)]
-    pub(super) fn conclude(&mut self, message: MessageId, fate: Fate) {
-        let audience = self.messages.audience(message);
-        let destination = audience.destination;
-        self.recorder.concluded(
-            self.now,
-            self.destinations[destination].tally,
-            &audience.consumers,
-            fate,
-        );
-        if fate != Fate::Consumed {
-            self.mourn(destination, message, fate);
+    pub(super) fn conclude(&mut self, id: MessageId, fate: Fate) {
+        let (message, audience) = self.messages.with_audience(id);
+        let (destination, is_released) = (audience.destination, message.stage == Stage::Released);
+        if !is_released {
+            message.stage = Stage::Concluded;
         }
-        match self.messages[message].stage {
-            Stage::Released => self.discard(message),
-            _ => self.messages[message].stage = Stage::Concluded,
+        let tally = self.destinations[destination].tally;
+        self.recorder.concluded(self.now, tally, &audience.consumers, fate);
+        audience.unfinished -= 1;
+        if fate != Fate::Consumed {
+            self.mourn(destination, id, fate);
+        }
+        if is_released {
+            self.discard(id);
         }
     }
 
-    /// The broker lets go of a message.
+    /// The broker lets go of a message. Returns its destination and its size.
     #[inline(always)]
-    pub(super) fn release(&mut self, id: DestinationId, message: MessageId) {
-        let destination = &self.destinations[id];
-        self.recorder.dequeued(self.now, destination.tally);
-        if let Channel::Queue(_) = destination.channel {
-            let message = &mut self.messages[message];
-            self.memory.unload(id, message);
-            if message.persistent {
-                self.memory.erase(message.bytes);
-            }
-        } else if let Some(body) = self.messages.extras(message).and_then(|extras| extras.body) {
-            self.memory.let_go_of_body(id, body);
+    pub(super) fn release(&mut self, id: MessageId) -> (DestinationId, u32) {
+        let (message, &mut Audience { destination, .. }) = self.messages.with_audience(id);
+        let (bytes, is_concluded) = (message.bytes, message.stage == Stage::Concluded);
+        if !is_concluded {
+            message.stage = Stage::Released;
         }
-        match self.messages[message].stage {
-            Stage::Concluded => self.discard(message),
-            _ => self.messages[message].stage = Stage::Released,
+        let Destination { tally, ref channel, .. } = self.destinations[destination];
+        if let Channel::Queue(_) = channel {
+            if message.persistent {
+                self.memory.erase(bytes);
+            }
+            self.memory.unload(destination, message);
+        } else if let Some(body) = self.messages.extras(id).and_then(|extras| extras.body) {
+            self.memory.let_go_of_body(destination, body);
+        }
+        self.recorder.dequeued(self.now, tally);
+        if is_concluded {
+            self.discard(id);
         }
         self.retry_blocked_soon();
+        (destination, bytes)
     }
 
     /// Forgets a message. Only now may a closed loop send another, so that acknowledgements that the
@@ -96,9 +104,8 @@ impl Simulation<'_> {
     #[inline]
     pub(super) fn settle_losses(&mut self) {
         while let Some((message, fate)) = self.losses.pop() {
-            let destination = self.messages.audience(message).destination;
-            self.conclude(message, fate);
-            self.release(destination, message);
+            self.lose(message, fate);
+            self.release(message);
         }
     }
 

@@ -21,8 +21,8 @@ impl Simulation<'_> {
     pub(super) fn route(&mut self, id: ProducerId) -> u32 {
         self.count_against_limits();
         self.recorder.produced(id.index());
-        let rules =
-            self.plan.topology.route(&self.producers[id].stream.message().values, &mut self.routes);
+        let Some(router) = self.router else { return 0 };
+        let rules = router.route(&self.producers[id].stream.message().values, &mut self.routes);
         if self.plan.design.routing == Routing::Broker { rules } else { 0 }
     }
 

@@ -94,16 +94,10 @@ impl Simulation<'_> {
         self.set_timer(id, self.now);
     }
 
-    /// Moves the clock on to each message that is the very next thing to happen, up to `limit`.
     #[inline(always)]
     pub(super) fn on_message_due(&mut self, id: ProducerId, limit: SimTime) {
         self.producers[id].timer_is_set = false;
-        while let Some(arrives) = self.send_until_now(id) {
-            if arrives > limit || !self.events.would_be_next(arrives) {
-                return self.set_timer(id, arrives);
-            }
-            self.now = arrives;
-        }
+        self.send_until(id, limit);
     }
 
     /// A message of a closed loop has finished, so another may go.
@@ -154,17 +148,23 @@ impl Simulation<'_> {
     #[inline(always)]
     pub(super) fn peek(&mut self, id: ProducerId) -> Option<SimTime> {
         let producer = &mut self.producers[id];
-        if producer.next.is_none() {
-            let next = match &mut producer.turns {
-                None => producer.stream.advance(),
-                Some(turns) => producer.stream.advance_at(turns.pop_front()?),
-            };
-            match next {
-                Ok(next) => producer.next = next,
-                Err(error) => self.fail(error),
+        if producer.next.is_some() {
+            return producer.next;
+        }
+        let next = match &mut producer.turns {
+            None => producer.stream.advance(),
+            Some(turns) => producer.stream.advance_at(turns.pop_front()?),
+        };
+        match next {
+            Ok(next) => {
+                producer.next = next;
+                next
+            }
+            Err(error) => {
+                self.fail(error);
+                None
             }
         }
-        self.producers[id].next
     }
 
     /// Gives up on the message that [`Self::peek`] showed.
@@ -174,22 +174,22 @@ impl Simulation<'_> {
 
     #[inline(never)]
     pub(super) fn send_due_messages(&mut self, id: ProducerId) {
-        if let Some(arrives) = self.send_until_now(id) {
-            self.set_timer(id, arrives);
-        }
+        self.send_until(id, self.now);
     }
 
-    /// Returns when the next message reaches the broker, if it waits for nothing but that.
+    /// Moves the clock on to each message that is the very next thing to happen, up to `limit`.
     #[inline(always)]
-    fn send_until_now(&mut self, id: ProducerId) -> Option<SimTime> {
-        loop {
-            let sent = self.peek(id)?;
+    fn send_until(&mut self, id: ProducerId, limit: SimTime) {
+        while let Some(sent) = self.peek(id) {
             let arrives = sent + self.broker.network_delay;
             if arrives > self.now {
-                return Some(arrives);
+                if arrives > limit || !self.events.would_be_next(arrives) {
+                    return self.set_timer(id, arrives);
+                }
+                self.now = arrives;
             }
             if self.producers[id].idle.is_empty() || self.error.is_some() {
-                return None;
+                return;
             }
             self.send(id, sent);
         }

@@ -245,7 +245,7 @@ impl Simulation<'_> {
     /// All temporary queues share the last tally.
     fn add_reply_queue(&mut self) -> DestinationId {
         let tally = self.destinations.len().min(self.plan.cast.destinations.len() - 1);
-        self.add_destination(Kind::Queue, &self.broker.destination, tally)
+        self.add_destination(Kind::Queue, &self.plan.design.broker.destination, tally)
     }
 
     fn make_temporary_queue(&mut self, client: ClientId) -> Mailbox {

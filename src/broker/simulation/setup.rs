@@ -1,7 +1,5 @@
 //! Builds the broker and its clients from a plan.
 
-use std::collections::VecDeque;
-
 use super::connections::Connection;
 use super::consumers::{Client, Team};
 use super::destinations::{Channel, Destination};
@@ -29,7 +27,8 @@ impl<'a> Simulation<'a> {
         let broker = &plan.design.broker;
         let mut simulation = Self {
             plan,
-            broker,
+            broker: broker.clone(),
+            router: Some(&plan.topology).filter(|topology| topology.routes()),
             now: SimTime::START,
             end: SimTime::START + plan.duration,
             events: Default::default(),
@@ -52,10 +51,10 @@ impl<'a> Simulation<'a> {
             retry_scheduled: false,
             destinations: Vec::new(),
             mailboxes: Default::default(),
-            network: VecDeque::new(),
+            network: Default::default(),
             teams: Vec::new(),
             clients: Vec::new(),
-            routes: Vec::new(),
+            routes: vec![0],
             copies: Vec::new(),
             losses: Vec::new(),
         };
@@ -72,7 +71,8 @@ impl<'a> Simulation<'a> {
         for producer in 0..self.producers.len() {
             self.load_backlog(producer.into());
         }
-        self.teams.iter_mut().for_each(|team| team.last_rest.1 = team.load.flow);
+        let flows = self.flows();
+        self.teams.iter_mut().zip(flows).for_each(|(team, flow)| team.last_rest.1 = flow);
         self.halted = false;
         for destination in 0..self.destinations.len() {
             self.wake_worker(destination.into());
@@ -93,11 +93,15 @@ impl<'a> Simulation<'a> {
                     consumer: index,
                     settings: consumer,
                     clients: first..self.clients.len(),
+                    service: &self.plan.service_times[index],
+                    ack: consumer.ack,
                     draws: GroupDraws::new(seed, &group.name),
                     can_fail: consumer.failure_rate > 0.0
                         || consumer.fails.is_some()
                         || !consumer.failing.is_empty(),
                     load: Load::default(),
+                    finished: 0,
+                    lost: 0,
                     last_rest: Default::default(),
                 });
             }

@@ -122,13 +122,14 @@ impl Simulation<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn on_step_done(&mut self, thread: ThreadId) {
-        match self.scheduler.role(thread) {
-            role @ Role::Receiver(_) => self.end_step(thread, role),
-            role @ Role::Worker(_) => self.end_step(thread, role),
-            role @ Role::Sender(_) => self.end_step(thread, role),
-            role @ Role::Listener(_) => self.end_step(thread, role),
-        }
+    pub(super) fn on_step_done(&mut self, role: Role) {
+        let thread = match role {
+            Role::Receiver(connection) => self.connections[connection].receiver,
+            Role::Worker(destination) => self.destinations[destination].worker.expect("it has run"),
+            Role::Sender(client) => self.clients[client].sender,
+            Role::Listener(client) => self.clients[client].listener,
+        };
+        self.end_step(thread, role);
     }
 
     /// Compiled once for each role, like [`Self::wake`].
@@ -186,7 +187,13 @@ impl Simulation<'_> {
         }
         if !cost.is_zero() {
             self.processor.bucket_busy += cost;
-            self.events.schedule(self.now + cost, Event::StepDone(grant.thread));
+            let done = match role {
+                Role::Receiver(connection) => Event::ReceiverDone(connection),
+                Role::Worker(destination) => Event::WorkerDone(destination),
+                Role::Sender(client) => Event::SenderDone(client),
+                Role::Listener(client) => Event::ListenerDone(client),
+            };
+            self.events.schedule(self.now + cost, done);
         }
         !cost.is_zero()
     }
