@@ -199,6 +199,7 @@ impl<'a> Simulation<'a> {
         };
         let is_free = self.processor.workers_are_free && worker.is_some();
         if is_free
+            && !self.halted
             && let Some((message, evaluations)) =
                 queue.acknowledge_and_refill(seat, bytes, self.now, &mut self.messages)
         {
