@@ -133,6 +133,28 @@ fn persistent_sends_wait_for_the_disk_and_share_a_write() {
     assert_near(&shared, "throughput_per_s", 400.0, 2.0);
 }
 
+const COPIES: &str = r#"
+duration = "10s"
+broker = { profile = "ideal", disk_write = "10ms" }
+producer = [{ name = "p", rate = "2000/s", arrivals = "constant", persistent = true, properties.k = 1 }]
+consumer = [{ name = "c", each = { n = [1, 2, 3, 4] }, selector = "k > 0 OR k = {n}" }]
+design = [{ name = "d", layout = "per-consumer", fan_out = true }]
+"#;
+
+#[test]
+fn a_producer_that_fans_out_waits_for_the_disk_once_for_each_copy() {
+    // A write takes 10 ms, and carries one copy or all four.
+    assert_near(&design(COPIES, &["design.d.routing=producer"]), "throughput_per_s", 100.0, 0.5);
+    assert_near(&design(COPIES, &["design.d.routing=broker"]), "throughput_per_s", 400.0, 0.5);
+}
+
+#[test]
+fn a_message_that_its_producer_cannot_route_costs_the_broker_nothing() {
+    let unwanted = ["producer.p.properties.k=0", "broker.cost.context_switch=10us"];
+    let unrouted = design(COPIES, &[&unwanted[..], &["design.d.routing=producer"]].concat());
+    assert_counts(&unrouted, &[("messages.unrouted", 20_000), ("broker.context_switches", 0)]);
+}
+
 /// Two queues that nobody reads get 1 KiB every 10 ms each, beside one that is healthy.
 const NEIGHBOURS: &str = r#"
 duration = "10s"

@@ -49,10 +49,8 @@ impl Simulation<'_> {
     }
 
     fn land_message(&mut self, id: ConnectionId) {
-        if self.connections[id].has_unread() {
+        if self.connections[id].has_unread() || self.connections[id].is_awaiting_disk() {
             self.admit(id);
-        } else if self.connections[id].is_awaiting_disk() {
-            self.free_connection(id);
         }
     }
 

@@ -4,6 +4,7 @@ use super::threads::Cause;
 use super::{Event, Simulation};
 use crate::broker::evidence::Mishap;
 use crate::broker::ids::{ConnectionId, MessageId, ProducerId, ThreadId};
+use crate::broker::scheduler::Role;
 use crate::engine::{SimTime, Span};
 use crate::scenario::WhenFull;
 
@@ -16,6 +17,7 @@ pub(super) struct Connection {
     /// The rules that a router in the broker evaluates for it.
     rules: u32,
     has_entered: bool,
+    was_refused: bool,
     awaits_disk: bool,
     sends_wait_for_disk: bool,
 }
@@ -48,6 +50,7 @@ impl Connection {
             parcel,
             rules: 0,
             has_entered: false,
+            was_refused: false,
             awaits_disk: false,
             sends_wait_for_disk: false,
         }
@@ -56,7 +59,12 @@ impl Connection {
     /// Its parcel has been packed, and has reached the broker.
     pub fn fill(&mut self, rules: u32) {
         self.rules = rules;
-        (self.state, self.has_entered, self.awaits_disk) = (State::Unread, false, false);
+        (self.state, self.has_entered, self.was_refused) = (State::Unread, false, false);
+    }
+
+    /// Whether the producer fans out by itself, with one send for each message of the parcel.
+    fn sends_each(&self) -> bool {
+        self.rules == 0
     }
 
     pub fn has_unread(&self) -> bool {
@@ -83,24 +91,41 @@ impl Connection {
 }
 
 impl Simulation<'_> {
+    /// Has the broker take in what has arrived on a connection.
+    #[inline(always)]
+    pub(super) fn read_connection(&mut self, id: ConnectionId) {
+        let Connection { receiver, rules, ref parcel, .. } = self.connections[id];
+        // A producer does not send a message for which it finds no destination.
+        let is_unsent = parcel.is_empty() && self.connections[id].sends_each();
+        if self.processor.receivers_are_free || self.halted || is_unsent {
+            self.processor.evaluations += u64::from(rules);
+            self.admit(id);
+        } else {
+            self.wake(receiver, Role::Receiver(id));
+        }
+    }
+
     pub(super) fn begin_receiving(&mut self, id: ConnectionId) -> Option<Span> {
         let (connection, cost) = (&self.connections[id], &self.broker.cost);
         if !connection.has_unread() {
             return None;
         }
-        // A message that the producer finds no destination for is never sent.
-        let is_routed_here = connection.rules > 0;
-        let sends = connection.parcel.len().max(is_routed_here.into()) as u64;
-        let mut time = self.processor.charge(Cause::Receive, cost.receive * sends);
-        if is_routed_here {
+        let (mut sends, mut stored) = (0, 0);
+        for &message in connection.parcel.iter().rev() {
+            sends += 1;
+            stored += u64::from(self.needs_store(message));
+            if stored > 0 && connection.sends_each() {
+                break;
+            }
+        }
+        let mut time = self.processor.charge(Cause::Receive, cost.receive * sends.max(1));
+        if !connection.sends_each() {
             self.processor.evaluations += u64::from(connection.rules);
             time += self.processor.charge(Cause::Parse, cost.parse);
             time += self.processor.charge(Cause::Selector, cost.selector * connection.rules.into());
         }
-        let stored =
-            connection.parcel.iter().filter(|&&message| self.needs_store(message)).count() as u64;
         time += self.processor.charge(Cause::Persist, cost.persist * stored);
-        if self.producers[connection.producer].settings.reply.is_some() {
+        if self.producers[connection.producer].settings.reply.is_some() && !connection.has_entered {
             time += self.processor.charge(Cause::Lifecycle, self.cost_of_mailbox());
         }
         Some(time)
@@ -111,10 +136,10 @@ impl Simulation<'_> {
         self.send_due_messages(self.connections[id].producer);
     }
 
-    /// Enters the connection's message into its destinations, as far as their limits allow.
+    /// Enters the connection's message into its destinations, as far as their limits allow, and as
+    /// far as the first synchronous send.
     #[inline]
     pub(super) fn admit(&mut self, id: ConnectionId) {
-        let mut was_refused = false;
         while let Some(&message) = self.connections[id].parcel.last() {
             let (destination, needs_store) =
                 (self.messages.audience(message).destination, self.needs_store(message));
@@ -128,24 +153,33 @@ impl Simulation<'_> {
             let connection = &mut self.connections[id];
             connection.parcel.pop();
             if shortage.is_some() {
-                was_refused = true;
-                self.discard(message);
-            } else {
-                connection.has_entered = true;
-                connection.awaits_disk |= needs_store;
-                self.enqueue(destination, message);
+                self.refuse(id, message);
+                continue;
+            }
+            connection.has_entered = true;
+            connection.awaits_disk |= needs_store;
+            let is_synchronous = needs_store && connection.sends_each();
+            self.enqueue(destination, message);
+            if is_synchronous && !self.halted {
+                break;
             }
         }
-        if was_refused {
-            self.recorder.counts.rejected += 1.0;
-            self.note(Mishap::Rejected);
-        }
         self.end_blocking(id);
-        if self.connections[id].awaits_disk {
+        if std::mem::take(&mut self.connections[id].awaits_disk) {
             self.await_disk(id)
         } else {
             self.free_connection(id)
         }
+    }
+
+    /// It counts once, however many destinations refuse it.
+    #[cold]
+    fn refuse(&mut self, id: ConnectionId, message: MessageId) {
+        if !std::mem::replace(&mut self.connections[id].was_refused, true) {
+            self.recorder.counts.rejected += 1.0;
+            self.note(Mishap::Rejected);
+        }
+        self.discard(message);
     }
 
     #[inline(always)]
@@ -189,7 +223,8 @@ impl Simulation<'_> {
     }
 
     fn await_disk(&mut self, id: ConnectionId) {
-        if self.halted || (self.broker.disk_write + self.broker.network_delay).is_zero() {
+        let is_instant = (self.broker.disk_write + self.broker.network_delay).is_zero();
+        if self.halted || (is_instant && self.connections[id].parcel.is_empty()) {
             return self.free_connection(id);
         }
         let connection = &mut self.connections[id];
@@ -217,7 +252,13 @@ impl Simulation<'_> {
     }
 
     pub(super) fn on_confirmed(&mut self, id: ConnectionId) {
-        self.free_connection(id);
+        let connection = &mut self.connections[id];
+        if connection.parcel.is_empty() {
+            self.free_connection(id);
+        } else {
+            connection.state = State::Unread;
+            self.read_connection(id);
+        }
         self.send_due_messages(self.connections[id].producer);
     }
 }

@@ -9,7 +9,6 @@ use super::replies::Requests;
 use super::{Event, LAP, Simulation};
 use crate::Error;
 use crate::broker::ids::{ConnectionId, DestinationId, ProducerId};
-use crate::broker::scheduler::Role;
 use crate::engine::SimTime;
 use crate::scenario::{self, Source};
 use crate::workload::{ProducerKey, Stream};
@@ -222,11 +221,6 @@ impl Simulation<'_> {
         let connection = self.producers[id].idle.pop().expect("a connection is free");
         self.pack(connection, id, sent, false);
         self.connections[connection].fill(rules);
-        if self.processor.receivers_are_free || self.halted {
-            self.processor.evaluations += u64::from(rules);
-            self.admit(connection);
-        } else {
-            self.wake(self.connections[connection].receiver, Role::Receiver(connection));
-        }
+        self.read_connection(connection);
     }
 }
