@@ -33,11 +33,24 @@ const PLAIN: Experiment = Experiment {
 
 /// Places in [`EXPERIMENTS`].
 pub(super) const ONE_QUEUE: usize = 0;
+const MANY_SELECTORS: usize = 1;
 const ONE_TOPIC: usize = 2;
+const MANY_QUEUES: usize = 5;
 pub(super) const PERSISTENT: usize = 6;
 const ONE_AT_A_TIME: usize = 7;
 /// Played first and not counted, as a Java broker compiles its code while it runs.
-pub(super) const WARM_UP: [usize; 5] = [ONE_QUEUE, ONE_TOPIC, PERSISTENT, ONE_AT_A_TIME, ONE_QUEUE];
+pub(super) const WARM_UP: [usize; 10] = [
+    ONE_QUEUE,
+    ONE_TOPIC,
+    PERSISTENT,
+    ONE_AT_A_TIME,
+    MANY_SELECTORS,
+    MANY_QUEUES,
+    ONE_TOPIC,
+    ONE_QUEUE,
+    ONE_QUEUE,
+    ONE_QUEUE,
+];
 
 pub(super) static EXPERIMENTS: [Experiment; 10] = [
     PLAIN,

@@ -35,8 +35,7 @@ pub(super) fn fit(
     };
     let (mut point, mut errors, mut damping) = (start.to_vec(), model(start)?, 0.01);
     for _ in (0..STEPS).take_while(|_| Instant::now() < deadline) {
-        let (slopes, before) =
-            (slopes(model, &point, &errors, free, PROBE)?, misfit(&point, &errors));
+        let (slopes, before) = (slopes(model, &point, &errors, free)?, misfit(&point, &errors));
         for _ in 0..3 {
             let mut next = point.clone();
             for (&index, step) in free.iter().zip(step(&slopes, &errors, &offsets(&point), damping))
@@ -57,21 +56,20 @@ pub(super) fn fit(
     Ok(point)
 }
 
-/// For each free parameter, how each error changes with it over a step of `probe`.
-pub(super) fn slopes(
+/// For each free parameter, how each error changes with it over a step of [`PROBE`].
+fn slopes(
     model: &impl Model,
     point: &[f64],
     errors: &[f64],
     free: &[usize],
-    probe: f64,
 ) -> Result<Vec<Vec<f64>>> {
     let along = |&index: &usize| {
         let mut moved = point.to_vec();
-        moved[index] += probe;
+        moved[index] += PROBE;
         Ok(model(&moved)?
             .iter()
             .zip(errors)
-            .map(|(after, before)| (after - before) / probe)
+            .map(|(after, before)| (after - before) / PROBE)
             .collect())
     };
     free.par_iter().map(along).collect()

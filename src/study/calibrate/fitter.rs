@@ -12,7 +12,8 @@ use crate::{Result, format};
 
 /// How many deliveries the simulator makes to find the rate of an experiment.
 const SIMULATED_DELIVERIES: f64 = 3000.0;
-/// A cost counts as revealed if doubling it moves some rate by more than this, and than its noise.
+/// A cost counts as revealed if doubling it, or putting back the profile's, moves some rate by more
+/// than this, and than its noise.
 const LEAST_EFFECT: f64 = 0.1;
 
 /// A key of `[broker]`, and its value in a profile.
@@ -100,14 +101,23 @@ impl<'a> Fitter<'a> {
     fn best_point(&self, deadline: Instant) -> Result<(Vec<f64>, Vec<usize>)> {
         let (model, all) = (|point: &[f64]| self.errors(point), Vec::from_iter(0..GROUPS.len()));
         let mut point = fit::fit(&model, &self.first_guess()?, &all, deadline)?;
-        let doubling = 2_f64.ln();
-        let slopes = fit::slopes(&model, &point, &model(&point)?, &all, doubling)?;
-        let stands_out = |(slope, seen): (&f64, &Observation)| {
-            slope.abs() * doubling > LEAST_EFFECT.max(seen.spread / 2.0)
-        };
-        let (revealed, hidden): (Vec<_>, Vec<_>) = all
-            .iter()
-            .partition(|&&group| slopes[group].iter().zip(self.observations).any(stands_out));
+        let (errors, mut revealed, mut hidden) = (model(&point)?, Vec::new(), Vec::new());
+        for group in all {
+            let matters = |ratio: f64| -> Result<bool> {
+                let mut moved = point.clone();
+                moved[group] = ratio;
+                let changes = model(&moved)?.into_iter().zip(&errors).map(|(a, b)| (a - b).abs());
+                Ok(changes
+                    .zip(self.observations)
+                    .any(|(change, seen)| change > LEAST_EFFECT.max(seen.spread / 2.0)))
+            };
+            // Twice nearly nothing changes nothing, yet the rates may rule out the profile's value.
+            if matters(point[group] + 2_f64.ln())? || matters(0.0)? {
+                revealed.push(group);
+            } else {
+                hidden.push(group);
+            }
+        }
         if !hidden.is_empty() {
             hidden.into_iter().for_each(|group| point[group] = 0.0);
             point = fit::fit(&model, &point, &revealed, deadline)?;
@@ -195,27 +205,40 @@ fn rounded(span: Span) -> Span {
 mod tests {
     use super::*;
 
-    #[test]
-    fn the_rates_of_a_simulated_broker_give_back_its_costs() {
-        let settings = Settings { duration: Span::from_millis(1000), rounds: 1, cores: 2 };
-        let truth = [3.0, 2.0, 5.0, 4.0, 1.5, 6.0, 2.0].map(f64::ln);
-        let progress = Progress::default();
+    const SETTINGS: Settings = Settings { duration: Span::from_millis(1000), rounds: 1, cores: 2 };
+
+    /// The fit to a simulated broker whose costs are these multiples of the profile's, and those costs.
+    fn fit_to(multiples: [f64; GROUPS.len()]) -> (Calibration, Vec<String>) {
+        let (truth, progress) = (multiples.map(f64::ln), Progress::default());
         let mut seen: Vec<_> =
             EXPERIMENTS.iter().map(|_| Observation { rate: 8000.0, spread: 0.0 }).collect();
         for index in 0..seen.len() {
             seen[index].rate =
-                Fitter::new(&settings, &seen, &progress).unwrap().predict(&truth, index).unwrap();
+                Fitter::new(&SETTINGS, &seen, &progress).unwrap().predict(&truth, index).unwrap();
         }
-        let fitter = Fitter::new(&settings, &seen, &progress).unwrap();
+        let fitter = Fitter::new(&SETTINGS, &seen, &progress).unwrap();
         let calibration =
             fitter.conclude(Instant::now() + std::time::Duration::from_secs(3600)).unwrap();
+        (calibration, fitter.values(&truth).map(|(_, _, value)| value).collect())
+    }
+
+    #[test]
+    fn a_cost_that_is_nearly_nothing_is_not_put_back_to_the_profiles() {
+        let (calibration, _) = fit_to([3.0, 2.0, 5.0, 4.0, 1.5, 6.0, 0.02]);
+        let delay = calibration.costs.iter().find(|cost| cost.key == "network_delay").unwrap();
+        assert!(delay.fitted && calibration.fit_error < 0.1, "{}", serde_json::json!(calibration));
+    }
+
+    #[test]
+    fn the_rates_of_a_simulated_broker_give_back_its_costs() {
+        let (calibration, truth) = fit_to([3.0, 2.0, 5.0, 4.0, 1.5, 6.0, 2.0]);
         assert!(
             calibration.fit_error < 0.05 && calibration.check_error < 0.1,
             "{}",
             serde_json::json!(calibration)
         );
         let nanos = |text: &str| crate::scenario::Quantity::Duration.parse(text).unwrap();
-        for (cost, (_, key, value)) in calibration.costs.iter().zip(fitter.values(&truth)) {
+        for (cost @ &Cost { key, .. }, value) in calibration.costs.iter().zip(truth) {
             if ["cost.topic_selector", "cost.persist"].contains(&key) {
                 assert!(
                     cost.fitted && (nanos(&cost.value) / nanos(&value) - 1.0).abs() < 0.25,
