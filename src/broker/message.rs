@@ -119,8 +119,7 @@ impl Messages {
 
     #[inline]
     pub fn audience_mut(&mut self, id: MessageId) -> &mut Audience {
-        let audience = self[id].audience;
-        &mut self.audiences[audience]
+        self.with_audience(id).1
     }
 
     #[inline(always)]
