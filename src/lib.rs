@@ -49,6 +49,7 @@ mod metrics;
 mod report;
 mod scenario;
 mod selector;
+mod sim;
 mod starter;
 mod study;
 #[cfg(test)]

@@ -19,7 +19,7 @@ pub(crate) struct Evidence {
     pub stalls: BTreeMap<usize, Stall>,
     /// By destination: when the oldest zombie that is left was sent.
     pub oldest_zombies: BTreeMap<usize, SimTime>,
-    pub firsts: BTreeMap<Mishap, SimTime>,
+    pub firsts: BTreeMap<Incident, SimTime>,
     /// One for each group of each consumer, in order.
     pub loads: Vec<Load>,
     /// Destinations that `max_threads` left without a worker.
@@ -89,7 +89,7 @@ pub(crate) struct Stall {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Mishap {
+pub(crate) enum Incident {
     Unrouted,
     Rejected,
     Expired,

@@ -5,6 +5,7 @@
 
 mod audience;
 mod backlog;
+mod dispatch;
 mod evidence;
 mod ids;
 mod memory;
@@ -19,6 +20,7 @@ mod scheduler;
 mod simulation;
 mod topic;
 
+pub(crate) use dispatch::{QueueModel, queue_model};
 pub(crate) use evidence::*;
 pub(crate) use memory::Shortage;
 pub(crate) use plan::Plan;

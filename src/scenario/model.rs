@@ -270,7 +270,7 @@ pub(crate) enum Values {
 pub(crate) struct Consumer {
     pub name: String,
     /// One, or one for each value of `each`.
-    pub groups: Vec<Group>,
+    pub groups: Vec<ConsumerGroup>,
     /// Instances in each group.
     pub count: u32,
     pub service: Service,
@@ -302,7 +302,7 @@ impl Consumer {
 
 /// Instances that share a selector.
 #[derive(Clone, Debug)]
-pub(crate) struct Group {
+pub(crate) struct ConsumerGroup {
     /// The consumer's name, with the value of `each` if there is one: `tenants-7`.
     pub name: String,
     pub selector: Option<Selector>,

@@ -3,11 +3,11 @@
 use serde_json::Value as Json;
 
 use super::floor::{Floor, Scope, Statistic};
-use crate::broker::Plan;
 use crate::metrics::{
     ConsumerResult, DesignResult, DestinationResult, ObjectiveResult, ProducerResult, ReplyResult,
 };
 use crate::scenario::{Objective, key_path, nearest, suggestion};
+use crate::sim::Plan;
 use crate::{Error, Result, format};
 
 /// A mean or a maximum has no share that may be late, so it is allowed that of a p99.

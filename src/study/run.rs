@@ -9,10 +9,10 @@ use rayon::prelude::*;
 
 use super::diagnose::diagnose;
 use super::{Progress, objectives, stability, verdict};
-use crate::broker::{Evidence, Plan, Replication, simulate};
 use crate::engine::Seed;
 use crate::metrics::{DesignResult, RunResult, Summary};
 use crate::scenario::Scenario;
+use crate::sim::{Evidence, Plan, Replication, simulate};
 use crate::workload::TraceCache;
 use crate::{Error, Result};
 

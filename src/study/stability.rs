@@ -1,10 +1,10 @@
 //! Whether a backlog keeps growing, as against swinging, draining or standing at a bound.
 
-use crate::broker::Plan;
 use crate::engine::{SimTime, Span};
 use crate::format;
 use crate::metrics::{DesignResult, slope};
 use crate::scenario::{Matching, Source};
+use crate::sim::Plan;
 
 /// A backlog that gains fewer messages than this is not worth an alarm.
 const LEAST_GROWTH: f64 = 10.0;

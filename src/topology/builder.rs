@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Destination, Reader};
-use crate::scenario::{Design, Group, Limits};
+use crate::scenario::{ConsumerGroup, Design, Limits};
 use crate::selector::Selector;
 use crate::{Error, Result};
 
@@ -26,7 +26,7 @@ impl<'a> Builder<'a> {
     }
 
     /// In the order in which they subscribe.
-    pub fn groups(&self) -> impl Iterator<Item = (GroupId, &'a Group)> + use<'a> {
+    pub fn groups(&self) -> impl Iterator<Item = (GroupId, &'a ConsumerGroup)> + use<'a> {
         let design = self.design;
         (0..design.consumers.len()).flat_map(move |consumer| groups_of(design, consumer))
     }
@@ -34,7 +34,7 @@ impl<'a> Builder<'a> {
     pub fn groups_of(
         &self,
         consumer: usize,
-    ) -> impl Iterator<Item = (GroupId, &'a Group)> + use<'a> {
+    ) -> impl Iterator<Item = (GroupId, &'a ConsumerGroup)> + use<'a> {
         groups_of(self.design, consumer)
     }
 
@@ -93,7 +93,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn groups_of(design: &Design, consumer: usize) -> impl Iterator<Item = (GroupId, &Group)> {
+fn groups_of(design: &Design, consumer: usize) -> impl Iterator<Item = (GroupId, &ConsumerGroup)> {
     let groups = design.consumers[consumer].groups.iter().enumerate();
     groups.map(move |(index, group)| (GroupId { consumer, group: index }, group))
 }

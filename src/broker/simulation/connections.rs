@@ -2,7 +2,7 @@
 
 use super::threads::Cause;
 use super::{Event, Simulation};
-use crate::broker::evidence::Mishap;
+use crate::broker::evidence::Incident;
 use crate::broker::ids::{ConnectionId, MessageId, ProducerId, ThreadId};
 use crate::broker::scheduler::Role;
 use crate::engine::{SimTime, Span};
@@ -177,7 +177,7 @@ impl Simulation<'_> {
     fn refuse(&mut self, id: ConnectionId, message: MessageId) {
         if !std::mem::replace(&mut self.connections[id].was_refused, true) {
             self.recorder.counts.rejected += 1.0;
-            self.note(Mishap::Rejected);
+            self.note(Incident::Rejected);
         }
         self.discard(message);
     }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::network::Incoming;
 use super::{Event, LAP, Simulation};
-use crate::broker::evidence::{Flow, Load, Mishap};
+use crate::broker::evidence::{Flow, Incident, Load};
 use crate::broker::ids::{ClientId, DestinationId, MessageId, SeatId, TeamId, ThreadId};
 use crate::broker::moves::Delivery;
 use crate::broker::plan::ServiceTime;
@@ -251,7 +251,7 @@ impl Simulation<'_> {
             let until = self.now + settings.delay_before_redelivery(job.redeliveries);
             let counted = self.occupy(id, Job { waiting: true, until, ..job });
             self.teams[team].load.redelivery_waits += counted;
-            self.note(Mishap::Redelivered);
+            self.note(Incident::Redelivered);
         }
     }
 

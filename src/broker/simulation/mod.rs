@@ -29,7 +29,7 @@ use replies::Mailboxes;
 use threads::Processor;
 use timetable::Appointment;
 
-use super::evidence::{Evidence, Mishap};
+use super::evidence::{Evidence, Incident};
 use super::ids::{ClientId, ConnectionId, DestinationId, MessageId, ProducerId};
 use super::memory::Memory;
 use super::message::Messages;
@@ -167,8 +167,8 @@ impl Simulation<'_> {
         self.error.get_or_insert(error);
     }
 
-    fn note(&mut self, mishap: Mishap) {
-        self.evidence.firsts.entry(mishap).or_insert(self.now);
+    fn note(&mut self, incident: Incident) {
+        self.evidence.firsts.entry(incident).or_insert(self.now);
     }
 
     /// Counts one more message, copy, redelivery or sweep against the scenario's limits.

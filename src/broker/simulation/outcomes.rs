@@ -3,7 +3,7 @@
 use super::destinations::{Channel, Destination};
 use super::{Event, Simulation};
 use crate::broker::audience::Audience;
-use crate::broker::evidence::Mishap;
+use crate::broker::evidence::Incident;
 use crate::broker::ids::{DestinationId, MessageId};
 use crate::broker::message::Stage;
 use crate::broker::pool::Pool;
@@ -35,7 +35,7 @@ impl Simulation<'_> {
         let copies: u32 = missed.map(|it| if it.shared { 1 } else { it.count }).sum();
         if copies > 0 {
             self.recorder.counts.missed += f64::from(copies);
-            self.note(Mishap::Missed);
+            self.note(Incident::Missed);
         }
     }
 
@@ -120,12 +120,12 @@ impl Simulation<'_> {
     #[cold]
     fn mourn(&mut self, destination: DestinationId, id: MessageId, fate: Fate) {
         let (settings, message) = (self.settings(destination), self.messages[id]);
-        let (mishap, dead_letter) = match fate {
-            Fate::Expired => (Mishap::Expired, settings.expired == Expired::DeadLetter),
-            Fate::DeadLettered => (Mishap::DeadLettered, true),
-            Fate::Dropped | Fate::Consumed => (Mishap::Dropped, false),
+        let (incident, dead_letter) = match fate {
+            Fate::Expired => (Incident::Expired, settings.expired == Expired::DeadLetter),
+            Fate::DeadLettered => (Incident::DeadLettered, true),
+            Fate::Dropped | Fate::Consumed => (Incident::Dropped, false),
         };
-        self.note(mishap);
+        self.note(incident);
         if dead_letter && (message.persistent || settings.dead_letter_non_persistent) {
             self.memory.add_dead_letter(&message);
         }

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use rustc_hash::FxBuildHasher;
 
 use super::Simulation;
-use crate::broker::evidence::Mishap;
+use crate::broker::evidence::Incident;
 use crate::broker::ids::{ConnectionId, DestinationId, MessageId, ProducerId};
 use crate::broker::message::{Extras, Message, Stage};
 use crate::broker::plan::Plan;
@@ -108,7 +108,7 @@ impl Simulation<'_> {
     #[cold]
     fn lose_unrouted(&mut self, id: ProducerId, is_looped: bool) {
         self.recorder.counts.unrouted += 1.0;
-        self.note(Mishap::Unrouted);
+        self.note(Incident::Unrouted);
         if is_looped {
             self.close_loop(id, self.now);
         }

@@ -8,7 +8,7 @@ use super::destinations::Channel;
 use super::network::Incoming;
 use super::{Event, Simulation};
 use crate::broker::audience::Audience;
-use crate::broker::evidence::Mishap;
+use crate::broker::evidence::Incident;
 use crate::broker::ids::{AudienceId, ClientId, DestinationId, ProducerId, SeatId};
 use crate::broker::message::{Message, Stage};
 use crate::broker::moves::Delivery;
@@ -192,7 +192,7 @@ impl Simulation<'_> {
             match oldest.take() {
                 Some(request) => {
                     self.recorder.timed_out(id.index());
-                    self.note(Mishap::TimedOut);
+                    self.note(Incident::TimedOut);
                     self.close_request(id, request);
                 }
                 None => self.forget_ended_requests(id),
@@ -239,7 +239,7 @@ impl Simulation<'_> {
         self.recorder.enqueued(self.now, tally, true);
         self.recorder.concluded(self.now, tally, &[], Fate::Dropped);
         self.recorder.dequeued(self.now, tally);
-        self.note(Mishap::Dropped);
+        self.note(Incident::Dropped);
     }
 
     /// All temporary queues share the last tally.

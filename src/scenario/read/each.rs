@@ -9,7 +9,7 @@ use super::selector::filled_in;
 use crate::Result;
 use crate::scenario::field::{Field, Fields};
 use crate::scenario::suggest::suggestion;
-use crate::scenario::{Group, keys};
+use crate::scenario::{ConsumerGroup, keys};
 use crate::selector::{Dialect, Value};
 
 const MAX_KEYS: usize = 16;
@@ -65,7 +65,7 @@ impl<'a> Each<'a> {
         consumer: Fields,
         dialect: Dialect,
         budget: &mut Budget,
-    ) -> Result<Vec<Group>> {
+    ) -> Result<Vec<ConsumerGroup>> {
         let (name, selector) = (consumer.required("name")?, consumer.get("selector"));
         let pieces = selector.map_or(Ok(Vec::new()), |field| self.pieces(field))?;
         let culprit = consumer.get("each").unwrap_or(name);
@@ -81,7 +81,7 @@ impl<'a> Each<'a> {
                 text += &spelling;
             }
             let selector = selector.map_or(Ok(None), |field| filled_in(field, &text, dialect))?;
-            Ok(Group { name, selector })
+            Ok(ConsumerGroup { name, selector })
         };
         (0..self.len()).map(group).collect()
     }

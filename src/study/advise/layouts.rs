@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 use toml::{Table, Value};
 
 use super::sample::Sample;
-use crate::broker::Plan;
 use crate::scenario::{Consumer, Design, Kind, Replies, Scenario, ScenarioFile};
+use crate::sim::Plan;
 use crate::workload::TraceCache;
 use crate::{Result, format};
 

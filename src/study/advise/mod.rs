@@ -28,9 +28,9 @@ use self::requirements::{Requirements, unavoidable_loss};
 use self::sample::Sample;
 use self::search::Entry;
 use super::{Progress, plan_designs, run_planned};
-use crate::broker::Plan;
 use crate::metrics::RunResult;
 use crate::scenario::{Scenario, ScenarioFile};
+use crate::sim::Plan;
 use crate::workload::TraceCache;
 use crate::{Result, format};
 

@@ -1,10 +1,10 @@
 //! What a design has to do. Objectives seldom mention every consumer, and the cheapest way to meet
 //! them would starve the rest, so every design must also keep up and keep its messages.
 
-use crate::broker::Plan;
 use crate::format;
 use crate::metrics::DesignResult;
 use crate::scenario::{Consumer, Kind, Scenario};
+use crate::sim::Plan;
 use crate::study::floor::Scope;
 use crate::study::objectives::{self, allows_loss, shed_share, times_off};
 use crate::study::stability::{coming_stall, instability};

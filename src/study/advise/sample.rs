@@ -8,10 +8,10 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
 use crate::Result;
-use crate::broker::Plan;
 use crate::engine::{Seed, SimTime};
 use crate::scenario::{Consumer, Kind, Scenario, Service};
 use crate::selector::{Schema, SelectorIndex, Slot, Value};
+use crate::sim::Plan;
 use crate::topology::Destination;
 use crate::workload::Sampler;
 

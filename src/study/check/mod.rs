@@ -26,11 +26,11 @@ mod zombies;
 pub(crate) use self::finding::*;
 use self::source::Source;
 use self::stage::Stage;
-use crate::broker::Plan;
 use crate::engine::Seed;
 use crate::scenario::Scenario;
 use crate::selector::reason::{TooHard, Usage};
 use crate::selector::{Schema, Selector};
+use crate::sim::Plan;
 use crate::{Error, Result};
 
 /// What exact reasoning may spend on one question, in edges of its diagrams.

@@ -5,10 +5,10 @@ use std::ops::Range;
 use indexmap::IndexMap;
 
 use super::source::Source;
-use crate::broker::Plan;
 use crate::engine::SimTime;
 use crate::scenario::{Kind, Layout};
 use crate::selector::{Selector, Value};
+use crate::sim::Plan;
 
 pub(super) struct Stage<'a> {
     pub name: &'a str,

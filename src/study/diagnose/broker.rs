@@ -1,10 +1,10 @@
 //! Troubles of the broker itself: processor time, memory, the store and threads.
 
 use super::{Case, listed};
-use crate::broker::{Bottleneck, Shortage, Sightings, Stall};
 use crate::engine::SimTime;
 use crate::format;
 use crate::metrics::{Diagnosis, DiagnosisKind};
+use crate::sim::{Bottleneck, Shortage, Sightings, Stall};
 
 /// Saturation for less of the run than this is a passing burst.
 const LEAST_SHARE: f64 = 0.05;

@@ -1,11 +1,11 @@
 //! Troubles of a consumer: too much work, work held in the wrong buffer, and failures.
 
 use super::Case;
-use crate::broker::{Evidence, Load, Mishap, Spell};
 use crate::engine::SimTime;
 use crate::format;
 use crate::metrics::{Diagnosis, DiagnosisKind};
 use crate::scenario::{Consumer, Kind};
+use crate::sim::{Evidence, Incident, Load, Spell};
 use crate::study::stability::consumer_falls_behind;
 
 /// A trouble that lasts for less of the run than this is a passing burst.
@@ -193,7 +193,7 @@ pub(super) fn prefetch_hogging(case: &Case<'_>) -> Vec<Diagnosis> {
 
 pub(super) fn redelivery(case: &Case<'_>) -> Vec<Diagnosis> {
     const LEAST_SHARE_HELD_UP: f64 = 0.01;
-    let Some(since) = case.first(Mishap::Redelivered) else { return Vec::new() };
+    let Some(since) = case.first(Incident::Redelivered) else { return Vec::new() };
     let mut diagnoses = Vec::new();
     for (index, (name, figures)) in case.result.consumers.iter().enumerate() {
         let waits = case

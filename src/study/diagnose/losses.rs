@@ -2,9 +2,9 @@
 
 use super::Case;
 use super::broker::{remedies_for, shortage};
-use crate::broker::Mishap;
 use crate::format;
 use crate::metrics::{Diagnosis, DiagnosisKind};
+use crate::sim::Incident;
 
 pub(super) fn message_loss(case: &Case<'_>) -> Vec<Diagnosis> {
     let counts = &case.result.messages;
@@ -15,14 +15,14 @@ pub(super) fn message_loss(case: &Case<'_>) -> Vec<Diagnosis> {
     let unrouted = if case.plan.design.fan_out { 0.0 } else { counts.unrouted };
     let losses = [
         (
-            Mishap::Rejected,
+            Incident::Rejected,
             "rejected",
             counts.rejected,
             refused.as_str(),
             stall.map(remedies_for).unwrap_or_default(),
         ),
         (
-            Mishap::Expired,
+            Incident::Expired,
             "expired",
             counts.expired,
             "expired unread",
@@ -31,7 +31,7 @@ pub(super) fn message_loss(case: &Case<'_>) -> Vec<Diagnosis> {
             ],
         ),
         (
-            Mishap::DeadLettered,
+            Incident::DeadLettered,
             "dead_lettered",
             counts.dead_lettered,
             "failed every delivery and were dead-lettered",
@@ -44,16 +44,16 @@ pub(super) fn message_loss(case: &Case<'_>) -> Vec<Diagnosis> {
                 "ActiveMQ keeps only persistent ones, unless `broker.dead_letter_non_persistent` (processNonPersistent) is set.",
             ],
         ),
-        (Mishap::Dropped, "dropped", counts.dropped, "were dropped", remedies_for_drops(case)),
+        (Incident::Dropped, "dropped", counts.dropped, "were dropped", remedies_for_drops(case)),
         (
-            Mishap::Missed,
+            Incident::Missed,
             "missed",
             counts.missed,
             "were missed by subscribers that were offline",
             vec![DURABLE],
         ),
         (
-            Mishap::Unrouted,
+            Incident::Unrouted,
             "unrouted",
             unrouted,
             "were never sent, as no destination accepts them",
@@ -63,8 +63,8 @@ pub(super) fn message_loss(case: &Case<'_>) -> Vec<Diagnosis> {
         ),
     ];
     let diagnose =
-        |(mishap, figure, count, fate, remedies): (Mishap, &str, f64, &str, Vec<&str>)| {
-            let since = case.first(mishap).filter(|_| count > 0.0)?;
+        |(incident, figure, count, fate, remedies): (Incident, &str, f64, &str, Vec<&str>)| {
+            let since = case.first(incident).filter(|_| count > 0.0)?;
             let summary = format!(
                 "Messages that {fate}: {} (of {} produced).",
                 format::count(count),
@@ -110,7 +110,7 @@ fn remedies_for_drops(case: &Case<'_>) -> Vec<&'static str> {
 }
 
 pub(super) fn reply_timeouts(case: &Case<'_>) -> Vec<Diagnosis> {
-    let Some(since) = case.first(Mishap::TimedOut) else { return Vec::new() };
+    let Some(since) = case.first(Incident::TimedOut) else { return Vec::new() };
     let mut diagnoses = Vec::new();
     for (name, producer) in &case.result.producers {
         let Some(replies) = producer.replies.as_ref().filter(|replies| replies.timed_out > 0.0)

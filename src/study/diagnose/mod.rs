@@ -10,11 +10,11 @@ mod queues;
 
 use std::collections::BTreeMap;
 
-use crate::broker::{Evidence, Mishap, Plan};
 use crate::engine::{SimTime, Span};
 use crate::format;
 use crate::metrics::{DesignResult, Diagnosis, DiagnosisKind};
 use crate::scenario::key_path;
+use crate::sim::{Evidence, Incident, Plan};
 
 /// Of one kind. A thousand tenants with one trouble would bury the others.
 const MOST_OF_A_KIND: usize = 8;
@@ -90,8 +90,8 @@ impl<'a> Case<'a> {
     }
 
     /// The earliest in any replication: a loss matters even where it is rare.
-    fn first(&self, mishap: Mishap) -> Option<SimTime> {
-        self.evidence.iter().filter_map(|evidence| evidence.firsts.get(&mishap)).min().copied()
+    fn first(&self, incident: Incident) -> Option<SimTime> {
+        self.evidence.iter().filter_map(|evidence| evidence.firsts.get(&incident)).min().copied()
     }
 
     fn destination(&self, index: usize) -> &'a str {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::{Case, listed};
-use crate::broker::Starvation;
 use crate::engine::SimTime;
 use crate::format;
 use crate::metrics::{Diagnosis, DiagnosisKind};
 use crate::scenario::Matching;
+use crate::sim::Starvation;
 
 /// Seen once, it may be the moment between two page-ins.
 const LEAST_SHARE_BLOCKED: f64 = 0.01;

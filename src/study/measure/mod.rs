@@ -12,11 +12,11 @@ use serde_json::{Value as Json, json};
 pub(crate) use self::comparison::Figure;
 use self::sight::Sight;
 use super::{Progress, objectives, run_planned, stability, verdict};
-use crate::broker::Plan;
 use crate::engine::Span;
 use crate::live::{self, Audience, Bounds, Endpoint, Performance, Script};
 use crate::metrics::{BUCKETS, RunResult, summarize};
 use crate::scenario::Scenario;
+use crate::sim::Plan;
 use crate::{Result, format};
 
 /// A driver that is later than this with one action in a hundred has disturbed the run.

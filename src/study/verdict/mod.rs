@@ -14,9 +14,9 @@ mod wording;
 use self::criteria::{CRITERIA, Criterion};
 pub(super) use self::rivals::Rival;
 use self::standing::Standing;
-use crate::broker::Plan;
 use crate::metrics::{DesignResult, Verdict};
 use crate::scenario::Scenario;
+use crate::sim::Plan;
 
 /// Why a design dropped out.
 struct Defeat<'a> {

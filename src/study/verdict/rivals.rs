@@ -2,9 +2,9 @@
 
 use super::standing::Standing;
 use super::{eliminate, wording};
-use crate::broker::Plan;
 use crate::metrics::DesignResult;
 use crate::scenario::Scenario;
+use crate::sim::Plan;
 
 /// As much of a design's run as the comparison needs, which is no histogram or time series.
 pub(in crate::study) struct Rival(Standing);

@@ -3,11 +3,11 @@
 use indexmap::IndexMap;
 
 use super::paired::Figure;
-use crate::broker::Plan;
 use crate::engine::SimTime;
 use crate::format;
 use crate::metrics::{DesignResult, Detail, Latency, ObjectiveResult};
 use crate::scenario::{Kind, Scenario, Source};
+use crate::sim::Plan;
 use crate::study::floor::{Floor, Scope, Statistic};
 use crate::study::objectives::{allows_loss, shed_share};
 use crate::study::stability::coming_stall;
