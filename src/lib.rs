@@ -39,6 +39,7 @@
 mod broker;
 #[doc(hidden)]
 pub mod cli;
+mod client;
 mod engine;
 mod error;
 mod format;

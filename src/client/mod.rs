@@ -1,0 +1,8 @@
+//! What a JMS client does with the messages that it is sent, as state machines: an input in, actions
+//! out. They have no clock and do no I/O, so the simulator and `live` both drive them.
+
+mod session;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use session::{Action, Host, Outcome, Session};
