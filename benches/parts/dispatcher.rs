@@ -3,35 +3,17 @@
 //! The broker is `ideal` and every time is constant, so that little else is left to time.
 
 use brokersim::{Scenario, ScenarioFile};
-use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput};
+use divan::Bencher;
+use divan::counter::ItemsCount;
 
 /// Sent at 10,000 a second. `cargo test` runs each benchmark once, unoptimised, on fewer.
 const MESSAGES: u64 = if cfg!(debug_assertions) { 20_000 } else { 200_000 };
 
-/// The rest of the producer and the consumers, for a given size.
-type Shape = fn(u64) -> String;
-
-pub fn bench(criterion: &mut Criterion) {
-    let cases: [(&str, Shape, [u64; 2]); 4] = [
-        ("backlog", backlog, [10, MESSAGES / 2]),
-        ("selectors", selectors, [10, 1_000]),
-        ("groups", groups, [10, 10_000]),
-        ("outstanding requests", requests, [10, 10_000]),
-    ];
-    let mut group = criterion.benchmark_group("dispatcher");
-    group
-        .sampling_mode(SamplingMode::Flat)
-        .sample_size(10)
-        .throughput(Throughput::Elements(MESSAGES));
-    for (name, shape, sizes) in cases {
-        for size in sizes {
-            let scenario = scenario(&shape(size));
-            group.bench_function(BenchmarkId::new(name, size), |bencher| {
-                bencher.iter(|| brokersim::run(&scenario).expect(name));
-            });
-        }
-    }
-    group.finish();
+/// `shape` is the rest of the producer, and the consumers.
+fn run(bencher: Bencher, shape: &str) {
+    let scenario = scenario(shape);
+    (bencher.counter(ItemsCount::new(MESSAGES)))
+        .bench_local(|| brokersim::run(&scenario).expect("the scenario runs"));
 }
 
 fn scenario(shape: &str) -> Scenario {
@@ -51,8 +33,9 @@ fn scenario(shape: &str) -> Scenario {
 }
 
 /// Every message is dispatched past `waiting` others that nobody wants.
-fn backlog(waiting: u64) -> String {
-    format!(
+#[divan::bench(args = [10, MESSAGES / 2], sample_count = 10)]
+fn backlog(bencher: Bencher, waiting: u64) {
+    let shape = format!(
         r#"properties = {{ kind = "live" }}
         [[producer]]
         name = "stuck"
@@ -63,39 +46,46 @@ fn backlog(waiting: u64) -> String {
         name = "out"
         selector = "kind = 'live'"
         service = "50us""#
-    )
+    );
+    run(bencher, &shape);
 }
 
-fn selectors(tenants: u64) -> String {
-    format!(
+#[divan::bench(args = [10, 1_000], sample_count = 10)]
+fn selectors(bencher: Bencher, tenants: u64) {
+    let shape = format!(
         r#"properties = {{ tenant = {{ range = [1, {tenants}] }} }}
         [[consumer]]
         name = "out"
         selector = "tenant = {{tenant}}"
         each = {{ tenant = {{ range = [1, {tenants}] }} }}
         service = "500us""#
-    )
+    );
+    run(bencher, &shape);
 }
 
-fn groups(groups: u64) -> String {
-    format!(
+#[divan::bench(args = [10, 10_000], sample_count = 10)]
+fn groups(bencher: Bencher, groups: u64) {
+    let shape = format!(
         r#"properties = {{ JMSXGroupID = {{ range = [1, {groups}] }} }}
         [[consumer]]
         name = "out"
         count = 10
         service = "200us""#
-    )
+    );
+    run(bencher, &shape);
 }
 
 /// The consumer starts late and then only just keeps up, so `outstanding` requests always wait for
 /// a reply, each with a selector of its own.
-fn requests(outstanding: u64) -> String {
+#[divan::bench(args = [10, 10_000], sample_count = 10)]
+fn requests(bencher: Bencher, outstanding: u64) {
     let late_us = outstanding * 100;
-    format!(
+    let shape = format!(
         r#"reply = {{ timeout = "1h" }}
         [[consumer]]
         name = "out"
         start = "{late_us}us"
         service = "100us""#
-    )
+    );
+    run(bencher, &shape);
 }

@@ -1,7 +1,7 @@
 //! The event queue at a steady size: take the next event, and schedule another.
 
 use brokersim::internals::Events;
-use criterion::{BenchmarkId, Criterion};
+use divan::Bencher;
 use rand::{RngExt, SeedableRng};
 use rand_distr::Exp1;
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -9,26 +9,22 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 const MEAN_DELAY_NS: u64 = 1_000_000;
 /// Drawn beforehand, so that drawing is not timed; too many for a branch predictor to learn.
 const DELAYS: usize = 1 << 16;
+const PENDING: [u64; 3] = [10, 1_000, 100_000];
 
-pub fn bench(criterion: &mut Criterion) {
+#[divan::bench(args = PENDING, sample_size = 100_000)]
+fn random_delay(bencher: Bencher, pending: u64) {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
     let draw = |_| (rng.sample::<f64, _>(Exp1) * MEAN_DELAY_NS as f64) as u64;
     let delays: Vec<u64> = (0..DELAYS).map(draw).collect();
+    let mut delays = delays.iter().copied().cycle();
+    bencher.bench_local(holding(pending, move |events, event| {
+        events.schedule(delays.next().expect("a cycle has no end"), event);
+    }));
+}
 
-    let mut group = criterion.benchmark_group("engine");
-    for pending in [10, 1_000, 100_000] {
-        let mut delays = delays.iter().copied().cycle();
-        let mut random = holding(pending, move |events, event| {
-            events.schedule(delays.next().expect("a cycle has no end"), event);
-        });
-        group.bench_function(BenchmarkId::new("random delay", pending), |it| it.iter(&mut random));
-
-        let mut constant = holding(pending, |events, event| events.schedule(MEAN_DELAY_NS, event));
-        group.bench_function(BenchmarkId::new("constant delay", pending), |it| {
-            it.iter(&mut constant)
-        });
-    }
-    group.finish();
+#[divan::bench(args = PENDING, sample_size = 100_000)]
+fn constant_delay(bencher: Bencher, pending: u64) {
+    bencher.bench_local(holding(pending, |events, event| events.schedule(MEAN_DELAY_NS, event)));
 }
 
 /// One step of a queue that always holds `pending` events.

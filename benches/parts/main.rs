@@ -1,24 +1,23 @@
-//! Criterion benchmarks of the parts: `cargo bench --bench parts [-- FILTER]`.
+//! Benchmarks of the parts: `cargo bench --bench parts [-- FILTER]`.
 
 mod dispatcher;
 mod engine;
 #[path = "../common/selectors.rs"]
 mod selectors;
 
-use criterion::Criterion;
+use divan::Bencher;
+use divan::counter::ItemsCount;
+use selectors::Case;
+
+/// Enough in one sample to hide the parsing of the selector.
+const EVALUATIONS: u64 = 1_000_000;
 
 fn main() {
-    let mut criterion = Criterion::default().configure_from_args();
-    engine::bench(&mut criterion);
-    dispatcher::bench(&mut criterion);
-    evaluations(&mut criterion);
-    criterion.final_summary();
+    divan::main();
 }
 
-fn evaluations(criterion: &mut Criterion) {
-    let mut group = criterion.benchmark_group("selector");
-    for case in selectors::Case::ALL {
-        group.bench_function(case.name(), |bencher| bencher.iter_custom(|count| case.time(count)));
-    }
-    group.finish();
+#[divan::bench(args = Case::ALL.map(Case::name))]
+fn selector(bencher: Bencher, name: &str) {
+    let case = Case::ALL.into_iter().find(|case| case.name() == name).expect("one of the cases");
+    bencher.counter(ItemsCount::new(EVALUATIONS)).bench_local(|| case.time(EVALUATIONS));
 }

@@ -1,9 +1,9 @@
 //! Dates and times of day, in the spellings of logs, databases and spreadsheets.
 //!
 //! A format string for each would be slow and still miss some, so this reads the parts in turn and
-//! is lenient about what stands between them. The calendar itself is `jiff`'s.
+//! is lenient about what stands between them. The calendar itself is `jiff_core`'s.
 
-use jiff::civil::Date;
+use jiff_core::civil::Date;
 
 use crate::scenario::DateOrder;
 
@@ -154,8 +154,8 @@ impl Written {
     #[inline]
     pub fn instant(self, order: DateOrder) -> Option<i64> {
         let Some(day) = self.day else { return Some(self.nanos) };
-        let midnight = day.date(order)?.duration_since(Date::constant(1970, 1, 1));
-        midnight.as_secs().checked_mul(SECOND)?.checked_add(self.nanos)
+        let days = i64::from(day.date(order)?.to_unix_epoch_day().day());
+        days.checked_mul(86_400 * SECOND)?.checked_add(self.nanos)
     }
 }
 
@@ -376,13 +376,10 @@ mod tests {
             "Fri Mar 01 2024 23:04:05.25 GMT+0800 (China Standard Time)",
             "March 1st, 2024 3:04:05.25 pm",
         ];
-        let expected: jiff::Timestamp = "2024-03-01T15:04:05.25Z".parse().unwrap();
+        // `date -d 2024-03-01T15:04:05.25Z +%s%N`
+        let expected = 1_709_305_445_250_000_000;
         for text in cases {
-            assert_eq!(
-                instant(text, DateOrder::Day),
-                Some(expected.as_nanosecond() as i64),
-                "{text}"
-            );
+            assert_eq!(instant(text, DateOrder::Day), Some(expected), "{text}");
         }
     }
 
