@@ -19,6 +19,7 @@ impl QueueModel for Artemis {
             ("max_redeliveries", "max-delivery-attempts"),
             ("redelivery_delay", "redelivery-delay"),
             ("pending_limit", "ring-size"),
+            ("when_full=spool", "address-full-policy PAGE"),
         ]
     }
 }

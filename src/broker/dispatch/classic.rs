@@ -21,6 +21,10 @@ impl QueueModel for Classic {
             ("redelivery_delay", "initialRedeliveryDelay"),
             ("dead_letter_non_persistent", "processNonPersistent"),
             ("pending_limit", "pendingMessageLimitStrategy"),
+            ("queue_prefetch", "jms.prefetchPolicy.queuePrefetch"),
+            ("expired=discard", "processExpired=\"false\""),
+            ("threads=pooled", "dedicatedTaskRunner=\"false\""),
+            ("when_full=spool", "the default cursor"),
         ]
     }
 }
