@@ -2,6 +2,7 @@
 
 mod cast;
 mod detail;
+pub(crate) mod diagnoses;
 mod gauge;
 mod latencies;
 mod recorder;

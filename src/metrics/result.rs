@@ -11,6 +11,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::Detail;
+pub use super::diagnoses::DiagnosisKind;
 
 /// Every design of a scenario, and the verdict on them.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -227,22 +228,6 @@ pub struct Diagnosis {
     pub consumer: Option<String>,
     /// The numbers in the summary, by name.
     pub figures: IndexMap<String, f64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum DiagnosisKind {
-    WindowBlocked,
-    Zombies,
-    ConsumerOverloaded,
-    PrefetchHogging,
-    BrokerSaturated,
-    ProducerBlocked,
-    MessageLoss,
-    ReplyTimeouts,
-    Redelivery,
-    ThreadLimit,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]

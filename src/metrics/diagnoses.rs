@@ -1,0 +1,45 @@
+//! The list of diagnoses. The public enum, `study`'s detection and `report`'s wording are all
+//! generated from it.
+
+/// Calls the macro `$generate` with every diagnosis, in the order of a report: causes before their
+/// effects. The number is the variant's discriminant, which is public and so never changes.
+macro_rules! with_diagnoses {
+    ($generate:ident) => {
+        $generate! {
+            ThreadLimit = 9,
+            WindowBlocked = 0,
+            Zombies = 1,
+            Redelivery = 8,
+            ConsumerOverloaded = 2,
+            PrefetchHogging = 3,
+            BrokerSaturated = 4,
+            ProducerBlocked = 5,
+            ReplyTimeouts = 7,
+            MessageLoss = 6,
+        }
+    };
+}
+pub(crate) use with_diagnoses;
+
+macro_rules! kinds {
+    ($($kind:ident = $number:literal,)*) => {
+        /// What a diagnosis is about. `docs/diagnoses.md` says when each is reported.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+        #[serde(rename_all = "snake_case")]
+        #[non_exhaustive]
+        #[allow(missing_docs, reason = "the manual describes each")]
+        pub enum DiagnosisKind {
+            $($kind = $number,)*
+        }
+
+        #[test]
+        fn the_manual_has_a_row_for_every_diagnosis() {
+            let manual = include_str!("../../docs/diagnoses.md");
+            for kind in [$(DiagnosisKind::$kind,)*] {
+                let row = format!("\n| `{}` |", serde_json::json!(kind).as_str().unwrap());
+                assert!(manual.contains(&row), "docs/diagnoses.md has no row for {kind:?}");
+            }
+        }
+    };
+}
+with_diagnoses!(kinds);
