@@ -47,6 +47,7 @@ mod format;
 pub mod internals;
 mod live;
 mod metrics;
+mod order;
 mod report;
 mod scenario;
 mod selector;

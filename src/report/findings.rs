@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::document::{Block, Document, Label, Notice};
 use super::terminal;
 use crate::format::{count, counted, joined, millis, number, percent};
+use crate::order::Order;
 use crate::scenario::Design;
 use crate::selector::Value;
 use crate::study::check::{
@@ -60,7 +61,7 @@ pub(crate) fn notices(findings: &[Finding], designs: &[&str]) -> Vec<Notice> {
             .position(|name| name == design)
             .map(|index| Label::design(index, design));
         let mut alike: Vec<&Finding> = alike.iter().collect();
-        alike.sort_by(|a, b| b.share.unwrap_or(0.0).total_cmp(&a.share.unwrap_or(0.0)));
+        alike.order_by(|a, b| b.share.unwrap_or(0.0).total_cmp(&a.share.unwrap_or(0.0)));
         let (told, rest) =
             alike.split_at(if alike.len() > TOLD_IN_FULL + 1 { TOLD_IN_FULL } else { alike.len() });
         let full = told.iter().map(|finding| Notice {

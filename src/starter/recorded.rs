@@ -9,6 +9,7 @@ use super::example;
 use super::sheet::{self, Line};
 use crate::engine::Span;
 use crate::format::{count, counted, millis, number, percent, rate};
+use crate::order::Order;
 use crate::scenario::{ColumnType, ScenarioFile, Source, format_duration, key_path};
 use crate::selector::{Dialect, Selector, Value};
 use crate::text::{shorten_by, toml_string};
@@ -172,7 +173,7 @@ impl Recording {
         };
         let mut columns: Vec<_> =
             self.trace.columns.iter().map(AsRef::as_ref).filter(suits).collect();
-        columns.sort_by_key(|it| (distinct(it) > MOST_CONSUMERS, it.kind != ColumnType::String));
+        columns.order_by_key(|it| (distinct(it) > MOST_CONSUMERS, it.kind != ColumnType::String));
         columns
     }
 
@@ -292,7 +293,7 @@ fn distinct(column: &Column) -> usize {
 
 fn by_frequency(column: &Column) -> Vec<(Value, u64)> {
     let mut values = column.values.clone().unwrap_or_default();
-    values.sort_by_key(|&(_, rows)| Reverse(rows));
+    values.order_by_key(|&(_, rows)| Reverse(rows));
     values
 }
 

@@ -4,6 +4,7 @@
 //! ones waiting. An unfinished message will take at least as long as it has already waited.
 
 use crate::metrics::{DesignResult, Latencies};
+use crate::order::Order;
 
 /// Whose messages a latency is of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,7 +70,7 @@ impl Floor {
                 (nanos as f64 / 1e6, step.count_at_value() as f64 * weight)
             }));
         }
-        points.sort_by(|a, b| a.0.total_cmp(&b.0));
+        points.order_by(|a, b| a.0.total_cmp(&b.0));
         Self { total: points.iter().map(|&(_, count)| count).sum(), points }
     }
 

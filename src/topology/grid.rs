@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use rustc_hash::FxHashMap;
 
 use super::builder::past_limit;
+use crate::order::Order;
 use crate::scenario::{Design, Limits};
 use crate::selector::reason::{Bounded, Edge, Point, Reasoner, Set, Type};
 use crate::selector::{Slot, Value};
@@ -100,7 +101,7 @@ fn set_of(axes: &[Axis], combinations: &[u32], reasoner: &mut Reasoner) -> Bound
         let point = Point::new(axis.values[axis.digit(part[0])].clone());
         parts.push((point, set_of(later, part, reasoner)?));
     }
-    parts.sort();
+    parts.order();
     let mut edges = vec![Edge { start: Point::NULL, to: Set::NONE }];
     for (start, to) in parts {
         let after = Edge { start: start.next(), to: Set::NONE };
@@ -112,9 +113,9 @@ fn set_of(axes: &[Axis], combinations: &[u32], reasoner: &mut Reasoner) -> Bound
 
 impl Axis {
     fn new(name: &str, slot: Slot, mut values: Vec<Value>) -> Self {
-        values.sort_by(in_order);
+        values.order_by(in_order);
         let mut points: Vec<_> = values.iter().cloned().map(Point::new).zip(0..).collect();
-        points.sort();
+        points.order();
         let first = if let Some(&Value::Long(first)) = values.first() { first } else { 0 };
         let consecutive =
             (first..=i64::MAX).zip(&values).take_while(|&(n, value)| *value == Value::Long(n));

@@ -13,6 +13,7 @@ use crate::broker::queue::Queue;
 use crate::broker::scheduler::Role;
 use crate::engine::{SimTime, Span};
 use crate::metrics::BUCKETS;
+use crate::order::Order;
 
 /// The share of a bucket that a thread, or all cores, must be busy for to count as saturated.
 const SATURATED: f64 = 0.95;
@@ -254,7 +255,7 @@ impl Simulation<'_> {
             held.insert(None, dead_in_memory);
         }
         let mut holders: Vec<_> = held.into_iter().filter(|&(_, bytes)| bytes > 0).collect();
-        holders.sort_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
+        holders.order_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
         holders.truncate(HOLDERS_NAMED);
         holders
     }

@@ -20,6 +20,7 @@ use super::chart::{Key, Stroke};
 use super::document::{Block, Document, Label};
 use crate::format;
 use crate::metrics::{DesignResult, RunResult};
+use crate::order::Order;
 
 /// How many consumers, producers or destinations are shown singly where space is short.
 const FEW: usize = 6;
@@ -75,7 +76,7 @@ fn worst_few<T>(mut items: Vec<T>, limit: usize, badness: impl Fn(&T) -> f64) ->
     if items.len() <= limit {
         return (items, Vec::new());
     }
-    items.sort_by(|a, b| badness(b).total_cmp(&badness(a)));
+    items.order_by(|a, b| badness(b).total_cmp(&badness(a)));
     let rest = items.split_off(limit - 1);
     (items, rest)
 }

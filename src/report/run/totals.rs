@@ -6,6 +6,7 @@ use crate::format;
 use crate::metrics::{
     ConsumerResult, CpuByCause, DesignResult, Latencies, MessageCounts, RunResult,
 };
+use crate::order::Order;
 use crate::report::chart::palette::{self, Colour};
 use crate::report::chart::{
     Axis, Bar, Bars, Chart, Key, Line, Lines, Marker, Panel, Range, Ranges, Scale, Stroke, Unit,
@@ -154,7 +155,7 @@ pub(super) fn causes(result: &RunResult) -> Option<Chart> {
     ];
     let mut plot = shares(result, &STEPS, |design| &design.broker.cpu_ms, format::millis);
     let total = |bars: &[Bar]| bars.iter().map(|bar| bar.value).sum::<f64>();
-    plot.groups.sort_by(|a, b| total(&b.1).total_cmp(&total(&a.1)));
+    plot.groups.order_by(|a, b| total(&b.1).total_cmp(&total(&a.1)));
     let caption =
         "The broker's processor time after the warm-up, and its share of the design's total.";
     (!plot.groups.is_empty()).then(|| Chart::new(CAUSES, "Processor time by cause", caption, plot))

@@ -2,6 +2,7 @@
 
 use super::view::spread;
 use crate::format;
+use crate::order::Order;
 use crate::report::chart::{self, Scale};
 use crate::scenario::{Axis, Quantity, key_path};
 
@@ -85,7 +86,7 @@ impl Dimension {
             Step { place, label, position }
         };
         let mut steps: Vec<_> = axis.values.iter().enumerate().map(step).collect();
-        steps.sort_by(|a, b| a.position.total_cmp(&b.position));
+        steps.order_by(|a, b| a.position.total_cmp(&b.position));
         Self { index, key: axis.key.clone(), name, steps, nature }
     }
 

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::dimension::{Dimension, Step};
 use crate::metrics::DesignResult;
+use crate::order::Order;
 use crate::scenario::Scenario;
 use crate::study::sweep::Grid;
 use crate::study::sweep::result::{Choice, Point, SweepResult};
@@ -41,7 +42,9 @@ impl<'a> View<'a> {
     pub fn new(grid: &Grid, scenario: &'a Scenario, result: &'a SweepResult) -> Self {
         let mut axes = Dimension::all(&grid.axes);
         // A key with one value is a setting, and a figure makes a better axis than a word.
-        axes.sort_by_key(|it| (Some(it.index) != grid.knob, it.steps.len() == 1, !it.is_numeric()));
+        axes.order_by_key(|it| {
+            (Some(it.index) != grid.knob, it.steps.len() == 1, !it.is_numeric())
+        });
         let x = axes.remove(0);
         let y = axes.first().is_some_and(|it| it.steps.len() > 1).then(|| axes.remove(0));
         let all_slices = axes.iter().map(|it| it.steps.len()).product();

@@ -7,6 +7,7 @@ use super::each::Each;
 use super::{distribution, selector::selector};
 use crate::Result;
 use crate::engine::SimTime;
+use crate::order::Order;
 use crate::scenario::field::{Field, Fields, MAX_COUNT};
 use crate::scenario::{Ack, Consumer, Distribution, Service};
 use crate::selector::Dialect;
@@ -57,7 +58,7 @@ fn spans(field: Field) -> Result<Vec<Range<SimTime>>> {
     };
     let mut spans = field.list()?.into_iter().map(span).collect::<Result<Vec<_>>>()?;
     spans.retain(|span| !span.is_empty());
-    spans.sort_by_key(|span| span.start);
+    spans.order_by_key(|span| span.start);
     spans.dedup_by(|later, earlier| {
         let overlaps = later.start <= earlier.end;
         if overlaps {

@@ -11,6 +11,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use super::phrase::{Phrase, term};
 use super::term::Stepped;
 use super::{Bounded, Point, Reasoner, Set, Type, Usage};
+use crate::order::Order;
 use crate::selector::syntax::{CONVERT_STRINGS, Expr};
 use crate::selector::{Dialect, Schema, Selector, SelectorIndex, Slot, Truth, Value};
 
@@ -54,7 +55,7 @@ impl Reasoner {
         let is_exact = takers.selectors.iter().all(|selector| is_exact(selector.syntax(), dialect));
         let left = union.filter(|_| is_exact).and_then(|all| self.sets.without(typed, all).ok());
         let mut drafts = self.drafts(takers, dialect, typed, left);
-        drafts.sort_by_key(String::len);
+        drafts.order_by_key(String::len);
 
         let mut holds = |text: &str, dialect| {
             let Ok(draft) = Selector::parse_detailed(text, dialect) else { return false };
@@ -85,7 +86,7 @@ impl Reasoner {
                 Possible::Values(values) => values.into_iter().map(Point::new).map(only).collect(),
             };
             spans.push(only(Point::NULL));
-            spans.sort();
+            spans.order();
             spans.dedup();
             let variable = self.property(name);
             parts.push(self.sets.within(variable, spans)?);

@@ -6,6 +6,7 @@ use super::condition::{Mark, Marks};
 use super::phrase::Phrase;
 use super::sets::follow;
 use super::{Bounded, Point, Reasoner, Set, Subject, TooHard, Variable};
+use crate::order::Order;
 
 /// Up to this many branches are compared with each other, to shorten their conditions.
 const COMPARED_BRANCHES: usize = 16;
@@ -55,7 +56,7 @@ impl Reasoner {
             self.sets.spend(alternative.length())?;
             alternatives.push(alternative);
         }
-        alternatives.sort_by_key(|alternative| matches!(alternative, Phrase::All(_)));
+        alternatives.order_by_key(|alternative| matches!(alternative, Phrase::All(_)));
         Ok(Phrase::any(alternatives))
     }
 
@@ -72,7 +73,7 @@ impl Reasoner {
         let below = self.sets.union(&Vec::from_iter(below))?;
         let mut starts: Vec<&Point> =
             taken.iter().chain(&*counted).map(|edge| &edge.start).collect();
-        starts.sort();
+        starts.order();
         starts.dedup();
         let mut stretches = Vec::with_capacity(starts.len());
         for start in starts {

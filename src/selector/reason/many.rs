@@ -1,6 +1,7 @@
 //! Operations on many sets at once, in n log n where one set after another would take n squared.
 
 use super::{Bounded, Edge, Point, Set, Sets, Variable};
+use crate::order::Order;
 
 /// Fewer sets than this are as quickly combined in pairs, whose results are remembered.
 const LEAST_SWEPT: usize = 8;
@@ -76,7 +77,7 @@ impl Sets {
                 crossed.map(|edge| (edge.start.clone(), if edge.to == Set::ALL { 1 } else { -1 })),
             );
         }
-        changes.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        changes.order_by(|a, b| a.0.cmp(&b.0));
         let mut covered_by = |least: i32| {
             let edges = changes.iter().scan(0, |cover, (start, change)| {
                 *cover += change;

@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 use toml::{Table, Value};
 
 use super::sample::Sample;
+use crate::order::Order;
 use crate::scenario::{Consumer, Design, Kind, Replies, Scenario, ScenarioFile};
 use crate::sim::Plan;
 use crate::workload::TraceCache;
@@ -254,7 +255,7 @@ fn hybrids(design: &Design, sample: &Sample) -> Vec<Shape> {
     let consumers = &design.consumers;
     let mut busiest: Vec<usize> =
         (0..consumers.len()).filter(|&place| rule([&consumers[place]]).is_some()).collect();
-    busiest.sort_by(|&a, &b| sample.loads[b].total_cmp(&sample.loads[a]));
+    busiest.order_by(|&a, &b| sample.loads[b].total_cmp(&sample.loads[a]));
     busiest.truncate(MOST_ISOLATED);
     let choices = busiest.chunks(1).chain((2..=busiest.len()).map(|count| &busiest[..count]));
     let hybrid = |apart: &[usize]| {

@@ -29,6 +29,7 @@ use self::sample::Sample;
 use self::search::Entry;
 use super::{Progress, plan_designs, run_planned};
 use crate::metrics::RunResult;
+use crate::order::Order;
 use crate::scenario::{Scenario, ScenarioFile};
 use crate::sim::Plan;
 use crate::workload::TraceCache;
@@ -155,7 +156,7 @@ fn rank(entries: &mut [Entry<'_>], allowance: u32) -> Result<()> {
         let severity = |entry: &Entry| {
             entry.lab.closest.as_ref().map_or(f64::MAX, |(_, failure)| failure.severity)
         };
-        entries.sort_by(|a, b| match (a.cost(), b.cost()) {
+        entries.order_by(|a, b| match (a.cost(), b.cost()) {
             (None, None) => severity(a).total_cmp(&severity(b)),
             (a, b) => (a.is_none(), a).cmp(&(b.is_none(), b)),
         });

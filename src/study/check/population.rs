@@ -5,6 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::spread::Spread;
+use crate::order::Order;
 use crate::selector::Value;
 use crate::selector::reason::{Bounded, Point, Set, Sets, Variable};
 
@@ -71,7 +72,7 @@ impl Population {
     }
 
     pub fn new(spreads: Vec<Option<Spread>>, joint: Vec<Variable>, mut rows: Vec<Row>) -> Self {
-        rows.sort_by(|a, b| a.cells.cmp(&b.cells));
+        rows.order_by(|a, b| a.cells.cmp(&b.cells));
         let mut weight_before = vec![0.0];
         for row in &rows {
             weight_before.push(weight_before[weight_before.len() - 1] + row.weight);

@@ -4,6 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use statrs::function::erf::erfc;
 
+use crate::order::Order;
 use crate::selector::Value;
 use crate::selector::reason::{Point, Type};
 
@@ -52,7 +53,7 @@ impl Spread {
     pub fn listed(weighted: impl IntoIterator<Item = (Value, f64)>, missing: f64) -> Self {
         let mut values: Vec<_> =
             weighted.into_iter().map(|(value, weight)| (Point::new(value), weight)).collect();
-        values.sort_by(|a, b| a.0.cmp(&b.0));
+        values.order_by(|a, b| a.0.cmp(&b.0));
         let mut sum = 0.0;
         for (_, weight) in &mut values {
             sum += *weight;

@@ -7,6 +7,7 @@ use super::properties::{self, Types};
 use super::remedies::Remedies;
 use super::stage::Stage;
 use super::{Attempt, Setback, dead, dialects, overlaps, zombies};
+use crate::order::Order;
 use crate::selector::Selector;
 use crate::selector::reason::{Reasoner, Set};
 use crate::{Error, Result};
@@ -42,7 +43,7 @@ pub(super) fn survey(stage: &Stage, work: usize) -> Result<Vec<Finding>> {
     findings.extend(
         placed.into_iter().flatten().map(|(place, finding)| remedies.add_to(finding, place)),
     );
-    findings.sort_by_key(|finding| finding.issue.rank());
+    findings.order_by_key(|finding| finding.issue.rank());
     Ok(findings)
 }
 

@@ -4,6 +4,7 @@ use super::{Case, listed};
 use crate::engine::SimTime;
 use crate::format;
 use crate::metrics::{Diagnosis, DiagnosisKind};
+use crate::order::Order;
 use crate::sim::{Bottleneck, Shortage, Sightings, Stall};
 
 /// Saturation for less of the run than this is a passing burst.
@@ -109,7 +110,7 @@ fn causes(case: &Case<'_>) -> Vec<Cause> {
     let spent = all.into_iter().filter(|&(_, time, _)| time > 0.0);
     let mut causes: Vec<_> =
         spent.map(|(name, time, remedy)| Cause { name, share: time / total, remedy }).collect();
-    causes.sort_by(|a, b| b.share.total_cmp(&a.share));
+    causes.order_by(|a, b| b.share.total_cmp(&a.share));
     causes
 }
 

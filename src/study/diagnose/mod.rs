@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 use crate::engine::{SimTime, Span};
 use crate::format;
 use crate::metrics::{DesignResult, Diagnosis, DiagnosisKind};
+use crate::order::Order;
 use crate::scenario::key_path;
 use crate::sim::{Evidence, Incident, Plan};
 
@@ -58,7 +59,7 @@ pub(super) fn diagnose(
 }
 
 fn earliest_few(mut diagnoses: Vec<Diagnosis>) -> Vec<Diagnosis> {
-    diagnoses.sort_by(|a, b| a.since_ms.total_cmp(&b.since_ms));
+    diagnoses.order_by(|a, b| a.since_ms.total_cmp(&b.since_ms));
     let more = diagnoses.len().saturating_sub(MOST_OF_A_KIND);
     diagnoses.truncate(MOST_OF_A_KIND);
     if let Some(first) = diagnoses.first_mut().filter(|_| more > 0) {
@@ -82,7 +83,7 @@ impl<'a> Case<'a> {
         }
         let common = by_key.into_iter().filter(|(_, cases)| 2 * cases.len() >= self.evidence.len());
         let median = |(key, mut cases): (K, Vec<(SimTime, V)>)| {
-            cases.sort_by_key(|&(since, _)| since);
+            cases.order_by_key(|&(since, _)| since);
             let (since, details) = cases.swap_remove(cases.len() / 2);
             (key, since, details)
         };

@@ -6,6 +6,7 @@ use super::{Case, listed};
 use crate::engine::SimTime;
 use crate::format;
 use crate::metrics::{Diagnosis, DiagnosisKind};
+use crate::order::Order;
 use crate::scenario::Matching;
 use crate::sim::Starvation;
 
@@ -54,7 +55,7 @@ fn blocked(
     let waiting: u64 = victims.iter().map(|(_, _, starvation)| starvation.waiting).sum();
     let mut occupants: Vec<_> =
         worst.occupants.iter().map(|(&owner, &count)| (owner, count)).collect();
-    occupants.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    occupants.order_by_key(|&(_, count)| std::cmp::Reverse(count));
     let counted: u64 = occupants.iter().map(|&(_, count)| count).sum();
     let occupant = |&(owner, count): &(Option<usize>, u64)| {
         let whose = match owner.and_then(consumer) {

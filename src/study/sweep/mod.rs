@@ -19,6 +19,7 @@ use super::verdict::Rival;
 use super::{Progress, plan_designs, run_planned};
 use crate::Result;
 use crate::metrics::Detail;
+use crate::order::Order;
 use crate::scenario::{Scenario, ScenarioFile};
 use crate::workload::{TraceCache, Workload};
 
@@ -130,7 +131,7 @@ impl<'a> Sweep<'a> {
             (0..rayon::current_num_threads()).for_each(|_| scope.spawn(|_| work()))
         });
         let mut outcomes = outcomes.into_inner().expect("pushing does not panic");
-        outcomes.sort_unstable_by_key(|(point, _)| *point);
+        outcomes.order_by_key(|(point, _)| *point);
         outcomes
     }
 

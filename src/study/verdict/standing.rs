@@ -6,6 +6,7 @@ use super::paired::Figure;
 use crate::engine::SimTime;
 use crate::format;
 use crate::metrics::{DesignResult, Detail, Latency, ObjectiveResult};
+use crate::order::Order;
 use crate::scenario::{Kind, Scenario, Source};
 use crate::sim::Plan;
 use crate::study::floor::{Floor, Scope, Statistic};
@@ -224,7 +225,7 @@ impl Shortfall {
             outside.into_iter().chain(inside).collect()
         };
         causes.retain(|&(_, count)| count > 0.0);
-        causes.sort_by(|a, b| b.1.total_cmp(&a.1));
+        causes.order_by(|a, b| b.1.total_cmp(&a.1));
         Self { share: share.max(timed_out_share), causes }
     }
 

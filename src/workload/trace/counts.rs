@@ -3,6 +3,8 @@
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
+use crate::order::Order;
+
 /// A table of 100,000 cells outgrows the processor's caches, and its misses were a third of a
 /// replay. So a short cell is its own key, in an entry of 16 bytes.
 #[derive(Default)]
@@ -44,7 +46,7 @@ impl CellCounts {
     pub fn into_cells(self) -> impl Iterator<Item = (SmolStr, u64)> {
         let short = self.short.into_iter().map(|(key, seen)| (unpacked(key), seen));
         let mut cells: Vec<_> = short.chain(self.long).collect();
-        cells.sort_unstable_by_key(|(_, seen)| seen.order);
+        cells.order_by_key(|(_, seen)| seen.order);
         cells.into_iter().map(|(cell, seen)| (cell, seen.count.into()))
     }
 }
