@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use crate::scenario::{Consumer, Design, Replies};
 use crate::topology::Topology;
 
-/// Who takes part in a run.
+/// The names of a design's producers, consumers and destinations.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Cast {
     pub design: String,

@@ -2,45 +2,48 @@
 
 use indexmap::IndexMap;
 
+use super::average::averaged;
 use super::{DesignResult, Latencies};
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Detail {
-    /// The mean over the replications.
-    pub series: Series,
-    /// Merged over the replications.
-    pub latencies: Latencies,
-    pub consumer_latencies: IndexMap<String, Latencies>,
-    pub producer_latencies: IndexMap<String, Latencies>,
-    pub round_trips: IndexMap<String, Latencies>,
-    /// The ages of the messages unfinished at the end (unsent ones too), each a floor on its latency.
-    pub unfinished: Latencies,
-    pub consumer_unfinished: IndexMap<String, Latencies>,
-    /// Without zombies and replies, which no latency would ever cover.
-    pub producer_unfinished: IndexMap<String, Latencies>,
-    pub unsent: Latencies,
-    /// Messages that expired or were dropped although a consumer wanted them; a mean.
-    pub shed: f64,
-    pub consumer_shed: IndexMap<String, f64>,
-    /// Each replication's own figures, without destinations or detail. The n-th of every design
-    /// saw the same messages, so they can be compared in pairs.
-    pub replications: Vec<DesignResult>,
-}
+averaged! {
+    #[derive(Clone, Debug, Default)]
+    pub(crate) struct Detail {
+        /// The mean over the replications.
+        pub series: Series,
+        /// Merged over the replications.
+        pub latencies: Latencies,
+        pub consumer_latencies: IndexMap<String, Latencies>,
+        pub producer_latencies: IndexMap<String, Latencies>,
+        pub round_trips: IndexMap<String, Latencies>,
+        /// The ages of the messages unfinished at the end (unsent ones too), each a lower bound on its latency.
+        pub unfinished: Latencies,
+        pub consumer_unfinished: IndexMap<String, Latencies>,
+        /// Without zombies and replies, which no latency would ever cover.
+        pub producer_unfinished: IndexMap<String, Latencies>,
+        pub unsent: Latencies,
+        /// Messages that expired or were dropped although a consumer wanted them; a mean.
+        pub shed: f64,
+        pub consumer_shed: IndexMap<String, f64>,
+        /// Each replication's own figures, without destinations or detail. The n-th of every design
+        /// saw the same messages, so they can be compared in pairs.
+        pub replications: Vec<DesignResult> => not_averaged,
+    }
 
-/// Figures over time, in buckets of equal length that cover the whole run.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Series {
-    pub bucket_ms: f64,
-    pub depth_mean: Vec<f64>,
-    pub depth_peak: Vec<f64>,
-    /// Messages that entered a queue, and topic copies. Replies are left out, here and in `consumed_per_s`.
-    pub offered_per_s: Vec<f64>,
-    pub consumed_per_s: Vec<f64>,
-    pub cpu_utilization: Vec<f64>,
-    /// The peak in each bucket.
-    pub threads: Vec<f64>,
-    /// Mean depth, in the order of the result's destinations.
-    pub destination_depth: Vec<Vec<f32>>,
-    /// The mean number of unfinished messages that each wants, in the order of the result's consumers.
-    pub consumer_depth: Vec<Vec<f32>>,
+    /// Figures over time, in buckets of equal length that cover the whole run.
+    #[derive(Clone, Debug, Default)]
+    pub(crate) struct Series {
+        pub bucket_ms: f64 => not_averaged,
+        pub depth_mean: Vec<f64>,
+        pub depth_peak: Vec<f64>,
+        /// Messages that entered a queue, and topic copies. Replies are left out, here and in `consumed_per_s`.
+        pub offered_per_s: Vec<f64>,
+        pub consumed_per_s: Vec<f64>,
+        pub cpu_utilization: Vec<f64>,
+        /// The peak in each bucket.
+        pub threads: Vec<f64>,
+        /// Mean depth, in the order of the result's destinations.
+        pub destination_depth: Vec<Vec<f32>>,
+        /// The mean number of unfinished messages that each wants, in the order of the result's consumers.
+        pub consumer_depth: Vec<Vec<f32>>,
+    }
 }

@@ -3,6 +3,7 @@
 use hdrhistogram::Histogram;
 
 use super::Latency;
+use super::average::Average;
 use crate::engine::Span;
 
 const SIGNIFICANT_DIGITS: u8 = 3;
@@ -25,6 +26,13 @@ impl Default for Latencies {
                 .expect("the bounds are valid constants");
         nanos.auto(true);
         Self { nanos, sum_ns: 0, max: Span::ZERO }
+    }
+}
+
+/// Histograms are merged, because percentiles cannot be averaged.
+impl Average for Latencies {
+    fn include(&mut self, other: &Self, _: f64) {
+        self.merge(other);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Histograms, time series and intervals, and the result types that they fill.
 
+mod average;
 mod cast;
 mod detail;
 pub(crate) mod diagnoses;
@@ -10,6 +11,8 @@ pub mod result;
 mod statistics;
 mod summary;
 mod tally;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use cast::Cast;
 pub(crate) use detail::{Detail, Series};

@@ -11,7 +11,7 @@ use crate::engine::{SimTime, Span};
 /// Points in every time series, however long the run.
 pub(crate) const BUCKETS: u32 = 200;
 
-/// How a message that the broker took on came to its end.
+/// The outcome of an enqueued message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Fate {
     Consumed,
@@ -113,7 +113,7 @@ impl<'a> Recorder<'a> {
         tally.depth.rise(now);
     }
 
-    /// The broker let go of a message.
+    /// A message left the broker.
     #[inline(always)]
     pub fn dequeued(&mut self, now: SimTime, destination: usize) {
         self.depth.fall(now);
@@ -139,7 +139,7 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// A message met its fate; `consumers` are those that wanted it.
+    /// A message reached its outcome; `consumers` are those that wanted it.
     #[inline(always)]
     pub fn concluded(&mut self, now: SimTime, destination: usize, consumers: &[u32], fate: Fate) {
         match fate {
@@ -180,7 +180,7 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// The part of a stretch of work that counts towards utilisation.
+    /// The part of a period of work that counts towards utilisation.
     #[inline(always)]
     pub fn counted(&self, from: SimTime, until: SimTime) -> Span {
         until.min(self.end) - from.max(self.warmup)
@@ -275,7 +275,7 @@ impl<'a> Recorder<'a> {
         self.unsent.record(self.end - sent);
     }
 
-    /// At the end: an enqueued message that has not met its fate.
+    /// At the end: an enqueued message that has no outcome yet.
     pub fn remaining(&mut self, left: Leftover<'_>) {
         let age = self.end - left.sent;
         self.counts.remaining += 1.0;

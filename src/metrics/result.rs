@@ -11,6 +11,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::Detail;
+use super::average::averaged;
 pub use super::diagnoses::DiagnosisKind;
 
 /// Every design of a scenario, and the verdict on them.
@@ -36,51 +37,163 @@ impl RunResult {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct DesignResult {
-    pub name: String,
-    pub messages: MessageCounts,
-    pub throughput_per_s: f64,
-    pub latency_ms: Latency,
-    /// The age of the oldest unfinished message, or 0.
-    pub oldest_ms: f64,
-    pub depth: Depth,
-    pub broker: BrokerResult,
-    pub producers: IndexMap<String, ProducerResult>,
-    pub consumers: IndexMap<String, ConsumerResult>,
-    pub destinations: IndexMap<String, DestinationResult>,
-    /// 95% intervals by metric path; empty with one replication.
-    pub intervals: IndexMap<String, [f64; 2]>,
-    /// The backlog keeps growing, so latency depends on the length of the run.
-    pub unstable: bool,
-    pub drains: Vec<Drain>,
-    pub objectives: Vec<ObjectiveResult>,
-    pub diagnoses: Vec<Diagnosis>,
-    #[serde(skip)]
-    pub(crate) detail: Detail,
-}
+averaged! {
+    #[derive(Clone, Debug, Default, Serialize)]
+    #[non_exhaustive]
+    pub struct DesignResult {
+        pub name: String => not_averaged,
+        pub messages: MessageCounts,
+        pub throughput_per_s: f64,
+        pub latency_ms: Latency => not_averaged,
+        /// The age of the oldest unfinished message, or 0.
+        pub oldest_ms: f64,
+        pub depth: Depth,
+        pub broker: BrokerResult,
+        pub producers: IndexMap<String, ProducerResult>,
+        pub consumers: IndexMap<String, ConsumerResult>,
+        pub destinations: IndexMap<String, DestinationResult>,
+        /// 95% intervals by metric path; empty with one replication.
+        pub intervals: IndexMap<String, [f64; 2]> => not_averaged,
+        /// The backlog keeps growing, so latency depends on the length of the run.
+        pub unstable: bool => not_averaged,
+        pub drains: Vec<Drain>,
+        pub objectives: Vec<ObjectiveResult> => not_averaged,
+        pub diagnoses: Vec<Diagnosis> => not_averaged,
+        #[serde(skip)]
+        pub(crate) detail: Detail,
+    }
 
-/// Always `enqueued = consumed + expired + dead_lettered + dropped + remaining`.
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct MessageCounts {
-    pub produced: f64,
-    pub unrouted: f64,
-    pub unmatched: f64,
-    pub rejected: f64,
-    pub unsent: f64,
-    pub enqueued: f64,
-    pub consumed: f64,
-    pub expired: f64,
-    pub dead_lettered: f64,
-    pub dropped: f64,
-    pub remaining: f64,
-    /// Those of `remaining` that no consumer of their destination wants.
-    pub zombies: f64,
-    pub redelivered: f64,
-    /// Copies that a topic never made, as a non-durable subscriber was offline.
-    pub missed: f64,
+    /// Always `enqueued = consumed + expired + dead_lettered + dropped + remaining`.
+    #[derive(Clone, Debug, Default, Serialize)]
+    #[non_exhaustive]
+    pub struct MessageCounts {
+        pub produced: f64,
+        pub unrouted: f64,
+        pub unmatched: f64,
+        pub rejected: f64,
+        pub unsent: f64,
+        pub enqueued: f64,
+        pub consumed: f64,
+        pub expired: f64,
+        pub dead_lettered: f64,
+        pub dropped: f64,
+        pub remaining: f64,
+        /// Those of `remaining` that no consumer of their destination wants.
+        pub zombies: f64,
+        pub redelivered: f64,
+        /// Copies that a topic never made, as a non-durable subscriber was offline.
+        pub missed: f64,
+    }
+
+    /// Messages not yet acknowledged, those in prefetch buffers too.
+    #[derive(Clone, Debug, Default, Serialize)]
+    #[non_exhaustive]
+    pub struct Depth {
+        pub mean: f64,
+        pub max: f64,
+        pub end: f64,
+        /// Those of `end` that are with a consumer.
+        pub in_flight: f64,
+        /// The least-squares slope over the second half of the run.
+        pub growth_per_s: f64,
+    }
+
+    #[derive(Clone, Debug, Default, Serialize)]
+    #[non_exhaustive]
+    pub struct BrokerResult {
+        pub destinations: f64,
+        /// The peak of base threads plus destination workers.
+        pub threads: f64,
+        /// What the design asks for: more than `threads` only where `max_threads` stopped it.
+        pub threads_needed: f64,
+        pub thread_memory_bytes: f64,
+        /// Producer connections and consumer instances. Their threads come on top of `threads`.
+        pub connections: f64,
+        pub cpu_utilization: f64,
+        /// Processor time for each message that the broker received.
+        pub cpu_us_per_message: f64,
+        pub cpu_ms: CpuByCause,
+        pub selector_evaluations: f64,
+        pub context_switches: f64,
+        pub peak_memory_bytes: f64,
+        /// Persistent messages on disk at the end, the dead-letter queue's included.
+        pub store_bytes: f64,
+        pub dead_letter_depth: f64,
+    }
+
+    /// Processor time after the warm-up, in milliseconds.
+    #[derive(Clone, Debug, Default, Serialize)]
+    #[non_exhaustive]
+    pub struct CpuByCause {
+        pub receive: f64,
+        pub parse: f64,
+        pub selector: f64,
+        pub dispatch: f64,
+        pub ack: f64,
+        pub context_switch: f64,
+        pub persist: f64,
+        /// Opening and closing consumers and temporary destinations.
+        pub lifecycle: f64,
+    }
+
+    #[derive(Clone, Debug, Default, Serialize)]
+    #[non_exhaustive]
+    pub struct ProducerResult {
+        pub produced: f64,
+        pub unsent: f64,
+        /// Time spent waiting for memory or store.
+        pub blocked_ms: f64,
+        pub latency_ms: Latency => not_averaged,
+        #[serde(flatten)]
+        pub replies: Option<ReplyResult>,
+    }
+
+    #[derive(Clone, Debug, Default, Serialize)]
+    #[non_exhaustive]
+    pub struct ReplyResult {
+        pub replied: f64,
+        pub timed_out: f64,
+        pub round_trip_ms: Latency => not_averaged,
+    }
+
+    #[derive(Clone, Debug, Default, Serialize)]
+    #[non_exhaustive]
+    pub struct ConsumerResult {
+        pub instances: f64 => not_averaged,
+        pub consumed: f64,
+        /// Unfinished messages that it wants.
+        pub remaining: f64,
+        pub oldest_ms: f64,
+        pub throughput_per_s: f64,
+        /// The rate at which its messages entered the broker. A queue message that several want is split evenly.
+        pub offered_per_s: f64,
+        pub utilization: f64,
+        pub latency_ms: Latency => not_averaged,
+        /// Of the unfinished messages that it wants.
+        pub depth: Depth,
+    }
+
+    #[derive(Clone, Debug, Default, Serialize)]
+    #[non_exhaustive]
+    pub struct DestinationResult {
+        pub enqueued: f64,
+        pub consumed: f64,
+        pub zombies: f64,
+        pub oldest_ms: f64,
+        pub depth: Depth,
+    }
+
+    /// How long the backlog from an outage, a burst or the start took to clear.
+    #[derive(Clone, Debug, Default, Serialize)]
+    #[non_exhaustive]
+    pub struct Drain {
+        /// What ended, such as "the outage of refunds".
+        pub after: String => not_averaged,
+        pub from_ms: f64 => not_averaged,
+        pub backlog: f64,
+        /// `None` if it had not cleared when the run ended.
+        pub time_to_drain_ms: Option<f64>,
+    }
 }
 
 /// Milliseconds, of finished messages only: every figure is `None` where there are none.
@@ -93,116 +206,6 @@ pub struct Latency {
     pub p99: Option<f64>,
     pub p999: Option<f64>,
     pub max: Option<f64>,
-}
-
-/// Messages not yet acknowledged, those in prefetch buffers too.
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct Depth {
-    pub mean: f64,
-    pub max: f64,
-    pub end: f64,
-    /// Those of `end` that are with a consumer.
-    pub in_flight: f64,
-    /// The least-squares slope over the second half of the run.
-    pub growth_per_s: f64,
-}
-
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct BrokerResult {
-    pub destinations: f64,
-    /// The peak of base threads plus destination workers.
-    pub threads: f64,
-    /// What the design asks for: more than `threads` only where `max_threads` stopped it.
-    pub threads_needed: f64,
-    pub thread_memory_bytes: f64,
-    /// Producer connections and consumer instances. Their threads come on top of `threads`.
-    pub connections: f64,
-    pub cpu_utilization: f64,
-    /// Processor time for each message that the broker received.
-    pub cpu_us_per_message: f64,
-    pub cpu_ms: CpuByCause,
-    pub selector_evaluations: f64,
-    pub context_switches: f64,
-    pub peak_memory_bytes: f64,
-    /// Persistent messages on disk at the end, the dead-letter queue's included.
-    pub store_bytes: f64,
-    pub dead_letter_depth: f64,
-}
-
-/// Processor time after the warm-up, in milliseconds.
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct CpuByCause {
-    pub receive: f64,
-    pub parse: f64,
-    pub selector: f64,
-    pub dispatch: f64,
-    pub ack: f64,
-    pub context_switch: f64,
-    pub persist: f64,
-    /// Opening and closing consumers and temporary destinations.
-    pub lifecycle: f64,
-}
-
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct ProducerResult {
-    pub produced: f64,
-    pub unsent: f64,
-    /// Time spent waiting for memory or store.
-    pub blocked_ms: f64,
-    pub latency_ms: Latency,
-    #[serde(flatten)]
-    pub replies: Option<ReplyResult>,
-}
-
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct ReplyResult {
-    pub replied: f64,
-    pub timed_out: f64,
-    pub round_trip_ms: Latency,
-}
-
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct ConsumerResult {
-    pub instances: f64,
-    pub consumed: f64,
-    /// Unfinished messages that it wants.
-    pub remaining: f64,
-    pub oldest_ms: f64,
-    pub throughput_per_s: f64,
-    /// The rate at which its messages entered the broker. A queue message that several want is split evenly.
-    pub offered_per_s: f64,
-    pub utilization: f64,
-    pub latency_ms: Latency,
-    /// Of the unfinished messages that it wants.
-    pub depth: Depth,
-}
-
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct DestinationResult {
-    pub enqueued: f64,
-    pub consumed: f64,
-    pub zombies: f64,
-    pub oldest_ms: f64,
-    pub depth: Depth,
-}
-
-/// How long the backlog from an outage, a burst or the start took to clear.
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct Drain {
-    /// What ended, such as "the outage of refunds".
-    pub after: String,
-    pub from_ms: f64,
-    pub backlog: f64,
-    /// `None` if it had not cleared when the run ended.
-    pub time_to_drain_ms: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]

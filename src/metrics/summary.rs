@@ -3,16 +3,17 @@
 use indexmap::IndexMap;
 use serde_json::Value as Json;
 
+use super::average::Average;
 use super::statistics::Estimate;
-use super::*;
+use super::{DesignResult, Detail};
 
-/// Beyond this many destinations, intervals for each would drown the result.
+/// With more destinations than this, their intervals are left out to keep the result small.
 const MOST_DESTINATIONS_WITH_INTERVALS: usize = 16;
 /// A smaller excess over the usual backlog is chance, and no drain worth reporting.
 const LEAST_BACKLOG_TO_DRAIN: f64 = 10.0;
 
-/// Takes replications of one cast in turn, and keeps only the figures of each: their histograms
-/// and series together could fill the memory.
+/// Adds up the replications of one design. It keeps only the figures of each, because all their
+/// histograms and series could exhaust memory.
 #[derive(Default)]
 pub(crate) struct Summary {
     mean: Option<DesignResult>,
@@ -22,7 +23,7 @@ pub(crate) struct Summary {
 impl Summary {
     pub fn add(&mut self, mut run: DesignResult) {
         match &mut self.mean {
-            Some(mean) => mean.absorb(&run, 1.0 / (self.runs.len() + 1) as f64),
+            Some(mean) => mean.include(&run, 1.0 / (self.runs.len() + 1) as f64),
             None => self.mean = Some(run.clone()),
         }
         run.detail = Detail::default();
@@ -49,88 +50,6 @@ pub(crate) fn summarize(runs: Vec<DesignResult>) -> DesignResult {
     let mut summary = Summary::default();
     runs.into_iter().for_each(|run| summary.add(run));
     summary.finish()
-}
-
-/// A running mean: `absorb` moves a figure towards another's by `weight`, and adds up histograms.
-trait Absorb {
-    fn absorb(&mut self, other: &Self, weight: f64);
-}
-
-macro_rules! absorb_fields {
-    ($($type:ty { $($field:ident),+ })+) => {$(
-        impl Absorb for $type {
-            fn absorb(&mut self, other: &Self, weight: f64) {
-                $(self.$field.absorb(&other.$field, weight);)+
-            }
-        }
-    )+};
-}
-
-absorb_fields! {
-    DesignResult { messages, throughput_per_s, oldest_ms, depth, broker, producers, consumers, destinations, drains, detail }
-    MessageCounts {
-        produced, unrouted, unmatched, rejected, unsent, enqueued, consumed, expired, dead_lettered, dropped,
-        remaining, zombies, redelivered, missed
-    }
-    Depth { mean, max, end, in_flight, growth_per_s }
-    BrokerResult {
-        destinations, threads, threads_needed, thread_memory_bytes, connections, cpu_utilization, cpu_us_per_message,
-        cpu_ms, selector_evaluations, context_switches, peak_memory_bytes, store_bytes, dead_letter_depth
-    }
-    CpuByCause { receive, parse, selector, dispatch, ack, context_switch, persist, lifecycle }
-    ProducerResult { produced, unsent, blocked_ms, replies }
-    ReplyResult { replied, timed_out }
-    ConsumerResult { consumed, remaining, oldest_ms, throughput_per_s, offered_per_s, utilization, depth }
-    DestinationResult { enqueued, consumed, zombies, oldest_ms, depth }
-    Drain { backlog, time_to_drain_ms }
-    Detail {
-        series, latencies, consumer_latencies, producer_latencies, round_trips, unfinished, consumer_unfinished,
-        producer_unfinished, unsent, shed, consumer_shed
-    }
-    Series {
-        depth_mean, depth_peak, offered_per_s, consumed_per_s, cpu_utilization, threads, destination_depth,
-        consumer_depth
-    }
-}
-
-impl Absorb for f64 {
-    fn absorb(&mut self, other: &Self, weight: f64) {
-        *self += (other - *self) * weight;
-    }
-}
-
-impl Absorb for f32 {
-    fn absorb(&mut self, other: &Self, weight: f64) {
-        *self += (other - *self) * weight as f32;
-    }
-}
-
-impl Absorb for Latencies {
-    fn absorb(&mut self, other: &Self, _: f64) {
-        self.merge(other);
-    }
-}
-
-/// A figure that one replication lacks, such as the time of a drain that never ended, has no mean.
-impl<T: Absorb> Absorb for Option<T> {
-    fn absorb(&mut self, other: &Self, weight: f64) {
-        match (self.as_mut(), other) {
-            (Some(mine), Some(other)) => mine.absorb(other, weight),
-            _ => *self = None,
-        }
-    }
-}
-
-impl<T: Absorb> Absorb for Vec<T> {
-    fn absorb(&mut self, other: &Self, weight: f64) {
-        self.iter_mut().zip(other).for_each(|(mine, other)| mine.absorb(other, weight));
-    }
-}
-
-impl<T: Absorb> Absorb for IndexMap<String, T> {
-    fn absorb(&mut self, other: &Self, weight: f64) {
-        self.values_mut().zip(other.values()).for_each(|(mine, other)| mine.absorb(other, weight));
-    }
 }
 
 impl DesignResult {
