@@ -1,16 +1,44 @@
 //! The axes of a sweep: a key path and its values, from a list or a range.
 
+use super::declare::{keys, words};
 use super::field::Field;
-use super::shape::{Scale, Shape};
+use super::shape::Shape::{Constant, Whole, Word};
+use super::shape::{Section, Shape, Worded};
+use super::tables::top_level::{field, limits};
 use super::tree::{Data, Node, Origin, Table};
-use super::{Quantity, edit, key_path, keys, read};
+use super::units::Quantity;
+use super::{edit, key_path};
 use crate::Result;
 
 /// Values in a range that does not say how many, unless it can have every whole number.
 const DEFAULT_STEPS: u64 = 5;
-/// Past this, no `[limits]` makes an axis worth building.
+/// The most values in a range, whatever `[limits]` allows.
 const MAX_STEPS: u64 = 1_000_000;
 const MAX_AXES: usize = 32;
+
+pub(super) static RANGE: Section = Section::new(
+    "a range of [sweep]",
+    &[keys! {
+        /// The first value.
+        from: Constant;
+        /// The last value.
+        to: Constant;
+        /// How many values, both ends included.
+        steps: Whole;
+        /// How the values are spaced. Default: linear.
+        scale: Word(Scale::WORDS);
+    }],
+)
+.requiring(&["from", "to"]);
+
+/// How the values of a range are spaced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Scale {
+    Linear,
+    Log,
+}
+
+words!(Scale { "linear" => Linear, "log" => Log });
 
 /// A key and the values that a sweep gives it.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,17 +51,17 @@ pub(crate) struct Axis {
 pub(super) fn of_sweep(root: &Node) -> Result<Vec<Axis>> {
     let mut axes = Vec::new();
     if let Some(node) = root.get("sweep") {
-        collect(root, Field { key: "sweep", node }, None, &mut axes)?;
+        collect(root, field("sweep", node), None, &mut axes)?;
     }
     Ok(axes)
 }
 
 /// A path without quotes around it reaches us as nested tables, below `prefix`.
 fn collect(root: &Node, table: Field, prefix: Option<&str>, axes: &mut Vec<Axis>) -> Result<()> {
-    for Field { key, node } in table.entries()? {
+    for Field { key, node, .. } in table.entries()? {
         let path =
             prefix.map_or_else(|| key.to_owned(), |at| format!("{at}.{}", key_path::join([key])));
-        let field = Field { key: &path, node };
+        let field = field(&path, node);
         let is_range = ["from", "to"].iter().any(|end| node.get(end).is_some_and(is_plain));
         if node.as_table().is_some() && !is_range {
             collect(root, field, Some(&path), axes)?;
@@ -75,7 +103,7 @@ pub(super) fn of_argument(root: &Node, argument: &str) -> Result<Axis> {
         }
     };
     let node = Node { data, origin, key_origin: whole.part(0..key.len()) };
-    axis(root, Field { key, node: &node })
+    axis(root, field(key, &node))
 }
 
 /// The keys of the range `FROM..TO[:STEPS][:SCALE]`.
@@ -96,7 +124,7 @@ fn axis(root: &Node, field: Field) -> Result<Axis> {
     let origin = &field.node.key_origin;
     let shape = edit::set(&mut root.clone(), field.key, origin, field.node.clone())?;
     let values = match field.node.as_table() {
-        Some(_) => range(field, shape, read::limits(root)?.grid_points.min(MAX_STEPS))?,
+        Some(_) => range(field, shape, limits(root)?.grid_points.min(MAX_STEPS))?,
         None => field.filled_list(|value| Ok(value.node.to_toml()))?,
     };
     Ok(Axis { key: field.key.to_owned(), values })
@@ -104,13 +132,13 @@ fn axis(root: &Node, field: Field) -> Result<Axis> {
 
 /// What the values of a range are.
 #[derive(Clone, Copy, PartialEq)]
-enum Ruler {
+enum ValueKind {
     Whole,
     Number,
     Figure(Quantity),
 }
 
-impl Ruler {
+impl ValueKind {
     fn of(shape: Shape, ends: [Field; 2]) -> Option<Self> {
         let is_whole = |end: &Field| matches!(end.node.data, Data::Whole(_));
         match shape {
@@ -152,19 +180,19 @@ impl Ruler {
 }
 
 fn range(field: Field, shape: Shape, max_steps: u64) -> Result<Vec<toml::Value>> {
-    let fields = field.fields(&keys::RANGE)?;
+    let fields = field.fields(&RANGE)?;
     let ends = [fields.required("from")?, fields.required("to")?];
-    let ruler = Ruler::of(shape, ends).ok_or_else(|| {
+    let kind = ValueKind::of(shape, ends).ok_or_else(|| {
         field
             .error(format!("`{}` is not a figure, so it has no range", field.key))
             .help("list its values")
     })?;
-    let (from, to) = (ruler.read(ends[0])?, ruler.read(ends[1])?);
+    let (from, to) = (kind.read(ends[0])?, kind.read(ends[1])?);
     let scale = fields.or("scale", Scale::Linear, Field::word)?;
     if scale == Scale::Log && from.min(to) <= 0.0 {
         return Err(field.error("a logarithmic range must stay above zero"));
     }
-    let every_whole = ruler == Ruler::Whole && scale == Scale::Linear;
+    let every_whole = kind == ValueKind::Whole && scale == Scale::Linear;
     let default_steps =
         if every_whole { ((to - from).abs() as u64 + 1).max(2) } else { DEFAULT_STEPS };
     let steps = fields.or("steps", default_steps, |steps| steps.whole(2..=u64::MAX))?;
@@ -183,10 +211,10 @@ fn range(field: Field, shape: Shape, max_steps: u64) -> Result<Vec<toml::Value>>
     };
     let between = (1..steps - 1).map(|step| {
         let gap = (position(step) - position(step - 1)).abs().min(position(step).abs());
-        ruler.write(position(step), gap / 200.0)
+        kind.write(position(step), gap / 200.0)
     });
-    let mut values = vec![ruler.write(from, 0.0)];
-    values.extend(between.chain([ruler.write(to, 0.0)]));
+    let mut values = vec![kind.write(from, 0.0)];
+    values.extend(between.chain([kind.write(to, 0.0)]));
     values.dedup();
     Ok(values)
 }

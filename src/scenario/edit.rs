@@ -3,18 +3,22 @@
 use std::ptr;
 
 use super::field::Field;
-use super::keys::{self, PACING, SPLITTING, TRACE};
+use super::key_path;
 use super::shape::{Section, Shape};
+use super::tables::design::{SPLITTING, default_design};
+use super::tables::generator::GENERATOR;
+use super::tables::producer::PACING;
+use super::tables::top_level::{HOMES, SCENARIO};
+use super::tables::trace::TRACE;
 use super::tree::{Data, Node, Origin, Table};
-use super::{key_path, read};
 use crate::Result;
 
-/// Puts `value` at the key path `path`, which was written at `origin`, and tells its shape.
+/// Puts `value` at the key path `path`, which was written at `origin`, and returns its shape.
 /// After an error `root` may be half changed.
 pub(super) fn set(root: &mut Node, path: &str, origin: &Origin, value: Node) -> Result<Shape> {
     let keys = key_path::split(path)?;
     if keys[0] == "design" && root.get("design").is_none() {
-        let designs = Data::List(vec![read::default_design(origin)]);
+        let designs = Data::List(vec![default_design(origin)]);
         table_of(root, origin)?.insert("design".into(), Node::new(designs, origin));
     }
     let inherited = match keys.as_slice() {
@@ -28,7 +32,7 @@ pub(super) fn set(root: &mut Node, path: &str, origin: &Origin, value: Node) -> 
         _ => None,
     };
     let change = Change { origin, value };
-    change.apply(root, Shape::Table(&keys::SCENARIO), "", &keys, inherited.as_ref())
+    change.apply(root, Shape::Table(&SCENARIO), "", &keys, inherited.as_ref())
 }
 
 fn is_role(key: &str) -> bool {
@@ -41,8 +45,8 @@ struct Change<'a> {
 }
 
 impl Change<'_> {
-    /// Follows `keys` down from `node`, which stands under the key `parent`. `inherited` is what
-    /// a design has in the place of `node` where it overrides nothing.
+    /// Follows `keys` down from `node`, which stands under the key `parent`. `inherited` is the
+    /// producer's or consumer's own value, where `node` is a design's override of it.
     fn apply(
         self,
         node: &mut Node,
@@ -89,7 +93,8 @@ impl Change<'_> {
                 return self.step(node, *shape, parent, key, inherited);
             }
             Shape::Table(section) | Shape::Form(_, section) => {
-                let known = section.key(key).ok_or_else(|| section.unknown_key(key, origin))?;
+                let known =
+                    section.key(key).ok_or_else(|| section.unknown_key(key, origin, &HOMES))?;
                 if matches!(shape, Shape::Form(..)) && node.as_table().is_none() {
                     *node = Node::empty_table(origin);
                 }
@@ -167,7 +172,7 @@ fn displace(table: &mut Table, section: &Section, key: &str, value: &Node) {
     if !section.rivals.contains(&key) {
         return;
     }
-    let is_split = Field { key, node: value }.is_word("split");
+    let is_split = Field::plain(key, value).is_word("split");
     let dependants: &[_] = match key {
         "rate" | "schedule" => &[TRACE],
         "trace" => &[PACING],
@@ -175,7 +180,7 @@ fn displace(table: &mut Table, section: &Section, key: &str, value: &Node) {
         "layout" | "destination" if !is_split => &[SPLITTING],
         _ => &[],
     };
-    let drops_weights = ptr::eq(section, &keys::GENERATOR) && key != "choice";
+    let drops_weights = ptr::eq(section, &GENERATOR) && key != "choice";
     table.retain(|other, _| {
         let is_rival = other != key && section.rivals.contains(&other.as_str());
         let is_dependant = dependants.iter().copied().flatten().any(|key| key.name == other);

@@ -3,32 +3,45 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use super::Quantity;
-use super::shape::{Section, Shape, Worded};
-use super::suggest::{folded, listed};
+use indexmap::IndexMap;
+
+use super::shape::{Homes, Section, Shape, Worded};
+use super::suggest::{folded, listed, nearest};
 use super::tree::{Data, Node, Table};
+use super::units::Quantity;
 use crate::engine::{SimTime, Span};
 use crate::{Error, Result};
 
-/// The most that a setting may count; twice this still fits 32 bits.
+/// The largest count in a setting; twice this still fits 32 bits.
 pub(super) const MAX_COUNT: u32 = i32::MAX as u32;
 
-/// A value, with the key that messages call it by.
+/// A value, and the key that its errors name.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Field<'a> {
     pub key: &'a str,
     pub node: &'a Node,
+    /// Passed down to every table within this value.
+    pub homes: Homes,
 }
 
-/// A table that holds no key but those of its section.
+/// A table whose keys are all known to its section.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Fields<'a> {
     pub node: &'a Node,
     table: &'a Table,
     section: &'static Section,
+    homes: Homes,
 }
 
+/// Tables by their `name`, in file order.
+pub(super) type Named<'a> = IndexMap<&'a str, Fields<'a>>;
+
 impl<'a> Field<'a> {
+    /// A value that is not read as a section. For one that is, use `top_level::field`.
+    pub fn plain(key: &'a str, node: &'a Node) -> Self {
+        Self { key, node, homes: &[] }
+    }
+
     pub fn error(self, message: impl Into<String>) -> Error {
         self.node.origin.error(message)
     }
@@ -75,7 +88,7 @@ impl<'a> Field<'a> {
             return Ok(T::MEANINGS[index]);
         }
         let error = self.must_be(format!("one of {}", listed(T::WORDS)));
-        match self.node.as_text().and_then(|text| super::nearest(text, T::WORDS.iter().copied())) {
+        match self.node.as_text().and_then(|text| nearest(text, T::WORDS.iter().copied())) {
             Some(meant) => Err(error.help(format!("did you mean `{meant}`?"))),
             None => Err(error),
         }
@@ -181,6 +194,14 @@ impl<'a> Field<'a> {
         Ok(self.positive_figure(Quantity::Size)?.round() as u64)
     }
 
+    /// The size of one message or thread, small enough to be multiplied by their number.
+    pub fn small_bytes(self) -> Result<u64> {
+        match self.bytes()? {
+            bytes if bytes > 2 << 30 => Err(self.must_be("at most 2GiB")),
+            bytes => Ok(bytes),
+        }
+    }
+
     /// `None` for `"unlimited"`, else what `read` makes of it.
     pub fn limit<T>(self, read: impl FnOnce(Self) -> Result<T>) -> Result<Option<T>> {
         if self.is_word("unlimited") {
@@ -196,7 +217,7 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// What `read` makes of each item of a list that has some.
+    /// Reads each item of a list, which must not be empty.
     pub fn filled_list<T>(self, read: impl FnMut(Self) -> Result<T>) -> Result<Vec<T>> {
         match self.list()? {
             items if items.is_empty() => Err(self.must_be("a list of at least one value")),
@@ -224,15 +245,15 @@ impl<'a> Field<'a> {
     /// The entries of a table whose keys the user chooses.
     pub fn entries(self) -> Result<impl Iterator<Item = Self>> {
         let table = self.node.as_table().ok_or_else(|| self.must_be("a table"))?;
-        Ok(table.iter().map(|(key, node)| Self { key, node }))
+        Ok(table.iter().map(move |(key, node)| Self { key, node, ..self }))
     }
 
     pub fn fields(self, section: &'static Section) -> Result<Fields<'a>> {
         let table = self.node.as_table().ok_or_else(|| self.must_be("a table"))?;
         if let Some((key, node)) = table.iter().find(|(key, _)| section.key(key).is_none()) {
-            return Err(section.unknown_key(key, &node.key_origin));
+            return Err(section.unknown_key(key, &node.key_origin, self.homes));
         }
-        let fields = Fields { node: self.node, table, section };
+        let fields = Fields { node: self.node, table, section, homes: self.homes };
         section.required.iter().try_for_each(|key| fields.required(key).map(drop))?;
         Ok(fields)
     }
@@ -247,12 +268,25 @@ impl<'a> Field<'a> {
         }
         self.list()?.into_iter().map(|item| item.fields(section)).collect()
     }
+
+    /// The tables of `[[key]]`, whose names must differ.
+    pub fn named_tables(self, section: &'static Section) -> Result<Named<'a>> {
+        let mut named = Named::new();
+        for table in self.tables(section)? {
+            let name = table.required("name")?;
+            if named.insert(name.name()?, table).is_some() {
+                let message = format!("there is already a {} named `{}`", self.key, name.name()?);
+                return Err(name.error(message));
+            }
+        }
+        Ok(named)
+    }
 }
 
 impl<'a> Fields<'a> {
     pub fn get(self, key: &str) -> Option<Field<'a>> {
-        debug_assert!(self.section.key(key).is_some(), "`{key}` is missing from the table of keys");
-        self.table.get_key_value(key).map(|(key, node)| Field { key, node })
+        debug_assert!(self.section.key(key).is_some(), "`{key}` is read but not declared");
+        self.table.get_key_value(key).map(|(key, node)| Field { key, node, homes: self.homes })
     }
 
     pub fn required(self, key: &str) -> Result<Field<'a>> {
@@ -291,15 +325,24 @@ impl<'a> Fields<'a> {
         self.or(key, None, |field| field.limit(read))
     }
 
-    /// The table under `key`, held to the section that the table of keys gives it.
-    pub fn table(self, key: &str) -> Result<Fields<'a>> {
-        match self.section.key(key).map(|key| key.shape) {
-            Some(Shape::Table(section)) => self.required(key)?.fields(section),
-            _ => unreachable!("the table of keys has no table `{key}`"),
+    /// `start` and `stop`.
+    pub fn lifetime(self) -> Result<(SimTime, SimTime)> {
+        let start = self.or("start", SimTime::START, Field::instant)?;
+        match self.limit("stop", Field::instant)?.unwrap_or(SimTime::NEVER) {
+            stop if stop <= start => Err(self.required("stop")?.must_be("later than `start`")),
+            stop => Ok((start, stop)),
         }
     }
 
-    /// The one of the section's rival keys that is there, if any is.
+    /// The table under `key`, checked against the section that `key` is declared with.
+    pub fn table(self, key: &str) -> Result<Fields<'a>> {
+        match self.section.key(key).map(|key| key.shape) {
+            Some(Shape::Table(section)) => self.required(key)?.fields(section),
+            _ => unreachable!("`{key}` is not declared as a table"),
+        }
+    }
+
+    /// Which of the section's mutually exclusive keys is set, if any.
     pub fn rival(self) -> Result<Option<Field<'a>>> {
         let mut present =
             self.table.iter().filter(|(key, _)| self.section.rivals.contains(&key.as_str()));
@@ -308,7 +351,7 @@ impl<'a> Fields<'a> {
                 .key_origin
                 .error(format!("`{first}` and `{second}` exclude each other"))
                 .help("keep one of them")),
-            (first, _) => Ok(first.map(|(key, node)| Field { key, node })),
+            (first, _) => Ok(first.map(|(key, node)| Field { key, node, homes: self.homes })),
         }
     }
 
@@ -325,7 +368,7 @@ impl<'a> Fields<'a> {
         keys: impl IntoIterator<Item = &'k str>,
     ) -> Result<()> {
         match keys.into_iter().find_map(|key| self.get(key)) {
-            Some(Field { key, node }) => {
+            Some(Field { key, node, .. }) => {
                 Err(node.key_origin.error(format!("`{key}` applies only with {partner}")))
             }
             None => Ok(()),

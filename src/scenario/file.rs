@@ -4,8 +4,11 @@ use std::path::{Path, PathBuf};
 
 use super::axis::{self, Axis};
 use super::suggest::suggestion;
+use super::tables::limits::Limits;
+use super::tables::top_level::{self, Scenario};
+use super::text::read_text;
 use super::tree::{Node, Origin};
-use super::{Limits, Scenario, edit, read, read_text, relocate};
+use super::{edit, read, relocate};
 use crate::{Error, Result};
 
 /// A scenario file that is valid TOML. Change it with [`set`](Self::set), then
@@ -96,7 +99,7 @@ impl ScenarioFile {
     }
 
     pub(crate) fn limits(&self) -> Result<Limits> {
-        read::limits(&self.root)
+        top_level::limits(&self.root)
     }
 }
 

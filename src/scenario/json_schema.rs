@@ -1,9 +1,10 @@
-//! The table of keys as a JSON Schema, from which editors complete and explain a scenario.
+//! The declared keys as a JSON Schema, from which editors complete and explain a scenario.
 
 use serde_json::{Map, Value, json};
 
 use super::shape::{Section, Shape};
-use super::{Quantity, keys};
+use super::tables::top_level::SCENARIO;
+use super::units::Quantity;
 
 /// Draft 7, which is the newest that the usual TOML editors all read.
 pub(crate) fn json_schema() -> Value {
@@ -12,7 +13,7 @@ pub(crate) fn json_schema() -> Value {
         "title": "brokersim scenario",
         "description": "One workload, and the designs that carry it.",
     });
-    both(head, of_section(&keys::SCENARIO))
+    both(head, of_section(&SCENARIO))
 }
 
 fn of_section(section: &Section) -> Value {

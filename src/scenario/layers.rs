@@ -1,36 +1,53 @@
 //! Broker settings in layers: a profile, what it extends, and the scenario's own keys on top.
 
-use std::path::Path;
-
 use indexmap::IndexMap;
 
+use super::declare::{keys, words};
 use super::field::{Field, Fields};
-use super::shape::{Key, Shape};
-use super::suggest::{folded, suggestion};
-use super::tree::{Node, Origin};
-use super::{Assumption, Basis, keys, read, read_text};
+use super::shape::{Key, Section, Shape, Worded};
+use super::suggest::folded;
+use super::tree::Node;
 use crate::Result;
 
-const DEFAULT: &str = "activemq";
-/// Longer chains of `extends` are circles.
-const MAX_ANCESTORS: usize = 8;
+pub(super) static MARKED: Section = Section::new(
+    "a figure of a profile",
+    &[keys! {
+        /// The setting.
+        value: Shape::Any;
+        /// How it is known. Default: assumed.
+        basis: Shape::Word(Basis::WORDS);
+        /// Where it comes from.
+        note: Shape::Text;
+    }],
+)
+.requiring(&["value"]);
 
-pub(super) const BUILT_IN: [(&str, &str); 4] = [
-    ("activemq", include_str!("profiles/activemq.toml")),
-    ("artemis", include_str!("profiles/artemis.toml")),
-    ("ibm-mq", include_str!("profiles/ibm-mq.toml")),
-    ("ideal", include_str!("profiles/ideal.toml")),
-];
-
-/// The proper name and the text of the built-in profile that `name` stands for.
-pub(super) fn built_in(name: &str) -> Option<(&'static str, &'static str)> {
-    BUILT_IN.into_iter().find(|(known, _)| folded(known) == folded(name))
+/// One broker setting as a report lists it.
+#[derive(Clone, Debug)]
+pub(crate) struct Assumption {
+    /// The path below `[broker]`, such as `cost.receive`.
+    pub key: String,
+    pub value: String,
+    pub basis: Basis,
+    pub note: String,
 }
 
-/// Settings by their path below `[broker]`, such as `cost.receive`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Basis {
+    Measured,
+    Documented,
+    Assumed,
+    /// The scenario sets it.
+    Scenario,
+}
+
+words!(Basis { "measured" => Measured, "documented" => Documented, "assumed" => Assumed });
+
+/// The top value of each setting, by its path below `[broker]`, such as `cost.receive`.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Profile {
-    pub name: String,
+pub(super) struct Layers {
+    /// The name of the profile.
+    pub profile: String,
     pub caveat: Option<String>,
     settings: IndexMap<String, Setting>,
 }
@@ -43,59 +60,14 @@ struct Setting {
     note: String,
 }
 
-impl Profile {
-    /// The profile that `choice` names: a built-in one, or a file relative to `folder`.
-    pub fn load(choice: Option<Field>, folder: &Path) -> Result<Self> {
-        Self::load_within(choice, folder, MAX_ANCESTORS)
-    }
-
-    fn load_within(choice: Option<Field>, folder: &Path, ancestors: usize) -> Result<Self> {
-        let name = choice.map_or(Ok(DEFAULT), Field::name)?;
-        match (built_in(name), choice) {
-            (Some((name, text)), _) => {
-                let root = Node::parse_document(&Origin::new(format!("profile {name}"), text))?;
-                Self::default().extended(name, &root)
-            }
-            (None, Some(choice)) if ancestors == 0 => {
-                Err(choice.error("these profiles extend one another in a circle"))
-            }
-            (None, Some(choice)) => Self::load_file(choice, &folder.join(name), ancestors),
-            (None, None) => unreachable!("the default profile is built in"),
-        }
-    }
-
-    fn load_file(choice: Field, path: &Path, ancestors: usize) -> Result<Self> {
-        let name = choice.text()?;
-        if path.extension().is_none() && !path.is_file() {
-            return Err(choice
-                .error(format!("there is no profile named `{name}`"))
-                .help(suggestion(name, BUILT_IN.map(|(known, _)| known)))
-                .help("a profile of your own is a file, such as \"my-broker.toml\""));
-        }
-        let text = read_text(path).map_err(|error| choice.error(error.message()))?;
-        let root = Node::parse_document(&Origin::new(path.display(), &text))?;
-        let extends = root.get("extends").map(|node| Field { key: "extends", node });
-        let folder = path.parent().unwrap_or(Path::new(""));
-        Self::load_within(extends, folder, ancestors - 1)?.extended(name, &root)
-    }
-
-    fn extended(mut self, name: &str, root: &Node) -> Result<Self> {
-        let fields = read::document(root, &keys::PROFILE)?;
-        self.name = name.to_owned();
-        if let Some(caveat) = fields.optional("caveat", Field::text)? {
-            self.caveat = Some(caveat.to_owned()).filter(|caveat| !caveat.is_empty());
-        }
-        let keys = keys::BROKER_WIDE.iter().chain(keys::PER_DESTINATION);
-        self.lay(fields, keys, "", Basis::Assumed, &format!("from {name}"))?;
-        Ok(self)
-    }
-
-    /// Lays what the scenario says of `keys` over the settings so far.
+impl Layers {
+    /// Puts the scenario's own values of `keys` on top.
     pub fn overlay(&mut self, fields: Fields, keys: &'static [Key]) -> Result<()> {
         self.lay(fields, keys.iter(), "", Basis::Scenario, "set in the scenario")
     }
 
-    fn lay(
+    /// Sets those of `keys` that `fields` has. `basis` and `note` are for values without their own.
+    pub fn lay(
         &mut self,
         fields: Fields,
         keys: impl Iterator<Item = &'static Key>,
@@ -107,7 +79,7 @@ impl Profile {
             let Some(mut field) = fields.get(key.name) else { continue };
             let (mut basis, mut note) = (basis, note);
             if basis != Basis::Scenario && field.node.get("value").is_some() {
-                let marked = field.fields(&keys::MARKED)?;
+                let marked = field.fields(&MARKED)?;
                 field.node = marked.required("value")?.node;
                 basis = marked.or("basis", basis, Field::word)?;
                 note = marked.or("note", note, Field::text)?;
@@ -128,12 +100,15 @@ impl Profile {
         Ok(())
     }
 
-    pub fn get(&self, path: &str) -> Option<Field<'_>> {
-        self.settings.get_key_value(path).map(|(key, setting)| Field { key, node: &setting.node })
+    /// Marks every setting so far as assumed, for this reason.
+    pub fn assume_all(&mut self, note: &str) {
+        for setting in self.settings.values_mut() {
+            (setting.basis, setting.note) = (Basis::Assumed, note.to_owned());
+        }
     }
 
-    pub fn field(&self, path: &str) -> Field<'_> {
-        self.get(path).expect("every built-in profile has every key")
+    pub fn settings(&self) -> Settings<'_> {
+        Settings { layers: self, prefix: "" }
     }
 
     pub fn assumptions(&self) -> Vec<Assumption> {
@@ -144,6 +119,50 @@ impl Profile {
             note: setting.note.clone(),
         };
         self.settings.iter().map(assumption).collect()
+    }
+}
+
+/// One table of the layers, read as [`Fields`] is. The profile supplies the defaults.
+#[derive(Clone, Copy)]
+pub(super) struct Settings<'a> {
+    pub layers: &'a Layers,
+    /// Empty, or the table's path and a dot.
+    prefix: &'a str,
+}
+
+impl<'a> Settings<'a> {
+    fn get(self, key: &str) -> Option<Field<'a>> {
+        let found = self.layers.settings.get_key_value(&format!("{}{key}", self.prefix));
+        found.map(|(path, setting)| Field::plain(path, &setting.node))
+    }
+
+    pub fn value<T>(self, key: &str, read: impl FnOnce(Field<'a>) -> Result<T>) -> Result<T> {
+        // A user's profile always extends a built-in one, and the tests read all of those.
+        let missing = || panic!("profile {} lacks `{}{key}`", self.layers.profile, self.prefix);
+        read(self.get(key).unwrap_or_else(missing))
+    }
+
+    /// `None` for `"unlimited"`.
+    pub fn limit<T>(
+        self,
+        key: &str,
+        read: impl FnOnce(Field<'a>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.value(key, |field| field.limit(read))
+    }
+
+    /// For a key that a profile may leave out.
+    pub fn or<T>(
+        self,
+        key: &str,
+        default: T,
+        read: impl FnOnce(Field<'a>) -> Result<T>,
+    ) -> Result<T> {
+        self.get(key).map_or(Ok(default), read)
+    }
+
+    pub fn table<T>(self, key: &str, read: impl FnOnce(Settings) -> Result<T>) -> Result<T> {
+        read(Settings { layers: self.layers, prefix: &format!("{}{key}.", self.prefix) })
     }
 }
 

@@ -1,37 +1,38 @@
 //! From TOML to a checked [`Scenario`].
 //!
 //! A file becomes a [`tree`] whose values remember where they were written. `--set` and a
-//! design's overrides [`edit`] that tree, and [`read`] turns it into the types of [`model`].
+//! design's overrides [`edit`] that tree, and [`read`] turns it into the types of [`tables`],
+//! where every key is declared.
+//!
+//! Files here import from one another directly, never through the exports below, and without cycles.
 
 mod axis;
-mod broker;
+mod declare;
 mod edit;
 mod field;
 mod file;
 mod json_schema;
 pub(crate) mod key_path;
-#[rustfmt::skip]
-mod keys;
-mod model;
-mod profile;
+mod layers;
+mod profiles;
 mod read;
 mod relocate;
 mod shape;
 mod suggest;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod text;
-mod trace_format;
 mod tree;
 mod units;
 
 pub(crate) use axis::Axis;
-pub(crate) use broker::*;
 pub use file::ScenarioFile;
 pub(crate) use json_schema::json_schema;
-pub use model::Scenario;
-pub(crate) use model::*;
+pub(crate) use layers::{Assumption, Basis};
 pub(crate) use suggest::{nearest, suggestion};
+pub use tables::top_level::Scenario;
+pub(crate) use tables::{broker::*, consumer::*, design::*, distribution::*, each::*};
+pub(crate) use tables::{generator::*, limits::*, objective::*, producer::*, trace::*};
 pub(crate) use text::{read_declared_text, read_text};
-pub(crate) use trace_format::*;
 pub(crate) use units::{Quantity, format_duration};

@@ -1,10 +1,10 @@
-//! Keeps the paths in a scenario good when it is written to another folder.
+//! Makes the paths in a scenario absolute, so that it can be written to another folder.
 
 use std::path::Path;
 
 use toml::{Table, Value};
 
-use super::profile;
+use super::profiles;
 
 /// Joins the path of every trace and profile file to `folder`, in a scenario or one of its designs.
 pub(super) fn anchor_paths(table: &mut Table, folder: &Path) {
@@ -12,7 +12,7 @@ pub(super) fn anchor_paths(table: &mut Table, folder: &Path) {
     for (key, value) in table {
         if key == "broker"
             && let Some(Value::String(name)) = value.get_mut("profile")
-            && profile::built_in(name).is_none()
+            && profiles::built_in(name).is_none()
         {
             anchor(name);
         }

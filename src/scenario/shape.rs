@@ -1,11 +1,31 @@
-//! The terms in which [`super::keys`] describes a scenario.
+//! How keys are described: a section has keys, and a key has a shape.
 
-use super::suggest::suggestion;
+use super::suggest::{nearest, suggestion};
 use super::tree::Origin;
-use super::{Ack, Arrivals, Basis, ColumnType, Expired, Kind, Matching, Quantity, Replies};
-use super::{DateOrder, DecimalMark, Routing, Threads, TimeUnit, WhenFull, keys};
+use super::units::Quantity;
 use crate::Error;
-use crate::selector::Dialect;
+
+pub(super) const DURATION: Shape = Shape::Figure(Quantity::Duration);
+pub(super) const RATE: Shape = Shape::Figure(Quantity::Rate);
+pub(super) const SIZE: Shape = Shape::Figure(Quantity::Size);
+
+/// The key of every table that is picked by name.
+pub(super) static NAME: &[Key] =
+    &[Key { name: "name", shape: Shape::Text, about: "A name that no other of its kind has." }];
+
+/// Names from other tools, each with the key to suggest for it.
+static SYNONYMS: [(&str, &str); 7] = [
+    ("concurrency", "count"),
+    ("instances", "count"),
+    ("filter", "selector"),
+    ("filter", "accepts"),
+    ("selector", "accepts"),
+    ("time_to_live", "ttl"),
+    ("type", "kind"),
+];
+
+/// The sections to search for an unknown key, so that the error can say where it belongs.
+pub(super) type Homes = &'static [&'static Section];
 
 /// A kind of table, and the keys that it may hold.
 #[derive(Debug)]
@@ -24,7 +44,7 @@ pub(super) struct Section {
 pub(super) struct Key {
     pub name: &'static str,
     pub shape: Shape,
-    /// What an editor shows beside it.
+    /// The doc line, which editors show beside the key.
     pub about: &'static str,
 }
 
@@ -74,28 +94,21 @@ impl Section {
         self.keys().find(|key| key.name == name)
     }
 
-    pub fn unknown_key(&self, name: &str, origin: &Origin) -> Error {
+    pub fn unknown_key(&self, name: &str, origin: &Origin, homes: Homes) -> Error {
         let error = origin.error(format!("unknown key `{name}` in {}", self.title));
         let known = || self.keys().map(|key| key.name);
-        let synonym =
-            keys::SYNONYMS.iter().find(|(word, key)| *word == name && self.key(key).is_some());
+        let synonym = SYNONYMS.iter().find(|(word, key)| *word == name && self.key(key).is_some());
         if let Some((_, meant)) = synonym {
             return error.help(suggestion(meant, known()));
         }
-        let homes = keys::HOMES.iter().filter(|home| home.key(name).is_some());
+        let homes = homes.iter().filter(|home| home.key(name).is_some());
         let homes: Vec<_> = homes.map(|home| home.title).collect();
         let misplaced = format!("`{name}` belongs in {}", homes.join(" or "));
-        match (homes.is_empty(), super::nearest(name, known())) {
+        match (homes.is_empty(), nearest(name, known())) {
             (true, _) => error.help(suggestion(name, known())),
             (false, None) => error.help(misplaced),
             (false, Some(_)) => error.help(misplaced).help(suggestion(name, known())),
         }
-    }
-}
-
-impl Key {
-    pub const fn new(name: &'static str, shape: Shape, about: &'static str) -> Self {
-        Self { name, shape, about }
     }
 }
 
@@ -104,47 +117,4 @@ pub(super) trait Worded: Copy + 'static {
     const WORDS: &'static [&'static str];
     /// In the order of [`Self::WORDS`].
     const MEANINGS: &'static [Self];
-}
-
-macro_rules! worded {
-    ($($type:ty { $($word:literal => $variant:ident),+ })+) => {$(
-        impl Worded for $type {
-            const WORDS: &'static [&'static str] = &[$($word),+];
-            const MEANINGS: &'static [Self] = &[$(Self::$variant),+];
-        }
-    )+};
-}
-
-worded! {
-    Ack { "after" => After, "on-receive" => OnReceive }
-    Arrivals { "poisson" => Poisson, "constant" => Constant }
-    Basis { "measured" => Measured, "documented" => Documented, "assumed" => Assumed }
-    ColumnType { "string" => String, "number" => Number, "boolean" => Boolean }
-    DateOrder { "day-first" => Day, "month-first" => Month, "year-first" => Year }
-    DecimalMark { "." => Point, "," => Comma }
-    Dialect { "jms" => Jms, "activemq" => ActiveMq }
-    Expired { "dead-letter" => DeadLetter, "discard" => Discard }
-    Kind { "queue" => Queue, "topic" => Topic }
-    LayoutWord { "single" => Single, "per-consumer" => PerConsumer, "split" => Split }
-    Matching { "window" => Window, "cursor" => Cursor, "scan" => Scan }
-    Replies { "selector" => Selector, "per-client" => PerClient, "temporary" => Temporary }
-    Routing { "producer" => Producer, "broker" => Broker }
-    Scale { "linear" => Linear, "log" => Log }
-    Threads { "per-destination" => PerDestination, "pooled" => Pooled }
-    TimeUnit { "days" => Days, "s" => Seconds, "ms" => Millis, "us" => Micros, "ns" => Nanos }
-    WhenFull { "block" => Block, "reject" => Reject, "spool" => Spool }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum LayoutWord {
-    Single,
-    PerConsumer,
-    Split,
-}
-
-/// How the values of a range are spaced.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Scale {
-    Linear,
-    Log,
 }

@@ -1,8 +1,8 @@
 //! What a user probably meant.
 
-/// Names that a line of advice lists before it stops.
+/// The most names that a line of advice lists.
 const MAX_LISTED: usize = 16;
-/// Nothing longer is a slip of the finger, and comparing takes quadratic time.
+/// A longer name is not a typo, and comparing takes quadratic time.
 const MAX_COMPARED_BYTES: usize = 200;
 
 /// The one of `known` that `name` most resembles, if any is close.

@@ -1,4 +1,4 @@
-//! Reads a settings file as people's editors save it.
+//! Reads a scenario, profile or other settings file, and detects its encoding.
 
 use std::fs::File;
 use std::io::Read;

@@ -33,7 +33,7 @@ pub(super) enum Data {
     Table(Table),
 }
 
-/// A stretch of a scenario, a profile or a command-line argument.
+/// A span of text in a scenario, a profile or a command-line argument.
 #[derive(Clone, Debug)]
 pub(super) struct Origin {
     document: Arc<Document>,

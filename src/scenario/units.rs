@@ -6,7 +6,7 @@ const SECOND: f64 = 1e9;
 const DAY: f64 = 86_400.0 * SECOND;
 const KIB: f64 = 1024.0;
 
-/// The spellings of a unit, the usual one first, and its worth.
+/// The spellings of a unit, the usual one first, and its size in nanoseconds or bytes.
 type Unit = (&'static [&'static str], f64);
 
 const TIME_UNITS: &[Unit] = &[

@@ -4,13 +4,16 @@ use std::collections::HashSet;
 
 use indexmap::IndexSet;
 
-use super::design::Named;
 use crate::Result;
 use crate::engine::SimTime;
-use crate::scenario::field::Field;
+use crate::scenario::field::{Field, Named};
 use crate::scenario::suggest::suggestion;
-use crate::scenario::{Arrivals, Consumer, Design, Distribution, Generator, Layout, Limits};
-use crate::scenario::{Producer, Service, Source, Values};
+use crate::scenario::tables::consumer::Consumer;
+use crate::scenario::tables::design::{Design, Layout};
+use crate::scenario::tables::distribution::{Distribution, Service};
+use crate::scenario::tables::generator::{Generator, Values};
+use crate::scenario::tables::limits::Limits;
+use crate::scenario::tables::producer::{Arrivals, Producer, Source};
 
 /// Refuses a name that no message can have. The columns of a trace are not known yet.
 pub(super) fn is_a_property(field: Field, producers: &[Producer]) -> Result<()> {
@@ -41,7 +44,7 @@ pub(super) fn group_names_differ(consumers: &[Consumer], tables: &Named) -> Resu
     Ok(())
 }
 
-/// A message that fails at once, for ever, would stop the clock.
+/// Refuses endless redelivery with no delay and no service time: the clock would never advance.
 pub(super) fn redelivery_takes_time(design: &Design, tables: &Named) -> Result<()> {
     for (index, consumer) in design.consumers.iter().enumerate() {
         let keeps_failing = consumer.fails.is_some()
@@ -72,7 +75,7 @@ pub(super) fn redelivery_takes_time(design: &Design, tables: &Named) -> Result<(
     Ok(())
 }
 
-/// Refuses now what the run would refuse only after minutes.
+/// Fails early if the run would pass a limit on messages.
 pub(super) fn fits_limits(design: &Design, duration: Field, limits: &Limits) -> Result<()> {
     let end = duration.instant()?;
     let sum = |count: &dyn Fn(&Producer) -> f64| design.producers.iter().map(count).sum::<f64>();

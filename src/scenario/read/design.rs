@@ -3,23 +3,27 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
-use super::budget::Budget;
-use super::consumer::consumer;
-use super::{broker, coherence, producer::producer, selector::selector};
+use super::coherence;
 use crate::Result;
 use crate::scenario::edit::merged;
-use crate::scenario::field::{Field, Fields};
-use crate::scenario::profile::Profile;
-use crate::scenario::shape::{LayoutWord, Section, Shape};
+use crate::scenario::field::{Field, Fields, Named};
+use crate::scenario::layers::Layers;
+use crate::scenario::profiles;
+use crate::scenario::shape::{Section, Shape};
+use crate::scenario::tables::broker::{BROKER, BROKER_WIDE, PER_DESTINATION};
+use crate::scenario::tables::broker::{BrokerSettings, DestinationSettings};
+use crate::scenario::tables::budget::Budget;
+use crate::scenario::tables::consumer::{CONSUMER, CONSUMER_OVERRIDE, Consumer, consumer};
+use crate::scenario::tables::design::{DESTINATION, SPLITTING};
+use crate::scenario::tables::design::{Design, Kind, Layout, LayoutWord, ListedDestination};
+use crate::scenario::tables::limits::Limits;
+use crate::scenario::tables::producer::{PRODUCER, PRODUCER_OVERRIDE, Producer, producer};
+use crate::scenario::tables::selector::selector;
+use crate::scenario::tables::top_level::field;
 use crate::scenario::tree::Node;
-use crate::scenario::{Consumer, Design, Kind, Layout, Limits, ListedDestination, Producer};
-use crate::scenario::{Replies, Routing, keys};
 use crate::selector::Dialect;
-
-/// Tables by their `name`, in file order.
-pub(super) type Named<'a> = IndexMap<&'a str, Fields<'a>>;
 
 /// What every design starts from.
 pub(super) struct Base<'a> {
@@ -33,8 +37,8 @@ pub(super) struct Base<'a> {
 impl Base<'_> {
     pub fn design(&self, fields: Fields, budget: &mut Budget) -> Result<Design> {
         let name = fields.required("name")?.name()?;
-        let profile = self.profile(fields.optional("broker", |it| it.fields(&keys::BROKER))?)?;
-        let broker = broker::settings(&profile)?;
+        let profile = self.profile(fields.optional("broker", |it| it.fields(&BROKER))?)?;
+        let broker = BrokerSettings::read(profile.settings())?;
         let producers = self.producers(fields)?;
         if producers.is_empty() {
             return Err(fields
@@ -46,29 +50,20 @@ impl Base<'_> {
         let kind = fields.or("kind", Kind::Queue, Field::word)?;
         let layout = match fields.rival()? {
             Some(listed) if listed.key == "destination" => {
-                fields.only_with(SPLIT, keys::SPLITTING.iter().map(|key| key.name))?;
+                fields.only_with(SPLIT, SPLITTING.iter().map(|key| key.name))?;
                 let listing =
                     Listing { base: self, profile: &profile, kind, consumers: &consumers };
                 Layout::Listed(listing.read(listed, broker.dialect)?)
             }
             _ => layout(fields, &producers)?,
         };
-        let design = Design {
-            name: name.to_owned(),
-            kind,
-            layout,
-            routing: fields.or("routing", Routing::Producer, Field::word)?,
-            fan_out: fields.or("fan_out", false, Field::flag)?,
-            replies: fields.or("replies", Replies::Selector, Field::word)?,
-            broker,
-            producers,
-            consumers,
-        };
+        let design =
+            Design::read(fields, name.to_owned(), kind, layout, broker, producers, consumers)?;
         coherence::redelivery_takes_time(&design, &self.consumers)?;
         Ok(design)
     }
 
-    /// Checks the producers and consumers that no design uses, so that no mistake lies in wait.
+    /// Checks the producers and consumers that no design uses, so that their mistakes are reported too.
     pub fn check_unused(&self, designs: &[Design], budget: &mut Budget) -> Result<()> {
         let mut producers = self.producers.clone();
         let mut consumers = self.consumers.clone();
@@ -76,26 +71,26 @@ impl Base<'_> {
             design.producers.iter().for_each(|used| _ = producers.swap_remove(&*used.name));
             design.consumers.iter().for_each(|used| _ = consumers.swap_remove(&*used.name));
         }
-        let dialect = self.profile(None)?.field("dialect").word()?;
+        let dialect = self.profile(None)?.settings().value("dialect", Field::word)?;
         budget.begin_design();
         producers.values().try_for_each(|&it| producer(it, self.folder).map(drop))?;
         consumers.values().try_for_each(|&it| consumer(it, dialect, budget).map(drop))
     }
 
-    fn profile(&self, changes: Option<Fields>) -> Result<Profile> {
+    fn profile(&self, changes: Option<Fields>) -> Result<Layers> {
         let layers = || self.broker.into_iter().chain(changes);
         let choice = layers().filter_map(|layer| layer.get("profile")).next_back();
-        let mut profile = Profile::load(choice, self.folder)?;
+        let mut profile = profiles::load(choice, self.folder)?;
         for layer in layers() {
-            profile.overlay(layer, keys::BROKER_WIDE)?;
-            profile.overlay(layer, keys::PER_DESTINATION)?;
+            profile.overlay(layer, BROKER_WIDE)?;
+            profile.overlay(layer, PER_DESTINATION)?;
         }
         Ok(profile)
     }
 
     fn producers(&self, design: Fields) -> Result<Vec<Producer>> {
         let changes = design.get("producer");
-        let sections = (&keys::PRODUCER, &keys::PRODUCER_OVERRIDE);
+        let sections = (&PRODUCER, &PRODUCER_OVERRIDE);
         read_enabled(&self.producers, changes, sections, |fields| producer(fields, self.folder))
     }
 
@@ -107,12 +102,12 @@ impl Base<'_> {
         budget: &mut Budget,
     ) -> Result<Vec<Consumer>> {
         let changes = design.get("consumer");
-        let sections = (&keys::CONSUMER, &keys::CONSUMER_OVERRIDE);
+        let sections = (&CONSUMER, &CONSUMER_OVERRIDE);
         budget.begin_design();
         let consumers = read_enabled(&self.consumers, changes, sections, |fields| {
             let consumer = consumer(fields, dialect, budget)?;
             if let Some(node) = fields.get("service").and_then(|service| service.node.get("from")) {
-                coherence::is_a_property(Field { key: "from", node }, producers)?;
+                coherence::is_a_property(Field::plain("from", node), producers)?;
             }
             Ok(consumer)
         })?;
@@ -145,8 +140,7 @@ fn read_enabled<T>(
     }
     let mut enabled = Vec::new();
     for (&key, &base) in tables {
-        let fields =
-            changed.get(key).map_or(Ok(base), |node| Field { key, node }.fields(section))?;
+        let fields = changed.get(key).map_or(Ok(base), |node| field(key, node).fields(section))?;
         if fields.or("enabled", true, Field::flag)? {
             enabled.push(read(fields)?);
         }
@@ -162,7 +156,7 @@ fn layout(design: Fields, producers: &[Producer]) -> Result<Layout> {
         LayoutWord::PerConsumer => Layout::PerConsumer,
         LayoutWord::Split => return split(design, producers),
     };
-    design.only_with(SPLIT, keys::SPLITTING.iter().map(|key| key.name))?;
+    design.only_with(SPLIT, SPLITTING.iter().map(|key| key.name))?;
     Ok(unsplit)
 }
 
@@ -188,14 +182,14 @@ fn split(design: Fields, producers: &[Producer]) -> Result<Layout> {
 /// What a design's `[[design.destination]]` tables refer to.
 struct Listing<'a> {
     base: &'a Base<'a>,
-    profile: &'a Profile,
+    profile: &'a Layers,
     kind: Kind,
     consumers: &'a [Consumer],
 }
 
 impl Listing<'_> {
     fn read(&self, field: Field, dialect: Dialect) -> Result<Vec<ListedDestination>> {
-        let tables = super::named(Some(field), &keys::DESTINATION)?;
+        let tables = field.named_tables(&DESTINATION)?;
         if tables.is_empty() {
             return Err(field.must_be("a list of at least one table"));
         }
@@ -210,13 +204,13 @@ impl Listing<'_> {
             self.consumers.iter().enumerate().map(|(index, it)| (&*it.name, index)).collect();
         let destination = |(name, fields): (&str, Fields)| {
             let mut profile = self.profile.clone();
-            profile.overlay(fields, keys::PER_DESTINATION)?;
+            profile.overlay(fields, PER_DESTINATION)?;
             Ok(ListedDestination {
                 name: name.to_owned(),
                 kind: fields.or("kind", self.kind, Field::word)?,
                 accepts: fields.or("accepts", None, |field| selector(field, dialect))?,
                 consumers: fields.or("consumers", Vec::new(), |it| self.readers(it, &enabled))?,
-                settings: broker::destination_settings(&profile)?,
+                settings: DestinationSettings::read(profile.settings())?,
             })
         };
         tables.into_iter().map(destination).collect()

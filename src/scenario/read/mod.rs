@@ -1,53 +1,32 @@
-//! From the tree to a checked [`Scenario`], a file for each kind of table.
+//! From the tree to a checked [`Scenario`]: the steps that involve more than one table.
 
-mod broker;
-mod budget;
 mod coherence;
-mod consumer;
 mod design;
-mod distribution;
-mod each;
-mod generator;
-mod objective;
-mod producer;
-mod selector;
-mod trace;
 
 use std::path::Path;
 
-use super::field::{Field, Fields};
-use super::shape::Section;
-use super::tree::{Data, Node, Origin, Table};
-use super::{Limits, Scenario, keys};
+use super::field::{Field, Fields, Named};
+use super::tables::broker::BROKER;
+use super::tables::budget::Budget;
+use super::tables::consumer::CONSUMER;
+use super::tables::design::{DESIGN, Design, default_design};
+use super::tables::objective::{OBJECTIVE, objective};
+use super::tables::producer::PRODUCER;
+use super::tables::top_level::{SCENARIO, Scenario, document, field, limits};
+use super::tree::Node;
 use crate::Result;
-use crate::engine::{SimTime, Span};
-use budget::Budget;
-use design::{Base, Named};
-use objective::objective;
+use crate::engine::Span;
+use design::Base;
 
-const FORMAT: u32 = 1;
 const MAX_REPLICATIONS: u32 = 10_000;
 const MAX_DESIGNS: usize = 1000;
 
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            instances: 200_000,
-            destinations: 100_000,
-            subscriptions: 2_000_000,
-            messages_held: 20_000_000,
-            messages: 1_000_000_000,
-            grid_points: 10_000,
-        }
-    }
-}
-
 pub(super) fn scenario(root: &Node, path: &Path) -> Result<Scenario> {
-    let top = document(root, &keys::SCENARIO)?;
+    let top = document(root, &SCENARIO)?;
     let base = Base {
-        broker: top.optional("broker", |field| field.fields(&keys::BROKER))?,
-        producers: named(top.get("producer"), &keys::PRODUCER)?,
-        consumers: named(top.get("consumer"), &keys::CONSUMER)?,
+        broker: top.optional("broker", |field| field.fields(&BROKER))?,
+        producers: top.or("producer", Named::new(), |it| it.named_tables(&PRODUCER))?,
+        consumers: top.or("consumer", Named::new(), |it| it.named_tables(&CONSUMER))?,
         folder: path.parent().unwrap_or(Path::new("")),
         limits: limits(root)?,
     };
@@ -64,7 +43,7 @@ pub(super) fn scenario(root: &Node, path: &Path) -> Result<Scenario> {
     let is_random = designs.iter().any(coherence::is_random);
     let replications = if is_random { 5 } else { 1 };
     let file_name = path.file_stem().unwrap_or_default().to_string_lossy();
-    let objectives = top.or("objective", Vec::new(), |field| field.tables(&keys::OBJECTIVE))?;
+    let objectives = top.or("objective", Vec::new(), |field| field.tables(&OBJECTIVE))?;
     Ok(Scenario {
         name: top.or("name", &*file_name, Field::text)?.to_owned(),
         duration,
@@ -73,33 +52,20 @@ pub(super) fn scenario(root: &Node, path: &Path) -> Result<Scenario> {
         replications: top.or("replications", replications, |it| it.whole(1..=MAX_REPLICATIONS))?,
         is_random,
         designs,
-        objectives: objectives.into_iter().map(|it| objective(it, &base)).collect::<Result<_>>()?,
+        objectives: objectives
+            .into_iter()
+            .map(|it| objective(it, &base.producers, &base.consumers))
+            .collect::<Result<_>>()?,
         limits: base.limits,
     })
 }
 
-/// The top of a file. Its `format` is checked first, since a later one explains unknown keys.
-pub(super) fn document<'a>(root: &'a Node, section: &'static Section) -> Result<Fields<'a>> {
-    if let Some(node) = root.get("format") {
-        let format = Field { key: "format", node };
-        if format.positive_count()? != FORMAT {
-            return Err(format.must_be(FORMAT).help("this file needs a newer brokersim"));
-        }
-    }
-    Field { key: section.title, node: root }.fields(section)
-}
-
-/// The design of a file that has none.
-pub(super) fn default_design(origin: &Origin) -> Node {
-    let name = Node::new(Data::Text("single".into()), origin);
-    Node::new(Data::Table(Table::from([("name".into(), name)])), origin)
-}
-
-fn designs(top: Fields, base: &Base) -> Result<Vec<super::Design>> {
+fn designs(top: Fields, base: &Base) -> Result<Vec<Design>> {
     let default = default_design(&top.node.origin);
-    let mut tables: Vec<_> = named(top.get("design"), &keys::DESIGN)?.into_values().collect();
+    let mut tables: Vec<_> =
+        top.or("design", Named::new(), |it| it.named_tables(&DESIGN))?.into_values().collect();
     if tables.is_empty() {
-        tables.push(Field { key: "design", node: &default }.fields(&keys::DESIGN)?);
+        tables.push(field("design", &default).fields(&DESIGN)?);
     }
     if let Some(excess) = tables.get(MAX_DESIGNS) {
         let message = format!("a scenario may have at most {MAX_DESIGNS} designs");
@@ -117,50 +83,4 @@ fn designs(top: Fields, base: &Base) -> Result<Vec<super::Design>> {
         coherence::fits_limits(design, top.required("duration")?, &base.limits)?;
     }
     Ok(designs)
-}
-
-pub(super) fn limits(root: &Node) -> Result<Limits> {
-    let default = Limits::default();
-    let Some(node) = root.get("limits") else { return Ok(default) };
-    let fields = Field { key: "limits", node }.fields(&keys::LIMITS)?;
-    let ceiling = |field: Field| Ok(field.limit(|it| it.whole(1..=u64::MAX))?.unwrap_or(u64::MAX));
-    Ok(Limits {
-        instances: fields.or("instances", default.instances, ceiling)?,
-        destinations: fields.or("destinations", default.destinations, ceiling)?,
-        subscriptions: fields.or("subscriptions", default.subscriptions, ceiling)?,
-        messages_held: fields.or("messages_held", default.messages_held, ceiling)?,
-        messages: fields.or("messages", default.messages, ceiling)?,
-        grid_points: fields.or("grid_points", default.grid_points, ceiling)?,
-    })
-}
-
-/// The tables of an array, each of which has a name of its own.
-fn named<'a>(array: Option<Field<'a>>, section: &'static Section) -> Result<Named<'a>> {
-    let mut named = Named::new();
-    let Some(array) = array else { return Ok(named) };
-    for table in array.tables(section)? {
-        let name = table.required("name")?;
-        if named.insert(name.name()?, table).is_some() {
-            let message = format!("there is already a {} named `{}`", array.key, name.name()?);
-            return Err(name.error(message));
-        }
-    }
-    Ok(named)
-}
-
-/// `start` and `stop`.
-fn lifetime(fields: Fields) -> Result<(SimTime, SimTime)> {
-    let start = fields.or("start", SimTime::START, Field::instant)?;
-    match fields.limit("stop", Field::instant)?.unwrap_or(SimTime::NEVER) {
-        stop if stop <= start => Err(fields.required("stop")?.must_be("later than `start`")),
-        stop => Ok((start, stop)),
-    }
-}
-
-/// The size of one message or thread, small enough to be multiplied by their number.
-fn small_size(field: Field) -> Result<u64> {
-    match field.bytes()? {
-        bytes if bytes > 2 << 30 => Err(field.must_be("at most 2GiB")),
-        bytes => Ok(bytes),
-    }
 }

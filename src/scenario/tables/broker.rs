@@ -1,71 +1,222 @@
-//! `[broker]`, with the gaps filled by its profile.
+//! `[broker]`, with the gaps filled by its profile. `None` stands for "unlimited".
 
 use crate::Result;
 use crate::engine::Span;
+use crate::scenario::declare::{keys, table, words};
 use crate::scenario::field::Field;
-use crate::scenario::profile::Profile;
-use crate::scenario::{Backoff, BrokerSettings, Costs, DestinationSettings, Matching, Threads};
+use crate::scenario::layers::{Assumption, Layers, Settings};
+use crate::scenario::shape::Shape::{Either, Flag, Limit, Number, Table, Text, Whole, Word};
+use crate::scenario::shape::{DURATION, Key, SIZE, Section, Worded};
+use crate::selector::Dialect;
 
 const MAX_CORES: u32 = 4096;
 const MAX_THREADS: u32 = 1_000_000;
 const UNVALIDATED: &str = "modelled from documentation, not validated";
 
-pub(super) fn settings(profile: &Profile) -> Result<BrokerSettings> {
-    let field = |path| profile.field(path);
-    let matching = field("matching").word()?;
-    Ok(BrokerSettings {
-        profile: profile.name.clone(),
-        caveat: caveat(profile, matching),
-        dialect: field("dialect").word()?,
-        matching,
-        cores: field("cores").whole(1..=MAX_CORES)?,
-        threads: threads(field("threads"))?,
-        thread_memory: super::small_size(field("thread_memory"))?,
-        base_threads: field("base_threads").whole(0..=MAX_THREADS)?,
-        threads_per_destination: field("threads_per_destination").whole(1..=1000)?,
-        max_threads: field("max_threads").limit(Field::positive_count)?,
-        time_slice: field("time_slice").positive_span()?,
-        worker_wait: field("worker_wait").span()?,
-        cold_after: field("cold_after").span()?,
-        cold_factor: field("cold_factor").number_in(1.0..=1000.0)?,
-        total_memory: field("total_memory").limit(Field::positive_bytes)?,
-        store_limit: field("store_limit").limit(Field::positive_bytes)?,
-        message_overhead: super::small_size(field("message_overhead"))?,
-        disk_write: field("disk_write").span()?,
-        network_delay: field("network_delay").span()?,
-        queue_prefetch: field("queue_prefetch").limit(Field::count)?,
-        topic_prefetch: field("topic_prefetch").limit(Field::count)?,
-        durable_prefetch: field("durable_prefetch").limit(Field::count)?,
-        consumer_window: field("consumer_window").limit(Field::positive_bytes)?,
-        cost: costs(profile)?,
-        destination: destination_settings(profile)?,
-        assumptions: profile.assumptions(),
-    })
+pub(in crate::scenario) static BROKER: Section =
+    Section::new("[broker]", &[PROFILE_CHOICE, BROKER_WIDE, PER_DESTINATION]);
+static BACKOFF: Section = Section::new("`redelivery_backoff`", &[BACKOFF_KEYS]);
+pub(in crate::scenario) static COST: Section = Section::new("[broker.cost]", &[COST_KEYS]);
+
+static PROFILE_CHOICE: &[Key] = keys! {
+    /// activemq (the default), artemis, ibm-mq, ideal, or a profile file.
+    profile: Text;
+};
+
+table! {
+    #[derive(Clone, Debug)]
+    pub(crate) struct BrokerSettings {
+        pub profile: String = settings.layers.profile.clone(),
+        /// What a reader must know before trusting results under this profile.
+        pub caveat: Option<String> = caveat(settings.layers, matching),
+        /// For every destination that has no settings of its own.
+        pub destination: DestinationSettings = DestinationSettings::read(settings)?,
+        /// Every setting with its value and where that came from, for reports.
+        pub assumptions: Vec<Assumption> = settings.layers.assumptions(),
+    }
+
+    pub(in crate::scenario) fn read(settings: Settings);
+
+    pub(in crate::scenario) static BROKER_WIDE = {
+        /// How a queue finds a message for a selector.
+        matching: Word(Matching::WORDS) => Matching = value(Field::word);
+        /// Whose reading of the selector language applies.
+        dialect: Word(Dialect::WORDS) => Dialect = value(Field::word);
+        /// Processor cores that the broker's threads compete for.
+        cores: Whole => u32 = value(|it| it.whole(1..=MAX_CORES));
+        /// Who dispatches; a number is a fixed pool.
+        threads: Either(&Word(Threads::WORDS), &Whole) => Threads = value(threads);
+        /// Memory for each thread.
+        thread_memory: SIZE => u64 = value(Field::small_bytes);
+        /// Threads of an empty broker.
+        base_threads: Whole => u32 = value(|it| it.whole(0..=MAX_THREADS));
+        /// Dedicated threads for each destination.
+        threads_per_destination: Whole => u32 = value(|it| it.whole(1..=1000));
+        /// The most threads that the broker can have.
+        max_threads: Limit(&Whole) => Option<u32> = limit(Field::positive_count);
+        /// How long a thread keeps its core while others wait for one.
+        time_slice: DURATION => Span = value(Field::positive_span);
+        /// How long a thread keeps its core while a destination's worker waits for one.
+        worker_wait: DURATION => Span = value(Field::span);
+        /// A thread that has slept this long wakes with cold caches.
+        cold_after: DURATION => Span = value(Field::span);
+        /// How many times `cost.context_switch` a cold wake-up costs.
+        cold_factor: Number => f64 = value(|it| it.number_in(1.0..=1000.0));
+        /// Memory for messages, shared by all destinations.
+        total_memory: Limit(&SIZE) => Option<u64> = limit(Field::positive_bytes);
+        /// Disk for persistent messages, shared by all destinations.
+        store_limit: Limit(&SIZE) => Option<u64> = limit(Field::positive_bytes);
+        /// Memory that a message takes beyond its body.
+        message_overhead: SIZE => u64 = value(Field::small_bytes);
+        /// One write to the journal, shared by the sends that wait for it.
+        disk_write: DURATION => Span = value(Field::span);
+        /// One way, between broker and client.
+        network_delay: DURATION => Span = value(Field::span);
+        /// The default prefetch on a queue.
+        queue_prefetch: Limit(&Whole) => Option<u32> = limit(Field::count);
+        /// The default prefetch on a topic.
+        topic_prefetch: Limit(&Whole) => Option<u32> = limit(Field::count);
+        /// The default prefetch of a durable subscription.
+        durable_prefetch: Limit(&Whole) => Option<u32> = limit(Field::count);
+        /// Bytes that a subscription may hold unacknowledged.
+        consumer_window: Limit(&SIZE) => Option<u64> = limit(Field::positive_bytes);
+        /// Processor time, by the step that takes it.
+        cost: Table(&COST) => Costs = table(Costs::read);
+    }
 }
 
-pub(super) fn destination_settings(profile: &Profile) -> Result<DestinationSettings> {
-    let field = |path| profile.field(path);
-    Ok(DestinationSettings {
-        page_size: field("page_size").limit(Field::positive_count)?,
-        page_bytes: field("page_bytes").limit(Field::positive_bytes)?,
-        memory_limit: field("memory_limit").limit(Field::positive_bytes)?,
-        when_full: field("when_full").word()?,
-        spool_at: field("spool_at").number_in(0.01..=1.0)?,
-        expiry_period: field("expiry_period").limit(expiry_period)?.flatten(),
-        sweep_size: field("sweep_size").limit(Field::positive_count)?,
-        expired: field("expired").word()?,
-        dead_letter_non_persistent: field("dead_letter_non_persistent").flag()?,
-        prioritized: field("prioritized").flag()?,
-        max_groups: field("max_groups").limit(Field::positive_count)?,
-        max_redeliveries: field("max_redeliveries").limit(Field::count)?,
-        redelivery_delay: field("redelivery_delay").span()?,
-        redelivery_backoff: Backoff {
-            factor: field("redelivery_backoff.factor").number_in(1.0..=1000.0)?,
-            max: field("redelivery_backoff.max").limit(Field::positive_span)?,
-        },
-        pending_limit: field("pending_limit").limit(Field::count)?.map(u64::from),
-    })
+table! {
+    /// The keys that may differ from one destination to the next.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub(crate) struct DestinationSettings {}
+
+    pub(in crate::scenario) fn read(settings: Settings);
+
+    pub(in crate::scenario) static PER_DESTINATION = {
+        /// Messages that a queue pages in at a time (maxPageSize).
+        page_size: Limit(&Whole) => Option<u32> = limit(Field::positive_count);
+        /// Bytes of a queue that is paging which may be loaded at one time.
+        page_bytes: Limit(&SIZE) => Option<u64> = limit(Field::positive_bytes);
+        /// Memory for the messages of one destination.
+        memory_limit: Limit(&SIZE) => Option<u64> = limit(Field::positive_bytes);
+        /// What happens to a send at the memory limit.
+        when_full: Word(WhenFull::WORDS) => WhenFull = value(Field::word);
+        /// The share of `memory_limit` at which spooling begins.
+        spool_at: Number => f64 = value(|it| it.number_in(0.01..=1.0));
+        /// How often a destination sweeps for expired messages.
+        expiry_period: Limit(&DURATION)
+            => Option<Span> = value(|it| Ok(it.limit(expiry_period)?.flatten()));
+        /// How many messages a sweep pages in and passes.
+        sweep_size: Limit(&Whole) => Option<u32> = limit(Field::positive_count);
+        /// What becomes of an expired message.
+        expired: Word(Expired::WORDS) => Expired = value(Field::word);
+        /// Whether non-persistent messages are dead-lettered too.
+        dead_letter_non_persistent: Flag => bool = value(Field::flag);
+        /// Dispatch by JMSPriority.
+        prioritized: Flag => bool = value(Field::flag);
+        /// Message groups whose owner is remembered.
+        max_groups: Limit(&Whole) => Option<u32> = limit(Field::positive_count);
+        /// Redeliveries before a message is dead-lettered.
+        max_redeliveries: Limit(&Whole) => Option<u32> = limit(Field::count);
+        /// The wait before the first redelivery.
+        redelivery_delay: DURATION => Span = value(Field::span);
+        /// How the wait grows with each redelivery.
+        redelivery_backoff: Table(&BACKOFF) => Backoff = table(Backoff::read);
+        /// Backlog kept for a non-durable subscriber.
+        pending_limit: Limit(&Whole) => Option<u64> = limit(|it| it.count().map(u64::from));
+    }
 }
+
+impl DestinationSettings {
+    /// How long a consumer waits with a failed message that has had this many `redeliveries`.
+    pub fn delay_before_redelivery(&self, redeliveries: u32) -> Span {
+        let Backoff { factor, max } = self.redelivery_backoff;
+        let delay = self.redelivery_delay.scaled(factor.powf(redeliveries.into()));
+        delay.min(max.unwrap_or(Span::FOREVER))
+    }
+}
+
+table! {
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub(crate) struct Backoff {}
+
+    fn read(settings: Settings);
+
+    static BACKOFF_KEYS = {
+        /// Each wait is this many times the one before.
+        factor: Number => f64 = value(|it| it.number_in(1.0..=1000.0));
+        /// The longest wait.
+        max: Limit(&DURATION) => Option<Span> = limit(Field::positive_span);
+    }
+}
+
+table! {
+    /// Processor time, by the step that takes it.
+    #[derive(Clone, Copy, Debug, Default, PartialEq)]
+    pub(crate) struct Costs {}
+
+    fn read(settings: Settings);
+
+    static COST_KEYS = {
+        /// Taking in one message.
+        receive: DURATION => Span = value(Field::span);
+        /// Unpacking the properties of one message.
+        parse: DURATION => Span = value(Field::span);
+        /// One evaluation of a selector.
+        selector: DURATION => Span = value(Field::span);
+        /// One evaluation on a topic. Default: the profile's, or `selector`.
+        topic_selector: DURATION => Span = or(selector, Field::span);
+        /// One delivery or copy.
+        dispatch: DURATION => Span = value(Field::span);
+        /// One acknowledgement.
+        ack: DURATION => Span = value(Field::span);
+        /// Waking a thread.
+        context_switch: DURATION => Span = value(Field::span);
+        /// Storing one persistent message.
+        persist: DURATION => Span = value(Field::span);
+        /// Opening a consumer and closing it again.
+        consumer: DURATION => Span = value(Field::span);
+        /// Making a temporary destination and deleting it again.
+        destination: DURATION => Span = value(Field::span);
+    }
+}
+
+words!(Dialect { "jms" => Jms, "activemq" => ActiveMq });
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Matching {
+    Window,
+    Cursor,
+    Scan,
+}
+
+words!(Matching { "window" => Window, "cursor" => Cursor, "scan" => Scan });
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Threads {
+    PerDestination,
+    Pooled,
+    Fixed(u32),
+}
+
+words!(Threads { "per-destination" => PerDestination, "pooled" => Pooled });
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum WhenFull {
+    Block,
+    Reject,
+    Spool,
+}
+
+words!(WhenFull { "block" => Block, "reject" => Reject, "spool" => Spool });
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Expired {
+    DeadLetter,
+    Discard,
+}
+
+words!(Expired { "dead-letter" => DeadLetter, "discard" => Discard });
 
 /// Like ActiveMQ's `expireMessagesPeriod`, which counts milliseconds and turns the sweep off at zero.
 fn expiry_period(field: Field) -> Result<Option<Span>> {
@@ -74,23 +225,6 @@ fn expiry_period(field: Field) -> Result<Option<Span>> {
         period if period < Span::from_millis(1) => Err(field.must_be("at least 1ms")),
         period => Ok(Some(period)),
     }
-}
-
-fn costs(profile: &Profile) -> Result<Costs> {
-    let cost = |path| profile.field(path).span();
-    let selector = cost("cost.selector")?;
-    Ok(Costs {
-        receive: cost("cost.receive")?,
-        parse: cost("cost.parse")?,
-        selector,
-        topic_selector: profile.get("cost.topic_selector").map_or(Ok(selector), Field::span)?,
-        dispatch: cost("cost.dispatch")?,
-        ack: cost("cost.ack")?,
-        context_switch: cost("cost.context_switch")?,
-        persist: cost("cost.persist")?,
-        consumer: cost("cost.consumer")?,
-        destination: cost("cost.destination")?,
-    })
 }
 
 fn threads(field: Field) -> Result<Threads> {
@@ -102,13 +236,13 @@ fn threads(field: Field) -> Result<Threads> {
     }
 }
 
-fn caveat(profile: &Profile, matching: Matching) -> Option<String> {
+fn caveat(layers: &Layers, matching: Matching) -> Option<String> {
     let unvalidated = match matching {
-        Matching::Window => return profile.caveat.clone(),
+        Matching::Window => return layers.caveat.clone(),
         Matching::Cursor => format!("Cursor matching is {UNVALIDATED}."),
         Matching::Scan => format!("Scan matching is {UNVALIDATED}."),
     };
-    Some(match &profile.caveat {
+    Some(match &layers.caveat {
         Some(caveat) if caveat.contains(UNVALIDATED) => caveat.clone(),
         Some(caveat) => format!("{caveat} {unvalidated}"),
         None => unvalidated,

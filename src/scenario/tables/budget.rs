@@ -1,16 +1,16 @@
-//! Stops `count` and `each` from making more than memory holds, before they make it.
+//! Counts what `count` and `each` expand to, and fails before that would exhaust memory.
 
+use super::limits::Limits;
 use crate::Result;
-use crate::scenario::Limits;
 use crate::scenario::field::Field;
 
-/// Text that all designs together may expand to, for each instance that one of them may have.
+/// Bytes of names and selectors allowed over all designs, for each of `limits.instances`.
 const TEXT_PER_INSTANCE: u64 = 320;
-/// What a group counts as besides its name and selector.
+/// Bytes charged for a group on top of its name and selector.
 const GROUP_OVERHEAD: usize = 32;
 const HOW_TO_RAISE: &str = "to allow more, raise `instances` in [limits]";
 
-pub(super) struct Budget {
+pub(in crate::scenario) struct Budget {
     /// In the design that is being read.
     instances: u64,
     max_instances: u64,

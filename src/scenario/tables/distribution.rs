@@ -1,8 +1,106 @@
 //! Distributions of times and of sizes.
 
 use crate::Result;
+use crate::scenario::declare::keys;
 use crate::scenario::field::{Field, Fields};
-use crate::scenario::{Distribution, Quantity, Service, keys};
+use crate::scenario::shape::Shape::{List, Number, Table, Text};
+use crate::scenario::shape::{DURATION, SIZE, Section};
+use crate::scenario::units::Quantity;
+
+macro_rules! distributions_of {
+    ($figure:expr) => {
+        keys! {
+            /// Exponential with this mean.
+            exponential: $figure;
+            /// Uniform in [LOW, HIGH].
+            uniform: List(&$figure);
+            /// Normal, drawn again if negative.
+            normal: Table(&Section::new("`normal`", &[keys! {
+                /// The mean.
+                mean: $figure;
+                /// The standard deviation.
+                sd: $figure;
+            }]));
+            /// Log-normal, by `mean` and `sd` or by `p50` and `p99`.
+            lognormal: Table(&Section::new("`lognormal`", &[keys! {
+                /// The mean, with `sd`.
+                mean: $figure;
+                /// The standard deviation, with `mean`.
+                sd: $figure;
+                /// The median, with `p99`.
+                p50: $figure;
+                /// The 99th percentile, with `p50`.
+                p99: $figure;
+            }]));
+            /// Pareto.
+            pareto: Table(&Section::new("`pareto`", &[keys! {
+                /// The least value.
+                min: $figure;
+                /// The lower, the heavier the tail.
+                shape: Number;
+            }]));
+            /// Observed values, each as likely as the next.
+            empirical: List(&$figure);
+        }
+    };
+}
+
+pub(in crate::scenario) static SIZES: Section =
+    Section::new("a distribution of sizes", &[distributions_of!(SIZE)]).with_rivals(&[
+        "exponential",
+        "uniform",
+        "normal",
+        "lognormal",
+        "pareto",
+        "empirical",
+    ]);
+
+pub(in crate::scenario) static TIMES: Section = Section::new(
+    "a distribution of times",
+    &[
+        distributions_of!(DURATION),
+        keys! {
+            /// The property that holds each message's time, in milliseconds.
+            from: Text;
+        },
+    ],
+)
+.with_rivals(&["exponential", "uniform", "normal", "lognormal", "pareto", "empirical", "from"]);
+
+/// A distribution of times (in nanoseconds) or sizes (in bytes).
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Distribution {
+    Constant(f64),
+    Exponential {
+        mean: f64,
+    },
+    Uniform {
+        low: f64,
+        high: f64,
+    },
+    /// Drawn again if negative.
+    Normal {
+        mean: f64,
+        sd: f64,
+    },
+    /// By the mean and standard deviation of its logarithm.
+    LogNormal {
+        mu: f64,
+        sigma: f64,
+    },
+    Pareto {
+        min: f64,
+        shape: f64,
+    },
+    Empirical(Vec<f64>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Service {
+    Drawn(Distribution),
+    /// The name of a property that holds milliseconds.
+    From(String),
+}
 
 /// How many standard deviations the 99th percentile of a normal distribution is above its mean.
 const Z_99: f64 = 2.326_347_874_040_841;
@@ -11,7 +109,7 @@ pub(super) fn service(field: Field) -> Result<Service> {
     if field.node.as_table().is_none() {
         return Ok(Service::Drawn(Distribution::Constant(field.figure(Quantity::Duration)?)));
     }
-    let fields = field.fields(&keys::TIMES)?;
+    let fields = field.fields(&TIMES)?;
     match fields.required_rival()? {
         form if form.key == "from" => Ok(Service::From(form.name()?.to_owned())),
         _ => drawn(fields, |time| time.figure(Quantity::Duration)).map(Service::Drawn),
@@ -19,9 +117,9 @@ pub(super) fn service(field: Field) -> Result<Service> {
 }
 
 pub(super) fn size(field: Field) -> Result<Distribution> {
-    let read = |size: Field| Ok(super::small_size(size)? as f64);
+    let read = |size: Field| Ok(size.small_bytes()? as f64);
     match field.node.as_table() {
-        Some(_) => drawn(field.fields(&keys::SIZES)?, read),
+        Some(_) => drawn(field.fields(&SIZES)?, read),
         None => read(field).map(Distribution::Constant),
     }
 }

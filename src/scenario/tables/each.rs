@@ -7,12 +7,31 @@ use super::budget::Budget;
 use super::generator::{constant, whole_range};
 use super::selector::filled_in;
 use crate::Result;
+use crate::scenario::declare::keys;
 use crate::scenario::field::{Field, Fields};
+use crate::scenario::shape::Section;
+use crate::scenario::shape::Shape::{List, Whole};
 use crate::scenario::suggest::suggestion;
-use crate::scenario::{ConsumerGroup, keys};
-use crate::selector::{Dialect, Value};
+use crate::selector::{Dialect, Selector, Value};
 
 const MAX_KEYS: usize = 16;
+
+pub(in crate::scenario) static EACH: Section = Section::new(
+    "a value of `each`",
+    &[keys! {
+        /// Whole numbers in [LOW, HIGH], both ends included.
+        range: List(&Whole);
+    }],
+)
+.requiring(&["range"]);
+
+/// Instances that share a selector.
+#[derive(Clone, Debug)]
+pub(crate) struct ConsumerGroup {
+    /// The consumer's name, with the value of `each` if there is one: `tenants-7`.
+    pub name: String,
+    pub selector: Option<Selector>,
+}
 
 /// The keys and their values. With no key there is one group.
 #[derive(Default)]
@@ -29,18 +48,18 @@ struct Choice {
     is_text: bool,
 }
 
-/// A stretch of a selector with placeholders.
+/// A part of a selector with placeholders.
 enum Piece<'a> {
     Verbatim(&'a str),
-    Placeholder { key: usize, place: Place },
+    Placeholder { key: usize, context: PlaceholderContext },
 }
 
 /// Where a placeholder stands, which decides how a text is put in.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum PlaceholderContext {
     /// `region = '{region}'`: its quotes are doubled.
     InString,
-    /// `region = {region}`: it gets quotes, lest it be read as the name of a property.
+    /// `region = {region}`: it gets quotes, so that it is not read as the name of a property.
     Compared,
     /// `{flag} IS NULL`: as it is.
     Elsewhere,
@@ -107,9 +126,15 @@ impl<'a> Each<'a> {
             let Some(name) = placeholder(&text[at..]) else { continue };
             let end = at + name.len() + 2;
             if let Some(key) = keys().position(|key| key == name) {
-                let place = if in_string { Place::InString } else { Place::after(&text[..at]) };
-                pieces
-                    .extend([Piece::Verbatim(&text[done..at]), Piece::Placeholder { key, place }]);
+                let context = if in_string {
+                    PlaceholderContext::InString
+                } else {
+                    PlaceholderContext::after(&text[..at])
+                };
+                pieces.extend([
+                    Piece::Verbatim(&text[done..at]),
+                    Piece::Placeholder { key, context },
+                ]);
                 done = end;
             } else if !in_string || !all_used {
                 let place = field.node.origin_within_text(at..end);
@@ -133,7 +158,7 @@ fn placeholder(text: &str) -> Option<&str> {
     (end > 0 && rest[end..].starts_with('}')).then(|| &rest[..end])
 }
 
-impl Place {
+impl PlaceholderContext {
     fn after(before: &str) -> Self {
         let before = before.trim_end();
         let ends_with = |end: &str| {
@@ -148,17 +173,17 @@ impl Place {
 
 impl Piece<'_> {
     fn spell<'s>(&'s self, choices: &'s [Choice]) -> Cow<'s, str> {
-        let (Choice { spelling, is_text }, place) = match *self {
+        let (Choice { spelling, is_text }, context) = match *self {
             Self::Verbatim(text) => return text.into(),
-            Self::Placeholder { key, place } => (&choices[key], place),
+            Self::Placeholder { key, context } => (&choices[key], context),
         };
         let doubled = || spelling.replace('\'', "''");
-        match place {
-            Place::InString => doubled().into(),
-            Place::Compared if *is_text && !spelling.starts_with('\'') => {
+        match context {
+            PlaceholderContext::InString => doubled().into(),
+            PlaceholderContext::Compared if *is_text && !spelling.starts_with('\'') => {
                 format!("'{}'", doubled()).into()
             }
-            Place::Compared | Place::Elsewhere => spelling.into(),
+            PlaceholderContext::Compared | PlaceholderContext::Elsewhere => spelling.into(),
         }
     }
 }
@@ -166,7 +191,7 @@ impl Piece<'_> {
 impl Choices {
     fn read(field: Field) -> Result<Self> {
         if field.node.as_table().is_some() {
-            let (low, high) = whole_range(field.fields(&keys::EACH)?.required("range")?)?;
+            let (low, high) = whole_range(field.fields(&EACH)?.required("range")?)?;
             return Ok(Self::Range { low, count: high.abs_diff(low).saturating_add(1) });
         }
         let mut seen = HashSet::new();

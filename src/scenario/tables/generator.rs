@@ -1,10 +1,94 @@
 //! The generators of `[producer.properties]`.
 
 use crate::Result;
+use crate::scenario::declare::keys;
 use crate::scenario::field::{Field, Fields};
+use crate::scenario::shape::Section;
+use crate::scenario::shape::Shape::{Constant, Either, List, Map, Number, Table, Whole};
 use crate::scenario::tree::Data;
-use crate::scenario::{Generator, Values, keys};
 use crate::selector::Value;
+
+pub(in crate::scenario) static GENERATOR: Section = Section::new(
+    "a generator",
+    &[keys! {
+        /// Values to draw, or texts with weights.
+        choice: Either(&List(&Constant), &Map(&Number));
+        /// Values taken in turn.
+        cycle: List(&Constant);
+        /// Whole numbers in [LOW, HIGH], both ends included.
+        range: List(&Whole);
+        /// Numbers in [LOW, HIGH].
+        uniform: List(&Number);
+        /// Normally distributed numbers.
+        normal: Table(&NORMAL);
+        /// Whole numbers from 1 to n, the low ones most often.
+        zipf: Table(&ZIPF);
+        /// Whole numbers counting up from this one.
+        sequence: Whole;
+        /// A weight for each value in the list `choice`.
+        weights: List(&Number);
+        /// The share of messages without the property. Default: 0.
+        missing: Number;
+    }],
+)
+.with_rivals(&["choice", "cycle", "range", "uniform", "normal", "zipf", "sequence"]);
+
+static NORMAL: Section = Section::new(
+    "`normal`",
+    &[keys! {
+        /// The mean.
+        mean: Number;
+        /// The standard deviation.
+        sd: Number;
+    }],
+)
+.requiring(&["mean", "sd"]);
+
+static ZIPF: Section = Section::new(
+    "`zipf`",
+    &[keys! {
+        /// The highest value.
+        n: Whole;
+        /// Value k has weight 1 / k^exponent. Default: 1.
+        exponent: Number;
+    }],
+)
+.requiring(&["n"]);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Generator {
+    pub values: Values,
+    /// The share of messages without the property.
+    pub missing: f64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Values {
+    Constant(Value),
+    /// Weights are finite, not negative, and not all zero.
+    Choice(Vec<(Value, f64)>),
+    Cycle(Vec<Value>),
+    /// Both ends included.
+    Range {
+        low: i64,
+        high: i64,
+    },
+    Uniform {
+        low: f64,
+        high: f64,
+    },
+    Normal {
+        mean: f64,
+        sd: f64,
+    },
+    Zipf {
+        n: u64,
+        exponent: f64,
+    },
+    Sequence {
+        first: i64,
+    },
+}
 
 const MAX_ZIPF: u64 = 1_000_000_000;
 const MAX_WEIGHT: f64 = 1e15;
@@ -12,7 +96,7 @@ const MAX_WEIGHT: f64 = 1e15;
 pub(super) fn generator(field: Field) -> Result<Generator> {
     let generator = match field.node.data {
         Data::Table(_) => {
-            let fields = field.fields(&keys::GENERATOR)?;
+            let fields = field.fields(&GENERATOR)?;
             Generator { values: values(fields)?, missing: fields.or("missing", 0.0, Field::share)? }
         }
         Data::List(_) => {
@@ -70,7 +154,7 @@ fn values(fields: Fields) -> Result<Values> {
             let exponent = zipf.or("exponent", 1.0, |field| field.number_in(0.0..=100.0))?;
             Values::Zipf { n: zipf.required("n")?.whole(1..=MAX_ZIPF)?, exponent }
         }
-        // Half the range, which leaves room to count on.
+        // Half the range, so that counting up cannot overflow.
         _ => Values::Sequence { first: form.whole(i64::MIN..=i64::MAX / 2)? },
     })
 }

@@ -4,37 +4,146 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
-use super::{distribution, generator::generator, trace::trace};
+use super::distribution::{self, Distribution, SIZES};
+use super::generator::{GENERATOR, Generator, generator};
+use super::trace::{TRACE, TraceSource};
 use crate::Result;
 use crate::engine::{SimTime, Span};
+use crate::scenario::declare::{keys, table, words};
 use crate::scenario::field::{Field, Fields};
-use crate::scenario::{Arrivals, Distribution, Producer, Quantity, RateStep, Reply, Source, keys};
+use crate::scenario::shape::Shape::{
+    Constant, Flag, Form, Limit, List, Map, Table, Text, Whole, Word,
+};
+use crate::scenario::shape::{DURATION, NAME, RATE, SIZE, Section, Worded};
+use crate::scenario::units::Quantity;
 
 const MAX_CONNECTIONS: u32 = 100_000;
+const SOURCES: &[&str] = &["rate", "schedule", "trace", "outstanding"];
 
-pub(super) fn producer(fields: Fields, folder: &Path) -> Result<Producer> {
-    let (start, stop) = super::lifetime(fields)?;
-    let messages = |field: Field| field.whole(0..=u64::MAX >> 1);
-    let backlog = fields.or("backlog", 0, messages)?;
-    let property = |entry: Field| Ok((entry.key.to_owned(), generator(entry)?));
-    Ok(Producer {
-        name: fields.required("name")?.name()?.to_owned(),
-        source: source(fields, backlog, folder)?,
-        arrivals: fields.or("arrivals", Arrivals::Poisson, Field::word)?,
-        burst: fields.or("burst", 1, Field::positive_count)?,
-        start,
-        stop,
-        messages: fields.limit("messages", messages)?,
-        backlog,
-        size: fields.or("size", Distribution::Constant(1024.0), distribution::size)?,
-        persistent: fields.or("persistent", false, Field::flag)?,
-        priority: fields.or("priority", 4, |field| field.whole(0..=9))?,
-        ttl: fields.limit("ttl", Field::positive_span)?,
-        connections: fields.or("connections", 1, |field| field.whole(1..=MAX_CONNECTIONS))?,
-        reply: fields.optional("reply", reply)?,
-        properties: fields
-            .or("properties", IndexMap::new(), |table| table.entries()?.map(property).collect())?,
-    })
+pub(in crate::scenario) static PRODUCER: Section =
+    Section::new("[[producer]]", &[NAME, SENDING, PACING, TRACE])
+        .with_rivals(SOURCES)
+        .requiring(&["name"]);
+
+pub(in crate::scenario) static PRODUCER_OVERRIDE: Section =
+    Section::new("[design.producer.NAME]", &[SENDING, PACING, TRACE]).with_rivals(SOURCES);
+
+pub(in crate::scenario) static REPLY: Section = Section::new("a producer's `reply`", &[REPLY_KEYS]);
+
+table! {
+    #[derive(Clone, Debug)]
+    pub(crate) struct Producer {
+        pub name: String,
+        pub source: Source,
+    }
+
+    fn read(fields: Fields, name: String, source: Source, start: SimTime, stop: SimTime, backlog: u64);
+
+    /// The keys that apply only with `rate` or `schedule`.
+    pub(in crate::scenario) static PACING = {
+        /// How arrivals are spaced. Default: poisson.
+        arrivals: Word(Arrivals::WORDS) => Arrivals = or(Arrivals::Poisson, Field::word);
+        /// Messages in each arrival; `rate` still counts messages. Default: 1.
+        burst: Whole => u32 = or(1, Field::positive_count);
+    }
+
+    static SENDING = {
+        /// The mean rate of messages.
+        rate: RATE;
+        /// A rate that changes in steps.
+        schedule: List(&Table(&STEP));
+        /// A CSV file to replay, relative to the scenario.
+        trace: Text;
+        /// A closed loop of this many messages: one is sent for each one finished.
+        outstanding: Whole;
+        /// False leaves it out, unless a design turns it on. Default: true.
+        enabled: Flag;
+        /// When it begins to send. Default: 0s.
+        start: DURATION => SimTime;
+        // `SimTime::NEVER` for the whole run.
+        /// When it stops sending. Default: never.
+        stop: Limit(&DURATION) => SimTime;
+        /// How many messages it sends at most.
+        messages: Limit(&Whole) => Option<u64> = limit(message_count);
+        /// Messages already waiting when the run begins. Default: 0.
+        backlog: Whole => u64;
+        // In bytes.
+        /// The size of a body, or a distribution of sizes. Default: 1KiB.
+        size: Form(&SIZE, &SIZES)
+            => Distribution = or(Distribution::Constant(1024.0), distribution::size);
+        /// Whether JMSDeliveryMode is PERSISTENT. Default: false.
+        persistent: Flag => bool = or(false, Field::flag);
+        /// JMSPriority, from 0 to 9. Default: 4.
+        priority: Whole => u8 = or(4, |it| it.whole(0..=9));
+        /// Time to live, from the actual send. Default: unlimited.
+        ttl: Limit(&DURATION) => Option<Span> = limit(Field::positive_span);
+        /// Connections that send side by side. Default: 1.
+        connections: Whole => u32 = or(1, |it| it.whole(1..=MAX_CONNECTIONS));
+        /// Makes each message a request, which its consumer answers.
+        reply: Table(&REPLY) => Option<Reply> = optional(|it| Reply::read(it.fields(&REPLY)?));
+        /// A generator for each property or header.
+        properties: Map(&Form(&Constant, &GENERATOR))
+            => IndexMap<String, Generator> = or(IndexMap::new(), properties);
+    }
+}
+
+table! {
+    #[derive(Clone, Copy, Debug)]
+    pub(crate) struct Reply {}
+
+    fn read(fields: Fields);
+
+    static REPLY_KEYS = {
+        /// How long a client waits for its reply. Default: unlimited.
+        timeout: Limit(&DURATION) => Span = or(Span::FOREVER, timeout);
+        /// The time to live of a reply. Default: unlimited.
+        ttl: Limit(&DURATION) => Option<Span> = limit(Field::positive_span);
+        /// Clients that share the requests. Default: 1.
+        clients: Whole => u32 = or(1, |it| it.whole(1..=MAX_CONNECTIONS));
+    }
+}
+
+/// What decides when a producer sends.
+#[derive(Clone, Debug)]
+pub(crate) enum Source {
+    /// Steps in order of time, silent before the first. A plain `rate` is one step at the start.
+    Schedule(Vec<RateStep>),
+    Trace(Box<TraceSource>),
+    ClosedLoop {
+        outstanding: u32,
+    },
+}
+
+pub(in crate::scenario) static STEP: Section = Section::new(
+    "a step of `schedule`",
+    &[keys! {
+        /// When this rate begins.
+        at: DURATION;
+        /// The mean rate until the next step.
+        rate: RATE;
+    }],
+)
+.requiring(&["at", "rate"]);
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RateStep {
+    pub at: SimTime,
+    pub per_second: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Arrivals {
+    Poisson,
+    Constant,
+}
+
+words!(Arrivals { "poisson" => Poisson, "constant" => Constant });
+
+pub(in crate::scenario) fn producer(fields: Fields, folder: &Path) -> Result<Producer> {
+    let (start, stop) = fields.lifetime()?;
+    let backlog = fields.or("backlog", 0, message_count)?;
+    let name = fields.required("name")?.name()?.to_owned();
+    Producer::read(fields, name, source(fields, backlog, folder)?, start, stop, backlog)
 }
 
 fn source(fields: Fields, backlog: u64, folder: &Path) -> Result<Source> {
@@ -42,10 +151,10 @@ fn source(fields: Fields, backlog: u64, folder: &Path) -> Result<Source> {
     let form = if backlog > 0 { fields.rival()? } else { Some(fields.required_rival()?) };
     let key = form.map(|form| form.key);
     if key != Some("trace") {
-        fields.only_with("`trace`", keys::TRACE.iter().map(|key| key.name))?;
+        fields.only_with("`trace`", TRACE.iter().map(|key| key.name))?;
     }
     if matches!(key, Some("trace" | "outstanding")) {
-        fields.only_with("`rate` or `schedule`", keys::PACING.iter().map(|key| key.name))?;
+        fields.only_with("`rate` or `schedule`", PACING.iter().map(|key| key.name))?;
     }
     let Some(form) = form else { return Ok(steady(0.0)) };
     match form.key {
@@ -56,7 +165,9 @@ fn source(fields: Fields, backlog: u64, folder: &Path) -> Result<Source> {
             per_second => Ok(steady(per_second)),
         },
         "schedule" => schedule(form).map(Source::Schedule),
-        "trace" => Ok(Source::Trace(Box::new(trace(fields, folder)?))),
+        "trace" => {
+            Ok(Source::Trace(Box::new(TraceSource::read(fields, folder.join(form.name()?))?)))
+        }
         _ => Ok(Source::ClosedLoop { outstanding: form.positive_count()? }),
     }
 }
@@ -64,7 +175,7 @@ fn source(fields: Fields, backlog: u64, folder: &Path) -> Result<Source> {
 fn schedule(field: Field) -> Result<Vec<RateStep>> {
     let mut previous = None;
     field.filled_list(|step| {
-        let step = step.fields(&keys::STEP)?;
+        let step = step.fields(&STEP)?;
         let at = step.required("at")?.instant()?;
         if previous.replace(at) >= Some(at) {
             return Err(step.required("at")?.must_be("later than in the step before"));
@@ -73,11 +184,14 @@ fn schedule(field: Field) -> Result<Vec<RateStep>> {
     })
 }
 
-fn reply(field: Field) -> Result<Reply> {
-    let fields = field.fields(&keys::REPLY)?;
-    Ok(Reply {
-        timeout: fields.limit("timeout", Field::positive_span)?.unwrap_or(Span::FOREVER),
-        ttl: fields.limit("ttl", Field::positive_span)?,
-        clients: fields.or("clients", 1, |field| field.whole(1..=MAX_CONNECTIONS))?,
-    })
+fn message_count(field: Field) -> Result<u64> {
+    field.whole(0..=u64::MAX >> 1)
+}
+
+fn properties(table: Field) -> Result<IndexMap<String, Generator>> {
+    table.entries()?.map(|entry| Ok((entry.key.to_owned(), generator(entry)?))).collect()
+}
+
+fn timeout(field: Field) -> Result<Span> {
+    Ok(field.limit(Field::positive_span)?.unwrap_or(Span::FOREVER))
 }

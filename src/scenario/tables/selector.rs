@@ -5,7 +5,7 @@ use crate::scenario::field::Field;
 use crate::selector::{Dialect, Selector};
 
 /// `None` for an empty selector, which JMS takes as none at all.
-pub(super) fn selector(field: Field, dialect: Dialect) -> Result<Option<Selector>> {
+pub(in crate::scenario) fn selector(field: Field, dialect: Dialect) -> Result<Option<Selector>> {
     filled_in(field, field.text()?, dialect)
 }
 

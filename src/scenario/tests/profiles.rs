@@ -3,7 +3,7 @@ use std::fs;
 use super::{SMALLEST, loaded};
 use crate::Result;
 use crate::engine::Span;
-use crate::scenario::profile::BUILT_IN;
+use crate::scenario::profiles::BUILT_IN;
 use crate::scenario::*;
 
 const UNVALIDATED: &str = "modelled from documentation, not validated";
@@ -35,6 +35,23 @@ fn every_built_in_figure_says_where_it_comes_from() {
             assert_ne!(*note, format!("from {name}"), "{name}: {key} has no note");
             assert!(name == "activemq" || *basis != Basis::Measured, "{name}: {key}");
         }
+    }
+}
+
+#[test]
+fn a_built_in_profile_only_assumes_what_it_inherits() {
+    let (classic, artemis) = (broker(&[]), broker(&["broker.profile=artemis"]));
+    assert_eq!(artemis.cost, classic.cost);
+    let bases = [&classic, &artemis].map(|broker| basis(broker, "cost.receive"));
+    assert_eq!(bases, [Basis::Measured, Basis::Assumed]);
+}
+
+#[test]
+fn a_profile_file_needs_no_key_whichever_profile_it_extends() {
+    for (name, _) in BUILT_IN {
+        let mine = from_files(&[("mine.toml", &format!("format = 1\nextends = '{name}'"))]);
+        let parent = broker(&[&format!("broker.profile={name}")]);
+        assert_eq!(mine.unwrap().assumptions.len(), parent.assumptions.len(), "{name}");
     }
 }
 

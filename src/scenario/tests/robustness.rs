@@ -1,84 +1,15 @@
-//! Checks that hold for every key in the table of keys, and for any damage to a file.
-
-use std::collections::BTreeSet;
+//! No value of any key, and no damage to a file, makes the reader panic.
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 use super::{EVERY_TABLE, file, load};
 use crate::ErrorKind;
-use crate::scenario::shape::{Section, Shape};
-use crate::scenario::{key_path, keys};
+use crate::scenario::key_path;
 use crate::testing::seeded;
 
-fn key_names(shape: Shape, names: &mut BTreeSet<&'static str>) {
-    let mut add = |section: &Section| {
-        for key in section.keys() {
-            names.insert(key.name);
-            key_names(key.shape, names);
-        }
-    };
-    match shape {
-        Shape::Table(section) | Shape::Named(section) | Shape::Form(_, section) => add(section),
-        Shape::List(inner) | Shape::Map(inner) => key_names(*inner, names),
-        _ => {}
-    }
-}
-
-/// The path of every key in each table of `EVERY_TABLE` that can hold it.
 fn key_paths() -> Vec<String> {
-    fn below(prefix: &str, section: &Section) -> Vec<String> {
-        let paths = |key: &crate::scenario::shape::Key| match key.shape {
-            Shape::Table(inner) => below(&format!("{prefix}{}.", key.name), inner),
-            _ => vec![format!("{prefix}{}", key.name)],
-        };
-        section.keys().flat_map(paths).collect()
-    }
-    let tables = [
-        ("", &keys::SCENARIO),
-        ("producer.shop.", &keys::PRODUCER),
-        ("producer.replay.", &keys::PRODUCER),
-        ("producer.shop.size.", &keys::SIZES),
-        ("producer.shop.properties.JMSPriority.", &keys::GENERATOR),
-        ("producer.shop.properties.age.", &keys::GENERATOR),
-        ("consumer.refunds.", &keys::CONSUMER),
-        ("consumer.refunds.service.", &keys::TIMES),
-        ("design.hashed.", &keys::DESIGN),
-        ("design.listed.destination.eu.", &keys::DESTINATION),
-        ("objective.0.", &keys::OBJECTIVE),
-    ];
-    tables.into_iter().flat_map(|(prefix, section)| below(prefix, section)).collect()
-}
-
-#[test]
-fn every_key_is_in_the_reference() {
-    let mut names = BTreeSet::new();
-    for section in [&keys::SCENARIO, &keys::RANGE, &keys::PROFILE, &keys::MARKED] {
-        key_names(Shape::Table(section), &mut names);
-    }
-    let reference = include_str!("../../../docs/scenario.md");
-    let is_there = |name: &str| {
-        [format!("`{name}`"), format!("{name} = "), format!("[{name}]"), format!(".{name}]")]
-            .iter()
-            .any(|spelling| reference.contains(spelling))
-    };
-    names.retain(|name| !is_there(name));
-    assert!(names.is_empty(), "docs/scenario.md lacks {names:?}");
-}
-
-#[test]
-fn the_first_example_of_the_reference_loads() {
-    let reference = include_str!("../../../docs/scenario.md");
-    let example = reference.split("```").nth(1).and_then(|it| it.strip_prefix("toml")).unwrap();
-    assert_eq!(super::loaded(example, &[]).designs.len(), 2);
-}
-
-#[test]
-fn no_key_is_accepted_and_then_ignored() {
-    for path in key_paths() {
-        let nonsense = file(EVERY_TABLE, &[&format!("{path}=[[[1]]]")]).expect(&path);
-        assert!(nonsense.check().is_err(), "{path}");
-    }
+    super::keys::key_paths().into_iter().map(|(path, _)| path).collect()
 }
 
 #[rustfmt::skip]

@@ -1,0 +1,169 @@
+//! `[[design]]` and `[[design.destination]]`. `read::design` applies the overrides and the layout.
+
+use super::broker::{BROKER, BrokerSettings, DestinationSettings, PER_DESTINATION};
+use super::consumer::{CONSUMER_OVERRIDE, Consumer};
+use super::producer::{PRODUCER_OVERRIDE, Producer};
+use crate::engine::Span;
+use crate::scenario::declare::{keys, table, words};
+use crate::scenario::field::{Field, Fields};
+use crate::scenario::shape::Shape::{
+    Either, Flag, Limit, List, Map, Named, Table, Text, Whole, Word,
+};
+use crate::scenario::shape::{Key, NAME, Section, Worded};
+use crate::scenario::tree::{Data, Node, Origin};
+use crate::selector::Selector;
+
+pub(in crate::scenario) static DESIGN: Section =
+    Section::new("[[design]]", &[NAME, SPLITTING, DESIGN_KEYS])
+        .with_rivals(&["layout", "destination"])
+        .requiring(&["name"]);
+
+table! {
+    /// A design with its overrides and the profile already applied.
+    #[derive(Clone, Debug)]
+    pub(crate) struct Design {
+        pub name: String,
+        pub producers: Vec<Producer>,
+        /// The enabled ones, in file order.
+        pub consumers: Vec<Consumer>,
+    }
+
+    pub(in crate::scenario) fn read(
+        fields: Fields, name: String, kind: Kind, layout: Layout, broker: BrokerSettings,
+        producers: Vec<Producer>, consumers: Vec<Consumer>
+    );
+
+    static DESIGN_KEYS = {
+        /// The kind of its destinations. Default: queue.
+        kind: Word(Kind::WORDS) => Kind;
+        /// Which destinations there are. Default: single.
+        layout: Word(LayoutWord::WORDS) => Layout;
+        /// Who picks a message's destination. Default: producer.
+        routing: Word(Routing::WORDS) => Routing = or(Routing::Producer, Field::word);
+        /// Send to every destination that accepts a message, not just the first.
+        fan_out: Flag => bool = or(false, Field::flag);
+        /// Where replies go. Default: selector.
+        replies: Word(Replies::WORDS) => Replies = or(Replies::Selector, Field::word);
+        /// Destinations one by one, in place of `layout`.
+        destination: Named(&DESTINATION);
+        /// Broker keys changed for this design alone.
+        broker: Table(&BROKER) => BrokerSettings;
+        /// Producer keys changed for this design, by name.
+        producer: Map(&Table(&PRODUCER_OVERRIDE));
+        /// Consumer keys changed for this design, by name.
+        consumer: Map(&Table(&CONSUMER_OVERRIDE));
+    }
+}
+
+impl Design {
+    /// Whether a client can give up on a reply that then stays in a shared queue.
+    pub fn strands_late_replies(&self) -> bool {
+        let mut replies = self.producers.iter().filter_map(|producer| producer.reply);
+        self.replies == Replies::Selector && replies.any(|reply| reply.timeout != Span::FOREVER)
+    }
+
+    /// How many messages a subscription of `consumer` may hold. Pulling one at a time behaves as 1.
+    pub fn prefetch(&self, consumer: &Consumer, kind: Kind) -> u32 {
+        let broker = &self.broker;
+        let default = match kind {
+            Kind::Queue => broker.queue_prefetch,
+            Kind::Topic if consumer.durable => broker.durable_prefetch,
+            Kind::Topic => broker.topic_prefetch,
+        };
+        consumer.prefetch.or(default).unwrap_or(u32::MAX).max(1)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Queue,
+    Topic,
+}
+
+words!(Kind { "queue" => Queue, "topic" => Topic });
+
+impl Kind {
+    /// As scenarios, STOMP addresses and sentences spell it.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Queue => "queue",
+            Self::Topic => "topic",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Layout {
+    Single,
+    PerConsumer,
+    Split { by: Vec<String>, buckets: Option<u32> },
+    Listed(Vec<ListedDestination>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::scenario) enum LayoutWord {
+    Single,
+    PerConsumer,
+    Split,
+}
+
+words!(LayoutWord { "single" => Single, "per-consumer" => PerConsumer, "split" => Split });
+
+/// The keys that apply only with `layout = "split"`.
+pub(in crate::scenario) static SPLITTING: &[Key] = keys! {
+    /// With `split`: the properties that pick the destination.
+    by: Either(&List(&Text), &Text);
+    /// With `split`: how many destinations share the combinations.
+    buckets: Limit(&Whole);
+};
+
+pub(in crate::scenario) static DESTINATION: Section = Section::new(
+    "[[design.destination]]",
+    &[
+        NAME,
+        keys! {
+            /// Queue or topic. Default: the design's.
+            kind: Word(Kind::WORDS);
+            /// A selector for the messages that are sent here. Default: all.
+            accepts: Text;
+            /// The names of the consumers that read it.
+            consumers: Either(&List(&Text), &Text);
+        },
+        PER_DESTINATION,
+    ],
+)
+.requiring(&["name"]);
+
+/// A `[[design.destination]]`.
+#[derive(Clone, Debug)]
+pub(crate) struct ListedDestination {
+    pub name: String,
+    pub kind: Kind,
+    pub accepts: Option<Selector>,
+    /// Indices into [`Design::consumers`].
+    pub consumers: Vec<usize>,
+    pub settings: DestinationSettings,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Routing {
+    Producer,
+    Broker,
+}
+
+words!(Routing { "producer" => Producer, "broker" => Broker });
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Replies {
+    Selector,
+    PerClient,
+    Temporary,
+}
+
+words!(Replies { "selector" => Selector, "per-client" => PerClient, "temporary" => Temporary });
+
+/// The design of a file that has none.
+pub(in crate::scenario) fn default_design(origin: &Origin) -> Node {
+    let name = Node::new(Data::Text("single".into()), origin);
+    Node::new(Data::Table([("name".into(), name)].into()), origin)
+}

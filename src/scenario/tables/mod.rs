@@ -1,0 +1,16 @@
+//! The tables of a scenario. Each file declares a table's keys, the type that it becomes and how it
+//! is read. The check for unknown keys, key paths, overrides and the JSON Schema follow from these.
+
+pub(super) mod broker;
+pub(super) mod budget;
+pub(super) mod consumer;
+pub(super) mod design;
+pub(super) mod distribution;
+pub(super) mod each;
+pub(super) mod generator;
+pub(super) mod limits;
+pub(super) mod objective;
+pub(super) mod producer;
+pub(super) mod selector;
+pub(super) mod top_level;
+pub(super) mod trace;
