@@ -26,13 +26,13 @@ pub struct Error(Box<Details>);
 struct Details {
     kind: ErrorKind,
     message: String,
-    place: Option<Place>,
+    location: Option<SourceLine>,
     help: Vec<String>,
 }
 
 /// One line of the user's text, and the part of it that is at fault.
 #[derive(Clone, Debug)]
-struct Place {
+struct SourceLine {
     origin: String,
     line_number: usize,
     line: String,
@@ -49,7 +49,7 @@ impl Error {
     }
 
     fn new(kind: ErrorKind, message: String) -> Self {
-        Self(Box::new(Details { kind, message, place: None, help: Vec::new() }))
+        Self(Box::new(Details { kind, message, location: None, help: Vec::new() }))
     }
 
     /// Points at the bytes `span` of `text`, which came from `origin`: a file name or a flag.
@@ -58,7 +58,7 @@ impl Error {
         let line_start = text[..start].rfind('\n').map_or(0, |newline| newline + 1);
         let line = text[line_start..].lines().next().unwrap_or("");
         let within_line = |offset: usize| line.ceil_char_boundary(offset - line_start);
-        self.0.place = Some(Place {
+        self.0.location = Some(SourceLine {
             origin: origin.to_string(),
             line_number: text[..line_start].matches('\n').count() + 1,
             line: line.to_owned(),
@@ -92,13 +92,14 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Details { message, place, help, .. } = &*self.0;
+        let Details { message, location, help, .. } = &*self.0;
         let mut report = Group::with_title(Level::ERROR.primary_title(message));
-        if let Some(place) = place {
-            let snippet =
-                Snippet::source(&place.line).path(&place.origin).line_start(place.line_number);
+        if let Some(location) = location {
+            let snippet = Snippet::source(&location.line)
+                .path(&location.origin)
+                .line_start(location.line_number);
             report = report
-                .element(snippet.annotation(AnnotationKind::Primary.span(place.span.clone())));
+                .element(snippet.annotation(AnnotationKind::Primary.span(location.span.clone())));
         }
         report = report.elements(help.iter().map(|advice| Level::HELP.message(advice)));
         f.write_str(&Renderer::plain().render(&[report]))

@@ -1,4 +1,4 @@
-//! The combinations of values that a split tells apart, and the destination of each.
+//! The combinations of property values in a split layout, and the destination of each.
 
 use std::cmp::Ordering;
 
@@ -31,7 +31,7 @@ pub(super) struct Axis {
     slot: Slot,
     /// Sorted; NULL is last.
     pub values: Vec<Value>,
-    /// The same values in the order of the line, each with its place in `values`.
+    /// The same values in the reasoner's order, each with its index in `values`.
     pub points: Vec<(Point, u32)>,
     places: FxHashMap<Point, u32>,
     /// The first of the consecutive whole numbers that `values` begins with, and how many they are.

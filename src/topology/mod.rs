@@ -14,7 +14,7 @@ use crate::selector::reason::{Bounded, Reasoner, Set};
 use crate::selector::{Selector, SelectorIndex, Value};
 use crate::workload::Workload;
 
-/// What may be spent on finding out whether routing rules imply selectors. Past it, they are kept.
+/// The budget for proving that routing rules imply selectors. Once it is spent, selectors are kept.
 const REASONING_WORK: usize = 2_000_000;
 
 #[derive(Debug)]

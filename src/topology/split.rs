@@ -71,7 +71,8 @@ fn rule(grid: &Grid, place: u32) -> String {
     rules.collect::<Vec<_>>().join(" OR ")
 }
 
-/// Follows one group's set down the axes, which are the reasoner's first variables.
+/// Finds the destinations that one group's selector can match, a split property at a time.
+/// Those properties (the axes) are the reasoner's first variables.
 struct Search<'a> {
     grid: &'a Grid,
     reasoner: &'a Reasoner,

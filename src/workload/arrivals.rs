@@ -8,7 +8,7 @@ use rand_distr::Exp1;
 use crate::engine::{Rng, Seed, SimTime, Span};
 use crate::scenario::{Arrivals, RateStep};
 
-/// The stretches of a schedule in which something is sent.
+/// The periods of a schedule whose rate is above zero.
 #[derive(Debug)]
 pub(super) struct Timetable {
     stretches: Vec<Stretch>,
@@ -85,7 +85,7 @@ impl Timetable {
 pub(super) struct Times<'a> {
     stretches: &'a [Stretch],
     poisson: Option<Rng>,
-    /// Of the next arrival, in mean gaps from the start of the first of `stretches`.
+    /// When the next arrival is due, in mean gaps from the start of the first of `stretches`.
     position: f64,
     burst: u32,
     left_in_burst: u32,

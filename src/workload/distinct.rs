@@ -1,11 +1,11 @@
-//! Telling values apart.
+//! Finds the distinct values in a list.
 
 use indexmap::IndexMap;
 use smol_str::SmolStr;
 
 use crate::selector::Value;
 
-/// Adds up the weights of equal values, which keep the place of the first.
+/// Adds up the weights of equal values, in order of first appearance.
 pub(super) fn merged<W: std::ops::AddAssign + Copy>(
     weighted: impl IntoIterator<Item = (Value, W)>,
 ) -> Vec<(Value, W)> {

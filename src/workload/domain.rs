@@ -1,4 +1,4 @@
-//! What a producer can put in one slot.
+//! The values that a producer can give a header or property.
 
 use std::sync::Arc;
 

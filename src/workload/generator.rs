@@ -16,7 +16,7 @@ use crate::{Error, Result};
 /// Up to this many Zipf ranks get a table, which is faster than rejection sampling.
 const MOST_TABULATED_RANKS: u64 = 4096;
 
-/// What fills one slot of a producer's messages, made ready to draw from.
+/// A compiled generator for one header or property of a producer's messages.
 #[derive(Debug)]
 pub(super) struct Maker {
     rule: Rule,
@@ -81,7 +81,7 @@ impl Maker {
     }
 
     pub fn draws(&self, slot: Slot, seed: Seed) -> Draws<'_> {
-        // Gaps have a stream of their own, so that `missing` leaves the other values as they were.
+        // `missing` has its own random stream, so that it does not change the values drawn.
         Draws {
             maker: self,
             slot,
@@ -120,7 +120,7 @@ pub(super) struct Draws<'a> {
     slot: Slot,
     values: Rng,
     gaps: Rng,
-    /// The place in a cycle.
+    /// The index of the next value of a cycle.
     turn: usize,
 }
 
@@ -130,7 +130,7 @@ impl Draws<'_> {
     pub fn fill(&mut self, row: &mut [Value], number: u64, now: SimTime) {
         let rng = &mut self.values;
         let value = &mut row[self.slot.0];
-        // Each arm writes in place: a value that passes through the stack costs a stall.
+        // Each arm writes in place: returning the value through the stack is slower.
         match self.maker.rule {
             Rule::Constant(ref constant) => *value = constant.clone(),
             Rule::Choice(ref values, ref index) => *value = values[rng.sample(index)].clone(),

@@ -1,4 +1,4 @@
-//! One producer, made ready to send: when, how many, and what fills each slot.
+//! The plan of one producer: when it sends, how many messages, and each header and property.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -60,9 +60,9 @@ pub(super) struct Plan {
     pub size: Sampler,
     pub priority: u8,
     pub persistent: bool,
-    /// What fills a slot, after any column of the trace has.
+    /// Generators, which run after the columns of a trace are filled in.
     pub makers: Vec<(Slot, Maker)>,
-    /// What fills a slot that is still empty then, because the header always has a value.
+    /// Defaults for the headers that are still empty then and must have a value.
     pub fallbacks: Vec<(Slot, Maker)>,
     /// The slot of each column of the trace.
     pub columns: Vec<Slot>,
@@ -71,7 +71,7 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    /// `index` is the producer's place in its design, which keeps its IDs apart from the others'.
+    /// `index` is the producer's position in its design, which keeps its IDs apart from the others'.
     pub fn new(
         producer: &Producer,
         index: usize,
@@ -162,7 +162,7 @@ impl Plan {
         Ok(())
     }
 
-    /// Lets `maker` fill the gaps in `slot`, if there are any, which makes its domain `filled`.
+    /// If `slot` can be missing, makes `maker` its default and `filled` its domain.
     fn fall_back(&mut self, slot: Slot, maker: Maker, filled: Domain) {
         let missing = self.domains[slot.0].missing();
         if missing >= 1.0 {
@@ -173,7 +173,7 @@ impl Plan {
         }
     }
 
-    /// With the backlog. `None` for a closed loop.
+    /// The expected number of messages, backlog included. `None` for a closed loop.
     pub fn expected_messages(&self) -> Option<f64> {
         let unlimited = match &self.pace {
             Pace::Timetable(timetable) => timetable.expected_messages(),
@@ -188,7 +188,7 @@ impl Plan {
         )
     }
 
-    /// A number of messages, with the backlog, that no replication goes beyond.
+    /// An upper bound on the messages of any replication, backlog included.
     pub fn most_messages(&self) -> Option<u64> {
         let unlimited = match &self.pace {
             Pace::Timetable(timetable) if !timetable.is_random() => {
@@ -228,7 +228,7 @@ fn standard_values(treatment: Treatment, values: &Values) -> Option<Values> {
     }
 }
 
-/// The domain of a priority or delivery mode, once `usual` stands in wherever it is missing.
+/// The domain of a priority or delivery mode, with `usual` in place of a missing value.
 fn or_else(domain: &Domain, usual: &Value) -> Domain {
     let weighted: Vec<(Value, f64)> = match domain {
         Domain::Finite { values, .. } => values.clone(),

@@ -64,7 +64,7 @@ impl Sampler {
 
 #[inline]
 pub(super) fn uniform(low: f64, high: f64, rng: &mut impl Rng) -> f64 {
-    // Weighing the ends cannot overflow, as `high - low` can.
+    // A weighted sum of the ends cannot overflow, while `high - low` can.
     let share: f64 = rng.random();
     (low * (1.0 - share) + high * share).max(low).min(high)
 }

@@ -1,4 +1,4 @@
-//! What a message holds in store for a consumer: its service time, and whether an attempt fails.
+//! The service time of a message at a consumer, and whether a delivery of it fails.
 //!
 //! Both are the same in every design, whichever instance gets the message and whenever.
 
@@ -13,7 +13,7 @@ use crate::selector::Value;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct GroupDraws(Seed);
 
-/// From a producer's name, so that its messages draw the same whoever else sends.
+/// Derived from a producer's name, so that other producers do not change its messages' draws.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ProducerKey(u64);
 
@@ -61,7 +61,7 @@ pub(crate) fn carried_service_time(value: &Value) -> Option<Span> {
     }
 }
 
-/// The error where [`carried_service_time`] finds none. `number` counts from 0.
+/// The error for a message in which [`carried_service_time`] finds no time. `number` counts from 0.
 pub(crate) fn no_service_time(
     consumer: &str,
     property: &str,

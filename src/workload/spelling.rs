@@ -1,4 +1,4 @@
-//! Names as people write them.
+//! Compares names loosely, and quotes them in messages.
 
 /// `name` without its case, spaces and punctuation.
 pub(super) fn folded(name: &str) -> String {

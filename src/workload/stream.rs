@@ -17,9 +17,9 @@ const MOST_BACKLOG_ROWS: u64 = 10_000;
 pub(crate) struct Message {
     /// Headers and properties, by [`Slot`].
     pub values: Vec<Value>,
-    /// Its place among its producer's messages, from 0.
+    /// Its sequence number among its producer's messages, from 0.
     pub number: u64,
-    /// Of the body, in bytes.
+    /// The size of the body, in bytes.
     pub size: u32,
     pub priority: u8,
     pub persistent: bool,

@@ -48,7 +48,7 @@ pub(super) enum Reading {
 }
 
 impl Reading {
-    /// `None` if the cell does not fit. It writes in place, as a value passed back costs a stall.
+    /// `None` if the cell does not fit. It writes in place, which is faster than returning a value.
     #[inline]
     pub fn write(self, cell: &str, value: &mut Value) -> Option<()> {
         match self {
@@ -131,7 +131,7 @@ impl Numbers {
     }
 }
 
-/// What the cells of a column have shown so far.
+/// The types and values seen in a column so far.
 pub(super) struct Survey {
     name: String,
     declared: Option<ColumnType>,

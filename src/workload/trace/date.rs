@@ -312,7 +312,7 @@ impl<'a> Cursor<'a> {
         self.take(self.0.iter().take_while(|byte| byte.is_ascii_alphabetic()).count())
     }
 
-    /// Passes over any of these bytes, and gives what is left.
+    /// Skips any of these bytes, and returns what is left.
     #[inline]
     fn skip(&mut self, bytes: &[u8]) -> &'a [u8] {
         self.take(

@@ -6,12 +6,12 @@ use std::io::{self, Read};
 pub(super) struct Unindented<R> {
     text: R,
     delimiter: u8,
-    place: Place,
+    state: ParserState,
 }
 
-/// Where the CSV parser will stand after the bytes so far.
+/// The state of the CSV parser after the bytes so far.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum ParserState {
     CellStart,
     Plain,
     Quoted,
@@ -21,23 +21,24 @@ enum Place {
 
 impl<R> Unindented<R> {
     pub fn new(text: R, delimiter: u8) -> Self {
-        Self { text, delimiter, place: Place::CellStart }
+        Self { text, delimiter, state: ParserState::CellStart }
     }
 
-    /// Gives the new length of `text`.
+    /// Returns the new length of `text`.
     fn unindent(&mut self, text: &mut [u8]) -> usize {
         // Without quotes only the last line matters, as a quote may follow in the next piece.
-        let has_quotes = self.place == Place::Quoted || memchr::memchr(b'"', text).is_some();
+        let has_quotes = self.state == ParserState::Quoted || memchr::memchr(b'"', text).is_some();
         let start = if has_quotes { 0 } else { memchr::memrchr(b'\n', text).unwrap_or(0) };
         let mut kept = start;
         for index in start..text.len() {
             let byte = text[index];
-            self.place = match (self.place, byte) {
-                (Place::Quoted, b'"') => Place::AfterQuote,
-                (Place::Quoted, _) | (Place::CellStart | Place::AfterQuote, b'"') => Place::Quoted,
-                _ if byte == self.delimiter || byte == b'\n' => Place::CellStart,
-                (Place::CellStart, b' ' | b'\t') => continue,
-                _ => Place::Plain,
+            self.state = match (self.state, byte) {
+                (ParserState::Quoted, b'"') => ParserState::AfterQuote,
+                (ParserState::Quoted, _)
+                | (ParserState::CellStart | ParserState::AfterQuote, b'"') => ParserState::Quoted,
+                _ if byte == self.delimiter || byte == b'\n' => ParserState::CellStart,
+                (ParserState::CellStart, b' ' | b'\t') => continue,
+                _ => ParserState::Plain,
             };
             text[kept] = byte;
             kept += 1;

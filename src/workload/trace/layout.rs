@@ -84,7 +84,7 @@ impl Layout {
         }
     }
 
-    /// A cursor that stands on the header.
+    /// A cursor at the header row.
     pub fn open<'a>(&self, source: &'a TraceSource) -> Result<Rows<'a>> {
         let mut rows = Rows::open(source, self.encoding, self.delimiter)?;
         for _ in 0..=self.title_rows {
@@ -143,7 +143,7 @@ impl Layout {
         Ok(properties.into_iter().map(|(name, index)| (index, name)).collect())
     }
 
-    /// Refuses a row whose cells may have slipped out from under their headings.
+    /// Refuses a row whose cells may not line up with the headings.
     #[inline]
     pub fn check_width(&self, row: &Rows) -> Result<()> {
         let width = self.headings.len();
@@ -246,7 +246,7 @@ fn time_column(headings: &[String], source: &TraceSource) -> Option<usize> {
     headings.iter().enumerate().filter_map(rank).min().map(|(.., index)| index)
 }
 
-/// The place of `heading` among [`TIME_HEADINGS`], and the unit that it names.
+/// The index of `heading` among [`TIME_HEADINGS`], and the unit that it names.
 fn time_heading(heading: &str) -> Option<(usize, Option<TimeUnit>)> {
     let heading = folded(heading);
     TIME_HEADINGS.iter().enumerate().find_map(|(rank, name)| {

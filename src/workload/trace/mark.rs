@@ -18,7 +18,7 @@ pub(super) struct Evidence {
 }
 
 impl Evidence {
-    /// Reads `cell` under each mark, and learns from the difference.
+    /// Parses `cell` with each decimal mark, and records which of them fit.
     #[inline]
     pub fn read(&mut self, cell: &str, row: &Rows) -> [Option<Numeral>; 2] {
         let point = Numeral::parse(cell, Point);
@@ -38,7 +38,7 @@ impl Evidence {
         [point, comma]
     }
 
-    /// Whether `cell` could still teach anything.
+    /// Whether `cell` could still add evidence for a decimal mark.
     #[inline]
     pub fn is_open_to(&self, cell: &str) -> bool {
         let open = |mark: DecimalMark| {

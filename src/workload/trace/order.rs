@@ -18,7 +18,7 @@ impl Progress {
     }
 }
 
-/// Watches the times go by.
+/// Measures, row by row, how far the times are out of order.
 #[derive(Debug)]
 pub(super) struct Order {
     pub rows: u64,

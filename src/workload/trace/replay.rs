@@ -34,10 +34,10 @@ pub(in crate::workload) struct Replay<'a> {
     scanned: u64,
     read: u64,
     latest: i64,
-    /// The time and number of each row that is held back, and its place in `cells`.
+    /// The time and number of each row that is held back, and its index in `cells`.
     held: BinaryHeap<Reverse<(i64, u64, usize)>>,
     cells: Vec<Value>,
-    /// The place of the row that was given out last.
+    /// The index in `cells` of the row that was returned last.
     vacant: Option<usize>,
 }
 
