@@ -64,5 +64,18 @@ pub use error::{Error, ErrorKind, Result};
 pub use metrics::result;
 pub use scenario::{Scenario, ScenarioFile};
 pub use selector::{Dialect, Selector, Truth};
-pub use study::run;
-pub use study::sweep::{result as sweep_result, sweep};
+pub use study::sweep::result as sweep_result;
+
+/// Simulates every design of `scenario`, on rayon's current thread pool.
+///
+/// The result depends on the scenario and its seed alone, not on the number of threads.
+pub fn run(scenario: &Scenario) -> Result<result::RunResult> {
+    study::run(scenario).map(report::wording::run)
+}
+
+/// Simulates every point of the file's `[sweep]`, on rayon's current thread pool.
+///
+/// A point that fails is listed in the result. It is an error only if no point can be loaded.
+pub fn sweep(file: &ScenarioFile) -> Result<sweep_result::SweepResult> {
+    study::sweep::sweep(file).map(report::wording::sweep)
+}

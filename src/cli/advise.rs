@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::args::{Changes, Jobs, Printing, Saving};
 use super::{Status, output, progress};
-use crate::report::advice::{self, Output};
+use crate::report::advice::{self, Advice, Output};
 use crate::report::terminal;
 use crate::study::{self, Progress};
 use crate::{Error, Result};
@@ -49,9 +49,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let Saving { out, png } = &arguments.saving;
     let folder = out.as_ref().map(|path| Output::open(path, *png)).transpose()?;
     let progress = Progress::default();
-    let advice = progress::while_showing(&progress, arguments.printing.quiet, || {
+    let findings = progress::while_showing(&progress, arguments.printing.quiet, || {
         arguments.jobs.install(|| study::advise::advise(&file, start, &progress))
     })?;
+    let advice = Advice::new(findings);
     if arguments.printing.json {
         output::json(&advice)?;
     } else {

@@ -71,7 +71,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     })?;
     // The figures come first, so that a full disk does not lose them.
     if arguments.printing.json {
-        output::json(&calibration)?;
+        output::json(&report::calibrate::json(&calibration))?;
     } else {
         let text = report::terminal::render(&report::calibrate::brief(&calibration));
         output::write(|out| out.write_all(text.as_bytes()))?;

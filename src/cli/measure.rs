@@ -84,11 +84,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         output::tell(format_args!("{}\n", announcement(&scripts, &endpoint)));
     }
     let progress = broker::interruptible()?;
-    let measurement = progress::while_showing(&progress, quiet, || {
+    let comparison = progress::while_showing(&progress, quiet, || {
         arguments
             .jobs
             .install(|| measure::measure(&scenario, &plans, &scripts, &endpoint, &progress))
     })?;
+    let measurement = report::measure::Measurement::new(comparison, &endpoint.to_string());
     if arguments.printing.json {
         for warning in measurement.warnings.iter().filter(|_| !quiet) {
             output::tell(format_args!("warning: {}", visible(warning)));

@@ -55,9 +55,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     }
     let progress = Progress::default();
     progress.expect(scenario.simulations());
-    let result = progress::while_showing(&progress, quiet, || {
+    let run = progress::while_showing(&progress, quiet, || {
         arguments.jobs.install(|| study::run_planned(&scenario, &plans, &progress).map_err(in_file))
     })?;
+    let result = report::wording::run(run);
     if arguments.printing.json {
         output::json(&result)?;
     } else {

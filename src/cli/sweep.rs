@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::args::{Changes, Jobs, Printing, Saving};
 use super::{Status, output, progress};
 use crate::report::sweep::{Output, View, brief, place};
-use crate::report::terminal;
+use crate::report::{terminal, wording};
 use crate::scenario::key_path;
 use crate::study::Progress;
 use crate::study::sweep::result::SweepResult;
@@ -56,7 +56,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let grid = grid(arguments)?;
     let sweep = jobs.install(|| Sweep::check(&grid))?;
     if !printing.quiet {
-        warn_of_unsound_points(&sweep);
+        warn_of_invalid_points(&sweep);
     }
     if arguments.list {
         output::write(|out| {
@@ -72,7 +72,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     ctrlc::set_handler(move || interrupted.cancel())
         .map_err(|cause| Error::failure(format!("cannot catch Ctrl-C: {cause}")))?;
     let result = progress::while_showing(&progress, printing.quiet, || {
-        jobs.install(|| Ok(sweep.run(&progress)))
+        jobs.install(|| Ok(wording::sweep(sweep.run(&progress))))
     })?;
 
     // Each of the two is tried, so that a failure of one does not lose the work.
@@ -100,10 +100,10 @@ fn grid(arguments: &Arguments) -> Result<Grid> {
 }
 
 /// Before the others take their time, so that the user can stop and mend the mistake.
-fn warn_of_unsound_points(sweep: &Sweep) {
-    let mut unsound = sweep.unsound();
-    if let Some(first) = unsound.next() {
-        let count = format::counted(1 + unsound.count(), "point");
+fn warn_of_invalid_points(sweep: &Sweep) {
+    let mut invalid = sweep.invalid();
+    if let Some(first) = invalid.next() {
+        let count = format::counted(1 + invalid.count(), "point");
         let warning = format!(
             "warning: {count} cannot run, starting with {}: {}",
             place(&first),

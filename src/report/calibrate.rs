@@ -1,9 +1,22 @@
 //! A calibration, for people and as a profile file.
 
+use serde::Serialize;
+
 use super::document::{Block, Cell, Document, Table};
 use super::measure::error_cell;
 use crate::format;
-use crate::study::calibrate::{Calibration, Cost};
+use crate::study::calibrate::{Calibration, Cost, Warning};
+
+/// What `calibrate --json` prints.
+pub(crate) fn json(calibration: &Calibration) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Json<'a> {
+        #[serde(flatten)]
+        calibration: &'a Calibration,
+        warnings: Vec<String>,
+    }
+    Json { calibration, warnings: warnings(calibration) }
+}
 
 pub(crate) fn brief(calibration: &Calibration) -> Document {
     let subtitle = format!("with {}", format::counted(calibration.cores as usize, "core"));
@@ -29,7 +42,7 @@ pub(crate) fn brief(calibration: &Calibration) -> Document {
     }
     document.section("Experiments", [Block::Table(rates)]);
     document.section("Costs", [Block::Table(costs)]);
-    document.section("Warnings", [Block::List(calibration.warnings.clone())]);
+    document.section("Warnings", [Block::List(warnings(calibration))]);
     document.section("Quality of the fit", [Block::Paragraph(quality(calibration))]);
     document
 }
@@ -55,6 +68,25 @@ pub(crate) fn profile(calibration: &Calibration) -> String {
         setting("cores", calibration.cores.into(), "assumed", "from --cores"),
         calibration.costs.iter().map(cost).collect::<String>()
     )
+}
+
+fn warnings(calibration: &Calibration) -> Vec<String> {
+    let sentence = |warning: &Warning| match warning {
+        Warning::Live(text) => text.clone(),
+        Warning::DriverBound(experiments) => format!(
+            "the driver itself was the limit in `{}`, so the broker is faster than these costs say",
+            experiments.join("`, `")
+        ),
+        Warning::PoorFit(error) => format!(
+            "the fit is poor: expect rates near saturation to be off by {} or more",
+            format::percent(*error)
+        ),
+        Warning::Noisy(spread) => format!(
+            "rounds differ by {}; calibrate again when broker and network are idle",
+            format::percent(*spread)
+        ),
+    };
+    calibration.warnings.iter().map(sentence).collect()
 }
 
 fn server(calibration: &Calibration) -> &str {

@@ -14,8 +14,8 @@ use crate::study::check::{
 };
 use crate::text::visible;
 
-/// Findings of one kind in one design that are told in full. The rest share a notice.
-const TOLD_IN_FULL: usize = 4;
+/// Findings of one kind in one design that are shown in full. The rest share a notice.
+const SHOWN_IN_FULL: usize = 4;
 const LISTED_NAMES: usize = 4;
 /// A longer selector is cut short. The JSON has it whole.
 const QUOTED_CHARS: usize = 400;
@@ -62,9 +62,12 @@ pub(crate) fn notices(findings: &[Finding], designs: &[&str]) -> Vec<Notice> {
             .map(|index| Label::design(index, design));
         let mut alike: Vec<&Finding> = alike.iter().collect();
         alike.order_by(|a, b| b.share.unwrap_or(0.0).total_cmp(&a.share.unwrap_or(0.0)));
-        let (told, rest) =
-            alike.split_at(if alike.len() > TOLD_IN_FULL + 1 { TOLD_IN_FULL } else { alike.len() });
-        let full = told.iter().map(|finding| Notice {
+        let (shown, rest) = alike.split_at(if alike.len() > SHOWN_IN_FULL + 1 {
+            SHOWN_IN_FULL
+        } else {
+            alike.len()
+        });
+        let full = shown.iter().map(|finding| Notice {
             subject: subject.clone(),
             title: title(finding),
             text: summary(finding),
@@ -81,12 +84,13 @@ fn folded(rest: &[&Finding], subject: Option<Label>) -> Option<Notice> {
     let issue = &rest.first()?.issue;
     let is_truncated =
         rest.iter().any(|finding| matches!(finding.issue, Issue::Overlap { truncated: true, .. }));
-    let has_many_places = rest.iter().any(|finding| finding.destination != rest[0].destination);
+    let has_many_destinations =
+        rest.iter().any(|finding| finding.destination != rest[0].destination);
     let about = |finding: &&Finding| match (&finding.issue, &finding.destination) {
         (Issue::UnsetProperty { property, .. } | Issue::TypeMismatch { property, .. }, _) => {
             property.clone()
         }
-        (_, Some(destination)) if has_many_places || finding.consumers.is_empty() => {
+        (_, Some(destination)) if has_many_destinations || finding.consumers.is_empty() => {
             destination.clone()
         }
         _ => finding.consumers.join(" + "),
@@ -114,22 +118,22 @@ fn folded(rest: &[&Finding], subject: Option<Label>) -> Option<Notice> {
 fn outcome(findings: &[Finding], designs: &[Design]) -> String {
     let is_open =
         |finding: &Finding| finding.issue == Issue::Unproved { question: Question::Zombie };
-    let mut haunted: Vec<_> = findings
+    let mut with_zombies: Vec<_> = findings
         .iter()
         .filter(|finding| finding.is_zombie())
         .map(|finding| finding.design.clone())
         .collect();
-    haunted.dedup();
+    with_zombies.dedup();
     let late = designs.iter().filter(|design| design.strands_late_replies());
     let late: Vec<_> = late.map(|design| design.name.clone()).collect();
-    let mut zombies = match (&haunted[..], designs) {
+    let mut zombies = match (&with_zombies[..], designs) {
         ([], _) if findings.iter().any(is_open) => {
             "No zombies were found, but that is not proved.".to_owned()
         }
         ([], _) if !late.is_empty() => "Replies aside, no message can become a zombie.".to_owned(),
         ([], _) => "No queue can get a zombie: that is proved.".to_owned(),
         (_, [] | [_]) => "There are zombies.".to_owned(),
-        _ => format!("There are zombies in {}.", names(&haunted)),
+        _ => format!("There are zombies in {}.", names(&with_zombies)),
     };
     if !late.is_empty() {
         zombies += &format!(

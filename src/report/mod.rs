@@ -1,5 +1,6 @@
 //! Results for people and for programs.
 //!
+//! [`wording`] turns the findings of `study` into the sentences of a result.
 //! A command describes its result as a [`Document`], whose charts are built from [`chart`].
 //! [`terminal`], [`markdown`] and [`page`] render that, and [`folder`] puts the files in place.
 
@@ -18,6 +19,7 @@ pub(crate) mod run;
 mod samples;
 pub(crate) mod sweep;
 pub(crate) mod terminal;
+pub(crate) mod wording;
 
 use chart::Fonts;
 use document::Document;

@@ -1,21 +1,24 @@
 //! Questions asked of a scenario: one run and its verdict, a static check, a sweep, advice.
+//!
+//! The answers are figures and typed findings. `report` puts them in words.
 
 pub(crate) mod advise;
 pub(crate) mod calibrate;
 pub(crate) mod check;
-mod diagnose;
+pub(crate) mod diagnose;
 mod floor;
 pub(crate) mod measure;
 mod objectives;
 mod progress;
+mod replications;
 mod run;
 mod stability;
 pub(crate) mod sweep;
 #[cfg(test)]
 mod testing;
-mod verdict;
+pub(crate) mod verdict;
 
+pub(crate) use objectives::{Miss, MissCause};
 pub(crate) use progress::Progress;
-pub use run::run;
-pub(crate) use run::{plan_designs, run_planned, run_with};
-pub(crate) use stability::backlog_is_unsent;
+pub(crate) use run::{DesignFindings, Run, RunFindings, plan_designs, run, run_planned};
+pub(crate) use stability::{Instability, backlog_is_unsent};

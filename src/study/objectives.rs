@@ -8,10 +8,43 @@ use crate::metrics::{
 };
 use crate::scenario::{Objective, key_path, nearest, suggestion};
 use crate::sim::Plan;
-use crate::{Error, Result, format};
+use crate::{Error, Result};
 
 /// A mean or a maximum has no share that may be late, so it is allowed that of a p99.
 const SHED_SHARE_ALLOWED: f64 = 0.01;
+
+/// An objective that a design does not meet.
+#[derive(Clone, Debug)]
+pub(crate) struct Miss {
+    pub objective: Objective,
+    pub cause: MissCause,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum MissCause {
+    /// The figure has this value.
+    OutOfBounds(f64),
+    /// The design has no such consumer, producer or destination.
+    NoSuchPart,
+    NothingFinished,
+    /// The finished messages are in time, but with the unfinished ones the latency is at least this.
+    Unfinished {
+        at_least_ms: f64,
+    },
+    /// The latency is within its limit only because this share of the messages is lost.
+    Lost(f64),
+    /// The same for a round trip, with the share of the requests that time out.
+    TimedOut(f64),
+}
+
+impl Miss {
+    /// How many times too large or too small the figure is; infinite where its value does not show.
+    pub(super) fn times_off(&self) -> f64 {
+        let MissCause::OutOfBounds(value) = self.cause else { return f64::INFINITY };
+        let over = self.objective.max.map_or(1.0, |max| value / max);
+        over.max(self.objective.min.map_or(1.0, |min| min / value))
+    }
+}
 
 /// Refuses a metric that none of these designs will have, before any is simulated.
 pub(super) fn check(objectives: &[Objective], plans: &[Plan<'_>]) -> Result<()> {
@@ -92,31 +125,36 @@ fn to_json(result: &DesignResult) -> Json {
     serde_json::to_value(result).expect("a result is plain data")
 }
 
-/// `result.unstable` must be set.
-pub(super) fn assess(objectives: &[Objective], result: &DesignResult) -> Vec<ObjectiveResult> {
-    if objectives.is_empty() {
-        return Vec::new();
-    }
-    let json = to_json(result);
-    let assess = |objective: &Objective| {
-        let found = objective.path.iter().try_fold(&json, |json, key| json.get(key));
+/// The outcome of each objective, and why those that are missed are. `result.unstable` must be set.
+pub(super) fn assess(
+    objectives: &[Objective],
+    result: &DesignResult,
+) -> (Vec<ObjectiveResult>, Vec<Miss>) {
+    let json = std::cell::LazyCell::new(|| to_json(result));
+    let (mut outcomes, mut misses) = (Vec::new(), Vec::new());
+    for objective in objectives {
+        let found = objective.path.iter().try_fold(&*json, |json, key| json.get(key));
         let value = found.and_then(|json| json.as_f64().or(json.as_bool().map(f64::from)));
-        let (min, max) = (objective.min, objective.max);
+        let (metric, min, max) = (objective.metric.clone(), objective.min, objective.max);
         let within =
             |value| min.is_none_or(|min| value >= min) && max.is_none_or(|max| value <= max);
-        let note = match (found, value) {
-            (None, _) => Some(format!(
-                "the design has no `{}`",
-                key_path::join(objective.path.iter().take(2))
-            )),
-            (_, None) => Some("no such message finished".to_owned()),
+        let cause = match (found, value) {
+            (None, _) => Some(MissCause::NoSuchPart),
+            (_, None) => Some(MissCause::NothingFinished),
             (_, Some(value)) if within(value) => hidden_lateness(objective, objectives, result),
-            _ => None,
+            (_, Some(value)) => Some(MissCause::OutOfBounds(value)),
         };
-        let met = note.is_none() && value.is_some_and(within);
-        ObjectiveResult { metric: objective.metric.clone(), min, max, value, met, note }
-    };
-    objectives.iter().map(assess).collect()
+        outcomes.push(ObjectiveResult {
+            metric,
+            min,
+            max,
+            value,
+            met: cause.is_none(),
+            note: None,
+        });
+        misses.extend(cause.map(|cause| Miss { objective: objective.clone(), cause }));
+    }
+    (outcomes, misses)
 }
 
 /// Why a latency that is within its limit only looks so.
@@ -124,7 +162,7 @@ fn hidden_lateness(
     objective: &Objective,
     all: &[Objective],
     result: &DesignResult,
-) -> Option<String> {
+) -> Option<MissCause> {
     let limit = objective.max?;
     let keys: Vec<&str> = objective.path.iter().map(String::as_str).collect();
     let statistic = Statistic::named(keys.last()?)?;
@@ -135,23 +173,16 @@ fn hidden_lateness(
         _ => return None,
     };
     let floor = Floor::of(result, scope);
-    if let Some(least) = floor.value(statistic).filter(|&least| least > limit) {
-        return Some(format!(
-            "unfinished messages already make it {} or more",
-            format::millis(least)
-        ));
+    if let Some(at_least_ms) = floor.value(statistic).filter(|&least| least > limit) {
+        return Some(MissCause::Unfinished { at_least_ms });
     }
-    let (shed, late, what) = match (scope, keys.contains(&"round_trip_ms")) {
-        (Scope::Producer(name), true) => {
+    let (shed, late, cause): (_, _, fn(f64) -> MissCause) = match scope {
+        Scope::Producer(name) if keys.contains(&"round_trip_ms") => {
             let replies = result.producers[name].replies.as_ref()?;
             let late = result.detail.round_trips[name].share_above(limit);
-            (replies.timed_out / (replies.timed_out + replies.replied), late, "requests time out")
+            (replies.timed_out / (replies.timed_out + replies.replied), late, MissCause::TimedOut)
         }
-        _ => (
-            shed_share(result, scope),
-            floor.share_above(limit),
-            "messages expire, or are dropped or rejected",
-        ),
+        _ => (shed_share(result, scope), floor.share_above(limit), MissCause::Lost),
     };
     let is_broken = match statistic {
         Statistic::Quantile(quantile) if quantile < 1.0 => {
@@ -159,11 +190,10 @@ fn hidden_lateness(
         }
         _ => shed > SHED_SHARE_ALLOWED,
     };
-    (shed > 0.0 && is_broken && !all.iter().any(allows_loss))
-        .then(|| format!("it holds only because {} of the {what}", format::percent(shed)))
+    (shed > 0.0 && is_broken && !all.iter().any(allows_loss)).then(|| cause(shed))
 }
 
-/// Whether the objective says how many messages may be lost, which settles that some may.
+/// Whether the objective sets a limit above zero on a kind of loss, and so accepts some.
 pub(super) fn allows_loss(objective: &Objective) -> bool {
     let losses = ["expired", "dropped", "rejected", "timed_out"];
     objective.max.is_some_and(|most| most > 0.0)
@@ -184,39 +214,6 @@ pub(super) fn shed_share(result: &DesignResult, scope: Scope<'_>) -> f64 {
     };
     let rejected = (counts.rejected / counts.produced.max(1.0)).min(1.0);
     rejected + (1.0 - rejected) * shed / (shed + kept).max(1.0)
-}
-
-/// How many times too large or too small a missed figure is; endless where its value does not show.
-pub(super) fn times_off(objective: &ObjectiveResult) -> f64 {
-    let Some(value) = objective.value.filter(|_| objective.note.is_none()) else {
-        return f64::INFINITY;
-    };
-    let over = objective.max.map_or(1.0, |max| value / max);
-    over.max(objective.min.map_or(1.0, |min| min / value))
-}
-
-/// `at most 100 ms`.
-pub(super) fn bounds(metric: &str, min: Option<f64>, max: Option<f64>) -> String {
-    let show = |figure| format::metric(metric, figure);
-    match (min, max) {
-        (Some(min), Some(max)) => format!("{} to {}", show(min), show(max)),
-        (Some(min), None) => format!("at least {}", show(min)),
-        (None, max) => format!("at most {}", show(max.unwrap_or(f64::INFINITY))),
-    }
-}
-
-/// `latency_ms.p99 is 2.1 s, and should be at most 100 ms`.
-pub(super) fn describe(objective: &ObjectiveResult) -> String {
-    let ObjectiveResult { metric, min, max, value, note, .. } = objective;
-    let bounds = bounds(metric, *min, *max);
-    match (value, note) {
-        (Some(value), None) => {
-            format!("{metric} is {}, and should be {bounds}", format::metric(metric, *value))
-        }
-        (_, note) => {
-            format!("{metric} should be {bounds}, but {}", note.as_deref().unwrap_or("is unknown"))
-        }
-    }
 }
 
 #[cfg(test)]
@@ -243,7 +240,7 @@ mod tests {
         ];
         for (metric, advice) in cases {
             let scenario = file(&scenario("", "", metric)).check().unwrap();
-            let error = crate::study::run(&scenario).unwrap_err().to_string();
+            let error = crate::run(&scenario).unwrap_err().to_string();
             assert!(error.contains(advice), "{metric}: {error}");
         }
     }

@@ -1,9 +1,9 @@
 //! Whether a backlog keeps growing, as against swinging, draining or standing at a bound.
 
+use crate::broker::queue_model;
 use crate::engine::{SimTime, Span};
-use crate::format;
 use crate::metrics::{DesignResult, slope};
-use crate::scenario::{Matching, Source};
+use crate::scenario::Source;
 use crate::sim::Plan;
 
 /// A backlog that gains fewer messages than this is not worth an alarm.
@@ -13,7 +13,7 @@ const LEAST_GROWTH: f64 = 10.0;
 const STRETCHES: [(usize, f64); 2] = [(2, 2.5), (8, 5.0)];
 /// A depth that grows more slowly than this stands at a bound.
 const LEVEL_PER_S: f64 = 0.1;
-/// A consumer this busy never rests.
+/// A consumer this busy is never idle.
 const SATURATED: f64 = 0.99;
 
 /// Whether a longer run would end with a larger backlog, in the broker or with a producer.
@@ -36,7 +36,7 @@ fn is_held_by_closed_loops(plan: &Plan<'_>, result: &DesignResult) -> bool {
     bounds.sum::<Option<f64>>().is_some_and(|bound| result.messages.remaining <= bound)
 }
 
-/// Whether the messages that a consumer wants keep piling up. `consumer` is its place in `result`.
+/// Whether the messages that a consumer wants keep piling up. `consumer` is its index in `result`.
 pub(crate) fn consumer_falls_behind(result: &DesignResult, consumer: usize) -> bool {
     let depths = widened(&result.detail.series.consumer_depth[consumer]);
     let counts = &result.messages;
@@ -49,16 +49,17 @@ pub(crate) fn consumer_falls_behind(result: &DesignResult, consumer: usize) -> b
     never_catches_up || (keeps_growing(&depths) && is_typical(result, end))
 }
 
-/// `gathers zombies on ...`, for a design whose page window they will fill. It need not be growing yet.
-pub(super) fn coming_stall(plan: &Plan<'_>, result: &DesignResult) -> Option<String> {
-    if plan.design.broker.matching != Matching::Window || result.messages.expired > 0.0 {
+/// A queue whose page window will fill with zombies. Its depth need not be growing yet.
+pub(super) fn queue_that_will_stall(plan: &Plan<'_>, result: &DesignResult) -> Option<String> {
+    if result.messages.expired > 0.0 {
         return None;
     }
+    let model = queue_model(plan.design.broker.matching);
     let mut destinations = plan.topology.destinations.iter().zip(result.destinations.values());
-    let (haunted, _) = destinations.find(|(it, seen)| {
-        seen.zombies > 0.0 && it.settings.page_size.is_some() && !it.readers.is_empty()
+    let (queue, _) = destinations.find(|(it, seen)| {
+        seen.zombies > 0.0 && model.page_size(&it.settings).is_some() && !it.readers.is_empty()
     })?;
-    Some(format!("gathers zombies on `{}`, which will stall it", haunted.name))
+    Some(queue.name.clone())
 }
 
 /// Whether a design is unstable for what waits with its producers, and not in the broker.
@@ -69,40 +70,42 @@ pub(crate) fn backlog_is_unsent(result: &DesignResult) -> bool {
         && (counts.unsent > counts.remaining || (is_level && counts.unsent >= LEAST_GROWTH))
 }
 
-/// `is unstable: ...`, for a design that is.
-pub(super) fn instability(result: &DesignResult) -> String {
-    let counts = &result.messages;
-    let backlog = match result.depth.growth_per_s {
-        _ if backlog_is_unsent(result) => {
-            format!(
-                "its producers fall behind, with {} messages unsent at the end",
-                format::count(counts.unsent)
-            )
-        }
-        growth if growth > 0.0 => {
-            format!(
-                "its backlog grows by {}, to {} at the end",
-                format::rate(growth),
-                format::count(result.depth.end)
-            )
-        }
-        _ => "its backlog is growing at the end".to_owned(),
-    };
-    format!("is unstable: {backlog}, so its latency depends on the length of the run")
+/// Where the backlog of an unstable design is.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Instability {
+    /// With the producers: the messages unsent at the end.
+    Unsent(f64),
+    Growing {
+        per_s: f64,
+        final_depth: f64,
+    },
+    /// It grows at the end, though not over the second half of the run.
+    GrowingLate,
+}
+
+impl Instability {
+    /// `None` for a stable design.
+    pub(super) fn of(result: &DesignResult) -> Option<Self> {
+        result.unstable.then(|| match result.depth.growth_per_s {
+            _ if backlog_is_unsent(result) => Self::Unsent(result.messages.unsent),
+            per_s if per_s > 0.0 => Self::Growing { per_s, final_depth: result.depth.end },
+            _ => Self::GrowingLate,
+        })
+    }
 }
 
 /// Messages parked on a destination that nobody reads delay no others, so they are left out.
 fn read_destinations_fill(plan: &Plan<'_>, result: &DesignResult) -> bool {
     let series = &result.detail.series;
-    let is_read = |place: usize| {
-        plan.topology.destinations.get(place).is_none_or(|it| !it.readers.is_empty())
+    let is_read = |index: usize| {
+        plan.topology.destinations.get(index).is_none_or(|it| !it.readers.is_empty())
     };
     let mut depths = vec![0.0; series.depth_mean.len()];
     let mut zombies = 0.0;
-    for place in (0..result.destinations.len()).filter(|&place| is_read(place)) {
-        let part = &series.destination_depth[place];
+    for index in (0..result.destinations.len()).filter(|&index| is_read(index)) {
+        let part = &series.destination_depth[index];
         depths.iter_mut().zip(part).for_each(|(sum, &depth)| *sum += f64::from(depth));
-        zombies += result.destinations[place].zombies;
+        zombies += result.destinations[index].zombies;
     }
     // Zombies that expire rise and fall with the sweeps, and may be caught on the rise.
     let swept_zombies = result.messages.expired > 0.0 && zombies > depths[depths.len() - 1] / 2.0;

@@ -8,6 +8,6 @@ pub(super) fn file(text: &str) -> ScenarioFile {
 }
 
 pub(super) fn simulate(text: &str) -> RunResult {
-    let result = file(text).check().and_then(|scenario| super::run(&scenario));
+    let result = file(text).check().and_then(|scenario| crate::run(&scenario));
     result.unwrap_or_else(|error| panic!("{error}"))
 }

@@ -4,7 +4,7 @@ use maud::html;
 
 use crate::format;
 use crate::report::document::Block;
-use crate::scenario::{Kind, WhenFull};
+use crate::scenario::{Kind, Layout, Routing, WhenFull};
 use crate::study::advise::{Deployed, Deployment, Subscription};
 use crate::text::visible;
 use crate::topology::Destination;
@@ -12,19 +12,43 @@ use crate::topology::Destination;
 /// ActiveMQ's own `expireMessagesPeriod`.
 const DEFAULT_SWEEP_MS: u64 = 30_000;
 
+const HEADING: &str = "# The design that `brokersim advise` recommends. `brokersim run` takes this file as it is.\n\n";
+
 /// At most `limit` destinations, and as many subscriptions of each.
 pub(super) fn blocks(deployment: &Deployment, limit: usize) -> Vec<Block> {
     let policy =
         Block::Titled("For activemq.xml".into(), vec![Block::Code(policy(deployment, limit))]);
-    vec![
-        Block::Paragraph(deployment.routing.clone()),
-        Block::Code(listing(deployment, limit)),
-        policy,
-    ]
+    vec![Block::Paragraph(routing(deployment)), Block::Code(listing(deployment, limit)), policy]
 }
 
 pub(super) fn selectors(deployment: &Deployment) -> String {
-    format!("{}\n\n{}", visible(&deployment.routing), listing(deployment, usize::MAX))
+    format!("{}\n\n{}", visible(&routing(deployment)), listing(deployment, usize::MAX))
+}
+
+/// The recommended scenario, as a file.
+pub(super) fn scenario(deployment: &Deployment) -> String {
+    format!("{HEADING}{}", deployment.toml)
+}
+
+/// How a message finds its destination.
+pub(super) fn routing(deployment: &Deployment) -> String {
+    let design = &deployment.scenario.designs[0];
+    let sender = if design.routing == Routing::Broker {
+        "A router in the broker sends"
+    } else {
+        "Producers send"
+    };
+    match &design.layout {
+        Layout::Single => "Producers send every message to the one destination.".to_owned(),
+        Layout::Split { by, buckets: Some(buckets) } => format!(
+            "{sender} a message by its `{}`: with the values sorted and numbered from 0, number n goes to bucket n mod {buckets}.",
+            by.join("` and `")
+        ),
+        _ if design.fan_out => {
+            format!("{sender} a copy of a message to every destination that accepts it.")
+        }
+        _ => format!("{sender} a message to the first destination that accepts it."),
+    }
 }
 
 fn listing(deployment: &Deployment, limit: usize) -> String {

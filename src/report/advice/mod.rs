@@ -1,9 +1,13 @@
 //! The report of `advise`.
 
 mod deploy;
+mod sentences;
+mod worded;
 
 use std::path::Path;
 
+use self::worded::Headroom;
+pub(crate) use self::worded::{Advice, Choice};
 use super::chart::{Bar, Bars, Chart, Fonts, palette};
 use super::document::{Block, Cell, Document, Label, Table, Tone};
 use super::folder::{Files, Folder};
@@ -11,7 +15,7 @@ use super::markdown;
 use super::run::{assumptions, diagram};
 use crate::Result;
 use crate::format;
-use crate::study::advise::{Advice, Choice, Deployment, Headroom};
+use crate::study::advise::Deployment;
 
 const DIAGRAM: &str = "recommended";
 const HEADROOM: &str = "headroom";
@@ -58,7 +62,7 @@ impl Output {
             (SUMMARY, markdown::render(&answer_first(advice, FEW))),
         ];
         if let Some(deployment) = &advice.deployment {
-            texts.push((SCENARIO, deployment.toml.clone()));
+            texts.push((SCENARIO, deploy::scenario(deployment)));
             texts.push((SELECTORS, deploy::selectors(deployment)));
             texts.push((POLICY, deploy::policy(deployment, usize::MAX)));
         }

@@ -5,8 +5,9 @@ use indexmap::IndexSet;
 use super::breakdown::{left_out, moment};
 use super::labelled;
 use crate::format;
-use crate::metrics::{DiagnosisKind, ObjectiveResult, RunResult, Verdict};
+use crate::metrics::{ObjectiveResult, RunResult, Verdict};
 use crate::report::document::{Block, Cell, Notice, Table, Tone};
+use crate::report::wording::{diagnoses, metric};
 
 pub(crate) fn verdict(verdict: &Verdict) -> Option<Block> {
     let (headline, reasons) = verdict.reasons.split_first()?;
@@ -45,7 +46,7 @@ fn wording(objective: &ObjectiveResult) -> String {
         (None, Some(max)) => format!(" at most {max}"),
         (None, None) => String::new(),
     };
-    format!("{}{bounds}", objective.metric)
+    format!("{}{bounds}", metric::label(&objective.metric))
 }
 
 /// At most `limit` of one kind for each design, so that a flood of one kind hides no other.
@@ -62,7 +63,11 @@ pub(super) fn diagnoses(result: &RunResult, limit: usize) -> Vec<Block> {
             kinds_shown.push(diagnosis.kind);
             let notice = Notice {
                 subject: Some(label.clone()),
-                title: format!("{}, from {}", name(diagnosis.kind), moment(diagnosis.since_ms)),
+                title: format!(
+                    "{}, from {}",
+                    diagnoses::title(diagnosis.kind),
+                    moment(diagnosis.since_ms)
+                ),
                 text: diagnosis.summary.clone(),
                 remedies: diagnosis.remedies.clone(),
             };
@@ -71,19 +76,4 @@ pub(super) fn diagnoses(result: &RunResult, limit: usize) -> Vec<Block> {
     }
     let more = left_out(hidden, "of the same kinds").map(Block::Paragraph);
     [Block::Notices(notices)].into_iter().chain(more).collect()
-}
-
-fn name(kind: DiagnosisKind) -> &'static str {
-    match kind {
-        DiagnosisKind::WindowBlocked => "Page window blocked",
-        DiagnosisKind::Zombies => "Zombie messages",
-        DiagnosisKind::ConsumerOverloaded => "Consumer overloaded",
-        DiagnosisKind::PrefetchHogging => "Prefetch hogging",
-        DiagnosisKind::BrokerSaturated => "Broker saturated",
-        DiagnosisKind::ProducerBlocked => "Producer blocked",
-        DiagnosisKind::MessageLoss => "Messages lost",
-        DiagnosisKind::ReplyTimeouts => "Replies timed out",
-        DiagnosisKind::Redelivery => "Messages redelivered",
-        DiagnosisKind::ThreadLimit => "Thread limit reached",
-    }
 }

@@ -29,7 +29,7 @@ pub(super) fn figures(grid: &Grid, result: &SweepResult) -> Vec<u8> {
     csv.finish()
 }
 
-/// One row for each winner. The knob's column is empty for a design that it leaves alone.
+/// One row for each winner. The chosen key's column is empty for a design that it leaves alone.
 pub(super) fn best(grid: &Grid, result: &SweepResult) -> Vec<u8> {
     let mut csv = Csv::new(keys(grid).chain(["design", "unstable", "tied", "reason"]));
     for choice in &result.best {
@@ -37,8 +37,8 @@ pub(super) fn best(grid: &Grid, result: &SweepResult) -> Vec<u8> {
             let point = &result.points[winner.point];
             let texts = texts(point);
             let mut fields: Vec<_> = settings(point, &texts).collect();
-            if let (Some(knob), None) = (grid.knob, &winner.value) {
-                fields[knob] = Field::Number(None);
+            if let (Some(chosen), None) = (grid.chosen, &winner.value) {
+                fields[chosen] = Field::Number(None);
             }
             let is_unstable =
                 point.designs.iter().any(|it| it.name == winner.design && it.unstable);

@@ -1,6 +1,5 @@
 //! An axis of a sweep as a reader sees it: in order, with labels and places on a chart.
 
-use super::view::spread;
 use crate::format;
 use crate::order::Order;
 use crate::report::chart::{self, Scale};
@@ -14,11 +13,11 @@ pub(super) struct Dimension {
     pub name: String,
     /// Figures in rising order, and anything else as it was listed.
     pub steps: Vec<Step>,
-    pub nature: Nature,
+    pub kind: ValueKind,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Nature {
+pub(super) enum ValueKind {
     Listed,
     Whole,
     Number,
@@ -33,7 +32,7 @@ pub(super) struct Step {
     pub position: f64,
 }
 
-impl Nature {
+impl ValueKind {
     fn figure(self, value: &toml::Value) -> Option<f64> {
         match (self, value) {
             (Self::Whole | Self::Number, &toml::Value::Integer(whole)) => Some(whole as f64),
@@ -68,17 +67,18 @@ impl Dimension {
     }
 
     fn new(index: usize, axis: &Axis, name: String) -> Self {
-        let figures = [Quantity::Rate, Quantity::Duration, Quantity::Size].map(Nature::Figure);
-        let mut natures = [Nature::Whole, Nature::Number].into_iter().chain(figures);
-        let nature =
-            natures.find(|nature| axis.values.iter().all(|value| nature.figure(value).is_some()));
-        let nature = nature.unwrap_or(Nature::Listed);
+        let figures = [Quantity::Rate, Quantity::Duration, Quantity::Size].map(ValueKind::Figure);
+        let mut kinds = [ValueKind::Whole, ValueKind::Number].into_iter().chain(figures);
+        let kind = kinds.find(|kind| axis.values.iter().all(|value| kind.figure(value).is_some()));
+        let kind = kind.unwrap_or(ValueKind::Listed);
         let step = |(place, value): (usize, &toml::Value)| {
-            let position = nature.figure(value).unwrap_or(place as f64);
+            let position = kind.figure(value).unwrap_or(place as f64);
             // Only a form that loses no digit may stand for the user's own.
-            let label = match (nature, value) {
-                (Nature::Whole | Nature::Figure(Quantity::Rate), _) if position.fract() == 0.0 => {
-                    nature.show(position)
+            let label = match (kind, value) {
+                (ValueKind::Whole | ValueKind::Figure(Quantity::Rate), _)
+                    if position.fract() == 0.0 =>
+                {
+                    kind.show(position)
                 }
                 (_, toml::Value::String(text)) => text.clone(),
                 _ => value.to_string(),
@@ -87,11 +87,11 @@ impl Dimension {
         };
         let mut steps: Vec<_> = axis.values.iter().enumerate().map(step).collect();
         steps.order_by(|a, b| a.position.total_cmp(&b.position));
-        Self { index, key: axis.key.clone(), name, steps, nature }
+        Self { index, key: axis.key.clone(), name, steps, kind }
     }
 
     pub fn is_numeric(&self) -> bool {
-        self.nature != Nature::Listed
+        self.kind != ValueKind::Listed
     }
 
     /// At most `most` steps, evenly chosen.
@@ -121,4 +121,10 @@ impl Dimension {
             self.steps.iter().map(|it| (it.position, it.label.clone())).collect(),
         )
     }
+}
+
+/// At most `most` indices below `count`, evenly spaced, with both ends.
+pub(super) fn spread(count: usize, most: usize) -> impl Iterator<Item = usize> {
+    let taken = count.min(most);
+    (0..taken).map(move |index| (index * (count - 1) + (taken - 1) / 2) / (taken - 1).max(1))
 }

@@ -3,8 +3,8 @@
 use super::curves::{MOST_PANELS, WIDE_RATIO};
 use super::dimension::{Dimension, Step};
 use super::measure::Measure;
+use super::series::Health;
 use super::view::{Slice, View};
-use super::words::Health;
 use crate::report::chart::palette;
 use crate::report::chart::{Cells, Chart, Key, Marker, Stroke, Tile};
 
@@ -60,7 +60,7 @@ pub(super) fn heat(view: &View, y: &Dimension, measure: &Measure) -> Chart {
     legend.dedup_by(|a, b| a.1 == b.1);
     let cells =
         cells(view, y, legend, view.panels().take(MOST_PANELS).map(panel).collect(), "unstable");
-    let caption = format!("Darker is more. {}", if view.has_knob { OUTLINES } else { "" });
+    let caption = format!("Darker is more. {}", if view.has_chosen_key { OUTLINES } else { "" });
     Chart::new(
         &file(measure),
         &format!("{} by {} and {}", measure.title, view.x.name, y.name),
@@ -71,9 +71,9 @@ pub(super) fn heat(view: &View, y: &Dimension, measure: &Measure) -> Chart {
 
 /// With one design, it shows where that design is good enough.
 pub(super) fn winners(view: &View, y: &Dimension) -> Chart {
-    let is_contest = view.designs.len() > 1;
-    // Without a contest, the full colour is kept for the best value of the knob.
-    let good = if is_contest || !view.has_knob { 1.0 } else { 0.45 };
+    let has_alternatives = view.designs.len() > 1;
+    // With one design, the full colour is kept for the best value of the chosen key.
+    let good = if has_alternatives || !view.has_chosen_key { 1.0 } else { 0.45 };
     let strength = |health| if health == Health::Fine { good } else { 0.3 * good };
     let (mut any_tie, mut any_miss) = (false, false);
     let mut panel = |slice: &Slice| {
@@ -85,7 +85,7 @@ pub(super) fn winners(view: &View, y: &Dimension) -> Chart {
                 || point.designs.iter().map(Health::of).min(),
                 |it| Some(Health::of(it)),
             );
-            let Some(health @ (Health::Fine | Health::Missing)) = health else {
+            let Some(health @ (Health::Fine | Health::MissesObjective)) = health else {
                 return Tile::Crossed;
             };
             let hue = winner
@@ -93,9 +93,9 @@ pub(super) fn winners(view: &View, y: &Dimension) -> Chart {
                 .map_or(palette::RULE, palette::design);
             let outlined = view.designs.iter().any(|name| view.is_best(slice, x, Some(y), name));
             any_tie |= winner.is_none();
-            any_miss |= health == Health::Missing;
+            any_miss |= health == Health::MissesObjective;
             let text = match winner {
-                Some(winner) if is_contest => winner.name.clone(),
+                Some(winner) if has_alternatives => winner.name.clone(),
                 None => "tie".to_owned(),
                 Some(_) => if outlined { "best" } else { "" }.to_owned(),
             };
@@ -103,7 +103,7 @@ pub(super) fn winners(view: &View, y: &Dimension) -> Chart {
             Tile::Filled {
                 colour: palette::tint(hue, strength),
                 text,
-                outlined: outlined && is_contest,
+                outlined: outlined && has_alternatives,
             }
         };
         (slice.title.clone(), tiles(view, y, tile))
@@ -113,29 +113,29 @@ pub(super) fn winners(view: &View, y: &Dimension) -> Chart {
     let fine =
         if view.scenario.objectives.is_empty() { "keeps up" } else { "meets the objectives" };
     let name = |(index, &name)| {
-        key(palette::tint(palette::design(index), good), if is_contest { name } else { fine })
+        key(palette::tint(palette::design(index), good), if has_alternatives { name } else { fine })
     };
     let mut legend: Vec<_> = view.designs.iter().enumerate().map(name).collect();
     legend.extend(any_tie.then(|| key(palette::RULE, "too close to call")));
-    let pale = palette::tint(palette::design(0), strength(Health::Missing));
+    let pale = palette::tint(palette::design(0), strength(Health::MissesObjective));
     legend.extend(any_miss.then(|| {
         key(
             pale,
-            if is_contest {
+            if has_alternatives {
                 "pale: even the best misses an objective"
             } else {
                 "misses an objective"
             },
         )
     }));
-    let (title, crossed) = match is_contest {
+    let (title, crossed) = match has_alternatives {
         true => ("Which design wins where".to_owned(), "even the best is unstable"),
         false => (format!("Where the design {fine}"), "unstable"),
     };
     Chart::new(
         WINNERS,
         &title,
-        if view.has_knob && is_contest { OUTLINES } else { "" },
+        if view.has_chosen_key && has_alternatives { OUTLINES } else { "" },
         cells(view, y, legend, panels, crossed),
     )
 }

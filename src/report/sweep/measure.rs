@@ -3,6 +3,7 @@
 use crate::format;
 use crate::metrics::DesignResult;
 use crate::report::chart::Unit;
+use crate::report::wording::metric;
 use crate::scenario::{Scenario, key_path};
 use crate::study::sweep::result::Point;
 
@@ -76,7 +77,7 @@ impl Measure {
         scenario.objectives.iter().take(MOST_OBJECTIVES).zip(1..).map(|(objective, number)| {
             Self::at(
                 &format!("objective-{number}"),
-                &objective.metric,
+                &metric::label(&objective.metric),
                 &key_path::join(&objective.path),
             )
         })
@@ -84,7 +85,9 @@ impl Measure {
 
     /// `None` where there is no figure, or it would mislead.
     pub fn of(&self, design: &DesignResult) -> Option<f64> {
-        let of_objective = || design.objectives.iter().find(|it| it.metric == self.title)?.value;
+        let is_this =
+            |metric| key_path::split(metric).is_ok_and(|it| key_path::join(it) == self.path);
+        let of_objective = || design.objectives.iter().find(|it| is_this(&it.metric))?.value;
         let value = self.read.map_or_else(of_objective, |read| read(design));
         value.filter(|_| !self.is_hidden(design))
     }

@@ -5,6 +5,7 @@ mod data;
 mod dimension;
 mod maps;
 mod measure;
+mod series;
 mod tables;
 #[cfg(test)]
 mod tests;

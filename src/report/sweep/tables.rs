@@ -1,10 +1,10 @@
 //! A sweep's tables: the best of each row, and a figure at every point.
 
 use super::curves::MOST_PANELS;
-use super::dimension::Step;
+use super::dimension::{Step, spread};
 use super::measure::{Measure, density};
-use super::view::{Slice, View, spread};
-use super::words::Health;
+use super::series::Health;
+use super::view::{Slice, View};
 use crate::format::{self, ABSENT};
 use crate::report::document::{Block, Cell, Label, Table, Tone};
 use crate::report::run::spread as margin;
@@ -13,7 +13,7 @@ use crate::study::sweep::result::Choice;
 pub(super) const MOST_ROWS: usize = 30;
 const MOST_COLUMNS: usize = 8;
 
-/// Empty without a knob: the table of latencies then names the best design.
+/// Empty without a chosen key: the table of latencies then names the best design.
 pub(super) fn best(view: &View) -> Table {
     let headings = [
         "best",
@@ -23,8 +23,8 @@ pub(super) fn best(view: &View) -> Table {
         "threads",
         "messages per destination",
     ];
-    let mut table = Table::new(view.circumstance().map_or("", |axis| &axis.name), headings);
-    for series in view.series().iter().filter(|_| view.has_knob) {
+    let mut table = Table::new(view.advice_axis().map_or("", |axis| &axis.name), headings);
+    for series in view.series().iter().filter(|_| view.has_chosen_key) {
         if !series.title.is_empty() {
             table.group(&series.title);
         }
@@ -80,7 +80,7 @@ pub(super) fn reasons(view: &View) -> Vec<Block> {
             spread(series.choices.len(), MOST_COLUMNS).map(|index| series.choices[index])
         {
             let step = view
-                .circumstance()
+                .advice_axis()
                 .zip(step)
                 .map(|(axis, step)| format!("{} = {}", axis.name, step.label));
             let place =
@@ -128,9 +128,10 @@ pub(super) fn figures(view: &View, measure: &Measure) -> Table {
 }
 
 fn by_design(view: &View, measure: &Measure) -> Table {
-    let is_contest = view.designs.len() > 1;
+    let has_alternatives = view.designs.len() > 1;
     let names = view.designs.iter().enumerate().map(|(index, name)| Label::design(index, name));
-    let mut table = Table::new(&view.x.name, names.chain(is_contest.then(|| "best design".into())));
+    let mut table =
+        Table::new(&view.x.name, names.chain(has_alternatives.then(|| "best design".into())));
     let slice = &view.slices[0];
     for x in view.x.some(MOST_ROWS) {
         let cells =
@@ -138,7 +139,7 @@ fn by_design(view: &View, measure: &Measure) -> Table {
         let best = view
             .point(slice, x, None)
             .map_or(ABSENT, |it| it.verdict.best.as_deref().unwrap_or("too close to call"));
-        table.row(&x.label, cells.chain(is_contest.then(|| best.into())));
+        table.row(&x.label, cells.chain(has_alternatives.then(|| best.into())));
     }
     table
 }
@@ -160,6 +161,6 @@ fn cell(
     let is_best = !design.unstable && view.is_best(slice, x, y, &design.name);
     Cell::toned(measure.show(value), if is_best { Tone::Good } else { Tone::Plain })
         .aside(&margin(design, &measure.path, value))
-        .aside(if Health::of(design) == Health::Missing { "!" } else { "" })
+        .aside(if Health::of(design) == Health::MissesObjective { "!" } else { "" })
         .aside(if is_best { "◆" } else { "" })
 }

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use super::dimension::{Dimension, Step};
+use super::dimension::{Dimension, Step, spread};
 use crate::metrics::DesignResult;
 use crate::order::Order;
 use crate::scenario::Scenario;
@@ -17,7 +17,7 @@ pub(crate) struct View<'a> {
     pub(super) result: &'a SweepResult,
     pub(super) scenario: &'a Scenario,
     pub(super) designs: IndexSet<&'a str>,
-    /// Across the page: the knob, if there is one.
+    /// Across the page: the chosen key, if there is one.
     pub(super) x: Dimension,
     /// A line for each value, or a row.
     pub(super) y: Option<Dimension>,
@@ -25,9 +25,9 @@ pub(crate) struct View<'a> {
     pub(super) slices: Vec<Slice>,
     /// How many there would be with room for all.
     pub(super) all_slices: usize,
-    pub(super) has_knob: bool,
+    pub(super) has_chosen_key: bool,
     points: FxHashMap<&'a [usize], &'a Point>,
-    /// By coordinates, with 0 for the knob.
+    /// By coordinates, with 0 for the chosen key.
     choices: FxHashMap<Vec<usize>, &'a Choice>,
 }
 
@@ -43,7 +43,7 @@ impl<'a> View<'a> {
         let mut axes = Dimension::all(&grid.axes);
         // A key with one value is a setting, and a figure makes a better axis than a word.
         axes.order_by_key(|it| {
-            (Some(it.index) != grid.knob, it.steps.len() == 1, !it.is_numeric())
+            (Some(it.index) != grid.chosen, it.steps.len() == 1, !it.is_numeric())
         });
         let x = axes.remove(0);
         let y = axes.first().is_some_and(|it| it.steps.len() > 1).then(|| axes.remove(0));
@@ -52,7 +52,7 @@ impl<'a> View<'a> {
             spread(all_slices, MOST_SLICES).map(|index| Slice::nth(index, &axes, grid.axes.len()));
         let row = |choice: &'a Choice| {
             let mut coordinates = result.points[choice.winners[0].point].coordinates.clone();
-            grid.knob.inspect(|&knob| coordinates[knob] = 0);
+            grid.chosen.inspect(|&chosen| coordinates[chosen] = 0);
             (coordinates, choice)
         };
         Self {
@@ -68,7 +68,7 @@ impl<'a> View<'a> {
             all_slices,
             x,
             y,
-            has_knob: grid.knob.is_some(),
+            has_chosen_key: grid.chosen.is_some(),
             points: result.points.iter().map(|point| (&*point.coordinates, point)).collect(),
             choices: result.best.iter().map(row).collect(),
         }
@@ -93,7 +93,7 @@ impl<'a> View<'a> {
         x: Option<&Step>,
         y: Option<&Step>,
     ) -> Option<&'a Choice> {
-        self.choices.get(&self.coordinates(slice, x.filter(|_| !self.has_knob), y)).copied()
+        self.choices.get(&self.coordinates(slice, x.filter(|_| !self.has_chosen_key), y)).copied()
     }
 
     /// At most `most` values of y, or one `None` where there is no such axis.
@@ -101,7 +101,7 @@ impl<'a> View<'a> {
         self.y.as_ref().map_or(vec![None], |y| y.some(most).into_iter().map(Some).collect())
     }
 
-    /// Whether the verdict's comparison prefers this value of the knob to the others.
+    /// Whether the verdict's comparison prefers this value of the chosen key to the others.
     pub(super) fn is_best(&self, slice: &Slice, x: &Step, y: Option<&Step>, design: &str) -> bool {
         let winners = self.choice(slice, Some(x), y).into_iter().flat_map(|choice| &choice.winners);
         let mut winners =
@@ -139,10 +139,4 @@ impl Slice {
         }
         Self { title: parts.join(", "), coordinates }
     }
-}
-
-/// At most `most` indices below `count`, evenly spaced, with both ends.
-pub(super) fn spread(count: usize, most: usize) -> impl Iterator<Item = usize> {
-    let taken = count.min(most);
-    (0..taken).map(move |index| (index * (count - 1) + (taken - 1) / 2) / (taken - 1).max(1))
 }

@@ -21,7 +21,7 @@ pub(super) struct Tuning {
 
 /// Compared in the order of its fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Cost {
+pub(crate) struct Cost {
     pub instances: u64,
     pub destinations: usize,
     pub changed_settings: usize,
@@ -56,9 +56,9 @@ impl Candidate {
     }
 
     pub fn apply(&self, design: &mut Design) {
-        for (place, consumer) in design.consumers.iter_mut().enumerate() {
-            consumer.count = self.counts[place];
-            consumer.prefetch = self.tuning.prefetches[place].or(consumer.prefetch);
+        for (index, consumer) in design.consumers.iter_mut().enumerate() {
+            consumer.count = self.counts[index];
+            consumer.prefetch = self.tuning.prefetches[index].or(consumer.prefetch);
         }
         if let page_size @ Some(_) = self.tuning.page_size {
             design.broker.destination.page_size = page_size;
@@ -74,11 +74,11 @@ impl Candidate {
     pub fn document(&self, layout: &Layout) -> Table {
         let mut document = layout.document.clone();
         let design = document["design"][0].as_table_mut().expect("a layout has one design");
-        for (place, consumer) in layout.design().consumers.iter().enumerate() {
+        for (index, consumer) in layout.design().consumers.iter().enumerate() {
             let keys = table_in(table_in(design, "consumer"), &consumer.name);
-            keys.insert("count".into(), self.counts[place].into());
+            keys.insert("count".into(), self.counts[index].into());
             keys.extend(
-                self.tuning.prefetches[place]
+                self.tuning.prefetches[index]
                     .map(|prefetch| ("prefetch".to_owned(), prefetch.into())),
             );
         }

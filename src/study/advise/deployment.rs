@@ -1,17 +1,43 @@
 //! The recommended design as things to set up: destinations, routing rules and subscriptions.
 
 use rustc_hash::FxHashSet;
+use serde::Serialize;
 
-use super::advice::{Deployed, Deployment, Subscription};
 use super::candidate::Candidate;
 use super::layouts::Layout;
-use crate::scenario::{self, Design, Routing, ScenarioFile};
+use crate::scenario::{Scenario, ScenarioFile};
 use crate::sim::Plan;
 use crate::topology::{Destination, Reader};
 use crate::workload::TraceCache;
 use crate::{Error, Result};
 
-const HEADING: &str = "# The design that `brokersim advise` recommends. `brokersim run` takes this file as it is.\n\n";
+pub(crate) struct Deployment {
+    pub destinations: Vec<Deployed>,
+    /// The recommended scenario as a file, and as checked.
+    pub toml: String,
+    pub scenario: Scenario,
+    pub topology: Vec<Destination>,
+}
+
+/// One of [`Deployment::topology`].
+#[derive(Serialize)]
+pub(crate) struct Deployed {
+    /// Free of the characters that mean something to a broker.
+    pub name: String,
+    pub kind: &'static str,
+    /// `None` for every message that reaches it.
+    pub accepts: Option<String>,
+    pub subscriptions: Vec<Subscription>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Subscription {
+    pub consumer: String,
+    pub instances: u32,
+    /// `None` is unlimited.
+    pub prefetch: Option<u32>,
+    pub selector: Option<String>,
+}
 
 /// It is read back from the file that the user gets, so the two cannot differ.
 pub(super) fn deployment(
@@ -19,9 +45,8 @@ pub(super) fn deployment(
     candidate: &Candidate,
     traces: &TraceCache,
 ) -> Result<Deployment> {
-    let text = toml::to_string(&candidate.document(layout))
+    let toml = toml::to_string(&candidate.document(layout))
         .map_err(|cause| Error::failure(format!("cannot write the design as TOML: {cause}")))?;
-    let toml = format!("{HEADING}{text}");
     let scenario = ScenarioFile::from_toml(&toml, "recommended.toml")?.check()?;
     let plan = Plan::new(&scenario, &scenario.designs[0], traces)?;
     let mut taken = FxHashSet::default();
@@ -44,8 +69,8 @@ pub(super) fn deployment(
         }
     };
     let destinations = plan.topology.destinations.iter().map(deployed).collect();
-    let (routing, topology) = (routing(plan.design), plan.topology.destinations);
-    Ok(Deployment { routing, destinations, toml, topology, scenario })
+    let topology = plan.topology.destinations;
+    Ok(Deployment { destinations, toml, topology, scenario })
 }
 
 fn subscription(plan: &Plan<'_>, destination: &Destination, reader: &Reader) -> Subscription {
@@ -67,25 +92,4 @@ fn broker_name(name: &str) -> String {
         _ => '_',
     };
     name.chars().map(plain).collect()
-}
-
-fn routing(design: &Design) -> String {
-    let sender = if design.routing == Routing::Broker {
-        "A router in the broker sends"
-    } else {
-        "Producers send"
-    };
-    match &design.layout {
-        scenario::Layout::Single => {
-            "Producers send every message to the one destination.".to_owned()
-        }
-        scenario::Layout::Split { by, buckets: Some(buckets) } => format!(
-            "{sender} a message by its `{}`: with the values sorted and numbered from 0, number n goes to bucket n mod {buckets}.",
-            by.join("` and `")
-        ),
-        _ if design.fan_out => {
-            format!("{sender} a copy of a message to every destination that accepts it.")
-        }
-        _ => format!("{sender} a message to the first destination that accepts it."),
-    }
 }

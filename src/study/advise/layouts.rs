@@ -4,17 +4,18 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 use toml::{Table, Value};
 
+use super::findings::{Note, Outline};
 use super::sample::Sample;
+use crate::Result;
 use crate::order::Order;
 use crate::scenario::{Consumer, Design, Kind, Replies, Scenario, ScenarioFile};
 use crate::sim::Plan;
 use crate::workload::TraceCache;
-use crate::{Result, format};
 
 /// The keys of a design that say where messages go.
 const SHAPE_KEYS: [&str; 4] = ["layout", "by", "buckets", "destination"];
 /// Those that say how they travel. All other keys change the workload or the broker.
-const CARRIAGE_KEYS: [&str; 4] = ["kind", "fan_out", "routing", "replies"];
+const DELIVERY_KEYS: [&str; 4] = ["kind", "fan_out", "routing", "replies"];
 
 const MOST_SPLIT_PROPERTIES: usize = 8;
 /// A property with more values is only spread over buckets.
@@ -31,7 +32,7 @@ pub(super) struct Layout {
     pub document: Table,
     /// The same, checked.
     pub scenario: Scenario,
-    pub description: String,
+    pub outline: Outline,
     pub destinations: usize,
     /// Whether one consumer's messages can fill a page that another reads.
     pub shares_pages: bool,
@@ -59,7 +60,7 @@ pub(super) fn gather(
     reference: &Plan<'_>,
     sample: &Sample,
     traces: &TraceCache,
-) -> Result<(Vec<Layout>, Vec<String>)> {
+) -> Result<(Vec<Layout>, Vec<Note>)> {
     let mut root = file.to_portable_toml()?;
     root.remove("sweep");
     root.insert("name".into(), scenario.name.clone().into());
@@ -73,12 +74,12 @@ pub(super) fn gather(
         written.into_iter().partition(|it| name_of(it) == reference.design.name);
     let base = own.into_iter().next().unwrap_or_default();
 
-    let is_layout = |key: &str| SHAPE_KEYS.contains(&key) || CARRIAGE_KEYS.contains(&key);
+    let is_layout = |key: &str| SHAPE_KEYS.contains(&key) || DELIVERY_KEYS.contains(&key);
     let (mut shapes, mut notes) = (vec![(reference.design.name.clone(), base.clone())], Vec::new());
     for other in others {
         let name = name_of(&other);
         if ["broker", "producer", "consumer"].iter().any(|&key| other.get(key) != base.get(key)) {
-            notes.push(format!("Of `{name}`, only the layout was tried. To search with its other changes, add `--design {name}`."));
+            notes.push(Note::OnlyLayoutTried { design: name.clone() });
         }
         let keys = base
             .iter()
@@ -98,7 +99,7 @@ pub(super) fn gather(
     }
 
     let (mut layouts, mut seen) = (Vec::new(), FxHashSet::default());
-    for (place, (name, keys)) in shapes.into_iter().enumerate() {
+    for (index, (name, keys)) in shapes.into_iter().enumerate() {
         let mut design = Table::from_iter([("name".to_owned(), name.clone().into())]);
         design.extend(keys.into_iter().filter(|(key, _)| key != "name"));
         let mut document = root.clone();
@@ -107,13 +108,10 @@ pub(super) fn gather(
             Ok(Some((layout, fingerprint))) => {
                 layouts.extend(seen.insert(fingerprint).then_some(layout))
             }
-            Ok(None) if place < from_file => {
-                notes.push(format!(
-                    "`{name}` was left out: its consumers would not get what they get under `{}`.",
-                    reference.design.name
-                ));
+            Ok(None) if index < from_file => {
+                notes.push(Note::LeftOut { design: name, start: reference.design.name.clone() });
             }
-            Err(error) if place == 0 => return Err(error),
+            Err(error) if index == 0 => return Err(error),
             // A layout past one of the scenario's limits is simply not on offer.
             Ok(None) | Err(_) => {}
         }
@@ -139,15 +137,22 @@ fn build(
     let shares_pages = destinations
         .iter()
         .any(|it| it.kind == Kind::Queue && it.readers.iter().any(|it| it.selector.is_some()));
-    let prefetch = |(place, consumer)| {
+    let prefetch = |(index, consumer)| {
         let read =
-            destinations.iter().find(|it| it.readers.iter().any(|reader| reader.consumer == place));
+            destinations.iter().find(|it| it.readers.iter().any(|reader| reader.consumer == index));
         plan.design.prefetch(consumer, read.map_or(plan.design.kind, |it| it.kind))
     };
     let prefetches = plan.design.consumers.iter().enumerate().map(prefetch).collect();
-    let (description, destinations) = (describe(&plan), plan.cast.destinations.len());
+    let topics = destinations.iter().filter(|it| it.kind == Kind::Topic).count();
+    let outline = Outline {
+        layout: plan.design.layout.clone(),
+        queues: destinations.len() - topics,
+        topics,
+        replies: plan.design.replies,
+    };
+    let destinations = plan.cast.destinations.len();
     Ok(Some((
-        Layout { document, description, destinations, shares_pages, prefetches, scenario },
+        Layout { document, outline, destinations, shares_pages, prefetches, scenario },
         fingerprint,
     )))
 }
@@ -162,34 +167,6 @@ fn keeps_order(reference: &Plan<'_>, plan: &Plan<'_>) -> bool {
             .count()
     };
     subscriptions(plan) <= subscriptions(reference)
-}
-
-fn describe(plan: &Plan<'_>) -> String {
-    use crate::scenario::Layout::{Listed, PerConsumer, Single, Split};
-    let (design, destinations) = (plan.design, &plan.topology.destinations);
-    let noun = match destinations.iter().filter(|it| it.kind == Kind::Topic).count() {
-        0 => "queue",
-        topics if topics == destinations.len() => "topic",
-        _ => "destination",
-    };
-    let count = format::counted(destinations.len(), noun);
-    let layout = match &design.layout {
-        Single => format!("one {noun}"),
-        PerConsumer => format!("a {noun} for each consumer"),
-        Split { by, .. } => format!("{count}, split by `{}`", by.join("` and `")),
-        Listed(listed) if listed.len() <= MOST_ISOLATED + 1 => {
-            format!(
-                "{count}: {}",
-                listed.iter().map(|it| format!("`{}`", it.name)).collect::<Vec<_>>().join(", ")
-            )
-        }
-        Listed(_) => count,
-    };
-    match design.replies {
-        Replies::Selector => layout,
-        Replies::PerClient => layout + ", with a reply queue for each client",
-        Replies::Temporary => layout + ", with temporary reply queues",
-    }
 }
 
 fn generated(reference: &Plan<'_>, sample: &Sample) -> Vec<Shape> {
@@ -254,16 +231,16 @@ fn splits(reference: &Plan<'_>) -> Vec<Shape> {
 fn hybrids(design: &Design, sample: &Sample) -> Vec<Shape> {
     let consumers = &design.consumers;
     let mut busiest: Vec<usize> =
-        (0..consumers.len()).filter(|&place| rule([&consumers[place]]).is_some()).collect();
+        (0..consumers.len()).filter(|&index| rule([&consumers[index]]).is_some()).collect();
     busiest.order_by(|&a, &b| sample.loads[b].total_cmp(&sample.loads[a]));
     busiest.truncate(MOST_ISOLATED);
     let choices = busiest.chunks(1).chain((2..=busiest.len()).map(|count| &busiest[..count]));
     let hybrid = |apart: &[usize]| {
         let rest: Vec<_> = (0..consumers.len())
-            .filter(|place| !apart.contains(place))
-            .map(|place| &consumers[place])
+            .filter(|index| !apart.contains(index))
+            .map(|index| &consumers[index])
             .collect();
-        let own = apart.iter().map(|&place| &consumers[place]);
+        let own = apart.iter().map(|&index| &consumers[index]);
         let mut destinations: Vec<_> =
             own.clone().map(|it| destination(&it.name, rule([it]), &[it])).collect();
         // Without a rule it takes what the others left, which will do unless that is too much.

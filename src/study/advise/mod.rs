@@ -4,11 +4,11 @@
 //! cheapest counts and settings of each, the finalists are confirmed on fresh seeds, and [`stress`]
 //! finds their limits. Effort is counted in messages and never in time, so the outcome repeats.
 
-mod advice;
 mod candidate;
 mod deployment;
+mod evaluator;
 mod explain;
-mod lab;
+mod findings;
 mod layouts;
 mod requirements;
 mod sample;
@@ -20,23 +20,21 @@ mod tests;
 
 use rayon::prelude::*;
 
-pub(crate) use advice::*;
-
 use self::candidate::Candidate;
-use self::lab::{Bench, Conditions, Lab};
+pub(crate) use self::deployment::{Deployed, Deployment, Subscription};
+use self::evaluator::{Conditions, Evaluator, Shared};
+pub(crate) use self::findings::*;
 use self::requirements::{Requirements, unavoidable_loss};
 use self::sample::Sample;
-use self::search::Entry;
+use self::search::LayoutSearch;
 use super::{Progress, plan_designs, run_planned};
+use crate::Result;
 use crate::metrics::RunResult;
 use crate::order::Order;
 use crate::scenario::{Scenario, ScenarioFile};
 use crate::sim::Plan;
 use crate::workload::TraceCache;
-use crate::{Result, format};
 
-/// The version of the advice's JSON.
-const FORMAT: u32 = 1;
 /// The messages that the search may simulate, shared evenly between the layouts.
 const MESSAGE_BUDGET: f64 = 120e6;
 /// Runs for each layout, however large or small the scenario.
@@ -52,7 +50,7 @@ pub(crate) fn advise(
     file: &ScenarioFile,
     start: Option<&str>,
     progress: &Progress,
-) -> Result<Advice> {
+) -> Result<Findings> {
     let (scenario, traces) = (file.check()?, TraceCache::default());
     let from = |name: &str| {
         let mut scenario = scenario.clone();
@@ -62,18 +60,18 @@ pub(crate) fn advise(
     let search = || {
         let (plans, first) = (plan_designs(&scenario, &traces)?, &scenario.designs[0].name);
         let advice = from(start.unwrap_or(first))?;
-        if advice.recommended.is_some() || start.is_some() || plans.len() == 1 {
+        if advice.outcome.is_ok() || start.is_some() || plans.len() == 1 {
             return Ok(advice);
         }
         progress.expect(scenario.simulations());
-        let result = run_planned(&scenario, &plans, progress)?;
+        let result = run_planned(&scenario, &plans, progress)?.result;
         let Some(other) = second_start(&result) else { return Ok(advice) };
-        let mut second = from(other)?;
-        let why = advice.bottleneck.as_deref().unwrap_or_default();
-        second.reasons.push(format!(
-            "The search started from `{other}`, as nothing works from `{first}`. {why}"
-        ));
-        Ok(if second.recommended.is_some() { second } else { advice })
+        let second = from(other)?;
+        if second.outcome.is_err() {
+            return Ok(advice);
+        }
+        let abandoned_start = advice.outcome.err().map(|obstacle| (first.clone(), obstacle));
+        Ok(Findings { abandoned_start, ..second })
     };
     search().map_err(|error: crate::Error| error.context(file.path().display()))
 }
@@ -95,11 +93,11 @@ fn advise_on(
     scenario: &Scenario,
     traces: &TraceCache,
     progress: &Progress,
-) -> Result<Advice> {
+) -> Result<Findings> {
     let reference = Plan::new(scenario, &scenario.designs[0], traces)?;
     let sample = Sample::of(scenario, &reference)?;
-    let (layouts, notes) = layouts::gather(file, scenario, &reference, &sample, traces)?;
-    let bench = Bench {
+    let (layouts, mut notes) = layouts::gather(file, scenario, &reference, &sample, traces)?;
+    let shared = Shared {
         requirements: Requirements::new(scenario, &reference, &sample.loads),
         traces,
         progress,
@@ -107,104 +105,114 @@ fn advise_on(
     progress.expect(layouts.len() as u64 * USUAL_RUNS * u64::from(scenario.replications));
 
     // A closed loop's messages are not known until it has run.
-    let (written, _) = Lab::new(&layouts[0], &bench, 0)
+    let ((written, _), _) = Evaluator::new(&layouts[0], &shared, 0)
         .run(&Candidate::as_written(&layouts[0]), Conditions::TODAY)?;
     let messages_a_run =
         written.messages.produced.max(written.messages.enqueued) * f64::from(scenario.replications);
     let allowance = ((MESSAGE_BUDGET / messages_a_run / layouts.len() as f64) as u32)
         .clamp(RUNS_ALLOWED.0, RUNS_ALLOWED.1);
-    let searches = layouts
+    let started = layouts
         .par_iter()
         .with_max_len(1)
-        .map(|layout| Entry::search(Lab::new(layout, &bench, allowance)));
-    let mut entries = searches.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
-    let as_written = explain::as_written(&mut entries[0])?;
-    rank(&mut entries, allowance)?;
+        .map(|layout| LayoutSearch::run(Evaluator::new(layout, &shared, allowance)));
+    let mut searches = started.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
+    let as_written = explain::as_written(&mut searches[0].evaluator)?;
+    rank(&mut searches, allowance)?;
 
-    let mut advice = Advice {
-        format: FORMAT,
+    let mut choices = choices(&mut searches, messages_a_run)?;
+    let loss = choices[0].result.as_ref().and_then(|(result, _)| unavoidable_loss(result));
+    // Without objectives, the requirement is to lose nothing.
+    let winner =
+        searches[0].best.clone().filter(|_| loss.is_none() || !scenario.objectives.is_empty());
+    let winner = winner.map(|candidate| (candidate, choices.remove(0)));
+    let mut runners_up = Vec::new();
+    for (search, mut choice) in searches.iter_mut().skip(winner.iter().len()).zip(choices) {
+        choice.meets_requirements &= winner.is_some();
+        let to_beat = winner.as_ref().map(|(candidate, choice)| (candidate, choice.cost));
+        runners_up.push((choice, explain::defeat(search, to_beat)?));
+    }
+    let outcome = match (winner, loss) {
+        (Some((candidate, choice)), _) => Ok(recommend(&mut searches, &candidate, choice, loss)?),
+        (None, Some(loss)) => Err(Obstacle::Loss(loss)),
+        (None, None) => Err(explain::closest(&mut searches[0].evaluator)),
+    };
+    let on_input = reference.workload.notes().iter().chain(&reference.design.broker.caveat);
+    notes.extend(on_input.cloned().map(Note::OnInput));
+    notes.extend(
+        searches.iter().any(|it| it.evaluator.was_cut_short).then_some(Note::CutShort(allowance)),
+    );
+    Ok(Findings {
         scenario: scenario.name.clone(),
         seed: scenario.seed,
-        objectives_assumed: !bench.requirements.has_objectives,
-        requirements: bench.requirements.describe(scenario),
-        reasons: Vec::new(),
-        recommended: None,
-        bottleneck: None,
-        runners_up: choices(&mut entries, messages_a_run)?,
-        cost_checks: Vec::new(),
-        deployment: None,
+        objectives: scenario.objectives.clone(),
+        may_lose: shared.requirements.may_lose,
+        outcome,
+        runners_up,
+        as_written,
+        abandoned_start: None,
         notes,
         layouts_searched: layouts.len(),
-        runs: 0,
-    };
-    conclude(&mut advice, &mut entries)?;
-    advice.reasons.push(as_written);
-    advice
-        .notes
-        .extend(reference.workload.notes().iter().chain(&reference.design.broker.caveat).cloned());
-    if entries.iter().any(|entry| entry.lab.was_cut_short) {
-        let runs = format::counted(allowance as usize, "run");
-        advice.notes.push(format!("The search of a layout stopped after {runs}, so a cheaper design may exist. A shorter `duration` allows more."));
-    }
-    advice.runs = entries.iter().map(|entry| entry.lab.runs).sum();
-    Ok(advice)
+        runs: searches.iter().map(|search| search.evaluator.runs).sum(),
+    })
 }
 
 /// Sorts the best first, with the finalists confirmed. A failed confirmation can change who they are.
-fn rank(entries: &mut [Entry<'_>], allowance: u32) -> Result<()> {
+fn rank(searches: &mut [LayoutSearch<'_>], allowance: u32) -> Result<()> {
     loop {
-        let severity = |entry: &Entry| {
-            entry.lab.closest.as_ref().map_or(f64::MAX, |(_, failure)| failure.severity)
+        let severity = |search: &LayoutSearch| {
+            search.evaluator.closest.as_ref().map_or(f64::MAX, |(_, failure)| failure.severity)
         };
-        entries.order_by(|a, b| match (a.cost(), b.cost()) {
+        searches.order_by(|a, b| match (a.cost(), b.cost()) {
             (None, None) => severity(a).total_cmp(&severity(b)),
             (a, b) => (a.is_none(), a).cmp(&(b.is_none(), b)),
         });
-        let finalists = entries.iter_mut().take(FINALISTS);
+        let finalists = searches.iter_mut().take(FINALISTS);
         let pending: Vec<_> =
-            finalists.filter(|entry| entry.best.is_some() && !entry.is_confirmed).collect();
+            finalists.filter(|search| search.best.is_some() && !search.is_confirmed).collect();
         if pending.is_empty() {
             return Ok(());
         }
         let outcomes: Vec<_> =
-            pending.into_par_iter().map(|entry| entry.confirm(allowance)).collect();
+            pending.into_par_iter().map(|search| search.confirm(allowance)).collect();
         outcomes.into_iter().collect::<Result<()>>()?;
     }
 }
 
-fn choices(entries: &mut [Entry<'_>], messages_a_run: f64) -> Result<Vec<Choice>> {
-    let choice = |(place, entry): (usize, &mut Entry<'_>)| {
-        let (layout, lab) = (entry.lab.layout, &mut entry.lab);
+fn choices(searches: &mut [LayoutSearch<'_>], messages_a_run: f64) -> Result<Vec<Choice>> {
+    let choice = |(index, search): (usize, &mut LayoutSearch<'_>)| {
+        let (layout, evaluator) = (search.evaluator.layout, &mut search.evaluator);
         let closest = || {
-            lab.closest.as_ref().map_or_else(|| Candidate::as_written(layout), |(it, _)| it.clone())
+            evaluator
+                .closest
+                .as_ref()
+                .map_or_else(|| Candidate::as_written(layout), |(it, _)| it.clone())
         };
-        let candidate = entry.best.clone().unwrap_or_else(closest);
+        let candidate = search.best.clone().unwrap_or_else(closest);
         let (mut result, mut headroom) = (None, None);
-        if entry.best.is_some() && place < FINALISTS {
+        if search.best.is_some() && index < FINALISTS {
             result = Some(
-                lab.run(
-                    &candidate,
-                    Conditions { seed_set: lab.seed_sets - 1, ..Conditions::TODAY },
-                )?
-                .0,
+                evaluator
+                    .run(
+                        &candidate,
+                        Conditions { seed_set: evaluator.seed_sets - 1, ..Conditions::TODAY },
+                    )?
+                    .0,
             );
-            headroom = stress::headroom(lab, &candidate, messages_a_run)?;
+            headroom = stress::headroom(evaluator, &candidate, messages_a_run)?;
         }
         let names = layout.design().consumers.iter().map(|consumer| consumer.name.clone());
         Ok(Choice {
             name: layout.name().to_owned(),
-            layout: layout.description.clone(),
-            meets_requirements: entry.best.is_some(),
-            instances: candidate.cost(layout).instances,
-            destinations: layout.destinations,
+            layout: layout.outline.clone(),
+            meets_requirements: search.best.is_some(),
+            cost: candidate.cost(layout),
             counts: names.zip(candidate.counts.iter().copied()).collect(),
             changed_settings: candidate.settings(layout),
-            why_it_lost: None,
             headroom,
             result,
         })
     };
-    entries
+    searches
         .par_iter_mut()
         .enumerate()
         .with_max_len(1)
@@ -214,50 +222,21 @@ fn choices(entries: &mut [Entry<'_>], messages_a_run: f64) -> Result<Vec<Choice>
         .collect()
 }
 
-/// Recommends the first of `advice.runners_up`, which are those of `entries`, or says why not.
-fn conclude(advice: &mut Advice, entries: &mut [Entry<'_>]) -> Result<()> {
-    let layout = entries[0].lab.layout;
-    let loss = advice.runners_up[0].result.as_ref().and_then(unavoidable_loss);
-    let winner = entries[0].best.clone().filter(|_| !(advice.objectives_assumed && loss.is_some()));
-    for (entry, choice) in
-        entries.iter_mut().zip(&mut advice.runners_up).skip(usize::from(winner.is_some()))
-    {
-        choice.why_it_lost =
-            Some(explain::defeat(entry, winner.as_ref().map(|it| (it, it.cost(layout))))?);
-        choice.meets_requirements &= winner.is_some();
-    }
-    let goal = if advice.objectives_assumed {
-        "is stable and loses nothing"
-    } else {
-        "meets the objectives"
-    };
-    let Some(winner) = winner else {
-        let bottleneck = loss.map_or_else(|| bottleneck(&mut entries[0].lab), Ok)?;
-        advice.reasons = vec![format!("No design was found that {goal}."), bottleneck.clone()];
-        advice.bottleneck = Some(bottleneck);
-        return Ok(());
-    };
-    let choice = advice.runners_up.remove(0);
-    advice.cost_checks = stress::cost_checks(entries, &winner)?;
-    advice.deployment = Some(deployment::deployment(layout, &winner, entries[0].lab.bench.traces)?);
-    let confirmed =
-        if layout.scenario.is_random { ", and it did so again on fresh seeds" } else { "" };
-    advice.reasons = vec![
-        explain::recommendation(&choice),
-        format!("It is the cheapest design found that {goal}{confirmed}."),
-    ];
-    advice.reasons.extend(choice.headroom.as_ref().map(explain::headroom));
-    advice.reasons.extend(explain::cost_checks(&advice.cost_checks).into_iter().chain(loss));
+/// `candidate` and `choice` are the best of the first of `searches`.
+fn recommend(
+    searches: &mut [LayoutSearch<'_>],
+    candidate: &Candidate,
+    choice: Choice,
+    loss: Option<UnavoidableLoss>,
+) -> Result<Recommendation> {
+    let (layout, traces) = (searches[0].evaluator.layout, searches[0].evaluator.shared.traces);
     let objectives = &layout.scenario.objectives;
-    advice.reasons.extend(choice.result.as_ref().and_then(|it| explain::neglected(it, objectives)));
-    advice.recommended = Some(choice);
-    Ok(())
-}
-
-fn bottleneck(lab: &mut Lab<'_>) -> Result<String> {
-    let (candidate, failure) =
-        lab.closest.clone().expect("a layout with no best has had a failure");
-    // A candidate that failed by running into a limit has no result.
-    let result = lab.run(&candidate, Conditions::TODAY).ok().map(|(result, _)| result);
-    Ok(explain::bottleneck(lab.layout.name(), &failure, result.as_ref()))
+    Ok(Recommendation {
+        is_confirmed: layout.scenario.is_random,
+        cost_checks: stress::cost_checks(searches, candidate)?,
+        loss,
+        neglected: choice.result.as_ref().and_then(|(it, _)| explain::neglected(it, objectives)),
+        deployment: deployment::deployment(layout, candidate, traces)?,
+        choice,
+    })
 }

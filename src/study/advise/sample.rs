@@ -21,14 +21,14 @@ const MOST_REPLAYS: u64 = 200;
 /// About how many messages are kept, to try other layouts on.
 const MESSAGES_KEPT: f64 = 20_000.0;
 
-/// A consumer's place in the design, and a group's place in the consumer.
+/// A consumer's index in the design, and a group's index in the consumer.
 type GroupId = (usize, usize);
 
 /// One copy of a message.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Delivery {
     /// Any one of these may get it. In order.
-    takers: Vec<GroupId>,
+    receivers: Vec<GroupId>,
     /// Every instance of the group gets a copy of its own.
     to_each_instance: bool,
 }
@@ -47,7 +47,7 @@ impl Sample {
     pub fn of(scenario: &Scenario, plan: &Plan<'_>) -> Result<Self> {
         let (workload, consumers) = (&plan.workload, &plan.design.consumers);
         let mut router = Router::new(plan);
-        let mut spells = Vec::new();
+        let mut producers = Vec::new();
         let (mut messages, mut has_unwanted) = (Vec::new(), false);
         let services: Vec<_> =
             consumers.iter().map(|it| ServiceTime::of(it, workload.schema())).collect();
@@ -57,7 +57,7 @@ impl Sample {
             let wanted = MESSAGES_FOR_LOADS / plan.design.producers.len() as f64 / expected;
             let replays =
                 if scenario.is_random { (wanted as u64).clamp(1, MOST_REPLAYS) } else { 1 };
-            // By lot, since every n-th message could miss some values of a cycle.
+            // At random, since every n-th message could miss some values of a cycle.
             let kept_below = (kept_each / (expected * replays as f64) * u64::MAX as f64) as u64;
             let (mut seen, mut seconds) = (0, FxHashMap::<GroupId, f64>::default());
             for replay in 0..replays {
@@ -70,7 +70,7 @@ impl Sample {
                         let deliveries = router.deliveries(row);
                         has_unwanted |= deliveries.is_empty();
                         for delivery in &deliveries {
-                            if let [sole] = delivery.takers[..] {
+                            if let [sole] = delivery.receivers[..] {
                                 *seconds.entry(sole).or_default() += services[sole.0].seconds(row);
                             }
                         }
@@ -83,9 +83,9 @@ impl Sample {
             }
             let (during, rate) = pace(scenario, plan, producer);
             seconds.values_mut().for_each(|seconds| *seconds *= rate / seen as f64);
-            spells.push(Spell { during, loads: seconds });
+            producers.push(ProducerLoad { during, loads: seconds });
         }
-        let loads = highest_loads(&spells, consumers.len());
+        let loads = highest_loads(&producers, consumers.len());
         Ok(Self { schema: workload.schema().clone(), messages, loads, has_unwanted })
     }
 
@@ -111,12 +111,12 @@ impl Sample {
             if !is_same && !before.is_empty() {
                 return None;
             }
-            served_before.extend(before.iter().flat_map(|delivery| &delivery.takers));
-            served.extend(now.iter().flat_map(|delivery| &delivery.takers));
-            router.routes.iter().for_each(|&place| order.insert_full(place).0.hash(&mut hasher));
+            served_before.extend(before.iter().flat_map(|delivery| &delivery.receivers));
+            served.extend(now.iter().flat_map(|delivery| &delivery.receivers));
+            router.routes.iter().for_each(|&index| order.insert_full(index).0.hash(&mut hasher));
         }
         for destination in
-            order.into_iter().map(|place| &plan.topology.destinations[place as usize])
+            order.into_iter().map(|index| &plan.topology.destinations[index as usize])
         {
             (destination.kind == Kind::Topic, destination.readers.len()).hash(&mut hasher);
             destination
@@ -131,7 +131,7 @@ impl Sample {
 }
 
 /// The instances of each group that one producer keeps busy, and when.
-struct Spell {
+struct ProducerLoad {
     during: Range<SimTime>,
     loads: FxHashMap<GroupId, f64>,
 }
@@ -149,12 +149,12 @@ fn pace(scenario: &Scenario, plan: &Plan<'_>, producer: usize) -> (Range<SimTime
 }
 
 /// For each consumer, that of its busiest group. Traces add up only while they play together.
-fn highest_loads(spells: &[Spell], consumers: usize) -> Vec<f64> {
+fn highest_loads(producers: &[ProducerLoad], consumers: usize) -> Vec<f64> {
     let mut highest = vec![0.0_f64; consumers];
-    for start in spells.iter().map(|spell| spell.during.start).collect::<BTreeSet<_>>() {
+    for start in producers.iter().map(|it| it.during.start).collect::<BTreeSet<_>>() {
         let mut together = FxHashMap::<GroupId, f64>::default();
-        let playing = spells.iter().filter(|spell| spell.during.contains(&start));
-        for (&group, load) in playing.flat_map(|spell| &spell.loads) {
+        let playing = producers.iter().filter(|it| it.during.contains(&start));
+        for (&group, load) in playing.flat_map(|it| &it.loads) {
             *together.entry(group).or_default() += load;
         }
         for ((consumer, _), load) in together {
@@ -167,7 +167,7 @@ fn highest_loads(spells: &[Spell], consumers: usize) -> Vec<f64> {
 impl Delivery {
     fn narrows(&self, other: &Self) -> bool {
         self.to_each_instance == other.to_each_instance
-            && self.takers.iter().all(|taker| other.takers.binary_search(taker).is_ok())
+            && self.receivers.iter().all(|receiver| other.receivers.binary_search(receiver).is_ok())
     }
 }
 
@@ -219,19 +219,18 @@ impl<'a> Router<'a> {
     fn deliveries(&mut self, row: &[Value]) -> Vec<Delivery> {
         let mut deliveries = Vec::new();
         self.plan.topology.route(row, &mut self.routes);
-        for &place in &self.routes {
-            let destination = &self.plan.topology.destinations[place as usize];
-            self.selectors[place as usize].matching(row, &mut self.matches);
+        for &index in &self.routes {
+            let destination = &self.plan.topology.destinations[index as usize];
+            self.selectors[index as usize].matching(row, &mut self.matches);
             let readers = self.matches.iter().map(|&reader| &destination.readers[reader as usize]);
-            let takers = readers.map(|reader| (reader.consumer, reader.group));
+            let receivers = readers.map(|reader| (reader.consumer, reader.group));
             match destination.kind {
                 _ if self.matches.is_empty() => {}
-                Kind::Queue => {
-                    deliveries.push(Delivery { takers: takers.collect(), to_each_instance: false })
-                }
-                Kind::Topic => deliveries.extend(takers.map(|taker| {
-                    let consumer = &self.plan.design.consumers[taker.0];
-                    Delivery { takers: vec![taker], to_each_instance: !consumer.shared }
+                Kind::Queue => deliveries
+                    .push(Delivery { receivers: receivers.collect(), to_each_instance: false }),
+                Kind::Topic => deliveries.extend(receivers.map(|receiver| {
+                    let consumer = &self.plan.design.consumers[receiver.0];
+                    Delivery { receivers: vec![receiver], to_each_instance: !consumer.shared }
                 })),
             }
         }

@@ -3,10 +3,10 @@
 use indexmap::IndexSet;
 
 use super::candidate::{Candidate, Cost, Tuning};
-use super::lab::Lab;
+use super::evaluator::Evaluator;
 use super::sizing::Sizing;
 use crate::Result;
-use crate::scenario::Matching;
+use crate::broker::queue_model;
 
 /// Fair sharing, a short pipeline, and room to take a backlog out of the broker.
 const PREFETCHES: [u32; 3] = [1, 10, 1000];
@@ -18,19 +18,19 @@ const THOROUGH_TUNINGS: usize = 2;
 const MOST_CONFIRMATIONS: u32 = 5;
 
 /// A layout, and how far the search of it has come.
-pub(super) struct Entry<'a> {
-    pub lab: Lab<'a>,
+pub(super) struct LayoutSearch<'a> {
+    pub evaluator: Evaluator<'a>,
     pub best: Option<Candidate>,
     pub is_confirmed: bool,
 }
 
-impl<'a> Entry<'a> {
-    pub fn search(mut lab: Lab<'a>) -> Result<Self> {
-        Ok(Self { best: cheapest(&mut lab)?, lab, is_confirmed: false })
+impl<'a> LayoutSearch<'a> {
+    pub fn run(mut evaluator: Evaluator<'a>) -> Result<Self> {
+        Ok(Self { best: cheapest(&mut evaluator)?, evaluator, is_confirmed: false })
     }
 
     pub fn cost(&self) -> Option<Cost> {
-        self.best.as_ref().map(|best| best.cost(self.lab.layout))
+        self.best.as_ref().map(|best| best.cost(self.evaluator.layout))
     }
 
     /// Its own settings, with another layout's counts.
@@ -38,38 +38,41 @@ impl<'a> Entry<'a> {
         let tuning = self
             .best
             .as_ref()
-            .map_or_else(|| Tuning::none(self.lab.layout), |best| best.tuning.clone());
+            .map_or_else(|| Tuning::none(self.evaluator.layout), |best| best.tuning.clone());
         Candidate { counts: counts.to_vec(), tuning }
     }
 
     /// Seeds on which the best fails join those that every candidate must pass, and the search resumes.
     pub fn confirm(&mut self, allowance: u32) -> Result<()> {
-        while let Some(best) = self.best.as_ref().filter(|_| self.lab.layout.scenario.is_random) {
-            let fresh = self.lab.seed_sets;
-            self.lab.seed_sets += 1;
-            if self.lab.failure_today(best, fresh)?.is_none() {
+        while let Some(best) =
+            self.best.as_ref().filter(|_| self.evaluator.layout.scenario.is_random)
+        {
+            let fresh = self.evaluator.seed_sets;
+            self.evaluator.seed_sets += 1;
+            if self.evaluator.failure_today(best, fresh)?.is_none() {
                 break;
             }
-            self.lab.allowance = allowance;
-            self.best = if fresh < MOST_CONFIRMATIONS { cheapest(&mut self.lab)? } else { None };
+            self.evaluator.allowance = allowance;
+            self.best =
+                if fresh < MOST_CONFIRMATIONS { cheapest(&mut self.evaluator)? } else { None };
         }
         self.is_confirmed = true;
         Ok(())
     }
 }
 
-fn cheapest(lab: &mut Lab<'_>) -> Result<Option<Candidate>> {
-    let layout = lab.layout;
+fn cheapest(evaluator: &mut Evaluator<'_>) -> Result<Option<Candidate>> {
+    let layout = evaluator.layout;
     let weights: Vec<u64> =
         layout.design().consumers.iter().map(|it| it.groups.len() as u64).collect();
-    let (least, starts) = counts_to_try(lab);
+    let (least, starts) = counts_to_try(evaluator);
     let mut best: Option<Candidate> = None;
-    let tunings = tunings(lab);
+    let tunings = tunings(evaluator);
     // Nothing beats the utilisation bound, and one run for each tuning shows whether it is reached.
     for tuning in &tunings {
         let candidate = Candidate { counts: least.clone(), tuning: tuning.clone() };
-        if lab.allowance as usize > 2 * tunings.len() && lab.passes(&candidate)? {
-            return simplest(lab, candidate).map(Some);
+        if evaluator.allowance as usize > 2 * tunings.len() && evaluator.passes(&candidate)? {
+            return simplest(evaluator, candidate).map(Some);
         }
     }
     for (tried, tuning) in tunings.into_iter().enumerate() {
@@ -78,17 +81,21 @@ fn cheapest(lab: &mut Lab<'_>) -> Result<Option<Candidate>> {
         let to_beat = best.as_ref().map_or(u64::MAX, |best| best.cost(layout).instances);
         let with = |counts: &[u32]| Candidate { counts: counts.to_vec(), tuning: tuning.clone() };
         let sizing = Sizing { least: &least, weights: &weights, starts, to_beat };
-        best = sizing.solve(&mut |counts| lab.passes(&with(counts)))?.as_deref().map(with).or(best);
+        best = sizing
+            .solve(&mut |counts| evaluator.passes(&with(counts)))?
+            .as_deref()
+            .map(with)
+            .or(best);
     }
-    best.map(|best| simplest(lab, best)).transpose()
+    best.map(|best| simplest(evaluator, best)).transpose()
 }
 
 /// The least that each consumer needs, and counts that may well be enough.
-fn counts_to_try(lab: &Lab<'_>) -> (Vec<u32>, Vec<Vec<u32>>) {
-    let (layout, requirements) = (lab.layout, &lab.bench.requirements);
+fn counts_to_try(evaluator: &Evaluator<'_>) -> (Vec<u32>, Vec<Vec<u32>>) {
+    let (layout, requirements) = (evaluator.layout, &evaluator.shared.requirements);
     let counts = |choose: fn(u32, u32) -> u32| -> Vec<u32> {
         let consumers = layout.design().consumers.iter().zip(&requirements.demands);
-        let count = consumers.map(|(consumer, demand)| match demand.fixed_by {
+        let count = consumers.map(|(consumer, demand)| match demand.unshared {
             Some(_) => consumer.count,
             None => {
                 let least = requirements.fewest_instances(demand.load);
@@ -114,55 +121,57 @@ fn counts_to_try(lab: &Lab<'_>) -> (Vec<u32>, Vec<Vec<u32>>) {
 }
 
 /// Broad changes, the mildest first. [`simplest`] then finds which part of one is needed.
-fn tunings(lab: &Lab<'_>) -> IndexSet<Tuning> {
-    let (layout, demands) = (lab.layout, &lab.bench.requirements.demands);
+fn tunings(evaluator: &Evaluator<'_>) -> IndexSet<Tuning> {
+    let (layout, demands) = (evaluator.layout, &evaluator.shared.requirements.demands);
     let prefetches = |choose: &dyn Fn(usize) -> u32| -> Vec<Option<u32>> {
         let now = layout.prefetches.iter().enumerate();
-        now.map(|(place, &now)| Some(choose(place)).filter(|&chosen| chosen != now)).collect()
+        now.map(|(index, &now)| Some(choose(index)).filter(|&chosen| chosen != now)).collect()
     };
     let [low, _, high] = PREFETCHES;
     let mut choices = vec![Tuning::none(layout).prefetches];
     choices.extend(PREFETCHES.map(|prefetch| prefetches(&|_| prefetch)));
     let busiest = (0..demands.len()).max_by(|&a, &b| demands[a].load.total_cmp(&demands[b].load));
     if layout.shares_pages {
-        choices.push(prefetches(&|place| if Some(place) == busiest { high } else { low }));
+        choices.push(prefetches(&|index| if Some(index) == busiest { high } else { low }));
     }
     let unpaged =
         choices.iter().map(|prefetches| Tuning { prefetches: prefetches.clone(), page_size: None });
-    let largest = page_sizes(lab).pop();
+    let largest = page_sizes(evaluator).pop();
     let paged = choices[..2]
         .iter()
         .map(|prefetches| Tuning { prefetches: prefetches.clone(), page_size: largest });
     unpaged.chain(paged).collect()
 }
 
-fn page_sizes(lab: &Lab<'_>) -> Vec<u32> {
-    let broker = &lab.layout.design().broker;
-    let now = broker
-        .destination
-        .page_size
-        .filter(|_| lab.layout.shares_pages && broker.matching == Matching::Window);
+fn page_sizes(evaluator: &Evaluator<'_>) -> Vec<u32> {
+    let broker = &evaluator.layout.design().broker;
+    let now = queue_model(broker.matching)
+        .page_size(&broker.destination)
+        .filter(|_| evaluator.layout.shares_pages);
     now.into_iter().flat_map(|now| PAGE_FACTORS.map(|factor| now.saturating_mul(factor))).collect()
 }
 
 /// The same counts with as few changed settings as will do, and the smallest page.
-fn simplest(lab: &mut Lab<'_>, mut best: Candidate) -> Result<Candidate> {
-    let attempt = |best: &mut Candidate, lab: &mut Lab<'_>, tuning: Tuning| -> Result<()> {
-        let candidate = Candidate { counts: best.counts.clone(), tuning };
-        let rank = |it: &Candidate| (it.tuning.changes(), it.tuning.page_size);
-        if rank(&candidate) < rank(best) && lab.passes(&candidate)? {
-            *best = candidate;
-        }
-        Ok(())
-    };
-    for place in 0..best.counts.len() {
+fn simplest(evaluator: &mut Evaluator<'_>, mut best: Candidate) -> Result<Candidate> {
+    let attempt =
+        |best: &mut Candidate, evaluator: &mut Evaluator<'_>, tuning: Tuning| -> Result<()> {
+            let candidate = Candidate { counts: best.counts.clone(), tuning };
+            let rank = |it: &Candidate| (it.tuning.changes(), it.tuning.page_size);
+            if rank(&candidate) < rank(best) && evaluator.passes(&candidate)? {
+                *best = candidate;
+            }
+            Ok(())
+        };
+    for index in 0..best.counts.len() {
         let mut tuning = best.tuning.clone();
-        tuning.prefetches[place] = None;
-        attempt(&mut best, lab, tuning)?;
+        tuning.prefetches[index] = None;
+        attempt(&mut best, evaluator, tuning)?;
     }
-    for page_size in [None].into_iter().chain(page_sizes(lab).into_iter().map(Some)) {
-        for prefetches in [Tuning::none(lab.layout).prefetches, best.tuning.prefetches.clone()] {
-            attempt(&mut best, lab, Tuning { prefetches, page_size })?;
+    for page_size in [None].into_iter().chain(page_sizes(evaluator).into_iter().map(Some)) {
+        for prefetches in
+            [Tuning::none(evaluator.layout).prefetches, best.tuning.prefetches.clone()]
+        {
+            attempt(&mut best, evaluator, Tuning { prefetches, page_size })?;
         }
     }
     Ok(best)

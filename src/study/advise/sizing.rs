@@ -34,7 +34,7 @@ impl Sizing<'_> {
             return Ok(None);
         };
         // What each needs while the others have plenty is a floor, and often the answer.
-        let alone = |place| fewest(&ample, place, self.least[place], passes);
+        let alone = |index| fewest(&ample, index, self.least[index], passes);
         let floor = (0..ample.len()).map(alone).collect::<Result<Vec<_>>>()?;
         if self.total(&floor) >= self.to_beat {
             return Ok(None);
@@ -56,8 +56,8 @@ impl Sizing<'_> {
     fn capped(&self, counts: &[u32]) -> Vec<u32> {
         let spare = self.to_beat - 1 - self.total(self.least);
         let cap =
-            |place: usize| u64::from(self.least[place]).saturating_add(spare / self.weights[place]);
-        (0..counts.len()).map(|place| cap(place).min(counts[place].into()) as u32).collect()
+            |index: usize| u64::from(self.least[index]).saturating_add(spare / self.weights[index]);
+        (0..counts.len()).map(|index| cap(index).min(counts[index].into()) as u32).collect()
     }
 
     /// Counts from `floor` up that come as close under `total` as they can, up to a limit. If none
@@ -78,16 +78,16 @@ impl Sizing<'_> {
         found
     }
 
-    fn spread(&self, spare: u64, places: &[usize], counts: Vec<u32>, found: &mut Vec<Vec<u32>>) {
-        let Some((&place, rest)) = places.split_first() else { return found.push(counts) };
-        let most = spare / self.weights[place];
+    fn spread(&self, spare: u64, indices: &[usize], counts: Vec<u32>, found: &mut Vec<Vec<u32>>) {
+        let Some((&index, rest)) = indices.split_first() else { return found.push(counts) };
+        let most = spare / self.weights[index];
         for extra in if rest.is_empty() { most } else { 0 }..=most {
             if found.len() == MOST_ALTERNATIVES {
                 return;
             }
             let mut counts = counts.clone();
-            counts[place] += extra as u32;
-            self.spread(spare - extra * self.weights[place], rest, counts, found);
+            counts[index] += extra as u32;
+            self.spread(spare - extra * self.weights[index], rest, counts, found);
         }
     }
 }
@@ -106,21 +106,21 @@ fn first_passing(
 
 /// Lowers each count in turn as far as it will go.
 fn descend(mut counts: Vec<u32>, floor: &[u32], passes: Test<'_>) -> Result<Vec<u32>> {
-    for place in 0..counts.len() {
-        counts[place] = fewest(&counts, place, floor[place], passes)?;
+    for index in 0..counts.len() {
+        counts[index] = fewest(&counts, index, floor[index], passes)?;
     }
     Ok(counts)
 }
 
 /// The lowest that one of `passing` can go. The answer is usually near `least`, so the steps start small.
-fn fewest(passing: &[u32], place: usize, least: u32, passes: Test<'_>) -> Result<u32> {
-    let (mut counts, mut low, mut high) = (passing.to_vec(), least, passing[place]);
+fn fewest(passing: &[u32], index: usize, least: u32, passes: Test<'_>) -> Result<u32> {
+    let (mut counts, mut low, mut high) = (passing.to_vec(), least, passing[index]);
     while low < high {
-        counts[place] = low + (low - least).saturating_sub(1).min((high - low) / 2);
+        counts[index] = low + (low - least).saturating_sub(1).min((high - low) / 2);
         if passes(&counts)? {
-            high = counts[place];
+            high = counts[index];
         } else {
-            low = counts[place] + 1;
+            low = counts[index] + 1;
         }
     }
     Ok(high)

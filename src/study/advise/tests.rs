@@ -1,8 +1,11 @@
-use super::*;
+use super::advise;
+use crate::report::advice::{Advice, Choice};
+use crate::study::Progress;
 use crate::study::testing::{file, simulate};
 
 fn advised(text: &str) -> Advice {
-    advise(&file(text), None, &Progress::default()).unwrap_or_else(|error| panic!("{error}"))
+    let findings = advise(&file(text), None, &Progress::default());
+    Advice::new(findings.unwrap_or_else(|error| panic!("{error}")))
 }
 
 #[track_caller]
@@ -105,9 +108,9 @@ fn it_costs_no_more_than_the_best_of_an_exhaustive_search() {
         costs.push((1 + fast + slow, 1 + split, page + fast_prefetch + slow_prefetch));
     }
     let designs = simulate(&text).designs;
-    for (place, objective) in objectives.into_iter().enumerate() {
+    for (index, objective) in objectives.into_iter().enumerate() {
         let passing =
-            designs.iter().zip(&costs).filter(|(it, _)| !it.unstable && it.objectives[place].met);
+            designs.iter().zip(&costs).filter(|(it, _)| !it.unstable && it.objectives[index].met);
         let advice = advised(&burst(objective));
         let choice = recommended(&advice);
         let cost = (choice.instances as usize, choice.destinations, choice.changed_settings.len());
@@ -167,7 +170,7 @@ fn a_later_design_is_the_start_where_nothing_works_from_the_first() {
         [[consumer]]\nname = 'c'\nselector = 'n = 1'\n[[consumer]]\nname = 'rest'\nenabled = false\n\
         [[design]]\nname = 'gap'\n[[design]]\nname = 'whole'\nconsumer.rest.enabled = true";
     assert_eq!(recommended(&advised(text)).name, "whole");
-    assert!(advise(&file(text), Some("gap"), &Progress::default()).unwrap().recommended.is_none());
+    assert!(advise(&file(text), Some("gap"), &Progress::default()).unwrap().outcome.is_err());
 }
 
 #[test]

@@ -3,12 +3,11 @@
 use std::time::Instant;
 
 use super::experiments::{EXPERIMENTS, Experiment, ONE_QUEUE, PERSISTENT};
-use super::{Calibration, Cost, Observation, Outcome, Settings, fit};
+use super::{Calibration, Cost, Observation, Outcome, Settings, Warning, fit};
+use crate::Result;
 use crate::engine::Span;
 use crate::scenario::{BrokerSettings, format_duration};
-use crate::study::{Progress, run_with};
-use crate::workload::TraceCache;
-use crate::{Result, format};
+use crate::study::{Progress, run};
 
 /// How many deliveries the simulator makes to find the rate of an experiment.
 const SIMULATED_DELIVERIES: f64 = 3000.0;
@@ -71,8 +70,7 @@ impl<'a> Fitter<'a> {
         let duration = Span::from_secs_f64(SIMULATED_DELIVERIES / expected);
         let scenario = EXPERIMENTS[experiment]
             .scenario(duration, &format!("cores = {}\n{keys}", self.cores))?;
-        Ok(run_with(&scenario, &TraceCache::default(), &Progress::default())?.designs[0]
-            .throughput_per_s)
+        Ok(run(&scenario)?.result.designs[0].throughput_per_s)
     }
 
     fn predict(&self, point: &[f64], experiment: usize) -> Result<f64> {
@@ -178,21 +176,10 @@ impl<'a> Fitter<'a> {
     }
 }
 
-fn doubts(error: f64, spread: f64) -> Vec<String> {
+fn doubts(error: f64, spread: f64) -> Vec<Warning> {
     const POOR: f64 = 0.25;
-    let misfit = format!(
-        "the fit is poor: expect rates near saturation to be off by {} or more",
-        format::percent(error)
-    );
-    let noise = format!(
-        "rounds differ by {}; calibrate again when broker and network are idle",
-        format::percent(spread)
-    );
-    [(error, misfit), (spread, noise)]
-        .into_iter()
-        .filter(|doubt| doubt.0 > POOR)
-        .map(|doubt| doubt.1)
-        .collect()
+    let poor_fit = (error > POOR).then_some(Warning::PoorFit(error));
+    poor_fit.into_iter().chain((spread > POOR).then_some(Warning::Noisy(spread))).collect()
 }
 
 /// To three digits, which is more than a fit can tell.

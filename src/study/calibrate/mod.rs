@@ -42,7 +42,20 @@ pub(crate) struct Calibration {
     /// The root mean square of the errors on the experiments that were fitted to, and on the others.
     pub fit_error: f64,
     pub check_error: f64,
-    pub warnings: Vec<String>,
+    /// `report` adds them to the JSON, in words.
+    #[serde(skip)]
+    pub warnings: Vec<Warning>,
+}
+
+pub(crate) enum Warning {
+    /// From the run on the broker.
+    Live(String),
+    /// In these experiments the driver was the limit, and not the broker.
+    DriverBound(Vec<&'static str>),
+    /// With the typical error.
+    PoorFit(f64),
+    /// With the typical spread of the rounds.
+    Noisy(f64),
 }
 
 #[derive(Serialize)]
@@ -92,7 +105,7 @@ pub(crate) fn calibrate(
     };
     let (mut warnings, mut server) = (Vec::new(), None);
     for index in WARM_UP {
-        warnings.extend(play(&EXPERIMENTS[index])?.1.warnings);
+        warnings.extend(play(&EXPERIMENTS[index])?.1.warnings.into_iter().map(Warning::Live));
     }
     let (mut rates, mut driver_bound) =
         (vec![Vec::new(); EXPERIMENTS.len()], indexmap::IndexSet::new());
@@ -101,10 +114,8 @@ pub(crate) fn calibrate(
         for (experiment, rates) in EXPERIMENTS.iter().zip(&mut rates) {
             let (rate, performance) = play(experiment)?;
             rates.push(rate);
-            driver_bound.extend(
-                Driver::of(&performance).is_saturated().then(|| format!("`{}`", experiment.name)),
-            );
-            warnings.extend(performance.warnings);
+            driver_bound.extend(Driver::of(&performance).is_saturated().then_some(experiment.name));
+            warnings.extend(performance.warnings.into_iter().map(Warning::Live));
             server = performance.server;
         }
         if began.elapsed() + round.elapsed() > TIME_FOR_ROUNDS {
@@ -112,8 +123,7 @@ pub(crate) fn calibrate(
         }
     }
     if !driver_bound.is_empty() {
-        let names = Vec::from_iter(driver_bound).join(", ");
-        warnings.push(format!("the driver itself was the limit in {names}, so the broker is faster than these costs say"));
+        warnings.push(Warning::DriverBound(Vec::from_iter(driver_bound)));
     }
     let observations =
         rates.into_iter().zip(&EXPERIMENTS).map(Observation::of).collect::<Result<Vec<_>>>()?;

@@ -4,11 +4,11 @@
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
+use super::attempt::{Attempt, Unanswered};
 use super::finding::Basis;
 use super::population::{Population, Row};
-use super::source::Source;
+use super::source::{SAMPLE, Source};
 use super::spread::Spread;
-use super::{Attempt, SAMPLE, Setback};
 use crate::selector::reason::{Bounded, Point, Reasoner, Subject, TooHard, Variable};
 use crate::selector::{Compiled, Slot, Truth, Value};
 use crate::workload::Domain;
@@ -82,7 +82,7 @@ impl<'a> Tally<'a> {
             seen < count && fits
         })?;
         if !fits {
-            return Err(Setback::TooHard);
+            return Err(Unanswered::TooHard);
         }
         let is_certain = self.properties().all(|(name, _)| self.source.is_certain(name));
         Ok(self.finish(
@@ -147,7 +147,7 @@ impl<'a> Tally<'a> {
         Some(())
     }
 
-    /// At most `most` places in the stream that stand for all, each with how many it stands for.
+    /// At most `most` positions in the stream that stand for all, each with how many it stands for.
     fn typical_numbers(&self, most: usize) -> Option<Vec<(u64, f64)>> {
         let count = self.source.most_messages();
         let has_terms = self.readings.iter().any(|reading| matches!(reading, Reading::Term(_)));
@@ -198,7 +198,7 @@ impl<'a> Tally<'a> {
     }
 }
 
-/// A message of `source`, with each value at the place of its variable.
+/// A message of `source`, with each value at the index of its variable.
 pub(super) fn by_variable(source: Source, reasoner: &Reasoner, message: &[Value]) -> Vec<Value> {
     let properties =
         reasoner.subjects().take_while(|(_, subject)| matches!(subject, Subject::Property { .. }));

@@ -2,60 +2,64 @@
 
 use indexmap::IndexMap;
 
-use super::Attempt;
+use super::attempt::Attempt;
 use super::finding::{Basis, Cause, Finding, Issue, Question};
-use super::inquiry::Inquiry;
+use super::query::Query;
 use super::traffic::Answer;
 use crate::selector::reason::Set;
 
 /// One finding for the groups of a consumer that have one cause.
-pub(super) fn dead(inquiry: &mut Inquiry) -> Attempt<Vec<Finding>> {
-    let stage = inquiry.stage;
-    let mut places = vec![Vec::new(); stage.parties.len()];
-    for (index, place) in stage.places.iter().enumerate() {
-        place.readers.iter().for_each(|&party| places[party].push(index));
+pub(super) fn dead(query: &mut Query) -> Attempt<Vec<Finding>> {
+    let setup = query.setup;
+    let mut destinations = vec![Vec::new(); setup.groups.len()];
+    for (index, destination) in setup.destinations.iter().enumerate() {
+        destination.readers.iter().for_each(|&group| destinations[group].push(index));
     }
     let mut alike = IndexMap::<_, Vec<usize>>::new();
-    for (party, places) in places.iter().enumerate() {
-        if let Some((cause, basis)) = cause(inquiry, party, places)? {
+    for (group, destinations) in destinations.iter().enumerate() {
+        if let Some((cause, basis)) = cause(query, group, destinations)? {
             let proved = (basis == Basis::Proved).then_some(cause);
-            alike.entry((stage.parties[party].consumer, proved)).or_default().push(party);
+            alike.entry((setup.groups[group].consumer, proved)).or_default().push(group);
         }
     }
-    let finding = |((_, proved), parties): ((&str, Option<Cause>), Vec<usize>)| {
-        let first = &places[parties[0]];
-        let has_one_place =
-            first.len() == 1 && parties.iter().all(|&party| places[party] == *first);
-        let place = has_one_place.then(|| first[0]);
+    let finding = |((_, proved), groups): ((&str, Option<Cause>), Vec<usize>)| {
+        let first = &destinations[groups[0]];
+        let has_one_destination =
+            first.len() == 1 && groups.iter().all(|&group| destinations[group] == *first);
+        let destination = has_one_destination.then(|| first[0]);
         let Some(cause) = proved else {
-            return inquiry.unproved(Question::Dead, place, &parties);
+            return query.unproved(Question::Dead, destination, &groups);
         };
-        let groups = parties.iter().map(|&party| stage.parties[party].group.to_owned()).collect();
-        let selector = stage.parties[parties[0]].selector.map(ToString::to_string);
-        let share = stage.plan.map(|_| 0.0);
+        let names = groups.iter().map(|&group| setup.groups[group].name.to_owned()).collect();
+        let selector = setup.groups[groups[0]].selector.map(ToString::to_string);
+        let share = setup.plan.map(|_| 0.0);
         Finding {
             share,
-            ..inquiry.finding(Issue::Dead { cause, groups, selector }, place, &parties)
+            ..query.finding(Issue::Dead { cause, groups: names, selector }, destination, &groups)
         }
     };
     Ok(alike.into_iter().map(finding).collect())
 }
 
-fn cause(inquiry: &mut Inquiry, party: usize, places: &[usize]) -> Attempt<Option<(Cause, Basis)>> {
-    let wanted = inquiry.model.wants[party];
-    if wanted == Set::NONE && inquiry.model.is_reasoned {
+fn cause(
+    query: &mut Query,
+    group: usize,
+    destinations: &[usize],
+) -> Attempt<Option<(Cause, Basis)>> {
+    let wanted = query.model.wants[group];
+    if wanted == Set::NONE && query.model.is_reasoned {
         return Ok(Some((Cause::Contradiction, Basis::Proved)));
     }
-    if let Answer::No(basis) = inquiry.occurs(wanted)? {
+    if let Answer::No(basis) = query.occurs(wanted)? {
         return Ok(Some((Cause::NeverSent, basis)));
     }
-    if inquiry.stage.parties_follow_messages() {
+    if query.setup.groups_follow_messages() {
         return Ok(None);
     }
     let mut basis = Basis::Proved;
-    for &place in places {
-        let offered = inquiry.reasoner.sets.and(wanted, inquiry.model.enters[place])?;
-        match inquiry.occurs(offered)? {
+    for &destination in destinations {
+        let offered = query.reasoner.sets.and(wanted, query.model.enters[destination])?;
+        match query.occurs(offered)? {
             Answer::Yes => return Ok(None),
             Answer::No(its_basis) => basis = basis.max(its_basis),
         }

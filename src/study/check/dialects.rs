@@ -2,39 +2,41 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Attempt;
+use super::attempt::Attempt;
 use super::finding::{Difference, Finding, Issue};
-use super::inquiry::Inquiry;
-use super::stage::Stage;
+use super::query::Query;
+use super::setup::Setup;
 use crate::selector::syntax::{Comparison, Expr};
 use crate::selector::{Selector, Value};
 
-/// A party's selector as the other dialect reads it.
+/// A group's selector as the other dialect reads it.
 pub(super) struct Rereading {
-    pub party: usize,
+    pub group: usize,
     pub selector: Selector,
 }
 
 /// The selectors whose other reading may differ, and findings for those that have none.
-pub(super) fn reread(stage: &Stage) -> (Vec<Rereading>, Vec<Finding>) {
+pub(super) fn reread(setup: &Setup) -> (Vec<Rereading>, Vec<Finding>) {
     let (mut rereadings, mut refusals) = (Vec::new(), Vec::new());
     let mut refused = FxHashSet::default();
-    for (index, party) in stage.parties.iter().enumerate() {
-        let Some(selector) = party.selector.filter(|_| !refused.contains(party.consumer)) else {
+    for (index, group) in setup.groups.iter().enumerate() {
+        let Some(selector) = group.selector.filter(|_| !refused.contains(group.consumer)) else {
             continue;
         };
         let other = selector.dialect().other();
         match Selector::parse_detailed(selector.source(), other) {
-            Ok(read) if read.syntax() == selector.syntax() && is_common_ground(read.syntax()) => {}
-            Ok(read) => rereadings.push(Rereading { party: index, selector: read }),
+            Ok(read)
+                if read.syntax() == selector.syntax()
+                    && is_same_in_both_dialects(read.syntax()) => {}
+            Ok(read) => rereadings.push(Rereading { group: index, selector: read }),
             Err(error) => {
-                refused.insert(party.consumer);
+                refused.insert(group.consumer);
                 let difference =
                     Difference::RefusedBy { dialect: other.to_string(), reason: error.message };
                 let issue = Issue::Dialect { selector: selector.to_string(), difference };
                 refusals.push(Finding {
-                    consumers: stage.consumers(&[index]),
-                    ..Finding::new(issue, stage.name)
+                    consumers: setup.consumers(&[index]),
+                    ..Finding::new(issue, setup.name)
                 });
             }
         }
@@ -43,9 +45,9 @@ pub(super) fn reread(stage: &Stage) -> (Vec<Rereading>, Vec<Finding>) {
 }
 
 /// Whether it is so plain that the dialects agree on every message.
-fn is_common_ground(expr: &Expr) -> bool {
+fn is_same_in_both_dialects(expr: &Expr) -> bool {
     match expr {
-        Expr::And(terms) | Expr::Or(terms) => terms.iter().all(is_common_ground),
+        Expr::And(terms) | Expr::Or(terms) => terms.iter().all(is_same_in_both_dialects),
         Expr::Compare { left, comparison, right } => {
             *comparison != Comparison::NotEqual
                 && matches!((&**left, &**right), (Expr::Identifier(_), Expr::Literal(value)) if *value != Value::Null)
@@ -55,31 +57,28 @@ fn is_common_ground(expr: &Expr) -> bool {
     }
 }
 
-/// At most one finding for each consumer. The model's sets for `rereadings` follow the parties'.
-pub(super) fn differences(
-    inquiry: &mut Inquiry,
-    rereadings: &[Rereading],
-) -> Attempt<Vec<Finding>> {
-    let (stage, mut findings) = (inquiry.stage, Vec::new());
+/// At most one finding for each consumer. The model's sets for `rereadings` follow the groups'.
+pub(super) fn differences(query: &mut Query, rereadings: &[Rereading]) -> Attempt<Vec<Finding>> {
+    let (setup, mut findings) = (query.setup, Vec::new());
     let mut reported = FxHashSet::default();
-    for (index, Rereading { party, selector }) in rereadings.iter().enumerate() {
-        let consumer = stage.parties[*party].consumer;
+    for (index, Rereading { group, selector }) in rereadings.iter().enumerate() {
+        let consumer = setup.groups[*group].consumer;
         let (own, other) =
-            (inquiry.model.wants[*party], inquiry.model.wants[stage.parties.len() + index]);
+            (query.model.wants[*group], query.model.wants[setup.groups.len() + index]);
         let dialect = selector.dialect();
         for (taken, left, only) in [(own, other, dialect.other()), (other, own, dialect)] {
             if reported.contains(consumer) {
                 break;
             }
-            let disputed = inquiry.reasoner.sets.without(taken, left)?;
-            let Ok(sighting) = inquiry.sight(disputed)? else { continue };
+            let disputed = query.reasoner.sets.without(taken, left)?;
+            let Ok(found) = query.find(disputed)? else { continue };
             reported.insert(consumer);
             let difference = Difference::SelectedOnlyBy(only.to_string());
             let issue = Issue::Dialect { selector: selector.to_string(), difference };
             let is_read = |name: &str| selector.identifiers().any(|read| read == name);
-            findings.push(inquiry.illustrate(
-                inquiry.finding(issue, None, &[*party]),
-                &sighting,
+            findings.push(query.with_example(
+                query.finding(issue, None, &[*group]),
+                &found,
                 is_read,
             ));
         }

@@ -130,7 +130,7 @@ impl Finding {
 }
 
 impl Issue {
-    /// Its place in order of gravity, which all of one kind share.
+    /// Its position in order of seriousness, which all of one kind share.
     pub fn rank(&self) -> u8 {
         match self {
             Self::Zombie { .. } => 0,

@@ -1,14 +1,15 @@
-//! A stage as sets of messages, in one of two ways: by reasoning, or else by trying messages.
+//! A setup as sets of messages, in one of two ways: by reasoning, or else by trying messages.
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
+use super::attempt::Attempt;
 use super::census::{Census, by_variable};
 use super::finding::Basis;
 use super::population::{Population, Row};
-use super::stage::Stage;
+use super::setup::Setup;
+use super::source::SAMPLE;
 use super::traffic::Traffic;
-use super::{Attempt, SAMPLE};
 use crate::selector::reason::{Bounded, Point, Reasoner, Set, Variable};
 use crate::selector::{Selector, SelectorIndex, Value};
 
@@ -19,9 +20,9 @@ const LEAST_SAMPLE: usize = 2_000;
 const MOST_ENTRIES: usize = 500_000;
 
 pub(super) struct Model<'a> {
-    /// By place.
+    /// By destination.
     pub enters: Vec<Set>,
-    /// By selector: the parties' own, and then any others that were given.
+    /// By selector: the groups' own, and then any others that were given.
     pub wants: Vec<Set>,
     pub traffic: Traffic<'a>,
     /// Whether the sets test properties, and so say something of messages that are not sent.
@@ -30,11 +31,11 @@ pub(super) struct Model<'a> {
 
 impl<'a> Model<'a> {
     pub fn reasoned(
-        stage: &Stage<'a>,
+        setup: &Setup<'a>,
         selectors: &[Option<&Selector>],
         reasoner: &mut Reasoner,
     ) -> Bounded<Self> {
-        let enters = match stage.plan {
+        let enters = match setup.plan {
             Some(plan) => plan.topology.entering(reasoner)?,
             None => vec![Set::ALL],
         };
@@ -42,15 +43,15 @@ impl<'a> Model<'a> {
         Ok(Self {
             enters,
             wants,
-            traffic: Traffic::modelled(&stage.sources, reasoner),
+            traffic: Traffic::modelled(&setup.sources, reasoner),
             is_reasoned: true,
         })
     }
 
-    /// Messages that go to the same places and match the same selectors form a class, and a set
+    /// Messages that go to the same destinations and match the same selectors form a class, and a set
     /// is a list of classes. A trace is tried whole, and other sources by a sample.
     pub fn tried(
-        stage: &Stage<'a>,
+        setup: &Setup<'a>,
         selectors: &[Option<&Selector>],
         reasoner: &mut Reasoner,
     ) -> Attempt<Self> {
@@ -58,13 +59,13 @@ impl<'a> Model<'a> {
         let class_point = |class: usize| Point::new(Value::Long(class as i64));
         let mut classes = Classes::default();
         let mut censuses = Vec::new();
-        for &source in &stage.sources {
+        for &source in &setup.sources {
             let index = SelectorIndex::new(selectors.iter().copied(), source.schema());
             let sample = (MOST_EVALUATIONS / selectors.len().max(1)).clamp(LEAST_SAMPLE, SAMPLE);
             let (first_class, mut rows) = (classes.len(), Vec::<Row>::new());
             let (mut class, mut seen, mut entries) = ((censuses.len(), vec![0], Vec::new()), 0, 0);
             let is_complete = source.visit(|message| {
-                stage.plan.inspect(|plan| _ = plan.topology.route(message, &mut class.1));
+                setup.plan.inspect(|plan| _ = plan.topology.route(message, &mut class.1));
                 index.matching(message, &mut class.2);
                 if let Some(known) = classes.get_index_of(&class) {
                     rows[known - first_class].weight += 1.0;
@@ -79,7 +80,7 @@ impl<'a> Model<'a> {
                 entries < MOST_ENTRIES && (source.is_trace() || seen < sample)
             })?;
             let is_certain =
-                is_complete && stage.properties().iter().all(|name| source.is_certain(name));
+                is_complete && setup.properties().iter().all(|name| source.is_certain(name));
             let spreads = vec![None; reasoner.subjects().len()];
             let population = Population::new(spreads, vec![class_variable], rows);
             censuses.push(Census {
@@ -88,9 +89,9 @@ impl<'a> Model<'a> {
             });
         }
         let mut members =
-            [stage.places.len(), selectors.len()].map(|count| vec![Vec::new(); count]);
-        for (class, (_, places, matches)) in classes.iter().enumerate() {
-            for (members, indices) in members.iter_mut().zip([places, matches]) {
+            [setup.destinations.len(), selectors.len()].map(|count| vec![Vec::new(); count]);
+        for (class, (_, destinations, matches)) in classes.iter().enumerate() {
+            for (members, indices) in members.iter_mut().zip([destinations, matches]) {
                 indices.iter().for_each(|&index| members[index as usize].push(class));
             }
         }
@@ -101,10 +102,10 @@ impl<'a> Model<'a> {
                 .map(|members| reasoner.sets.within(class_variable, members.iter().map(span)));
             sets.collect::<Bounded<Vec<_>>>()
         });
-        let traffic = Traffic::counted(&stage.sources, censuses);
+        let traffic = Traffic::counted(&setup.sources, censuses);
         Ok(Self { enters: enters?, wants: wants?, traffic, is_reasoned: false })
     }
 }
 
-/// Each is a source, the places that its messages enter, and the selectors that they match.
+/// Each is a source, the destinations that its messages enter, and the selectors that they match.
 type Classes = IndexSet<(usize, Vec<u32>, Vec<u32>), FxBuildHasher>;

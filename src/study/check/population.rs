@@ -22,7 +22,7 @@ pub(super) struct Population {
     rows: Vec<Row>,
     /// The weight of the rows before each, and then of all.
     weight_before: Vec<f64>,
-    known: FxHashMap<(Set, Place), Option<Reach>>,
+    known: FxHashMap<(Set, RowRange), Option<Reach>>,
 }
 
 /// Messages that no set tells apart by the joint variables.
@@ -51,7 +51,7 @@ impl Reach {
 
 /// The rows that agree on the first `settled` joint variables.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Place {
+struct RowRange {
     settled: usize,
     rows: Range<usize>,
 }
@@ -59,7 +59,7 @@ struct Place {
 /// One way down from a node.
 struct Step {
     to: Set,
-    place: Place,
+    range: RowRange,
     reach: Reach,
     /// For an independent variable that has a value: the interval that it lies in.
     choice: Option<(Point, Option<Point>)>,
@@ -80,8 +80,8 @@ impl Population {
         Self { spreads, joint, rows, weight_before, known: FxHashMap::default() }
     }
 
-    fn whole(&self) -> Place {
-        Place { settled: 0, rows: 0..self.rows.len() }
+    fn whole(&self) -> RowRange {
+        RowRange { settled: 0, rows: 0..self.rows.len() }
     }
 
     fn spread(&self, variable: Variable) -> Option<&Spread> {
@@ -93,31 +93,31 @@ impl Population {
         self.reach_from(sets, set, self.whole())
     }
 
-    fn reach_from(&mut self, sets: &mut Sets, set: Set, place: Place) -> Bounded<Option<Reach>> {
-        if set == Set::NONE || place.rows.is_empty() {
+    fn reach_from(&mut self, sets: &mut Sets, set: Set, range: RowRange) -> Bounded<Option<Reach>> {
+        if set == Set::NONE || range.rows.is_empty() {
             return Ok(None);
         }
         if set == Set::ALL {
-            let weight = self.weight_before[place.rows.end] - self.weight_before[place.rows.start];
+            let weight = self.weight_before[range.rows.end] - self.weight_before[range.rows.start];
             let share = weight / self.weight_before[self.rows.len()];
             return Ok(Some(Reach { share, gaps: 0 }));
         }
-        if let Some(&reach) = self.known.get(&(set, place.clone())) {
+        if let Some(&reach) = self.known.get(&(set, range.clone())) {
             return Ok(reach);
         }
-        let parts = self.steps(sets, set, &place)?.into_iter().map(|step| step.reach);
+        let parts = self.steps(sets, set, &range)?.into_iter().map(|step| step.reach);
         let reach =
             parts.reduce(|a, b| Reach { share: a.share + b.share, gaps: a.gaps.min(b.gaps) });
-        self.known.insert((set, place), reach);
+        self.known.insert((set, range), reach);
         Ok(reach)
     }
 
     /// The ways down from `set` that some message takes.
-    fn steps(&mut self, sets: &mut Sets, set: Set, place: &Place) -> Bounded<Vec<Step>> {
+    fn steps(&mut self, sets: &mut Sets, set: Set, range: &RowRange) -> Bounded<Vec<Step>> {
         let node = sets.node(set).expect("the caller has dealt with the constants").clone();
-        let step = |to, place, share, gaps, choice| Step {
+        let step = |to, range, share, gaps, choice| Step {
             to,
-            place,
+            range,
             reach: Reach { share, gaps },
             choice,
         };
@@ -127,21 +127,21 @@ impl Population {
             for (start, end, to) in intervals {
                 let choice = || Some((start.clone(), end.cloned()));
                 let present = spread.present(start, end);
-                open.extend(present.map(|share| step(to, place.clone(), share, 0, choice())));
+                open.extend(present.map(|share| step(to, range.clone(), share, 0, choice())));
                 let absent = spread.absent().filter(|_| *start == Point::NULL);
-                open.extend(absent.map(|share| step(to, place.clone(), share, 1, None)));
+                open.extend(absent.map(|share| step(to, range.clone(), share, 1, None)));
             }
-        } else if self.joint[place.settled] < node.variable {
-            open.extend(self.split(place.clone()).map(|part| step(set, part, 1.0, 0, None)));
+        } else if self.joint[range.settled] < node.variable {
+            open.extend(self.split(range.clone()).map(|part| step(set, part, 1.0, 0, None)));
         } else {
-            let rows = &self.rows[place.rows.clone()];
+            let rows = &self.rows[range.rows.clone()];
             let before = |bound: &Point| {
-                place.rows.start + rows.partition_point(|row| row.cells[place.settled] < *bound)
+                range.rows.start + rows.partition_point(|row| row.cells[range.settled] < *bound)
             };
             for (start, end, to) in intervals {
-                let rows = before(start)..end.map_or(place.rows.end, before);
-                for part in self.split(Place { settled: place.settled, rows }) {
-                    let missing = self.rows[part.rows.start].cells[place.settled] == Point::NULL;
+                let rows = before(start)..end.map_or(range.rows.end, before);
+                for part in self.split(RowRange { settled: range.settled, rows }) {
+                    let missing = self.rows[part.rows.start].cells[range.settled] == Point::NULL;
                     open.push(step(to, part, 1.0, missing.into(), None));
                 }
             }
@@ -149,7 +149,7 @@ impl Population {
         sets.spend(node.edges.len() + open.len())?;
         let mut taken = Vec::new();
         for mut step in open {
-            if let Some(below) = self.reach_from(sets, step.to, step.place.clone())? {
+            if let Some(below) = self.reach_from(sets, step.to, step.range.clone())? {
                 step.reach.share *= below.share;
                 step.reach.gaps += below.gaps;
                 taken.push(step);
@@ -158,32 +158,32 @@ impl Population {
         Ok(taken)
     }
 
-    /// The rows of `place`, in parts that agree on one more joint variable.
-    fn split(&self, place: Place) -> impl Iterator<Item = Place> {
-        let Place { settled, mut rows } = place;
+    /// The rows of `range`, in parts that agree on one more joint variable.
+    fn split(&self, range: RowRange) -> impl Iterator<Item = RowRange> {
+        let RowRange { settled, mut rows } = range;
         std::iter::from_fn(move || {
             let rest = &self.rows[rows.clone()];
             let cell = &rest.first()?.cells[settled];
             let start = rows.start;
             rows.start += rest.partition_point(|row| row.cells[settled] == *cell);
-            Some(Place { settled: settled + 1, rows: start..rows.start })
+            Some(RowRange { settled: settled + 1, rows: start..rows.start })
         })
     }
 
     /// A message in `set`, by variable. Some message must lie in it.
     pub fn example(&mut self, sets: &mut Sets, mut set: Set) -> Bounded<Vec<Value>> {
-        let mut place = self.whole();
+        let mut range = self.whole();
         let mut chosen = FxHashMap::default();
         while let Some(variable) = sets.node(set).map(|node| node.variable) {
-            let steps = self.steps(sets, set, &place)?.into_iter();
+            let steps = self.steps(sets, set, &range)?.into_iter();
             let best =
                 steps.reduce(|best, step| if step.reach.beats(best.reach) { step } else { best });
             let best = best.expect("a set with a message has a step with one");
             chosen.insert(variable, best.choice);
-            (set, place) = (best.to, best.place);
+            (set, range) = (best.to, best.range);
         }
         let gaps = |row: &&Row| row.message.iter().filter(|value| **value == Value::Null).count();
-        let row = self.rows[place.rows].iter().take(ROWS_FOR_AN_EXAMPLE).min_by_key(gaps);
+        let row = self.rows[range.rows].iter().take(ROWS_FOR_AN_EXAMPLE).min_by_key(gaps);
         let mut message = row.map_or_else(Vec::new, |row| row.message.clone());
         message.resize(self.spreads.len(), Value::Null);
         for (index, value) in message.iter_mut().enumerate() {

@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::finding::{Family, Finding, Issue};
-use super::stage::Stage;
+use super::setup::Setup;
 use crate::scenario::nearest;
 use crate::selector::reason::{Type, visit_comparisons};
 use crate::selector::syntax::Expr;
@@ -12,28 +12,26 @@ use crate::selector::{Selector, Slot};
 /// The types that each property has when it is there. A property that nobody sets has none.
 pub(super) type Types<'a> = IndexMap<&'a str, Vec<Type>>;
 
-pub(super) fn types<'a>(stage: &Stage, names: impl IntoIterator<Item = &'a str>) -> Types<'a> {
+pub(super) fn types<'a>(setup: &Setup, names: impl IntoIterator<Item = &'a str>) -> Types<'a> {
     let of = |name| {
-        let types = stage.sources.iter().flat_map(|source| source.spread(name).types());
+        let types = setup.sources.iter().flat_map(|source| source.spread(name).types());
         Vec::from_iter(types.collect::<IndexSet<_>>())
     };
     names.into_iter().map(|name| (name, of(name))).collect()
 }
 
 /// One finding for each property and fault, with all the consumers that have it.
-pub(super) fn faults(stage: &Stage, types: &Types) -> Vec<Finding> {
-    let of_parties = stage
-        .parties
-        .iter()
-        .filter_map(|party| Some((Some(party.consumer), None, party.selector?)));
-    let of_rules = stage.rules().map(|(destination, rule)| (None, Some(destination), rule));
+pub(super) fn faults(setup: &Setup, types: &Types) -> Vec<Finding> {
+    let of_groups =
+        setup.groups.iter().filter_map(|group| Some((Some(group.consumer), None, group.selector?)));
+    let of_rules = setup.rules().map(|(destination, rule)| (None, Some(destination), rule));
     let mut expected = IndexMap::new();
     let mut findings = IndexMap::<(&str, Option<Family>), Finding>::new();
-    for (consumer, destination, selector) in of_parties.chain(of_rules) {
+    for (consumer, destination, selector) in of_groups.chain(of_rules) {
         let mut note = |key, issue: &dyn Fn() -> Issue| {
             let finding = findings.entry(key).or_insert_with(|| Finding {
                 destination: destination.map(str::to_owned),
-                ..Finding::new(issue(), stage.name)
+                ..Finding::new(issue(), setup.name)
             });
             let last = finding.consumers.last().map(String::as_str);
             let new = consumer.filter(|_| last != consumer);
@@ -41,12 +39,12 @@ pub(super) fn faults(stage: &Stage, types: &Types) -> Vec<Finding> {
         };
         for name in selector
             .identifiers()
-            .filter(|name| types[name].is_empty() && !stage.sources.is_empty())
+            .filter(|name| types[name].is_empty() && !setup.sources.is_empty())
         {
-            note((name, None), &|| unset(stage, name));
+            note((name, None), &|| unset(setup, name));
         }
         visit_typed_comparisons(selector, &mut |name, compared_with| {
-            let holds = match stage.plan {
+            let holds = match setup.plan {
                 Some(_) => held_instead(&types[name], compared_with),
                 // Without producers, the first selector to compare it says what it holds.
                 None => Some(*expected.entry(name).or_insert(compared_with))
@@ -84,8 +82,8 @@ fn family(kind: Type) -> Family {
     }
 }
 
-fn unset(stage: &Stage, property: &str) -> Issue {
-    let schema = stage.sources[0].schema();
+fn unset(setup: &Setup, property: &str) -> Issue {
+    let schema = setup.sources[0].schema();
     let names = (0..schema.len()).map(|slot| schema.name(Slot(slot)));
     let suggestion = nearest(property, names.filter(|name| *name != property)).map(str::to_owned);
     Issue::UnsetProperty { property: property.to_owned(), suggestion }

@@ -8,6 +8,8 @@ use crate::selector::reason::{Type, Usage};
 use crate::selector::{Schema, Slot, Value};
 use crate::workload::{Column, Domain, Workload};
 
+/// The most messages that are drawn from a producer where reasoning does not reach.
+pub(super) const SAMPLE: usize = 20_000;
 /// A Poisson producer's sequence is followed this many standard deviations past its mean length.
 const SEQUENCE_MARGIN: f64 = 4.0;
 
@@ -20,7 +22,7 @@ pub(super) enum Source<'a> {
         seed: Seed,
     },
     /// Each property is missing, or has any value of a type that the selectors compare it with.
-    Imagined {
+    Arbitrary {
         usage: &'a Usage<'a>,
         schema: &'a Schema,
     },
@@ -30,7 +32,7 @@ impl<'a> Source<'a> {
     pub fn schema(self) -> &'a Schema {
         match self {
             Self::Producer { workload, .. } => workload.schema(),
-            Self::Imagined { schema, .. } => schema,
+            Self::Arbitrary { schema, .. } => schema,
         }
     }
 
@@ -54,7 +56,7 @@ impl<'a> Source<'a> {
         matches!(self, Self::Producer { producer, .. } if matches!(producer.source, scenario::Source::Trace(_)))
     }
 
-    /// `None` for imagined messages.
+    /// `None` for arbitrary messages.
     pub fn domain(self, name: &str) -> Option<Domain> {
         let Self::Producer { workload, index, .. } = self else { return None };
         Some(
@@ -80,7 +82,7 @@ impl<'a> Source<'a> {
 
     pub fn spread(self, name: &str) -> Spread {
         let domain = match self {
-            Self::Imagined { usage, .. } => return Spread::imagined(usage.types(name)),
+            Self::Arbitrary { usage, .. } => return Spread::arbitrary(usage.types(name)),
             Self::Producer { .. } => self.domain(name).unwrap_or(Domain::Missing),
         };
         match domain {
@@ -99,15 +101,15 @@ impl<'a> Source<'a> {
                 first.saturating_add_unsigned(self.most_messages() - 1),
                 missing,
             ),
-            Domain::Opaque(ColumnType::Number) => Spread::vague(vec![Type::Long], None, 0.0),
-            Domain::Opaque(kind) => Spread::vague(types_of(kind), None, 0.0),
+            Domain::Opaque(ColumnType::Number) => Spread::inexact(vec![Type::Long], None, 0.0),
+            Domain::Opaque(kind) => Spread::inexact(types_of(kind), None, 0.0),
             Domain::Column(column) => self.column_spread(&column),
         }
     }
 
     fn column_spread(self, column: &Column) -> Spread {
         let Some(values) = &column.values else {
-            return Spread::vague(types_of(column.kind), column.range.clone(), column.missing);
+            return Spread::inexact(types_of(column.kind), column.range.clone(), column.missing);
         };
         let rows =
             values.iter().map(|&(_, rows)| rows as f64).sum::<f64>() / (1.0 - column.missing);
@@ -123,8 +125,8 @@ impl<'a> Source<'a> {
     pub fn visit(self, mut visit: impl FnMut(&[Value]) -> bool) -> Result<bool> {
         let (workload, index, producer, seed) = match self {
             Self::Producer { workload, index, producer, seed } => (workload, index, producer, seed),
-            Self::Imagined { usage, schema } => {
-                imagine(usage, schema, visit);
+            Self::Arbitrary { usage, schema } => {
+                visit_arbitrary(usage, schema, visit);
                 return Ok(false);
             }
         };
@@ -144,7 +146,7 @@ impl<'a> Source<'a> {
     }
 }
 
-fn imagine(usage: &Usage, schema: &Schema, mut visit: impl FnMut(&[Value]) -> bool) {
+fn visit_arbitrary(usage: &Usage, schema: &Schema, mut visit: impl FnMut(&[Value]) -> bool) {
     let names = (0..schema.len()).map(|slot| schema.name(Slot(slot)));
     let properties: Vec<_> = names.map(|name| (name, usage.types(name))).collect();
     let mut rng = Seed::new(1).stream();

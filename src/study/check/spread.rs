@@ -83,14 +83,14 @@ impl Spread {
     }
 
     /// Some of the values of `types`, and it is not known which.
-    pub fn vague(types: Vec<Type>, numbers: Option<RangeInclusive<f64>>, missing: f64) -> Self {
+    pub fn inexact(types: Vec<Type>, numbers: Option<RangeInclusive<f64>>, missing: f64) -> Self {
         let (low, high) = numbers.map_or((f64::MIN, f64::MAX), RangeInclusive::into_inner);
         Self { missing, shape: Shape::Any { types, low, high }, is_exact: false }
     }
 
     /// Every value of `types`, and none.
-    pub fn imagined(types: Vec<Type>) -> Self {
-        Self { is_exact: true, ..Self::vague(types, None, 0.01) }
+    pub fn arbitrary(types: Vec<Type>) -> Self {
+        Self { is_exact: true, ..Self::inexact(types, None, 0.01) }
     }
 
     /// The types of the values that are there.

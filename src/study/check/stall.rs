@@ -4,24 +4,25 @@
 //! sweep finds it expired.
 
 use super::finding::Stall;
+use super::setup::Setup;
 use super::source::Source;
-use super::stage::Stage;
+use crate::broker::queue_model;
 use crate::engine::{SimTime, Span};
-use crate::scenario::{self, Matching, Producer, RateStep};
+use crate::scenario::{self, Producer, RateStep};
 
 /// The search ends here, after about a thousand years.
 const HORIZON_S: f64 = 3e10;
 
-/// `shares` are those of each source's messages that become zombies at `place`.
-pub(super) fn estimate(stage: &Stage, place: usize, shares: &[f64]) -> Option<Stall> {
-    let plan = stage.plan?;
-    let settings = plan.topology.destinations[place].settings;
-    let has_window = plan.design.broker.matching == Matching::Window;
+/// `shares` are those of each source's messages that become zombies at `destination`.
+pub(super) fn estimate(setup: &Setup, destination: usize, shares: &[f64]) -> Option<Stall> {
+    let plan = setup.plan?;
+    let settings = plan.topology.destinations[destination].settings;
     // A queue that nobody reads holds nobody up.
-    let page_size =
-        settings.page_size.filter(|_| has_window && !stage.places[place].readers.is_empty())?;
+    let page_size = queue_model(plan.design.broker.matching)
+        .page_size(&settings)
+        .filter(|_| !setup.destinations[destination].readers.is_empty())?;
     let sweep = settings.expiry_period.filter(|period| !period.is_zero()).map(Span::as_secs_f64);
-    let flows = stage.sources.iter().zip(shares).filter(|(_, share)| **share > 0.0);
+    let flows = setup.sources.iter().zip(shares).filter(|(_, share)| **share > 0.0);
     let flows: Vec<Flow> =
         flows.filter_map(|(source, &share)| Flow::new(*source, share, sweep)).collect();
     let is_full =

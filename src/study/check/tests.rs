@@ -363,7 +363,7 @@ proptest! {
         let scenario = scenario(&sending(GENERATORS), &selectors, &rest);
         let plan = &plan_designs(&scenario, &TraceCache::default()).unwrap()[0];
         let mut expected = by_brute_force(plan, &generated());
-        for finding in survey::survey(&stage_of(plan, 1), work).unwrap() {
+        for finding in questions::ask_all(&setup_of(plan, 1), work).unwrap() {
             prop_assert!(finding.basis == Basis::Proved || work == 0, "{:?}", finding);
             if finding.issue == (Issue::Unproved { question: Question::Dead }) {
                 expected.remove(&("dead", None, finding.consumers.clone()));

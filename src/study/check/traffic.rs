@@ -1,11 +1,11 @@
 //! What all the sources send: whether any message lies in a set, how many do, and one that does.
 
+use super::attempt::Attempt;
 use super::census::{Census, Tally};
 use super::finding::Basis;
 use super::population::{Population, Reach};
-use super::source::Source;
+use super::source::{SAMPLE, Source};
 use super::spread::Spread;
-use super::{Attempt, SAMPLE};
 use crate::selector::Value;
 use crate::selector::reason::{Reasoner, Set, Subject, Type, Variable, Variables};
 use crate::workload::Domain;
@@ -24,7 +24,7 @@ pub(super) enum Answer {
 }
 
 /// The messages in a set that has some.
-pub(super) struct Sighting {
+pub(super) struct Found {
     pub share: f64,
     /// The share of each source's own messages.
     pub by_source: Vec<f64>,
@@ -48,7 +48,7 @@ struct Outlined<'a> {
     /// Those that move together. The outline is right about any one of them.
     linked: Variables,
     /// Those of which the outline knows only what they might be.
-    vague: Variables,
+    inexact: Variables,
     joint: Vec<Variable>,
     /// The top of a trace, which is often enough for a yes.
     head: Option<Census>,
@@ -83,7 +83,7 @@ impl<'a> Traffic<'a> {
     }
 
     /// `Err` holds the basis on which the set has no message.
-    pub fn sight(&mut self, reasoner: &mut Reasoner, set: Set) -> Attempt<Result<Sighting, Basis>> {
+    pub fn find(&mut self, reasoner: &mut Reasoner, set: Set) -> Attempt<Result<Found, Basis>> {
         let (mut basis, mut by_source) = (Basis::Proved, Vec::new());
         let mut best: Option<(Reach, usize)> = None;
         for (index, (sender, weight)) in self.senders.iter_mut().zip(&self.weights).enumerate() {
@@ -99,7 +99,7 @@ impl<'a> Traffic<'a> {
         let example = self.senders[index].example(reasoner, set)?;
         let share =
             by_source.iter().zip(&self.weights).map(|(share, weight)| share * weight).sum::<f64>();
-        Ok(Ok(Sighting { share: share.min(1.0), by_source, example, basis }))
+        Ok(Ok(Found { share: share.min(1.0), by_source, example, basis }))
     }
 }
 
@@ -158,7 +158,7 @@ impl Sender<'_> {
             let tested = reasoner.sets.tested(set);
             let is_guess = |variable: &&Variable| {
                 !tested.may_have(**variable)
-                    && (sender.linked.may_have(**variable) || sender.vague.may_have(**variable))
+                    && (sender.linked.may_have(**variable) || sender.inexact.may_have(**variable))
             };
             sender
                 .joint
@@ -179,12 +179,12 @@ impl<'a> Outlined<'a> {
             }
         }
         read_by_terms.sort_unstable();
-        let (mut linked, mut vague) = <(Variables, Variables)>::default();
+        let (mut linked, mut inexact) = <(Variables, Variables)>::default();
         let (mut spreads, mut joint) = (Vec::new(), Vec::new());
         for (index, (name, subject)) in reasoner.subjects().enumerate() {
             let spread = match subject {
                 Subject::Property { .. } => source.spread(name),
-                Subject::Opaque { .. } => Spread::vague(vec![Type::Bool], None, 0.5),
+                Subject::Opaque { .. } => Spread::inexact(vec![Type::Bool], None, 0.5),
             };
             let domain = source.domain(name);
             let is_linked = matches!(
@@ -195,7 +195,7 @@ impl<'a> Outlined<'a> {
                 linked = linked.with(Variable(index));
             }
             if !spread.is_exact {
-                vague = vague.with(Variable(index));
+                inexact = inexact.with(Variable(index));
             }
             if is_linked || !spread.is_exact || read_by_terms.binary_search(&name).is_ok() {
                 joint.push(Variable(index));
@@ -203,11 +203,11 @@ impl<'a> Outlined<'a> {
             spreads.push(spread);
         }
         let outline = Population::independent(spreads.clone());
-        Self { source, spreads, outline, linked, vague, joint, head: None, whole: None }
+        Self { source, spreads, outline, linked, inexact, joint, head: None, whole: None }
     }
 
     fn is_exact_for(&self, reasoner: &Reasoner, set: Set) -> bool {
         let tested = reasoner.sets.tested(set);
-        tested.in_common(self.linked) <= 1 && tested.in_common(self.vague) == 0
+        tested.in_common(self.linked) <= 1 && tested.in_common(self.inexact) == 0
     }
 }

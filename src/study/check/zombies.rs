@@ -1,34 +1,39 @@
 //! Messages that nobody gets: zombies, those behind an exclusive consumer, and the unrouted.
 
+use super::attempt::Attempt;
 use super::finding::{Basis, Finding, Issue, Question};
-use super::inquiry::Inquiry;
+use super::query::Query;
+use super::stall;
 use super::traffic::Answer;
-use super::{Attempt, stall};
 use crate::engine::SimTime;
 use crate::selector::reason::{Point, Set, Subject, Variable};
 
 /// Only this many properties, the most often read, are looked at for being missing.
 const MOST_MISSING: usize = 8;
 
-/// Each with the index of its place. The remedies are left to be filled in.
-pub(super) fn zombies(inquiry: &mut Inquiry) -> Attempt<Vec<(usize, Finding)>> {
-    let (stage, mut findings) = (inquiry.stage, Vec::new());
-    for (index, place) in stage.places.iter().enumerate().filter(|(_, place)| place.is_queue) {
-        let wanted = inquiry.wanted_by(&place.readers)?;
-        let unwanted = inquiry.reasoner.sets.without(inquiry.model.enters[index], wanted)?;
-        let finding = match inquiry.sight(unwanted)? {
+/// Each with the index of its destination. The remedies are left to be filled in.
+pub(super) fn zombies(query: &mut Query) -> Attempt<Vec<(usize, Finding)>> {
+    let (setup, mut findings) = (query.setup, Vec::new());
+    for (index, destination) in
+        setup.destinations.iter().enumerate().filter(|(_, destination)| destination.is_queue)
+    {
+        let wanted = query.wanted_by(&destination.readers)?;
+        let unwanted = query.reasoner.sets.without(query.model.enters[index], wanted)?;
+        let finding = match query.find(unwanted)? {
             Err(Basis::Proved) => continue,
-            Err(Basis::Sampled) => inquiry.unproved(Question::Zombie, Some(index), &place.readers),
-            Ok(sighting) => {
+            Err(Basis::Sampled) => {
+                query.unproved(Question::Zombie, Some(index), &destination.readers)
+            }
+            Ok(found) => {
                 let issue = Issue::Zombie {
                     remedy_selector: None,
                     remedy_in_both_dialects: false,
-                    missing: missing(inquiry, unwanted)?,
-                    stall: stall::estimate(stage, index, &sighting.by_source),
+                    missing: missing(query, unwanted)?,
+                    stall: stall::estimate(setup, index, &found.by_source),
                 };
-                inquiry.illustrate(
-                    inquiry.finding(issue, Some(index), &place.readers),
-                    &sighting,
+                query.with_example(
+                    query.finding(issue, Some(index), &destination.readers),
+                    &found,
                     |_| true,
                 )
             }
@@ -39,20 +44,20 @@ pub(super) fn zombies(inquiry: &mut Inquiry) -> Attempt<Vec<(usize, Finding)>> {
 }
 
 /// The properties that decide who is in `set`, and that some of its messages lack.
-fn missing(inquiry: &mut Inquiry, set: Set) -> Attempt<Vec<String>> {
+fn missing(query: &mut Query, set: Set) -> Attempt<Vec<String>> {
     let mut missing = Vec::new();
-    let tested = inquiry.reasoner.sets.tested(set);
-    let variables = inquiry.reasoner.subjects().len().min(MOST_MISSING);
+    let tested = query.reasoner.sets.tested(set);
+    let variables = query.reasoner.subjects().len().min(MOST_MISSING);
     for variable in (0..variables).map(Variable) {
-        let (name, subject) = inquiry.reasoner.subject(variable);
+        let (name, subject) = query.reasoner.subject(variable);
         if !tested.may_have(variable) || matches!(subject, Subject::Opaque { .. }) {
             continue;
         }
         let name = name.to_owned();
-        let sets = &mut inquiry.reasoner.sets;
+        let sets = &mut query.reasoner.sets;
         let lacking = sets.within(variable, [(Point::NULL, Some(Point::NULL.next()))])?;
         let lacking = sets.and(set, lacking)?;
-        if inquiry.occurs(lacking)? == Answer::Yes {
+        if query.occurs(lacking)? == Answer::Yes {
             missing.push(name);
         }
     }
@@ -61,27 +66,29 @@ fn missing(inquiry: &mut Inquiry, set: Set) -> Attempt<Vec<String>> {
 
 /// A queue serves its first exclusive consumer alone, whatever the selectors say. If that one
 /// never leaves, what only the others want waits as zombies do.
-pub(super) fn shut_out(inquiry: &mut Inquiry) -> Attempt<Vec<Finding>> {
-    let (stage, mut findings) = (inquiry.stage, Vec::new());
-    for (index, place) in stage.places.iter().enumerate().filter(|(_, place)| place.is_queue) {
+pub(super) fn shut_out(query: &mut Query) -> Attempt<Vec<Finding>> {
+    let (setup, mut findings) = (query.setup, Vec::new());
+    for (index, destination) in
+        setup.destinations.iter().enumerate().filter(|(_, destination)| destination.is_queue)
+    {
         let exclusive =
-            place.readers.iter().copied().filter(|&party| stage.parties[party].is_exclusive);
-        let owner = exclusive.min_by_key(|&party| stage.parties[party].life.start);
-        let Some(owner) = owner.filter(|&owner| stage.parties[owner].life.end == SimTime::NEVER)
+            destination.readers.iter().copied().filter(|&group| setup.groups[group].is_exclusive);
+        let owner = exclusive.min_by_key(|&group| setup.groups[group].lifetime.start);
+        let Some(owner) = owner.filter(|&owner| setup.groups[owner].lifetime.end == SimTime::NEVER)
         else {
             continue;
         };
-        let wanted = inquiry.wanted_by(&place.readers)?;
-        let sets = &mut inquiry.reasoner.sets;
-        let wanted_here = sets.and(inquiry.model.enters[index], wanted)?;
-        let stuck = sets.without(wanted_here, inquiry.model.wants[owner])?;
-        if let Ok(sighting) = inquiry.sight(stuck)? {
+        let wanted = query.wanted_by(&destination.readers)?;
+        let sets = &mut query.reasoner.sets;
+        let wanted_here = sets.and(query.model.enters[index], wanted)?;
+        let stuck = sets.without(wanted_here, query.model.wants[owner])?;
+        if let Ok(found) = query.find(stuck)? {
             let others: Vec<_> =
-                place.readers.iter().copied().filter(|&party| party != owner).collect();
-            let issue = Issue::ShutOut { exclusive: stage.parties[owner].group.to_owned() };
-            findings.push(inquiry.illustrate(
-                inquiry.finding(issue, Some(index), &others),
-                &sighting,
+                destination.readers.iter().copied().filter(|&group| group != owner).collect();
+            let issue = Issue::ShutOut { exclusive: setup.groups[owner].name.to_owned() };
+            findings.push(query.with_example(
+                query.finding(issue, Some(index), &others),
+                &found,
                 |_| true,
             ));
         }
@@ -89,21 +96,18 @@ pub(super) fn shut_out(inquiry: &mut Inquiry) -> Attempt<Vec<Finding>> {
     Ok(findings)
 }
 
-pub(super) fn unrouted(inquiry: &mut Inquiry) -> Attempt<Vec<Finding>> {
-    if inquiry.stage.parties_follow_messages() {
+pub(super) fn unrouted(query: &mut Query) -> Attempt<Vec<Finding>> {
+    if query.setup.groups_follow_messages() {
         return Ok(Vec::new());
     }
-    let sets = &mut inquiry.reasoner.sets;
-    let routed = sets.union(&inquiry.model.enters)?;
+    let sets = &mut query.reasoner.sets;
+    let routed = sets.union(&query.model.enters)?;
     let unrouted = sets.without(Set::ALL, routed)?;
-    Ok(match inquiry.sight(unrouted)? {
+    Ok(match query.find(unrouted)? {
         Err(Basis::Proved) => Vec::new(),
-        Err(Basis::Sampled) => vec![inquiry.unproved(Question::Unrouted, None, &[])],
-        Ok(sighting) => {
-            vec![
-                inquiry
-                    .illustrate(inquiry.finding(Issue::Unrouted, None, &[]), &sighting, |_| true),
-            ]
+        Err(Basis::Sampled) => vec![query.unproved(Question::Unrouted, None, &[])],
+        Ok(found) => {
+            vec![query.with_example(query.finding(Issue::Unrouted, None, &[]), &found, |_| true)]
         }
     })
 }

@@ -1,132 +1,92 @@
 //! Messages that never reach a consumer, and replies that come too late.
 
-use super::Case;
-use super::broker::{remedies_for, shortage};
-use crate::format;
-use crate::metrics::{Diagnosis, DiagnosisKind};
-use crate::sim::Incident;
+use super::broker::LimitReached;
+use super::observed::{Detect, Observed};
+use crate::engine::SimTime;
+use crate::scenario::{Ack, Kind};
+use crate::sim::{Incident, Plan};
 
-pub(super) fn message_loss(case: &Case<'_>) -> Vec<Diagnosis> {
-    let counts = &case.result.messages;
-    let stall = case.evidence.iter().find_map(|evidence| evidence.stalls.values().next());
-    let refused =
-        format!("were refused as {}", stall.map(|stall| shortage(case, stall)).unwrap_or_default());
-    // Under fan-out, as on a topic, a message that nobody wants is meant to go nowhere.
-    let unrouted = if case.plan.design.fan_out { 0.0 } else { counts.unrouted };
-    let losses = [
-        (
-            Incident::Rejected,
-            "rejected",
-            counts.rejected,
-            refused.as_str(),
-            stall.map(remedies_for).unwrap_or_default(),
-        ),
-        (
-            Incident::Expired,
-            "expired",
-            counts.expired,
-            "expired unread",
-            vec![
-                "If somebody wants them, shorten their wait or raise the producer's `ttl` (timeToLive). Zombies and late replies are meant to expire.",
-            ],
-        ),
-        (
-            Incident::DeadLettered,
-            "dead_lettered",
-            counts.dead_lettered,
-            "failed every delivery and were dead-lettered",
-            vec![
-                if case.plan.design.consumers.iter().any(|consumer| consumer.fails.is_some()) {
-                    "Poison messages fail however often they are tried: mend the consumer, or keep them from it with a selector."
-                } else {
-                    "If the failures pass, outlast them: raise `broker.max_redeliveries` (maximumRedeliveries), or set `broker.redelivery_backoff`."
-                },
-                "ActiveMQ keeps only persistent ones, unless `broker.dead_letter_non_persistent` (processNonPersistent) is set.",
-            ],
-        ),
-        (Incident::Dropped, "dropped", counts.dropped, "were dropped", remedies_for_drops(case)),
-        (
-            Incident::Missed,
-            "missed",
-            counts.missed,
-            "were missed by subscribers that were offline",
-            vec![DURABLE],
-        ),
-        (
-            Incident::Unrouted,
-            "unrouted",
-            unrouted,
-            "were never sent, as no destination accepts them",
-            vec![
-                "`brokersim check` shows which they are. If they matter, add a consumer or a destination that accepts them.",
-            ],
-        ),
-    ];
-    let diagnose =
-        |(incident, figure, count, fate, remedies): (Incident, &str, f64, &str, Vec<&str>)| {
-            let since = case.first(incident).filter(|_| count > 0.0)?;
-            let summary = format!(
-                "Messages that {fate}: {} (of {} produced).",
-                format::count(count),
-                format::count(counts.produced)
-            );
-            Some(
-                Diagnosis::new(DiagnosisKind::MessageLoss, since, summary)
-                    .figure(figure, count)
-                    .remedies(remedies),
-            )
-        };
-    losses.into_iter().filter_map(diagnose).collect()
+pub(crate) struct MessageLoss {
+    pub loss: Loss,
+    pub count: f64,
+    pub produced: f64,
 }
 
-const DURABLE: &str =
-    "A subscriber keeps its messages while it is closed only with `durable = true`, or on a queue.";
-
-fn remedies_for_drops(case: &Case<'_>) -> Vec<&'static str> {
-    use crate::scenario::{Ack, Kind};
-    let (design, destinations) = (case.plan.design, &case.plan.topology.destinations);
-    let mut topics =
-        destinations.iter().filter(|destination| destination.kind == Kind::Topic).peekable();
-    let any_closes = design
-        .consumers
-        .iter()
-        .any(|it| !it.durable && (!it.offline.is_empty() || it.stop.since_start() < case.duration));
-    let causes = [
-        (topics.peek().is_some() && any_closes, DURABLE),
-        (
-            topics.any(|topic| topic.settings.pending_limit.is_some()),
-            "A slow subscriber loses its oldest messages beyond `broker.pending_limit` (pendingMessageLimitStrategy): raise it, or speed the subscriber up.",
-        ),
-        (
-            design.consumers.iter().any(|consumer| consumer.ack == Ack::OnReceive),
-            "A message that fails after `ack = \"on-receive\"` is gone: acknowledge after processing.",
-        ),
-        (
-            design.producers.iter().any(|producer| producer.reply.is_some()),
-            "A reply that comes after `reply.timeout` is thrown away: raise the timeout, or answer sooner.",
-        ),
-    ];
-    causes.into_iter().filter_map(|(applies, remedy)| applies.then_some(remedy)).collect()
+pub(crate) enum Loss {
+    Rejected(Option<LimitReached>),
+    Expired,
+    /// With `is_poison`, some messages fail however often they are tried.
+    DeadLettered {
+        is_poison: bool,
+    },
+    /// With every cause that the design allows.
+    Dropped(Vec<DropCause>),
+    Missed,
+    Unrouted,
 }
 
-pub(super) fn reply_timeouts(case: &Case<'_>) -> Vec<Diagnosis> {
-    let Some(since) = case.first(Incident::TimedOut) else { return Vec::new() };
-    let mut diagnoses = Vec::new();
-    for (name, producer) in &case.result.producers {
-        let Some(replies) = producer.replies.as_ref().filter(|replies| replies.timed_out > 0.0)
-        else {
-            continue;
-        };
-        let share = replies.timed_out / (replies.timed_out + replies.replied);
-        let summary = format!(
-            "{} requests of `{name}` timed out: {} of them.",
-            format::count(replies.timed_out),
-            format::percent(share)
-        );
-        diagnoses.push(Diagnosis::new(DiagnosisKind::ReplyTimeouts, since, summary).figure("timed_out", replies.timed_out).figure("share", share).remedies([
-            format!("If the replies are merely slow, raise `{}.timeout` or add consumer instances.", Case::key("producer", name, "reply")),
-            format!("Set `{}` to the timeout, so that no work is spent on requests that were given up.", Case::key("producer", name, "ttl")),
-        ]));
+pub(crate) enum DropCause {
+    SubscriberClosed,
+    PendingLimit,
+    AcknowledgedOnReceive,
+    LateReply,
+}
+
+impl Detect for MessageLoss {
+    fn detect(observed: &Observed<'_>) -> Vec<(SimTime, Self)> {
+        let (design, counts) = (observed.plan.design, &observed.result.messages);
+        let stall = observed.evidence.iter().find_map(|evidence| evidence.stalls.values().next());
+        let limit = stall.map(|stall| LimitReached::new(observed, stall));
+        let is_poison = design.consumers.iter().any(|consumer| consumer.fails.is_some());
+        // Under fan-out, as on a topic, a message that nobody wants is meant to go nowhere.
+        let unrouted = if design.fan_out { 0.0 } else { counts.unrouted };
+        let losses = [
+            (Incident::Rejected, counts.rejected, Loss::Rejected(limit)),
+            (Incident::Expired, counts.expired, Loss::Expired),
+            (Incident::DeadLettered, counts.dead_lettered, Loss::DeadLettered { is_poison }),
+            (Incident::Dropped, counts.dropped, Loss::Dropped(drop_causes(observed.plan))),
+            (Incident::Missed, counts.missed, Loss::Missed),
+            (Incident::Unrouted, unrouted, Loss::Unrouted),
+        ];
+        let found = losses.into_iter().filter_map(|(incident, count, loss)| {
+            let since = observed.first(incident).filter(|_| count > 0.0)?;
+            Some((since, Self { loss, count, produced: counts.produced }))
+        });
+        found.collect()
     }
-    diagnoses
+}
+
+fn drop_causes(plan: &Plan<'_>) -> Vec<DropCause> {
+    let (consumers, producers) = (&plan.design.consumers, &plan.design.producers);
+    let topics = || plan.topology.destinations.iter().filter(|it| it.kind == Kind::Topic);
+    let any_closes = consumers
+        .iter()
+        .any(|it| !it.durable && (!it.offline.is_empty() || it.stop.since_start() < plan.duration));
+    let causes = [
+        (topics().next().is_some() && any_closes, DropCause::SubscriberClosed),
+        (topics().any(|it| it.settings.pending_limit.is_some()), DropCause::PendingLimit),
+        (consumers.iter().any(|it| it.ack == Ack::OnReceive), DropCause::AcknowledgedOnReceive),
+        (producers.iter().any(|it| it.reply.is_some()), DropCause::LateReply),
+    ];
+    causes.into_iter().filter_map(|(applies, cause)| applies.then_some(cause)).collect()
+}
+
+pub(crate) struct ReplyTimeouts {
+    pub producer: String,
+    pub timed_out: f64,
+    /// Of its requests.
+    pub share: f64,
+}
+
+impl Detect for ReplyTimeouts {
+    fn detect(observed: &Observed<'_>) -> Vec<(SimTime, Self)> {
+        let Some(since) = observed.first(Incident::TimedOut) else { return Vec::new() };
+        let found = observed.result.producers.iter().filter_map(|(name, producer)| {
+            let replies = producer.replies.as_ref().filter(|replies| replies.timed_out > 0.0)?;
+            let timed_out = replies.timed_out;
+            let share = timed_out / (timed_out + replies.replied);
+            Some((since, Self { producer: name.clone(), timed_out, share }))
+        });
+        found.collect()
+    }
 }

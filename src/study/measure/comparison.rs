@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::sight::Sight;
+use super::visibility::Visibility;
 use crate::metrics::DesignResult;
 use crate::scenario::key_path;
 
@@ -38,7 +38,7 @@ const OF_DESIGN: [&str; 23] = [
 const OF_CONSUMER: [&str; 4] = ["consumed", "utilization", "latency_ms.mean", "latency_ms.p99"];
 const OF_REQUESTER: [&str; 4] = ["replied", "timed_out", "round_trip_ms.mean", "round_trip_ms.p99"];
 /// Where expiry went unseen, the two sides draw the line between expired and remaining differently.
-const BLURRED: [&str; 4] =
+const AMBIGUOUS: [&str; 4] =
     ["messages.expired", "messages.remaining", "messages.zombies", "oldest_ms"];
 
 #[derive(Serialize)]
@@ -55,19 +55,19 @@ pub(crate) struct Figure {
 pub(super) fn figures(
     predicted: &DesignResult,
     measured: &DesignResult,
-    sight: &Sight,
+    visibility: &Visibility,
 ) -> Vec<Figure> {
     let figure = |metric: String, predicted: Option<f64>, seen: Option<f64>| {
         let error = predicted.zip(seen).map(|(predicted, seen)| (predicted - seen) / seen.abs());
         let (design, error) = (measured.name.clone(), error.filter(|error| error.is_finite()));
         Figure { design, metric, predicted, measured: seen, error }
     };
-    let is_blurred = !sight.has_depth() && measured.messages.expired > 0.0;
+    let is_ambiguous = !visibility.has_depth() && measured.messages.expired > 0.0;
     let (expected, seen) = (predicted.figures(), measured.figures());
     let mut figures = Vec::new();
-    for path in paths(predicted).filter(|path| sight.sees(path)) {
+    for path in paths(predicted).filter(|path| visibility.sees(path)) {
         let metric = key_path::join(&path);
-        if is_blurred && metric == BLURRED[0] {
+        if is_ambiguous && metric == AMBIGUOUS[0] {
             let sum =
                 |result: &DesignResult| Some(result.messages.expired + result.messages.remaining);
             figures.push(figure(
@@ -75,7 +75,7 @@ pub(super) fn figures(
                 sum(predicted),
                 sum(measured),
             ));
-        } else if !is_blurred || !BLURRED.contains(&metric.as_str()) {
+        } else if !is_ambiguous || !AMBIGUOUS.contains(&metric.as_str()) {
             figures.push(figure(metric, expected.get(&path).copied(), seen.get(&path).copied()));
         }
     }

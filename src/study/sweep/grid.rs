@@ -24,7 +24,7 @@ pub(crate) struct Grid {
     /// At least one. The last changes fastest.
     pub axes: Vec<Axis>,
     /// The axis whose values are alternatives to choose from. The others are circumstances.
-    pub knob: Option<usize>,
+    pub chosen: Option<usize>,
 }
 
 impl Grid {
@@ -41,8 +41,8 @@ impl Grid {
             return Err(Error::bad_input(message)
                 .help("take fewer values, or raise `grid_points` in [limits]"));
         }
-        let knob = knob(&axes, request.choose)?;
-        Ok(Self { file, designs: request.designs.to_vec(), axes, knob })
+        let chosen = chosen_axis(&axes, request.choose)?;
+        Ok(Self { file, designs: request.designs.to_vec(), axes, chosen })
     }
 
     pub fn len(&self) -> usize {
@@ -80,9 +80,9 @@ impl Grid {
         Ok(scenario)
     }
 
-    /// Whether the value of the knob makes a difference to `design`.
-    pub(super) fn knob_reaches(&self, design: &str) -> bool {
-        self.knob.is_some_and(|knob| match keys(&self.axes[knob].key).as_slice() {
+    /// Whether the value of the chosen key makes a difference to `design`.
+    pub(super) fn chosen_key_affects(&self, design: &str) -> bool {
+        self.chosen.is_some_and(|chosen| match keys(&self.axes[chosen].key).as_slice() {
             [table, name, ..] if table == "design" => name == design,
             _ => true,
         })
@@ -114,7 +114,7 @@ fn axes(file: &ScenarioFile, request: Request) -> Result<Vec<Axis>> {
     Ok(axes.into_values().collect())
 }
 
-fn knob(axes: &[Axis], wanted: Option<&str>) -> Result<Option<usize>> {
+fn chosen_axis(axes: &[Axis], wanted: Option<&str>) -> Result<Option<usize>> {
     let Some(wanted) = wanted else {
         let choices = (0..axes.len())
             .filter(|&index| axes[index].values.len() > 1 && is_a_choice(&axes[index].key));

@@ -15,18 +15,25 @@ use rayon::prelude::*;
 pub(crate) use self::grid::{Grid, Request};
 use self::result::{Failure, Point, SweepResult};
 use super::run::FORMAT;
-use super::verdict::Rival;
-use super::{Progress, plan_designs, run_planned};
+use super::verdict::{Reason, Scorecard};
+use super::{Progress, Run, RunFindings, plan_designs, run_planned};
 use crate::Result;
 use crate::metrics::Detail;
 use crate::order::Order;
 use crate::scenario::{Scenario, ScenarioFile};
 use crate::workload::{TraceCache, Workload};
 
-/// Simulates every point of the file's `[sweep]`, on rayon's current thread pool.
-///
-/// A point that fails is listed in the result. It is an error only if no point can be loaded.
-pub fn sweep(file: &ScenarioFile) -> Result<SweepResult> {
+/// A result without its sentences, and the findings that `report` writes them from.
+pub(crate) struct Swept {
+    pub result: SweepResult,
+    /// One for each of the result's `points`.
+    pub points: Vec<RunFindings>,
+    /// One for each of its `best`.
+    pub reasons: Vec<Vec<Reason>>,
+}
+
+/// Runs the file's own `[sweep]`, for a caller that shows no progress.
+pub(crate) fn sweep(file: &ScenarioFile) -> Result<Swept> {
     let grid = Grid::new(file.clone(), Request::default())?;
     Ok(Sweep::check(&grid)?.run(&Progress::default()))
 }
@@ -34,7 +41,7 @@ pub fn sweep(file: &ScenarioFile) -> Result<SweepResult> {
 /// A grid whose points have been checked, and whose traces have been scanned.
 pub(crate) struct Sweep<'a> {
     pub grid: &'a Grid,
-    /// That of the first sound point.
+    /// That of the first valid point.
     pub scenario: Scenario,
     traces: TraceCache,
     /// For each point.
@@ -50,7 +57,8 @@ struct Effort {
 
 struct Finished {
     point: Point,
-    rivals: Vec<Rival>,
+    findings: RunFindings,
+    scorecards: Vec<Scorecard>,
     notes: Vec<String>,
 }
 
@@ -67,7 +75,7 @@ impl<'a> Sweep<'a> {
     }
 
     /// The points that are known to fail.
-    pub fn unsound(&self) -> impl Iterator<Item = Failure> {
+    pub fn invalid(&self) -> impl Iterator<Item = Failure> {
         let errors = self
             .efforts
             .iter()
@@ -78,34 +86,37 @@ impl<'a> Sweep<'a> {
     }
 
     /// Whatever fails, and whenever `progress` is cancelled, the result has every finished point.
-    pub fn run(&self, progress: &Progress) -> SweepResult {
+    pub fn run(&self, progress: &Progress) -> Swept {
         for effort in self.efforts.iter().flatten() {
             progress.weighted(effort.weight).expect(effort.simulations);
         }
-        let (mut points, mut rivals, mut failed) = (Vec::new(), Vec::new(), Vec::new());
-        let mut notes = IndexSet::new();
+        let (mut points, mut scorecards, mut failed) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut findings, mut notes) = (Vec::new(), IndexSet::new());
         for (index, outcome) in self.run_points(progress) {
             match outcome {
                 Ok(finished) => {
                     points.push(finished.point);
-                    rivals.push(finished.rivals);
+                    findings.push(finished.findings);
+                    scorecards.push(finished.scorecards);
                     notes.extend(finished.notes);
                 }
                 Err(error) => failed.push(Failure { set: self.grid.settings(index), error }),
             }
         }
-        SweepResult {
+        let (best, reasons) = choice::choose(self.grid, &self.scenario, &points, &scorecards);
+        let result = SweepResult {
             format: FORMAT,
             scenario: self.scenario.name.clone(),
             partial: points.len() < self.grid.len(),
             interrupted: points.len() + failed.len() < self.grid.len(),
             grid_points: self.grid.len(),
-            chosen_key: self.grid.knob.map(|knob| self.grid.axes[knob].key.clone()),
-            best: choice::choose(self.grid, &self.scenario, &points, &rivals),
+            chosen_key: self.grid.chosen.map(|chosen| self.grid.axes[chosen].key.clone()),
+            best,
             points,
             failed,
             notes: notes.into_iter().collect(),
-        }
+        };
+        Swept { result, points: findings, reasons }
     }
 
     /// Each thread takes the next point when it is free, so no more points are open than there are
@@ -138,11 +149,11 @@ impl<'a> Sweep<'a> {
     fn run_point(&self, index: usize, progress: &Progress) -> Result<Finished> {
         let scenario = self.grid.scenario(index)?;
         let plans = plan_designs(&scenario, &self.traces)?;
-        let mut run = run_planned(&scenario, &plans, progress)?;
-        let mut rivals = Vec::new();
-        for (plan, design) in plans.iter().zip(&mut run.designs) {
+        let Run { result: mut run, findings } = run_planned(&scenario, &plans, progress)?;
+        let mut scorecards = Vec::new();
+        for ((plan, design), found) in plans.iter().zip(&mut run.designs).zip(&findings.designs) {
             let name = choice::name(self.grid, index, &design.name, plans.len() == 1);
-            rivals.push(Rival::new(&scenario, plan, design, name));
+            scorecards.push(Scorecard::new(&scenario, plan, design, &found.misses).named(name));
             // Histograms and time series are nearly all of a result's memory.
             design.detail = Detail::default();
         }
@@ -153,7 +164,7 @@ impl<'a> Sweep<'a> {
             verdict: run.verdict,
             coordinates: self.grid.coordinates(index),
         };
-        Ok(Finished { point, rivals, notes: run.notes })
+        Ok(Finished { point, findings, scorecards, notes: run.notes })
     }
 }
 

@@ -17,7 +17,7 @@ fn varying(arguments: &[&str]) -> Result<Grid> {
 }
 
 fn run(grid: &Grid) -> SweepResult {
-    Sweep::check(grid).unwrap().run(&Progress::default())
+    crate::report::wording::sweep(Sweep::check(grid).unwrap().run(&Progress::default()))
 }
 
 fn best_values(result: &SweepResult) -> Vec<Vec<Json>> {
@@ -52,7 +52,7 @@ fn a_long_axis_is_compared_in_heats_with_the_same_winner() {
 }
 
 #[test]
-fn a_design_that_the_knob_leaves_alone_competes_once() {
+fn a_design_that_the_chosen_key_leaves_alone_competes_once() {
     let designs = "[[design]]\nname = 'a'\n[[design]]\nname = 'b'\n[sweep]\n'design.b.consumer.c.count' = [2, 3]";
     let result = run(&grid(designs, Request::default()).unwrap());
     assert_eq!(
@@ -66,7 +66,7 @@ fn a_point_that_fails_loses_no_other() {
     // The first is refused as it is loaded, and the third only as it runs.
     let limits = "[limits]\nmessages_held = 100\n[sweep]\n'producer.p.rate' = ['0/s', '50/s', '500/s', '80/s']";
     let grid = grid(limits, Request::default()).unwrap();
-    assert_eq!(Sweep::check(&grid).unwrap().unsound().count(), 1);
+    assert_eq!(Sweep::check(&grid).unwrap().invalid().count(), 1);
     let result = run(&grid);
     assert_eq!(Vec::from_iter(result.points.iter().map(|it| it.coordinates[0])), [1, 3]);
     assert_eq!(Vec::from_iter(result.failed.iter().map(|it| &it.set[0])), ["0/s", "500/s"]);
@@ -77,7 +77,7 @@ fn a_point_that_fails_loses_no_other() {
 fn a_cancelled_sweep_reports_no_failure() {
     let progress = Progress::default();
     progress.cancel();
-    let result = Sweep::check(&varying(&["seed=1,2"]).unwrap()).unwrap().run(&progress);
+    let result = Sweep::check(&varying(&["seed=1,2"]).unwrap()).unwrap().run(&progress).result;
     assert!(result.partial && result.interrupted && result.failed.is_empty());
 }
 

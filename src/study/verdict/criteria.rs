@@ -1,11 +1,11 @@
 //! What makes one design better than another, in order of importance.
 
-use super::paired::{Gap, Tolerance};
-use super::standing::{Latencies, Standing, Whose};
-use crate::format;
+use super::paired::{Figure, Tolerance};
+use super::reason::{Cost, Criterion, Defeat, Difference, Fault, Margin, Slowdown};
+use super::scorecard::{Latencies, Scorecard};
 use crate::metrics::DesignResult;
-use crate::study::objectives::{describe, times_off};
-use crate::study::stability::instability;
+use crate::study::objectives::Miss;
+use crate::study::stability::Instability;
 
 const LOSS: Tolerance = Tolerance { relative: 0.1, absolute: 1e-4 };
 /// Where much is lost, a tenth of it would be too much to overlook.
@@ -21,262 +21,190 @@ const DECISIVE_TRADE: f64 = 1.5;
 /// A p99 that is longer by less than this ratio gives way to a mean that is clearly shorter.
 const SLIGHT_TAIL: f64 = 1.2;
 
-pub(super) struct Criterion {
-    /// What its winner does, to follow "it".
-    pub merit: &'static str,
-    /// Whether a design could do well on it by delivering less.
-    rewards_less_work: bool,
-    /// Why the second loses to the first, to follow its name.
-    test: fn(&Standing, &Standing) -> Option<String>,
-}
-
-impl Criterion {
-    pub fn beats(&self, winner: &Standing, loser: &Standing) -> Option<String> {
-        let does_less = winner.sheds_more_than(loser) || winner.delivers_fewer_copies_than(loser);
-        if self.rewards_less_work && does_less { None } else { (self.test)(winner, loser) }
-    }
-}
-
-pub(super) static CRITERIA: [Criterion; 12] = [
-    Criterion { merit: "meets the most objectives", rewards_less_work: false, test: objectives },
-    Criterion { merit: "gets the most messages processed", rewards_less_work: false, test: loss },
-    Criterion {
-        merit: "keeps its backlog from growing",
-        rewards_less_work: false,
-        test: stability,
-    },
-    Criterion {
-        merit: "leaves each consumer its own messages",
-        rewards_less_work: true,
-        test: diversion,
-    },
-    Criterion { merit: "comes closest to the objectives", rewards_less_work: true, test: nearness },
-    Criterion { merit: "has the highest throughput", rewards_less_work: false, test: throughput },
-    Criterion { merit: "has the lowest latency", rewards_less_work: true, test: tail_latency },
-    Criterion { merit: "has the lowest mean latency", rewards_less_work: true, test: mean_latency },
-    Criterion {
-        merit: "does as well with fewer consumer instances",
-        rewards_less_work: true,
-        test: instances,
-    },
-    Criterion {
-        merit: "does as well with less processor time",
-        rewards_less_work: true,
-        test: processor,
-    },
-    Criterion { merit: "does as well with fewer threads", rewards_less_work: true, test: threads },
-    Criterion {
-        merit: "does as well with fewer destinations",
-        rewards_less_work: true,
-        test: destinations,
-    },
+const CRITERIA: [Criterion; 12] = [
+    Criterion::Objectives,
+    Criterion::Loss,
+    Criterion::Stability,
+    Criterion::Diversion,
+    Criterion::Nearness,
+    Criterion::Throughput,
+    Criterion::TailLatency,
+    Criterion::MeanLatency,
+    Criterion::Cost(Cost::Instances),
+    Criterion::Cost(Cost::Processor),
+    Criterion::Cost(Cost::Threads),
+    Criterion::Cost(Cost::Destinations),
 ];
 
-fn objectives(winner: &Standing, loser: &Standing) -> Option<String> {
-    let is_fair = winner.may_lose || !winner.abandons_more_than(loser);
-    (is_fair && winner.missed().count() < loser.missed().count()).then(|| misses(loser))
+/// The designs that nothing beats, and why each other one lost, starting with the runner-up.
+pub(super) fn eliminate<'a>(designs: &[&'a Scorecard]) -> (Vec<&'a Scorecard>, Vec<Defeat>) {
+    let (mut contenders, mut defeats) = (designs.to_vec(), Vec::new());
+    for criterion in CRITERIA {
+        let beaten = |loser: &Scorecard, rivals: &[&Scorecard]| {
+            let (winner, margin) =
+                rivals.iter().find_map(|it| Some((it.name(), beats(criterion, it, loser)?)))?;
+            let instability = Instability::of(&loser.result);
+            Some(Defeat { loser: loser.name(), winner, criterion, margin, instability })
+        };
+        let (left, out): (Vec<_>, Vec<_>) =
+            contenders.iter().partition(|&&design| beaten(design, &contenders).is_none());
+        // Where each is beaten by another, the criterion settles nothing.
+        if !left.is_empty() {
+            let defeat = |&design| beaten(design, &left).or_else(|| beaten(design, &contenders));
+            defeats.splice(0..0, out.iter().filter_map(defeat));
+            contenders = left;
+        }
+    }
+    (contenders, defeats)
 }
 
-/// `misses an objective: ...`, for a design that does.
-pub(super) fn misses(design: &Standing) -> String {
-    const MOST_NAMED: usize = 3;
-    let named: Vec<String> = design.missed().take(MOST_NAMED).map(describe).collect();
-    match design.missed().count() {
-        1 => format!("misses an objective: {}", named[0]),
-        count if count > MOST_NAMED => {
-            format!("misses {count} objectives, among them: {}", named.join("; "))
-        }
-        count => format!("misses {count} objectives: {}", named.join("; ")),
+/// `None` unless `winner` clearly beats `loser` on this criterion.
+fn beats(criterion: Criterion, winner: &Scorecard, loser: &Scorecard) -> Option<Margin> {
+    match criterion {
+        Criterion::Objectives => objectives(winner, loser),
+        Criterion::Loss => loss(winner, loser),
+        Criterion::Stability => stability(winner, loser),
+        // A design could do well on any of the rest by delivering less.
+        _ if winner.sheds_more_than(loser) || winner.delivers_fewer_copies_than(loser) => None,
+        Criterion::Diversion => diversion(winner, loser),
+        Criterion::Nearness => nearness(winner, loser),
+        Criterion::Throughput => throughput(winner, loser),
+        Criterion::TailLatency => tail_latency(winner, loser),
+        Criterion::MeanLatency => mean_latency(winner, loser),
+        Criterion::Cost(kind) => cost(kind, winner, loser),
     }
 }
 
-fn loss(winner: &Standing, loser: &Standing) -> Option<String> {
+fn objectives(winner: &Scorecard, loser: &Scorecard) -> Option<Margin> {
+    let is_fair = winner.may_lose || !winner.abandons_more_than(loser);
+    (is_fair && winner.misses.len() < loser.misses.len())
+        .then(|| Margin::Fault(Fault::Misses(loser.misses.clone())))
+}
+
+fn loss(winner: &Scorecard, loser: &Scorecard) -> Option<Margin> {
     let above =
         |tolerance| loser.unprocessed.above(&winner.unprocessed, tolerance, loser.is_random);
     let gap = above(LOSS).or_else(|| above(LARGE_LOSS))?;
-    let theirs = match winner.shortfall.share {
-        0.0 => "none".to_owned(),
-        share => format::percent(share),
-    };
-    let (mine, aside) = (loser.shortfall.describe(), gap.aside(format::percent));
-    let state = if loser.result.unstable {
-        format!("{}. It ", instability(&loser.result))
-    } else {
-        String::new()
-    };
-    Some(format!("{state}leaves {mine}, against {theirs} for `{}`{aside}", winner.name()))
+    let (shortfall, winners_share) = (loser.shortfall.clone(), winner.shortfall.share);
+    Some(Margin::Loss { shortfall, winners_share, gap })
 }
 
-/// Throwing the backlog away is no cure for it.
-fn stability(winner: &Standing, loser: &Standing) -> Option<String> {
+/// A design that is stable only because it throws its backlog away does not win by that.
+fn stability(winner: &Scorecard, loser: &Scorecard) -> Option<Margin> {
     if winner.result.unstable || winner.sheds_more_than(loser) {
-        None
-    } else if loser.result.unstable {
-        Some(instability(&loser.result))
-    } else {
-        loser.coming_stall.clone().filter(|_| winner.coming_stall.is_none())
+        return None;
     }
+    let queue = loser.will_stall.clone().filter(|_| winner.will_stall.is_none());
+    let stall = queue.map(|queue| Fault::WillStall { queue });
+    Instability::of(&loser.result).map(Fault::Unstable).or(stall).map(Margin::Fault)
 }
 
 /// A consumer without a selector shortens the others' queues by taking messages meant for them.
-fn diversion(winner: &Standing, loser: &Standing) -> Option<String> {
+fn diversion(winner: &Scorecard, loser: &Scorecard) -> Option<Margin> {
     if loser.delivers_fewer_copies_than(winner) {
         return None;
     }
-    loser.catch_alls.iter().find_map(|(name, catch_all)| {
-        let spared = winner.result.consumers.get(name).filter(|_| !winner.catch_alls.contains_key(name))?;
+    let mut spared =
+        loser.catch_alls.iter().filter(|(name, _)| !winner.catch_alls.contains_key(*name));
+    spared.find_map(|(name, catch_all)| {
+        let winners_per_s = winner.result.consumers.get(name)?.throughput_per_s;
         let [whole, part] = [winner, loser].map(|design| {
             design.figure(|run| run.consumers[name].consumed / run.messages.produced.max(1.0))
         });
         whole.above(&part, THROUGHPUT, loser.is_random)?;
-        Some(format!(
-            "lets `{catch_all}`, which has no selector, take the work of others: `{name}` gets {}, against {} in `{}`",
-            format::rate(loser.result.consumers[name].throughput_per_s),
-            format::rate(spared.throughput_per_s),
-            winner.name()
-        ))
+        Some(Margin::Diversion {
+            catch_all: catch_all.clone(),
+            consumer: name.clone(),
+            per_s: loser.result.consumers[name].throughput_per_s,
+            winners_per_s,
+        })
     })
 }
 
-fn nearness(winner: &Standing, loser: &Standing) -> Option<String> {
-    let worst = |design: &Standing| design.missed().map(times_off).fold(1.0, f64::max);
-    (worst(loser) > DECISIVE_TRADE * worst(winner)).then(|| misses(loser))
+fn nearness(winner: &Scorecard, loser: &Scorecard) -> Option<Margin> {
+    let worst = |design: &Scorecard| design.misses.iter().map(Miss::times_off).fold(1.0, f64::max);
+    (worst(loser) > DECISIVE_TRADE * worst(winner))
+        .then(|| Margin::Fault(Fault::Misses(loser.misses.clone())))
 }
 
 /// Only a closed loop lets the design decide how much is sent. Copies are not counted.
-fn throughput(winner: &Standing, loser: &Standing) -> Option<String> {
-    if !(winner.is_closed_loop && loser.is_closed_loop)
-        || winner.sheds_more_than(loser)
-        || winner.delivers_fewer_copies_than(loser)
-    {
+fn throughput(winner: &Scorecard, loser: &Scorecard) -> Option<Margin> {
+    if !(winner.is_closed_loop && loser.is_closed_loop) {
         return None;
     }
     let [more, less] =
         [winner, loser].map(|design| design.figure(|run| run.throughput_per_s / design.copies));
-    let aside = more.above(&less, THROUGHPUT, loser.is_random)?.aside(format::rate);
-    let (less, more) = (format::rate(less.value), format::rate(more.value));
-    Some(format!(
-        "gets through fewer messages: {less}, against {more} for `{}`{aside}",
-        winner.name()
-    ))
+    difference(&more, &less, THROUGHPUT, loser.is_random).map(Margin::Throughput)
 }
 
-fn tail_latency(winner: &Standing, loser: &Standing) -> Option<String> {
+fn tail_latency(winner: &Scorecard, loser: &Scorecard) -> Option<Margin> {
     let gives_way = !has_far_longer_tail(loser, winner) && mean_latency(loser, winner).is_some();
-    latency("p99", (winner, &winner.p99), (loser, &loser.p99)).filter(|_| !gives_way)
+    let (slowdown, lead) = slower(&loser.p99, &winner.p99, loser.is_random)?;
+    (!gives_way).then_some(Margin::Latency { is_mean: false, slowdown, lead })
 }
 
-fn mean_latency(winner: &Standing, loser: &Standing) -> Option<String> {
-    // A mean must not overrule tails that point both ways.
-    let is_trade = has_far_longer_tail(winner, loser);
-    latency("mean latency", (winner, &winner.mean), (loser, &loser.mean)).filter(|_| !is_trade)
+fn mean_latency(winner: &Scorecard, loser: &Scorecard) -> Option<Margin> {
+    let (slowdown, lead) = slower(&loser.mean, &winner.mean, loser.is_random)?;
+    // A better mean does not make up for a far longer tail.
+    (!has_far_longer_tail(winner, loser)).then_some(Margin::Latency {
+        is_mean: true,
+        slowdown,
+        lead,
+    })
 }
 
-fn has_far_longer_tail(design: &Standing, other: &Standing) -> bool {
+fn has_far_longer_tail(design: &Scorecard, other: &Scorecard) -> bool {
     worst_slowdown(&design.p99, &other.p99, design.is_random)
-        .is_some_and(|it| it.ratio >= SLIGHT_TAIL)
+        .is_some_and(|it| ratio(&it) >= SLIGHT_TAIL)
 }
 
-/// Each design is judged by whom it treats worst, since an overall figure can hide a small consumer.
-fn latency(
-    what: &str,
-    winner: (&Standing, &Latencies),
-    loser: (&Standing, &Latencies),
-) -> Option<String> {
-    let is_random = loser.0.is_random;
-    let slowdown = worst_slowdown(loser.1, winner.1, is_random)?;
-    let mut reason = format!("is slower than `{}`: {}", winner.0.name(), slowdown.describe(what));
-    if let Some(reverse) = worst_slowdown(winner.1, loser.1, is_random) {
-        if slowdown.ratio < DECISIVE_TRADE * reverse.ratio {
-            return None;
-        }
-        let (whom, slow, fast) =
-            (reverse.whom(), format::millis(reverse.slow), format::millis(reverse.fast));
-        reason += &format!(". That outweighs its lead {whom}, {fast} against {slow}");
-    }
-    Some(reason)
-}
-
-pub(super) struct Slowdown<'a> {
-    whose: &'a Whose,
-    slow: f64,
-    fast: f64,
-    ratio: f64,
-    gap: Gap,
+/// The worst slowdown of `these`, and their best lead, if the slowdown clearly outweighs the lead.
+/// A design is judged by whom it treats worst, since an overall figure can hide a small consumer.
+fn slower(
+    these: &Latencies,
+    those: &Latencies,
+    is_random: bool,
+) -> Option<(Slowdown, Option<Slowdown>)> {
+    let slowdown = worst_slowdown(these, those, is_random)?;
+    let lead = worst_slowdown(those, these, is_random);
+    let is_trade = lead.as_ref().is_some_and(|it| ratio(&slowdown) < DECISIVE_TRADE * ratio(it));
+    (!is_trade).then_some((slowdown, lead))
 }
 
 /// Where `these` are furthest above `those`, if they clearly are anywhere.
-pub(super) fn worst_slowdown<'a>(
-    these: &'a Latencies,
+pub(super) fn worst_slowdown(
+    these: &Latencies,
     those: &Latencies,
     is_random: bool,
-) -> Option<Slowdown<'a>> {
+) -> Option<Slowdown> {
     let slowdowns = these.iter().filter_map(|(whose, slow)| {
-        let fast = those.get(whose)?;
-        let gap = slow.above(fast, LATENCY_MS, is_random)?;
-        let ratio = slow.value / fast.value.max(LATENCY_MS.absolute);
-        Some(Slowdown { whose, slow: slow.value, fast: fast.value, ratio, gap })
+        let ms = difference(slow, those.get(whose)?, LATENCY_MS, is_random)?;
+        Some(Slowdown { whose: whose.clone(), ms })
     });
-    slowdowns.reduce(|worst, next| if next.ratio > worst.ratio { next } else { worst })
+    slowdowns.reduce(|worst, next| if ratio(&next) > ratio(&worst) { next } else { worst })
 }
 
-impl Slowdown<'_> {
-    fn whom(&self) -> String {
-        match self.whose {
-            Whose::All => "over all messages".to_owned(),
-            Whose::Consumer(name) => format!("for `{name}`"),
-            Whose::RoundTrip(name) => format!("for the round trips of `{name}`"),
-        }
-    }
-
-    pub fn describe(&self, what: &str) -> String {
-        let (slow, fast) = (format::millis(self.slow), format::millis(self.fast));
-        format!(
-            "its {what} {} is {slow}, against {fast}{}",
-            self.whom(),
-            self.gap.aside(format::millis)
-        )
-    }
+fn ratio(slowdown: &Slowdown) -> f64 {
+    slowdown.ms.larger / slowdown.ms.smaller.max(LATENCY_MS.absolute)
 }
 
-fn instances(winner: &Standing, loser: &Standing) -> Option<String> {
-    let count =
-        |run: &DesignResult| run.consumers.values().map(|consumer| consumer.instances).sum();
-    cost(winner, loser, "consumer instances", count, INSTANCES, format::count)
+fn cost(kind: Cost, winner: &Scorecard, loser: &Scorecard) -> Option<Margin> {
+    let (pick, tolerance): (fn(&DesignResult) -> f64, _) = match kind {
+        Cost::Instances => (|run| run.consumers.values().map(|it| it.instances).sum(), INSTANCES),
+        Cost::Processor => (|run| run.broker.cpu_utilization, CPU),
+        Cost::Threads => (|run| run.broker.threads_needed, THREADS),
+        Cost::Destinations => (|run| run.broker.destinations, DESTINATIONS),
+    };
+    let more = difference(&loser.figure(pick), &winner.figure(pick), tolerance, loser.is_random)?;
+    Some(Margin::Cost(kind, more))
 }
 
-fn processor(winner: &Standing, loser: &Standing) -> Option<String> {
-    cost(
-        winner,
-        loser,
-        "of the broker's processor time",
-        |run| run.broker.cpu_utilization,
-        CPU,
-        format::percent,
-    )
-}
-
-fn threads(winner: &Standing, loser: &Standing) -> Option<String> {
-    cost(winner, loser, "threads", |run| run.broker.threads_needed, THREADS, format::count)
-}
-
-fn destinations(winner: &Standing, loser: &Standing) -> Option<String> {
-    cost(winner, loser, "destinations", |run| run.broker.destinations, DESTINATIONS, format::count)
-}
-
-fn cost(
-    winner: &Standing,
-    loser: &Standing,
-    what: &str,
-    pick: fn(&DesignResult) -> f64,
+fn difference(
+    larger: &Figure,
+    smaller: &Figure,
     tolerance: Tolerance,
-    show: fn(f64) -> String,
-) -> Option<String> {
-    let (less, more) = (winner.figure(pick), loser.figure(pick));
-    let aside = more.above(&less, tolerance, loser.is_random)?.aside(show);
-    let (more, less) = (show(more.value), show(less.value));
-    Some(format!(
-        "costs more and is no faster overall: it takes {more} {what}, against {less} for `{}`{aside}",
-        winner.name()
-    ))
+    is_random: bool,
+) -> Option<Difference> {
+    let gap = larger.above(smaller, tolerance, is_random)?;
+    Some(Difference { larger: larger.value, smaller: smaller.value, gap })
 }

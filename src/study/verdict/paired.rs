@@ -7,7 +7,8 @@ use crate::metrics::Estimate;
 const TRUSTED_WITHOUT_INTERVAL: f64 = 1.5;
 /// A tail can vary too wildly for an interval, and yet be this many times worse in every replication.
 const BEYOND_DOUBT: f64 = 2.0;
-/// Or that much worse overall, and worse in each of so many: chance does that once in 32 times.
+/// It also counts if it is that much worse overall, and worse in each of at least this many
+/// replications. Chance does that once in 32 times.
 const UNANIMOUS: usize = 5;
 
 /// A reported figure, and its value in each replication.
@@ -25,7 +26,7 @@ pub(super) struct Tolerance {
 }
 
 /// A difference that matters, and that chance does not explain.
-pub(super) enum Gap {
+pub(crate) enum Gap {
     /// One replication, or the same difference in all.
     Plain,
     /// The 95% interval of the difference.
@@ -60,22 +61,6 @@ impl Figure {
                     && self.value > BEYOND_DOUBT * other.value;
                 (is_unanimous || always(BEYOND_DOUBT))
                     .then_some(Gap::InEveryReplication(differences.len()))
-            }
-        }
-    }
-}
-
-impl Gap {
-    /// An aside to follow the two figures.
-    pub fn aside(&self, show: fn(f64) -> String) -> String {
-        match *self {
-            Self::Plain => String::new(),
-            Self::Between(low, high) if show(low) == show(high) => String::new(),
-            Self::Between(low, high) => {
-                format!(" (95% interval of the difference: {} to {})", show(low), show(high))
-            }
-            Self::InEveryReplication(count) => {
-                format!(" (larger in all {count} replications)")
             }
         }
     }

@@ -10,53 +10,54 @@ use crate::scenario::{Kind, Layout};
 use crate::selector::{Selector, Value};
 use crate::sim::Plan;
 
-pub(super) struct Stage<'a> {
+pub(super) struct Setup<'a> {
     pub name: &'a str,
     /// In the order in which they subscribe.
-    pub parties: Vec<Party<'a>>,
-    pub places: Vec<Place<'a>>,
+    pub groups: Vec<ConsumerGroup<'a>>,
+    pub destinations: Vec<Destination<'a>>,
     /// Those that send anything.
     pub sources: Vec<Source<'a>>,
     /// `None` for pasted selectors.
     pub plan: Option<&'a Plan<'a>>,
 }
 
-/// A consumer group.
-pub(super) struct Party<'a> {
+/// The instances of a consumer that have the same selector.
+pub(super) struct ConsumerGroup<'a> {
     pub consumer: &'a str,
-    pub group: &'a str,
+    pub name: &'a str,
     pub selector: Option<&'a Selector>,
-    pub life: Range<SimTime>,
+    pub lifetime: Range<SimTime>,
     pub is_exclusive: bool,
 }
 
-/// A destination.
-pub(super) struct Place<'a> {
+pub(super) struct Destination<'a> {
     pub name: &'a str,
     pub is_queue: bool,
-    /// Indices into the parties, in order.
+    /// Indices into the groups, in order.
     pub readers: Vec<usize>,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> Setup<'a> {
     pub fn of_design(plan: &'a Plan<'a>, sources: Vec<Source<'a>>) -> Self {
-        let (mut parties, mut first_party) = (Vec::new(), Vec::new());
+        let (mut groups, mut first_group) = (Vec::new(), Vec::new());
         for consumer in &plan.design.consumers {
             let has_instances = consumer.count > 0;
-            first_party.push(has_instances.then_some(parties.len()));
-            parties.extend(consumer.groups.iter().filter(|_| has_instances).map(|group| Party {
-                consumer: &consumer.name,
-                group: &group.name,
-                selector: group.selector.as_ref(),
-                life: consumer.start..consumer.stop,
-                is_exclusive: consumer.exclusive,
+            first_group.push(has_instances.then_some(groups.len()));
+            groups.extend(consumer.groups.iter().filter(|_| has_instances).map(|group| {
+                ConsumerGroup {
+                    consumer: &consumer.name,
+                    name: &group.name,
+                    selector: group.selector.as_ref(),
+                    lifetime: consumer.start..consumer.stop,
+                    is_exclusive: consumer.exclusive,
+                }
             }));
         }
-        let places = plan.topology.destinations.iter().map(|destination| {
+        let destinations = plan.topology.destinations.iter().map(|destination| {
             let readers = destination.readers.iter();
             let readers =
-                readers.filter_map(|reader| Some(first_party[reader.consumer]? + reader.group));
-            Place {
+                readers.filter_map(|reader| Some(first_group[reader.consumer]? + reader.group));
+            Destination {
                 name: &destination.name,
                 is_queue: destination.kind == Kind::Queue,
                 readers: readers.collect(),
@@ -64,8 +65,8 @@ impl<'a> Stage<'a> {
         });
         Self {
             name: &plan.design.name,
-            parties,
-            places: places.collect(),
+            groups,
+            destinations: destinations.collect(),
             sources,
             plan: Some(plan),
         }
@@ -73,18 +74,19 @@ impl<'a> Stage<'a> {
 
     /// One consumer for each selector, all on one queue.
     pub fn of_selectors(named: &'a [(String, Selector)], source: Source<'a>) -> Self {
-        let parties = named.iter().map(|(name, selector)| Party {
+        let groups = named.iter().map(|(name, selector)| ConsumerGroup {
             consumer: name,
-            group: name,
+            name,
             selector: Some(selector).filter(|selector| !selector.source().trim().is_empty()),
-            life: SimTime::START..SimTime::NEVER,
+            lifetime: SimTime::START..SimTime::NEVER,
             is_exclusive: false,
         });
-        let main = Place { name: "main", is_queue: true, readers: (0..named.len()).collect() };
+        let main =
+            Destination { name: "main", is_queue: true, readers: (0..named.len()).collect() };
         Self {
             name: "single",
-            parties: parties.collect(),
-            places: vec![main],
+            groups: groups.collect(),
+            destinations: vec![main],
             sources: vec![source],
             plan: None,
         }
@@ -94,8 +96,8 @@ impl<'a> Stage<'a> {
         self.plan.map_or(&Layout::Single, |plan| &plan.design.layout)
     }
 
-    /// Whether each party reads wherever the messages that it wants can go.
-    pub fn parties_follow_messages(&self) -> bool {
+    /// Whether each group reads wherever the messages that it wants can go.
+    pub fn groups_follow_messages(&self) -> bool {
         matches!(self.layout(), Layout::Single | Layout::Split { .. })
     }
 
@@ -107,10 +109,10 @@ impl<'a> Stage<'a> {
             .filter_map(|destination| Some((&*destination.name, destination.accepts.as_ref()?)))
     }
 
-    /// The rule of a place that holds one combination of a split.
-    pub fn combination(&self, place: usize) -> Option<&'a str> {
+    /// The rule of a destination that holds one combination of a split.
+    pub fn combination(&self, destination: usize) -> Option<&'a str> {
         let is_one = matches!(self.layout(), Layout::Split { buckets: None, .. });
-        self.plan?.topology.destinations[place].rule.as_deref().filter(|_| is_one)
+        self.plan?.topology.destinations[destination].rule.as_deref().filter(|_| is_one)
     }
 
     pub fn split_by(&self) -> impl Iterator<Item = &'a str> + use<'a> {
@@ -128,7 +130,7 @@ impl<'a> Stage<'a> {
     pub fn properties(&self) -> Vec<&'a str> {
         let mut mentions =
             IndexMap::<&str, usize>::from_iter(self.split_by().map(|name| (name, usize::MAX)));
-        let selectors = self.parties.iter().filter_map(|party| party.selector);
+        let selectors = self.groups.iter().filter_map(|group| group.selector);
         for name in selectors.flat_map(Selector::identifiers).chain(self.routed_by()) {
             let count = mentions.entry(name).or_default();
             *count = count.saturating_add(1);
@@ -142,15 +144,13 @@ impl<'a> Stage<'a> {
         workload.schema().slot(name).and_then(|slot| workload.distinct_values(slot, most))
     }
 
-    /// The names of the consumers of `parties`, each once.
-    pub fn consumers(&self, parties: &[usize]) -> Vec<String> {
-        self.by_consumer(parties)
-            .map(|groups| self.parties[groups[0]].consumer.to_owned())
-            .collect()
+    /// The names of the consumers of `groups`, each once.
+    pub fn consumers(&self, groups: &[usize]) -> Vec<String> {
+        self.by_consumer(groups).map(|groups| self.groups[groups[0]].consumer.to_owned()).collect()
     }
 
-    /// `parties`, in runs that belong to one consumer.
-    pub fn by_consumer<'p>(&self, parties: &'p [usize]) -> impl Iterator<Item = &'p [usize]> {
-        parties.chunk_by(|&a, &b| self.parties[a].consumer == self.parties[b].consumer)
+    /// `groups`, in runs that belong to one consumer.
+    pub fn by_consumer<'p>(&self, groups: &'p [usize]) -> impl Iterator<Item = &'p [usize]> {
+        groups.chunk_by(|&a, &b| self.groups[a].consumer == self.groups[b].consumer)
     }
 }

@@ -3,16 +3,6 @@
 use indexmap::IndexSet;
 use serde_json::Value as Json;
 
-use crate::format;
-use crate::live::Performance;
-
-pub(super) const LIMITS: [&str; 2] = [
-    "STOMP cannot set page size, memory and store limits, the sweep, priority order, pending limits or threads. \
-     The broker ran with its own, and the prediction with the scenario's.",
-    "STOMP cannot see the broker's threads, processor time, selector evaluations, context switches, memory, store \
-     or dead-letter queue, nor how long a producer was blocked. These, diagnoses and times to drain are left out.",
-];
-
 /// Paths into a design's result. `*` is any name.
 const NEVER_SEEN: [&str; 14] = [
     "broker.threads",
@@ -34,27 +24,14 @@ const NEVER_SEEN: [&str; 14] = [
 /// These depend on when the broker let go of each message.
 const OF_DEPTH: [&str; 3] = ["depth.*", "consumers.*.depth.*", "destinations.*.depth.*"];
 
-pub(super) struct Sight {
-    vanished: u64,
+pub(crate) struct Visibility {
+    /// Messages that the broker removed without any client seeing it.
+    pub vanished: u64,
 }
 
-impl Sight {
-    pub fn of(performance: &Performance) -> Self {
-        Self { vanished: performance.vanished }
-    }
-
+impl Visibility {
     pub fn has_depth(&self) -> bool {
         self.vanished == 0
-    }
-
-    pub fn note(&self, design: &str) -> Option<String> {
-        (!self.has_depth()).then(|| {
-            format!(
-                "In {design} the broker removed {} unseen, so depth is left out. A message counts as expired \
-                 once its time is up, where the prediction counts it only when the broker notices.",
-                format::counted(self.vanished as usize, "message")
-            )
-        })
     }
 
     pub fn sees(&self, path: &[impl AsRef<str>]) -> bool {

@@ -1,7 +1,10 @@
 //! A measurement beside its prediction.
 
+mod worded;
+
 use std::path::Path;
 
+pub(crate) use self::worded::Measurement;
 use super::chart::palette::{self, Colour};
 use super::chart::{Axis, Chart, Fonts, Key, Line, Lines, Panel, Scale, Stroke, Unit};
 use super::csv::{Csv, Field};
@@ -12,7 +15,7 @@ use super::run::{over_buckets, tail};
 use crate::Result;
 use crate::format;
 use crate::metrics::{DesignResult, RunResult};
-use crate::study::measure::{Figure, Measurement, Trial};
+use crate::study::measure::{Figure, Trial};
 
 const CHARTS: [&str; 3] = ["measured-depth", "measured-rate", "measured-latency"];
 const FILES: [&str; 3] = ["measurement.json", "comparison.csv", "summary.md"];
@@ -175,8 +178,10 @@ fn charts(measurement: &Measurement) -> [Chart; 3] {
     };
     let mut depths =
         overlays(measurement, |design| timeline(design, &design.detail.series.depth_mean));
-    for (panel, _) in
-        depths.iter_mut().zip(&measurement.trials).filter(|(_, trial)| !trial.has_depth())
+    for (panel, _) in depths
+        .iter_mut()
+        .zip(&measurement.trials)
+        .filter(|(_, trial)| !trial.visibility.has_depth())
     {
         panel.lines.remove(0);
         panel.title += " (not measured)";

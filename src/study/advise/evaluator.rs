@@ -3,13 +3,14 @@
 use rustc_hash::FxHashMap;
 
 use super::candidate::Candidate;
+use super::findings::Shortcoming;
 use super::layouts::Layout;
 use super::requirements::{Failure, Requirements};
 use crate::engine::Seed;
 use crate::metrics::DesignResult;
 use crate::scenario::{Costs, Design, Scenario, Source};
 use crate::sim::Plan;
-use crate::study::{Progress, run_planned};
+use crate::study::{DesignFindings, Progress, run_planned};
 use crate::workload::TraceCache;
 use crate::{ErrorKind, Result};
 
@@ -18,8 +19,8 @@ const LEAST_FRESH_REPLICATIONS: u32 = 10;
 /// The length of a search is not known beforehand, so the progress bar is kept this many runs ahead.
 const RUNS_AHEAD: u64 = 20;
 
-/// What the labs of all layouts share.
-pub(super) struct Bench<'a> {
+/// What the evaluators of all layouts share.
+pub(super) struct Shared<'a> {
     pub requirements: Requirements,
     pub traces: &'a TraceCache,
     pub progress: &'a Progress,
@@ -96,9 +97,9 @@ fn scale_costs(costs: &mut Costs, factor: f64) {
     }
 }
 
-pub(super) struct Lab<'a> {
+pub(super) struct Evaluator<'a> {
     pub layout: &'a Layout,
-    pub bench: &'a Bench<'a>,
+    pub shared: &'a Shared<'a>,
     /// A candidate has to pass on this many sets of seeds.
     pub seed_sets: u32,
     /// Runs left for the search. Without any, a candidate that is not yet known fails.
@@ -110,11 +111,11 @@ pub(super) struct Lab<'a> {
     known: FxHashMap<(Candidate, u32), Option<Failure>>,
 }
 
-impl<'a> Lab<'a> {
-    pub fn new(layout: &'a Layout, bench: &'a Bench<'a>, allowance: u32) -> Self {
+impl<'a> Evaluator<'a> {
+    pub fn new(layout: &'a Layout, shared: &'a Shared<'a>, allowance: u32) -> Self {
         Self {
             layout,
-            bench,
+            shared,
             seed_sets: 1,
             allowance,
             was_cut_short: false,
@@ -166,7 +167,7 @@ impl<'a> Lab<'a> {
         conditions: Conditions,
     ) -> Result<Option<Failure>> {
         if let overload @ Some(_) =
-            self.bench.requirements.overload(&candidate.counts, conditions.traffic)
+            self.shared.requirements.overload(&candidate.counts, conditions.traffic)
         {
             return Ok(overload);
         }
@@ -174,7 +175,7 @@ impl<'a> Lab<'a> {
             Ok((_, failure)) => Ok(failure),
             // The input has been checked, so this candidate ran into one of the scenario's limits.
             Err(error) if error.kind() == ErrorKind::BadInput => {
-                Ok(Some(Failure::outright(format!("cannot be simulated: {}", error.message()))))
+                Ok(Some(Failure::outright(Shortcoming::CannotBeSimulated(error))))
             }
             Err(error) => Err(error),
         }
@@ -184,17 +185,18 @@ impl<'a> Lab<'a> {
         &mut self,
         candidate: &Candidate,
         conditions: Conditions,
-    ) -> Result<(DesignResult, Option<Failure>)> {
+    ) -> Result<((DesignResult, DesignFindings), Option<Failure>)> {
         let (scenario, progress) =
-            (conditions.scenario(self.layout, candidate), self.bench.progress);
-        let plans = [Plan::new(&scenario, &scenario.designs[0], self.bench.traces)?];
+            (conditions.scenario(self.layout, candidate), self.shared.progress);
+        let plans = [Plan::new(&scenario, &scenario.designs[0], self.shared.traces)?];
         let (done, expected) = progress.steps();
         if 10 * done >= 9 * expected {
             progress.expect(RUNS_AHEAD * scenario.simulations());
         }
         self.runs += 1;
-        let result = run_planned(&scenario, &plans, progress)?.designs.remove(0);
-        let failure = self.bench.requirements.judge(&plans[0], &result);
-        Ok((result, failure))
+        let mut run = run_planned(&scenario, &plans, progress)?;
+        let (result, findings) = (run.result.designs.remove(0), run.findings.designs.remove(0));
+        let failure = self.shared.requirements.judge(&plans[0], &result, &findings.misses);
+        Ok(((result, findings), failure))
     }
 }

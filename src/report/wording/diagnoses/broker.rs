@@ -1,0 +1,190 @@
+//! Problems of the broker itself: processor time, memory, the store and threads.
+
+use super::describe::{Describe, Description, Keys, consumer_key, listed, producer_key};
+use crate::format::{bytes, count, counted, millis, percent};
+use crate::metrics::CpuByCause;
+use crate::order::Order;
+use crate::sim::Shortage;
+use crate::study::diagnose::{
+    BrokerSaturated, LimitReached, ProducerBlocked, Resource, ThreadLimit,
+};
+
+impl Describe for BrokerSaturated {
+    const TITLE: &'static str = "Broker saturated";
+
+    fn describe(&self, keys: Keys) -> Description {
+        let (what, remedy) = saturation(&self.resource);
+        let mut summary = format!("{what} for {} of the run.", percent(self.share_of_run));
+        let uses = processor_uses(&self.cpu_ms, keys);
+        if !uses.is_empty() {
+            let shares =
+                uses.iter().map(|(name, share, _)| format!("{name} ({})", percent(*share)));
+            summary += &format!(" Processor time went on {}.", listed(shares.take(3)));
+        }
+        let for_largest_use = uses.into_iter().next().and_then(|(.., remedy)| remedy);
+        Description {
+            summary,
+            remedies: [remedy].into_iter().chain(for_largest_use).collect(),
+            destination: match &self.resource {
+                Resource::Worker { destination } => Some(destination.clone()),
+                _ => None,
+            },
+            consumer: None,
+            figures: vec![
+                ("share_of_run", self.share_of_run),
+                ("cpu_utilization", self.cpu_utilization),
+            ],
+        }
+    }
+}
+
+/// What happened, and its remedy.
+fn saturation(resource: &Resource) -> (String, String) {
+    match resource {
+        Resource::Cores(cores) => (
+            format!("The broker's {} had no time to spare", counted(*cores as usize, "core")),
+            "Raise `broker.cores`.".into(),
+        ),
+        Resource::Worker { destination } => (
+            format!("The one worker of `{destination}` was never idle"),
+            "A destination's dispatch is serial, so more cores will not help: spread the load \
+             with `layout = \"split\"` and `buckets`."
+                .into(),
+        ),
+        Resource::Receiver { producer } => (
+            format!("The thread that receives from `{producer}` was never idle"),
+            format!("Send over more connections: `{}`.", producer_key(producer, "connections")),
+        ),
+        Resource::Disk { producer } => (
+            format!("`{producer}` fell behind, as each persistent send waits for the disk,"),
+            format!(
+                "Send over more connections, which share each write: `{}`. Or use a faster disk: \
+                 `broker.disk_write`.",
+                producer_key(producer, "connections")
+            ),
+        ),
+        Resource::AckReader { consumer } => (
+            format!("The thread that reads acknowledgements from `{consumer}` was never idle"),
+            format!("Spread them over more instances: `{}`.", consumer_key(consumer, "count")),
+        ),
+    }
+}
+
+/// Each use of the processor with its share and its remedy, largest first.
+fn processor_uses(cpu: &CpuByCause, keys: Keys) -> Vec<(&'static str, f64, Option<String>)> {
+    let mut route =
+        "Route instead of selecting (`layout = \"split\"` or `\"per-consumer\"`)".to_owned();
+    if keys.broker_has("page_size") {
+        route += &format!(", or scan less with a smaller {}", keys.broker("page_size"));
+    }
+    let wake_fewer = "Wake fewer threads: fewer destinations (`buckets`), a fixed pool \
+                      (`broker.threads`), or a larger `prefetch`.";
+    let keep_open = "Keep one reply consumer open for each client: `replies = \"per-client\"`.";
+    let mut uses = vec![
+        ("selector evaluations", cpu.selector, Some(route + ".")),
+        ("context switches", cpu.context_switch, Some(wake_fewer.into())),
+        ("receiving", cpu.receive, None),
+        ("unpacking properties", cpu.parse, None),
+        ("dispatching", cpu.dispatch, None),
+        ("acknowledgements", cpu.ack, None),
+        ("persistence", cpu.persist, None),
+        ("opening and closing consumers", cpu.lifecycle, Some(keep_open.into())),
+    ];
+    let total: f64 = uses.iter().map(|&(_, time, _)| time).sum();
+    uses.retain(|&(_, time, _)| time > 0.0);
+    uses.iter_mut().for_each(|(_, time, _)| *time /= total);
+    uses.order_by(|a, b| b.1.total_cmp(&a.1));
+    uses
+}
+
+impl Describe for ProducerBlocked {
+    const TITLE: &'static str = "Producer blocked";
+
+    fn describe(&self, keys: Keys) -> Description {
+        let Self { ref producer, blocked_ms, unsent, ref limit } = *self;
+        let mut summary = format!("`{producer}` was blocked for {}", millis(blocked_ms));
+        if unsent > 0.0 {
+            summary += &format!(", and ends with {} messages unsent", count(unsent));
+        }
+        Description {
+            summary: format!("{summary}: {}.", limit_reached(limit)),
+            remedies: remedies_for_limit(limit, keys),
+            destination: Some(limit.destination.clone()),
+            consumer: None,
+            figures: vec![("blocked_ms", blocked_ms), ("unsent", unsent)],
+        }
+    }
+}
+
+pub(super) fn limit_reached(limit: &LimitReached) -> String {
+    let holders = listed(limit.holders.iter().map(|(holder, held)| match holder {
+        Some(name) => format!("`{name}` ({})", bytes(*held as f64)),
+        None => format!("the dead-letter queue ({})", bytes(*held as f64)),
+    }));
+    let shared =
+        |what| format!("the {what} that all destinations share was full, held by {holders}");
+    match limit.shortage {
+        Shortage::MemoryLimit => format!("`{}` reached its memory limit", limit.destination),
+        Shortage::TotalMemory => shared("memory"),
+        Shortage::StoreLimit => shared("store"),
+    }
+}
+
+pub(super) fn remedies_for_limit(limit: &LimitReached, keys: Keys) -> Vec<String> {
+    let memory_limit = keys.broker("memory_limit");
+    let mut remedies = match limit.shortage {
+        Shortage::MemoryLimit => {
+            let spool = keys.broker_set_to("when_full", "spool");
+            return vec![
+                format!("Spool the backlog to disk: {spool}, or raise {memory_limit}."),
+                "Either only buys time, unless the consumers keep up.".into(),
+            ];
+        }
+        Shortage::TotalMemory => vec![
+            format!(
+                "Give each destination a {memory_limit}, so that together they stay under the total."
+            ),
+            format!("Raise {}.", keys.broker("total_memory")),
+        ],
+        Shortage::StoreLimit => vec![format!(
+            "Raise {}, or keep the backlogs that fill it smaller.",
+            keys.broker("store_limit")
+        )],
+    };
+    if limit.holders.iter().any(|(holder, _)| holder.is_none()) {
+        let discard = format!(
+            "Keep expired messages out of the dead-letter queue: {}; and read what is in it.",
+            keys.broker_set_to("expired", "discard")
+        );
+        remedies.insert(0, discard);
+    }
+    remedies
+}
+
+impl Describe for ThreadLimit {
+    const TITLE: &'static str = "Thread limit reached";
+
+    fn describe(&self, keys: Keys) -> Description {
+        let Self { needed, allowed, without_worker } = *self;
+        let mut summary = format!(
+            "The design needs {} threads and the broker can have {}",
+            count(needed),
+            count(allowed)
+        );
+        if without_worker > 0.0 {
+            let stopped = count(without_worker);
+            summary += &format!(", so {stopped} destinations get no worker and never dispatch");
+        }
+        Description {
+            summary: summary + ".",
+            remedies: vec![
+                format!("Share a pool: {}.", keys.broker_set_to("threads", "pooled")),
+                "Use fewer destinations (`buckets`), or raise `broker.max_threads` (the limit of \
+                 the container or of `ulimit -u`)."
+                    .into(),
+            ],
+            figures: vec![("threads_needed", needed), ("without_worker", without_worker)],
+            ..Description::default()
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! What the wording of every diagnosis is made with.
+
+use crate::broker::QueueModel;
+use crate::format;
+use crate::scenario::key_path;
+
+pub(super) trait Describe {
+    const TITLE: &'static str;
+
+    fn describe(&self, keys: Keys) -> Description;
+}
+
+#[derive(Default)]
+pub(super) struct Description {
+    pub summary: String,
+    pub remedies: Vec<String>,
+    pub destination: Option<String>,
+    pub consumer: Option<String>,
+    /// The numbers in the summary, under their names in the JSON.
+    pub figures: Vec<(&'static str, f64)>,
+}
+
+/// Writes scenario keys, each followed by what one broker calls it.
+#[derive(Clone, Copy)]
+pub(super) struct Keys(pub &'static dyn QueueModel);
+
+impl Keys {
+    /// `` `broker.page_size` (maxPageSize) ``.
+    pub fn broker(self, key: &str) -> String {
+        format!("`broker.{key}`{}", self.own_name(key))
+    }
+
+    /// `` `broker.threads = "pooled"` (dedicatedTaskRunner="false") ``.
+    pub fn broker_set_to(self, key: &str, value: &str) -> String {
+        format!("`broker.{key} = \"{value}\"`{}", self.own_name(&format!("{key}={value}")))
+    }
+
+    /// ` (maxPageSize)`, or nothing where the broker has no such setting.
+    pub fn own_name(self, key: &str) -> String {
+        self.0.setting_name(key).map(|name| format!(" ({name})")).unwrap_or_default()
+    }
+
+    pub fn broker_has(self, key: &str) -> bool {
+        self.0.setting_name(key).is_some()
+    }
+}
+
+pub(super) fn consumer_key(name: &str, key: &str) -> String {
+    key_path::join(["consumer", name, key])
+}
+
+pub(super) fn producer_key(name: &str, key: &str) -> String {
+    key_path::join(["producer", name, key])
+}
+
+/// `a, b and c`, or `a, b, c and 5 more`.
+pub(super) fn listed(items: impl IntoIterator<Item = String>) -> String {
+    const SHOWN: usize = 4;
+    format::listed(items, SHOWN)
+}

@@ -1,0 +1,132 @@
+//! Problems of a queue: a page window that is full of the wrong messages, and zombies.
+
+use super::describe::{Describe, Description, Keys, consumer_key, listed};
+use crate::format::{count, joined, percent};
+use crate::study::diagnose::{Occupant, WindowBlocked, ZombieCause, Zombies};
+
+const PRIVATE_REPLIES: &str =
+    "Give each client a reply queue of its own: `replies = \"per-client\"`.";
+const TAKE_ZOMBIES: &str =
+    "Add a consumer whose selector takes exactly the zombies: `brokersim check` prints it.";
+
+fn expire_replies(keys: Keys) -> String {
+    format!(
+        "Let late replies expire: set `reply.ttl`, and a short {}. Late replies a second, times \
+         the sum of the two, must stay under the page size.",
+        keys.broker("expiry_period")
+    )
+}
+
+fn expire_zombies(keys: Keys) -> String {
+    format!(
+        "Let them expire: set the producer's `ttl`, and a short {}, since only the sweep removes \
+         them.",
+        keys.broker("expiry_period")
+    )
+}
+
+impl Describe for WindowBlocked {
+    const TITLE: &'static str = "Page window blocked";
+
+    fn describe(&self, keys: Keys) -> Description {
+        let Self { share_of_run, waiting, window, .. } = *self;
+        let starved = self.starved.iter().map(|consumer| match consumer {
+            Some(name) => format!("`{name}`"),
+            None => "requesters".into(),
+        });
+        let occupants = self.occupants.iter().map(|(occupant, share)| {
+            let whose = match occupant {
+                Occupant::Consumer { name, .. } => format!("messages for `{name}`"),
+                Occupant::LateReplies => "late replies that nobody waits for".into(),
+                Occupant::Zombies => "zombies that no selector wants".into(),
+            };
+            format!("{whose} ({})", percent(*share))
+        });
+        let obstacle = if self.occupants.is_empty() {
+            "were on disk, with no memory to load them".into()
+        } else {
+            let (window, occupants) = (count(window), listed(occupants));
+            format!("waited behind a full window of {window}, taken up by {occupants}")
+        };
+        Description {
+            summary: format!(
+                "On `{}`, {} sat idle for {} of the run while up to {} messages for them \
+                 {obstacle}.",
+                self.destination,
+                listed(starved),
+                percent(share_of_run),
+                count(waiting),
+            ),
+            remedies: remedies_for_block(self, keys),
+            destination: Some(self.destination.clone()),
+            consumer: self.worst_hit.clone(),
+            figures: vec![("share_of_run", share_of_run), ("waiting", waiting), ("window", window)],
+        }
+    }
+}
+
+fn remedies_for_block(blocked: &WindowBlocked, keys: Keys) -> Vec<String> {
+    let limit = joined(&Vec::from_iter(blocked.limited_by.iter().map(|it| keys.broker(it))), "or");
+    let postpones =
+        format!("Raising {limit} only postpones the stall, and makes every scan cost more.");
+    match blocked.occupants.first().map(|(largest, _)| largest) {
+        None => vec![format!("Raise {limit}, or limit the queues that hold the memory.")],
+        Some(Occupant::LateReplies) => {
+            vec![PRIVATE_REPLIES.into(), expire_replies(keys), postpones]
+        }
+        Some(Occupant::Zombies) => vec![TAKE_ZOMBIES.into(), expire_zombies(keys), postpones],
+        Some(Occupant::Consumer { name, peak_backlog, has_outages }) => vec![
+            format!("Give `{name}` a queue of its own: `layout = \"per-consumer\"`."),
+            format!(
+                "Raise {limit} to hold the backlog of `{name}`, which reached {} messages. Every \
+                 scan then costs more.",
+                count(*peak_backlog)
+            ),
+            if *has_outages {
+                format!("Keep that backlog small, with shorter outages of `{name}`.")
+            } else {
+                format!(
+                    "Keep that backlog out of the window, with more instances (`{}`), or by moving \
+                     it into their buffers (`{}`).",
+                    consumer_key(name, "count"),
+                    consumer_key(name, "prefetch")
+                )
+            },
+        ],
+    }
+}
+
+impl Describe for Zombies {
+    const TITLE: &'static str = "Zombie messages";
+
+    fn describe(&self, keys: Keys) -> Description {
+        let (what, remedy) = match self.cause {
+            ZombieCause::LateReply => ("replies that came after their timeout", PRIVATE_REPLIES),
+            ZombieCause::NoConsumer => (
+                "messages that nobody reads",
+                "Add a consumer for this queue, or stop sending to it.",
+            ),
+            ZombieCause::NoSelector => ("messages that no selector wants", TAKE_ZOMBIES),
+        };
+        let expire = match self.cause {
+            _ if self.some_expire => format!(
+                "They do expire, so a shorter time to live or {} leaves fewer waiting.",
+                keys.broker("expiry_period")
+            ),
+            ZombieCause::LateReply => expire_replies(keys),
+            _ => expire_zombies(keys),
+        };
+        Description {
+            summary: format!(
+                "`{}` is left with {} {what}: {} of all that entered it.",
+                self.destination,
+                count(self.count),
+                percent(self.share)
+            ),
+            remedies: vec![remedy.into(), expire],
+            destination: Some(self.destination.clone()),
+            consumer: None,
+            figures: vec![("zombies", self.count), ("share", self.share)],
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Writes the findings of a run or a sweep into its result, as sentences.
+
+pub(super) mod diagnoses;
+pub(super) mod metric;
+pub(super) mod objectives;
+pub(super) mod verdict;
+
+use crate::metrics::{DesignResult, RunResult, Verdict};
+use crate::study::sweep::Swept;
+use crate::study::sweep::result::SweepResult;
+use crate::study::{DesignFindings, Run, RunFindings};
+
+pub(crate) fn run(Run { mut result, findings }: Run) -> RunResult {
+    comparison(&mut result.designs, &mut result.verdict, &findings);
+    result
+}
+
+pub(crate) fn sweep(Swept { mut result, points, reasons }: Swept) -> SweepResult {
+    for (point, findings) in result.points.iter_mut().zip(points) {
+        comparison(&mut point.designs, &mut point.verdict, &findings);
+    }
+    for (choice, reasons) in result.best.iter_mut().zip(reasons) {
+        choice.reasons = reasons.iter().map(verdict::reason).collect();
+    }
+    result
+}
+
+fn comparison(designs: &mut [DesignResult], verdict: &mut Verdict, findings: &RunFindings) {
+    for (result, findings) in designs.iter_mut().zip(&findings.designs) {
+        design(result, findings);
+    }
+    verdict.reasons = findings.verdict.iter().map(verdict::reason).collect();
+}
+
+pub(super) fn design(result: &mut DesignResult, findings: &DesignFindings) {
+    let missed = result.objectives.iter_mut().filter(|objective| !objective.met);
+    for (objective, miss) in missed.zip(&findings.misses) {
+        objective.note = objectives::note(miss);
+    }
+    result.diagnoses =
+        findings.diagnoses.iter().map(|it| diagnoses::diagnosis(it, findings.broker)).collect();
+}

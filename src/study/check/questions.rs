@@ -1,0 +1,31 @@
+//! Asks every question about one setup.
+
+use super::finding::Finding;
+use super::remedies::Remedies;
+use super::setup::Setup;
+use super::solver::Solver;
+use super::{dead, dialects, overlaps, properties, zombies};
+use crate::Result;
+use crate::order::Order;
+
+/// The findings, the most serious first. `work` limits the exact reasoning on each question.
+pub(super) fn ask_all(setup: &Setup, work: usize) -> Result<Vec<Finding>> {
+    let types = properties::types(setup, setup.properties());
+    let (rereadings, mut findings) = dialects::reread(setup);
+    findings.extend(properties::faults(setup, &types));
+
+    let own = setup.groups.iter().map(|group| group.selector);
+    let selectors = own.chain(rereadings.iter().map(|again| Some(&again.selector))).collect();
+    let mut solver = Solver::new(setup, selectors, work);
+    let need_remedies = [solver.ask(zombies::zombies)?, solver.ask(overlaps::overlaps)?];
+    findings.extend(solver.ask(zombies::shut_out)?);
+    findings.extend(solver.ask(zombies::unrouted)?);
+    findings.extend(solver.ask(dead::dead)?);
+    findings.extend(solver.ask(|query| dialects::differences(query, &rereadings))?);
+    let mut remedies = Remedies::new(&mut solver, &types);
+    for (destination, finding) in need_remedies.into_iter().flatten() {
+        findings.push(remedies.add_to(finding, destination));
+    }
+    findings.order_by_key(|finding| finding.issue.rank());
+    Ok(findings)
+}
