@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::args::{Changes, Jobs, Printing, Saving};
 use super::broker::{self, Broker};
 use super::{Status, output, progress};
-use crate::live::{Bounds, Endpoint, Script};
+use crate::live::{Bounds, Endpoint, Plan};
 use crate::report::measure::Output;
 use crate::scenario::Scenario;
 use crate::study::{self, measure};
@@ -76,18 +76,18 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let folder = out.as_ref().map(|path| Output::open(path, *png)).transpose()?;
     let bounds = arguments.limits.bounds(&scenario, &endpoint).map_err(in_file)?;
     let plans = study::plan_designs(&scenario, &TraceCache::default()).map_err(in_file)?;
-    let scripts = measure::scripts(&scenario, &plans, &bounds).map_err(in_file)?;
+    let live_plans = measure::live_plans(&scenario, &plans, &bounds).map_err(in_file)?;
     let quiet = arguments.printing.quiet;
     if arguments.dry_run {
-        return output::line(announcement(&scripts, &endpoint)).map(|()| Status::Done);
+        return output::line(announcement(&live_plans, &endpoint)).map(|()| Status::Done);
     } else if !quiet {
-        output::tell(format_args!("{}\n", announcement(&scripts, &endpoint)));
+        output::tell(format_args!("{}\n", announcement(&live_plans, &endpoint)));
     }
     let progress = broker::interruptible()?;
     let comparison = progress::while_showing(&progress, quiet, || {
         arguments
             .jobs
-            .install(|| measure::measure(&scenario, &plans, &scripts, &endpoint, &progress))
+            .install(|| measure::measure(&scenario, &plans, &live_plans, &endpoint, &progress))
     })?;
     let measurement = report::measure::Measurement::new(comparison, &endpoint.to_string());
     if arguments.printing.json {
@@ -127,17 +127,17 @@ impl Limits {
     }
 }
 
-fn announcement(scripts: &[Script], endpoint: &Endpoint) -> String {
-    let line = |script: &Script| {
+fn announcement(live_plans: &[Plan], endpoint: &Endpoint) -> String {
+    let line = |plan: &Plan| {
         format!(
             "\n  {}: {}, up to {} ({}) on {}, under {}",
-            visible(&script.design.name),
-            format::millis(script.duration.as_millis_f64()),
-            format::counted(script.messages as usize, "message"),
-            format::bytes(script.bytes as f64),
-            format::counted(script.connections as usize, "connection"),
-            script.prefix()
+            visible(&plan.design.name),
+            format::millis(plan.duration.as_millis_f64()),
+            format::counted(plan.messages as usize, "message"),
+            format::bytes(plan.bytes as f64),
+            format::counted(plan.connections as usize, "connection"),
+            plan.prefix()
         )
     };
-    format!("To send to {endpoint}:{}", scripts.iter().map(line).collect::<String>())
+    format!("To send to {endpoint}:{}", live_plans.iter().map(line).collect::<String>())
 }

@@ -1,16 +1,17 @@
-//! A design played in real time on a real broker, over STOMP.
+//! A design played in real time on a real broker.
 //!
-//! A [`Script`] works out what will be sent. The `player` sends it, and enters all that it sees in
-//! a `ledger`, from which `reckoning` makes the figures.
+//! A [`Plan`] works out what will be sent. The `driver` sends it through a `client`, and all that
+//! happens is entered in a `log`, from which `aggregation` makes the figures.
 
-mod ledger;
+mod aggregation;
+mod client;
+mod driver;
+mod log;
 mod names;
-mod player;
-mod reckoning;
-mod script;
+mod plan;
+mod run;
 mod stomp;
-mod wire;
 
-pub(crate) use player::{Audience, Performance, play};
-pub(crate) use script::{Bounds, Script};
+pub(crate) use driver::{Measurement, play};
+pub(crate) use plan::{Bounds, Plan};
 pub(crate) use stomp::Endpoint;

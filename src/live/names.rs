@@ -2,8 +2,6 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use crate::scenario::Kind;
-
 /// The header that tells our messages from all others, and from one another.
 pub(super) const ID_HEADER: &str = "brokersim_id";
 const LONGEST_LABEL: usize = 40;
@@ -23,17 +21,12 @@ impl Names {
         format!("brokersim.{}", self.run)
     }
 
-    /// `place` makes it unique. `name` is for people and policies, less what a broker would
+    /// `number` makes it unique. `name` is for people and policies, less what a broker would
     /// take for a wildcard, a list or an option.
-    pub fn destination(&self, kind: Kind, place: usize, name: &str) -> String {
+    pub fn destination(&self, number: usize, name: &str) -> String {
         let harmless = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
         let label: String = name.chars().map(harmless).take(LONGEST_LABEL).collect();
-        let kind = kind.noun();
-        format!("/{kind}/{}.{place}.{label}", self.prefix())
-    }
-
-    pub fn temporary_queue(&self, request: usize) -> String {
-        format!("/temp-queue/{}.{request}", self.prefix())
+        format!("{}.{number}.{label}", self.prefix())
     }
 
     /// For a message, a request, a client or a durable subscription.
@@ -59,8 +52,8 @@ mod tests {
     #[test]
     fn no_name_leaves_the_prefix_or_matches_another() {
         let names = Names { run: "7".into() };
-        let name = names.destination(Kind::Queue, 3, "a.>,/queue/*?x=1\r\n年");
-        assert_eq!(name, "/queue/brokersim.7.3.a____queue___x_1___");
+        let name = names.destination(3, "a.>,/queue/*?x=1\r\n年");
+        assert_eq!(name, "brokersim.7.3.a____queue___x_1___");
         assert_ne!(Names::unique().prefix(), Names::unique().prefix());
         assert_eq!(["7-12", "77-12", "8-12"].map(|id| names.number(id)), [Some(12), None, None]);
     }

@@ -1,288 +1,242 @@
-//! Any number of connections to one broker, served by one thread.
-//!
-//! The first connection asks for a receipt several times a second. A broker may hold a producer
-//! back for as long as it likes, so only silence there means that it has stalled.
+//! Turns the driver's requests into frames, and the broker's frames into events.
 
-use std::collections::{BTreeSet, VecDeque};
-use std::io::ErrorKind;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use mio::{Events, Interest, Poll, Token};
-
-use super::decoder::Fault;
+use super::connections::Connections;
 use super::endpoint::Endpoint;
 use super::frame::Frame;
-use super::link::{Link, Socket, Trouble};
-use crate::{Error, Result};
+use super::session::StompSession;
+use super::subscriptions::{Purpose, Subscriptions, address, subscribe};
+use crate::Result;
+use crate::engine::SimTime;
+use crate::live::client::{self, ConnectionId, Event, Inbox};
+use crate::live::log::Answer;
+use crate::live::names::ID_HEADER;
+use crate::live::run::{Run, span};
+use crate::scenario::Replies;
 
-const PING: &str = "ping";
-const PING_PERIOD: Duration = Duration::from_millis(200);
-/// The system counts a wait for sockets in these, so shorter waits are naps.
-const POLL_STEP: Duration = Duration::from_millis(1);
-const NAP: Duration = Duration::from_micros(50);
+const MOST_UNWRITTEN_BYTES: usize = 1 << 20;
+/// What ActiveMQ calls another connection's temporary queue.
+const REMOTE_TEMPORARY: &str = "/remote-temp-queue/";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct LinkId(usize);
-
-pub(crate) struct Client<'a> {
-    endpoint: &'a Endpoint,
-    poll: Poll,
-    events: Events,
-    /// `None` once closed.
-    links: Vec<Option<Link>>,
-    readable: BTreeSet<LinkId>,
-    writable: BTreeSet<LinkId>,
-    buffer: Vec<u8>,
-    inbox: VecDeque<(LinkId, Frame)>,
-    /// What ended a connection. It is told after the frames that came before it.
-    broken: VecDeque<Error>,
-    ping: Ping,
-    round_trip: Option<Duration>,
-    /// Time spent waiting for the broker or the clock.
-    pub idle: Duration,
-    /// The broker's name and version, if it gives them.
-    pub server: Option<String>,
+pub(in crate::live) struct Client<'a> {
+    pub(super) connections: Connections<'a>,
+    pub(super) subscriptions: Subscriptions,
+    /// For each consumer instance.
+    pub(super) sessions: Vec<StompSession>,
+    /// The connection that the clean-up uses.
+    pub(super) spare: ConnectionId,
 }
 
-enum Ping {
-    NotYet,
-    Due(Instant),
-    Sent(Instant),
+/// A message as a subscription got it.
+pub(super) struct Delivery {
+    pub entry: usize,
+    pub received: SimTime,
+    pub reply_to: Option<String>,
+    connection: ConnectionId,
+    ack: String,
+}
+
+impl Delivery {
+    /// `None` for a message that is not ours, which is left unacknowledged.
+    pub fn of(run: &mut Run, from: ConnectionId, purpose: Purpose, frame: &Frame) -> Option<Self> {
+        let (transfer, now) = (run.transfer_named(frame.header(ID_HEADER)?)?, run.now());
+        let subscription = if let Purpose::Consumer(index) = purpose { Some(index) } else { None };
+        Some(Self {
+            entry: run.delivered(transfer, subscription, now)?,
+            received: now,
+            reply_to: frame.header("reply-to").map(str::to_owned),
+            connection: from,
+            ack: frame.header("ack")?.to_owned(),
+        })
+    }
+
+    pub fn acknowledge(&self, connections: &mut Connections) {
+        connections.send(self.connection, &Frame::new("ACK").with("id", &self.ack));
+    }
 }
 
 impl<'a> Client<'a> {
-    const WATCHDOG: LinkId = LinkId(0);
-
     pub fn connect(endpoint: &'a Endpoint) -> Result<Self> {
-        let mut client = Self {
-            endpoint,
-            poll: Poll::new().map_err(cannot_wait)?,
-            events: Events::with_capacity(1024),
-            links: Vec::new(),
-            readable: BTreeSet::new(),
-            writable: BTreeSet::new(),
-            buffer: vec![0; 1 << 16],
-            inbox: VecDeque::new(),
-            broken: VecDeque::new(),
-            ping: Ping::NotYet,
-            round_trip: None,
-            idle: Duration::ZERO,
-            server: None,
+        let mut connections = Connections::new(endpoint)?;
+        let spare = connections.open(None)?;
+        Ok(Self { connections, subscriptions: Subscriptions::default(), sessions: vec![], spare })
+    }
+
+    fn on_message(
+        &mut self,
+        run: &mut Run,
+        from: ConnectionId,
+        frame: &Frame,
+    ) -> Result<Option<Event>> {
+        let Some(purpose) = self.subscriptions.purpose_of(frame) else { return Ok(None) };
+        let Some(delivery) = Delivery::of(run, from, purpose, frame) else { return Ok(None) };
+        let Purpose::Consumer(subscription) = purpose else {
+            delivery.acknowledge(&mut self.connections);
+            return Ok(Some(Event::Reply { entry: delivery.entry, at: delivery.received }));
         };
-        client.open(None)?;
-        client.ping = Ping::Due(Instant::now());
-        Ok(client)
+        run.check_selector(subscription, delivery.entry);
+        if run.log.entries[delivery.entry].released.is_some() {
+            // A second delivery is not worked on again.
+            delivery.acknowledge(&mut self.connections);
+        } else {
+            let session = &mut self.sessions[run.subscriptions[subscription].instance];
+            session.deliver(run, &mut self.connections, delivery)?;
+        }
+        Ok(None)
+    }
+}
+
+impl client::Client for Client<'_> {
+    fn connect(&mut self) -> Result<ConnectionId> {
+        self.connections.open(None)
     }
 
-    /// Connects and logs in. Nothing else may be expected meanwhile.
-    pub fn open(&mut self, client_id: Option<&str>) -> Result<LinkId> {
-        let endpoint = self.endpoint;
-        let (socket, tls) = endpoint.connect()?;
-        let (id, mut socket) = (LinkId(self.links.len()), mio::net::TcpStream::from_std(socket));
-        let interest = Interest::READABLE | Interest::WRITABLE;
-        self.poll.registry().register(&mut socket, Token(id.0), interest).map_err(cannot_wait)?;
-        let socket: Box<dyn Socket> = match tls {
-            Some(session) => Box::new(rustls::StreamOwned::new(session, socket)),
-            None => Box::new(socket),
+    fn send(&mut self, run: &Run, connection: ConnectionId, transfer: usize) {
+        self.connections.send(connection, &send_frame(run, transfer, None));
+    }
+
+    fn is_congested(&self, connection: ConnectionId) -> bool {
+        self.connections.unwritten(connection) >= MOST_UNWRITTEN_BYTES
+    }
+
+    fn open_inbox(&mut self, run: &Run, connection: ConnectionId, inbox: Inbox) {
+        let frame = match inbox {
+            Inbox::Queue(queue) => subscribe(&address(run.plan, queue), None),
+            Inbox::Request(request) => {
+                subscribe(&reply_address(run, request), run.plan.reply_selector(request))
+            }
         };
-        self.links.push(Some(Link::new(socket, endpoint.most_frame_bytes)));
-        let hello = Frame::new("CONNECT")
-            .with("accept-version", "1.2")
-            .with("host", &endpoint.host)
-            .with("heart-beat", "0,0")
-            .with_some("login", endpoint.user.as_ref())
-            .with_some("passcode", endpoint.password.as_ref())
-            .with_some("client-id", client_id);
-        self.send(id, &hello);
-        self.await_welcome(id).map(|()| id)
+        self.subscriptions.open(&mut self.connections, connection, Purpose::Replies(inbox), frame);
     }
 
-    fn await_welcome(&mut self, id: LinkId) -> Result<()> {
-        let (endpoint, deadline) = (self.endpoint, Instant::now() + self.endpoint.patience);
-        while Instant::now() < deadline {
-            let Some((_, frame)) = self.receive(deadline)?.filter(|(link, _)| *link == id) else {
-                continue;
-            };
-            self.server = frame.header("server").map(|server| endpoint.quote(server));
-            return match (frame.command.as_str(), frame.header("version")) {
-                ("CONNECTED", Some("1.2")) => Ok(()),
-                ("ERROR", _) => Err(self.refusal("the connection", &frame).help(
-                    "a login is given by --user and --password, or BROKERSIM_USER and BROKERSIM_PASSWORD",
-                )),
-                _ => Err(Error::failure(format!("{endpoint} does not speak STOMP 1.2"))),
-            };
-        }
-        Err(self.silence("a login"))
+    fn close_inbox(&mut self, inbox: Inbox) {
+        self.subscriptions.close(&mut self.connections, Purpose::Replies(inbox));
     }
 
-    /// It leaves with the next call of [`Self::receive`] that finds no frame waiting.
-    pub fn send(&mut self, id: LinkId, frame: &Frame) {
-        if let Some(link) = &mut self.links[id.0] {
-            link.push(frame);
-            self.writable.insert(id);
-        }
-    }
-
-    pub fn unwritten(&self, id: LinkId) -> usize {
-        self.links[id.0].as_ref().map_or(0, Link::unwritten)
-    }
-
-    pub fn is_open(&self, id: LinkId) -> bool {
-        self.links[id.0].is_some()
-    }
-
-    pub fn close(&mut self, id: LinkId) {
-        self.links[id.0] = None;
-    }
-
-    /// The next frame. `None` may come before `until`, and does within a fraction of a second.
-    pub fn receive(&mut self, until: Instant) -> Result<Option<(LinkId, Frame)>> {
-        if self.inbox.is_empty() && self.broken.is_empty() {
-            self.exchange(until)?;
-        }
-        match self.inbox.pop_front() {
-            Some((Self::WATCHDOG, frame)) if frame.command == "RECEIPT" => {
-                if let Ping::Sent(sent) = self.ping {
-                    self.round_trip =
-                        Some(sent.elapsed().min(self.round_trip.unwrap_or(Duration::MAX)));
-                    self.ping = Ping::Due(sent + PING_PERIOD);
-                }
-                Ok(None)
-            }
-            Some(received) => Ok(Some(received)),
-            None => self.broken.pop_front().map_or(Ok(None), Err),
-        }
-    }
-
-    /// Goes on with the connections that are left.
-    pub fn forget_broken(&mut self) {
-        self.broken.clear();
-    }
-
-    /// Whether the broker can still be talked to.
-    pub fn is_alive(&self) -> bool {
-        let is_silent =
-            matches!(self.ping, Ping::Sent(sent) if sent.elapsed() > self.endpoint.patience);
-        self.is_open(Self::WATCHDOG) && !is_silent
-    }
-
-    /// The shortest time so far from a request to its receipt.
-    pub fn round_trip(&self) -> Duration {
-        self.round_trip.unwrap_or_default()
-    }
-
-    /// The error for an ERROR frame in answer to `what`.
-    pub fn refusal(&self, what: &str, frame: &Frame) -> Error {
-        let reason = self.endpoint.quote(frame.header("message").unwrap_or(""));
-        let reason = if reason.is_empty() { "it gave no reason" } else { &reason };
-        Error::failure(format!("{} refused {what}: {reason}", self.endpoint))
-    }
-
-    pub fn silence(&self, what: &str) -> Error {
-        let (endpoint, seconds) = (self.endpoint, self.endpoint.patience.as_secs_f64());
-        Error::failure(format!("{endpoint} has stalled: no answer to {what} within {seconds} s"))
-            .help("--timeout allows a slow broker more time")
-    }
-
-    fn exchange(&mut self, until: Instant) -> Result<()> {
-        if let Ping::Due(due) = self.ping
-            && due <= Instant::now()
-        {
-            // An empty transaction is the one request that touches no destination.
-            let step = |command| Frame::new(command).with("transaction", PING);
-            self.send(Self::WATCHDOG, &step("BEGIN"));
-            self.send(Self::WATCHDOG, &step("ABORT").with("receipt", PING));
-            self.ping = Ping::Sent(Instant::now());
-        }
-        for id in std::mem::take(&mut self.writable) {
-            // A broker may explain itself and hang up, so a failed write is left for reading to find.
-            if let Some(Err(trouble)) = self.links[id.0].as_mut().map(Link::write) {
-                match trouble {
-                    Trouble::Closed => _ = self.readable.insert(id),
-                    _ => self.give_up_on(id, trouble),
-                }
-            }
-        }
-        let began = Instant::now();
-        self.wait(until)?;
-        self.idle += began.elapsed();
-        self.read();
-        match self.ping {
-            Ping::Sent(_)
-                if self.inbox.is_empty() && self.broken.is_empty() && !self.is_alive() =>
-            {
-                Err(self.silence("a request"))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn wait(&mut self, until: Instant) -> Result<()> {
-        let is_busy = !self.readable.is_empty() || !self.broken.is_empty();
-        let left = until.saturating_duration_since(Instant::now());
-        let left = if is_busy { Duration::ZERO } else { left.min(PING_PERIOD / 2) };
-        let whole_steps = POLL_STEP * left.div_duration_f64(POLL_STEP) as u32;
-        match self.poll.poll(&mut self.events, Some(whole_steps)) {
-            Err(error) if error.kind() != ErrorKind::Interrupted => return Err(cannot_wait(error)),
-            _ => {}
-        }
-        if self.events.is_empty() && whole_steps.is_zero() {
-            std::thread::sleep(left.min(NAP));
-        }
-        // In a TLS handshake, reading can let a write go on and the reverse.
-        let ready = self.events.iter().map(|event| LinkId(event.token().0));
-        self.readable.extend(ready.clone());
-        self.writable.extend(ready);
+    fn add_instance(&mut self, run: &Run, instance: usize) -> Result<()> {
+        let id = run.instances[instance].settings.durable.then(|| run.plan.names.id(instance));
+        let connection = self.connections.open(id.as_deref())?;
+        self.sessions.push(StompSession::new(run, instance, connection));
         Ok(())
     }
 
-    /// One read for each connection, so that none can keep the caller from its timers.
-    fn read(&mut self) {
-        for id in std::mem::take(&mut self.readable) {
-            let Some(link) = &mut self.links[id.0] else { continue };
-            match link.read(&mut self.buffer, |frame| self.inbox.push_back((id, frame))) {
-                Ok(true) => _ = self.readable.insert(id),
-                Ok(false) => {}
-                Err(trouble) => self.give_up_on(id, trouble),
-            }
+    fn open_instance(&mut self, run: &mut Run, instance: usize) {
+        self.sessions[instance].open();
+        let connection = self.sessions[instance].connection;
+        for subscription in run.instances[instance].subscriptions.clone() {
+            self.subscriptions.open_in_turn(&mut self.connections, run, connection, subscription);
         }
     }
 
-    fn give_up_on(&mut self, id: LinkId, trouble: Trouble) {
-        self.close(id);
-        let has_said_goodbye = |(link, frame): &(LinkId, Frame)| {
-            *link == id && frame.header("receipt-id") == Some(super::GOODBYE)
+    fn close_instance(&mut self, run: &mut Run, instance: usize, at: SimTime) -> Result<()> {
+        let returned = self.sessions[instance].close(run, &mut self.connections, at)?;
+        for subscription in run.instances[instance].subscriptions.clone() {
+            self.subscriptions.close(&mut self.connections, Purpose::Consumer(subscription));
+            run.unsubscribed(subscription, run.now());
+        }
+        returned.into_iter().for_each(|entry| run.log.entries[entry].is_held = false);
+        Ok(())
+    }
+
+    fn is_subscribing(&self) -> bool {
+        self.subscriptions.waited().is_some()
+    }
+
+    fn start(&mut self, run: &mut Run) -> Result<()> {
+        self.sessions.iter_mut().try_for_each(|session| session.start(run, &mut self.connections))
+    }
+
+    fn wake(&mut self, run: &mut Run, instance: usize, at: SimTime) -> Result<()> {
+        self.sessions[instance].wake(run, &mut self.connections, at)
+    }
+
+    fn poll(&mut self, run: &mut Run, until: Instant) -> Result<Option<Event>> {
+        let Self { connections, subscriptions, .. } = self;
+        let Some((from, frame)) = connections.receive(until)? else {
+            run.log.round_trip = span(connections.round_trip());
+            return match subscriptions.waited() > Some(connections.patience()) {
+                true => Err(connections.silence("a subscription")),
+                false => Ok(None),
+            };
         };
-        if !self.inbox.iter().any(has_said_goodbye) {
-            self.broken.push_back(explain(self.endpoint, trouble));
-        }
-    }
-}
-
-fn explain(endpoint: &Endpoint, trouble: Trouble) -> Error {
-    let failure = |cause: String| Error::failure(format!("{endpoint} {cause}"));
-    match trouble {
-        Trouble::Closed => failure("closed the connection".to_owned()).help("its log may say why"),
-        Trouble::Frame(Fault::TooLarge) => {
-            failure(format!("sent a frame past the limit of {} bytes", endpoint.most_frame_bytes))
-                .help("--max-frame raises the limit")
-        }
-        Trouble::Frame(Fault::Malformed(cause)) => {
-            failure(format!("does not speak STOMP: {cause}"))
-                .help("is that the port of the STOMP connector? One with TLS needs stomp+ssl://")
-        }
-        Trouble::Io(error) => match error.get_ref().and_then(|inner| inner.downcast_ref()) {
-            Some(rustls::Error::InvalidCertificate(cause)) => {
-                failure(format!("has a certificate that is not trusted: {cause}"))
-                    .help("--ca-file names the authority that signed it; it must be for this host")
+        match (frame.command.as_str(), answered_transfer(run, &frame)) {
+            ("MESSAGE", _) => self.on_message(run, from, &frame),
+            ("RECEIPT", Some(transfer)) => {
+                run.log.accept(transfer, run.now());
+                Ok(Some(Event::Sent(transfer)))
             }
-            Some(cause) => failure(format!("failed at TLS: {cause}"))
-                .help("a connector without TLS needs stomp://"),
-            None => failure(format!("is out of reach: {error}")),
-        },
+            ("RECEIPT", None) if subscriptions.is_answered_by(&frame) => {
+                subscriptions.confirm(connections, run);
+                Ok(None)
+            }
+            ("ERROR", Some(transfer)) => {
+                Ok(Some(Event::Refused(transfer, connections.refusal("a message", &frame))))
+            }
+            ("ERROR", None) if subscriptions.is_answered_by(&frame) => {
+                Err(connections.refusal("a subscription", &frame))
+            }
+            ("ERROR", None) => Err(connections.refusal("a request", &frame)),
+            _ => Ok(None),
+        }
+    }
+
+    fn clean_up(&mut self, run: &mut Run) -> Result<()> {
+        let outcome = self.drain_and_leave(run);
+        run.log.round_trip = span(self.connections.round_trip());
+        outcome
+    }
+
+    fn idle(&self) -> Duration {
+        self.connections.idle
+    }
+
+    fn server(&self) -> Option<String> {
+        self.connections.server.clone()
     }
 }
 
-fn cannot_wait(error: std::io::Error) -> Error {
-    Error::failure(format!("cannot wait for the network: {error}"))
+/// The transfer that a RECEIPT or an ERROR is about.
+pub(super) fn answered_transfer(run: &Run, frame: &Frame) -> Option<usize> {
+    run.transfer_named(frame.header("receipt-id")?)
+}
+
+/// For a reply, `reply_to` is that header of the request as the broker delivered it.
+pub(super) fn send_frame(run: &Run, index: usize, reply_to: Option<&str>) -> Frame {
+    let (plan, transfer) = (run.plan, &run.log.transfers[index]);
+    let (request, message) = (transfer.message, &run.log.messages[transfer.message]);
+    let frame = Frame::new("SEND");
+    let frame = if transfer.is_reply {
+        let temporary = reply_to.filter(|address| {
+            plan.design.replies == Replies::Temporary
+                && address.starts_with(REMOTE_TEMPORARY)
+                && !address.contains(',')
+        });
+        let address = temporary.map_or_else(|| reply_address(run, request), str::to_owned);
+        frame.with("correlation-id", plan.names.id(request)).with("destination", address)
+    } else {
+        let reply_to = (message.answer != Answer::NotAsked).then(|| reply_address(run, request));
+        (plan.headers.add_to(frame.with("priority", message.priority), &message.values))
+            .with_some("reply-to", reply_to)
+            .with("destination", address(plan, transfer.destination))
+    };
+    let expires = transfer.time_to_live().map(|ttl| {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        (now.as_nanos() + u128::from(ttl.as_nanos())) / 1_000_000
+    });
+    let id = plan.names.id(index);
+    frame
+        .with(ID_HEADER, &id)
+        .with("receipt", &id)
+        .with("persistent", transfer.persistent)
+        .with_some("expires", expires)
+        .with_body(message.size as usize)
+}
+
+fn reply_address(Run { plan, log, .. }: &Run, request: usize) -> String {
+    let message = &log.messages[request];
+    match plan.design.replies {
+        Replies::Temporary => format!("/temp-queue/{}.{request}", plan.prefix()),
+        _ => address(plan, plan.reply_queue(message.producer, message.number)),
+    }
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 
 /// Bodies are padding here, so a frame keeps only the length of its own.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Frame {
+pub(super) struct Frame {
     pub command: String,
     pub headers: Vec<(String, String)>,
     /// `None` sends no `content-length`.
@@ -62,7 +62,7 @@ pub(super) fn has_escapes(command: &str) -> bool {
 }
 
 /// `text` as it arrives. STOMP has no escape for NUL, which would end the frame.
-pub(crate) fn sendable(text: &str) -> String {
+pub(super) fn sendable(text: &str) -> String {
     text.replace('\0', "\u{fffd}")
 }
 

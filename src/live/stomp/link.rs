@@ -8,7 +8,7 @@ use super::frame::Frame;
 pub(super) trait Socket: Read + Write {}
 impl<T: Read + Write> Socket for T {}
 
-pub(super) enum Trouble {
+pub(super) enum LinkError {
     Closed,
     Io(io::Error),
     Frame(Fault),
@@ -36,7 +36,7 @@ impl Link {
     }
 
     /// Writes as much as the socket takes.
-    pub fn write(&mut self) -> Result<(), Trouble> {
+    pub fn write(&mut self) -> Result<(), LinkError> {
         while self.unwritten() > 0 {
             match unblocked(|| self.socket.write(&self.outgoing[self.written..]))? {
                 // TLS takes nothing while its own buffer is full.
@@ -51,19 +51,19 @@ impl Link {
     }
 
     /// Reads once. Returns whether there may be more.
-    pub fn read(&mut self, buffer: &mut [u8], found: impl FnMut(Frame)) -> Result<bool, Trouble> {
+    pub fn read(&mut self, buffer: &mut [u8], found: impl FnMut(Frame)) -> Result<bool, LinkError> {
         match unblocked(|| self.socket.read(buffer))? {
             None => Ok(false),
-            Some(0) => Err(Trouble::Closed),
+            Some(0) => Err(LinkError::Closed),
             Some(bytes) => {
-                self.decoder.feed(&buffer[..bytes], found).map_err(Trouble::Frame).map(|()| true)
+                self.decoder.feed(&buffer[..bytes], found).map_err(LinkError::Frame).map(|()| true)
             }
         }
     }
 }
 
 /// `None` if it would have to wait.
-fn unblocked<T>(mut attempt: impl FnMut() -> io::Result<T>) -> Result<Option<T>, Trouble> {
+fn unblocked<T>(mut attempt: impl FnMut() -> io::Result<T>) -> Result<Option<T>, LinkError> {
     loop {
         return match attempt() {
             Ok(done) => Ok(Some(done)),
@@ -71,9 +71,9 @@ fn unblocked<T>(mut attempt: impl FnMut() -> io::Result<T>) -> Result<Option<T>,
                 ErrorKind::Interrupted => continue,
                 ErrorKind::WouldBlock => Ok(None),
                 ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset | ErrorKind::BrokenPipe => {
-                    Err(Trouble::Closed)
+                    Err(LinkError::Closed)
                 }
-                _ => Err(Trouble::Io(error)),
+                _ => Err(LinkError::Io(error)),
             },
         };
     }

@@ -13,7 +13,7 @@ use self::fitter::Fitter;
 use super::measure::{self, Driver};
 use super::{Progress, plan_designs};
 use crate::engine::Span;
-use crate::live::{Bounds, Endpoint, Performance};
+use crate::live::{Bounds, Endpoint, Measurement};
 use crate::metrics::BUCKETS;
 use crate::workload::TraceCache;
 use crate::{Error, Result};
@@ -112,11 +112,11 @@ pub(crate) fn calibrate(
     for _ in 0..settings.rounds {
         let round = Instant::now();
         for (experiment, rates) in EXPERIMENTS.iter().zip(&mut rates) {
-            let (rate, performance) = play(experiment)?;
+            let (rate, measurement) = play(experiment)?;
             rates.push(rate);
-            driver_bound.extend(Driver::of(&performance).is_saturated().then_some(experiment.name));
-            warnings.extend(performance.warnings.into_iter().map(Warning::Live));
-            server = performance.server;
+            driver_bound.extend(Driver::of(&measurement).is_saturated().then_some(experiment.name));
+            warnings.extend(measurement.warnings.into_iter().map(Warning::Live));
+            server = measurement.server;
         }
         if began.elapsed() + round.elapsed() > TIME_FOR_ROUNDS {
             break;
@@ -139,7 +139,7 @@ fn play(
     settings: &Settings,
     endpoint: &Endpoint,
     progress: &Progress,
-) -> Result<(f64, Performance)> {
+) -> Result<(f64, Measurement)> {
     let scenario = experiment.scenario(settings.duration, "")?;
     let plans = plan_designs(&scenario, &TraceCache::default())?;
     let bounds = Bounds {
@@ -148,15 +148,15 @@ fn play(
         connections: MOST_CONNECTIONS,
         frame_bytes: endpoint.most_frame_bytes,
     };
-    let performance =
-        measure::play(&measure::scripts(&scenario, &plans, &bounds)?[0], endpoint, progress)?;
+    let measurement =
+        measure::play(&measure::live_plans(&scenario, &plans, &bounds)?[0], endpoint, progress)?;
     // A fast broker uses up the messages early, and the warm-up shrinks in proportion.
-    let sending = performance.exhausted.map_or(scenario.duration, |at| at.since_start());
+    let sending = measurement.exhausted.map_or(scenario.duration, |at| at.since_start());
     let buckets = f64::from(BUCKETS) / scenario.duration.as_secs_f64() * sending.as_secs_f64();
     let first = buckets * scenario.warmup.as_secs_f64() / scenario.duration.as_secs_f64();
-    let rates = &performance.result.detail.series.consumed_per_s
+    let rates = &measurement.result.detail.series.consumed_per_s
         [first as usize..(buckets as usize).clamp(1, BUCKETS as usize)];
-    Ok((rates.iter().sum::<f64>() / rates.len() as f64, performance))
+    Ok((rates.iter().sum::<f64>() / rates.len() as f64, measurement))
 }
 
 impl Observation {

@@ -13,8 +13,8 @@ use self::visibility::Visibility;
 use super::run::conclude;
 use super::{Progress, Run, run_planned};
 use crate::Result;
-use crate::engine::{SimTime, Span};
-use crate::live::{self, Audience, Bounds, Endpoint, Performance, Script};
+use crate::engine::SimTime;
+use crate::live::{self, Bounds, Endpoint};
 use crate::metrics::{BUCKETS, summarize};
 use crate::scenario::Scenario;
 use crate::sim::Plan;
@@ -63,44 +63,44 @@ pub(crate) struct Driver {
 }
 
 /// What each design will send, or why it may not.
-pub(crate) fn scripts<'a>(
+pub(crate) fn live_plans<'a>(
     scenario: &Scenario,
     plans: &'a [Plan],
     bounds: &Bounds,
-) -> Result<Vec<Script<'a>>> {
-    let script = |plan: &'a Plan| {
-        Script::new(scenario, plan.design, &plan.workload, &plan.topology, bounds)
+) -> Result<Vec<live::Plan<'a>>> {
+    let live_plan = |plan: &'a Plan| {
+        live::Plan::new(scenario, plan.design, &plan.workload, &plan.topology, bounds)
             .map_err(|error| error.context(format_args!("design `{}`", plan.design.name)))
     };
-    plans.iter().map(script).collect()
+    plans.iter().map(live_plan).collect()
 }
 
 /// `scenario` has one replication, so that both sides see the same messages.
 pub(crate) fn measure(
     scenario: &Scenario,
     plans: &[Plan],
-    scripts: &[Script],
+    live_plans: &[live::Plan],
     endpoint: &Endpoint,
     progress: &Progress,
 ) -> Result<Comparison> {
     let predicted = run_planned(scenario, plans, &Progress::default())?;
     let (mut results, mut trials, mut server) = (Vec::new(), Vec::new(), None);
     progress.expect(scenario.simulations());
-    for (script, expected) in scripts.iter().zip(&predicted.result.designs) {
-        let performance = play(script, endpoint, progress)
+    for (live_plan, expected) in live_plans.iter().zip(&predicted.result.designs) {
+        let measurement = play(live_plan, endpoint, progress)
             .map_err(|error| error.context(format_args!("design `{}`", expected.name)))?;
         let (driver, visibility) =
-            (Driver::of(&performance), Visibility { vanished: performance.vanished });
-        let result = summarize(vec![performance.result]);
+            (Driver::of(&measurement), Visibility { vanished: measurement.vanished });
+        let result = summarize(vec![measurement.result]);
         trials.push(Trial {
             figures: comparison::figures(expected, &result, &visibility),
             driver,
             visibility,
-            exhausted: performance.exhausted,
-            warnings: performance.warnings,
+            exhausted: measurement.exhausted,
+            warnings: measurement.warnings,
         });
         results.push((result, Vec::new()));
-        server = performance.server;
+        server = measurement.server;
     }
     // The designs are held only to the objectives that could be seen in all of them.
     let mut scenario = scenario.clone();
@@ -115,37 +115,33 @@ pub(crate) fn measure(
         server,
         trials,
         unmeasured_objectives,
-        driver_notes: scripts.iter().flat_map(Script::notes).collect(),
+        driver_notes: live_plans.iter().flat_map(live::Plan::notes).collect(),
     })
 }
 
-/// Plays one script, and moves `progress` on by one simulation's worth.
+/// Plays one plan, and moves `progress` on by one simulation's worth.
 pub(super) fn play(
-    script: &Script,
+    plan: &live::Plan,
     endpoint: &Endpoint,
     progress: &Progress,
-) -> Result<Performance> {
-    struct Watch<'a>(&'a Progress, Span, Cell<u32>);
-    impl Audience for Watch<'_> {
-        fn follow(&self, done: Span) -> Result<()> {
-            let Self(progress, duration, shown) = self;
-            let due = (done.as_secs_f64() / duration.as_secs_f64() * f64::from(BUCKETS)) as u32;
-            (shown.replace(due)..due.min(BUCKETS)).try_for_each(|_| progress.advance())?;
-            progress.go_on()
-        }
-    }
-    live::play(script, endpoint, &Watch(progress, script.duration, Cell::new(0)))
+) -> Result<live::Measurement> {
+    let shown = Cell::new(0);
+    live::play(plan, endpoint, &|done| {
+        let due = (done.as_secs_f64() / plan.duration.as_secs_f64() * f64::from(BUCKETS)) as u32;
+        (shown.replace(due)..due.min(BUCKETS)).try_for_each(|_| progress.advance())?;
+        progress.go_on()
+    })
 }
 
 impl Driver {
-    pub(super) fn of(performance: &Performance) -> Self {
-        let late_p99_ms = performance.lateness.quantile_ms(0.99).unwrap_or(0.0);
+    pub(super) fn of(measurement: &live::Measurement) -> Self {
+        let late_p99_ms = measurement.lateness.quantile_ms(0.99).unwrap_or(0.0);
         Self {
-            fell_behind: late_p99_ms > MOST_LATENESS_MS || performance.busy > MOST_BUSY,
+            fell_behind: late_p99_ms > MOST_LATENESS_MS || measurement.busy > MOST_BUSY,
             late_p99_ms,
-            late_max_ms: performance.lateness.max().as_millis_f64(),
-            utilization: performance.busy,
-            round_trip_ms: performance.round_trip.as_millis_f64(),
+            late_max_ms: measurement.lateness.max().as_millis_f64(),
+            utilization: measurement.busy,
+            round_trip_ms: measurement.round_trip.as_millis_f64(),
         }
     }
 

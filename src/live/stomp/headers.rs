@@ -6,7 +6,7 @@
 
 use indexmap::IndexMap;
 
-use super::stomp::{Frame, sendable};
+use super::frame::{Frame, sendable};
 use crate::selector::syntax::Expr;
 use crate::selector::{Compiled, Dialect, Schema, Selector, Slot, Value};
 
@@ -30,7 +30,7 @@ const RESERVED: [&str; 14] = [
 /// ActiveMQ refuses a header line of over 10 KiB, and an escape can double a character.
 const LONGEST_SELECTOR: usize = 5000;
 
-pub(super) struct Wire<'a> {
+pub(in crate::live) struct Headers<'a> {
     schema: &'a Schema,
     /// For each slot.
     carriers: Vec<Carrier>,
@@ -63,20 +63,20 @@ struct Form {
     on_strings: Compiled,
 }
 
-impl<'a> Wire<'a> {
+impl<'a> Headers<'a> {
     pub fn new(schema: &'a Schema, selectors: impl Iterator<Item = &'a Selector>) -> Self {
         let carriers = (0..schema.len()).map(|slot| carrier(schema.name(Slot(slot)), slot));
-        let mut wire = Self { schema, carriers: carriers.collect(), selectors: IndexMap::new() };
+        let mut headers = Self { schema, carriers: carriers.collect(), selectors: IndexMap::new() };
         for selector in selectors {
-            if !wire.selectors.contains_key(selector.source()) {
-                let forms = [false, true].into_iter().filter_map(|d| wire.form(selector, d));
+            if !headers.selectors.contains_key(selector.source()) {
+                let forms = [false, true].into_iter().filter_map(|d| headers.form(selector, d));
                 let slots = selector.identifiers().filter_map(|name| schema.slot(name)).collect();
                 let rendering =
                     Rendering { original: selector.compile(schema), slots, forms: forms.collect() };
-                wire.selectors.insert(selector.source(), rendering);
+                headers.selectors.insert(selector.source(), rendering);
             }
         }
-        wire
+        headers
     }
 
     /// Rules out the forms that would treat this message otherwise than the scenario does.
@@ -105,7 +105,7 @@ impl<'a> Wire<'a> {
         rendering.forms.first().map_or_else(marked, |form| form.text.clone())
     }
 
-    pub fn add_headers(&self, mut frame: Frame, row: &[Value]) -> Frame {
+    pub(super) fn add_to(&self, mut frame: Frame, row: &[Value]) -> Frame {
         for (carrier, value) in self.carriers.iter().zip(row) {
             frame = match carrier {
                 Carrier::Property(name) => frame.with_some(name, text(value)),
@@ -258,10 +258,10 @@ mod tests {
             let selector = Selector::parse(source, Dialect::ActiveMq).unwrap();
             let mut schema = Schema::default();
             schema.add(name);
-            let mut wire = Wire::new(&schema, [&selector].into_iter());
-            wire.try_on(std::slice::from_ref(&value));
-            assert_eq!(wire.selector(&selector), sent, "{source} on {value}");
-            assert_eq!(wire.notes().is_empty(), source == sent, "{source} on {value}");
+            let mut headers = Headers::new(&schema, [&selector].into_iter());
+            headers.try_on(std::slice::from_ref(&value));
+            assert_eq!(headers.selector(&selector), sent, "{source} on {value}");
+            assert_eq!(headers.notes().is_empty(), source == sent, "{source} on {value}");
         }
     }
 }

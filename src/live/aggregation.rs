@@ -1,10 +1,10 @@
-//! From a ledger to figures, by the same recorder as the simulator's.
+//! From a log to figures, by the same recorder as the simulator's.
 //!
-//! Only the draining after the run shows what became of some messages, so nothing is recorded
+//! Only the clean-up after the run shows what became of some messages, so nothing is recorded
 //! before then.
 
-use super::ledger::{Answer, Entry, Ledger, Parcel, Receipt};
-use super::script::Script;
+use super::log::{Answer, Entry, Log, Receipt, Transfer};
+use super::plan::Plan;
 use crate::engine::{SimTime, Span};
 use crate::metrics::{BrokerResult, DesignResult, Fate, Leftover, Recorder};
 use crate::scenario::{Kind, Replies};
@@ -12,9 +12,9 @@ use crate::scenario::{Kind, Replies};
 /// A send that has had no receipt for this long, beyond the round trip, is being held back.
 pub(super) const HELD_AFTER: Span = Span::from_millis(20);
 
-struct Reckoning<'a> {
-    script: &'a Script<'a>,
-    ledger: &'a Ledger,
+struct Aggregation<'a> {
+    plan: &'a Plan<'a>,
+    log: &'a Log,
     recorder: Recorder<'a>,
     steps: Vec<(SimTime, Step)>,
     vanished: u64,
@@ -31,35 +31,34 @@ enum Step {
 }
 
 /// The figures, and how many messages the broker removed at a time that nobody saw.
-pub(super) fn reckon(script: &Script, ledger: &Ledger) -> (DesignResult, u64) {
-    let recorder = Recorder::new(&script.cast, script.warmup, script.duration);
-    let mut reckoning = Reckoning { script, ledger, recorder, steps: Vec::new(), vanished: 0 };
-    reckoning.count_messages();
-    reckoning.lay_out_steps();
-    reckoning.replay();
-    let requests =
-        ledger.messages.iter().filter(|message| message.answer != Answer::NotAsked).count();
-    let destinations = match script.design.replies {
-        Replies::Temporary => script.topology.destinations.len() + requests,
-        _ => script.cast.destinations.len(),
+pub(super) fn aggregate(plan: &Plan, log: &Log) -> (DesignResult, u64) {
+    let recorder = Recorder::new(&plan.cast, plan.warmup, plan.duration);
+    let mut aggregation = Aggregation { plan, log, recorder, steps: Vec::new(), vanished: 0 };
+    aggregation.count_messages();
+    aggregation.order_steps();
+    aggregation.replay();
+    let requests = log.messages.iter().filter(|message| message.answer != Answer::NotAsked).count();
+    let destinations = match plan.design.replies {
+        Replies::Temporary => plan.topology.destinations.len() + requests,
+        _ => plan.cast.destinations.len(),
     };
-    let connections = (script.connections - Script::OWN_CONNECTIONS) as f64;
+    let connections = (plan.connections - Plan::OWN_CONNECTIONS) as f64;
     let broker =
         BrokerResult { destinations: destinations as f64, connections, ..BrokerResult::default() };
-    (reckoning.recorder.finish(broker), reckoning.vanished)
+    (aggregation.recorder.finish(broker), aggregation.vanished)
 }
 
-impl Reckoning<'_> {
+impl Aggregation<'_> {
     fn count_messages(&mut self) {
-        let (ledger, end) = (self.ledger, self.script.end());
-        for message in &ledger.messages {
+        let (log, end) = (self.log, self.plan.end());
+        for message in &log.messages {
             self.recorder.produced(message.producer);
-            let parcels = &ledger.parcels[message.parcels.clone()];
-            if parcels.is_empty() {
+            let transfers = &log.transfers[message.transfers.clone()];
+            if transfers.is_empty() {
                 self.recorder.counts.unrouted += 1.0;
-            } else if parcels.iter().any(|parcel| parcel.receipt == Receipt::Refused) {
+            } else if transfers.iter().any(|transfer| transfer.receipt == Receipt::Refused) {
                 self.recorder.counts.rejected += 1.0;
-            } else if parcels.iter().all(|parcel| self.entered(parcel).is_none()) {
+            } else if transfers.iter().all(|transfer| self.entered(transfer).is_none()) {
                 self.recorder.unsent(message.meant, message.producer);
             }
             match message.answer {
@@ -70,51 +69,51 @@ impl Reckoning<'_> {
                 _ => {}
             }
         }
-        for &(meant, producer) in &ledger.unsent {
+        for &(meant, producer) in &log.unsent {
             self.recorder.produced(producer);
             self.recorder.unsent(meant, producer);
         }
-        for &(consumer, from, until) in &ledger.work {
-            self.recorder.occupied(consumer, self.recorder.counted(from, until));
+        for (consumer, period) in &log.work {
+            self.recorder.occupied(*consumer, self.recorder.counted(period.start, period.end));
         }
         let mut is_unmatched: Vec<_> =
-            ledger.parcels.iter().map(|parcel| self.entered(parcel).is_some()).collect();
-        ledger.entries.iter().for_each(|entry| is_unmatched[entry.parcel] = false);
+            log.transfers.iter().map(|transfer| self.entered(transfer).is_some()).collect();
+        log.entries.iter().for_each(|entry| is_unmatched[entry.transfer] = false);
         self.recorder.counts.unmatched = is_unmatched.into_iter().filter(|&is| is).count() as f64;
-        self.recorder.counts.redelivered = ledger.redelivered as f64;
+        self.recorder.counts.redelivered = log.redelivered as f64;
     }
 
-    /// When the broker took it on, if it did so within the run. What was on its way at the end counts.
-    fn entered(&self, parcel: &Parcel) -> Option<SimTime> {
-        let Receipt::Accepted(heard) = parcel.receipt else { return None };
-        let (end, round_trip) = (self.script.end(), self.ledger.round_trip);
+    /// When the broker accepted it, if it did so within the run. What was on its way at the end counts.
+    fn entered(&self, transfer: &Transfer) -> Option<SimTime> {
+        let Receipt::Accepted(heard) = transfer.receipt else { return None };
+        let (end, round_trip) = (self.plan.end(), self.log.round_trip);
         // Acknowledgements are timed as they leave, so this is too.
-        let left = parcel.sent + ((heard - parcel.sent) - round_trip);
-        (left <= end || end - parcel.sent <= HELD_AFTER).then_some(left.min(end))
+        let left = transfer.sent + ((heard - transfer.sent) - round_trip);
+        (left <= end || end - transfer.sent <= HELD_AFTER).then_some(left.min(end))
     }
 
     /// Its end, as seen or as inferred from its not being there to drain.
     fn end_of(&self, entry: &Entry) -> Option<(SimTime, Fate)> {
-        let (parcel, end) = (&self.ledger.parcels[entry.parcel], self.script.end());
+        let (transfer, end) = (&self.log.transfers[entry.transfer], self.plan.end());
         if entry.end.is_some() || entry.is_held || entry.was_drained {
             entry.end.filter(|&(at, _)| at <= end)
-        } else if parcel.expires <= self.ledger.closed {
-            (parcel.expires <= end).then_some((parcel.expires, Fate::Expired))
+        } else if transfer.expires <= self.log.closed {
+            (transfer.expires <= end).then_some((transfer.expires, Fate::Expired))
         } else {
-            (self.script.kind(parcel.destination) == Kind::Topic)
-                .then_some((parcel.sent, Fate::Dropped))
+            (self.plan.kind(transfer.destination) == Kind::Topic)
+                .then_some((transfer.sent, Fate::Dropped))
         }
     }
 
-    fn lay_out_steps(&mut self) {
-        let end = self.script.end();
+    fn order_steps(&mut self) {
+        let end = self.plan.end();
         self.steps.extend(self.recorder.bucket_ends().map(|at| (at, Step::EndBucket)));
-        if !self.script.warmup.is_zero() {
-            self.steps.push((SimTime::START + self.script.warmup, Step::EndWarmup));
+        if !self.plan.warmup.is_zero() {
+            self.steps.push((SimTime::START + self.plan.warmup, Step::EndWarmup));
         }
-        for (id, entry) in self.ledger.entries.iter().enumerate() {
-            let parcel = &self.ledger.parcels[entry.parcel];
-            let Some(entered) = self.entered(parcel) else { continue };
+        for (id, entry) in self.log.entries.iter().enumerate() {
+            let transfer = &self.log.transfers[entry.transfer];
+            let Some(entered) = self.entered(transfer) else { continue };
             let ended = self.end_of(entry).map(|(at, _)| at.max(entered));
             let has_vanished = ended.is_some() && entry.end.is_none();
             self.vanished += u64::from(has_vanished);
@@ -127,14 +126,14 @@ impl Reckoning<'_> {
             self.steps.extend(ended.map(|at| (at, Step::End(id))));
             self.steps.extend(released.map(|at| (at, Step::Release(id))));
             if ended.is_none() {
-                let message = &self.ledger.messages[parcel.message];
+                let message = &self.log.messages[transfer.message];
                 self.recorder.remaining(Leftover {
-                    sent: if parcel.is_reply { parcel.sent } else { message.meant },
-                    producer: (!parcel.is_reply).then_some(message.producer),
-                    destination: parcel.destination,
+                    sent: if transfer.is_reply { transfer.sent } else { message.meant },
+                    producer: (!transfer.is_reply).then_some(message.producer),
+                    destination: transfer.destination,
                     consumers: &entry.consumers,
                     in_flight: entry.is_held && released.is_none(),
-                    zombie: match parcel.is_reply {
+                    zombie: match transfer.is_reply {
                         true => message.answer != Answer::Awaited,
                         false => entry.consumers.is_empty(),
                     },
@@ -145,22 +144,22 @@ impl Reckoning<'_> {
     }
 
     fn replay(&mut self) {
-        let ledger = self.ledger;
+        let log = self.log;
         for (at, step) in std::mem::take(&mut self.steps) {
             match step {
                 Step::EndWarmup => self.recorder.end_warmup(),
                 Step::Enter(id) => {
-                    let parcel = ledger.parcel_of(id);
-                    self.recorder.enqueued(at, parcel.destination, parcel.is_reply);
-                    self.recorder.wanted(at, &ledger.entries[id].consumers);
+                    let transfer = log.transfer_of(id);
+                    self.recorder.enqueued(at, transfer.destination, transfer.is_reply);
+                    self.recorder.wanted(at, &log.entries[id].consumers);
                 }
                 Step::End(id) => {
-                    let (entry, message) = (&ledger.entries[id], ledger.message_of(id));
+                    let (entry, message) = (&log.entries[id], log.message_of(id));
                     let (_, fate) =
                         self.end_of(entry).expect("only an entry that ended has this step");
                     self.recorder.concluded(
                         at,
-                        ledger.parcel_of(id).destination,
+                        log.transfer_of(id).destination,
                         &entry.consumers,
                         fate,
                     );
@@ -168,7 +167,7 @@ impl Reckoning<'_> {
                         self.recorder.processed(at, message.meant, message.producer, consumer);
                     }
                 }
-                Step::Release(id) => self.recorder.dequeued(at, ledger.parcel_of(id).destination),
+                Step::Release(id) => self.recorder.dequeued(at, log.transfer_of(id).destination),
                 Step::EndBucket => self.recorder.end_bucket(at, 0.0, 0),
             }
         }

@@ -1,7 +1,7 @@
 //! What a design will send, worked out and held against its bounds before any connection is made.
 
 use super::names::Names;
-use super::wire::Wire;
+use super::stomp::Headers;
 use crate::engine::{Seed, SimTime, Span};
 use crate::metrics::Cast;
 use crate::scenario::{Consumer, Design, Kind, Replies, Routing, Scenario, Service, Source};
@@ -28,7 +28,7 @@ pub(crate) struct Bounds {
     pub frame_bytes: usize,
 }
 
-pub(crate) struct Script<'a> {
+pub(crate) struct Plan<'a> {
     pub design: &'a Design,
     pub duration: Span,
     /// As in [`Bounds`]. For a closed loop, the most that it may send.
@@ -43,15 +43,15 @@ pub(crate) struct Script<'a> {
     pub(super) topology: &'a Topology,
     pub(super) cast: Cast,
     pub(super) names: Names,
-    pub(super) wire: Wire<'a>,
+    pub(super) headers: Headers<'a>,
     /// For each consumer, its `fails`.
     pub(super) poisons: Vec<Option<Compiled>>,
     /// For each destination, its readers' selectors.
     readers: Vec<SelectorIndex>,
 }
 
-impl<'a> Script<'a> {
-    /// One watches for a stall, and another drains.
+impl<'a> Plan<'a> {
+    /// One watches for a stall, and another cleans up.
     pub(super) const OWN_CONNECTIONS: u64 = 2;
 
     pub fn new(
@@ -70,7 +70,7 @@ impl<'a> Script<'a> {
         let senders = design.producers.iter().map(|producer| {
             u64::from(producer.reply.map_or(producer.connections, |reply| reply.clients))
         });
-        let mut script = Self {
+        let mut plan = Self {
             design,
             duration: scenario.duration,
             messages: 0,
@@ -84,13 +84,13 @@ impl<'a> Script<'a> {
             topology,
             cast,
             names: Names::unique(),
-            wire: Wire::new(schema, selectors.clone().flatten().flatten()),
+            headers: Headers::new(schema, selectors.clone().flatten().flatten()),
             poisons: design.consumers.iter().map(poison).collect(),
             readers: selectors.map(|selectors| SelectorIndex::new(selectors, schema)).collect(),
         };
-        script.check_playable(bounds)?;
-        script.rehearse(bounds)?;
-        Ok(script)
+        plan.check_playable(bounds)?;
+        plan.count_messages(bounds)?;
+        Ok(plan)
     }
 
     /// What the names of all its destinations start with.
@@ -128,27 +128,43 @@ impl<'a> Script<'a> {
         ];
         let remarks =
             remarks.into_iter().filter(|remark| remark.0).map(|remark| remark.1.to_owned());
-        remarks.chain(self.wire.notes()).collect()
+        remarks.chain(self.headers.notes()).collect()
     }
 
     pub(super) fn end(&self) -> SimTime {
         SimTime::START + self.duration
     }
 
-    /// The kind of a destination of the cast. Those for replies come last, and are queues.
+    /// The kind of a destination of the plan. Those for replies come last, and are queues.
     pub(super) fn kind(&self, destination: usize) -> Kind {
         self.topology.destinations.get(destination).map_or(Kind::Queue, |known| known.kind)
     }
 
-    pub(super) fn address(&self, destination: usize) -> String {
-        self.names.destination(
-            self.kind(destination),
-            destination,
-            &self.cast.destinations[destination],
-        )
+    /// What the broker calls it.
+    pub(super) fn name(&self, destination: usize) -> String {
+        self.names.destination(destination, &self.cast.destinations[destination])
     }
 
-    /// The places, among the destination's readers, of those that want the message.
+    /// The destination that takes the replies to a producer's message of this `number`.
+    pub(super) fn reply_queue(&self, producer: usize, number: u64) -> usize {
+        let producers = &self.design.producers;
+        let clients = |index: usize| producers[index].reply.map_or(0, |it| u64::from(it.clients));
+        let own = match self.design.replies {
+            Replies::PerClient => {
+                (0..producer).map(clients).sum::<u64>() + number % clients(producer)
+            }
+            Replies::Selector | Replies::Temporary => 0,
+        };
+        self.topology.destinations.len() + own as usize
+    }
+
+    /// What picks the replies to `request` out of a shared queue.
+    pub(super) fn reply_selector(&self, request: usize) -> Option<String> {
+        (self.design.replies == Replies::Selector)
+            .then(|| format!("JMSCorrelationID = '{}'", self.names.id(request)))
+    }
+
+    /// The indices, among the destination's readers, of those that want the message.
     pub(super) fn readers_wanting(&self, destination: usize, row: &[Value]) -> Vec<u32> {
         let mut readers = Vec::new();
         self.readers[destination].matching(row, &mut readers);
@@ -183,7 +199,7 @@ impl<'a> Script<'a> {
     }
 
     /// Goes through the messages once, to count them and to try the selectors on them.
-    fn rehearse(&mut self, bounds: &Bounds) -> Result<()> {
+    fn count_messages(&mut self, bounds: &Bounds) -> Result<()> {
         let (mut largest, mut temporary_queues) = (0, 0);
         for (index, producer) in self.design.producers.iter().enumerate() {
             let mut stream = self.workload.stream(index, self.seed)?;
@@ -197,7 +213,7 @@ impl<'a> Script<'a> {
                 if !is_timed && (!has_turn || stream.advance_at(producer.start)?.is_none()) {
                     break;
                 }
-                let (messages, bytes) = self.rehearse_message(index, stream.message(), bounds)?;
+                let (messages, bytes) = self.count_message(index, stream.message(), bounds)?;
                 largest = largest.max(bytes);
                 if is_timed || !is_endless {
                     (self.messages, self.bytes) = (self.messages + messages, self.bytes + bytes);
@@ -220,7 +236,7 @@ impl<'a> Script<'a> {
     }
 
     /// Returns the most that it can come to in messages and in bytes.
-    fn rehearse_message(
+    fn count_message(
         &mut self,
         producer: usize,
         message: &Message,
@@ -234,7 +250,7 @@ impl<'a> Script<'a> {
             );
             return Err(Error::bad_input(cause).help("lower `size`, or raise --max-frame"));
         }
-        self.wire.try_on(row);
+        self.headers.try_on(row);
         let (mut routes, mut copies) = (Vec::new(), 0);
         self.topology.route(row, &mut routes);
         for &route in &routes {

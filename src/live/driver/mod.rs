@@ -1,0 +1,253 @@
+//! Plays a plan against the clock. One thread acts for every producer and consumer.
+
+mod producer;
+
+use std::time::{Duration, Instant};
+
+use self::producer::Producer;
+use super::aggregation::aggregate;
+use super::client::{Client, Event, Inbox};
+use super::log::{Answer, Receipt};
+use super::plan::Plan;
+use super::run::{Run, Timer};
+use super::stomp::{self, Endpoint};
+use crate::engine::{SimTime, Span};
+use crate::metrics::{DesignResult, Latencies};
+use crate::scenario::WhenFull;
+use crate::{Error, Result};
+
+/// Is told, many times a second, how much of the run is done. An error ends the run.
+type OnProgress<'a> = &'a dyn Fn(Span) -> Result<()>;
+
+/// What one run of a plan gave.
+pub(crate) struct Measurement {
+    /// What a client cannot see is zero: `blocked_ms`, and most of `broker`.
+    pub result: DesignResult,
+    /// Messages that the broker removed unseen. If there are any, depth is not known.
+    pub vanished: u64,
+    pub server: Option<String>,
+    pub round_trip: Span,
+    /// How long after its time the driver did each thing.
+    pub lateness: Latencies,
+    /// The share of the run in which the driver was not waiting.
+    pub busy: f64,
+    /// When a closed loop reached the bounds, and stopped sending.
+    pub exhausted: Option<SimTime>,
+    pub warnings: Vec<String>,
+}
+
+/// Plays `plan`, and consumes what it left on the broker even if it fails.
+pub(crate) fn play(
+    plan: &Plan,
+    endpoint: &Endpoint,
+    on_progress: OnProgress,
+) -> Result<Measurement> {
+    let mut driver = Driver {
+        run: Run::new(plan),
+        client: &mut stomp::Client::connect(endpoint)?,
+        producers: Vec::new(),
+        patience: endpoint.patience,
+        on_progress,
+    };
+    let outcome = driver.set_up().and_then(|()| driver.drive());
+    let mut warnings: Vec<_> = driver.clean_up().into_iter().collect();
+    let busy = outcome.map_err(|error| warnings.iter().fold(error, Error::help))?;
+    let Run { log, clock, .. } = driver.run;
+    if log.misdelivered > 0 {
+        let count = log.misdelivered;
+        warnings.push(format!(
+            "the broker made {count} deliveries that the scenario's selectors do not allow"
+        ));
+    }
+    let (result, vanished) = aggregate(plan, &log);
+    Ok(Measurement {
+        result,
+        vanished,
+        server: driver.client.server(),
+        round_trip: log.round_trip,
+        lateness: clock.lateness,
+        busy,
+        exhausted: log.exhausted,
+        warnings,
+    })
+}
+
+struct Driver<'a> {
+    run: Run<'a>,
+    client: &'a mut dyn Client,
+    producers: Vec<Producer<'a>>,
+    /// How long the broker may take to answer.
+    patience: Duration,
+    on_progress: OnProgress<'a>,
+}
+
+impl Driver<'_> {
+    /// Connects, subscribes in file order, and sends the starting backlogs.
+    fn set_up(&mut self) -> Result<()> {
+        self.connect()?;
+        self.producers.iter().for_each(|producer| producer.open_inboxes(&self.run, self.client));
+        self.schedule_consumers();
+        while self.client.is_subscribing() {
+            self.poll(Instant::now() + self.patience)?;
+        }
+        self.send_due_messages()?;
+        let (mut sent, mut last_progress) = (0, Instant::now());
+        // A backlog that the broker will not take in full is left to its producer.
+        while self.producers.iter().any(Producer::awaits_confirmation)
+            && last_progress.elapsed() < self.patience
+        {
+            self.poll(Instant::now() + self.patience)?;
+            if sent < self.run.log.transfers.len() {
+                (sent, last_progress) = (self.run.log.transfers.len(), Instant::now());
+            }
+        }
+        Ok(())
+    }
+
+    fn connect(&mut self) -> Result<()> {
+        for instance in 0..self.run.instances.len() {
+            (self.on_progress)(Span::ZERO)?;
+            self.client.add_instance(&self.run, instance)?;
+        }
+        for (index, settings) in self.run.plan.design.producers.iter().enumerate() {
+            let count = settings.reply.map_or(settings.connections, |reply| reply.clients);
+            let connect = |_| (self.on_progress)(Span::ZERO).and_then(|()| self.client.connect());
+            let connections = (0..count).map(connect).collect::<Result<_>>()?;
+            self.producers.push(Producer::new(&self.run, index, connections)?);
+        }
+        Ok(())
+    }
+
+    /// Those that are there from the start open now.
+    fn schedule_consumers(&mut self) {
+        let plan = self.run.plan;
+        for (consumer, settings) in plan.design.consumers.iter().enumerate() {
+            for span in settings.spans_open().into_iter().filter(|span| span.start < plan.end()) {
+                match span.start {
+                    SimTime::START => self.open_consumer(consumer),
+                    start => self.run.clock.schedule(start, Timer::Open { consumer }),
+                }
+                if span.end < plan.end() {
+                    self.run.clock.schedule(span.end, Timer::Close { consumer });
+                }
+            }
+        }
+    }
+
+    fn open_consumer(&mut self, consumer: usize) {
+        for instance in self.run.instances_of(consumer) {
+            self.client.open_instance(&mut self.run, instance);
+        }
+    }
+
+    fn send_due_messages(&mut self) -> Result<()> {
+        let mut producers = self.producers.iter_mut();
+        producers.try_for_each(|producer| producer.send_due_messages(&mut self.run, self.client))
+    }
+
+    /// Returns the share of the time in which the driver was busy.
+    fn drive(&mut self) -> Result<f64> {
+        let (began, idle, end) = (self.run.clock.start(), self.client.idle(), self.run.plan.end());
+        self.client.start(&mut self.run)?;
+        self.send_due_messages()?;
+        loop {
+            let now = self.run.now();
+            while let Some((at, timer)) = self.next_timer(now.min(end)) {
+                self.fire(timer, at)?;
+            }
+            if now >= end {
+                break;
+            }
+            let next = self.run.clock.next_due().min(end);
+            self.poll(began + Duration::from_nanos(next.since_start().as_nanos()))?;
+        }
+        let busy = 1.0 - (self.client.idle() - idle).div_duration_f64(began.elapsed());
+        // What the bounds kept a closed loop from sending was never the broker's to take.
+        if self.run.log.exhausted.is_none() {
+            self.producers.iter_mut().try_for_each(|one| one.count_unsent(&mut self.run))?;
+        }
+        Ok(busy)
+    }
+
+    fn next_timer(&mut self, until: SimTime) -> Option<(SimTime, Timer)> {
+        for (producer, at) in std::mem::take(&mut self.run.log.freed) {
+            self.producers[producer].give_turn(&mut self.run, at);
+        }
+        self.run.clock.pop_due(until)
+    }
+
+    fn fire(&mut self, timer: Timer, at: SimTime) -> Result<()> {
+        let Self { run, client, .. } = self;
+        match timer {
+            Timer::Close { consumer } => (run.instances_of(consumer))
+                .try_for_each(|instance| client.close_instance(run, instance, at))?,
+            Timer::Open { consumer } => self.open_consumer(consumer),
+            Timer::Wake { instance } => client.wake(run, instance, at)?,
+            Timer::Timeout { request } if run.log.messages[request].answer == Answer::Awaited => {
+                self.close_request(request, Answer::TimedOut, at)
+            }
+            Timer::Timeout { .. } => {}
+            Timer::Send { producer } => self.producers[producer].on_timer(run, *client)?,
+        }
+        Ok(())
+    }
+
+    fn poll(&mut self, until: Instant) -> Result<()> {
+        (self.on_progress)(self.run.now().since_start())?;
+        match self.client.poll(&mut self.run, until)? {
+            None => Ok(()),
+            Some(Event::Sent(transfer)) => self.confirm(transfer),
+            Some(Event::Refused(transfer, error)) => self.on_refusal(transfer, error),
+            Some(Event::Reply { entry, at }) => {
+                if let Some(request) = self.run.receive_reply(entry, at) {
+                    self.close_request(request, Answer::Came(at), at);
+                }
+                Ok(())
+            }
+        }
+    }
+
+    fn confirm(&mut self, transfer: usize) -> Result<()> {
+        let message = &self.run.log.messages[self.run.log.transfers[transfer].message];
+        let producer = &mut self.producers[message.producer];
+        producer.confirm(transfer);
+        producer.send_due_messages(&mut self.run, self.client)
+    }
+
+    /// A refusal ends the run, unless the scenario expects that destination to refuse messages.
+    fn on_refusal(&mut self, index: usize, error: Error) -> Result<()> {
+        let transfer = &mut self.run.log.transfers[index];
+        transfer.receipt = Receipt::Refused;
+        let destination = self.run.plan.topology.destinations.get(transfer.destination);
+        if destination.is_none_or(|it| it.settings.when_full != WhenFull::Reject) {
+            return Err(error);
+        }
+        self.run.log.count_down(index, self.run.now());
+        self.confirm(index)
+    }
+
+    fn close_request(&mut self, request: usize, answer: Answer, at: SimTime) {
+        self.client.close_inbox(Inbox::Request(request));
+        self.run.close_request(request, answer, at);
+    }
+
+    /// Returns a warning if something may be left on the broker.
+    fn clean_up(&mut self) -> Option<String> {
+        let run = &mut self.run;
+        run.abandon_temporary_queues();
+        let outcome = self.client.clean_up(run);
+        run.log.closed = run.now();
+        let messages = run.log.outstanding().filter(|transfer| !run.may_vanish(transfer)).count();
+        let durables = run.subscriptions.iter().filter(|one| one.needs_removal).count();
+        let prefix = run.plan.prefix();
+        let left = format!(
+            "{messages} messages and {durables} durable subscriptions may be left under `{prefix}`"
+        );
+        match outcome {
+            Err(error) if !run.log.transfers.is_empty() => {
+                Some(format!("{left}, as {}", error.message()))
+            }
+            _ => (messages + durables > 0).then_some(left),
+        }
+    }
+}

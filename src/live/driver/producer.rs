@@ -1,0 +1,211 @@
+//! A producer sends by the clock, and stops only while the broker holds it back.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use crate::Result;
+use crate::engine::SimTime;
+use crate::live::aggregation::HELD_AFTER;
+use crate::live::client::{Client, ConnectionId, Inbox};
+use crate::live::log::{Answer, Message, Transfer};
+use crate::live::run::{Run, Timer};
+use crate::scenario::{self, Replies, Reply, Source};
+use crate::workload::Stream;
+
+/// How many sends one connection may have unconfirmed.
+const MOST_UNCONFIRMED: usize = 1000;
+
+pub(super) struct Producer<'a> {
+    index: usize,
+    settings: &'a scenario::Producer,
+    /// With `reply`, one for each of its clients.
+    connections: Vec<ConnectionId>,
+    stream: Stream<'a>,
+    /// When the message that the stream holds is meant to be sent, until it is.
+    next: Option<SimTime>,
+    /// For each of the scenario's `connections`, the transfers that are not yet confirmed.
+    unconfirmed: Vec<BTreeSet<usize>>,
+    /// For a closed loop: when each message that it may send became due.
+    turns: VecDeque<SimTime>,
+    timer_is_set: bool,
+}
+
+impl<'a> Producer<'a> {
+    pub fn new(run: &Run<'a>, index: usize, connections: Vec<ConnectionId>) -> Result<Self> {
+        let (plan, settings) = (run.plan, &run.plan.design.producers[index]);
+        let turns = match settings.source {
+            Source::ClosedLoop { outstanding } => u64::from(outstanding).min(plan.messages),
+            _ => 0,
+        };
+        Ok(Self {
+            index,
+            settings,
+            connections,
+            stream: plan.workload.stream(index, plan.seed)?,
+            next: None,
+            unconfirmed: vec![BTreeSet::new(); settings.connections as usize],
+            turns: vec![settings.start; turns as usize].into(),
+            timer_is_set: false,
+        })
+    }
+
+    /// Subscribes each requester that has a reply queue of its own.
+    pub fn open_inboxes(&self, run: &Run, client: &mut dyn Client) {
+        if run.plan.design.replies == Replies::PerClient && self.settings.reply.is_some() {
+            for (nth, &connection) in (0..).zip(&self.connections) {
+                let queue = run.plan.reply_queue(self.index, nth);
+                client.open_inbox(run, connection, Inbox::Queue(queue));
+            }
+        }
+    }
+
+    pub fn awaits_confirmation(&self) -> bool {
+        self.unconfirmed.iter().any(|transfers| !transfers.is_empty())
+    }
+
+    pub fn confirm(&mut self, transfer: usize) {
+        self.unconfirmed.iter_mut().any(|transfers| transfers.remove(&transfer));
+    }
+
+    /// Lets a closed loop send one more message.
+    pub fn give_turn(&mut self, run: &mut Run, at: SimTime) {
+        if self.is_closed_loop() {
+            self.turns.push_back(at);
+            self.set_timer(run, at);
+        }
+    }
+
+    pub fn on_timer(&mut self, run: &mut Run, client: &mut dyn Client) -> Result<()> {
+        self.timer_is_set = false;
+        self.send_due_messages(run, client)
+    }
+
+    /// Before the clock starts, only the backlog is due.
+    pub fn send_due_messages(&mut self, run: &mut Run, client: &mut dyn Client) -> Result<()> {
+        while let Some(meant) = self.peek()? {
+            if !run.clock.has_started() && self.stream.message().number >= self.settings.backlog {
+                break;
+            }
+            if meant > run.now() {
+                self.set_timer(run, meant);
+                break;
+            }
+            let Some(sender) = self.free_sender(run, client) else { break };
+            if self.would_pass_bounds(run) {
+                run.log.exhausted.get_or_insert(meant);
+                break;
+            }
+            self.send(run, client, sender, meant);
+        }
+        Ok(())
+    }
+
+    /// Logs the messages that were due, but that the broker kept it from sending.
+    pub fn count_unsent(&mut self, run: &mut Run) -> Result<()> {
+        while let Some(meant) = self.peek()? {
+            self.next = None;
+            run.log.unsent.push((meant, self.index));
+        }
+        Ok(())
+    }
+
+    fn is_closed_loop(&self) -> bool {
+        matches!(self.settings.source, Source::ClosedLoop { .. })
+    }
+
+    fn peek(&mut self) -> Result<Option<SimTime>> {
+        if self.next.is_none() {
+            self.next = self.stream.advance()?;
+        }
+        while self.next.is_none()
+            && let Some(turn) = self.turns.pop_front()
+        {
+            self.next = self.stream.advance_at(turn)?;
+        }
+        Ok(self.next)
+    }
+
+    /// A timer that is already set is never later than this one would be.
+    fn set_timer(&mut self, run: &mut Run, at: SimTime) {
+        if !std::mem::replace(&mut self.timer_is_set, true) {
+            run.clock.schedule(at, Timer::Send { producer: self.index });
+        }
+    }
+
+    fn would_pass_bounds(&self, Run { plan, log, .. }: &Run) -> bool {
+        let bytes = log.bytes + u64::from(self.stream.message().size);
+        let messages = log.entries.len().max(log.messages.len()) as u64;
+        plan.has_closed_loop && (messages >= plan.messages || bytes > plan.bytes)
+    }
+
+    /// An index into `unconfirmed`. A persistent send waits to be confirmed, as in JMS. Others go on
+    /// until a confirmation is overdue.
+    fn free_sender(&self, run: &Run, client: &dyn Client) -> Option<usize> {
+        let is_free = |transfers: &BTreeSet<usize>| {
+            let Some((&first, &last)) = transfers.first().zip(transfers.last()) else {
+                return true;
+            };
+            !run.log.transfers[last].persistent
+                && transfers.len() < MOST_UNCONFIRMED
+                && run.now() - run.log.transfers[first].sent < HELD_AFTER + run.log.round_trip
+                && !self.connections.iter().any(|&connection| client.is_congested(connection))
+        };
+        let free = self.unconfirmed.iter().enumerate().filter(|(_, transfers)| is_free(transfers));
+        free.min_by_key(|(_, transfers)| transfers.len()).map(|(index, _)| index)
+    }
+
+    fn send(&mut self, run: &mut Run, client: &mut dyn Client, sender: usize, meant: SimTime) {
+        self.next = None;
+        let (made, mut routes) = (self.stream.message(), Vec::new());
+        run.plan.topology.route(&made.values, &mut routes);
+        let (message, first) = (run.log.messages.len(), run.log.transfers.len());
+        run.log.messages.push(Message {
+            producer: self.index,
+            number: made.number,
+            meant,
+            size: made.size,
+            priority: made.priority,
+            values: made.values.as_slice().into(),
+            transfers: first..first + routes.len(),
+            unfinished: None,
+            answer: Answer::NotAsked,
+        });
+        let connection = match self.settings.reply {
+            Some(reply) => self.open_request(run, client, message, reply),
+            None => self.connections[sender],
+        };
+        let entries = run.log.entries.len();
+        for route in routes {
+            let transfer = Transfer::new(message, route as usize, run.now(), self.settings.ttl);
+            let transfer =
+                run.log.add_transfer(Transfer { persistent: made.persistent, ..transfer });
+            client.send(run, connection, transfer);
+            self.unconfirmed[sender].insert(transfer);
+            run.add_entries(transfer);
+        }
+        let is_in_loop = self.is_closed_loop() && made.number >= self.settings.backlog;
+        if is_in_loop && self.settings.reply.is_none() {
+            match run.log.entries.len() - entries {
+                0 => self.give_turn(run, run.now()),
+                entries => run.log.messages[message].unfinished = Some(entries as u32),
+            }
+        }
+    }
+
+    /// Returns the connection of the client that makes the request.
+    fn open_request(
+        &self,
+        run: &mut Run,
+        client: &mut dyn Client,
+        request: usize,
+        reply: Reply,
+    ) -> ConnectionId {
+        let number = run.log.messages[request].number;
+        let connection = self.connections[(number % self.connections.len() as u64) as usize];
+        if run.plan.design.replies != Replies::PerClient {
+            client.open_inbox(run, connection, Inbox::Request(request));
+        }
+        run.log.messages[request].answer = Answer::Awaited;
+        run.clock.schedule(run.now() + reply.timeout, Timer::Timeout { request });
+        connection
+    }
+}

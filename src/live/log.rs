@@ -1,0 +1,178 @@
+//! All that the driver saw of each message.
+//!
+//! A [`Message`] makes one [`Transfer`] to each of its destinations. The broker makes one [`Entry`]
+//! of a transfer to a queue, and one for each subscriber of a topic. Each is known by its index.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::engine::{SimTime, Span};
+use crate::metrics::Fate;
+use crate::selector::Value;
+
+#[derive(Default)]
+pub(super) struct Log {
+    pub messages: Vec<Message>,
+    pub transfers: Vec<Transfer>,
+    pub entries: Vec<Entry>,
+    /// From a transfer, and on a topic the subscription, to the entry.
+    index: FxHashMap<(usize, Option<usize>), usize>,
+    /// Each period in which an instance of a consumer was occupied, with that consumer.
+    pub work: Vec<(usize, Range<SimTime>)>,
+    /// When each message that its producer never got to was meant to be sent, and the producer.
+    pub unsent: Vec<(SimTime, usize)>,
+    /// Closed loops that may send another message, and since when. The driver empties it.
+    pub freed: Vec<(usize, SimTime)>,
+    /// In the bodies of all transfers.
+    pub bytes: u64,
+    /// When a closed loop reached the plan's bounds, and stopped sending.
+    pub exhausted: Option<SimTime>,
+    pub redelivered: u64,
+    /// Deliveries to a consumer whose selector, by the scenario, does not take them.
+    pub misdelivered: u64,
+    /// The shortest time from a request to the broker's answer.
+    pub round_trip: Span,
+    /// When the clean-up ended.
+    pub closed: SimTime,
+}
+
+pub(super) struct Message {
+    pub producer: usize,
+    pub number: u64,
+    /// When the producer meant to send it.
+    pub meant: SimTime,
+    pub size: u32,
+    pub priority: u8,
+    pub values: Box<[Value]>,
+    pub transfers: Range<usize>,
+    /// For a closed loop: the entries that have to end before the next message may go.
+    pub unfinished: Option<u32>,
+    pub answer: Answer,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Answer {
+    NotAsked,
+    Awaited,
+    Came(SimTime),
+    TimedOut,
+}
+
+/// One send to one destination.
+pub(super) struct Transfer {
+    /// For a reply, the request.
+    pub message: usize,
+    pub is_reply: bool,
+    /// An index into the plan's destinations, of which the reply queues come last.
+    pub destination: usize,
+    pub persistent: bool,
+    pub sent: SimTime,
+    pub expires: SimTime,
+    pub receipt: Receipt,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Receipt {
+    Awaited,
+    /// When the broker confirmed it or delivered it, whichever came first.
+    Accepted(SimTime),
+    Refused,
+}
+
+#[derive(Default)]
+pub(super) struct Entry {
+    pub transfer: usize,
+    /// The distinct consumers that want it.
+    pub consumers: SmallVec<[u32; 2]>,
+    /// When it was acknowledged, or lost with its subscription.
+    pub released: Option<SimTime>,
+    pub end: Option<(SimTime, Fate)>,
+    pub processed_by: Option<usize>,
+    /// It is with a consumer.
+    pub is_held: bool,
+    /// The clean-up took it from the broker.
+    pub was_drained: bool,
+}
+
+impl Transfer {
+    /// A non-persistent one that is no reply.
+    pub fn new(message: usize, destination: usize, sent: SimTime, ttl: Option<Span>) -> Self {
+        Self {
+            message,
+            is_reply: false,
+            destination,
+            persistent: false,
+            sent,
+            expires: ttl.map_or(SimTime::NEVER, |ttl| sent + ttl),
+            receipt: Receipt::Awaited,
+        }
+    }
+
+    pub fn time_to_live(&self) -> Option<Span> {
+        (self.expires != SimTime::NEVER).then(|| self.expires - self.sent)
+    }
+}
+
+impl Log {
+    pub fn add_transfer(&mut self, transfer: Transfer) -> usize {
+        self.bytes += u64::from(self.messages[transfer.message].size);
+        self.transfers.push(transfer);
+        self.transfers.len() - 1
+    }
+
+    pub fn add_entry(
+        &mut self,
+        transfer: usize,
+        subscription: Option<usize>,
+        consumers: SmallVec<[u32; 2]>,
+    ) -> usize {
+        self.index.insert((transfer, subscription), self.entries.len());
+        self.entries.push(Entry { transfer, consumers, ..Entry::default() });
+        self.entries.len() - 1
+    }
+
+    pub fn find(&self, transfer: usize, subscription: Option<usize>) -> Option<usize> {
+        self.index.get(&(transfer, subscription)).copied()
+    }
+
+    pub fn accept(&mut self, transfer: usize, now: SimTime) {
+        let receipt = &mut self.transfers[transfer].receipt;
+        if *receipt == Receipt::Awaited {
+            *receipt = Receipt::Accepted(now);
+        }
+    }
+
+    pub fn conclude(&mut self, entry: usize, at: SimTime, fate: Fate) {
+        if self.entries[entry].end.replace((at, fate)).is_none() {
+            self.count_down(self.entries[entry].transfer, at);
+        }
+    }
+
+    /// One entry of this transfer has ended. After the last of its message, a closed loop goes on.
+    pub fn count_down(&mut self, transfer: usize, at: SimTime) {
+        let message = &mut self.messages[self.transfers[transfer].message];
+        if message.unfinished == Some(1) {
+            self.freed.push((message.producer, at));
+        }
+        message.unfinished = message.unfinished.and_then(|count| count.checked_sub(1));
+    }
+
+    pub fn transfer_of(&self, entry: usize) -> &Transfer {
+        &self.transfers[self.entries[entry].transfer]
+    }
+
+    pub fn message_of(&self, entry: usize) -> &Message {
+        &self.messages[self.transfer_of(entry).message]
+    }
+
+    /// The transfer of each entry that the broker may still have.
+    pub fn outstanding(&self) -> impl Iterator<Item = &Transfer> {
+        let entries = self.entries.iter();
+        entries
+            .filter(|entry| entry.released.is_none() && !entry.was_drained)
+            .map(|entry| &self.transfers[entry.transfer])
+            .filter(|transfer| transfer.receipt != Receipt::Refused)
+    }
+}

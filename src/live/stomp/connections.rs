@@ -1,0 +1,301 @@
+//! Any number of connections to one broker, served by one thread.
+//!
+//! The first connection asks for a receipt several times a second. A broker may hold a producer
+//! back for as long as it likes, so only silence there means that it has stalled.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::io::ErrorKind;
+use std::time::{Duration, Instant};
+
+use mio::{Events, Interest, Poll, Token};
+
+use super::decoder::Fault;
+use super::endpoint::Endpoint;
+use super::frame::Frame;
+use super::link::{Link, LinkError, Socket};
+use crate::live::client::ConnectionId;
+use crate::{Error, Result};
+
+const PING: &str = "ping";
+const PING_PERIOD: Duration = Duration::from_millis(200);
+/// The system counts a wait for sockets in these, so a shorter wait is a sleep.
+const POLL_STEP: Duration = Duration::from_millis(1);
+const SHORT_SLEEP: Duration = Duration::from_micros(50);
+
+pub(super) struct Connections<'a> {
+    endpoint: &'a Endpoint,
+    poll: Poll,
+    events: Events,
+    /// `None` once closed.
+    links: Vec<Option<Link>>,
+    readable: BTreeSet<ConnectionId>,
+    writable: BTreeSet<ConnectionId>,
+    buffer: Vec<u8>,
+    inbox: VecDeque<(ConnectionId, Frame)>,
+    /// What ended a connection. It is told after the frames that came before it.
+    broken: VecDeque<Error>,
+    ping: Ping,
+    round_trip: Option<Duration>,
+    /// Time spent waiting for the broker or the clock.
+    pub idle: Duration,
+    /// The broker's name and version, if it gives them.
+    pub server: Option<String>,
+}
+
+enum Ping {
+    NotYet,
+    Due(Instant),
+    Sent(Instant),
+}
+
+impl<'a> Connections<'a> {
+    const WATCHDOG: ConnectionId = ConnectionId(0);
+
+    pub fn new(endpoint: &'a Endpoint) -> Result<Self> {
+        let mut connections = Self {
+            endpoint,
+            poll: Poll::new().map_err(cannot_wait)?,
+            events: Events::with_capacity(1024),
+            links: Vec::new(),
+            readable: BTreeSet::new(),
+            writable: BTreeSet::new(),
+            buffer: vec![0; 1 << 16],
+            inbox: VecDeque::new(),
+            broken: VecDeque::new(),
+            ping: Ping::NotYet,
+            round_trip: None,
+            idle: Duration::ZERO,
+            server: None,
+        };
+        connections.open(None)?;
+        connections.ping = Ping::Due(Instant::now());
+        Ok(connections)
+    }
+
+    /// Connects and logs in. Nothing else may be expected meanwhile.
+    pub fn open(&mut self, client_id: Option<&str>) -> Result<ConnectionId> {
+        let endpoint = self.endpoint;
+        let (socket, tls) = endpoint.connect()?;
+        let (id, mut socket) =
+            (ConnectionId(self.links.len()), mio::net::TcpStream::from_std(socket));
+        let interest = Interest::READABLE | Interest::WRITABLE;
+        self.poll.registry().register(&mut socket, Token(id.0), interest).map_err(cannot_wait)?;
+        let socket: Box<dyn Socket> = match tls {
+            Some(session) => Box::new(rustls::StreamOwned::new(session, socket)),
+            None => Box::new(socket),
+        };
+        self.links.push(Some(Link::new(socket, endpoint.most_frame_bytes)));
+        let hello = Frame::new("CONNECT")
+            .with("accept-version", "1.2")
+            .with("host", &endpoint.host)
+            .with("heart-beat", "0,0")
+            .with_some("login", endpoint.user.as_ref())
+            .with_some("passcode", endpoint.password.as_ref())
+            .with_some("client-id", client_id);
+        self.send(id, &hello);
+        self.await_connected(id).map(|()| id)
+    }
+
+    fn await_connected(&mut self, id: ConnectionId) -> Result<()> {
+        let (endpoint, deadline) = (self.endpoint, Instant::now() + self.endpoint.patience);
+        while Instant::now() < deadline {
+            let Some((_, frame)) = self.receive(deadline)?.filter(|(link, _)| *link == id) else {
+                continue;
+            };
+            self.server = frame.header("server").map(|server| endpoint.quote(server));
+            return match (frame.command.as_str(), frame.header("version")) {
+                ("CONNECTED", Some("1.2")) => Ok(()),
+                ("ERROR", _) => Err(self.refusal("the connection", &frame).help(
+                    "a login is given by --user and --password, or BROKERSIM_USER and BROKERSIM_PASSWORD",
+                )),
+                _ => Err(Error::failure(format!("{endpoint} does not speak STOMP 1.2"))),
+            };
+        }
+        Err(self.silence("a login"))
+    }
+
+    /// It leaves with the next call of [`Self::receive`] that finds no frame waiting.
+    pub fn send(&mut self, id: ConnectionId, frame: &Frame) {
+        if let Some(link) = &mut self.links[id.0] {
+            link.push(frame);
+            self.writable.insert(id);
+        }
+    }
+
+    pub fn unwritten(&self, id: ConnectionId) -> usize {
+        self.links[id.0].as_ref().map_or(0, Link::unwritten)
+    }
+
+    pub fn is_open(&self, id: ConnectionId) -> bool {
+        self.links[id.0].is_some()
+    }
+
+    /// Those that [`Self::open`] gave, and that are still open.
+    pub fn opened(&self) -> impl Iterator<Item = ConnectionId> {
+        (0..self.links.len())
+            .map(ConnectionId)
+            .filter(|&id| id != Self::WATCHDOG && self.is_open(id))
+    }
+
+    /// How long the broker may take to answer.
+    pub fn patience(&self) -> Duration {
+        self.endpoint.patience
+    }
+
+    pub fn close(&mut self, id: ConnectionId) {
+        self.links[id.0] = None;
+    }
+
+    /// The next frame. `None` may come before `until`, and does within a fraction of a second.
+    pub fn receive(&mut self, until: Instant) -> Result<Option<(ConnectionId, Frame)>> {
+        if self.inbox.is_empty() && self.broken.is_empty() {
+            self.exchange(until)?;
+        }
+        match self.inbox.pop_front() {
+            Some((Self::WATCHDOG, frame)) if frame.command == "RECEIPT" => {
+                if let Ping::Sent(sent) = self.ping {
+                    self.round_trip =
+                        Some(sent.elapsed().min(self.round_trip.unwrap_or(Duration::MAX)));
+                    self.ping = Ping::Due(sent + PING_PERIOD);
+                }
+                Ok(None)
+            }
+            Some(received) => Ok(Some(received)),
+            None => self.broken.pop_front().map_or(Ok(None), Err),
+        }
+    }
+
+    /// Goes on with the connections that are left.
+    pub fn forget_broken(&mut self) {
+        self.broken.clear();
+    }
+
+    /// Whether the broker can still be talked to.
+    pub fn is_alive(&self) -> bool {
+        let is_silent =
+            matches!(self.ping, Ping::Sent(sent) if sent.elapsed() > self.endpoint.patience);
+        self.is_open(Self::WATCHDOG) && !is_silent
+    }
+
+    /// The shortest time so far from a request to its receipt.
+    pub fn round_trip(&self) -> Duration {
+        self.round_trip.unwrap_or_default()
+    }
+
+    /// The error for an ERROR frame in answer to `what`.
+    pub fn refusal(&self, what: &str, frame: &Frame) -> Error {
+        let reason = self.endpoint.quote(frame.header("message").unwrap_or(""));
+        let reason = if reason.is_empty() { "it gave no reason" } else { &reason };
+        Error::failure(format!("{} refused {what}: {reason}", self.endpoint))
+    }
+
+    pub fn silence(&self, what: &str) -> Error {
+        let (endpoint, seconds) = (self.endpoint, self.endpoint.patience.as_secs_f64());
+        Error::failure(format!("{endpoint} has stalled: no answer to {what} within {seconds} s"))
+            .help("--timeout allows a slow broker more time")
+    }
+
+    fn exchange(&mut self, until: Instant) -> Result<()> {
+        if let Ping::Due(due) = self.ping
+            && due <= Instant::now()
+        {
+            // An empty transaction is the one request that touches no destination.
+            let step = |command| Frame::new(command).with("transaction", PING);
+            self.send(Self::WATCHDOG, &step("BEGIN"));
+            self.send(Self::WATCHDOG, &step("ABORT").with("receipt", PING));
+            self.ping = Ping::Sent(Instant::now());
+        }
+        for id in std::mem::take(&mut self.writable) {
+            // A broker may explain itself and hang up, so a failed write is left for reading to find.
+            if let Some(Err(error)) = self.links[id.0].as_mut().map(Link::write) {
+                match error {
+                    LinkError::Closed => _ = self.readable.insert(id),
+                    _ => self.give_up_on(id, error),
+                }
+            }
+        }
+        let began = Instant::now();
+        self.wait(until)?;
+        self.idle += began.elapsed();
+        self.read();
+        match self.ping {
+            Ping::Sent(_)
+                if self.inbox.is_empty() && self.broken.is_empty() && !self.is_alive() =>
+            {
+                Err(self.silence("a request"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn wait(&mut self, until: Instant) -> Result<()> {
+        let is_busy = !self.readable.is_empty() || !self.broken.is_empty();
+        let left = until.saturating_duration_since(Instant::now());
+        let left = if is_busy { Duration::ZERO } else { left.min(PING_PERIOD / 2) };
+        let whole_steps = POLL_STEP * left.div_duration_f64(POLL_STEP) as u32;
+        match self.poll.poll(&mut self.events, Some(whole_steps)) {
+            Err(error) if error.kind() != ErrorKind::Interrupted => return Err(cannot_wait(error)),
+            _ => {}
+        }
+        if self.events.is_empty() && whole_steps.is_zero() {
+            std::thread::sleep(left.min(SHORT_SLEEP));
+        }
+        // In a TLS handshake, reading can let a write go on and the reverse.
+        let ready = self.events.iter().map(|event| ConnectionId(event.token().0));
+        self.readable.extend(ready.clone());
+        self.writable.extend(ready);
+        Ok(())
+    }
+
+    /// One read for each connection, so that none can keep the caller from its timers.
+    fn read(&mut self) {
+        for id in std::mem::take(&mut self.readable) {
+            let Some(link) = &mut self.links[id.0] else { continue };
+            match link.read(&mut self.buffer, |frame| self.inbox.push_back((id, frame))) {
+                Ok(true) => _ = self.readable.insert(id),
+                Ok(false) => {}
+                Err(error) => self.give_up_on(id, error),
+            }
+        }
+    }
+
+    fn give_up_on(&mut self, id: ConnectionId, error: LinkError) {
+        self.close(id);
+        let has_said_goodbye = |(link, frame): &(ConnectionId, Frame)| {
+            *link == id && frame.header("receipt-id") == Some(super::GOODBYE)
+        };
+        if !self.inbox.iter().any(has_said_goodbye) {
+            self.broken.push_back(explain(self.endpoint, error));
+        }
+    }
+}
+
+fn explain(endpoint: &Endpoint, error: LinkError) -> Error {
+    let failure = |cause: String| Error::failure(format!("{endpoint} {cause}"));
+    match error {
+        LinkError::Closed => {
+            failure("closed the connection".to_owned()).help("its log may say why")
+        }
+        LinkError::Frame(Fault::TooLarge) => {
+            failure(format!("sent a frame past the limit of {} bytes", endpoint.most_frame_bytes))
+                .help("--max-frame raises the limit")
+        }
+        LinkError::Frame(Fault::Malformed(cause)) => {
+            failure(format!("does not speak STOMP: {cause}"))
+                .help("is that the port of the STOMP connector? One with TLS needs stomp+ssl://")
+        }
+        LinkError::Io(error) => match error.get_ref().and_then(|inner| inner.downcast_ref()) {
+            Some(rustls::Error::InvalidCertificate(cause)) => {
+                failure(format!("has a certificate that is not trusted: {cause}"))
+                    .help("--ca-file names the authority that signed it; it must be for this host")
+            }
+            Some(cause) => failure(format!("failed at TLS: {cause}"))
+                .help("a connector without TLS needs stomp://"),
+            None => failure(format!("is out of reach: {error}")),
+        },
+    }
+}
+
+fn cannot_wait(error: std::io::Error) -> Error {
+    Error::failure(format!("cannot wait for the network: {error}"))
+}
