@@ -7,6 +7,7 @@ macro_rules! ids {
         pub(super) struct $name(pub u32);
 
         impl $name {
+            #[inline]
             pub fn index(self) -> usize {
                 self.0 as usize
             }
@@ -14,6 +15,7 @@ macro_rules! ids {
 
         /// The scenario's limits keep every table far below `u32::MAX` entries.
         impl From<usize> for $name {
+            #[inline]
             fn from(index: usize) -> Self {
                 Self(index as u32)
             }
@@ -21,12 +23,14 @@ macro_rules! ids {
 
         impl<T> std::ops::Index<$name> for Vec<T> {
             type Output = T;
+            #[inline]
             fn index(&self, id: $name) -> &T {
                 &self[id.index()]
             }
         }
 
         impl<T> std::ops::IndexMut<$name> for Vec<T> {
+            #[inline]
             fn index_mut(&mut self, id: $name) -> &mut T {
                 &mut self[id.index()]
             }

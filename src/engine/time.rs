@@ -14,6 +14,7 @@ impl SimTime {
     pub const START: Self = Self(0);
     pub const NEVER: Self = Self(u64::MAX);
 
+    #[inline]
     pub const fn since_start(self) -> Span {
         Span(self.0)
     }
@@ -23,43 +24,53 @@ impl Span {
     pub const ZERO: Self = Self(0);
     pub const FOREVER: Self = Self(u64::MAX);
 
+    #[inline]
     pub const fn from_nanos(nanos: u64) -> Self {
         Self(nanos)
     }
 
+    #[inline]
     pub const fn from_micros(micros: u64) -> Self {
         Self(micros.saturating_mul(1_000))
     }
 
+    #[inline]
     pub const fn from_millis(millis: u64) -> Self {
         Self(millis.saturating_mul(1_000_000))
     }
 
     /// Rounds to the nearest nanosecond; what is negative or NaN becomes zero.
+    #[inline]
     pub fn from_nanos_f64(nanos: f64) -> Self {
         Self((nanos + 0.5) as u64)
     }
 
+    #[inline]
     pub fn from_secs_f64(seconds: f64) -> Self {
         Self::from_nanos_f64(seconds * 1e9)
     }
 
+    #[inline]
     pub const fn as_nanos(self) -> u64 {
         self.0
     }
 
+    #[inline]
     pub fn as_millis_f64(self) -> f64 {
         self.0 as f64 / 1e6
     }
 
+    #[inline]
     pub fn as_secs_f64(self) -> f64 {
         self.0 as f64 / 1e9
     }
 
+    #[inline]
     pub const fn is_zero(self) -> bool {
         self.0 == 0
     }
 
+    #[inline]
     pub fn scaled(self, factor: f64) -> Self {
         Self::from_nanos_f64(self.0 as f64 * factor)
     }
@@ -67,6 +78,7 @@ impl Span {
 
 impl Add<Span> for SimTime {
     type Output = Self;
+    #[inline]
     fn add(self, delay: Span) -> Self {
         Self(self.0.saturating_add(delay.0))
     }
@@ -75,6 +87,7 @@ impl Add<Span> for SimTime {
 impl Sub for SimTime {
     type Output = Span;
     /// Zero if `earlier` is in fact later.
+    #[inline]
     fn sub(self, earlier: Self) -> Span {
         Span(self.0.saturating_sub(earlier.0))
     }
@@ -82,12 +95,14 @@ impl Sub for SimTime {
 
 impl Add for Span {
     type Output = Self;
+    #[inline]
     fn add(self, other: Self) -> Self {
         Self(self.0.saturating_add(other.0))
     }
 }
 
 impl AddAssign for Span {
+    #[inline]
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;
     }
@@ -95,6 +110,7 @@ impl AddAssign for Span {
 
 impl Sub for Span {
     type Output = Self;
+    #[inline]
     fn sub(self, other: Self) -> Self {
         Self(self.0.saturating_sub(other.0))
     }
@@ -102,6 +118,7 @@ impl Sub for Span {
 
 impl Mul<u64> for Span {
     type Output = Self;
+    #[inline]
     fn mul(self, times: u64) -> Self {
         Self(self.0.saturating_mul(times))
     }

@@ -72,11 +72,13 @@ impl Gauge {
         (depth, self.history.bucket_means)
     }
 
+    #[inline]
     fn area(&self, now: SimTime) -> i128 {
         self.moment + i128::from(self.level) * nanos(now)
     }
 }
 
+#[inline]
 fn nanos(time: SimTime) -> i128 {
     time.since_start().as_nanos().into()
 }
