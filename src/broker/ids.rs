@@ -4,7 +4,7 @@ macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident)+) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub(super) struct $name(pub u32);
+        pub(crate) struct $name(pub u32);
 
         impl $name {
             #[inline]
@@ -40,18 +40,18 @@ macro_rules! ids {
 
 ids! {
     MessageId
-    AudienceId
+    MatchSetId
     DestinationId
     ProducerId
     /// One of a producer's connections.
     ConnectionId
-    /// A consumer instance, or a requester that waits for replies.
-    ClientId
-    /// Instances of one consumer that share a selector.
-    TeamId
-    /// Within a destination: the seats that take from one line of messages.
+    /// The session of a consumer instance, or of a requester that waits for replies.
+    SessionId
+    /// A consumer group: the instances of one consumer that share a selector.
+    GroupId
+    /// Within a destination: the subscriptions that take from one line of messages.
     FilterId
-    /// Within a destination: one client's subscription.
-    SeatId
+    /// Within a destination: one session's subscription.
+    SubscriptionId
     ThreadId
 }

@@ -3,7 +3,7 @@
 use super::ids::DestinationId;
 use super::message::Message;
 use super::pool::Pool;
-use crate::scenario::{BrokerSettings, DestinationSettings, Matching, WhenFull};
+use crate::scenario::{BrokerSettings, DestinationSettings, WhenFull};
 
 /// The limit that keeps a message out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,14 +13,24 @@ pub(crate) enum Shortage {
     StoreLimit,
 }
 
-pub(super) struct Memory {
+/// What one make of broker does as its memory fills.
+pub(crate) trait MemoryPolicy: Sync {
+    /// Whether a destination that can spool does so once the shared memory is full. If not, its
+    /// producers block, and nothing is read back from disk.
+    fn spools_when_total_is_full(&self) -> bool;
+
+    /// Whether `message` may be read back from disk to a destination that is over its `spool_at`.
+    fn reads_back_while_spooling(&self, message: &Message) -> bool;
+}
+
+pub(crate) struct Memory {
     accounts: Vec<Account>,
     used: u64,
     peak: u64,
     limit: u64,
     stored: u64,
     store_limit: u64,
-    matching: Matching,
+    policy: &'static dyn MemoryPolicy,
     bodies: Pool<Body>,
     dead_letters: DeadLetters,
 }
@@ -65,7 +75,7 @@ impl Account {
 }
 
 impl Memory {
-    pub fn new(broker: &BrokerSettings) -> Self {
+    pub fn new(broker: &BrokerSettings, policy: &'static dyn MemoryPolicy) -> Self {
         let limit = broker.total_memory.unwrap_or(u64::MAX);
         let spooling = DestinationSettings { when_full: WhenFull::Spool, ..broker.destination };
         Self {
@@ -75,7 +85,7 @@ impl Memory {
             limit,
             stored: 0,
             store_limit: broker.store_limit.unwrap_or(u64::MAX),
-            matching: broker.matching,
+            policy,
             bodies: Pool::default(),
             dead_letters: DeadLetters {
                 depth: 0,
@@ -109,10 +119,9 @@ impl Memory {
         account.used >= account.spool_at || (self.used >= self.limit && self.pages(account))
     }
 
-    /// Where ActiveMQ Classic blocks every producer once the shared memory is full, Artemis pages.
-    #[inline]
+    /// Whether the account goes on to disk once the shared memory is full.
     fn pages(&self, account: &Account) -> bool {
-        self.matching == Matching::Cursor
+        self.policy.spools_when_total_is_full()
             && account.full_at == u64::MAX
             && account.spool_at < u64::MAX
     }
@@ -120,9 +129,8 @@ impl Memory {
     /// Whether a spooled message may be read back now.
     pub fn may_load(&self, destination: DestinationId, message: &Message) -> bool {
         let account = &self.accounts[destination];
-        let cache_is_full = self.matching == Matching::Window
-            && message.persistent
-            && account.used >= account.spool_at;
+        let cache_is_full =
+            account.used >= account.spool_at && !self.policy.reads_back_while_spooling(message);
         // An empty destination always makes progress, however small its share.
         let has_room = account.used == 0 || (account.used < account.load_until && !cache_is_full);
         has_room && (self.used < self.limit || self.pages(account))
@@ -165,7 +173,7 @@ impl Memory {
         self.bodies[body].copies += 1;
     }
 
-    pub fn let_go_of_body(&mut self, destination: DestinationId, body: u32) {
+    pub fn release_body(&mut self, destination: DestinationId, body: u32) {
         self.bodies[body].copies -= 1;
         if self.bodies[body].copies == 0 {
             let (slot, body) = (body, self.bodies[body]);

@@ -5,13 +5,13 @@ use std::ops::{Index, IndexMut};
 
 use smallvec::SmallVec;
 
-use super::audience::{Audience, Audiences};
-use super::ids::{AudienceId, MessageId, ProducerId};
+use super::ids::{MatchSetId, MessageId, ProducerId};
+use super::match_set::{MatchSet, MatchSets};
 use super::pool::Pool;
 use crate::engine::{SimTime, Span};
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Message {
+pub(crate) struct Message {
     /// When the producer meant to send it.
     pub sent: SimTime,
     pub expires: SimTime,
@@ -19,7 +19,7 @@ pub(super) struct Message {
     pub number: u32,
     /// What it counts against memory: body, properties and overhead.
     pub bytes: u32,
-    pub audience: AudienceId,
+    pub match_set: MatchSetId,
     pub extras: Option<ExtrasId>,
     pub producer: u16,
     pub priority: u8,
@@ -29,24 +29,24 @@ pub(super) struct Message {
     pub stage: Stage,
 }
 
-/// The consumer's and the broker's ends of a message come in either order.
+/// Where a message is in its life. The consumer may finish it before or after the broker releases it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stage {
+pub(crate) enum Stage {
     Unsent,
     Waiting,
     InFlight,
-    /// The broker has let go of it, but it is still being processed.
+    /// The broker has released it, but it is still being processed.
     Released,
     /// Its fate is known, but the broker has yet to hear.
     Concluded,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct ExtrasId(NonZeroU32);
+pub(crate) struct ExtrasId(NonZeroU32);
 
 /// What only some messages have.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Extras {
+pub(crate) struct Extras {
     /// A hash of its JMSXGroupID.
     pub group: Option<u64>,
     /// One for each property that some consumer takes its service time from.
@@ -55,8 +55,8 @@ pub(super) struct Extras {
     pub poisons: SmallVec<[u32; 2]>,
     /// Which of its producer's requests it is, or answers.
     pub request: Option<u64>,
-    /// For a closed loop: the count of copies that must finish before the next message is sent.
-    pub ticket: Option<u32>,
+    /// For a closed loop: the counter of copies that must finish before the next message is sent.
+    pub countdown: Option<u32>,
     /// For a topic's copy: the one body that it shares with the others.
     pub body: Option<u32>,
 }
@@ -72,22 +72,22 @@ impl Message {
 }
 
 #[derive(Default)]
-pub(super) struct Messages {
+pub(crate) struct Messages {
     messages: Pool<Message>,
     extras: Pool<Extras>,
-    pub audiences: Audiences,
+    pub match_sets: MatchSets,
 }
 
 impl Messages {
     /// `message.extras` must be `None`.
     #[inline(always)]
     pub fn insert(&mut self, message: Message) -> MessageId {
-        self.audiences.hold(message.audience);
+        self.match_sets.hold(message.match_set);
         MessageId(self.messages.insert(message))
     }
 
-    pub fn copy(&mut self, original: MessageId, audience: AudienceId) -> MessageId {
-        let copy = self.insert(Message { audience, extras: None, ..self[original] });
+    pub fn copy(&mut self, original: MessageId, match_set: MatchSetId) -> MessageId {
+        let copy = self.insert(Message { match_set, extras: None, ..self[original] });
         if let Some(extras) = self.extras(original).cloned() {
             *self.extras_mut(copy) = extras;
         }
@@ -96,30 +96,25 @@ impl Messages {
 
     #[inline(always)]
     pub fn remove(&mut self, id: MessageId) {
-        let Message { audience, extras, .. } = self[id];
+        let Message { match_set, extras, .. } = self[id];
         self.messages.remove(id.0);
-        self.audiences.let_go(audience);
+        self.match_sets.release(match_set);
         if let Some(extras) = extras {
             self.extras.remove(extras.slot());
         }
     }
 
     #[inline(always)]
-    pub fn audience(&self, id: MessageId) -> &Audience {
-        &self.audiences[self[id].audience]
+    pub fn match_set(&self, id: MessageId) -> &MatchSet {
+        &self.match_sets[self[id].match_set]
     }
 
     /// Both in one lookup.
     #[inline(always)]
-    pub fn with_audience(&mut self, id: MessageId) -> (&mut Message, &mut Audience) {
+    pub fn with_match_set(&mut self, id: MessageId) -> (&mut Message, &mut MatchSet) {
         let message = &mut self.messages[id.0];
-        let audience = &mut self.audiences[message.audience];
-        (message, audience)
-    }
-
-    #[inline]
-    pub fn audience_mut(&mut self, id: MessageId) -> &mut Audience {
-        self.with_audience(id).1
+        let match_set = &mut self.match_sets[message.match_set];
+        (message, match_set)
     }
 
     #[inline(always)]
@@ -138,8 +133,8 @@ impl Messages {
         self.messages.len()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Message> {
-        self.messages.iter()
+    pub fn iter(&self) -> impl Iterator<Item = (MessageId, &Message)> {
+        self.messages.iter().map(|(slot, message)| (MessageId(slot), message))
     }
 }
 

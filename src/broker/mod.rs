@@ -1,27 +1,32 @@
-//! The simulated broker and its clients.
-//!
-//! The rules (`queue`, `topic`, `roster`, `memory`, `scheduler`) are state machines with no clock of
-//! their own. `simulation` drives them.
+//! The broker's rules, as state machines with no clock of their own. `sim` drives them.
 
-mod audience;
 mod backlog;
+mod context;
+mod destinations;
 mod dispatch;
-mod evidence;
-mod ids;
+pub(crate) mod ids;
+mod match_set;
 mod memory;
 mod message;
-mod moves;
-mod plan;
+mod model;
 mod pool;
+mod processor;
 mod queue;
 mod rank_set;
-mod roster;
 mod scheduler;
-mod simulation;
+mod subscriptions;
 mod topic;
 
-pub(crate) use dispatch::{QueueModel, queue_model};
-pub(crate) use evidence::*;
+pub(crate) use context::{Delivery, Effort};
+pub(crate) use destinations::{Broker, Channel, Task};
+pub(crate) use dispatch::queue_model;
+pub(crate) use match_set::{MatchSet, MatchSets};
 pub(crate) use memory::Shortage;
-pub(crate) use plan::Plan;
-pub(crate) use simulation::{Replication, simulate};
+pub(crate) use message::{Extras, Message, Stage};
+pub(crate) use model::QueueModel;
+pub(crate) use pool::Pool;
+pub(crate) use processor::{Cause, Processor};
+pub(crate) use queue::{CAPACITY, Queue};
+pub(crate) use scheduler::{Grant, Role, Scheduler};
+pub(crate) use subscriptions::Options;
+pub(crate) use topic::SubscriptionKind;

@@ -3,7 +3,7 @@
 
 use std::ops::{Index, IndexMut};
 
-pub(super) struct Pool<T> {
+pub(crate) struct Pool<T> {
     items: Vec<T>,
     free: Vec<u32>,
     #[cfg(debug_assertions)]
@@ -54,10 +54,10 @@ impl<T> Pool<T> {
         self.items.len() - self.free.len()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &T> {
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
         let mut is_free = vec![false; self.items.len()];
         self.free.iter().for_each(|&slot| is_free[slot as usize] = true);
-        self.items.iter().zip(is_free).filter_map(|(item, is_free)| (!is_free).then_some(item))
+        (0..).zip(&self.items).filter(move |&(slot, _)| !is_free[slot as usize])
     }
 }
 

@@ -2,33 +2,34 @@
 //!
 //! A thread sleeps until it is given work, queues for a core, and keeps it until it runs out of work
 //! or its time slice ends while others wait. Getting a core costs a context switch, so a thread that
-//! finds many messages waiting is cheap for each, and one that is woken for each is dear. A waiting
+//! finds many messages waiting is cheap for each, and one that is woken for each is costly. A waiting
 //! worker cuts the slice short, as a thread that is handed work does under Linux; that is why load
 //! spread over many destinations is switched so much more.
 
 use std::collections::VecDeque;
 
-use super::ids::{ClientId, ConnectionId, DestinationId, ThreadId};
+use super::ids::{ConnectionId, DestinationId, SessionId, ThreadId};
 use crate::engine::{SimTime, Span};
 use crate::scenario::{BrokerSettings, Threads};
 
 const COOLING_BITS: u32 = 32;
 
+/// What a thread of the broker does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
+pub(crate) enum Role {
     /// Reads a producer's messages.
     Receiver(ConnectionId),
     /// Matches and dispatches for one destination.
     Worker(DestinationId),
-    /// Writes deliveries to a client.
-    Sender(ClientId),
-    /// Reads a client's acknowledgements and replies.
-    Listener(ClientId),
+    /// Writes deliveries to a session.
+    Sender(SessionId),
+    /// Reads a session's acknowledgements and replies.
+    AckReader(SessionId),
 }
 
 /// A thread that was given a core, and what that cost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Grant {
+pub(crate) struct Grant {
     pub thread: ThreadId,
     pub switch: Span,
 }
@@ -38,10 +39,10 @@ struct Thread {
     /// Running, or queued to run.
     awake: bool,
     /// When it last got a core or left one.
-    moment: SimTime,
+    since: SimTime,
 }
 
-pub(super) struct Scheduler {
+pub(crate) struct Scheduler {
     threads: Vec<Thread>,
     free_cores: u32,
     runnable: VecDeque<ThreadId>,
@@ -52,10 +53,15 @@ pub(super) struct Scheduler {
     /// What a wake-up costs on top once the thread's data has left the caches, which takes `cold_after`.
     cold_extra: Span,
     cold_after: Span,
-    /// The one over the other, as a fixed-point number, which spares each wake-up a division.
+    /// `cold_extra / cold_after`, as a fixed-point number, which spares each wake-up a division.
     cooling: u64,
     switches: u64,
     pool: Option<Pool>,
+    cores: u32,
+    kind: Threads,
+    base_threads: u64,
+    threads_per_destination: u64,
+    max_threads: u64,
 }
 
 /// Threads that the destinations' workers borrow.
@@ -92,12 +98,17 @@ impl Scheduler {
             .unwrap_or(u64::MAX),
             cold_after: broker.cold_after,
             switches: 0,
+            cores: broker.cores,
+            kind: broker.threads,
+            base_threads: broker.base_threads.into(),
+            threads_per_destination: broker.threads_per_destination.into(),
+            max_threads: broker.max_threads.map_or(u64::MAX, u64::from),
             pool: pool_size.map(|size| Pool { size, busy: 0, peak: 0, waiting: VecDeque::new() }),
         }
     }
 
     pub fn add(&mut self, role: Role) -> ThreadId {
-        self.threads.push(Thread { role, awake: false, moment: SimTime::START });
+        self.threads.push(Thread { role, awake: false, since: SimTime::START });
         ThreadId::from(self.threads.len() - 1)
     }
 
@@ -127,6 +138,11 @@ impl Scheduler {
         Some(self.switch_to(thread, now))
     }
 
+    #[cfg(test)]
+    pub fn is_awake(&self, thread: ThreadId) -> bool {
+        self.threads[thread].awake
+    }
+
     /// Whether a worker is asleep, and would get a core at once.
     #[inline(always)]
     pub fn would_run_worker(&self, thread: ThreadId) -> bool {
@@ -138,7 +154,7 @@ impl Scheduler {
     /// Whether a running thread has had its share, and must let another run.
     #[inline]
     pub fn must_yield(&mut self, thread: ThreadId, role: Role, now: SimTime) -> bool {
-        let ran = now - self.threads[thread].moment;
+        let ran = now - self.threads[thread].since;
         let keeps_pool_waiting = self.pool_of(role).is_some_and(|pool| !pool.waiting.is_empty());
         self.is_overdue(ran) || (keeps_pool_waiting && ran >= self.worker_wait)
     }
@@ -153,7 +169,7 @@ impl Scheduler {
         has_work: bool,
     ) -> Option<Grant> {
         self.threads[thread].awake = has_work;
-        let started = std::mem::replace(&mut self.threads[thread].moment, now);
+        let started = std::mem::replace(&mut self.threads[thread].since, now);
         let mut to_queue = has_work.then_some(thread);
         if let Some(pool) = self.pool_of(role) {
             match pool.waiting.pop_front() {
@@ -162,7 +178,7 @@ impl Scheduler {
                 Some(next) => {
                     pool.waiting.extend(to_queue.replace(next));
                     if !self.is_overdue(now - started) {
-                        self.threads[next].moment =
+                        self.threads[next].since =
                             if self.runnable.is_empty() { now } else { started };
                         return Some(Grant { thread: next, switch: Span::ZERO });
                     }
@@ -200,16 +216,41 @@ impl Scheduler {
         self.switches
     }
 
-    /// The most pool threads busy at once since the last call.
-    pub fn take_pool_peak(&mut self) -> u64 {
-        self.pool.as_mut().map_or(0, |pool| std::mem::replace(&mut pool.peak, pool.busy))
+    /// With a thread for each destination, those beyond `max_threads` get none and never dispatch.
+    pub fn has_thread_for(&self, destination: DestinationId) -> bool {
+        self.pool.is_some() || self.threads_needed(destination.index() + 1, 0) <= self.max_threads
+    }
+
+    /// The most threads needed at once since the last call.
+    pub fn take_threads_needed(&mut self, destinations: usize) -> u64 {
+        let peak =
+            self.pool.as_mut().map_or(0, |pool| std::mem::replace(&mut pool.peak, pool.busy));
+        self.threads_needed(destinations, peak)
+    }
+
+    fn threads_needed(&self, destinations: usize, busy_in_pool: u64) -> u64 {
+        let workers = match self.kind {
+            Threads::PerDestination => destinations as u64 * self.threads_per_destination,
+            Threads::Pooled => busy_in_pool.max(1),
+            Threads::Fixed(size) => size.into(),
+        };
+        self.base_threads + workers
+    }
+
+    pub fn threads_allowed(&self, needed: u64) -> u64 {
+        needed.min(self.max_threads)
+    }
+
+    /// A step counts whole where it begins, which could add up to a little over 1.
+    pub fn utilization(&self, busy: Span, length: Span) -> f64 {
+        (busy.as_nanos() as f64 / length.as_nanos().max(1) as f64 / f64::from(self.cores)).min(1.0)
     }
 
     #[inline(always)]
     fn switch_to(&mut self, thread: ThreadId, now: SimTime) -> Grant {
         self.switches += 1;
-        let moment = &mut self.threads[thread].moment;
-        let away = (now - *moment).as_nanos();
+        let since = &mut self.threads[thread].since;
+        let away = (now - *since).as_nanos();
         let switch = self.switch
             + if away >= self.cold_after.as_nanos() {
                 self.cold_extra
@@ -218,7 +259,7 @@ impl Scheduler {
                     ((u128::from(away) * u128::from(self.cooling)) >> COOLING_BITS) as u64,
                 )
             };
-        *moment = now + switch;
+        *since = now + switch;
         Grant { thread, switch }
     }
 

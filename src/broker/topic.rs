@@ -3,18 +3,18 @@
 use std::ops::Range;
 
 use super::backlog::{Backlog, rank};
-use super::ids::{AudienceId, DestinationId, FilterId, MessageId, SeatId};
+use super::context::Context;
+use super::ids::{DestinationId, FilterId, MatchSetId, MessageId, SubscriptionId};
 use super::message::Stage;
-use super::moves::Context;
-use super::roster::Roster;
+use super::subscriptions::Subscriptions;
 use crate::metrics::Fate;
 use crate::scenario::DestinationSettings;
 
-pub(super) struct Topic {
+pub(crate) struct Topic {
     id: DestinationId,
-    /// Its filters are the subscriptions.
-    pub roster: Roster,
-    subscriptions: Vec<Subscription>,
+    /// The connected consumers. Each filter stands for one of `subscriptions`.
+    pub consumers: Subscriptions,
+    subscriptions: Vec<TopicSubscription>,
     /// The subscriptions of each reader: one for each instance, or one that they share.
     readers: Vec<Range<usize>>,
     /// How many subscriptions exist now that have a selector, and how many that are durable.
@@ -26,18 +26,18 @@ pub(super) struct Topic {
     sweeps_store_only: bool,
 }
 
-struct Subscription {
+struct TopicSubscription {
     kind: SubscriptionKind,
     /// A durable one exists from its first connection, any other while it has one.
     exists: bool,
-    open_seats: u32,
+    open_consumers: u32,
     waiting: Backlog,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct SubscriptionKind {
+pub(crate) struct SubscriptionKind {
     /// What its copies carry.
-    pub audience: AudienceId,
+    pub match_set: MatchSetId,
     pub durable: bool,
     pub selective: bool,
 }
@@ -46,7 +46,7 @@ impl Topic {
     pub fn new(id: DestinationId, settings: &DestinationSettings) -> Self {
         Self {
             id,
-            roster: Roster::default(),
+            consumers: Subscriptions::default(),
             subscriptions: Vec::new(),
             readers: Vec::new(),
             selective: 0,
@@ -61,10 +61,14 @@ impl Topic {
     pub fn add_reader(&mut self, kind: SubscriptionKind, count: u32) -> Vec<FilterId> {
         let first = self.subscriptions.len();
         self.readers.push(first..first + count as usize);
-        let subscription =
-            || Subscription { kind, exists: false, open_seats: 0, waiting: Backlog::default() };
+        let subscription = || TopicSubscription {
+            kind,
+            exists: false,
+            open_consumers: 0,
+            waiting: Backlog::default(),
+        };
         self.subscriptions.extend(std::iter::repeat_with(subscription).take(count as usize));
-        (0..count).map(|_| self.roster.add_filter()).collect()
+        (0..count).map(|_| self.consumers.add_filter()).collect()
     }
 
     /// Only a durable subscriber makes the broker write a persistent message down.
@@ -72,7 +76,7 @@ impl Topic {
         self.durable > 0
     }
 
-    /// Copies `original`, whose audience names readers, and adds the copies to `copies`.
+    /// Copies `original`, whose match set names readers, and adds the copies to `copies`.
     pub fn publish(
         &mut self,
         original: MessageId,
@@ -84,27 +88,27 @@ impl Topic {
         let message = cx.messages[original];
         let body =
             cx.memory.add_body(self.id, message.bytes, message.persistent && self.has_durable());
-        for nth in 0..cx.messages.audience(original).filters.len() {
-            for index in self.readers[cx.messages.audience(original).filters[nth]].clone() {
+        for nth in 0..cx.messages.match_set(original).filters.len() {
+            for index in self.readers[cx.messages.match_set(original).filters[nth]].clone() {
                 if self.subscriptions[index].exists {
-                    let copy = cx.messages.copy(original, self.subscriptions[index].kind.audience);
+                    let copy = cx.messages.copy(original, self.subscriptions[index].kind.match_set);
                     copies.push(copy);
                     self.add_copy(index.into(), copy, body, cx);
                 }
             }
         }
-        cx.memory.let_go_of_body(self.id, body);
+        cx.memory.release_body(self.id, body);
     }
 
     fn add_copy(&mut self, filter: FilterId, copy: MessageId, body: u32, cx: &mut Context<'_>) {
         let subscription = &mut self.subscriptions[filter];
-        if subscription.kind.durable || !self.roster.has_ready(filter) {
+        if subscription.kind.durable || !self.consumers.has_ready(filter) {
             cx.memory.hold_body(body);
             cx.messages.extras_mut(copy).body = Some(body);
         }
         cx.messages[copy].stage = Stage::Waiting;
         subscription.waiting.push_back(rank(cx.messages[copy].priority, self.prioritized), copy);
-        self.pump(filter, cx);
+        self.dispatch(filter, cx);
         let subscription = &mut self.subscriptions[filter];
         if !subscription.kind.durable && subscription.waiting.len() > self.pending_limit {
             cx.losses
@@ -112,20 +116,20 @@ impl Topic {
         }
     }
 
-    pub fn subscribe(&mut self, seat: SeatId, cx: &mut Context<'_>) {
-        let filter = self.roster.filter(seat);
-        self.roster.open(seat);
-        self.subscriptions[filter].open_seats += 1;
+    pub fn subscribe(&mut self, consumer: SubscriptionId, cx: &mut Context<'_>) {
+        let filter = self.consumers.filter(consumer);
+        self.consumers.open(consumer);
+        self.subscriptions[filter].open_consumers += 1;
         self.set_exists(filter, true);
-        self.pump(filter, cx);
+        self.dispatch(filter, cx);
     }
 
-    pub fn unsubscribe(&mut self, seat: SeatId, cx: &mut Context<'_>) {
-        let filter = self.roster.filter(seat);
-        self.roster.close(seat);
+    pub fn unsubscribe(&mut self, consumer: SubscriptionId, cx: &mut Context<'_>) {
+        let filter = self.consumers.filter(consumer);
+        self.consumers.close(consumer);
         let subscription = &mut self.subscriptions[filter];
-        subscription.open_seats -= 1;
-        if subscription.open_seats == 0 && !subscription.kind.durable {
+        subscription.open_consumers -= 1;
+        if subscription.open_consumers == 0 && !subscription.kind.durable {
             cx.losses.extend(
                 std::iter::from_fn(|| subscription.waiting.pop_front())
                     .map(|copy| (copy, Fate::Dropped)),
@@ -134,26 +138,33 @@ impl Topic {
         }
     }
 
-    pub fn acknowledge(&mut self, seat: SeatId, bytes: u32, cx: &mut Context<'_>) {
-        if self.roster.release(seat, bytes) {
-            self.pump(self.roster.filter(seat), cx);
+    pub fn acknowledge(&mut self, consumer: SubscriptionId, bytes: u32, cx: &mut Context<'_>) {
+        if self.consumers.release(consumer, bytes) {
+            self.dispatch(self.consumers.filter(consumer), cx);
         }
     }
 
     /// Puts a copy back at the head, so several must come newest first.
-    pub fn give_back(&mut self, seat: SeatId, copy: MessageId, cx: &mut Context<'_>) {
-        self.roster.release(seat, cx.messages[copy].bytes);
-        let filter = self.roster.filter(seat);
+    pub fn give_back(&mut self, consumer: SubscriptionId, copy: MessageId, cx: &mut Context<'_>) {
+        self.consumers.release(consumer, cx.messages[copy].bytes);
+        let filter = self.consumers.filter(consumer);
         let subscription = &mut self.subscriptions[filter];
         if subscription.exists {
             cx.messages[copy].stage = Stage::Waiting;
             subscription
                 .waiting
                 .push_front(rank(cx.messages[copy].priority, self.prioritized), copy);
-            self.pump(filter, cx);
+            self.dispatch(filter, cx);
         } else {
             cx.losses.push((copy, Fate::Dropped));
         }
+    }
+
+    /// The copies that wait for each subscription.
+    #[cfg(test)]
+    pub fn waiting(&self) -> impl Iterator<Item = (FilterId, MessageId)> {
+        let subscriptions = self.subscriptions.iter().enumerate();
+        subscriptions.flat_map(|(id, it)| it.waiting.iter().map(move |copy| (id.into(), copy)))
     }
 
     /// Removes expired copies, of durable subscribers that are offline only.
@@ -164,17 +175,17 @@ impl Topic {
             message.has_expired(cx.now) && (message.persistent || !self.sweeps_store_only)
         };
         for subscription in
-            self.subscriptions.iter_mut().filter(|subscription| subscription.open_seats == 0)
+            self.subscriptions.iter_mut().filter(|subscription| subscription.open_consumers == 0)
         {
             subscription.waiting.remove_if(false, is_swept, &mut expired);
         }
         cx.losses.extend(expired.into_iter().map(|copy| (copy, Fate::Expired)));
     }
 
-    /// Sends waiting copies for as long as the subscription has room.
-    fn pump(&mut self, filter: FilterId, cx: &mut Context<'_>) {
+    /// Dispatches waiting copies for as long as the subscription has room.
+    fn dispatch(&mut self, filter: FilterId, cx: &mut Context<'_>) {
         let subscription = &mut self.subscriptions[filter];
-        while let Some(seat) = self.roster.first_ready(&[filter])
+        while let Some(consumer) = self.consumers.first_ready(&[filter])
             && let Some(copy) = subscription.waiting.pop_front()
         {
             if cx.messages[copy].has_expired(cx.now) {
@@ -186,11 +197,11 @@ impl Topic {
                 && cx.messages[copy].extras.is_some()
                 && let Some(body) = cx.messages.extras_mut(copy).body.take()
             {
-                cx.memory.let_go_of_body(self.id, body);
+                cx.memory.release_body(self.id, body);
             }
             cx.messages[copy].stage = Stage::InFlight;
-            self.roster.take(seat, cx.messages[copy].bytes);
-            cx.outbox.push(seat, copy);
+            self.consumers.take(consumer, cx.messages[copy].bytes);
+            cx.outbox.push(consumer, copy);
         }
     }
 

@@ -158,6 +158,7 @@ impl<M: Copy> Session<M> {
     }
 
     /// Every message that the session has.
+    #[cfg(test)]
     pub fn messages(&self) -> impl Iterator<Item = M> {
         let current = match self.state {
             State::Idle => None,

@@ -2,7 +2,10 @@
 
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
+use std::hash::Hash;
 use std::ops::Range;
+
+use rustc_hash::FxHashMap;
 
 use super::SimTime;
 
@@ -19,6 +22,15 @@ pub(crate) struct EventQueue<E> {
     horizon: SimTime,
     /// The sequence numbers in use. A new event goes after them all, and one pushed out of `near` before.
     sequences: Range<u64>,
+    /// How many of each timer in `far` are to be skipped when they come up.
+    cancelled: FxHashMap<Timer<E>, u32>,
+}
+
+/// A scheduled event, by which it can be cancelled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Timer<E> {
+    pub at: SimTime,
+    pub event: E,
 }
 
 struct Entry<E> {
@@ -35,17 +47,26 @@ impl<E> Default for EventQueue<E> {
             far: BinaryHeap::new(),
             horizon: SimTime::NEVER,
             sequences: middle..middle,
+            cancelled: FxHashMap::default(),
         }
     }
 }
 
-impl<E: Copy> EventQueue<E> {
+impl<E: Copy + Eq + Hash> EventQueue<E> {
     #[inline(always)]
     pub fn schedule(&mut self, at: SimTime, event: E) {
         if at >= self.horizon || self.near.len() == MOST_NEAR {
             return self.schedule_beyond(at, event);
         }
         self.insert_near(at, event);
+    }
+
+    /// Takes back a timer that has yet to fire. Of several equal ones, it is the first.
+    pub fn cancel(&mut self, timer: Timer<E>) {
+        match self.near.iter().rposition(|&pending| pending == (timer.at, timer.event)) {
+            Some(index) => _ = self.near.remove(index),
+            None => *self.cancelled.entry(timer).or_default() += 1,
+        }
     }
 
     /// The next event, unless it is later than `limit`.
@@ -92,10 +113,21 @@ impl<E: Copy> EventQueue<E> {
     /// Leaves room, and takes several, so that the horizon moves well ahead of the clock.
     #[inline(never)]
     fn refill(&mut self) {
-        let nearest = std::iter::from_fn(|| self.far.pop()).take(MOST_NEAR * 2 / 3);
-        self.near.extend(nearest.map(|entry| (entry.at, entry.event)));
+        while self.near.len() < MOST_NEAR * 2 / 3
+            && let Some(Entry { at, event, .. }) = self.far.pop()
+        {
+            if self.cancelled.is_empty() || !self.take_cancellation(Timer { at, event }) {
+                self.near.push((at, event));
+            }
+        }
         self.near.reverse();
         self.horizon = self.far.peek().map_or(SimTime::NEVER, |next| next.at);
+    }
+
+    fn take_cancellation(&mut self, timer: Timer<E>) -> bool {
+        let Some(count) = self.cancelled.remove(&timer) else { return false };
+        self.cancelled.extend((count > 1).then_some((timer, count - 1)));
+        true
     }
 }
 
@@ -137,7 +169,7 @@ mod tests {
     use crate::engine::Span;
 
     #[test]
-    fn events_come_by_time_then_by_order_of_scheduling() {
+    fn events_come_by_time_then_by_order_of_scheduling_unless_cancelled() {
         let at = |nanos| SimTime::START + Span::from_nanos(nanos);
         let (mut events, mut sorted) = (EventQueue::default(), std::collections::BTreeSet::new());
         for now in 0..2000 {
@@ -146,6 +178,12 @@ mod tests {
                 let (due, event) = (at(now + (now * 7 + nth * 13) % 40), (now, nth));
                 events.schedule(due, event);
                 sorted.insert((due, event));
+            }
+            if now % 3 == 0
+                && let Some(&(at, event)) = sorted.iter().nth(now as usize % 50)
+            {
+                events.cancel(Timer { at, event });
+                sorted.remove(&(at, event));
             }
             let expected: Vec<_> = sorted.extract_if(.., |&(due, _)| due <= at(now)).collect();
             assert_eq!(

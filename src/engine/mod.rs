@@ -4,6 +4,6 @@ mod events;
 mod random;
 mod time;
 
-pub(crate) use events::EventQueue;
+pub(crate) use events::{EventQueue, Timer};
 pub(crate) use random::{Rng, Seed};
 pub(crate) use time::{SimTime, Span};

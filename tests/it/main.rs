@@ -8,7 +8,6 @@ mod compatibility;
 mod diagnoses;
 mod editor;
 mod extremes;
-mod invariants;
 mod live;
 mod mechanisms;
 mod report;

@@ -1,8 +1,41 @@
-//! ActiveMQ Artemis.
+//! ActiveMQ Artemis. Each consumer has a cursor over the waiting messages, so it evaluates each
+//! once, and nothing stalls until the queue is paging to disk.
 
-use super::QueueModel;
+use crate::broker::ids::SubscriptionId;
+use crate::broker::memory::MemoryPolicy;
+use crate::broker::message::Message;
+use crate::broker::model::QueueModel;
+use crate::broker::queue::Search;
+use crate::broker::subscriptions::Subscriptions;
 
 pub(super) struct Artemis;
+
+impl Search for Artemis {
+    /// Every cursor will pass it once.
+    fn keeping_new(&self, subscriptions: &Subscriptions) -> u64 {
+        subscriptions.open_selective()
+    }
+
+    /// It was charged when it began to wait.
+    fn taking_waiting(&self, _: u64, _: SubscriptionId, _: &Subscriptions) -> u64 {
+        0
+    }
+
+    /// A new cursor starts from the head.
+    fn subscribing(&self, waiting: u64) -> u64 {
+        waiting
+    }
+}
+
+impl MemoryPolicy for Artemis {
+    fn spools_when_total_is_full(&self) -> bool {
+        true
+    }
+
+    fn reads_back_while_spooling(&self, _: &Message) -> bool {
+        true
+    }
+}
 
 impl QueueModel for Artemis {
     fn read_back_keys(&self) -> [&'static str; 2] {

@@ -1,11 +1,64 @@
-//! ActiveMQ Classic.
+//! ActiveMQ Classic. Selectors see only the messages that are paged in, and nothing is remembered
+//! between passes: each evaluates every waiting message against every consumer with room.
 
-use super::QueueModel;
+use crate::broker::context::Context;
+use crate::broker::ids::SubscriptionId;
+use crate::broker::memory::MemoryPolicy;
+use crate::broker::message::Message;
+use crate::broker::model::QueueModel;
+use crate::broker::queue::Queue;
+use crate::broker::queue::Search;
+use crate::broker::subscriptions::Subscriptions;
 use crate::scenario::DestinationSettings;
 
 pub(super) struct Classic;
 
+impl Search for Classic {
+    /// It is charged as the scan passes it.
+    #[inline(always)]
+    fn keeping_new(&self, _: &Subscriptions) -> u64 {
+        0
+    }
+
+    #[inline(always)]
+    fn taking_waiting(&self, _: u64, taker: SubscriptionId, subscriptions: &Subscriptions) -> u64 {
+        subscriptions.evaluations_to_reach(taker)
+    }
+
+    #[inline(always)]
+    fn passing(&self, subscriptions: &Subscriptions) -> u64 {
+        subscriptions.ready_selective()
+    }
+
+    /// The taker has room again, so it too is asked about every message ahead.
+    fn refilling(&self, ahead: u64, taker: SubscriptionId, subscriptions: &Subscriptions) -> u64 {
+        let own = if subscriptions.options(taker).selective { ahead + 1 } else { 0 };
+        own + subscriptions.evaluations_to_reach(taker)
+    }
+}
+
+impl MemoryPolicy for Classic {
+    fn spools_when_total_is_full(&self) -> bool {
+        false
+    }
+
+    /// Persistent messages fill the cursor's cache, which stops at its high-water mark.
+    fn reads_back_while_spooling(&self, message: &Message) -> bool {
+        !message.persistent
+    }
+}
+
 impl QueueModel for Classic {
+    /// The sweep browses the queue, which pages in beyond `page_size` and lets a stalled queue move.
+    fn sweep(&self, queue: &mut Queue, settings: &DestinationSettings, cx: &mut Context<'_>) {
+        let Some(size) = settings.sweep_size.map(|size| size as usize) else {
+            return queue.expire_all(cx);
+        };
+        while queue.window_len() + queue.in_flight() < size && queue.force_page_in(size, self, cx) {
+        }
+        queue.expire_window(Some(size), cx);
+    }
+
     fn page_size(&self, settings: &DestinationSettings) -> Option<u32> {
         settings.page_size
     }

@@ -1,10 +1,50 @@
-//! IBM MQ.
+//! IBM MQ. Each receive searches the queue from its head, so its cost grows with the backlog.
 
-use super::QueueModel;
+use crate::broker::ids::SubscriptionId;
+use crate::broker::memory::MemoryPolicy;
+use crate::broker::message::Message;
+use crate::broker::model::QueueModel;
+use crate::broker::queue::Search;
+use crate::broker::subscriptions::Subscriptions;
 
 pub(super) struct Mq;
 
+impl Search for Mq {
+    /// Every receive that is waiting looks at it.
+    fn keeping_new(&self, subscriptions: &Subscriptions) -> u64 {
+        subscriptions.ready_selective()
+    }
+
+    fn taking_waiting(
+        &self,
+        ahead: u64,
+        taker: SubscriptionId,
+        subscriptions: &Subscriptions,
+    ) -> u64 {
+        if subscriptions.options(taker).selective { ahead + 1 } else { 0 }
+    }
+
+    /// Such a receive has searched the whole queue.
+    fn finding_nothing(&self, waiting: u64) -> u64 {
+        waiting
+    }
+}
+
+impl MemoryPolicy for Mq {
+    fn spools_when_total_is_full(&self) -> bool {
+        false
+    }
+
+    fn reads_back_while_spooling(&self, _: &Message) -> bool {
+        true
+    }
+}
+
 impl QueueModel for Mq {
+    fn has_index_on(&self, header: &str) -> bool {
+        matches!(header, "JMSCorrelationID" | "JMSMessageID")
+    }
+
     fn setting_names(&self) -> &'static [(&'static str, &'static str)] {
         &[("max_redeliveries", "BOTHRESH")]
     }

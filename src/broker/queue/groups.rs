@@ -4,31 +4,31 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::broker::ids::SeatId;
+use crate::broker::ids::SubscriptionId;
 
 #[derive(Debug, Default)]
 pub(super) struct Groups {
     /// Each group's owner, and when it was last dispatched.
-    owners: FxHashMap<u64, (SeatId, u64)>,
+    owners: FxHashMap<u64, (SubscriptionId, u64)>,
     by_last_use: BTreeMap<u64, u64>,
     uses: u64,
 }
 
 impl Groups {
-    pub fn owner(&self, group: u64) -> Option<SeatId> {
+    pub fn owner(&self, group: u64) -> Option<SubscriptionId> {
         self.owners.get(&group).map(|&(owner, _)| owner)
     }
 
-    /// Notes a dispatch, and returns whether it gave `seat` a new group.
-    pub fn dispatched(&mut self, group: u64, seat: SeatId) -> bool {
+    /// Notes a dispatch, and returns whether it gave `subscription` a new group.
+    pub fn dispatched(&mut self, group: u64, subscription: SubscriptionId) -> bool {
         self.uses += 1;
         self.by_last_use.insert(self.uses, group);
-        let earlier = self.owners.insert(group, (seat, self.uses));
+        let earlier = self.owners.insert(group, (subscription, self.uses));
         earlier.map(|(_, used)| self.by_last_use.remove(&used)).is_none()
     }
 
     /// If there are more than `most` groups, forgets the one unused for longest and returns its owner.
-    pub fn evict_beyond(&mut self, most: usize) -> Option<SeatId> {
+    pub fn evict_beyond(&mut self, most: usize) -> Option<SubscriptionId> {
         if self.owners.len() <= most {
             return None;
         }
@@ -36,9 +36,9 @@ impl Groups {
         self.owners.remove(&group).map(|(owner, _)| owner)
     }
 
-    /// Returns how many groups `seat` owned.
-    pub fn disown(&mut self, seat: SeatId) -> usize {
-        let lost = self.owners.extract_if(|_, (owner, _)| *owner == seat);
+    /// Returns how many groups `subscription` owned.
+    pub fn disown(&mut self, subscription: SubscriptionId) -> usize {
+        let lost = self.owners.extract_if(|_, (owner, _)| *owner == subscription);
         lost.map(|(_, (_, used))| self.by_last_use.remove(&used)).count()
     }
 }

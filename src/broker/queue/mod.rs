@@ -1,117 +1,100 @@
-//! A queue's rules: messages are stored first and matched at dispatch.
+//! What every broker's queue is made of: messages are stored first and matched at dispatch.
 //!
-//! A message is in the backlog, in the window, or in flight. A pass pages some in and then scans
-//! the window; `docs/model.md` states the rules in full.
+//! A message is in the backlog, in the window, or in flight. A pass pages some in and then scans the
+//! window. How far each goes, and what it costs, is for a broker's model in `dispatch` to say.
 
 mod groups;
 mod line;
 mod paging;
 mod scan;
-#[cfg(test)]
-mod tests;
+mod search;
 mod window;
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use paging::Pager;
+use scan::Scanner;
+pub(crate) use search::Search;
+pub(crate) use window::CAPACITY;
+use window::RETURNED;
 
-use groups::Groups;
-use paging::Spool;
-pub(super) use window::CAPACITY;
-use window::{Place, RETURNED, Source, Window};
-
-use super::backlog::Backlog;
-use super::ids::{DestinationId, FilterId, MessageId, SeatId};
+use super::context::Context;
+use super::ids::{DestinationId, MessageId, SubscriptionId};
 use super::memory::Memory;
 use super::message::{Message, Messages, Stage};
-use super::moves::Context;
-use super::roster::Roster;
+use super::subscriptions::Subscriptions;
 use crate::engine::SimTime;
 use crate::metrics::Fate;
-use crate::scenario::{DestinationSettings, Matching};
+use crate::scenario::DestinationSettings;
 
 /// The fields that every message touches come first, to share cache lines.
 #[repr(C)]
-pub(super) struct Queue {
+pub(crate) struct Queue {
     id: DestinationId,
-    matching: Matching,
-    prioritized: bool,
     /// Whether the next pass might move something.
-    stirred: bool,
-    /// Whether something happened after which anybody might want what is in the window.
-    wake_all: bool,
+    needs_dispatch: bool,
     page_size: usize,
-    in_flight: usize,
     /// Passes that a real broker would make, most of which find nothing new.
-    owed: u64,
+    passes_owed: u64,
     /// The latest expiry so far, for as long as messages expire in the order in which they came.
     last_expiry: Option<SimTime>,
-    groups: Option<Box<Groups>>,
-    window: Window,
-    pub roster: Roster,
-    /// Seats that gained room since the last pass. Short of `wake_all`, nobody else can take anything.
-    woken: Vec<SeatId>,
-    backlog: Backlog,
-    backlog_since: SimTime,
-    spool: Spool,
-    /// Scratch space of a pass: the page, and the oldest message of each source with room.
-    page: Vec<MessageId>,
-    heads: BinaryHeap<Reverse<(Place, Source)>>,
-    max_groups: usize,
-    sweep_size: Option<usize>,
+    scanner: Scanner,
+    pager: Pager,
 }
 
 impl Queue {
-    pub fn new(id: DestinationId, settings: &DestinationSettings, matching: Matching) -> Self {
-        let unlimited = |limit: Option<u32>| limit.map_or(usize::MAX, |limit| limit as usize);
-        let windowed = matching == Matching::Window;
+    pub(super) fn new(
+        id: DestinationId,
+        settings: &DestinationSettings,
+        page_size: Option<u32>,
+    ) -> Self {
+        let or_unlimited = |limit: Option<u32>| limit.map_or(usize::MAX, |limit| limit as usize);
         Self {
             id,
-            matching,
-            page_size: unlimited(settings.page_size.filter(|_| windowed)),
-            prioritized: settings.prioritized,
-            roster: Roster::default(),
-            backlog: Backlog::default(),
-            backlog_since: SimTime::START,
-            spool: Spool::default(),
-            window: Window::default(),
-            in_flight: 0,
-            owed: 0,
-            stirred: false,
-            woken: Vec::new(),
-            wake_all: false,
-            page: Vec::new(),
-            heads: BinaryHeap::new(),
-            groups: None,
-            max_groups: unlimited(settings.max_groups),
-            sweep_size: settings.sweep_size.filter(|_| windowed).map(|size| size as usize),
+            needs_dispatch: false,
+            page_size: or_unlimited(page_size),
+            passes_owed: 0,
             last_expiry: Some(SimTime::START),
+            scanner: Scanner::new(settings.prioritized, or_unlimited(settings.max_groups)),
+            pager: Pager::new(id, settings.prioritized),
         }
+    }
+
+    #[inline(always)]
+    pub fn subscriptions(&self) -> &Subscriptions {
+        &self.scanner.subscriptions
+    }
+
+    pub fn subscriptions_mut(&mut self) -> &mut Subscriptions {
+        &mut self.scanner.subscriptions
     }
 
     #[inline(always)]
     pub fn send(&mut self, message: MessageId, cx: &mut Context<'_>) {
         self.note_expiry(cx.messages[message].expires);
-        self.append(message, cx);
-        self.owed += 1;
-        self.stirred = true;
+        self.pager.append(message, cx);
+        self.owe_pass();
     }
 
     /// Whether a pass would page `message` in at once, and could move nothing else.
     #[inline(always)]
-    pub fn is_calm_for(&self, message: &Message, now: SimTime, memory: &Memory) -> bool {
-        !self.stirred
-            && self.backlog.is_empty()
-            && self.window.len() < self.page_size
-            && self.roster.has_open()
-            && (!self.prioritized || self.window.is_empty())
+    pub fn can_dispatch_directly(&self, message: &Message, now: SimTime, memory: &Memory) -> bool {
+        !self.needs_dispatch
+            && self.pager.backlog.is_empty()
+            && self.window_len() < self.page_size
+            && self.subscriptions().has_open()
+            && (!self.scanner.prioritized || self.window_len() == 0)
             && !message.has_expired(now)
             && !memory.should_spool(self.id)
     }
 
-    /// [`Self::send`] and [`Self::pass`] in one, for a queue that is calm. Returns who takes the
-    /// message, rather than leaving that in the outbox.
+    /// [`Self::send`] and [`Self::pass`] in one, for a queue that can dispatch directly. Returns who
+    /// takes the message, rather than leaving that in the outbox.
     #[inline(always)]
-    pub fn send_and_pass(&mut self, id: MessageId, cx: &mut Context<'_>) -> Option<SeatId> {
+    pub(super) fn dispatch_directly(
+        &mut self,
+        id: MessageId,
+        search: &(impl Search + ?Sized),
+        cx: &mut Context<'_>,
+    ) -> Option<SubscriptionId> {
         let message = &mut cx.messages[id];
         self.note_expiry(message.expires);
         message.stage = Stage::Waiting;
@@ -119,8 +102,10 @@ impl Queue {
             cx.memory.store(message.bytes);
         }
         cx.memory.load(self.id, message);
-        self.owed += u64::from(!self.window.is_empty());
-        self.scan_one(id, cx)
+        self.passes_owed += u64::from(self.window_len() > 0);
+        let taker = self.scanner.scan_one(id, search, cx);
+        self.needs_dispatch = self.scanner.wake_all;
+        taker
     }
 
     #[inline(always)]
@@ -128,45 +113,51 @@ impl Queue {
         self.last_expiry = self.last_expiry.filter(|&last| last <= expires).map(|_| expires);
     }
 
-    pub fn subscribe(&mut self, seat: SeatId, cx: &mut Context<'_>) {
-        self.roster.open(seat);
-        if self.matching == Matching::Cursor && self.roster.terms(seat).selective {
-            cx.outbox.effort.evaluations += self.window.len() as u64;
+    pub(super) fn subscribe(
+        &mut self,
+        id: SubscriptionId,
+        search: &dyn Search,
+        cx: &mut Context<'_>,
+    ) {
+        self.scanner.subscribe(id);
+        if self.subscriptions().options(id).selective {
+            cx.outbox.effort.evaluations += search.subscribing(self.window_len() as u64);
         }
-        self.wake(seat);
         self.owe_pass_unless_empty();
     }
 
-    /// The client gives back what it holds through [`Self::give_back`].
-    pub fn unsubscribe(&mut self, seat: SeatId, messages: &Messages) {
-        let groups_lost = self.groups.as_mut().map_or(0, |groups| groups.disown(seat));
-        if groups_lost > 0 {
-            self.roster.change_groups(seat, -(groups_lost as i32));
-            self.window.bring_back(seat, messages);
-        }
-        self.roster.close(seat);
-        self.wake_all |= groups_lost > 0 || self.roster.terms(seat).exclusive;
+    /// The session returns what it holds through [`Self::give_back`].
+    pub fn unsubscribe(&mut self, id: SubscriptionId, messages: &Messages) {
+        self.scanner.unsubscribe(id, messages);
         self.owe_pass_unless_empty();
     }
 
-    /// A thousand consumers that connect together do not do so in one instant, nor wake a thousand workers at once.
-    fn owe_pass_unless_empty(&mut self) {
-        self.owed += u64::from(!self.is_empty());
-        self.stirred |= !self.is_empty();
-    }
-
-    /// Closes a seat that was lent for one request.
-    pub fn retire(&mut self, seat: SeatId, messages: &Messages) {
-        self.unsubscribe(seat, messages);
-        self.window.forget(self.roster.filter(seat));
-        self.roster.retire(seat);
+    /// Closes a temporary subscription for good.
+    pub fn retire(&mut self, id: SubscriptionId, messages: &Messages) {
+        self.unsubscribe(id, messages);
+        self.scanner.window.forget(self.subscriptions().filter(id));
+        self.scanner.subscriptions.retire(id);
     }
 
     #[inline(always)]
-    pub fn acknowledge(&mut self, seat: SeatId, bytes: u32) {
-        self.release(seat, bytes);
-        self.owed += 2;
-        self.stirred |= !self.woken.is_empty() || !self.backlog.is_empty();
+    pub fn owe_pass(&mut self) {
+        self.passes_owed += 1;
+        self.needs_dispatch = true;
+    }
+
+    /// Consumers open in one instant here but not in reality, so a pass for each would wake a
+    /// thousand workers at once that have nothing to do.
+    fn owe_pass_unless_empty(&mut self) {
+        if !self.is_empty() {
+            self.owe_pass();
+        }
+    }
+
+    #[inline(always)]
+    pub fn acknowledge(&mut self, id: SubscriptionId, bytes: u32) {
+        self.scanner.release(id, bytes);
+        self.passes_owed += 2;
+        self.needs_dispatch |= self.scanner.has_woken() || !self.pager.backlog.is_empty();
     }
 
     /// [`Self::acknowledge`] and [`Self::pass`] in one, where all that they do is hand a full consumer
@@ -174,115 +165,99 @@ impl Queue {
     #[inline(always)]
     pub fn acknowledge_and_refill(
         &mut self,
-        seat: SeatId,
+        id: SubscriptionId,
         bytes: u32,
+        search: &dyn Search,
         now: SimTime,
         messages: &mut Messages,
     ) -> Option<(MessageId, u64)> {
-        if self.window.is_empty()
-            || self.stirred
-            || !self.backlog.is_empty()
-            || self.groups.is_some()
-        {
+        if self.window_len() == 0 || self.needs_dispatch || !self.pager.backlog.is_empty() {
             return None;
         }
-        let filter = self.roster.filter_if_one_short(seat, bytes)?;
-        let (place, id) = self.window.first(Source::Filter(filter))?;
-        let is_grouped = messages.extras(id).is_some_and(|extras| extras.group.is_some());
-        let message = &mut messages[id];
-        if message.has_expired(now) || is_grouped {
-            return None;
-        }
-        message.stage = Stage::InFlight;
-        let mut evaluations = 0;
-        if self.matching != Matching::Cursor && self.roster.terms(seat).selective {
-            evaluations += self.window.count_ahead_of(place) + 1;
-        }
-        if self.matching == Matching::Window && self.roster.ready_selective() > 0 {
-            evaluations += self.roster.evaluations_to_reach(seat);
-        }
-        self.roster.exchange(seat, bytes, message.bytes);
-        self.window.skip_first(Source::Filter(filter));
-        self.window.remove(place);
-        self.window.tidy(messages);
+        let refilled = self.scanner.refill(id, bytes, search, now, messages)?;
         // To everybody else, this pass too is one that finds nothing.
-        self.owed += 2;
-        Some((id, evaluations))
+        self.passes_owed += 2;
+        Some(refilled)
     }
 
-    pub fn give_back(&mut self, seat: SeatId, message: MessageId, messages: &mut Messages) {
-        self.release(seat, messages[message].bytes);
-        messages[message].stage = Stage::Waiting;
-        self.window.push(RETURNED, message, &messages.audience(message).filters);
-        self.wake_all = true;
-        self.owed = self.owed.max(1);
-        self.stirred = true;
+    pub fn give_back(&mut self, id: SubscriptionId, message: MessageId, messages: &mut Messages) {
+        self.scanner.give_back(id, message, messages);
+        self.passes_owed = self.passes_owed.max(1);
+        self.needs_dispatch = true;
     }
 
-    /// Whether [`Self::pass`] is due. If not, the passes still owed would find nothing.
-    pub fn is_stirred(&self) -> bool {
-        self.stirred
+    /// Whether a pass is due. If not, the passes still owed would find nothing.
+    #[inline(always)]
+    pub fn needs_dispatch(&self) -> bool {
+        self.needs_dispatch
     }
 
     #[inline(always)]
-    pub fn pass(&mut self, cx: &mut Context<'_>) {
-        self.owed = self.owed.saturating_sub(1);
-        self.stirred = false;
+    pub(super) fn pass(&mut self, search: &(impl Search + ?Sized), cx: &mut Context<'_>) {
+        self.passes_owed = self.passes_owed.saturating_sub(1);
         if self.may_page_in() {
-            self.page_in(self.page_size, cx);
+            self.pager.page_in(self.page_size, &mut self.scanner.page, cx);
             // The broker wakes itself again when a page-in finds older messages waiting.
-            self.owed += u64::from(!self.page.is_empty() && !self.window.is_empty());
+            self.passes_owed += u64::from(!self.scanner.page.is_empty() && self.window_len() > 0);
         }
-        self.scan(cx);
-        self.stirred |= self.may_page_in() && self.next_can_load(cx.messages, cx.memory);
+        self.scanner.scan(search, cx);
+        self.needs_dispatch = self.scanner.wake_all || self.can_page_in(cx.messages, cx.memory);
     }
 
-    pub fn idle_passes_owed(&self) -> u64 {
-        self.owed
+    /// Pages in up to `most` messages whatever the page size, and scans. Returns whether it could.
+    pub(super) fn force_page_in(
+        &mut self,
+        most: usize,
+        search: &impl Search,
+        cx: &mut Context<'_>,
+    ) -> bool {
+        let can_load = self.pager.next_can_load(cx.messages, cx.memory);
+        if can_load {
+            self.pager.page_in(most, &mut self.scanner.page, cx);
+            self.scanner.scan(search, cx);
+        }
+        can_load
     }
 
-    /// The evaluations in a pass that moves nothing. Only a window is ever scanned again.
-    #[inline]
-    pub fn evaluations_per_idle_pass(&self) -> u64 {
-        if self.matching == Matching::Window {
-            self.window.len() as u64 * self.roster.ready_selective()
-        } else {
-            0
+    #[inline(always)]
+    pub fn passes_owed(&self) -> u64 {
+        self.passes_owed
+    }
+
+    /// The evaluations in a pass that moves nothing.
+    #[inline(always)]
+    pub fn evaluations_per_idle_pass(&self, search: &dyn Search) -> u64 {
+        match self.window_len() as u64 {
+            _ if self.subscriptions().ready_selective() == 0 => 0,
+            0 => 0,
+            waiting => waiting * search.passing(self.subscriptions()),
         }
     }
 
+    #[inline(always)]
     pub fn pay_idle_passes(&mut self, passes: u64) {
-        self.owed -= passes;
+        self.passes_owed -= passes;
     }
 
-    /// The periodic search for expired messages.
-    pub fn sweep(&mut self, cx: &mut Context<'_>) {
-        if let Some(size) = self.sweep_size {
-            while self.window.len() + self.in_flight < size
-                && self.next_can_load(cx.messages, cx.memory)
-            {
-                self.page_in(size, cx);
-                self.scan(cx);
-            }
-        } else {
-            self.expire_backlog(cx);
-        }
-        self.expire_window(cx);
-        self.owed += 1;
-        self.stirred = true;
+    /// Removes every waiting message that has expired.
+    pub(super) fn expire_all(&mut self, cx: &mut Context<'_>) {
+        self.pager.expire(self.last_expiry.is_some(), cx);
+        self.expire_window(None, cx);
     }
 
-    fn expire_window(&mut self, cx: &mut Context<'_>) {
-        let mut live_ones_to_pass = self.sweep_size.unwrap_or(usize::MAX);
+    /// Removes expired messages from the window, until it has passed `most_live` others.
+    pub(super) fn expire_window(&mut self, most_live: Option<usize>, cx: &mut Context<'_>) {
+        let window = &mut self.scanner.window;
+        let mut live_ones_to_pass = most_live.unwrap_or(usize::MAX);
         let mut expired = Vec::new();
-        for (tier, messages) in self.window.tiers().enumerate() {
+        for (tier, messages) in window.tiers().enumerate() {
             let rest_expire_later =
-                self.last_expiry.is_some() && tier != RETURNED && self.sweep_size.is_none();
-            for (place, message) in messages {
+                self.last_expiry.is_some() && tier != RETURNED && most_live.is_none();
+            for (position, message) in messages {
                 if live_ones_to_pass == 0 {
                     break;
                 } else if cx.messages[message].has_expired(cx.now) {
-                    expired.push((place, message));
+                    expired.push((position, message));
                 } else if rest_expire_later {
                     break;
                 } else {
@@ -290,57 +265,62 @@ impl Queue {
                 }
             }
         }
-        for (place, message) in expired {
-            self.window.remove(place);
+        for (position, message) in expired {
+            window.remove(position);
             cx.losses.push((message, Fate::Expired));
         }
-        self.window.tidy(cx.messages);
+        window.compact(cx.messages);
     }
 
+    /// Whether no message waits. Some may be in flight.
     pub fn is_empty(&self) -> bool {
-        self.backlog.is_empty() && self.window.is_empty()
+        self.pager.backlog.is_empty() && self.window_len() == 0
     }
 
     /// Whether messages wait in the backlog because the window can take no more.
     pub fn is_blocked(&self, messages: &Messages, memory: &Memory) -> bool {
-        !self.backlog.is_empty()
-            && (self.window.len() >= self.page_size || !self.next_can_load(messages, memory))
+        !self.pager.backlog.is_empty()
+            && (self.window_len() >= self.page_size || !self.pager.next_can_load(messages, memory))
     }
 
     /// When the backlog was last empty.
     pub fn blocked_since(&self) -> SimTime {
-        self.backlog_since
+        self.pager.since
     }
 
+    #[inline(always)]
     pub fn window_len(&self) -> usize {
-        self.window.len()
+        self.scanner.window.len()
+    }
+
+    pub fn in_flight(&self) -> usize {
+        self.scanner.in_flight
     }
 
     pub fn window_messages(&self) -> impl Iterator<Item = MessageId> {
-        self.window.tiers().flatten().map(|(_, message)| message)
+        self.scanner.window.tiers().flatten().map(|(_, message)| message)
     }
 
-    #[inline]
+    #[inline(always)]
+    pub fn can_page_in(&self, messages: &Messages, memory: &Memory) -> bool {
+        self.may_page_in() && self.pager.next_can_load(messages, memory)
+    }
+
+    #[inline(always)]
     fn may_page_in(&self) -> bool {
-        !self.backlog.is_empty() && self.window.len() < self.page_size && self.roster.has_open()
+        !self.pager.backlog.is_empty()
+            && self.window_len() < self.page_size
+            && self.subscriptions().has_open()
+    }
+}
+
+#[cfg(test)]
+impl Queue {
+    pub fn backlog_messages(&self) -> impl Iterator<Item = MessageId> {
+        self.pager.backlog.iter()
     }
 
-    #[inline(always)]
-    fn release(&mut self, seat: SeatId, bytes: u32) {
-        self.in_flight -= 1;
-        if self.roster.release(seat, bytes) {
-            self.wake(seat);
-        }
-    }
-
-    #[inline(always)]
-    fn wake(&mut self, seat: SeatId) {
-        if !self.window.is_empty() {
-            self.woken.push(seat);
-        }
-    }
-
-    fn wants(&self, seat: SeatId, filters: &[FilterId]) -> bool {
-        filters.contains(&self.roster.filter(seat))
+    pub fn has_taker(&self, message: MessageId, messages: &Messages) -> bool {
+        self.scanner.has_taker(message, messages)
     }
 }

@@ -1,43 +1,52 @@
-//! The backlog of a queue: spooling it to disk, and paging it in.
+//! The messages of a queue that no selector sees yet: spooling them to disk, and paging them in.
 
-use super::Queue;
-use crate::broker::backlog::rank;
-use crate::broker::ids::MessageId;
+use crate::broker::backlog::{Backlog, rank};
+use crate::broker::context::Context;
+use crate::broker::ids::{DestinationId, MessageId};
 use crate::broker::memory::Memory;
 use crate::broker::message::{Messages, Stage};
-use crate::broker::moves::Context;
+use crate::engine::SimTime;
 use crate::metrics::Fate;
 
-/// Where the messages of the backlog are.
-#[derive(Debug, Default)]
-pub(super) struct Spool {
+pub(super) struct Pager {
+    destination: DestinationId,
+    prioritized: bool,
+    pub backlog: Backlog,
+    /// When the backlog was last empty.
+    pub since: SimTime,
     on_disk: usize,
-    /// Non-persistent ones in memory. They all go to disk when spooling begins; persistent ones stay cached.
+    /// Non-persistent messages in memory. They all go to disk when spooling begins; persistent ones
+    /// stay cached.
     transient: usize,
 }
 
-impl Queue {
+impl Pager {
+    pub fn new(destination: DestinationId, prioritized: bool) -> Self {
+        let (backlog, since) = (Backlog::default(), SimTime::START);
+        Self { destination, prioritized, backlog, since, on_disk: 0, transient: 0 }
+    }
+
     #[inline(always)]
-    pub(super) fn append(&mut self, id: MessageId, cx: &mut Context<'_>) {
+    pub fn append(&mut self, id: MessageId, cx: &mut Context<'_>) {
         // Once some are on disk, the rest follow them there until those are read back.
-        let spooling = self.spool.on_disk > 0 || cx.memory.should_spool(self.id);
-        let message = &mut cx.messages[id];
+        let spooling = self.on_disk > 0 || cx.memory.should_spool(self.destination);
+        let (message, match_set) = cx.messages.with_match_set(id);
         message.stage = Stage::Waiting;
         if message.persistent {
             cx.memory.store(message.bytes);
         }
         if spooling {
-            self.spool.on_disk += 1;
+            self.on_disk += 1;
         } else {
-            cx.memory.load(self.id, message);
-            self.spool.transient += usize::from(!message.persistent);
+            cx.memory.load(self.destination, message);
+            self.transient += usize::from(!message.persistent);
         }
         if self.backlog.is_empty() {
-            self.backlog_since = cx.now;
+            self.since = cx.now;
         }
         self.backlog.push_back(rank(message.priority, self.prioritized), id);
-        cx.messages.audience_mut(id).in_backlog += 1;
-        if spooling && self.spool.transient > 0 {
+        match_set.in_backlog += 1;
+        if spooling && self.transient > 0 {
             self.spool_transient(cx);
         }
     }
@@ -46,10 +55,10 @@ impl Queue {
         for id in self.backlog.iter().rev() {
             let message = &mut cx.messages[id];
             if message.in_memory && !message.persistent {
-                cx.memory.unload(self.id, message);
-                self.spool.on_disk += 1;
-                self.spool.transient -= 1;
-                if self.spool.transient == 0 {
+                cx.memory.unload(self.destination, message);
+                self.on_disk += 1;
+                self.transient -= 1;
+                if self.transient == 0 {
                     break;
                 }
             }
@@ -58,16 +67,16 @@ impl Queue {
 
     /// Whether the backlog has a next message, and it is in memory or there is room to read it.
     #[inline]
-    pub(super) fn next_can_load(&self, messages: &Messages, memory: &Memory) -> bool {
-        self.backlog
-            .front()
-            .is_some_and(|id| messages[id].in_memory || memory.may_load(self.id, &messages[id]))
+    pub fn next_can_load(&self, messages: &Messages, memory: &Memory) -> bool {
+        self.backlog.front().is_some_and(|id| {
+            messages[id].in_memory || memory.may_load(self.destination, &messages[id])
+        })
     }
 
-    /// Moves up to `most` live messages from the backlog to `self.page`.
+    /// Moves live messages from the backlog to `page`, until that has `most`.
     #[inline(always)]
-    pub(super) fn page_in(&mut self, most: usize, cx: &mut Context<'_>) {
-        while self.page.len() < most && self.next_can_load(cx.messages, cx.memory) {
+    pub fn page_in(&mut self, most: usize, page: &mut Vec<MessageId>, cx: &mut Context<'_>) {
+        while page.len() < most && self.next_can_load(cx.messages, cx.memory) {
             let Some(id) = self.backlog.pop_front() else { break };
             self.note_departure(id, cx);
             let message = &mut cx.messages[id];
@@ -76,19 +85,16 @@ impl Queue {
                 continue;
             }
             if !message.in_memory {
-                cx.memory.load(self.id, message);
+                cx.memory.load(self.destination, message);
             }
-            self.page.push(id);
+            page.push(id);
         }
     }
 
-    pub(super) fn expire_backlog(&mut self, cx: &mut Context<'_>) {
+    /// If messages expire `in_order` of arrival, the search ends at the first live one.
+    pub fn expire(&mut self, in_order: bool, cx: &mut Context<'_>) {
         let mut expired = Vec::new();
-        self.backlog.remove_if(
-            self.last_expiry.is_some(),
-            |id| cx.messages[id].has_expired(cx.now),
-            &mut expired,
-        );
+        self.backlog.remove_if(in_order, |id| cx.messages[id].has_expired(cx.now), &mut expired);
         for id in expired {
             self.note_departure(id, cx);
             cx.losses.push((id, Fate::Expired));
@@ -97,9 +103,9 @@ impl Queue {
 
     #[inline]
     fn note_departure(&mut self, id: MessageId, cx: &mut Context<'_>) {
-        let message = &cx.messages[id];
-        self.spool.on_disk -= usize::from(!message.in_memory);
-        self.spool.transient -= usize::from(message.in_memory && !message.persistent);
-        cx.messages.audience_mut(id).in_backlog -= 1;
+        let (message, match_set) = cx.messages.with_match_set(id);
+        self.on_disk -= usize::from(!message.in_memory);
+        self.transient -= usize::from(message.in_memory && !message.persistent);
+        match_set.in_backlog -= 1;
     }
 }

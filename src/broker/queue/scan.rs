@@ -1,128 +1,251 @@
-//! The scan of a queue's window.
+//! Offers the messages that are paged in to the subscriptions with room, oldest first.
 //!
-//! A real broker offers every waiting message to every consumer with room. We visit only the
-//! messages that can go, in the same order, and count the evaluations in between.
+//! A real broker tries message after message. We visit only the messages that can go, in the same
+//! order, and let a [`Search`] count the evaluations in between.
 
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
-use super::Queue;
-use super::window::{Place, Source};
+use super::groups::Groups;
+use super::line::Position;
+use super::search::Search;
+use super::window::{RETURNED, Source, Window};
 use crate::broker::backlog::rank;
-use crate::broker::ids::{FilterId, MessageId, SeatId};
+use crate::broker::context::Context;
+use crate::broker::ids::{FilterId, MessageId, SubscriptionId};
 use crate::broker::message::{Messages, Stage};
-use crate::broker::moves::Context;
+use crate::broker::subscriptions::Subscriptions;
+use crate::engine::SimTime;
 use crate::metrics::Fate;
-use crate::scenario::Matching;
+
+/// The fields that every message touches come first, to share cache lines.
+#[repr(C)]
+pub(super) struct Scanner {
+    pub prioritized: bool,
+    /// Whether something happened after which anybody might want what is in the window.
+    pub wake_all: bool,
+    pub in_flight: usize,
+    groups: Option<Box<Groups>>,
+    pub window: Window,
+    pub subscriptions: Subscriptions,
+    /// Those that gained room since the last scan. Short of `wake_all`, nobody else can take anything.
+    woken: Vec<SubscriptionId>,
+    /// The messages that were paged in for the next scan.
+    pub page: Vec<MessageId>,
+    /// Scratch space: the oldest message of each source with room.
+    heads: BinaryHeap<Reverse<(Position, Source)>>,
+    max_groups: usize,
+}
 
 enum Answer {
-    Taken(SeatId),
-    /// It belongs to a group whose owner is full, or does not want it.
+    Taken(SubscriptionId),
+    /// It belongs to a message group whose owner is full, or does not want it.
     Reserved {
-        owner: SeatId,
+        owner: SubscriptionId,
         wanted: bool,
     },
     Nobody,
 }
 
-/// How many of the messages that stay in the window the scan has been charged for.
-struct Passed(u64);
+/// One scan: the broker's search, and how many messages that stay it has been charged for passing.
+struct Walk<'a, S: ?Sized> {
+    search: &'a S,
+    passed: u64,
+}
 
-impl Queue {
-    /// Offers what waits in the window, then `self.page`. What nobody takes stays in the window.
+impl Scanner {
+    pub fn new(prioritized: bool, max_groups: usize) -> Self {
+        Self {
+            prioritized,
+            wake_all: false,
+            in_flight: 0,
+            groups: None,
+            window: Window::default(),
+            subscriptions: Subscriptions::default(),
+            woken: Vec::new(),
+            page: Vec::new(),
+            heads: BinaryHeap::new(),
+            max_groups,
+        }
+    }
+
+    pub fn subscribe(&mut self, id: SubscriptionId) {
+        self.subscriptions.open(id);
+        self.wake(id);
+    }
+
+    pub fn unsubscribe(&mut self, id: SubscriptionId, messages: &Messages) {
+        let groups_lost = self.groups.as_mut().map_or(0, |groups| groups.disown(id));
+        if groups_lost > 0 {
+            self.subscriptions.change_groups(id, -(groups_lost as i32));
+            self.window.bring_back(id, messages);
+        }
+        self.subscriptions.close(id);
+        let frees_others = groups_lost > 0 || self.subscriptions.options(id).exclusive;
+        self.wake_all |= frees_others && !self.window.is_empty();
+    }
+
+    /// A message in flight is acknowledged or given back.
     #[inline(always)]
-    pub(super) fn scan(&mut self, cx: &mut Context<'_>) {
-        if self.roster.open_selective() > 0 {
+    pub fn release(&mut self, id: SubscriptionId, bytes: u32) {
+        self.in_flight -= 1;
+        if self.subscriptions.release(id, bytes) {
+            self.wake(id);
+        }
+    }
+
+    pub fn give_back(&mut self, id: SubscriptionId, message: MessageId, messages: &mut Messages) {
+        self.release(id, messages[message].bytes);
+        messages[message].stage = Stage::Waiting;
+        self.window.push(RETURNED, message, &messages.match_set(message).filters);
+        self.wake_all = true;
+    }
+
+    #[inline(always)]
+    fn wake(&mut self, id: SubscriptionId) {
+        if !self.window.is_empty() {
+            self.woken.push(id);
+        }
+    }
+
+    pub fn has_woken(&self) -> bool {
+        !self.woken.is_empty()
+    }
+
+    /// Offers what waits in the window, then the page. What nobody takes stays in the window.
+    #[inline(always)]
+    pub fn scan(&mut self, search: &(impl Search + ?Sized), cx: &mut Context<'_>) {
+        if self.subscriptions.open_selective() > 0 {
             cx.outbox.effort.parses += self.page.len() as u64;
         }
-        let mut passed = Passed(0);
+        let walk = &mut Walk { search, passed: 0 };
         let mut page = std::mem::take(&mut self.page);
         if self.window.is_empty() {
             self.woken.clear();
             self.wake_all = false;
         } else {
-            if page
-                .first()
-                .is_some_and(|&first| self.window.has_tier_after(self.tier(first, cx.messages)))
-            {
-                page.drain(..).for_each(|message| self.mix_in(message, cx));
+            let outranks = |&first: &_| self.window.has_tier_after(self.tier(first, cx.messages));
+            if page.first().is_some_and(outranks) {
+                page.drain(..).for_each(|message| self.mix_in(message, search, cx));
             }
-            self.offer_waiting(&mut passed, cx);
+            self.offer_waiting(walk, cx);
         }
         for message in page.drain(..) {
-            if let Some(seat) = self.offer_new(message, &mut passed, cx) {
-                cx.outbox.push(seat, message);
+            if let Some(taker) = self.offer_new(message, walk, cx) {
+                cx.outbox.push(taker, message);
             }
         }
         self.page = page;
-        self.pass_over(self.window.len() as u64, &mut passed, cx);
-        if self.groups.is_some() {
-            self.evict_groups(cx.messages);
-        }
-        self.window.tidy(cx.messages);
+        self.end_scan(walk, cx);
+        self.window.compact(cx.messages);
     }
 
     /// The scan of a page of one message, when nothing that waits can go. Returns who takes it.
     #[inline(always)]
-    pub(super) fn scan_one(&mut self, message: MessageId, cx: &mut Context<'_>) -> Option<SeatId> {
-        cx.outbox.effort.parses += u64::from(self.roster.open_selective() > 0);
-        let mut passed = Passed(0);
-        let taker = self.offer_new(message, &mut passed, cx);
-        self.pass_over(self.window.len() as u64, &mut passed, cx);
-        if self.groups.is_some() {
-            self.evict_groups(cx.messages);
-        }
+    pub fn scan_one(
+        &mut self,
+        message: MessageId,
+        search: &(impl Search + ?Sized),
+        cx: &mut Context<'_>,
+    ) -> Option<SubscriptionId> {
+        cx.outbox.effort.parses += u64::from(self.subscriptions.open_selective() > 0);
+        let walk = &mut Walk { search, passed: 0 };
+        let taker = self.offer_new(message, walk, cx);
+        self.end_scan(walk, cx);
         taker
     }
 
+    /// [`Self::release`] and [`Self::scan`] in one, where all that they do is hand a full consumer its
+    /// next message. Returns that and the evaluations for it, or `None` having changed nothing.
+    #[inline(always)]
+    pub fn refill(
+        &mut self,
+        id: SubscriptionId,
+        released_bytes: u32,
+        search: &(impl Search + ?Sized),
+        now: SimTime,
+        messages: &mut Messages,
+    ) -> Option<(MessageId, u64)> {
+        if self.groups.is_some() {
+            return None;
+        }
+        let filter = self.subscriptions.filter_if_just_full(id, released_bytes)?;
+        let (position, next) = self.window.first(Source::Filter(filter))?;
+        let is_grouped = messages.extras(next).is_some_and(|extras| extras.group.is_some());
+        let message = &mut messages[next];
+        if message.has_expired(now) || is_grouped {
+            return None;
+        }
+        message.stage = Stage::InFlight;
+        let evaluations = match self.subscriptions.open_selective() {
+            0 => 0,
+            _ => search.refilling(self.window.count_ahead_of(position), id, &self.subscriptions),
+        };
+        self.subscriptions.exchange(id, released_bytes, message.bytes);
+        self.window.skip_first(Source::Filter(filter));
+        self.window.remove(position);
+        self.window.compact(messages);
+        Some((next, evaluations))
+    }
+
     /// A new message that may outrank waiting ones takes its place among them before the scan.
-    fn mix_in(&mut self, message: MessageId, cx: &mut Context<'_>) {
-        self.keep(message, cx);
-        for &filter in &cx.messages.audience(message).filters {
+    fn mix_in(
+        &mut self,
+        message: MessageId,
+        search: &(impl Search + ?Sized),
+        cx: &mut Context<'_>,
+    ) {
+        self.keep(message, search, cx);
+        for &filter in &cx.messages.match_set(message).filters {
             self.consider(Source::Filter(filter));
         }
     }
 
     #[inline(always)]
-    fn offer_waiting(&mut self, passed: &mut Passed, cx: &mut Context<'_>) {
+    fn offer_waiting<S: Search + ?Sized>(&mut self, walk: &mut Walk<'_, S>, cx: &mut Context<'_>) {
         match self.woken[..] {
-            [seat] if !self.wake_all && self.heads.is_empty() && self.groups.is_none() => {
-                self.offer_line(self.roster.filter(seat), passed, cx);
+            [only] if !self.wake_all && self.heads.is_empty() && self.groups.is_none() => {
+                self.offer_line(self.subscriptions.filter(only), walk, cx);
             }
-            _ => self.offer_merged(passed, cx),
+            _ => self.offer_merged(walk, cx),
         }
-        if self.matching == Matching::Scan {
-            // A receive that finds nothing has searched the whole queue.
-            let in_vain = self
-                .woken
-                .iter()
-                .filter(|&&seat| self.roster.is_ready(seat) && self.roster.terms(seat).selective);
-            cx.outbox.effort.evaluations += in_vain.count() as u64 * self.window.len() as u64;
+        let each = walk.search.finding_nothing(self.window.len() as u64);
+        if each > 0 {
+            let all = &self.subscriptions;
+            let in_vain =
+                self.woken.iter().filter(|&&id| all.is_ready(id) && all.options(id).selective);
+            cx.outbox.effort.evaluations += each * in_vain.count() as u64;
         }
         self.woken.clear();
     }
 
     /// After one acknowledgement, which is the usual case, only one line can move.
     #[inline(always)]
-    fn offer_line(&mut self, filter: FilterId, passed: &mut Passed, cx: &mut Context<'_>) {
-        while self.roster.has_ready(filter)
-            && let Some((place, message)) = self.window.pop_first(filter)
+    fn offer_line<S: Search + ?Sized>(
+        &mut self,
+        filter: FilterId,
+        walk: &mut Walk<'_, S>,
+        cx: &mut Context<'_>,
+    ) {
+        while self.subscriptions.has_ready(filter)
+            && let Some((position, message)) = self.window.pop_first(filter)
         {
-            self.offer_at(place, message, passed, cx);
+            self.offer_at(position, message, walk, cx);
         }
     }
 
     /// Takes the lines that can move in the order of their messages' ages.
     #[inline(never)]
-    fn offer_merged(&mut self, passed: &mut Passed, cx: &mut Context<'_>) {
+    fn offer_merged<S: Search + ?Sized>(&mut self, walk: &mut Walk<'_, S>, cx: &mut Context<'_>) {
         self.gather_heads();
         while let Some(Reverse((expected, source))) = self.heads.pop() {
             if self.heads.peek() == Some(&Reverse((expected, source))) || !self.has_room(source) {
                 continue;
             }
-            let Some((place, message)) = self.window.first(source) else { continue };
-            if place == expected {
+            let Some((position, message)) = self.window.first(source) else { continue };
+            if position == expected {
                 self.window.skip_first(source);
-                self.offer_at(place, message, passed, cx);
+                self.offer_at(position, message, walk, cx);
             }
             self.consider(source);
         }
@@ -135,134 +258,140 @@ impl Queue {
             }
         }
         for index in 0..self.woken.len() {
-            let seat = self.woken[index];
-            self.consider(Source::Filter(self.roster.filter(seat)));
+            let id = self.woken[index];
+            self.consider(Source::Filter(self.subscriptions.filter(id)));
             if self.window.has_set_aside() {
-                self.consider(Source::Owner(seat));
+                self.consider(Source::Owner(id));
             }
         }
     }
 
     fn consider(&mut self, source: Source) {
         if self.has_room(source)
-            && let Some((place, _)) = self.window.first(source)
+            && let Some((position, _)) = self.window.first(source)
         {
-            self.heads.push(Reverse((place, source)));
+            self.heads.push(Reverse((position, source)));
         }
     }
 
     fn has_room(&self, source: Source) -> bool {
         match source {
-            Source::Filter(filter) => self.roster.has_ready(filter),
-            Source::Owner(seat) => self.roster.is_ready(seat),
+            Source::Filter(filter) => self.subscriptions.has_ready(filter),
+            Source::Owner(owner) => self.subscriptions.is_ready(owner),
         }
     }
 
     #[inline(always)]
-    fn offer_at(
+    fn offer_at<S: Search + ?Sized>(
         &mut self,
-        place: Place,
+        position: Position,
         message: MessageId,
-        passed: &mut Passed,
+        walk: &mut Walk<'_, S>,
         cx: &mut Context<'_>,
     ) {
-        let seat = match self.answer(message, cx.messages) {
-            Answer::Taken(seat) => seat,
+        let taker = match self.answer(message, cx.messages) {
+            Answer::Taken(taker) => taker,
             Answer::Reserved { owner, wanted } => {
-                return self.window.set_aside(owner, place, wanted);
+                return self.window.set_aside(owner, position, wanted);
             }
             Answer::Nobody => unreachable!("the source that listed the message has room"),
         };
-        if self.roster.ready_selective() > 0 {
-            let ahead = self.window.count_ahead_of(place);
-            self.pass_over(ahead, passed, cx);
-            cx.outbox.effort.evaluations += match self.matching {
-                Matching::Window => self.roster.evaluations_to_reach(seat),
-                Matching::Scan if self.roster.terms(seat).selective => ahead + 1,
-                Matching::Scan | Matching::Cursor => 0,
-            };
+        if self.subscriptions.ready_selective() > 0 {
+            let ahead = self.window.count_ahead_of(position);
+            self.pass_over(ahead, walk, cx);
+            cx.outbox.effort.evaluations +=
+                walk.search.taking_waiting(ahead, taker, &self.subscriptions);
         }
-        self.window.remove(place);
+        self.window.remove(position);
         if cx.messages[message].has_expired(cx.now) {
             cx.losses.push((message, Fate::Expired));
         } else {
-            self.hand_over(seat, message, cx);
-            cx.outbox.push(seat, message);
+            self.hand_over(taker, message, cx);
+            cx.outbox.push(taker, message);
         }
     }
 
     #[inline(always)]
-    fn offer_new(
+    fn offer_new<S: Search + ?Sized>(
         &mut self,
         message: MessageId,
-        passed: &mut Passed,
+        walk: &mut Walk<'_, S>,
         cx: &mut Context<'_>,
-    ) -> Option<SeatId> {
-        let Answer::Taken(seat) = self.answer(message, cx.messages) else {
-            self.keep(message, cx);
+    ) -> Option<SubscriptionId> {
+        let Answer::Taken(taker) = self.answer(message, cx.messages) else {
+            self.keep(message, walk.search, cx);
             return None;
         };
-        if self.roster.ready_selective() > 0 {
-            self.pass_over(self.window.len() as u64, passed, cx);
-            cx.outbox.effort.evaluations += self.roster.evaluations_to_reach(seat);
+        if self.subscriptions.ready_selective() > 0 {
+            self.pass_over(self.window.len() as u64, walk, cx);
+            cx.outbox.effort.evaluations += walk.search.taking_new(taker, &self.subscriptions);
         }
-        self.hand_over(seat, message, cx);
-        Some(seat)
+        self.hand_over(taker, message, cx);
+        Some(taker)
     }
 
     #[inline(always)]
-    fn keep(&mut self, message: MessageId, cx: &mut Context<'_>) {
-        cx.outbox.effort.evaluations += match self.matching {
-            Matching::Window => 0,
-            // Every cursor will pass it once, and every receive that is waiting looks at it now.
-            Matching::Cursor => self.roster.open_selective(),
-            Matching::Scan => self.roster.ready_selective(),
-        };
-        self.window.push(
-            self.tier(message, cx.messages),
-            message,
-            &cx.messages.audience(message).filters,
-        );
+    fn keep(&mut self, message: MessageId, search: &(impl Search + ?Sized), cx: &mut Context<'_>) {
+        cx.outbox.effort.evaluations += search.keeping_new(&self.subscriptions);
+        let filters = &cx.messages.match_set(message).filters;
+        self.window.push(self.tier(message, cx.messages), message, filters);
     }
 
     fn tier(&self, message: MessageId, messages: &Messages) -> usize {
         1 + rank(messages[message].priority, self.prioritized)
     }
 
-    /// Charges for offering in vain the messages up to the `count`-th that stays.
+    /// Charges for passing the messages that stay, up to the `count`-th.
     #[inline(always)]
-    fn pass_over(&self, count: u64, passed: &mut Passed, cx: &mut Context<'_>) {
-        if self.matching == Matching::Window {
-            cx.outbox.effort.evaluations += (count - passed.0) * self.roster.ready_selective();
-            passed.0 = count;
+    fn pass_over<S: Search + ?Sized>(
+        &self,
+        count: u64,
+        walk: &mut Walk<'_, S>,
+        cx: &mut Context<'_>,
+    ) {
+        let passed = count - std::mem::replace(&mut walk.passed, count);
+        cx.outbox.effort.evaluations += passed * walk.search.passing(&self.subscriptions);
+    }
+
+    #[inline(always)]
+    fn end_scan<S: Search + ?Sized>(&mut self, walk: &mut Walk<'_, S>, cx: &mut Context<'_>) {
+        self.pass_over(self.window.len() as u64, walk, cx);
+        if self.groups.is_some() {
+            self.evict_groups(cx.messages);
         }
+    }
+
+    /// Whether some subscription would take `message` now.
+    #[cfg(test)]
+    pub fn has_taker(&self, message: MessageId, messages: &Messages) -> bool {
+        matches!(self.answer(message, messages), Answer::Taken(_))
     }
 
     #[inline(always)]
     fn answer(&self, message: MessageId, messages: &Messages) -> Answer {
-        let filters = &messages.audience(message).filters;
+        let filters = &messages.match_set(message).filters;
         let owner =
             self.groups.as_ref().and_then(|groups| groups.owner(messages.extras(message)?.group?));
-        match owner {
-            None => self.roster.first_ready(filters).map_or(Answer::Nobody, Answer::Taken),
-            Some(owner) if self.roster.is_ready(owner) && self.wants(owner, filters) => {
-                Answer::Taken(owner)
-            }
-            Some(owner) => Answer::Reserved { owner, wanted: self.wants(owner, filters) },
+        let Some(owner) = owner else {
+            return self.subscriptions.first_ready(filters).map_or(Answer::Nobody, Answer::Taken);
+        };
+        match filters.contains(&self.subscriptions.filter(owner)) {
+            true if self.subscriptions.is_ready(owner) => Answer::Taken(owner),
+            wanted => Answer::Reserved { owner, wanted },
         }
     }
 
     #[inline(always)]
-    fn hand_over(&mut self, seat: SeatId, id: MessageId, cx: &mut Context<'_>) {
+    fn hand_over(&mut self, taker: SubscriptionId, id: MessageId, cx: &mut Context<'_>) {
         let message = &mut cx.messages[id];
         message.stage = Stage::InFlight;
         let bytes = message.bytes;
         if let Some(group) = cx.messages.extras(id).and_then(|extras| extras.group)
-            && self.groups.get_or_insert_default().dispatched(group, seat)
+            && self.groups.get_or_insert_default().dispatched(group, taker)
         {
-            self.roster.change_groups(seat, 1);
+            self.subscriptions.change_groups(taker, 1);
         }
-        self.roster.take(seat, bytes);
+        self.subscriptions.take(taker, bytes);
         self.in_flight += 1;
     }
 
@@ -270,10 +399,9 @@ impl Queue {
         while let Some(owner) =
             self.groups.as_mut().and_then(|groups| groups.evict_beyond(self.max_groups))
         {
-            self.roster.change_groups(owner, -1);
+            self.subscriptions.change_groups(owner, -1);
             self.window.bring_back(owner, messages);
             self.wake_all = !self.window.is_empty();
-            self.stirred |= self.wake_all;
         }
     }
 }

@@ -1,12 +1,12 @@
 //! The messages that are paged in and wait for a consumer, indexed by who wants them.
 //!
 //! A message is listed in the line of every filter that wants it. Taking it leaves a hole and stale
-//! entries in the other lines, which are skipped when met and cleared out by [`Window::tidy`].
+//! entries in the other lines, which are skipped when met and cleared out by [`Window::compact`].
 
 use rustc_hash::FxHashMap;
 
-use super::line::Line;
-use crate::broker::ids::{FilterId, MessageId, SeatId};
+use super::line::{Line, Position};
+use crate::broker::ids::{FilterId, MessageId, SubscriptionId};
 use crate::broker::message::Messages;
 use crate::broker::rank_set::RankSet;
 
@@ -14,35 +14,15 @@ use crate::broker::rank_set::RankSet;
 pub(super) const RETURNED: usize = 0;
 const HOLE: MessageId = MessageId(u32::MAX);
 
-/// A position in the order of the scan: the tier, then the offset in it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place(u32);
-
-impl Place {
-    const OFFSET_BITS: u32 = 28;
-
-    fn new(tier: usize, offset: usize) -> Self {
-        Self((tier << Self::OFFSET_BITS | offset) as u32)
-    }
-
-    fn tier(self) -> usize {
-        (self.0 >> Self::OFFSET_BITS) as usize
-    }
-
-    fn offset(self) -> usize {
-        (self.0 & ((1 << Self::OFFSET_BITS) - 1)) as usize
-    }
-}
-
 /// The most messages that a window can number, holes allowed for.
-pub(in crate::broker) const CAPACITY: u64 = (1 << (Place::OFFSET_BITS - 1)) - 64;
+pub(crate) const CAPACITY: u64 = (1 << (Position::OFFSET_BITS - 1)) - 64;
 
 /// Where to look for a message that can go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Source {
     Filter(FilterId),
     /// Messages set aside for the owner of their group.
-    Owner(SeatId),
+    Owner(SubscriptionId),
 }
 
 #[derive(Debug, Default)]
@@ -59,7 +39,7 @@ struct Index {
     lines: Vec<Listing>,
     /// The filters whose lines may hold something.
     listed: Vec<FilterId>,
-    set_aside: FxHashMap<SeatId, SetAside>,
+    set_aside: FxHashMap<SubscriptionId, SetAside>,
 }
 
 #[derive(Debug, Default)]
@@ -80,7 +60,7 @@ struct SetAside {
     /// They wait for the owner to have room.
     wanted: Line,
     /// The owner's selector rejects them, so they wait for it to lose the group.
-    unwanted: Vec<Place>,
+    unwanted: Vec<Position>,
 }
 
 impl Window {
@@ -98,19 +78,19 @@ impl Window {
             self.index.tiers.resize_with(tier + 1, Tier::default);
         }
         let Tier { messages, present, len } = &mut self.index.tiers[tier];
-        let place = Place::new(tier, messages.len());
+        let position = Position::new(tier, messages.len());
         present.insert(messages.len());
         messages.push(message);
         *len += 1;
         self.len += 1;
-        self.list(place, filters);
+        self.list(position, filters);
     }
 
     #[inline(always)]
-    pub fn remove(&mut self, place: Place) {
-        let tier = &mut self.index.tiers[place.tier()];
-        tier.messages[place.offset()] = HOLE;
-        tier.present.remove(place.offset());
+    pub fn remove(&mut self, position: Position) {
+        let tier = &mut self.index.tiers[position.tier()];
+        tier.messages[position.offset()] = HOLE;
+        tier.present.remove(position.offset());
         tier.len -= 1;
         self.len -= 1;
         self.holes += 1;
@@ -121,18 +101,19 @@ impl Window {
     }
 
     /// How many messages a scan meets before this one.
-    pub fn count_ahead_of(&self, place: Place) -> u64 {
-        let earlier_tiers: u64 = self.index.tiers[..place.tier()].iter().map(|tier| tier.len).sum();
-        earlier_tiers + self.index.tiers[place.tier()].present.count_below(place.offset())
+    pub fn count_ahead_of(&self, position: Position) -> u64 {
+        let earlier_tiers: u64 =
+            self.index.tiers[..position.tier()].iter().map(|tier| tier.len).sum();
+        earlier_tiers + self.index.tiers[position.tier()].present.count_below(position.offset())
     }
 
     /// The oldest message of `source`.
     #[inline(always)]
-    pub fn first(&mut self, source: Source) -> Option<(Place, MessageId)> {
+    pub fn first(&mut self, source: Source) -> Option<(Position, MessageId)> {
         loop {
-            let place = self.line(source)?.first()?;
-            match self.at(place) {
-                Some(message) => return Some((place, message)),
+            let position = self.line(source)?.first()?;
+            match self.at(position) {
+                Some(message) => return Some((position, message)),
                 None => self.skip_first(source),
             }
         }
@@ -140,11 +121,11 @@ impl Window {
 
     /// Takes the oldest message off a filter's line, leaving it in the window.
     #[inline(always)]
-    pub fn pop_first(&mut self, filter: FilterId) -> Option<(Place, MessageId)> {
+    pub fn pop_first(&mut self, filter: FilterId) -> Option<(Position, MessageId)> {
         loop {
-            let place = self.index.lines.get_mut(filter.index())?.line.pop()?;
-            if let Some(message) = self.at(place) {
-                return Some((place, message));
+            let position = self.index.lines.get_mut(filter.index())?.line.pop()?;
+            if let Some(message) = self.at(position) {
+                return Some((position, message));
             }
         }
     }
@@ -154,9 +135,9 @@ impl Window {
         self.line(source).and_then(Line::pop);
     }
 
-    pub fn set_aside(&mut self, owner: SeatId, place: Place, wanted: bool) {
+    pub fn set_aside(&mut self, owner: SubscriptionId, position: Position, wanted: bool) {
         let aside = self.index.set_aside.entry(owner).or_default();
-        if wanted { aside.wanted.push(place) } else { aside.unwanted.push(place) }
+        if wanted { aside.wanted.push(position) } else { aside.unwanted.push(position) }
     }
 
     pub fn has_set_aside(&self) -> bool {
@@ -164,13 +145,13 @@ impl Window {
     }
 
     /// Offers again to everyone what was set aside for `owner`.
-    pub fn bring_back(&mut self, owner: SeatId, messages: &Messages) {
+    pub fn bring_back(&mut self, owner: SubscriptionId, messages: &Messages) {
         let Some(SetAside { mut wanted, unwanted }) = self.index.set_aside.remove(&owner) else {
             return;
         };
-        for place in std::iter::from_fn(|| wanted.pop()).chain(unwanted) {
-            if let Some(message) = self.at(place) {
-                self.list(place, &messages.audience(message).filters);
+        for position in std::iter::from_fn(|| wanted.pop()).chain(unwanted) {
+            if let Some(message) = self.at(position) {
+                self.list(position, &messages.match_set(message).filters);
             }
         }
     }
@@ -188,16 +169,16 @@ impl Window {
     }
 
     /// Each tier's messages, in the order of the scan.
-    pub fn tiers(&self) -> impl Iterator<Item = impl Iterator<Item = (Place, MessageId)>> {
+    pub fn tiers(&self) -> impl Iterator<Item = impl Iterator<Item = (Position, MessageId)>> {
         self.index.tiers.iter().enumerate().map(|(tier, Tier { messages, .. })| {
             let present = messages.iter().enumerate().filter(|&(_, &message)| message != HOLE);
-            present.map(move |(offset, &message)| (Place::new(tier, offset), message))
+            present.map(move |(offset, &message)| (Position::new(tier, offset), message))
         })
     }
 
-    /// Renumbers the places once holes outnumber messages, which is O(1) for each hole.
+    /// Renumbers the positions once holes outnumber messages, which is O(1) for each hole.
     #[inline]
-    pub fn tidy(&mut self, messages: &Messages) {
+    pub fn compact(&mut self, messages: &Messages) {
         if self.holes > self.len + 64 {
             self.rebuild(messages);
         }
@@ -216,14 +197,14 @@ impl Window {
             for offset in 0..self.index.tiers[tier].messages.len() {
                 self.index.tiers[tier].present.insert(offset);
                 let message = self.index.tiers[tier].messages[offset];
-                self.list(Place::new(tier, offset), &messages.audience(message).filters);
+                self.list(Position::new(tier, offset), &messages.match_set(message).filters);
             }
         }
     }
 
     #[inline(always)]
-    fn at(&self, place: Place) -> Option<MessageId> {
-        Some(self.index.tiers[place.tier()].messages[place.offset()])
+    fn at(&self, position: Position) -> Option<MessageId> {
+        Some(self.index.tiers[position.tier()].messages[position.offset()])
             .filter(|&message| message != HOLE)
     }
 
@@ -233,20 +214,20 @@ impl Window {
             Source::Filter(filter) => {
                 self.index.lines.get_mut(filter.index()).map(|listing| &mut listing.line)
             }
-            Source::Owner(seat) => {
-                self.index.set_aside.get_mut(&seat).map(|aside| &mut aside.wanted)
+            Source::Owner(subscription) => {
+                self.index.set_aside.get_mut(&subscription).map(|aside| &mut aside.wanted)
             }
         }
     }
 
     #[inline(always)]
-    fn list(&mut self, place: Place, filters: &[FilterId]) {
+    fn list(&mut self, position: Position, filters: &[FilterId]) {
         for &filter in filters {
             if self.index.lines.len() <= filter.index() {
                 self.index.lines.resize_with(filter.index() + 1, Listing::default);
             }
             let listing = &mut self.index.lines[filter];
-            listing.line.push(place);
+            listing.line.push(position);
             if !std::mem::replace(&mut listing.is_listed, true) {
                 self.index.listed.push(filter);
             }

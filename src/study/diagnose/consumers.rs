@@ -77,7 +77,7 @@ impl Detect for ConsumerOverloaded {
 
 /// The load of each group of one consumer.
 fn loads<'a>(observed: &Observed<'_>, evidence: &'a Evidence, consumer: usize) -> &'a [Load] {
-    &evidence.loads[observed.plan.teams_of(consumer)]
+    &evidence.loads[observed.plan.groups_of(consumer)]
 }
 
 /// Arrivals and completions are counts, so by chance they differ by about the root of their sum,

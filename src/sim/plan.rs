@@ -1,15 +1,14 @@
 //! All that the replications of one design share, worked out once.
 
+use crate::broker::ids::{DestinationId, GroupId};
+use crate::broker::{CAPACITY, QueueModel, queue_model};
 use crate::engine::Span;
 use crate::metrics::Cast;
-use crate::scenario::{Design, Limits, Scenario, Service};
+use crate::scenario::{Consumer, Design, DestinationSettings, Limits, Scenario, Service};
 use crate::selector::{Compiled, SelectorIndex, Slot};
 use crate::topology::{Reader, Topology};
-use crate::workload::{Sampler, TraceCache, Workload};
+use crate::workload::{ProducerKey, Sampler, TraceCache, Workload};
 use crate::{Error, Result};
-
-use super::ids::TeamId;
-use super::queue::CAPACITY;
 
 pub(crate) struct Plan<'a> {
     pub design: &'a Design,
@@ -21,9 +20,13 @@ pub(crate) struct Plan<'a> {
     pub(super) limits: Limits,
     /// For each destination, its readers' selectors, unless none has one.
     pub(super) selectors: Vec<Option<SelectorIndex>>,
+    /// For each producer.
+    pub(super) producer_keys: Vec<ProducerKey>,
     /// For each consumer.
     pub(super) service_times: Vec<ServiceTime>,
-    first_teams: Vec<usize>,
+    first_groups: Vec<usize>,
+    /// For each consumer group, its consumer.
+    group_consumers: Vec<usize>,
     /// The properties that hold service times.
     pub(super) service_slots: Vec<Slot>,
     pub(super) group_slot: Option<Slot>,
@@ -76,7 +79,7 @@ impl<'a> Plan<'a> {
         let poisons = (0..)
             .zip(&design.consumers)
             .filter_map(|(n, consumer)| Some((n, consumer.fails.as_ref()?.compile(schema))));
-        let first_teams = design
+        let first_groups = design
             .consumers
             .iter()
             .scan(0, |next, consumer| Some(std::mem::replace(next, *next + consumer.groups.len())));
@@ -88,13 +91,41 @@ impl<'a> Plan<'a> {
             limits,
             selectors: selectors.collect(),
             service_times: service_times.collect(),
-            first_teams: first_teams.collect(),
+            first_groups: first_groups.collect(),
+            group_consumers: (design.consumers.iter().enumerate())
+                .flat_map(|(index, consumer)| consumer.groups.iter().map(move |_| index))
+                .collect(),
             service_slots,
+            producer_keys: design.producers.iter().map(|it| ProducerKey::new(&it.name)).collect(),
             group_slot: schema.slot("JMSXGroupID"),
             poisons: poisons.collect(),
             workload,
             topology,
         })
+    }
+
+    pub fn queue_model(&self) -> &'static dyn QueueModel {
+        queue_model(self.design.broker.matching)
+    }
+
+    /// Reply queues have the broker's settings.
+    pub(super) fn settings(&self, id: DestinationId) -> &DestinationSettings {
+        let listed = self.topology.destinations.get(id.index());
+        listed.map_or(&self.design.broker.destination, |listed| &listed.settings)
+    }
+
+    /// A destination's position in the cast. All temporary queues share the last.
+    #[inline(always)]
+    pub(super) fn reported_as(&self, id: DestinationId) -> usize {
+        id.index().min(self.cast.destinations.len() - 1)
+    }
+
+    pub(super) fn consumer_of(&self, group: GroupId) -> &'a Consumer {
+        &self.design.consumers[self.group_consumers[group]]
+    }
+
+    pub(super) fn group_count(&self) -> usize {
+        self.group_consumers.len()
     }
 
     /// Whether anything but the selectors looks at a message's properties.
@@ -103,12 +134,12 @@ impl<'a> Plan<'a> {
     }
 
     /// The positions of a consumer's groups among those of all consumers.
-    pub fn teams_of(&self, consumer: usize) -> std::ops::Range<usize> {
-        let first = self.first_teams[consumer];
+    pub fn groups_of(&self, consumer: usize) -> std::ops::Range<usize> {
+        let first = self.first_groups[consumer];
         first..first + self.design.consumers[consumer].groups.len()
     }
 
-    pub(super) fn team(&self, reader: &Reader) -> TeamId {
-        TeamId::from(self.first_teams[reader.consumer] + reader.group)
+    pub(super) fn group(&self, reader: &Reader) -> GroupId {
+        GroupId::from(self.first_groups[reader.consumer] + reader.group)
     }
 }

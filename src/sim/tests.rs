@@ -2,13 +2,17 @@
 
 use std::fmt::Write;
 
-use brokersim::ScenarioFile;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Rng;
-use serde_json::Value as Json;
 
-use crate::support::{figure, simulate};
+use super::Plan;
+use super::checkers::{every_message_is_in_one_place, no_consumer_idles_beside_its_message};
+use super::world::World;
+use crate::engine::Seed;
+use crate::metrics::DesignResult;
+use crate::workload::TraceCache;
+use crate::{Scenario, ScenarioFile};
 
 /// Each selector, and the kinds of message that it matches.
 const SELECTORS: [(&str, &[usize]); 6] = [
@@ -125,8 +129,17 @@ fn random_scenario(rng: &mut Rng) -> String {
     text + "[[design]]\nname = 'd'\n" + &pick(rng, DESIGN)
 }
 
-fn total(design: &Json, table: &str, key: &str) -> f64 {
-    design[table].as_object().unwrap().values().filter_map(|entry| entry[key].as_f64()).sum()
+/// Runs the first design, with the checkers at the end of every bucket.
+fn run_checked(scenario: &Scenario) -> DesignResult {
+    let plan = Plan::new(scenario, &scenario.designs[0], &TraceCache::default()).unwrap();
+    let mut world = World::new(&plan, Seed::new(scenario.seed)).unwrap();
+    for end in world.shared.recorder.bucket_ends() {
+        world.run_bucket(end).unwrap();
+        for checker in [every_message_is_in_one_place, no_consumer_idles_beside_its_message] {
+            checker(&world).unwrap_or_else(|fault| panic!("at {end:?}, {fault}"));
+        }
+    }
+    world.finish().unwrap().result
 }
 
 /// Names the scenario that was running when an assertion failed.
@@ -147,28 +160,24 @@ fn every_message_is_accounted_for_and_reaches_only_a_consumer_that_wants_it() {
     for seed in 0..TRIES {
         let text = random_scenario(&mut Rng::seed_from_u64(seed));
         let _context = ShowOnFailure(&text);
-        let file = ScenarioFile::from_toml(&text, "random.toml").unwrap();
-        if file.check().is_err() {
+        let Ok(scenario) = ScenarioFile::from_toml(&text, "random.toml").unwrap().check() else {
             continue;
-        }
+        };
         valid += 1;
-        let design = &simulate(file, &[])["designs"][0];
-        let count = |key| figure(&design["messages"], key);
-        assert_eq!(
-            count("consumed"),
-            total(design, "consumers", "consumed") + total(design, "producers", "replied")
-        );
-        assert!(count("zombies") <= count("remaining"));
-        assert!(figure(design, "depth.in_flight") <= figure(design, "depth.end"));
+        let DesignResult { messages, depth, consumers, producers, .. } = run_checked(&scenario);
+        let processed: f64 = consumers.values().map(|it| it.consumed).sum();
+        let replied: f64 =
+            producers.values().filter_map(|it| Some(it.replies.as_ref()?.replied)).sum();
+        assert_eq!(messages.consumed, processed + replied);
+        assert!(messages.zombies <= messages.remaining);
+        assert!(depth.in_flight <= depth.end);
         if !text.contains("on-receive") {
-            assert_eq!(figure(design, "depth.end"), count("remaining"));
+            assert_eq!(depth.end, messages.remaining);
         }
         if !["topic", "fan_out", "reply"].iter().any(|copies| text.contains(copies)) {
             // So no queue message was consumed twice, or vanished.
-            assert_eq!(
-                count("produced"),
-                count("unsent") + count("rejected") + count("unrouted") + count("enqueued")
-            );
+            let kept_out = messages.unsent + messages.rejected + messages.unrouted;
+            assert_eq!(messages.produced, kept_out + messages.enqueued);
         }
     }
     assert!(valid > TRIES / 2, "only {valid} scenarios are valid");

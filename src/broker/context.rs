@@ -1,15 +1,15 @@
-//! What a queue or topic decided. They hold the rules alone; the simulation acts on their answers.
+//! What the rules of a queue or topic work on, and where they leave their decisions for `sim`.
 
 use std::collections::VecDeque;
 
-use super::ids::{MessageId, SeatId};
+use super::ids::{MessageId, SubscriptionId};
 use super::memory::Memory;
 use super::message::Messages;
 use crate::engine::SimTime;
 use crate::metrics::Fate;
 
 /// What a destination's rules may look at and change.
-pub(super) struct Context<'a> {
+pub(crate) struct Context<'a> {
     pub now: SimTime,
     pub messages: &'a mut Messages,
     pub memory: &'a mut Memory,
@@ -20,20 +20,20 @@ pub(super) struct Context<'a> {
 
 /// Work that a real broker does and the destination's worker must pay for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Effort {
+pub(crate) struct Effort {
     pub evaluations: u64,
     pub parses: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Delivery {
-    pub seat: SeatId,
+pub(crate) struct Delivery {
+    pub subscription: SubscriptionId,
     pub message: MessageId,
 }
 
 /// Deliveries that are decided but not yet made, each with the effort that led to it.
 #[derive(Debug, Default)]
-pub(super) struct Outbox {
+pub(crate) struct Outbox {
     pub deliveries: VecDeque<(Effort, Delivery)>,
     /// The effort since the last of them.
     pub effort: Effort,
@@ -41,8 +41,9 @@ pub(super) struct Outbox {
 
 impl Outbox {
     #[inline]
-    pub fn push(&mut self, seat: SeatId, message: MessageId) {
-        self.deliveries.push_back((std::mem::take(&mut self.effort), Delivery { seat, message }));
+    pub fn push(&mut self, subscription: SubscriptionId, message: MessageId) {
+        self.deliveries
+            .push_back((std::mem::take(&mut self.effort), Delivery { subscription, message }));
     }
 
     pub fn is_empty(&self) -> bool {

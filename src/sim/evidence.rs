@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Shortage;
+use crate::broker::Shortage;
 use crate::engine::{SimTime, Span};
 use crate::metrics::BUCKETS;
 

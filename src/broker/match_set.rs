@@ -1,22 +1,22 @@
-//! Who wants a message. Selectors run once, as it is sent; from then on it carries only the answer.
+//! Whose selectors match a message. Selectors run once, as it is sent; from then on it carries only the answer.
 
 use std::ops::{Index, IndexMut};
 
 use smallvec::SmallVec;
 
-use super::ids::{AudienceId, DestinationId, FilterId, TeamId};
+use super::ids::{DestinationId, FilterId, GroupId, MatchSetId};
 use super::pool::Pool;
 
 /// The readers of one destination whose selectors match some message.
 #[derive(Clone, Debug)]
-pub(super) struct Audience {
+pub(crate) struct MatchSet {
     pub destination: DestinationId,
     pub filters: SmallVec<[FilterId; 4]>,
-    /// The team behind each filter; empty for a reply.
-    pub teams: SmallVec<[TeamId; 4]>,
+    /// The consumer group behind each filter; empty for a reply.
+    pub groups: SmallVec<[GroupId; 4]>,
     /// The distinct consumers behind those teams.
     pub consumers: SmallVec<[u32; 4]>,
-    /// Its messages that are enqueued and have yet to meet their fate.
+    /// Its messages that are enqueued and neither consumed nor lost yet.
     pub unfinished: u32,
     /// Those that have not been paged in.
     pub in_backlog: u32,
@@ -24,14 +24,14 @@ pub(super) struct Audience {
     holders: u32,
 }
 
-impl Audience {
+impl MatchSet {
     /// Held once, by the caller.
     pub fn new(destination: DestinationId, filters: impl IntoIterator<Item = FilterId>) -> Self {
         let filters = filters.into_iter().collect();
         Self {
             destination,
             filters,
-            teams: SmallVec::new(),
+            groups: SmallVec::new(),
             consumers: SmallVec::new(),
             unfinished: 0,
             in_backlog: 0,
@@ -40,44 +40,44 @@ impl Audience {
     }
 }
 
-/// Audiences are counted and freed, as overlapping selectors can make any number of them.
+/// Match sets are counted and freed, as overlapping selectors can make any number of them.
 #[derive(Default)]
-pub(super) struct Audiences(Pool<Audience>);
+pub(crate) struct MatchSets(Pool<MatchSet>);
 
-impl Audiences {
-    pub fn insert(&mut self, audience: Audience) -> AudienceId {
-        AudienceId(self.0.insert(audience))
+impl MatchSets {
+    pub fn insert(&mut self, match_set: MatchSet) -> MatchSetId {
+        MatchSetId(self.0.insert(match_set))
     }
 
     #[inline(always)]
-    pub fn hold(&mut self, id: AudienceId) {
+    pub fn hold(&mut self, id: MatchSetId) {
         self[id].holders += 1;
     }
 
     #[inline(always)]
-    pub fn let_go(&mut self, id: AudienceId) {
+    pub fn release(&mut self, id: MatchSetId) {
         self[id].holders -= 1;
         if self[id].holders == 0 {
             self.0.remove(id.0);
         }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Audience> {
-        self.0.iter()
+    pub fn iter(&self) -> impl Iterator<Item = &MatchSet> {
+        self.0.iter().map(|(_, match_set)| match_set)
     }
 }
 
-impl Index<AudienceId> for Audiences {
-    type Output = Audience;
+impl Index<MatchSetId> for MatchSets {
+    type Output = MatchSet;
     #[inline]
-    fn index(&self, id: AudienceId) -> &Audience {
+    fn index(&self, id: MatchSetId) -> &MatchSet {
         &self.0[id.0]
     }
 }
 
-impl IndexMut<AudienceId> for Audiences {
+impl IndexMut<MatchSetId> for MatchSets {
     #[inline]
-    fn index_mut(&mut self, id: AudienceId) -> &mut Audience {
+    fn index_mut(&mut self, id: MatchSetId) -> &mut MatchSet {
         &mut self.0[id.0]
     }
 }

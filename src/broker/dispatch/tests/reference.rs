@@ -1,0 +1,401 @@
+//! A queue that follows each broker's rules word for word, walking every list.
+
+use crate::engine::SimTime;
+
+pub const FILTERS: usize = 4;
+
+#[derive(Clone, Debug)]
+pub struct Setup {
+    pub page_size: u32,
+    pub sweep_size: u32,
+    pub max_groups: u32,
+    pub prioritized: bool,
+    /// In bytes, like the next two.
+    pub spool_at: u64,
+    pub page_bytes: u64,
+    pub total_memory: u64,
+    pub consumers: Vec<Consumer>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Consumer {
+    /// Filter 0 has no selector.
+    pub filter: usize,
+    pub prefetch: usize,
+    pub window_bytes: u64,
+    pub exclusive: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Message {
+    pub number: u32,
+    pub matches: [bool; FILTERS],
+    pub priority: u8,
+    pub group: Option<u64>,
+    pub expires: SimTime,
+    pub bytes: u32,
+    pub persistent: bool,
+    pub on_disk: bool,
+    /// Whether it was paged in for the scan that is under way.
+    pub is_new: bool,
+}
+
+/// What one action led to.
+#[derive(Debug, Default, PartialEq)]
+pub struct Outcome {
+    pub taken: Vec<(usize, u32)>,
+    pub expired: Vec<u32>,
+    pub evaluations: u64,
+}
+
+/// What came of offering one message down the list of consumers.
+pub struct Offer {
+    pub message: Message,
+    pub taker: Option<usize>,
+    /// The selectors that the walk down the list evaluated.
+    pub asked: u64,
+    /// The messages before it that went on waiting.
+    pub ahead: u64,
+}
+
+/// Where the brokers differ.
+pub trait Rules {
+    const PROFILE: &str;
+    const PAGES_WHEN_TOTAL_IS_FULL: bool = false;
+
+    fn page_size(_: &Setup) -> usize {
+        usize::MAX
+    }
+
+    fn reads_back(_: &Reference, _: &Message) -> bool {
+        true
+    }
+
+    fn evaluations(queue: &Reference, offer: &Offer) -> u64;
+
+    fn subscribed(_: &mut Reference, _consumer: usize) {}
+
+    fn offered_all_that_waited(_: &mut Reference) {}
+
+    fn sweep(queue: &mut Reference) {
+        let mut backlog = std::mem::take(&mut queue.backlog);
+        queue.sort(&mut backlog);
+        backlog.retain(|message| !queue.expires(message));
+        queue.backlog = backlog;
+        queue.expire_window(usize::MAX);
+    }
+}
+
+pub struct Reference {
+    pub setup: Setup,
+    pub now: SimTime,
+    pub outcome: Outcome,
+    pub passes_owed: u64,
+    pub backlog: Vec<Message>,
+    returned: Vec<Message>,
+    window: Vec<Message>,
+    pub held: Vec<Vec<Message>>,
+    /// The memory of messages that have just expired, which is freed once the action is over.
+    leaving: u64,
+    /// The consumers in the order in which they are asked, and in which they subscribed.
+    list: Vec<usize>,
+    pub subscribed: Vec<usize>,
+    /// Those that gained room while messages waited, since the last scan.
+    pub gained_room: Vec<usize>,
+    /// Groups and their owners, the one dispatched longest ago first.
+    groups: Vec<(u64, usize)>,
+}
+
+impl Reference {
+    pub fn new(setup: Setup) -> Self {
+        Self {
+            held: vec![Vec::new(); setup.consumers.len()],
+            setup,
+            now: SimTime::START,
+            outcome: Outcome::default(),
+            passes_owed: 0,
+            backlog: Vec::new(),
+            returned: Vec::new(),
+            window: Vec::new(),
+            leaving: 0,
+            list: Vec::new(),
+            subscribed: Vec::new(),
+            gained_room: Vec::new(),
+            groups: Vec::new(),
+        }
+    }
+
+    pub fn take_outcome(&mut self) -> Outcome {
+        self.leaving = 0;
+        std::mem::take(&mut self.outcome)
+    }
+
+    pub fn memory_used(&self) -> u64 {
+        let all =
+            [&self.backlog, &self.returned, &self.window].into_iter().chain(&self.held).flatten();
+        self.leaving + all.filter(|it| !it.on_disk).map(|it| u64::from(it.bytes)).sum::<u64>()
+    }
+
+    pub fn paged_in(&self) -> usize {
+        self.returned.len() + self.window.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.paged_in() + self.backlog.len() == 0
+    }
+
+    pub fn is_selective(&self, consumer: usize) -> bool {
+        self.setup.consumers[consumer].filter != 0
+    }
+
+    pub fn is_ready(&self, consumer: usize) -> bool {
+        let (consumers, held) = (&self.setup.consumers, &self.held[consumer]);
+        let exclusive = self.subscribed.iter().find(|&&other| consumers[other].exclusive);
+        self.subscribed.contains(&consumer)
+            && held.len() < consumers[consumer].prefetch
+            && held.iter().map(|it| u64::from(it.bytes)).sum::<u64>()
+                < consumers[consumer].window_bytes
+            && exclusive.is_none_or(|&only| only == consumer)
+    }
+
+    pub fn send<R: Rules>(&mut self, mut message: Message) {
+        let used = self.memory_used();
+        message.on_disk = self.backlog.iter().any(|it| it.on_disk)
+            || used >= self.setup.spool_at
+            || (used >= self.setup.total_memory && R::PAGES_WHEN_TOTAL_IS_FULL);
+        self.backlog.iter_mut().for_each(|it| it.on_disk |= message.on_disk && !it.persistent);
+        self.backlog.push(message);
+        self.passes_owed += 1;
+    }
+
+    pub fn open<R: Rules>(&mut self, consumer: usize) {
+        self.subscribed.push(consumer);
+        self.list.push(consumer);
+        self.sort_list();
+        self.gained_room.extend((self.paged_in() > 0).then_some(consumer));
+        self.passes_owed += u64::from(!self.is_empty());
+        R::subscribed(self, consumer);
+    }
+
+    pub fn close(&mut self, consumer: usize) {
+        self.subscribed.retain(|&other| other != consumer);
+        self.list.retain(|&other| other != consumer);
+        self.groups.retain(|&(_, owner)| owner != consumer);
+        self.passes_owed += u64::from(!self.is_empty());
+        self.passes_owed = self.passes_owed.max(u64::from(!self.held[consumer].is_empty()));
+        self.returned.append(&mut self.held[consumer]);
+    }
+
+    pub fn acknowledge(&mut self, consumer: usize) {
+        let was_ready = self.is_ready(consumer);
+        self.held[consumer].remove(0);
+        if !was_ready && self.is_ready(consumer) && self.paged_in() > 0 {
+            self.gained_room.push(consumer);
+        }
+        self.passes_owed += 2;
+    }
+
+    pub fn pass<R: Rules>(&mut self) {
+        self.passes_owed = self.passes_owed.saturating_sub(1);
+        let (page_size, mut page) = (R::page_size(&self.setup), 0);
+        if !self.list.is_empty() && self.paged_in() < page_size {
+            page = self.page_in::<R>(page_size);
+            self.passes_owed += u64::from(page > 0 && self.paged_in() > page);
+        }
+        self.scan::<R>(page);
+    }
+
+    pub fn next_can_load<R: Rules>(&mut self) -> bool {
+        let mut backlog = std::mem::take(&mut self.backlog);
+        self.sort(&mut backlog);
+        self.backlog = backlog;
+        let (used, setup) = (self.memory_used(), &self.setup);
+        self.backlog.first().is_some_and(|next| {
+            let has_room = used == 0 || (used < setup.page_bytes && R::reads_back(self, next));
+            !next.on_disk
+                || (has_room && (used < setup.total_memory || R::PAGES_WHEN_TOTAL_IS_FULL))
+        })
+    }
+
+    /// Returns how many messages it appended to the window.
+    pub fn page_in<R: Rules>(&mut self, most: usize) -> usize {
+        let mut count = 0;
+        while count < most && self.next_can_load::<R>() {
+            let message = self.backlog.remove(0);
+            if !self.expires(&message) {
+                self.window.push(Message { on_disk: false, is_new: true, ..message });
+                count += 1;
+            }
+        }
+        count
+    }
+
+    /// Offers what waited, then the last `page` messages. If those outrank any that waited, they
+    /// first take their places among them.
+    pub fn scan<R: Rules>(&mut self, page: usize) {
+        let mut new = self.window.split_off(self.window.len() - page);
+        let outranks = |first: &Message| self.window.iter().any(|it| it.priority < first.priority);
+        if self.setup.prioritized && new.first().is_some_and(outranks) {
+            for message in new.drain(..) {
+                let offer = Offer { message, taker: None, asked: 0, ahead: 0 };
+                self.outcome.evaluations += R::evaluations(self, &offer);
+                self.window.push(Message { is_new: false, ..message });
+            }
+        }
+        let (mut returned, mut window) =
+            (std::mem::take(&mut self.returned), std::mem::take(&mut self.window));
+        self.sort(&mut window);
+        let mut ahead = 0;
+        returned.retain(|&message| self.offer::<R>(message, &mut ahead));
+        window.retain(|&message| self.offer::<R>(message, &mut ahead));
+        (self.returned, self.window) = (returned, window);
+        R::offered_all_that_waited(self);
+        self.gained_room.clear();
+        new.retain(|&message| self.offer::<R>(message, &mut ahead));
+        self.window.extend(new.into_iter().map(|message| Message { is_new: false, ..message }));
+        while self.groups.len() > self.setup.max_groups as usize {
+            self.groups.remove(0);
+            self.sort_list();
+        }
+    }
+
+    /// Returns whether the message goes on waiting.
+    fn offer<R: Rules>(&mut self, message: Message, ahead: &mut u64) -> bool {
+        let owner = self.groups.iter().find(|&&(group, _)| Some(group) == message.group);
+        let mut asked = 0;
+        let taker = self.list.iter().copied().filter(|&it| self.is_ready(it)).find(|&consumer| {
+            asked += u64::from(self.is_selective(consumer));
+            message.matches[self.setup.consumers[consumer].filter]
+                && owner.is_none_or(|&(_, owner)| owner == consumer)
+        });
+        self.outcome.evaluations +=
+            R::evaluations(self, &Offer { message, taker, asked, ahead: *ahead });
+        let Some(taker) = taker else {
+            *ahead += 1;
+            return true;
+        };
+        if !self.expires(&message) {
+            if let Some(group) = message.group {
+                self.groups.retain(|&(other, _)| other != group);
+                self.groups.push((group, taker));
+            }
+            self.outcome.taken.push((taker, message.number));
+            self.held[taker].push(Message { is_new: false, ..message });
+            self.list.retain(|&other| other != taker);
+            self.list.push(taker);
+            self.sort_list();
+        }
+        false
+    }
+
+    /// Removes expired messages from the window, until it has passed `most_live` others.
+    pub fn expire_window(&mut self, most_live: usize) {
+        let mut lists = [std::mem::take(&mut self.returned), std::mem::take(&mut self.window)];
+        let mut passed = 0;
+        for messages in &mut lists {
+            messages.retain(|message| {
+                let stays = passed >= most_live || !self.expires(message);
+                passed += usize::from(stays);
+                stays
+            });
+        }
+        [self.returned, self.window] = lists;
+    }
+
+    /// If `message` has expired, notes that it leaves.
+    fn expires(&mut self, message: &Message) -> bool {
+        let has_expired = self.now > message.expires;
+        if has_expired {
+            self.outcome.expired.push(message.number);
+            self.leaving += if message.on_disk { 0 } else { message.bytes.into() };
+        }
+        has_expired
+    }
+
+    fn sort(&self, messages: &mut [Message]) {
+        messages
+            .sort_by_key(|message| if self.setup.prioritized { 9 - message.priority } else { 0 });
+    }
+
+    fn sort_list(&mut self) {
+        let groups = &self.groups;
+        self.list.sort_by_key(|&it| groups.iter().filter(|&&(_, owner)| owner == it).count());
+    }
+}
+
+pub struct Classic;
+
+impl Rules for Classic {
+    const PROFILE: &str = "activemq";
+
+    fn page_size(setup: &Setup) -> usize {
+        setup.page_size as usize
+    }
+
+    fn reads_back(queue: &Reference, message: &Message) -> bool {
+        !message.persistent || queue.memory_used() < queue.setup.spool_at
+    }
+
+    fn evaluations(_: &Reference, offer: &Offer) -> u64 {
+        offer.asked
+    }
+
+    fn sweep(queue: &mut Reference) {
+        let size = queue.setup.sweep_size as usize;
+        while queue.paged_in() + queue.held.iter().flatten().count() < size
+            && queue.next_can_load::<Self>()
+        {
+            let page = queue.page_in::<Self>(size);
+            queue.scan::<Self>(page);
+        }
+        queue.expire_window(size);
+    }
+}
+
+pub struct Artemis;
+
+impl Rules for Artemis {
+    const PROFILE: &str = "artemis";
+    const PAGES_WHEN_TOTAL_IS_FULL: bool = true;
+
+    fn evaluations(queue: &Reference, offer: &Offer) -> u64 {
+        match (offer.message.is_new, offer.taker) {
+            (true, Some(_)) => offer.asked,
+            (true, None) => {
+                queue.subscribed.iter().filter(|&&it| queue.is_selective(it)).count() as u64
+            }
+            (false, _) => 0,
+        }
+    }
+
+    fn subscribed(queue: &mut Reference, consumer: usize) {
+        queue.outcome.evaluations +=
+            u64::from(queue.is_selective(consumer)) * queue.paged_in() as u64;
+    }
+}
+
+pub struct Mq;
+
+impl Mq {
+    fn searching(queue: &Reference, consumers: &[usize]) -> u64 {
+        consumers.iter().filter(|&&it| queue.is_ready(it) && queue.is_selective(it)).count() as u64
+    }
+}
+
+impl Rules for Mq {
+    const PROFILE: &str = "ibm-mq";
+
+    fn evaluations(queue: &Reference, offer: &Offer) -> u64 {
+        match (offer.message.is_new, offer.taker) {
+            (true, Some(_)) => offer.asked,
+            (true, None) => Self::searching(queue, &queue.subscribed),
+            (false, Some(taker)) if queue.is_selective(taker) => offer.ahead + 1,
+            (false, _) => 0,
+        }
+    }
+
+    fn offered_all_that_waited(queue: &mut Reference) {
+        queue.outcome.evaluations +=
+            Self::searching(queue, &queue.gained_room) * queue.paged_in() as u64;
+    }
+}

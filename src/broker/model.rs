@@ -1,0 +1,53 @@
+//! The questions that each make of broker answers in its own way. The answers are in `dispatch`.
+
+use super::context::Context;
+use super::ids::{MessageId, SubscriptionId};
+use super::memory::MemoryPolicy;
+use super::queue::{Queue, Search};
+use crate::scenario::DestinationSettings;
+
+/// How one make of broker runs a queue.
+pub(crate) trait QueueModel: Search + MemoryPolicy {
+    /// Moves whatever can move, and leaves the deliveries in the outbox.
+    fn pass(&self, queue: &mut Queue, cx: &mut Context<'_>) {
+        queue.pass(self, cx);
+    }
+
+    /// A send and its pass in one, where [`Queue::can_dispatch_directly`]. Returns who takes it.
+    fn dispatch_directly(
+        &self,
+        queue: &mut Queue,
+        message: MessageId,
+        cx: &mut Context<'_>,
+    ) -> Option<SubscriptionId> {
+        queue.dispatch_directly(message, self, cx)
+    }
+
+    /// The periodic search for expired messages.
+    fn sweep(&self, queue: &mut Queue, _settings: &DestinationSettings, cx: &mut Context<'_>) {
+        queue.expire_all(cx);
+    }
+
+    /// How many waiting messages hide the rest of a queue from every selector, if any number does.
+    fn page_size(&self, _settings: &DestinationSettings) -> Option<u32> {
+        None
+    }
+
+    /// Whether a selector that is one equality on `header` is a look-up, with no evaluations.
+    fn has_index_on(&self, _header: &str) -> bool {
+        false
+    }
+
+    /// The `[broker]` keys that limit how much of a backlog is read back from disk.
+    fn read_back_keys(&self) -> [&'static str; 2] {
+        ["memory_limit", "total_memory"]
+    }
+
+    /// Each of our keys that the broker has a setting for, and its own name for that setting.
+    fn setting_names(&self) -> &'static [(&'static str, &'static str)];
+
+    /// What the broker calls the setting that `key` stands for.
+    fn setting_name(&self, key: &str) -> Option<&'static str> {
+        self.setting_names().iter().find(|(ours, _)| *ours == key).map(|&(_, theirs)| theirs)
+    }
+}

@@ -1,0 +1,380 @@
+//! The subscriptions of one destination: who has room, and whose turn it is.
+//!
+//! A broker keeps one list of consumers, offers each message down it, and moves the taker to its
+//! end. Here each subscription carries its place in that list as a [`Turn`], so the taker is found without
+//! the walk.
+
+use std::collections::VecDeque;
+
+use super::ids::{FilterId, SessionId, SubscriptionId};
+use super::rank_set::RankSet;
+
+/// What a session subscribes with.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Options {
+    pub session: SessionId,
+    pub prefetch: u32,
+    pub window_bytes: u64,
+    pub exclusive: bool,
+    /// Whether offering it a message costs a selector evaluation.
+    pub selective: bool,
+}
+
+#[derive(Clone, Debug)]
+struct Subscription {
+    options: Options,
+    filter: FilterId,
+    open: bool,
+    /// Open, with room, and not shut out by an exclusive consumer.
+    ready: bool,
+    /// It served one request, and is free for another once it holds nothing.
+    retired: bool,
+    held: u32,
+    held_bytes: u64,
+    turn: Turn,
+}
+
+impl Subscription {
+    #[inline(always)]
+    fn has_room(&self) -> bool {
+        self.held < self.options.prefetch && self.held_bytes < self.options.window_bytes
+    }
+}
+
+/// A place in the list: those that own fewer message groups first, then those served longest ago.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Turn(u64);
+
+impl Turn {
+    const STAMP_BITS: u32 = 36;
+
+    fn new(groups: u64, stamp: u64) -> Self {
+        Self(groups << Self::STAMP_BITS | stamp)
+    }
+
+    fn groups(self) -> u64 {
+        self.0 >> Self::STAMP_BITS
+    }
+
+    #[inline(always)]
+    fn stamp(self) -> usize {
+        (self.0 & ((1 << Self::STAMP_BITS) - 1)) as usize
+    }
+}
+
+/// The subscriptions that could take a message now.
+#[derive(Clone, Debug, Default)]
+struct Ready {
+    /// For each filter, in order of turn.
+    lists: Vec<VecDeque<(Turn, SubscriptionId)>>,
+    /// How many of them are selective, and the stamps of those.
+    selective: u32,
+    stamps: RankSet,
+}
+
+impl Ready {
+    #[inline(always)]
+    fn add(&mut self, id: SubscriptionId, subscription: &mut Subscription) {
+        subscription.ready = true;
+        let (list, turn) = (&mut self.lists[subscription.filter], subscription.turn);
+        if list.back().is_none_or(|&(last, _)| last < turn) {
+            list.push_back((turn, id));
+        } else {
+            list.insert(list.partition_point(|&(other, _)| other < turn), (turn, id));
+        }
+        if subscription.options.selective {
+            self.selective += 1;
+            self.stamps.insert(turn.stamp());
+        }
+    }
+
+    #[inline(always)]
+    fn remove(&mut self, id: SubscriptionId, subscription: &mut Subscription) {
+        subscription.ready = false;
+        let list = &mut self.lists[subscription.filter];
+        if list.front().is_some_and(|&(_, first)| first == id) {
+            list.pop_front();
+        } else {
+            list.remove(list.partition_point(|&(turn, _)| turn < subscription.turn));
+        }
+        if subscription.options.selective {
+            self.selective -= 1;
+            self.stamps.remove(subscription.turn.stamp());
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Subscriptions {
+    all: Vec<Subscription>,
+    ready: Ready,
+    next_stamp: u64,
+    /// Stamps are renumbered on reaching this, to keep `ready.stamps` small.
+    last_stamp: u64,
+    open: u32,
+    open_selective: u32,
+    groups_owned: u32,
+    /// The open exclusive subscriptions, in order of subscription. Only the first is served.
+    exclusives: Vec<SubscriptionId>,
+    spare: Vec<SubscriptionId>,
+}
+
+impl Subscriptions {
+    pub fn add_filter(&mut self) -> FilterId {
+        push_tightly(&mut self.ready.lists, VecDeque::with_capacity(1));
+        FilterId::from(self.ready.lists.len() - 1)
+    }
+
+    /// The subscription starts closed.
+    pub fn add(&mut self, filter: FilterId, options: Options) -> SubscriptionId {
+        let turn = Turn::default();
+        push_tightly(
+            &mut self.all,
+            Subscription {
+                options,
+                filter,
+                open: false,
+                ready: false,
+                retired: false,
+                held: 0,
+                held_bytes: 0,
+                turn,
+            },
+        );
+        SubscriptionId::from(self.all.len() - 1)
+    }
+
+    /// A subscription with a filter of its own, to be given back with [`Self::retire`].
+    pub fn add_temporary(&mut self, options: Options) -> SubscriptionId {
+        let Some(subscription) = self.spare.pop() else {
+            let filter = self.add_filter();
+            return self.add(filter, options);
+        };
+        (self.all[subscription].options, self.all[subscription].retired) = (options, false);
+        subscription
+    }
+
+    pub fn reassign(&mut self, subscription: SubscriptionId, session: SessionId) {
+        self.all[subscription].options.session = session;
+    }
+
+    pub fn retire(&mut self, subscription: SubscriptionId) {
+        self.all[subscription].retired = true;
+        if self.all[subscription].held == 0 {
+            self.spare.push(subscription);
+        }
+    }
+
+    pub fn open(&mut self, id: SubscriptionId) {
+        self.all[id].turn = Turn::new(0, self.stamp());
+        self.set_open(id, true);
+    }
+
+    /// The subscription's message groups must have been given up.
+    pub fn close(&mut self, id: SubscriptionId) {
+        self.set_open(id, false);
+    }
+
+    fn set_open(&mut self, id: SubscriptionId, open: bool) {
+        let subscription = &mut self.all[id];
+        subscription.open = open;
+        let change = if open { 1 } else { -1 };
+        self.open = self.open.wrapping_add_signed(change);
+        self.open_selective = self
+            .open_selective
+            .wrapping_add_signed(change * i32::from(subscription.options.selective));
+        let served = self.exclusives.first().copied();
+        match (subscription.options.exclusive, open) {
+            (true, true) => self.exclusives.push(id),
+            (true, false) => self.exclusives.retain(|&other| other != id),
+            (false, _) => {}
+        }
+        if served == self.exclusives.first().copied() {
+            self.update_readiness(id);
+        } else {
+            for subscription in 0..self.all.len() {
+                self.update_readiness(subscription.into());
+            }
+        }
+    }
+
+    /// The ready subscription that comes first among those of `filters`.
+    #[inline(always)]
+    pub fn first_ready(&self, filters: &[FilterId]) -> Option<SubscriptionId> {
+        let first = match filters {
+            [only] => self.ready.lists[*only].front(),
+            _ => filters.iter().filter_map(|&filter| self.ready.lists[filter].front()).min(),
+        };
+        first.map(|&(_, subscription)| subscription)
+    }
+
+    /// The selectors that a walk down the list evaluates until it reaches the ready subscription `id`.
+    #[inline]
+    pub fn evaluations_to_reach(&self, id: SubscriptionId) -> u64 {
+        let subscription = &self.all[id];
+        if self.ready.selective == 0 {
+            0
+        } else if self.groups_owned == 0 {
+            self.ready.stamps.count_below(subscription.turn.stamp() + 1)
+        } else {
+            self.all
+                .iter()
+                .filter(|other| {
+                    other.ready && other.options.selective && other.turn <= subscription.turn
+                })
+                .count() as u64
+        }
+    }
+
+    /// A ready subscription takes a message and moves to the end of the list.
+    #[inline(always)]
+    pub fn take(&mut self, id: SubscriptionId, bytes: u32) {
+        let stamp = self.stamp();
+        let subscription = &mut self.all[id];
+        self.ready.remove(id, subscription);
+        subscription.held += 1;
+        subscription.held_bytes += u64::from(bytes);
+        subscription.turn = Turn::new(subscription.turn.groups(), stamp);
+        if subscription.has_room() {
+            self.ready.add(id, subscription);
+        }
+    }
+
+    /// The subscription's filter, if acknowledging a message of `bytes` would make room for exactly one more.
+    #[inline(always)]
+    pub fn filter_if_just_full(&self, id: SubscriptionId, bytes: u32) -> Option<FilterId> {
+        let subscription = &self.all[id];
+        (subscription.open
+            && subscription.held == subscription.options.prefetch
+            && subscription.held_bytes - u64::from(bytes) < subscription.options.window_bytes
+            && self.is_served(id))
+        .then_some(subscription.filter)
+    }
+
+    /// [`Self::release`] and [`Self::take`] in one, for a subscription that is full before and after.
+    #[inline(always)]
+    pub fn exchange(&mut self, id: SubscriptionId, released: u32, taken: u32) {
+        let stamp = self.stamp();
+        let subscription = &mut self.all[id];
+        subscription.held_bytes = subscription.held_bytes - u64::from(released) + u64::from(taken);
+        subscription.turn = Turn::new(subscription.turn.groups(), stamp);
+    }
+
+    /// A subscription gains or loses message groups, and goes behind the others that own as many.
+    pub fn change_groups(&mut self, id: SubscriptionId, change: i32) {
+        self.groups_owned = self.groups_owned.wrapping_add_signed(change);
+        if self.all[id].ready {
+            self.ready.remove(id, &mut self.all[id]);
+        }
+        let stamp = self.stamp();
+        let turn = &mut self.all[id].turn;
+        *turn = Turn::new(turn.groups().wrapping_add_signed(change.into()), stamp);
+        self.update_readiness(id);
+    }
+
+    /// A message is acknowledged or given back. Returns whether that made the subscription ready.
+    #[inline(always)]
+    pub fn release(&mut self, id: SubscriptionId, bytes: u32) -> bool {
+        let subscription = &mut self.all[id];
+        subscription.held -= 1;
+        subscription.held_bytes -= u64::from(bytes);
+        if subscription.retired && subscription.held == 0 {
+            self.spare.push(id);
+        }
+        !subscription.ready && self.update_readiness(id)
+    }
+
+    pub fn filter(&self, subscription: SubscriptionId) -> FilterId {
+        self.all[subscription].filter
+    }
+
+    pub fn options(&self, subscription: SubscriptionId) -> &Options {
+        &self.all[subscription].options
+    }
+
+    /// Each subscription, and how many messages it has yet to acknowledge.
+    #[cfg(test)]
+    pub fn held(&self) -> impl Iterator<Item = (SubscriptionId, u32)> {
+        self.all.iter().enumerate().map(|(id, subscription)| (id.into(), subscription.held))
+    }
+
+    pub fn is_ready(&self, subscription: SubscriptionId) -> bool {
+        self.all[subscription].ready
+    }
+
+    pub fn ready(&self, filter: FilterId) -> impl Iterator<Item = SubscriptionId> {
+        self.ready.lists[filter].iter().map(|&(_, subscription)| subscription)
+    }
+
+    pub fn has_ready(&self, filter: FilterId) -> bool {
+        !self.ready.lists[filter].is_empty()
+    }
+
+    pub fn has_open(&self) -> bool {
+        self.open > 0
+    }
+
+    pub fn open_selective(&self) -> u64 {
+        self.open_selective.into()
+    }
+
+    pub fn ready_selective(&self) -> u64 {
+        self.ready.selective.into()
+    }
+
+    #[inline(always)]
+    fn is_served(&self, id: SubscriptionId) -> bool {
+        self.exclusives.first().is_none_or(|&served| served == id)
+    }
+
+    /// Returns whether the subscription is ready.
+    #[inline(always)]
+    fn update_readiness(&mut self, id: SubscriptionId) -> bool {
+        let is_served = self.is_served(id);
+        let subscription = &mut self.all[id];
+        let ready = subscription.open && subscription.has_room() && is_served;
+        match (subscription.ready, ready) {
+            (false, true) => self.ready.add(id, subscription),
+            (true, false) => self.ready.remove(id, subscription),
+            _ => {}
+        }
+        ready
+    }
+
+    #[inline]
+    fn stamp(&mut self) -> u64 {
+        if self.next_stamp >= self.last_stamp {
+            self.renumber();
+        }
+        self.next_stamp += 1;
+        self.next_stamp
+    }
+
+    /// Closes the gaps between stamps. Enough new ones follow to make that O(1) for each.
+    #[cold]
+    fn renumber(&mut self) {
+        let mut order: Vec<&mut Subscription> =
+            self.all.iter_mut().filter(|subscription| subscription.open).collect();
+        order.sort_unstable_by_key(|subscription| subscription.turn);
+        self.next_stamp = order.len() as u64;
+        self.ready.stamps.clear();
+        for (stamp, subscription) in order.into_iter().enumerate() {
+            subscription.turn = Turn::new(subscription.turn.groups(), stamp as u64);
+            if subscription.ready && subscription.options.selective {
+                self.ready.stamps.insert(stamp);
+            }
+        }
+        for (turn, subscription) in self.ready.lists.iter_mut().flatten() {
+            *turn = self.all[*subscription].turn;
+        }
+        self.last_stamp = 8 * self.all.len() as u64 + 512;
+    }
+}
+
+/// A `Vec` starts with room for four, and most destinations of a large design have one reader.
+fn push_tightly<T>(items: &mut Vec<T>, item: T) {
+    if items.is_empty() {
+        items.reserve_exact(1);
+    }
+    items.push(item);
+}

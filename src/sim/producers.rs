@@ -1,0 +1,239 @@
+//! Producers: when each message is sent, and where to.
+//!
+//! A connection holds one message at a time, and the next is made only when a connection is free. So
+//! a blocked producer costs no memory, and catches up as fast as the broker lets it.
+
+use super::classifier::Classifier;
+use super::evidence::Incident;
+use super::packing::{Outgoing, read_extras};
+use super::requesters::Requesters;
+use super::server::Server;
+use super::shared::Shared;
+use super::timeline::FollowUp;
+use crate::Result;
+use crate::broker::Extras;
+use crate::broker::ids::{ConnectionId, DestinationId, ProducerId};
+use crate::engine::{Seed, SimTime, Span};
+use crate::scenario::{self, Routing};
+use crate::topology::Topology;
+use crate::workload::Stream;
+
+/// At the end, a message sent this recently is on its way, and not held back by anything.
+const ON_ITS_WAY: Span = Span::from_millis(10);
+
+pub(super) struct Producers<'a> {
+    all: Vec<Producer<'a>>,
+    /// `None` where every message goes to the one destination, and `routes` never changes.
+    router: Option<&'a Topology>,
+    /// The destinations of the message that is being sent.
+    routes: Vec<u32>,
+    classifier: Classifier,
+    pub requesters: Requesters,
+}
+
+struct Producer<'a> {
+    settings: &'a scenario::Producer,
+    /// Whether its messages carry more than every message does.
+    has_extras: bool,
+    stream: Stream<'a>,
+    /// When the message that the stream holds was meant to be sent, until a connection takes it.
+    next: Option<SimTime>,
+}
+
+impl Producer<'_> {
+    #[inline(always)]
+    fn outgoing(&self, producer: ProducerId, sent: SimTime) -> Outgoing<'_> {
+        Outgoing { producer, made: self.stream.message(), sent, ttl: self.settings.ttl }
+    }
+}
+
+impl<'a> Producers<'a> {
+    pub fn new(
+        seed: Seed,
+        classifier: Classifier,
+        server: &mut Server,
+        cx: &mut Shared<'a>,
+    ) -> Result<Self> {
+        let (plan, mut all) = (cx.plan, Vec::new());
+        for (index, settings) in plan.design.producers.iter().enumerate() {
+            server.connect_producer(settings.connections);
+            let has_extras = plan.reads_properties()
+                || cx.paces[index].turns.is_some()
+                || settings.reply.is_some();
+            let stream = plan.workload.stream(index, seed)?;
+            all.push(Producer { settings, has_extras, stream, next: None });
+        }
+        let router = Some(&plan.topology).filter(|topology| topology.routes());
+        Ok(Self {
+            all,
+            router,
+            routes: vec![0],
+            classifier,
+            requesters: Requesters::new(server, cx),
+        })
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = ProducerId> + use<> {
+        (0..self.all.len()).map(ProducerId::from)
+    }
+
+    /// When the message that waits for a connection was meant to be sent.
+    pub fn waiting_since(&self, id: ProducerId) -> Option<SimTime> {
+        self.all[id].next
+    }
+
+    /// These messages were there before the run, so no cost or limit applies to them.
+    pub fn load_backlog(&mut self, id: ProducerId, server: &mut Server, cx: &mut Shared<'a>) {
+        let connection = server.idle_connections[id][0];
+        for _ in 0..self.all[id].settings.backlog {
+            match self.all[id].stream.advance() {
+                Ok(Some(sent)) if !cx.guard.has_failed() => {
+                    self.route(id, cx);
+                    self.pack(connection, sent, true, server, cx);
+                }
+                Ok(_) => break,
+                Err(error) => return cx.guard.fail(error),
+            }
+            while let Some(message) = server.producer_links[connection].copies.pop() {
+                server.enqueue(cx.broker.destination_of(message), message, cx);
+            }
+        }
+    }
+
+    /// When the producer's next message is meant to be sent.
+    #[inline(always)]
+    fn peek(&mut self, id: ProducerId, cx: &mut Shared<'a>) -> Option<SimTime> {
+        let producer = &mut self.all[id];
+        if producer.next.is_none() {
+            let next = match &mut cx.paces[id].turns {
+                None => producer.stream.advance(),
+                Some(turns) => producer.stream.advance_at(turns.pop_front()?),
+            };
+            match next {
+                Ok(next) => producer.next = next,
+                Err(error) => cx.guard.fail(error),
+            }
+        }
+        producer.next
+    }
+
+    /// Sends the messages that are due, and up to `limit` any that is the very next thing to happen.
+    #[inline(never)]
+    pub fn send_due(
+        &mut self,
+        id: ProducerId,
+        limit: SimTime,
+        server: &mut Server,
+        cx: &mut Shared<'a>,
+    ) {
+        while !cx.time.defer(FollowUp::SendDue(id))
+            && let Some(sent) = self.peek(id, cx)
+        {
+            let arrives = sent + cx.settings.network_delay;
+            if arrives > cx.time.now && (arrives > limit || !cx.time.skip_to(arrives)) {
+                return cx.paces[id].set_timer(arrives, &mut cx.time);
+            }
+            if server.idle_connections[id].is_empty() || cx.guard.has_failed() {
+                return;
+            }
+            self.send(id, sent, server, cx);
+        }
+    }
+
+    /// Sends the message that [`Self::peek`] showed. A connection must be free.
+    #[inline(always)]
+    fn send(&mut self, id: ProducerId, sent: SimTime, server: &mut Server, cx: &mut Shared<'a>) {
+        let rules = self.route(id, cx);
+        let producer = &mut self.all[id];
+        producer.next = None;
+        // A message that takes no time to receive, and waits for nothing, occupies no connection.
+        if server.free.receivers
+            && !producer.has_extras
+            && !producer.stream.message().persistent
+            && let [destination] = self.routes[..]
+            && let destination = DestinationId(destination)
+            && cx.broker.memory.shortage(destination, false).is_none()
+        {
+            cx.processor.evaluations += u64::from(rules);
+            let message =
+                producer.outgoing(id, sent).copy_for(destination, &mut self.classifier, cx);
+            server.enqueue(destination, message, cx);
+        } else {
+            let connection = server.idle_connections[id].pop().expect("a connection is free");
+            self.pack(connection, sent, false, server, cx);
+            server.producer_links[connection].arrive(rules);
+            server.read(connection, cx);
+        }
+    }
+
+    /// Counts the stream's message, and leaves its destinations in `self.routes`. Returns the rules
+    /// that the broker evaluates to find them.
+    #[inline(always)]
+    fn route(&mut self, id: ProducerId, cx: &mut Shared<'a>) -> u32 {
+        cx.count_against_limits();
+        cx.processor.received += 1;
+        cx.recorder.produced(id.index());
+        let Some(router) = self.router else { return 0 };
+        let rules = router.route(&self.all[id].stream.message().values, &mut self.routes);
+        if cx.plan.design.routing == Routing::Broker { rules } else { 0 }
+    }
+
+    /// Puts a copy of the routed message on `connection` for each of its destinations.
+    #[inline(never)]
+    fn pack(
+        &mut self,
+        connection: ConnectionId,
+        sent: SimTime,
+        is_backlog: bool,
+        server: &mut Server,
+        cx: &mut Shared<'a>,
+    ) {
+        let id = server.producer_links[connection].producer;
+        let producer = &self.all[id];
+        let request = producer.settings.reply.map(|reply| {
+            self.requesters.open_request(id, reply.timeout, sent, is_backlog, server, cx)
+        });
+        let is_looped = cx.paces[id].turns.is_some() && request.is_none() && !is_backlog;
+        if self.routes.is_empty() {
+            cx.recorder.counts.unrouted += 1.0;
+            cx.note(Incident::Unrouted);
+            if is_looped {
+                cx.close_loop(id, cx.time.now);
+            }
+            return;
+        }
+        let countdown = is_looped.then(|| cx.countdowns.insert(self.routes.len() as u32));
+        let outgoing = producer.outgoing(id, sent);
+        for &route in self.routes.iter().rev() {
+            let message = outgoing.copy_for(DestinationId(route), &mut self.classifier, cx);
+            if producer.has_extras {
+                let read = read_extras(cx.plan, &outgoing.made.values);
+                *cx.broker.messages.extras_mut(message) = Extras { request, countdown, ..read };
+            }
+            server.producer_links[connection].copies.push(message);
+        }
+    }
+
+    /// At the end: counts as received the messages that are on their way.
+    #[cold]
+    pub fn land_recent(&mut self, id: ProducerId, server: &mut Server, cx: &mut Shared<'a>) {
+        while !cx.guard.has_failed()
+            && let Some(sent) = self.peek(id, cx)
+            && cx.time.now - sent <= cx.settings.network_delay + ON_ITS_WAY
+            && !server.idle_connections[id].is_empty()
+        {
+            self.send(id, sent, server, cx);
+        }
+    }
+
+    /// At the end: the messages that were due, and never got a connection.
+    pub fn record_unsent(&mut self, id: ProducerId, cx: &mut Shared<'a>) {
+        while !cx.guard.has_failed()
+            && let Some(sent) = self.peek(id, cx)
+        {
+            self.all[id].next = None;
+            cx.recorder.produced(id.index());
+            cx.recorder.unsent(sent, id.index());
+        }
+    }
+}

@@ -1,0 +1,306 @@
+//! From a destination to a session and back: the worker's serial dispatch, the sender, and the reader
+//! of acknowledgements.
+
+use super::{Server, Step};
+use crate::broker::ids::{DestinationId, MessageId, SessionId, ThreadId};
+use crate::broker::{Cause, Delivery, Effort, Role, Task};
+use crate::engine::Span;
+use crate::sim::shared::Shared;
+use crate::sim::timeline::{Event, FollowUp, Packet};
+
+/// Who dispatches for a destination.
+#[derive(Clone, Copy)]
+pub(super) enum Worker {
+    /// `max_threads` left it without a thread.
+    Missing,
+    Thread {
+        thread: ThreadId,
+        /// The delivery that its current step pays for.
+        paying_for: Option<Delivery>,
+    },
+    /// Its steps cost nothing.
+    Free,
+    /// The same, in the middle of a run of steps.
+    FreeAtWork,
+}
+
+impl Server {
+    /// Puts a message that has been admitted on its destination.
+    #[inline(always)]
+    pub fn enqueue(&mut self, id: DestinationId, message: MessageId, cx: &mut Shared<'_>) {
+        if cx.broker.destinations[id].queue().is_none() {
+            return self.publish(id, message, cx);
+        }
+        cx.record_enqueued(message);
+        let worker = self.workers[id];
+        let can_run = !self.halted
+            && match worker {
+                Worker::Free => true,
+                Worker::Thread { thread, .. } => self.scheduler.would_run_worker(thread),
+                Worker::Missing | Worker::FreeAtWork => false,
+            };
+        let Some(delivery) = cx.broker.send(id, message, can_run, cx.time.now) else {
+            return self.wake_worker(id, cx);
+        };
+        if let Worker::Thread { thread, .. } = worker {
+            if let Some(delivery) = delivery {
+                cx.broker.destinations[id].leave_in_outbox(delivery);
+            }
+            return self.wake(thread, Role::Worker(id), cx);
+        }
+        if let Some(delivery) = delivery {
+            self.deliver(id, delivery, cx);
+        }
+        self.end_free_step(id, cx);
+    }
+
+    #[inline(never)]
+    fn publish(&mut self, id: DestinationId, message: MessageId, cx: &mut Shared<'_>) {
+        cx.broker.publish(id, message, &mut self.copies, cx.time.now);
+        cx.recorder.counts.unmatched += f64::from(self.copies.is_empty());
+        for copy in self.copies.drain(..) {
+            cx.count_against_limits();
+            if let Some(countdown) = cx.countdown(copy) {
+                cx.countdowns[countdown] += 1;
+            }
+            cx.record_enqueued(copy);
+        }
+        cx.record_missed(message);
+        cx.discard(message);
+        self.wake_worker(id, cx);
+    }
+
+    #[inline(always)]
+    fn acknowledge(&mut self, session: SessionId, delivery: Delivery, cx: &mut Shared<'_>) {
+        let (id, bytes) = cx.release(delivery.message);
+        let (subscription, now) = (delivery.subscription, cx.time.now);
+        let is_free = matches!(self.workers[id], Worker::Free) && !self.halted;
+        if is_free
+            && let Some((message, evaluations)) =
+                cx.broker.acknowledge_and_refill(id, subscription, bytes, now)
+        {
+            cx.processor.evaluations += evaluations + cx.broker.take_all_evaluations(id);
+            return self.send_to_session(session, Delivery { subscription, message }, cx);
+        }
+        cx.broker.acknowledge(id, subscription, bytes, now);
+        if is_free && cx.broker.destinations[id].queue().is_some() {
+            self.end_free_step(id, cx);
+        } else {
+            self.wake_worker(id, cx);
+        }
+    }
+
+    /// A queue's free worker goes on if anything can move, and otherwise pays for its search.
+    #[inline(always)]
+    fn end_free_step(&mut self, id: DestinationId, cx: &mut Shared<'_>) {
+        if cx.broker.destinations[id].needs_dispatch() {
+            self.wake_worker(id, cx);
+        } else {
+            cx.processor.evaluations += cx.broker.take_all_evaluations(id);
+        }
+    }
+
+    /// Acts on whatever a destination's rules have decided.
+    #[inline(never)]
+    pub fn wake_worker(&mut self, id: DestinationId, cx: &mut Shared<'_>) {
+        cx.end_losses();
+        if self.halted
+            || cx.time.defer(FollowUp::WakeWorker(id))
+            || !cx.broker.destinations[id].has_work()
+        {
+            return;
+        }
+        match self.workers[id] {
+            Worker::Thread { thread, .. } => self.wake(thread, Role::Worker(id), cx),
+            Worker::Free => self.dispatch(id, cx),
+            Worker::Missing | Worker::FreeAtWork => {}
+        }
+    }
+
+    /// A free worker's steps, with no time between them.
+    #[inline(never)]
+    pub fn dispatch(&mut self, id: DestinationId, cx: &mut Shared<'_>) {
+        self.workers[id] = Worker::FreeAtWork;
+        while !cx.time.defer(FollowUp::Dispatch(id)) {
+            match cx.broker.destinations[id].next_task() {
+                Task::Deliver(effort, delivery) => {
+                    cx.processor.evaluations += effort.evaluations;
+                    self.deliver(id, delivery, cx);
+                }
+                Task::Search(effort) => cx.processor.evaluations += effort.evaluations,
+                Task::Pass => pass(id, cx),
+                Task::Idle => {
+                    cx.processor.evaluations += cx.broker.take_all_evaluations(id);
+                    self.workers[id] = Worker::Free;
+                    return;
+                }
+            }
+        }
+    }
+
+    /// The passes still owed come last, so that they hold nothing up.
+    #[inline(always)]
+    pub(super) fn begin_dispatching(
+        &mut self,
+        id: DestinationId,
+        cx: &mut Shared<'_>,
+    ) -> Option<Step> {
+        loop {
+            match cx.broker.destinations[id].next_task() {
+                Task::Deliver(effort, delivery) => {
+                    if let Worker::Thread { paying_for, .. } = &mut self.workers[id] {
+                        *paying_for = Some(delivery);
+                    }
+                    let dispatch = cx.processor.charge(Cause::Dispatch, cx.settings.cost.dispatch);
+                    return Some(Step::Work(dispatch + pay(id, effort, cx)));
+                }
+                Task::Search(effort) => return Some(Step::Work(pay(id, effort, cx))),
+                Task::Pass => pass(id, cx),
+                Task::Idle => {
+                    let evaluations = cx.broker.take_idle_passes(id, cx.settings.cost.selector);
+                    let effort = Effort { evaluations, parses: 0 };
+                    return (evaluations > 0).then(|| Step::IdlePasses(pay(id, effort, cx)));
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn complete_dispatching(&mut self, id: DestinationId, cx: &mut Shared<'_>) {
+        if let Worker::Thread { paying_for, .. } = &mut self.workers[id]
+            && let Some(delivery) = paying_for.take()
+        {
+            self.deliver(id, delivery, cx);
+        }
+    }
+
+    #[inline(always)]
+    fn deliver(&mut self, from: DestinationId, delivery: Delivery, cx: &mut Shared<'_>) {
+        let session = cx.broker.destinations[from].session_of(delivery.subscription);
+        self.send_to_session(session, delivery, cx);
+    }
+
+    #[inline(always)]
+    fn send_to_session(&mut self, id: SessionId, delivery: Delivery, cx: &mut Shared<'_>) {
+        if self.free.senders && cx.settings.network_delay.is_zero() {
+            return cx.time.post(FollowUp::Deliver(id, delivery));
+        }
+        let link = &mut self.session_links[id];
+        link.to_session.push_back(delivery);
+        link.unsent += 1;
+        let sender = link.sender;
+        if self.free.senders {
+            self.complete_sending(id, cx);
+        } else {
+            self.wake(sender, Role::Sender(id), cx);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn complete_sending(&mut self, id: SessionId, cx: &mut Shared<'_>) {
+        let (link, delay) = (&mut self.session_links[id], cx.settings.network_delay);
+        for _ in 0..std::mem::take(&mut link.unsent) {
+            if !delay.is_zero() {
+                cx.time.schedule(cx.time.now + delay, Event::ReachesSession(id));
+            } else if let Some(delivery) = link.to_session.pop_front() {
+                cx.time.post(FollowUp::Deliver(id, delivery));
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn send_to_broker(&mut self, id: SessionId, packet: Packet, cx: &mut Shared<'_>) {
+        let delay = cx.settings.network_delay;
+        if !delay.is_zero() {
+            self.session_links[id].to_broker.push_back(packet);
+            cx.time.schedule(cx.time.now + delay, Event::ReachesBroker(id));
+        } else if cx.time.defer(FollowUp::SendToBroker(id, packet)) {
+        } else if self.free.ack_readers {
+            self.handle(id, packet, cx);
+        } else {
+            self.session_links[id].to_broker.push_back(packet);
+            self.on_reaching_broker(id, cx);
+        }
+    }
+
+    #[inline]
+    pub fn on_reaching_broker(&mut self, id: SessionId, cx: &mut Shared<'_>) {
+        let link = &mut self.session_links[id];
+        link.unread += 1;
+        let reader = link.ack_reader;
+        if self.free.ack_readers {
+            self.complete_reading(id, cx);
+        } else {
+            self.wake(reader, Role::AckReader(id), cx);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn begin_reading(&self, id: SessionId, cx: &mut Shared<'_>) -> Option<Step> {
+        let (link, cost) = (&self.session_links[id], &cx.settings.cost);
+        Some(Step::Work(match link.to_broker.front().filter(|_| link.unread > 0)? {
+            Packet::Ack(_) => cx.processor.charge(Cause::Ack, cost.ack),
+            Packet::Reply(_) => cx.processor.charge(Cause::Receive, cost.receive),
+        }))
+    }
+
+    pub fn complete_reading(&mut self, id: SessionId, cx: &mut Shared<'_>) {
+        let link = &mut self.session_links[id];
+        if link.unread > 0
+            && let Some(packet) = link.to_broker.pop_front()
+        {
+            link.unread -= 1;
+            self.handle(id, packet, cx);
+        }
+    }
+
+    #[inline(always)]
+    fn handle(&mut self, session: SessionId, packet: Packet, cx: &mut Shared<'_>) {
+        match packet {
+            Packet::Ack(delivery) => self.acknowledge(session, delivery, cx),
+            Packet::Reply(reply) => cx.time.post(FollowUp::EnqueueReply(reply)),
+        }
+    }
+
+    /// Takes back a delivery that found its consumer closed.
+    #[cold]
+    pub fn take_back(&mut self, delivery: Delivery, cx: &mut Shared<'_>) {
+        let destination = cx.broker.destination_of(delivery.message);
+        cx.broker.give_back(&[delivery], cx.time.now);
+        self.wake_worker(destination, cx);
+    }
+
+    /// Whether a destination has a worker, and the delivery that it is paying for.
+    #[cfg(test)]
+    pub fn worker_of(&self, id: DestinationId) -> (bool, Option<Delivery>) {
+        match self.workers[id] {
+            Worker::Missing => (false, None),
+            Worker::Thread { paying_for, .. } => (true, paying_for),
+            Worker::Free | Worker::FreeAtWork => (true, None),
+        }
+    }
+
+    #[cfg(test)]
+    pub fn is_at_work(&self, id: DestinationId) -> bool {
+        matches!(self.workers[id], Worker::Thread { thread, .. } if self.scheduler.is_awake(thread))
+    }
+}
+
+#[inline(always)]
+fn pass(id: DestinationId, cx: &mut Shared<'_>) {
+    cx.broker.pass(id, cx.time.now);
+    cx.end_losses();
+}
+
+#[inline(always)]
+fn pay(id: DestinationId, effort: Effort, cx: &mut Shared<'_>) -> Span {
+    if effort == Effort::default() {
+        return Span::ZERO;
+    }
+    cx.processor.evaluations += effort.evaluations;
+    let cost = &cx.settings.cost;
+    let is_queue = cx.broker.destinations[id].queue().is_some();
+    let each = if is_queue { cost.selector } else { cost.topic_selector };
+    cx.processor.charge(Cause::Selector, each * effort.evaluations)
+        + cx.processor.charge(Cause::Parse, cost.parse * effort.parses)
+}

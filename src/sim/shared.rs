@@ -1,0 +1,246 @@
+//! What every part of the world may look at and change, and the records of a message's life: it is
+//! enqueued once, meets one fate, and is released once.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::evidence::{Evidence, Incident, Load, Stall};
+use super::limits::Guard;
+use super::pace::Pace;
+use super::plan::Plan;
+use super::timeline::{Event, Timeline};
+use crate::broker::ids::{ConnectionId, DestinationId, MessageId, ProducerId};
+use crate::broker::{Broker, Pool, Processor, Shortage, Stage};
+use crate::engine::SimTime;
+use crate::metrics::{Fate, Recorder};
+use crate::scenario::{BrokerSettings, Expired};
+
+/// How many of those that hold a scarce resource a stall names.
+const HOLDERS_NAMED: usize = 3;
+
+pub(super) struct Shared<'a> {
+    pub plan: &'a Plan<'a>,
+    /// A copy, which is one load nearer than the plan's.
+    pub settings: BrokerSettings,
+    pub time: Timeline,
+    pub guard: Guard,
+    pub broker: Broker,
+    pub processor: Processor,
+    pub recorder: Recorder<'a>,
+    pub evidence: Evidence,
+    /// For each consumer group: messages that it wanted, and that ended before anybody worked on them.
+    pub lost: Vec<u64>,
+    /// For each producer.
+    pub paces: Vec<Pace<'a>>,
+    /// For each message of a closed loop, how many of its copies are unfinished.
+    pub countdowns: Pool<u32>,
+    pub awaiting_room: AwaitingRoom,
+}
+
+/// Those that can go on once memory or store is freed.
+#[derive(Default)]
+pub(super) struct AwaitingRoom {
+    /// The one that has waited longest first.
+    pub connections: Vec<ConnectionId>,
+    pub retry_is_scheduled: bool,
+}
+
+impl<'a> Shared<'a> {
+    pub fn new(plan: &'a Plan<'a>) -> Self {
+        let (settings, groups) = (&plan.design.broker, plan.group_count());
+        let producers = plan.design.producers.iter().enumerate();
+        Self {
+            plan,
+            settings: settings.clone(),
+            time: Timeline::new(SimTime::START + plan.duration),
+            guard: Guard::new(plan.limits),
+            broker: Broker::new(settings, plan.queue_model()),
+            processor: Processor::default(),
+            recorder: Recorder::new(&plan.cast, plan.warmup, plan.duration),
+            evidence: Evidence { loads: vec![Load::default(); groups], ..Evidence::default() },
+            lost: vec![0; groups],
+            paces: producers.map(|(id, producer)| Pace::new(id.into(), producer)).collect(),
+            countdowns: Pool::default(),
+            awaiting_room: AwaitingRoom::default(),
+        }
+    }
+
+    /// When what reaches the broker now left its sender. Time to live and timeouts count from there.
+    #[inline]
+    pub fn actual_send_time(&self) -> SimTime {
+        SimTime::START + (self.time.now.since_start() - self.settings.network_delay)
+    }
+
+    /// Remembers when each kind of incident first happened.
+    pub fn note(&mut self, incident: Incident) {
+        self.evidence.firsts.entry(incident).or_insert(self.time.now);
+    }
+
+    /// Remembers the first time that a limit held a producer up.
+    #[cold]
+    pub fn note_stall(
+        &mut self,
+        producer: ProducerId,
+        destination: DestinationId,
+        shortage: Shortage,
+    ) {
+        if !self.evidence.stalls.contains_key(&producer.index()) {
+            let (destination, holders) =
+                (self.plan.reported_as(destination), self.largest_holders(shortage));
+            let stall = Stall { since: self.time.now, destination, shortage, holders };
+            self.evidence.stalls.insert(producer.index(), stall);
+        }
+    }
+
+    fn largest_holders(&self, shortage: Shortage) -> Vec<(Option<usize>, u64)> {
+        let mut held = BTreeMap::new();
+        for (holder, bytes) in self.broker.holdings(shortage) {
+            *held.entry(holder.map(|id| self.plan.reported_as(id))).or_insert(0) += bytes;
+        }
+        let mut holders: Vec<_> = held.into_iter().filter(|&(_, bytes)| bytes > 0).collect();
+        holders.sort_by_key(|&(_, bytes)| Reverse(bytes));
+        holders.truncate(HOLDERS_NAMED);
+        holders
+    }
+
+    #[inline(always)]
+    pub fn count_against_limits(&mut self) {
+        self.guard.count(self.broker.messages.len(), self.time.now);
+    }
+
+    #[inline(always)]
+    pub fn record_enqueued(&mut self, id: MessageId) {
+        let (message, match_set) = self.broker.messages.with_match_set(id);
+        let destination = self.plan.reported_as(match_set.destination);
+        self.recorder.enqueued(self.time.now, destination, message.is_reply);
+        self.recorder.wanted(self.time.now, &match_set.consumers);
+        match_set.unfinished += 1;
+    }
+
+    /// Records the copies of a topic's message that subscribers would have got, had they not been offline.
+    pub fn record_missed(&mut self, original: MessageId) {
+        let (groups, now) = (&self.broker.messages.match_set(original).groups, self.time.now);
+        let missed = groups.iter().map(|&group| self.plan.consumer_of(group)).filter(|it| {
+            !it.durable
+                && it.offline.iter().any(|span| span.contains(&now))
+                && (it.start..it.stop).contains(&now)
+        });
+        let copies: u32 = missed.map(|it| if it.shared { 1 } else { it.count }).sum();
+        if copies > 0 {
+            self.recorder.counts.missed += f64::from(copies);
+            self.note(Incident::Missed);
+        }
+    }
+
+    /// A message meets its fate without being worked on.
+    #[inline(never)]
+    pub fn lose(&mut self, message: MessageId, fate: Fate) {
+        for &group in &self.broker.messages.match_set(message).groups {
+            self.lost[group] += 1;
+        }
+        self.conclude(message, fate);
+    }
+
+    /// A message meets its fate, in a session or in the broker.
+    #[inline(always)]
+    pub fn conclude(&mut self, id: MessageId, fate: Fate) {
+        let (message, match_set) = self.broker.messages.with_match_set(id);
+        let (destination, is_released) = (match_set.destination, message.stage == Stage::Released);
+        if !is_released {
+            message.stage = Stage::Concluded;
+        }
+        let reported = self.plan.reported_as(destination);
+        self.recorder.concluded(self.time.now, reported, &match_set.consumers, fate);
+        match_set.unfinished -= 1;
+        if fate != Fate::Consumed {
+            self.record_loss(destination, id, fate);
+        }
+        if is_released {
+            self.discard(id);
+        }
+    }
+
+    #[cold]
+    fn record_loss(&mut self, destination: DestinationId, id: MessageId, fate: Fate) {
+        let (settings, message) = (self.plan.settings(destination), self.broker.messages[id]);
+        let (incident, dead_letter) = match fate {
+            Fate::Expired => (Incident::Expired, settings.expired == Expired::DeadLetter),
+            Fate::DeadLettered => (Incident::DeadLettered, true),
+            Fate::Dropped | Fate::Consumed => (Incident::Dropped, false),
+        };
+        self.note(incident);
+        if dead_letter && (message.persistent || settings.dead_letter_non_persistent) {
+            self.broker.memory.add_dead_letter(&message);
+        }
+    }
+
+    /// The broker lets go of a message. Returns its destination and its size.
+    #[inline(always)]
+    pub fn release(&mut self, id: MessageId) -> (DestinationId, u32) {
+        let (destination, bytes, is_concluded) = self.broker.release(id);
+        self.recorder.dequeued(self.time.now, self.plan.reported_as(destination));
+        if is_concluded {
+            self.discard(id);
+        }
+        self.retry_those_awaiting_room();
+        (destination, bytes)
+    }
+
+    /// Ends the messages that the broker's rules threw out.
+    #[inline(always)]
+    pub fn end_losses(&mut self) {
+        while let Some((message, fate)) = self.broker.losses.pop() {
+            self.end_loss(message, fate);
+        }
+    }
+
+    #[inline(never)]
+    fn end_loss(&mut self, message: MessageId, fate: Fate) {
+        self.lose(message, fate);
+        self.release(message);
+    }
+
+    #[inline(always)]
+    pub fn retry_those_awaiting_room(&mut self) {
+        let AwaitingRoom { connections, retry_is_scheduled } = &mut self.awaiting_room;
+        if !connections.is_empty() && !std::mem::replace(retry_is_scheduled, true) {
+            self.time.schedule(self.time.now, Event::RoomFreed);
+        }
+    }
+
+    /// Forgets a message. Only now may a closed loop send another, so that acknowledgements that the
+    /// broker has yet to read cannot pile up.
+    #[inline(always)]
+    pub fn discard(&mut self, message: MessageId) {
+        if let Some(countdown) = self.countdown(message) {
+            self.count_down(countdown, message);
+        }
+        self.broker.messages.remove(message);
+    }
+
+    #[inline(always)]
+    pub fn countdown(&self, message: MessageId) -> Option<u32> {
+        self.broker.messages.extras(message)?.countdown
+    }
+
+    #[inline(never)]
+    fn count_down(&mut self, countdown: u32, message: MessageId) {
+        self.countdowns[countdown] -= 1;
+        if self.countdowns[countdown] == 0 {
+            self.countdowns.remove(countdown);
+            let message = &self.broker.messages[message];
+            // The producer heard of it when the acknowledgement set out.
+            let is_acknowledged = message.stage == Stage::Concluded;
+            let finished = if is_acknowledged { self.actual_send_time() } else { self.time.now };
+            self.close_loop(message.producer(), finished);
+        }
+    }
+
+    /// One of a producer's messages has `finished`, so a closed loop may send another.
+    pub fn close_loop(&mut self, producer: ProducerId, finished: SimTime) {
+        let pace = &mut self.paces[producer];
+        if pace.give_turn(finished, &self.time, &mut self.guard) {
+            pace.set_timer(finished + self.settings.network_delay, &mut self.time);
+        }
+    }
+}

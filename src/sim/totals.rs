@@ -1,0 +1,71 @@
+//! The end of a run: accounts for every message that is still somewhere, and for the broker's work.
+
+use super::consumers::Consumers;
+use super::server::Server;
+use super::shared::Shared;
+use crate::broker::Stage;
+use crate::metrics::{BrokerResult, Leftover};
+
+pub(super) fn record_blocked(server: &Server, cx: &mut Shared<'_>) {
+    for id in std::mem::take(&mut cx.awaiting_room.connections) {
+        server.record_blocked_time(id, cx);
+        let link = &server.producer_links[id];
+        if let (Some(&message), false) = (link.copies.last(), link.has_entered) {
+            cx.recorder.unsent(cx.broker.messages[message].sent, link.producer.index());
+        }
+    }
+}
+
+pub(super) fn record_remaining(cx: &mut Shared<'_>) {
+    let messages = &cx.broker.messages;
+    for (id, message) in messages.iter().filter(|(_, message)| message.stage != Stage::Unsent) {
+        let match_set = messages.match_set(id);
+        let destination = cx.plan.reported_as(match_set.destination);
+        let zombie = match_set.filters.is_empty();
+        cx.recorder.remaining(Leftover {
+            sent: message.sent,
+            producer: (!message.is_reply).then(|| message.producer().index()),
+            destination,
+            consumers: &match_set.consumers,
+            in_flight: message.stage == Stage::InFlight,
+            zombie,
+        });
+        if zombie {
+            let oldest = cx.evidence.oldest_zombies.entry(destination).or_insert(message.sent);
+            *oldest = message.sent.min(*oldest);
+        }
+    }
+}
+
+pub(super) fn record_occupancy(consumers: &Consumers<'_>, cx: &mut Shared<'_>) {
+    for instance in &consumers.instances {
+        let (busy, load) = (instance.occupancy.total, &mut cx.evidence.loads[instance.group]);
+        cx.recorder.occupied(consumers.groups[instance.group].consumer, busy);
+        load.busiest_instance = load.busiest_instance.max(busy);
+    }
+}
+
+pub(super) fn broker_result(peak_threads: u64, server: &Server, cx: &Shared<'_>) -> BrokerResult {
+    let (broker, processor, scheduler) = (&cx.broker, &cx.processor, &server.scheduler);
+    // A busy worker puts these passes off, but makes them in the end.
+    let queues = broker.destinations.iter().filter_map(|destination| destination.queue());
+    let unpaid = queues.map(|queue| {
+        queue.passes_owed().saturating_mul(queue.evaluations_per_idle_pass(broker.model))
+    });
+    let (threads, busy) = (scheduler.threads_allowed(peak_threads) as f64, processor.total());
+    BrokerResult {
+        destinations: broker.destinations.len() as f64,
+        threads,
+        threads_needed: peak_threads as f64,
+        thread_memory_bytes: threads * cx.settings.thread_memory as f64,
+        connections: (server.producer_links.len() + server.session_links.len()) as f64,
+        cpu_utilization: scheduler.utilization(busy, cx.plan.duration - cx.plan.warmup),
+        cpu_us_per_message: busy.as_nanos() as f64 / 1e3 / processor.received.max(1) as f64,
+        cpu_ms: processor.by_cause(),
+        selector_evaluations: unpaid.fold(processor.evaluations, u64::saturating_add) as f64,
+        context_switches: scheduler.switches() as f64,
+        peak_memory_bytes: broker.memory.peak() as f64,
+        store_bytes: broker.memory.stored() as f64,
+        dead_letter_depth: broker.memory.dead_letter_depth() as f64,
+    }
+}
