@@ -178,7 +178,7 @@ impl<M: Copy> Session<M> {
     ) -> Option<Fate> {
         match self.ack {
             Ack::OnReceive => Some(Fate::Dropped),
-            Ack::After => {
+            _ => {
                 host.redelivery_delay(message, redeliveries).is_none().then_some(Fate::DeadLettered)
             }
         }
@@ -207,7 +207,7 @@ impl<M: Copy> Session<M> {
     fn finish(&mut self, message: M, fate: Fate, host: &mut impl Host<M>) {
         self.state = State::Idle;
         host.act(Action::Finish(message, fate));
-        if self.ack == Ack::After {
+        if self.ack != Ack::OnReceive {
             host.act(Action::Acknowledge(message));
         }
     }

@@ -325,11 +325,13 @@ impl<'a> Fields<'a> {
         self.or(key, None, |field| field.limit(read))
     }
 
-    /// `start` and `stop`.
-    pub fn lifetime(self) -> Result<(SimTime, SimTime)> {
-        let start = self.or("start", SimTime::START, Field::instant)?;
-        match self.limit("stop", Field::instant)?.unwrap_or(SimTime::NEVER) {
-            stop if stop <= start => Err(self.required("stop")?.must_be("later than `start`")),
+    /// The instants under the keys `from` and `to`, by default the whole run.
+    pub fn lifetime(self, from: &str, to: &str) -> Result<(SimTime, SimTime)> {
+        let start = self.or(from, SimTime::START, Field::instant)?;
+        match self.limit(to, Field::instant)?.unwrap_or(SimTime::NEVER) {
+            stop if stop <= start => {
+                Err(self.required(to)?.must_be(format!("later than `{from}`")))
+            }
             stop => Ok((start, stop)),
         }
     }

@@ -34,5 +34,6 @@ pub(crate) use suggest::{nearest, suggestion};
 pub use tables::top_level::Scenario;
 pub(crate) use tables::{broker::*, consumer::*, design::*, distribution::*, each::*};
 pub(crate) use tables::{generator::*, limits::*, objective::*, producer::*, trace::*};
+pub(crate) use tables::{redelivery::*, session::*};
 pub(crate) use text::{read_declared_text, read_text};
 pub(crate) use units::{Quantity, format_duration};

@@ -14,8 +14,11 @@ pub(super) static NAME: &[Key] =
     &[Key { name: "name", shape: Shape::Text, about: "A name that no other of its kind has." }];
 
 /// Names from other tools, each with the key to suggest for it.
-static SYNONYMS: [(&str, &str); 7] = [
-    ("concurrency", "count"),
+static SYNONYMS: [(&str, &str); 10] = [
+    ("acknowledge", "ack"),
+    ("transacted", "ack"),
+    ("batch_size", "batch"),
+    ("cache_level", "cache"),
     ("instances", "count"),
     ("filter", "selector"),
     ("filter", "accepts"),

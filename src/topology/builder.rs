@@ -18,11 +18,15 @@ pub(super) struct Builder<'a> {
     pub limits: &'a Limits,
     destinations: Vec<Destination>,
     subscriptions: u64,
+    /// The most sessions that the consumers open.
+    sessions: u64,
 }
 
 impl<'a> Builder<'a> {
     pub fn new(design: &'a Design, limits: &'a Limits) -> Self {
-        Self { design, limits, destinations: Vec::new(), subscriptions: 0 }
+        let listeners = design.consumers.iter().filter(|it| !it.has_sessions_per_destination());
+        let sessions = listeners.map(|it| it.max_subscriptions() * it.groups.len() as u64).sum();
+        Self { design, limits, destinations: Vec::new(), subscriptions: 0, sessions }
     }
 
     /// In the order in which they subscribe.
@@ -64,7 +68,20 @@ impl<'a> Builder<'a> {
         selector: Option<&Selector>,
     ) -> Result<()> {
         let GroupId { consumer, group } = id;
-        self.subscriptions += u64::from(self.design.consumers[consumer].count.max(1));
+        let settings = &self.design.consumers[consumer];
+        let added = settings.max_subscriptions().max(1);
+        if settings.has_sessions_per_destination() {
+            self.sessions = self.sessions.saturating_add(added);
+            let most = self.limits.instances;
+            if self.sessions > most {
+                let cause = format!(
+                    "it has more than {most} instances (`{}` has {added} for each destination that it reads)",
+                    settings.name
+                );
+                return Err(past_limit(cause, "instances"));
+            }
+        }
+        self.subscriptions = self.subscriptions.saturating_add(added);
         let most = self.limits.subscriptions;
         if self.subscriptions > most {
             let cause = format!(

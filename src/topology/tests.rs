@@ -137,6 +137,21 @@ fn a_refusal_names_its_cause_and_the_way_out() {
             "3 subscriptions",
             "raise `subscriptions`",
         ),
+        (
+            "by = ['tenant']\nconsumer.c0.concurrency = 3\n[limits]\nsubscriptions = 11",
+            "11 subscriptions",
+            "raise `subscriptions`",
+        ),
+        (
+            "by = ['tenant']\nconsumer.c0.concurrency = 3\n[limits]\ninstances = 11",
+            "`c0` has 3 for each destination",
+            "raise `instances`",
+        ),
+        (
+            "by = ['tenant']\nconsumer.c0 = { ack = 'client', batch = 2 }\n[limits]\ninstances = 3",
+            "`c0` has 1 for each destination",
+            "raise `instances`",
+        ),
     ];
     for (rest, cause, advice) in cases {
         let error = build(&scenario(&[""], &format!("layout = 'split'\n{rest}"))).unwrap_err();

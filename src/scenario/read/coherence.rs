@@ -9,11 +9,13 @@ use crate::engine::SimTime;
 use crate::scenario::field::{Field, Named};
 use crate::scenario::suggest::suggestion;
 use crate::scenario::tables::consumer::Consumer;
-use crate::scenario::tables::design::{Design, Layout};
+use crate::scenario::tables::design::{Design, Kind};
 use crate::scenario::tables::distribution::{Distribution, Service};
 use crate::scenario::tables::generator::{Generator, Values};
 use crate::scenario::tables::limits::Limits;
 use crate::scenario::tables::producer::{Arrivals, Producer, Source};
+use crate::scenario::tables::redelivery::RedeliveryPolicy;
+use crate::scenario::tables::session::{Ack, Cache};
 
 /// Refuses a name that no message can have. The columns of a trace are not known yet.
 pub(super) fn is_a_property(field: Field, producers: &[Producer]) -> Result<()> {
@@ -51,24 +53,41 @@ pub(super) fn redelivery_takes_time(design: &Design, tables: &Named) -> Result<(
             || !consumer.failing.is_empty()
             || consumer.failure_rate == 1.0;
         let is_instant = matches!(consumer.service, Service::Drawn(Distribution::Constant(nanos)) if nanos < 1.0);
-        if !(keeps_failing && is_instant) {
+        if !(keeps_failing && is_instant) || consumer.ack == Ack::OnReceive {
             continue;
         }
-        let settings = match &design.layout {
-            Layout::Listed(listed) => listed
-                .iter()
-                .filter(|it| it.consumers.contains(&index))
-                .map(|it| it.settings)
-                .collect(),
-            _ => vec![design.broker.destination],
+        // A container that closes its consumer after each message serves no delay.
+        let skips_delay = consumer.container.is_some_and(|it| it.cache != Cache::Consumer)
+            && design.broker.network_delay.is_zero();
+        let is_endless = |policy: RedeliveryPolicy| {
+            policy.max.is_none() && (policy.delay.is_zero() || skips_delay)
         };
-        if settings.iter().any(|it| it.max_redeliveries.is_none() && it.redelivery_delay.is_zero())
-        {
+        if design.read_by(index).iter().any(|(_, it)| is_endless(consumer.redelivery_policy(it))) {
             let message = format!(
                 "in design `{}`, `{}` would retry a failing message for ever without time passing",
                 design.name, consumer.name
             );
-            let help = "set `max_redeliveries`, a `redelivery_delay` or a `service` time";
+            let delay = if skips_delay { "" } else { ", a `redelivery_delay`" };
+            let help = format!("set `max_redeliveries`{delay} or a `service` time");
+            return Err(tables[&*consumer.name].required("name")?.error(message).help(help));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses several invokers on a durable subscription, which JMS lets only one session open.
+pub(super) fn durable_has_one_invoker(design: &Design, tables: &Named) -> Result<()> {
+    for (index, consumer) in design.consumers.iter().enumerate() {
+        if consumer.durable
+            && !consumer.shared
+            && consumer.container.is_some_and(|container| container.max > 1)
+            && design.read_by(index).iter().any(|&(kind, _)| kind == Kind::Topic)
+        {
+            let message = format!(
+                "in design `{}`, several invokers of `{}` would open one durable subscription",
+                design.name, consumer.name
+            );
+            let help = "write `shared = true`, or `concurrency = 1`";
             return Err(tables[&*consumer.name].required("name")?.error(message).help(help));
         }
     }

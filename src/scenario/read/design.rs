@@ -60,6 +60,7 @@ impl Base<'_> {
         let design =
             Design::read(fields, name.to_owned(), kind, layout, broker, producers, consumers)?;
         coherence::redelivery_takes_time(&design, &self.consumers)?;
+        coherence::durable_has_one_invoker(&design, &self.consumers)?;
         Ok(design)
     }
 

@@ -15,7 +15,7 @@ const UNVALIDATED: &str = "modelled from documentation, not validated";
 
 pub(in crate::scenario) static BROKER: Section =
     Section::new("[broker]", &[PROFILE_CHOICE, BROKER_WIDE, PER_DESTINATION]);
-static BACKOFF: Section = Section::new("`redelivery_backoff`", &[BACKOFF_KEYS]);
+pub(super) static BACKOFF: Section = Section::new("`redelivery_backoff`", &[BACKOFF_KEYS]);
 pub(in crate::scenario) static COST: Section = Section::new("[broker.cost]", &[COST_KEYS]);
 
 static PROFILE_CHOICE: &[Key] = keys! {
@@ -99,7 +99,9 @@ table! {
         page_bytes: Limit(&SIZE) => Option<u64> = limit(Field::positive_bytes);
         /// Memory for the messages of one destination.
         memory_limit: Limit(&SIZE) => Option<u64> = limit(Field::positive_bytes);
-        /// What happens to a send at the memory limit.
+        /// Messages that one destination may hold.
+        max_depth: Limit(&Whole) => Option<u64> = limit(|it| it.whole(1..=u64::MAX));
+        /// What happens to a send at `memory_limit` or `max_depth`.
         when_full: Word(WhenFull::WORDS) => WhenFull = value(Field::word);
         /// The share of `memory_limit` at which spooling begins.
         spool_at: Number => f64 = value(|it| it.number_in(0.01..=1.0));
@@ -116,6 +118,8 @@ table! {
         prioritized: Flag => bool = value(Field::flag);
         /// Message groups whose owner is remembered.
         max_groups: Limit(&Whole) => Option<u32> = limit(Field::positive_count);
+        /// Who serves the delay before a redelivery.
+        redelivery: Word(Redelivery::WORDS) => Redelivery = value(Field::word);
         /// Redeliveries before a message is dead-lettered.
         max_redeliveries: Limit(&Whole) => Option<u32> = limit(Field::count);
         /// The wait before the first redelivery.
@@ -144,7 +148,7 @@ table! {
 
     static BACKOFF_KEYS = {
         /// Each wait is this many times the one before.
-        factor: Number => f64 = value(|it| it.number_in(1.0..=1000.0));
+        factor: Number => f64 = value(backoff_factor);
         /// The longest wait.
         max: Limit(&DURATION) => Option<Span> = limit(Field::positive_span);
     }
@@ -217,6 +221,20 @@ pub(crate) enum Expired {
 }
 
 words!(Expired { "dead-letter" => DeadLetter, "discard" => Discard });
+
+/// Who holds a failed message until its next try.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Redelivery {
+    /// The session, which does nothing else meanwhile.
+    Client,
+    Broker,
+}
+
+words!(Redelivery { "client" => Client, "broker" => Broker });
+
+pub(super) fn backoff_factor(field: Field) -> Result<f64> {
+    field.number_in(1.0..=1000.0)
+}
 
 /// Like ActiveMQ's `expireMessagesPeriod`, which counts milliseconds and turns the sweep off at zero.
 fn expiry_period(field: Field) -> Result<Option<Span>> {

@@ -2,17 +2,20 @@
 
 use std::ops::Range;
 
+use super::broker::DestinationSettings;
 use super::budget::Budget;
 use super::distribution::{self, Distribution, Service, TIMES};
 use super::each::{ConsumerGroup, EACH, Each};
+use super::redelivery::{OWN_REDELIVERY, OwnRedelivery, RedeliveryPolicy};
 use super::selector::selector;
+use super::session::{self, Ack, CONTAINER, Container};
 use crate::Result;
-use crate::engine::SimTime;
+use crate::engine::{SimTime, Span};
 use crate::order::Order;
-use crate::scenario::declare::{table, words};
+use crate::scenario::declare::{keys, table};
 use crate::scenario::field::{Field, Fields, MAX_COUNT};
 use crate::scenario::shape::Shape::{
-    Constant, Flag, Form, Limit, List, Map, Number, Text, Whole, Word,
+    Constant, Flag, Form, Limit, List, Map, Number, Table, Text, Whole, Word,
 };
 use crate::scenario::shape::{DURATION, NAME, Section, Shape, Worded};
 use crate::selector::{Dialect, Selector};
@@ -20,10 +23,11 @@ use crate::selector::{Dialect, Selector};
 const SPANS: Shape = List(&List(&DURATION));
 
 pub(in crate::scenario) static CONSUMER: Section =
-    Section::new("[[consumer]]", &[NAME, CONSUMING]).requiring(&["name"]);
+    Section::new("[[consumer]]", &[NAME, CONSUMING, CONTAINER, OWN_REDELIVERY])
+        .requiring(&["name"]);
 
 pub(in crate::scenario) static CONSUMER_OVERRIDE: Section =
-    Section::new("[design.consumer.NAME]", &[CONSUMING]);
+    Section::new("[design.consumer.NAME]", &[CONSUMING, CONTAINER, OWN_REDELIVERY]);
 
 table! {
     #[derive(Clone, Debug)]
@@ -31,11 +35,14 @@ table! {
         pub name: String,
         /// One, or one for each value of `each`.
         pub groups: Vec<ConsumerGroup>,
+        /// Each instance is one of these for each destination that it reads.
+        pub container: Option<Container>,
+        pub own_redelivery: OwnRedelivery = OwnRedelivery::read(fields, ack)?,
     }
 
     fn read(
         fields: Fields, dialect: Dialect, name: String, groups: Vec<ConsumerGroup>, count: u32,
-        start: SimTime, stop: SimTime
+        start: SimTime, stop: SimTime, container: Option<Container>
     );
 
     static CONSUMING = {
@@ -66,8 +73,22 @@ table! {
         fails: Text => Option<Selector> = or(None, |it| selector(it, dialect));
         /// Spans [FROM, TO] in which every delivery fails.
         failing: SPANS => Vec<Range<SimTime>> = or(Vec::new(), spans);
-        /// Whether it acknowledges after processing or before. Default: after.
-        ack: Word(Ack::WORDS) => Ack = or(Ack::After, Field::word);
+        // In order of time, and apart.
+        /// Spans in which service takes longer.
+        slow: List(&Table(&SLOWDOWN)) => Vec<Slowdown> = or(Vec::new(), slowdowns);
+        /// Spans [FROM, TO] in which it stays connected and finishes nothing.
+        hung: SPANS => Vec<Range<SimTime>> = or(Vec::new(), spans);
+        /// How it acknowledges. Default: after, or on-receive in a container.
+        ack: Word(Ack::WORDS) => Ack
+            = or(container.map_or(Ack::After, |_| Ack::OnReceive), |it| session::ack(it, container));
+        /// With transacted or client: messages to each commit or acknowledgement. Default: 1.
+        batch: Whole => u32 = or(1, |it| session::batch(it, ack, container));
+        // `Span::FOREVER` for "unlimited".
+        /// How long a container, or a consumer with a batch, waits in one receive. Default: 1s.
+        receive_timeout: Limit(&DURATION)
+            => Span = or(Span::from_millis(1000), |it| session::receive_timeout(it, fields));
+        /// On a queue: a higher one is served first, from 0 to 127. Default: 0.
+        priority: Whole => u8 = or(0, |it| it.whole(0..=127));
         /// On a queue: the first exclusive subscriber alone is served.
         exclusive: Flag => bool = or(false, Field::flag);
         /// On a topic: it keeps its backlog while offline.
@@ -80,6 +101,28 @@ table! {
 }
 
 impl Consumer {
+    pub fn container(&self) -> Option<Container> {
+        self.container
+    }
+
+    /// Whether an instance has separate sessions for each destination, since a receive names one.
+    pub fn has_sessions_per_destination(&self) -> bool {
+        self.container.is_some() || self.batch > 1
+    }
+
+    /// The most subscriptions that one group has to one destination.
+    pub fn max_subscriptions(&self) -> u64 {
+        u64::from(self.count) * max_invokers(self.container)
+    }
+
+    pub fn redelivery_policy(&self, destination: &DestinationSettings) -> RedeliveryPolicy {
+        self.own_redelivery.over(destination)
+    }
+
+    pub fn can_fail(&self) -> bool {
+        self.failure_rate > 0.0 || self.fails.is_some() || !self.failing.is_empty()
+    }
+
     /// The spans in which it is connected, in order.
     pub fn spans_open(&self) -> Vec<Range<SimTime>> {
         let starts = std::iter::once(self.start).chain(self.offline.iter().map(|span| span.end));
@@ -89,13 +132,24 @@ impl Consumer {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Ack {
-    After,
-    OnReceive,
-}
+pub(in crate::scenario) static SLOWDOWN: Section = Section::new(
+    "a span of `slow`",
+    &[keys! {
+        /// When it begins. Default: 0s.
+        from: DURATION;
+        /// When it ends. Default: never.
+        to: Limit(&DURATION);
+        /// Service takes this many times as long.
+        times: Number;
+    }],
+)
+.requiring(&["times"]);
 
-words!(Ack { "after" => After, "on-receive" => OnReceive });
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Slowdown {
+    pub during: Range<SimTime>,
+    pub times: f64,
+}
 
 pub(in crate::scenario) fn consumer(
     fields: Fields,
@@ -110,11 +164,34 @@ pub(in crate::scenario) fn consumer(
         })
     })?;
     let each = fields.or("each", Each::default(), Each::read)?;
-    let culprit = fields.get("each").or(fields.get("count")).unwrap_or(fields.required("name")?);
-    budget.add_instances(each.len().saturating_mul(count.into()), culprit)?;
-    let (start, stop) = fields.lifetime()?;
+    let container = session::container(fields)?;
+    let culprit = ["each", "concurrency", "count"].into_iter().find_map(|key| fields.get(key));
+    let instances = each.len().saturating_mul(u64::from(count) * max_invokers(container));
+    budget.add_instances(instances, culprit.unwrap_or(fields.required("name")?))?;
+    let (start, stop) = fields.lifetime("start", "stop")?;
     let groups = each.groups(fields, dialect, budget)?;
-    Consumer::read(fields, dialect, name.to_owned(), groups, count, start, stop)
+    Consumer::read(fields, dialect, name.to_owned(), groups, count, start, stop, container)
+}
+
+fn max_invokers(container: Option<Container>) -> u64 {
+    container.map_or(1, |container| container.max.into())
+}
+
+fn slowdowns(field: Field) -> Result<Vec<Slowdown>> {
+    let mut slow = Vec::new();
+    for item in field.list()? {
+        let help = r#"write it like [{ from = "10s", to = "40s", times = 20 }]"#;
+        let fields = item.fields(&SLOWDOWN).map_err(|error| error.help(help))?;
+        let (from, to) = fields.lifetime("from", "to")?;
+        let times = fields.required("times")?.number_in(0.001..=1e6)?;
+        slow.push((Slowdown { during: from..to, times }, item));
+    }
+    slow.order_by_key(|(slowdown, _)| slowdown.during.start);
+    if let Some(pair) = slow.windows(2).find(|pair| pair[1].0.during.start < pair[0].0.during.end) {
+        let error = pair[1].1.error("two spans of `slow` overlap");
+        return Err(error.help("end one, with `to`, where the next begins"));
+    }
+    Ok(slow.into_iter().map(|(slowdown, _)| slowdown).collect())
 }
 
 /// Sorted, and merged where they touch or overlap.

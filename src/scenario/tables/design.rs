@@ -56,6 +56,15 @@ table! {
 }
 
 impl Design {
+    /// The kind and settings of each destination that the consumer at `index` may read.
+    pub fn read_by(&self, index: usize) -> Vec<(Kind, &DestinationSettings)> {
+        let Layout::Listed(listed) = &self.layout else {
+            return vec![(self.kind, &self.broker.destination)];
+        };
+        let read = listed.iter().filter(|it| it.consumers.binary_search(&index).is_ok());
+        read.map(|it| (it.kind, &it.settings)).collect()
+    }
+
     /// Whether a client can give up on a reply that then stays in a shared queue.
     pub fn strands_late_replies(&self) -> bool {
         let mut replies = self.producers.iter().filter_map(|producer| producer.reply);
@@ -140,7 +149,7 @@ pub(crate) struct ListedDestination {
     pub name: String,
     pub kind: Kind,
     pub accepts: Option<Selector>,
-    /// Indices into [`Design::consumers`].
+    /// Indices into [`Design::consumers`], in ascending order.
     pub consumers: Vec<usize>,
     pub settings: DestinationSettings,
 }

@@ -11,6 +11,8 @@ pub(super) mod generator;
 pub(super) mod limits;
 pub(super) mod objective;
 pub(super) mod producer;
+pub(super) mod redelivery;
 pub(super) mod selector;
+pub(super) mod session;
 pub(super) mod top_level;
 pub(super) mod trace;

@@ -35,6 +35,7 @@ table! {
     pub(crate) struct Producer {
         pub name: String,
         pub source: Source,
+        pub is_async: bool = fields.or("async", false, Field::flag)?,
     }
 
     fn read(fields: Fields, name: String, source: Source, start: SimTime, stop: SimTime, backlog: u64);
@@ -81,6 +82,13 @@ table! {
         connections: Whole => u32 = or(1, |it| it.whole(1..=MAX_CONNECTIONS));
         /// Makes each message a request, which its consumer answers.
         reply: Table(&REPLY) => Option<Reply> = optional(|it| Reply::read(it.fields(&REPLY)?));
+        // `None` for a session that is not transacted.
+        /// A transacted session that commits every so many messages. Default: not transacted.
+        batch: Whole => Option<u32> = optional(|it| batch(it, &source, connections, reply));
+        /// A persistent send does not wait for the broker (useAsyncSend). Default: false.
+        async: Flag;
+        /// How long the broker's scheduler holds each message back. Default: 0s.
+        delay: DURATION => Span = or(Span::ZERO, Field::span);
         /// A generator for each property or header.
         properties: Map(&Form(&Constant, &GENERATOR))
             => IndexMap<String, Generator> = or(IndexMap::new(), properties);
@@ -140,7 +148,7 @@ pub(crate) enum Arrivals {
 words!(Arrivals { "poisson" => Poisson, "constant" => Constant });
 
 pub(in crate::scenario) fn producer(fields: Fields, folder: &Path) -> Result<Producer> {
-    let (start, stop) = fields.lifetime()?;
+    let (start, stop) = fields.lifetime("start", "stop")?;
     let backlog = fields.or("backlog", 0, message_count)?;
     let name = fields.required("name")?.name()?.to_owned();
     Producer::read(fields, name, source(fields, backlog, folder)?, start, stop, backlog)
@@ -182,6 +190,22 @@ fn schedule(field: Field) -> Result<Vec<RateStep>> {
         }
         Ok(RateStep { at, per_second: step.required("rate")?.figure(Quantity::Rate)? })
     })
+}
+
+/// Refuses a transaction that would wait for what only its own commit can bring.
+fn batch(field: Field, source: &Source, connections: u32, reply: Option<Reply>) -> Result<u32> {
+    let batch = field.positive_count()?;
+    // Every connection may be one message short of its commit.
+    let needed = u64::from(connections) * u64::from(batch - 1) + 1;
+    match *source {
+        _ if reply.is_some() => Err(field
+            .error("a request cannot wait for its reply inside a transaction")
+            .help("remove `batch` or `reply`")),
+        Source::ClosedLoop { outstanding } if u64::from(outstanding) < needed => Err(field
+            .error(format!("a closed loop of {outstanding} messages would stall before a commit"))
+            .help(format!("lower `batch`, or write `outstanding = {needed}` or more"))),
+        _ => Ok(batch),
+    }
 }
 
 fn message_count(field: Field) -> Result<u64> {

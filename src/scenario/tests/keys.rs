@@ -5,6 +5,7 @@ use crate::scenario::axis::RANGE;
 use crate::scenario::layers::MARKED;
 use crate::scenario::profiles::PROFILE;
 use crate::scenario::shape::{Key, Section, Shape};
+use crate::scenario::tables::session::CONTAINER;
 use crate::scenario::tables::top_level::SCENARIO;
 use crate::scenario::tables::{broker::*, consumer::*, design::*, distribution::*, each::*};
 use crate::scenario::tables::{generator::*, limits::*, objective::*, producer::*, trace::*};
@@ -45,6 +46,7 @@ pub(super) fn key_paths() -> Vec<(String, &'static Key)> {
         ("producer.shop.properties.JMSPriority.", &GENERATOR),
         ("producer.shop.properties.age.", &GENERATOR),
         ("consumer.refunds.", &CONSUMER),
+        ("consumer.refunds.slow.0.", &SLOWDOWN),
         ("consumer.refunds.service.", &TIMES),
         ("consumer.'orders.eu'.each.tenant.", &EACH),
         ("design.hashed.", &DESIGN),
@@ -85,7 +87,8 @@ fn the_tables_of_the_reference_list_exactly_the_declared_keys() {
         ("## `[[producer]]`", names_except(&PRODUCER, &names(TRACE))),
         ("Only with `trace`", names(TRACE)),
         ("### Request and reply", names_except(&REPLY, &[])),
-        ("## `[[consumer]]`", names_except(&CONSUMER, &[])),
+        ("## `[[consumer]]`", names_except(&CONSUMER, &names(CONTAINER))),
+        ("### Listener containers", names(CONTAINER)),
         ("## `[[design]]`", names_except(&DESIGN, &overrides)),
         ("### Destinations one by one", names_except(&DESTINATION, &names(PER_DESTINATION))),
         ("### Whole broker", names_except(&BROKER, &not_broker_wide)),

@@ -1,6 +1,7 @@
 //! Tests of the reader as a whole, from text to a checked scenario or a rendered error.
 
 mod changes;
+mod clients;
 mod keys;
 mod profiles;
 mod reading;

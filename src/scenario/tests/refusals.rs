@@ -65,6 +65,29 @@ fn a_mistake_is_pointed_at_and_explained() {
         ("enabled = false\ncount = 'many'", "'many'", "must be a whole number"),
         ("offline = ['1s', '2s']", "'1s'", "must be a list of pairs"),
         ("service.from = 'work'", "'work'", "no producer sets the property `work`"),
+        ("batch = 5", "5", "write `ack = \"transacted\"`"),
+        ("ack = 'optimized'\nbatch = 5", "5", "automatic acknowledgement has no `batch`"),
+        ("concurrency = 2\nack = 'client'\nbatch = 5", "5", "write `batch = 1`"),
+        ("concurrency = 2\nack = 'after'", "'after'", "\"transacted\" retries"),
+        ("concurrency = 2\nack = 'optimized'", "'optimized'", "in a container"),
+        ("concurrency = '8-3'", "'8-3'", "write \"3-8\""),
+        ("concurrency = '0-3'", "'0-3'", "like \"3-10\""),
+        ("concurrency = '3..10'", "'3..10'", "like \"3-10\""),
+        ("count = 1000\nconcurrency = 201", "201", "201000 consumer instances"),
+        ("cache = 'none'", "cache", "add `concurrency"),
+        ("max_messages_per_task = 5", "max_messages_per_task", "only with `concurrency`"),
+        ("concurrency = 2\nmax_messages_per_task = -1", "-1", "write \"unlimited\""),
+        ("receive_timeout = '2s'", "receive_timeout", "only with `concurrency` or `batch`"),
+        ("concurrency = 2\nreceive_timeout = '0s'", "'0s'", "at least 1ms"),
+        ("concurrency = 2\nredelivery = 'broker'", "'broker'", "write `ack = \"transacted\"`"),
+        ("concurrency = 2\ndurable = true\n[[design]]\nname = 'a'\nkind = 'topic'", "\"out\"", "`shared = true`"),
+        ("priority = 128", "128", "at most 127"),
+        ("slow = [['1s', '2s']]", "['1s', '2s']", "times = 20"),
+        ("slow = [{ from = '2s', to = '1s', times = 2 }]", "'1s'", "later than `from`"),
+        ("slow = [{ from = '2s', times = 2 }, { times = 3 }]", "{ from = '2s', times = 2 }", "overlap"),
+        ("[[producer]]\nname = 'b'\nrate = '1/s'\nreply = {}\nbatch = 2", "2", "remove `batch` or `reply`"),
+        ("[[producer]]\nname = 'b'\noutstanding = 4\nbatch = 5", "5", "`outstanding = 5`"),
+        ("[[producer]]\nname = 'b'\noutstanding = 8\nconnections = 2\nbatch = 5", "5", "`outstanding = 9`"),
         ("[design]\nname = 'a'", "[design]", "double brackets"),
         ("[[design]]\nname = 'a'\nby = ['x']", "by", "applies only with `layout = \"split\"`"),
         ("[[design]]\nname = 'a'\nlayout = 'split'", "[[design]]", "needs `by`"),
@@ -135,7 +158,11 @@ fn endless_redelivery_must_take_time() {
     let endless =
         ["broker.profile=ideal", "broker.max_redeliveries=unlimited", "consumer.out.fails=TRUE"];
     assert!(rendered("", &endless).contains("for ever without time passing"));
-    for cure in ["broker.redelivery_delay=1ms", "consumer.out.service=1ms"] {
+    for cure in [
+        "broker.redelivery_delay=1ms",
+        "consumer.out.max_redeliveries=3",
+        "consumer.out.service=1ms",
+    ] {
         assert!(load(SMALLEST, &[&endless[..], &[cure]].concat()).is_ok(), "{cure}");
     }
 }

@@ -1,0 +1,87 @@
+//! What follows a failure: a destination's settings, and a consumer's own over them.
+
+use super::broker::{BACKOFF, Backoff, DestinationSettings, Redelivery, backoff_factor};
+use super::session::Ack;
+use crate::Result;
+use crate::engine::Span;
+use crate::scenario::declare::table;
+use crate::scenario::field::{Field, Fields};
+use crate::scenario::shape::Shape::{Limit, Table, Whole, Word};
+use crate::scenario::shape::{DURATION, Worded};
+
+/// How one consumer's failures on one destination are retried.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct RedeliveryPolicy {
+    pub by: Redelivery,
+    pub max: Option<u32>,
+    pub delay: Span,
+    pub backoff: Backoff,
+}
+
+impl RedeliveryPolicy {
+    /// The wait of a failed message that has had this many `redeliveries`, or `None` if it has had
+    /// its last try.
+    pub fn delay_before(&self, redeliveries: u32) -> Option<Span> {
+        let Backoff { factor, max } = self.backoff;
+        let delay = self.delay.scaled(factor.powf(redeliveries.into()));
+        let has_tries_left = self.max.is_none_or(|most| redeliveries < most);
+        has_tries_left.then(|| delay.min(max.unwrap_or(Span::FOREVER)))
+    }
+}
+
+table! {
+    /// The redelivery keys of a consumer. `None` leaves one to the destination.
+    #[derive(Clone, Copy, Debug)]
+    pub(crate) struct OwnRedelivery {}
+
+    pub(super) fn read(fields: Fields, ack: Ack);
+
+    pub(super) static OWN_REDELIVERY = {
+        /// Who serves the delay before a redelivery. Default: the destination's.
+        redelivery: Word(Redelivery::WORDS) => Option<Redelivery> = optional(|it| by(it, ack));
+        /// Redeliveries before a message is dead-lettered. Default: the destination's.
+        max_redeliveries: Limit(&Whole) => Option<Option<u32>> = optional(|it| it.limit(Field::count));
+        /// The wait before the first redelivery. Default: the destination's.
+        redelivery_delay: DURATION => Option<Span> = optional(Field::span);
+        /// How the wait grows with each redelivery. Default: the destination's.
+        redelivery_backoff: Table(&BACKOFF) => OwnBackoff = or(OwnBackoff::default(), backoff);
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct OwnBackoff {
+    factor: Option<f64>,
+    max: Option<Option<Span>>,
+}
+
+impl OwnRedelivery {
+    pub(super) fn over(&self, destination: &DestinationSettings) -> RedeliveryPolicy {
+        let (own, other) = (self.redelivery_backoff, destination.redelivery_backoff);
+        RedeliveryPolicy {
+            by: self.redelivery.unwrap_or(destination.redelivery),
+            max: self.max_redeliveries.unwrap_or(destination.max_redeliveries),
+            delay: self.redelivery_delay.unwrap_or(destination.redelivery_delay),
+            backoff: Backoff {
+                factor: own.factor.unwrap_or(other.factor),
+                max: own.max.unwrap_or(other.max),
+            },
+        }
+    }
+}
+
+fn by(field: Field, ack: Ack) -> Result<Redelivery> {
+    match field.word()? {
+        Redelivery::Broker if ack == Ack::OnReceive => Err(field
+            .error("the broker cannot redeliver a message that was acknowledged on receive")
+            .help(r#"write `ack = "transacted"`, or remove `redelivery`"#)),
+        by => Ok(by),
+    }
+}
+
+fn backoff(field: Field) -> Result<OwnBackoff> {
+    let fields = field.fields(&BACKOFF)?;
+    Ok(OwnBackoff {
+        factor: fields.optional("factor", backoff_factor)?,
+        max: fields.optional("max", |it| it.limit(Field::positive_span))?,
+    })
+}
