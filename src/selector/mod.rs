@@ -5,6 +5,7 @@
 
 mod compiled;
 mod compiler;
+mod cost;
 mod dialect;
 mod index;
 mod parse;
@@ -114,6 +115,11 @@ impl Selector {
 
     pub(crate) fn syntax(&self) -> &Expr {
         &self.0.syntax
+    }
+
+    /// The broker's work for one evaluation that does not match, as a multiple of `name = literal`.
+    pub(crate) fn relative_cost(&self) -> f64 {
+        cost::cost(self.syntax(), false)
     }
 
     /// `name`, if the whole selector is `name = literal`.
