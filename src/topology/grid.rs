@@ -5,8 +5,9 @@ use std::cmp::Ordering;
 use rustc_hash::FxHashMap;
 
 use super::builder::past_limit;
+use super::hash::{Hashed, hash};
 use crate::order::Order;
-use crate::scenario::{Design, Limits};
+use crate::scenario::{Assign, Design, Limits};
 use crate::selector::reason::{Bounded, Edge, Point, Reasoner, Set, Type};
 use crate::selector::{Slot, Value};
 use crate::workload::{Domain, Workload};
@@ -20,15 +21,18 @@ const COMBINATIONS_PER_DESTINATION: u64 = 10;
 pub(super) struct Grid {
     pub axes: Vec<Axis>,
     pub combinations: u32,
-    /// Combination `n` goes to destination `n % destinations`.
+    /// Combination `n` goes to destination `n % destinations`, unless it is hashed.
     pub destinations: u32,
     pub is_bucketed: bool,
+    hashed: Option<Hashed>,
 }
 
 #[derive(Debug)]
 pub(super) struct Axis {
     pub name: String,
     slot: Slot,
+    /// Other properties that always have its value.
+    pub copies: Vec<String>,
     /// Sorted; NULL is last.
     pub values: Vec<Value>,
     /// The same values in the reasoner's order, each with its index in `values`.
@@ -44,6 +48,7 @@ impl Grid {
     pub fn new(
         by: &[String],
         buckets: Option<u32>,
+        assign: Assign,
         workload: &Workload,
         design: &Design,
         limits: &Limits,
@@ -54,17 +59,29 @@ impl Grid {
         let mut combinations = 1u64;
         for name in by {
             let (slot, values) = values_of(name, workload, design, most)?;
+            if let Some(twin) = axes.iter().find(|axis| axis.copies.contains(name)) {
+                let cause =
+                    format!("it splits by `{}` and `{name}`, which are always equal", twin.name);
+                return Err(Error::bad_input(cause).help("keep one of them in `by`"));
+            }
             combinations *= values.len() as u64;
             if combinations > most {
                 let names = by.join("`, `");
                 return Err(too_many(format!("`{names}` have more than {most} combinations")));
             }
             axes.iter_mut().for_each(|earlier| earlier.stride *= values.len() as u32);
-            axes.push(Axis::new(name, slot, values));
+            axes.push(Axis::new(workload, slot, values));
         }
         let combinations = combinations as u32;
         let destinations = buckets.map_or(combinations, |buckets| buckets.clamp(1, combinations));
-        Ok(Self { axes, combinations, destinations, is_bucketed: buckets.is_some() })
+        let is_bucketed = buckets.is_some();
+        let mut grid = Self { axes, combinations, destinations, is_bucketed, hashed: None };
+        if let (Some(buckets), Assign::Hash) = (buckets, assign) {
+            let bucket = |it| hash(grid.values(it).map(|(_, value)| value)) % buckets;
+            grid.hashed = Some(Hashed::new((0..combinations).map(bucket).collect()));
+            grid.destinations = buckets;
+        }
+        Ok(grid)
     }
 
     /// `None` only for a value that no producer sends.
@@ -74,12 +91,41 @@ impl Grid {
         for axis in &self.axes {
             combination += axis.place(&row[axis.slot.0])? * axis.stride;
         }
-        Some(if self.is_bucketed { combination % self.destinations } else { combination })
+        Some(match &self.hashed {
+            _ if !self.is_bucketed => combination,
+            Some(hashed) => hashed.buckets[combination as usize],
+            None => combination % self.destinations,
+        })
     }
 
     /// The combinations that go to one destination.
     pub fn held_by(&self, destination: u32) -> impl ExactSizeIterator<Item = u32> {
-        (destination..self.combinations).step_by(self.destinations as usize)
+        let hashed = self.hashed.as_ref().map(|hashed| hashed.held_by(destination));
+        let dealt = || (self.combinations - destination).div_ceil(self.destinations);
+        (0..hashed.map_or_else(dealt, |held| held.len() as u32)).map(move |nth| match hashed {
+            Some(held) => held[nth as usize].1,
+            None => destination + nth * self.destinations,
+        })
+    }
+
+    /// Calls `visit` with each destination of the `count` combinations from `first`, and how many of
+    /// them it holds, perhaps in parts. Returns how many it had to look at one by one.
+    pub fn spread(&self, first: u32, count: u32, mut visit: impl FnMut(u32, u32)) -> u32 {
+        let destinations = self.destinations;
+        match &self.hashed {
+            None => (0..count.min(destinations)).for_each(|offset| {
+                visit((first + offset) % destinations, (count - offset).div_ceil(destinations));
+            }),
+            Some(hashed) if count == self.combinations => (0..destinations)
+                .map(|bucket| (bucket, hashed.held_by(bucket).len() as u32))
+                .filter(|&(_, held)| held > 0)
+                .for_each(|(bucket, held)| visit(bucket, held)),
+            Some(hashed) => {
+                (first..first + count).for_each(|it| visit(hashed.buckets[it as usize], 1));
+                return count;
+            }
+        }
+        0
     }
 
     /// Each property, with its value in `combination`.
@@ -112,7 +158,9 @@ fn set_of(axes: &[Axis], combinations: &[u32], reasoner: &mut Reasoner) -> Bound
 }
 
 impl Axis {
-    fn new(name: &str, slot: Slot, mut values: Vec<Value>) -> Self {
+    fn new(workload: &Workload, slot: Slot, mut values: Vec<Value>) -> Self {
+        let schema = workload.schema();
+        let copies = (0..schema.len()).map(Slot).filter(|&other| workload.are_copies(slot, other));
         values.order_by(in_order);
         let mut points: Vec<_> = values.iter().cloned().map(Point::new).zip(0..).collect();
         points.order();
@@ -122,8 +170,9 @@ impl Axis {
         let length = consecutive.count() as u32;
         let places = points.iter().filter(|&&(_, place)| place >= length).cloned().collect();
         Self {
-            name: name.to_owned(),
+            name: schema.name(slot).to_owned(),
             slot,
+            copies: copies.map(|copy| schema.name(copy).to_owned()).collect(),
             values,
             points,
             places,

@@ -2,6 +2,7 @@
 
 mod builder;
 mod grid;
+mod hash;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -71,8 +72,11 @@ impl Topology {
             Layout::Single => single(&mut builder).map(|()| Router::Single),
             Layout::PerConsumer => per_consumer(&mut builder).map(by_rules),
             Layout::Listed(destinations) => listed(&mut builder, destinations).map(by_rules),
-            Layout::Split { by, buckets } => Grid::new(by, *buckets, workload, design, limits)
-                .and_then(|grid| split::lay_out(&mut builder, &grid).map(|()| Router::Split(grid))),
+            Layout::Split { by, buckets, assign } => {
+                Grid::new(by, *buckets, *assign, workload, design, limits).and_then(|grid| {
+                    split::lay_out(&mut builder, &grid).map(|()| Router::Split(grid))
+                })
+            }
         }?;
         Ok(Self { destinations: builder.finish(), router, fan_out: design.fan_out })
     }

@@ -3,6 +3,7 @@
 use super::REASONING_WORK;
 use super::builder::{Builder, past_limit};
 use super::grid::{Axis, Grid};
+use super::hash::plain;
 use crate::Result;
 use crate::selector::reason::{Point, Reasoner, Set, Subject, Variable, Variables};
 use crate::selector::{Compiled, Schema, Truth, Value};
@@ -17,6 +18,9 @@ pub(super) fn lay_out(builder: &mut Builder, grid: &Grid) -> Result<()> {
         builder.add(name(grid, place), Some(rule(grid, place)))?;
     }
     let mut reasoner = Reasoner::new(grid.axes.iter().map(|axis| &*axis.name), REASONING_WORK);
+    for axis in &grid.axes {
+        axis.copies.iter().for_each(|copy| reasoner.alias(copy, &axis.name));
+    }
     let wanted: Vec<Set> =
         builder.groups().map(|(_, group)| reasoner.selected(group.selector.as_ref())).collect();
     let mut search = Search::new(grid, &reasoner);
@@ -39,17 +43,17 @@ fn name(grid: &Grid, place: u32) -> String {
     if grid.is_bucketed {
         return format!("bucket-{place}");
     }
-    let parts = grid.values(place).map(|(name, value)| match value {
-        Value::Null => format!("{name}=(missing)"),
-        Value::Bool(flag) => format!("{name}={flag}"),
-        Value::Text(text) => format!("{name}={text}"),
-        number => format!("{name}={number}"),
-    });
+    let parts = grid
+        .values(place)
+        .map(|(name, value)| format!("{name}={}", plain(value).as_deref().unwrap_or("(missing)")));
     parts.collect::<Vec<_>>().join(",")
 }
 
 fn rule(grid: &Grid, place: u32) -> String {
     let held = grid.held_by(place);
+    if held.len() == 0 {
+        return "FALSE".to_owned();
+    }
     if held.len() > LISTED_COMBINATIONS {
         let names: Vec<_> = grid.axes.iter().map(|axis| &*axis.name).collect();
         return format!(
@@ -89,7 +93,9 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn new(grid: &'a Grid, reasoner: &'a Reasoner) -> Self {
         let mut schema = Schema::default();
-        grid.axes.iter().for_each(|axis| _ = schema.add(&axis.name));
+        for axis in &grid.axes {
+            axis.copies.iter().chain([&axis.name]).for_each(|name| _ = schema.add(name));
+        }
         let decider = |(_, subject): (&str, &Subject)| {
             let Subject::Opaque { term, dialect } = subject else { return None };
             let mut reads_others = false;
@@ -132,8 +138,12 @@ impl<'a> Search<'a> {
     }
 
     fn decide(&mut self, combination: u32, wanted: Set) {
-        let row: Vec<Value> =
-            self.grid.values(combination).map(|(_, value)| value.clone()).collect();
+        let values = self.grid.axes.iter().zip(self.grid.values(combination));
+        let row: Vec<Value> = values
+            .flat_map(|(axis, (_, value))| {
+                std::iter::repeat_n(value.clone(), axis.copies.len() + 1)
+            })
+            .collect();
         let answer = |variable: Variable| {
             Some(match self.deciders[variable.0].as_ref()?.evaluate(&row) {
                 Truth::Unknown => Point::NULL,
@@ -149,15 +159,14 @@ impl<'a> Search<'a> {
 
     /// Records that `count` combinations from `first` hold wanted messages, and perhaps only those.
     fn note(&mut self, first: u32, count: u32, wholly: bool) {
-        let destinations = self.grid.destinations;
-        for offset in 0..count.min(destinations) {
-            let place = (first + offset) % destinations;
+        let tries = self.grid.spread(first, count, |place, held| {
             let whole = self.wholly_wanted[place as usize].get_or_insert_with(|| {
                 self.reached.push(place);
                 0
             });
-            *whole += if wholly { (count - offset).div_ceil(destinations) } else { 0 };
-        }
+            *whole += if wholly { held } else { 0 };
+        });
+        self.tries += u64::from(tries);
     }
 }
 

@@ -11,6 +11,7 @@ category = { choice = ["virtual", "books"] }
 status = { choice = ["refund", "paid"], missing = 0.1 }
 tenant = { range = [8, 11] }
 price = { uniform = [0.0, 9.0] }
+owner = { from = "tenant" }
 id = { sequence = 1 }
 tenants = { choice = [1], missing = 1.0 }
 "#;
@@ -128,6 +129,8 @@ fn a_refusal_names_its_cause_and_the_way_out() {
             "`id` is a sequence that can reach more than 100000 values",
             "raise `destinations`",
         ),
+        ("by = ['tenant', 'owner']", "always equal", "keep one"),
+        ("by = ['tenant']\nbuckets = 2e9\nassign = 'hash'", "100000 destinations", "[limits]"),
         ("by = ['price']", "a real number", "`accepts`"),
         ("by = ['JMSMessageID']", "different in every message", "few values"),
         ("by = ['tenants']", "no producer sets", "did you mean `tenant`?"),
@@ -161,6 +164,36 @@ fn a_refusal_names_its_cause_and_the_way_out() {
 }
 
 #[test]
+fn a_split_by_a_copy_serves_selectors_on_its_original_and_the_reverse() {
+    for (by, read) in [("owner", "tenant"), ("tenant", "owner")] {
+        let selectors = [format!("{read} = 9"), format!("{read} * 2 > 20")];
+        let found =
+            layout(&[&selectors[0], &selectors[1]], &format!("layout = 'split'\nby = '{by}'"));
+        assert_eq!(found, format!("{by}=8:; {by}=9: 0; {by}=10:; {by}=11: 1"));
+    }
+}
+
+#[test]
+fn a_hashed_bucket_is_the_crc_of_the_values_whatever_other_values_there_are() {
+    // From Python's `zlib.crc32`.
+    let cases = [
+        ("'tenant'", "tenant = 9", "[8, 11]", 9),
+        ("'tenant'", "tenant = 9", "[1, 99]", 9),
+        ("'category', 'tenant'", "category = 'books' AND tenant = 9", "[8, 11]", 30),
+        ("'tenant', 'status'", "status IS NULL AND tenant = 9", "[8, 11]", 12),
+    ];
+    for (by, selector, tenants, bucket) in cases {
+        let rest = format!(
+            "layout = 'split'\nby = [{by}]\nbuckets = 50\nassign = 'hash'\n\
+             producer.p.properties.tenant.range = {tenants}"
+        );
+        let (_, topology) = build(&scenario(&[selector], &rest)).unwrap();
+        let read = (0..50).filter(|&it| !topology.destinations[it].readers.is_empty());
+        assert_eq!(read.collect::<Vec<_>>(), [bucket], "{selector}");
+    }
+}
+
+#[test]
 fn values_that_print_alike_get_different_names() {
     let rest = "layout = 'split'\nby = ['zip']\n\
                 [design.producer.p.properties]\nzip = { cycle = ['7#2', 7, '7', 6.5] }";
@@ -168,8 +201,10 @@ fn values_that_print_alike_get_different_names() {
 }
 
 fn any_selector() -> impl Strategy<Value = String> {
-    const TERMS: [&str; 9] = [
+    const TERMS: [&str; 11] = [
         "tenant = 9",
+        "owner < 10",
+        "owner * 2 = 18",
         "tenant >= 10",
         "tenant % 2 = 1",
         "status <> 'paid'",
@@ -196,8 +231,9 @@ proptest! {
         selector in any_selector(),
         by in proptest::sample::subsequence(vec!["tenant", "status", "category"], 1..=3).prop_shuffle(),
         buckets in proptest::option::of(1..7),
+        assign in proptest::sample::select(&["turn", "hash"][..]),
     ) {
-        let buckets = buckets.map(|count| format!("buckets = {count}")).unwrap_or_default();
+        let buckets = buckets.map(|count| format!("buckets = {count}\nassign = '{assign}'")).unwrap_or_default();
         let scenario = scenario(&[&selector], &format!("layout = 'split'\nby = {by:?}\n{buckets}"));
         let (workload, topology) = build(&scenario).unwrap();
         let selects = |selector: &Option<Selector>, row: &[Value]| {

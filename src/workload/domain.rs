@@ -41,6 +41,8 @@ impl Domain {
         let only = |value| Self::Finite { values: vec![(value, 1.0)], missing };
         match generator.values {
             _ if missing >= 1.0 => Self::Missing,
+            // Until the plan knows the original's.
+            Values::From(_) => Self::Missing,
             Values::Constant(ref value) => only(value.clone()),
             Values::Choice(ref weighted) => {
                 Self::Finite { values: merged(shares(weighted)), missing }

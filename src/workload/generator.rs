@@ -58,6 +58,7 @@ impl Maker {
                 Rule::Zipf { ranks, n: n.try_into().unwrap_or(i64::MAX) }
             }
             Values::Sequence { first } => Rule::Sequence { first },
+            Values::From(_) => return Err(unusable("it is a copy")),
         };
         Ok(Self { rule, missing: generator.missing })
     }

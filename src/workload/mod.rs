@@ -11,6 +11,7 @@ mod sampler;
 mod service;
 mod spelling;
 mod stream;
+mod supplied;
 #[cfg(test)]
 mod tests;
 mod trace;
@@ -23,6 +24,7 @@ pub(crate) use service::{
     GroupDraws, MessageDraws, ProducerKey, carried_service_time, no_service_time,
 };
 pub(crate) use stream::{Message, Stream};
+pub(crate) use supplied::REDELIVERY_HEADERS;
 pub(crate) use trace::{Column, Trace, TraceCache};
 
 use crate::engine::{Seed, SimTime, Span};
@@ -54,12 +56,13 @@ impl Workload {
         let schema = names::schema(design, paces.iter().filter_map(Pace::trace));
         let mut workload = Self { schema, plans: Vec::new(), duration, notes: Vec::new() };
         for (index, (producer, pace)) in design.producers.iter().zip(paces).enumerate() {
-            let plan = Plan::new(producer, index, pace, &workload.schema, duration)
+            let plan = Plan::new(design, index, pace, &workload.schema, duration)
                 .map_err(|error| blame(producer, error))?;
             workload.review_trace(producer, &plan).map_err(|error| blame(producer, error))?;
             workload.plans.push(plan);
         }
         workload.notes.extend(names::near_misses(design, &workload.schema));
+        workload.notes.extend(names::blind_address(design));
         design.consumers.iter().try_for_each(|consumer| workload.check_service(consumer))?;
         Ok(workload)
     }
@@ -102,6 +105,20 @@ impl Workload {
     /// The values that `producer` can put in `slot`.
     pub fn domain(&self, producer: usize, slot: Slot) -> Domain {
         self.plans[producer].domains[slot.0].clone()
+    }
+
+    /// The slot that `producer` copies into `slot`, or else `slot` itself.
+    pub fn original(&self, producer: usize, slot: Slot) -> Slot {
+        self.plans[producer].original(slot)
+    }
+
+    /// Whether every message has the same in both slots, because one copies the other or both a third.
+    pub fn are_copies(&self, a: Slot, b: Slot) -> bool {
+        let is_copied = |plan: &Plan| plan.original(a) == plan.original(b);
+        let lacks_both = |plan: &Plan| [a, b].iter().all(|it| plan.domains[it.0].missing() >= 1.0);
+        a != b
+            && self.plans.iter().any(is_copied)
+            && self.plans.iter().all(|plan| is_copied(plan) || lacks_both(plan))
     }
 
     /// Every value that any producer can put in `slot`, with `Null` if it can be missing, in order of

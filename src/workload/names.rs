@@ -4,15 +4,24 @@ use indexmap::IndexSet;
 
 use super::header;
 use super::spelling::folded;
+use super::supplied::{self, DESTINATION, supplied};
 use super::trace::Trace;
-use crate::scenario::{Design, Layout};
+use crate::scenario::{Design, Layout, Values};
 use crate::selector::{Schema, Slot};
 
 /// A header that nothing sets or reads has no slot, and so costs nothing.
 pub(super) fn schema<'a>(design: &Design, traces: impl Iterator<Item = &'a Trace>) -> Schema {
     let generated = design.producers.iter().flat_map(|producer| producer.properties.keys());
     let recorded = traces.flat_map(|trace| &trace.columns).map(|column| column.name.as_str());
-    let headers = read_by(design).into_iter().filter(|name| header::ALL.contains(name));
+    let generators = design.producers.iter().flat_map(|producer| producer.properties.values());
+    let copied = generators.filter_map(|generator| match &generator.values {
+        Values::From(original) => Some(original.as_str()),
+        _ => None,
+    });
+    let headers = read_by(design).into_iter().chain(copied).filter(|name| {
+        header::ALL.contains(name)
+            || design.producers.iter().any(|producer| supplied(name, design, producer).is_some())
+    });
     let mut schema = Schema::default();
     generated.for_each(|name| _ = schema.add(name));
     recorded.for_each(|name| _ = schema.add(name));
@@ -35,6 +44,19 @@ fn read_by(design: &Design) -> IndexSet<&str> {
         .flat_map(|selector| selector.identifiers())
         .chain(by.iter().map(String::as_str))
         .collect()
+}
+
+/// A note if the design reads JMSDestination, and has destinations that it cannot tell apart.
+pub(super) fn blind_address(design: &Design) -> Option<String> {
+    let is_blind = supplied::sole_destination(design).is_none()
+        && design.producers.iter().any(|producer| !producer.properties.contains_key(DESTINATION))
+        && read_by(design).contains(DESTINATION);
+    is_blind.then(|| {
+        format!(
+            "`{DESTINATION}` is '{}' wherever a message is routed, unless its producer sets it",
+            supplied::address(design)
+        )
+    })
 }
 
 /// A note for each name that the design reads, where the producers set only a look-alike.

@@ -9,9 +9,10 @@ use super::domain::Domain;
 use super::generator::{Maker, zipf_weights};
 use super::header::{self, Treatment};
 use super::sampler::Sampler;
+use super::supplied::{Supplied, supplied};
 use super::trace::{Trace, TraceCache};
 use crate::engine::{SimTime, Span};
-use crate::scenario::{ColumnType, Generator, Producer, Source, Values};
+use crate::scenario::{ColumnType, Design, Generator, Producer, Source, Values, suggestion};
 use crate::selector::{Schema, Slot, Value};
 use crate::{Error, Result};
 
@@ -64,6 +65,8 @@ pub(super) struct Plan {
     pub makers: Vec<(Slot, Maker)>,
     /// Defaults for the headers that are still empty then and must have a value.
     pub fallbacks: Vec<(Slot, Maker)>,
+    /// Each slot that is a copy, and its original. They are filled last.
+    pub copies: Vec<(Slot, Slot)>,
     /// The slot of each column of the trace.
     pub columns: Vec<Slot>,
     /// By slot.
@@ -73,12 +76,13 @@ pub(super) struct Plan {
 impl Plan {
     /// `index` is the producer's position in its design, which keeps its IDs apart from the others'.
     pub fn new(
-        producer: &Producer,
+        design: &Design,
         index: usize,
         pace: Pace,
         schema: &Schema,
         duration: Span,
     ) -> Result<Self> {
+        let producer = &design.producers[index];
         let mut plan = Self {
             name: producer.name.clone(),
             pace,
@@ -90,6 +94,7 @@ impl Plan {
             persistent: producer.persistent,
             makers: Vec::new(),
             fallbacks: Vec::new(),
+            copies: Vec::new(),
             columns: Vec::new(),
             domains: vec![Domain::Missing; schema.len()],
         };
@@ -102,12 +107,47 @@ impl Plan {
                 plan.domains[slot.0] = Domain::Column(column.clone());
             }
         }
+        let blame = |name: &str, error: Error| error.context(format_args!("property `{name}`"));
+        let mut copies = Vec::new();
         for (name, generator) in &producer.properties {
-            plan.generate(slot_of(name), name, generator)
-                .map_err(|error| error.context(format_args!("property `{name}`")))?;
+            match &generator.values {
+                // A request keeps its own ID.
+                Values::From(_) if name == header::CORRELATION_ID && producer.reply.is_some() => {}
+                Values::From(original) if Treatment::of(name).is_none() => {
+                    copies.push((name, original));
+                }
+                _ => plan.generate(slot_of(name), name, generator).map_err(|it| blame(name, it))?,
+            }
         }
         plan.add_headers(schema, index + 1, producer.reply.is_some())?;
+        plan.add_supplied(schema, design, producer)?;
+        for (name, original) in copies {
+            plan.copy(schema, producer, slot_of(name), original).map_err(|it| blame(name, it))?;
+        }
         Ok(plan)
+    }
+
+    /// The slot that `slot` is a copy of, or else itself.
+    pub fn original(&self, slot: Slot) -> Slot {
+        self.copies.iter().find(|(copy, _)| *copy == slot).map_or(slot, |&(_, original)| original)
+    }
+
+    fn copy(&mut self, schema: &Schema, producer: &Producer, slot: Slot, from: &str) -> Result<()> {
+        let is_set = |slot: &Slot| {
+            self.domains[slot.0].missing() < 1.0
+                || self.columns.contains(slot)
+                || producer.properties.contains_key(schema.name(*slot))
+        };
+        let Some(original) = schema.slot(from).filter(is_set) else {
+            let known = (0..schema.len()).map(Slot).filter(|other| *other != slot && is_set(other));
+            return Err(Error::bad_input(format!(
+                "it copies `{from}`, which the producer does not set"
+            ))
+            .help(suggestion(from, known.map(|slot| schema.name(slot)))));
+        };
+        self.copies.push((slot, original));
+        self.domains[slot.0] = self.domains[original.0].clone();
+        Ok(())
     }
 
     fn generate(&mut self, slot: Slot, name: &str, generator: &Generator) -> Result<()> {
@@ -150,16 +190,46 @@ impl Plan {
             self.fall_back(slot, maker, Domain::Opaque(ColumnType::String));
         }
         if let Some(slot) = schema.slot(header::TIMESTAMP) {
-            let start_ms = self.active.start.since_start().as_millis_f64() as i64;
-            let recorded_ms = self.pace.trace().and_then(|trace| trace.epoch_ms);
-            let maker = Maker::timestamp(recorded_ms.map_or(0, |first| first - start_ms));
-            self.fall_back(slot, maker, Domain::Opaque(ColumnType::Number));
+            self.fall_back(slot, self.clock(Span::ZERO), Domain::Opaque(ColumnType::Number));
         }
         if let Some(slot) = schema.slot(header::CORRELATION_ID).filter(|_| requests) {
             let maker = Maker::id(format!("req-{producer_number}-"));
             self.fill(slot, maker, Domain::Opaque(ColumnType::String));
         }
         Ok(())
+    }
+
+    /// Fills the headers that the broker supplies, unless the producer sets them.
+    fn add_supplied(
+        &mut self,
+        schema: &Schema,
+        design: &Design,
+        producer: &Producer,
+    ) -> Result<()> {
+        for slot in (0..schema.len()).map(Slot) {
+            let name = schema.name(slot);
+            match supplied(name, design, producer).filter(|_| self.domains[slot.0].missing() >= 1.0)
+            {
+                Some(Supplied::Constant(value)) => {
+                    let constant = Generator { values: Values::Constant(value), missing: 0.0 };
+                    self.generate(slot, name, &constant)?;
+                }
+                Some(Supplied::Time(later)) => {
+                    self.fill(slot, self.clock(later), Domain::Opaque(ColumnType::Number));
+                }
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the time that is `later` than each send, in milliseconds.
+    fn clock(&self, later: Span) -> Maker {
+        let start_ms = self.active.start.since_start().as_millis_f64() as i64;
+        let recorded_ms = self.pace.trace().and_then(|trace| trace.epoch_ms);
+        Maker::timestamp(
+            recorded_ms.map_or(0, |first| first - start_ms) + later.as_millis_f64() as i64,
+        )
     }
 
     /// If `slot` can be missing, makes `maker` its default and `filled` its domain.

@@ -35,7 +35,7 @@ pub(crate) struct Stream<'a> {
     sizes: Option<Rng>,
     priority: Option<Slot>,
     delivery_mode: Option<Slot>,
-    /// Whether any of the five above has work to do.
+    /// Whether any of the five above, or a copy, has work to do.
     varies: bool,
     message: Message,
     made: u64,
@@ -86,6 +86,7 @@ impl<'a> Stream<'a> {
             clock,
             varies: !draws.is_empty()
                 || !plan.fallbacks.is_empty()
+                || !plan.copies.is_empty()
                 || size.is_none()
                 || priority.or(delivery_mode).is_some(),
             draws,
@@ -175,6 +176,9 @@ impl<'a> Stream<'a> {
             if matches!(message.values[slot.0], Value::Null) {
                 draws.fill(&mut message.values, message.number, now);
             }
+        }
+        for (copy, original) in &self.plan.copies {
+            message.values[copy.0] = message.values[original.0].clone();
         }
         if let Some(rng) = &mut self.sizes {
             message.size = whole_bytes(self.plan.size.sample(rng));

@@ -242,3 +242,55 @@ fn what_cannot_be_sent_or_served_is_refused() {
         assert!(error.contains(expected), "{error}");
     }
 }
+
+#[test]
+fn a_copy_has_the_value_of_its_original_in_any_order() {
+    let steady =
+        |properties: &str| format!("{STEADY}messages = 2\n[producer.properties]\n{properties}");
+    let cases = [
+        (steady("JMSXGroupID.from = 'b'\nb.from = 'a'\na.sequence = 5"), "0 5 5 5; 1000 6 6 6"),
+        (steady("a = 'x'\nb.from = 'a'"), "0 'x' 'x'; 1000 'x' 'x'"),
+        (steady("at.from = 'JMSTimestamp'"), "0 0 0; 1000 1000 1000"),
+        ("trace = 't.csv'\nproperties.b.from = 'a'".to_owned(), "0 7 7; 1000 NULL NULL"),
+    ];
+    for (keys, expected) in cases {
+        assert_eq!(Fixture::new(&keys, "time,a\n0,7\n1,\n").unwrap().shown(), expected, "{keys}");
+    }
+}
+
+#[test]
+fn a_copy_needs_an_original() {
+    let cases = [
+        ("tenant = 1\na.from = 'tenent'", "did you mean `tenant`?"),
+        ("a.from = 'a'", "in a circle"),
+        ("a.from = 'b'\nb.from = 'c'\nc.from = 'b'", "in a circle"),
+        ("a = 1\nb = { from = 'a', missing = 0.5 }", "set `missing` on `a`"),
+        ("a = 1\nJMSDeliveryMode.from = 'a'", "JMSDeliveryMode is PERSISTENT"),
+    ];
+    for (properties, words) in cases {
+        let keys = format!("{STEADY}[producer.properties]\n{properties}");
+        let error = Fixture::new(&keys, "").err().expect(properties).to_string();
+        assert!(error.contains(words), "{error}");
+    }
+}
+
+#[test]
+fn the_broker_supplies_the_headers_of_a_first_delivery() {
+    let cases = [
+        ("JMSXDeliveryCount", "", " 1"),
+        ("JMSRedelivered", "", " FALSE"),
+        ("JMSXGroupSeq", "", " 0"),
+        ("JMSXGroupSeq", "properties.JMSXGroupSeq = 3", " 3"),
+        ("JMSExpiration", "", " 0"),
+        ("JMSExpiration", "ttl = '5s'", " 7000"),
+        ("JMSActiveMQBrokerInTime", "", " 2000"),
+        ("JMSDestination", "", " 'queue://main'"),
+        ("JMSReplyTo", "reply = {}", " 'queue://replies'"),
+        ("JMSReplyTo", "", ""),
+    ];
+    for (header, keys, value) in cases {
+        let consumer = reading(&format!("{header} IS NULL"));
+        let fixture = generated(&format!("{STEADY}start = '2s'\nmessages = 1\n{keys}{consumer}"));
+        assert_eq!(fixture.shown(), format!("2000{value}"), "{header} with {keys}");
+    }
+}

@@ -4,7 +4,7 @@ use maud::html;
 
 use crate::format;
 use crate::report::document::Block;
-use crate::scenario::{Kind, Layout, Routing, WhenFull};
+use crate::scenario::{Assign, Kind, Layout, Routing, WhenFull};
 use crate::study::advise::{Deployed, Deployment, Subscription};
 use crate::text::visible;
 use crate::topology::Destination;
@@ -40,7 +40,11 @@ pub(super) fn routing(deployment: &Deployment) -> String {
     };
     match &design.layout {
         Layout::Single => "Producers send every message to the one destination.".to_owned(),
-        Layout::Split { by, buckets: Some(buckets) } => format!(
+        Layout::Split { by, buckets: Some(buckets), assign: Assign::Hash } => format!(
+            "{sender} a message by its `{}`: the bucket is the CRC-32 of the values, joined by commas, mod {buckets}.",
+            by.join("` and `")
+        ),
+        Layout::Split { by, buckets: Some(buckets), .. } => format!(
             "{sender} a message by its `{}`: with the values sorted and numbered from 0, number n goes to bucket n mod {buckets}.",
             by.join("` and `")
         ),

@@ -200,7 +200,9 @@ fn layout(design: &Design, destinations: &[Destination]) -> String {
     let layout = match &design.layout {
         Layout::Single => return format!("One {kind} carries every message."),
         Layout::PerConsumer => format!("A {kind} for each consumer group"),
-        Layout::Split { by, buckets: None } => format!("A {kind} for each {}", by.join(" and ")),
+        Layout::Split { by, buckets: None, .. } => {
+            format!("A {kind} for each {}", by.join(" and "))
+        }
         Layout::Split { by, .. } => {
             format!(
                 "{}, shared out by {}",

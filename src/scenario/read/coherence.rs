@@ -152,7 +152,9 @@ pub(super) fn is_random(design: &Design) -> bool {
 fn draws(generator: &Generator) -> bool {
     is_chance(generator.missing)
         || match &generator.values {
-            Values::Constant(_) | Values::Cycle(_) | Values::Sequence { .. } => false,
+            Values::Constant(_) | Values::Cycle(_) | Values::Sequence { .. } | Values::From(_) => {
+                false
+            }
             Values::Choice(choices) => choices.len() > 1,
             Values::Range { low, high } => low < high,
             Values::Uniform { .. } | Values::Normal { .. } | Values::Zipf { .. } => true,

@@ -16,7 +16,7 @@ use crate::scenario::tables::broker::{BROKER, BROKER_WIDE, PER_DESTINATION};
 use crate::scenario::tables::broker::{BrokerSettings, DestinationSettings};
 use crate::scenario::tables::budget::Budget;
 use crate::scenario::tables::consumer::{CONSUMER, CONSUMER_OVERRIDE, Consumer, consumer};
-use crate::scenario::tables::design::{DESTINATION, SPLITTING};
+use crate::scenario::tables::design::{Assign, DESTINATION, SPLITTING};
 use crate::scenario::tables::design::{Design, Kind, Layout, LayoutWord, ListedDestination};
 use crate::scenario::tables::limits::Limits;
 use crate::scenario::tables::producer::{PRODUCER, PRODUCER_OVERRIDE, Producer, producer};
@@ -174,7 +174,11 @@ fn split(design: Fields, producers: &[Producer]) -> Result<Layout> {
     if by.is_empty() {
         return Err(field.must_be("a list of at least one property"));
     }
+    if design.get("buckets").is_none() {
+        design.only_with("`buckets`", ["assign"])?;
+    }
     Ok(Layout::Split {
+        assign: design.or("assign", Assign::Turn, Field::word)?,
         by: by.into_iter().collect(),
         buckets: design.limit("buckets", Field::positive_count)?,
     })

@@ -105,9 +105,18 @@ impl Kind {
 pub(crate) enum Layout {
     Single,
     PerConsumer,
-    Split { by: Vec<String>, buckets: Option<u32> },
+    Split { by: Vec<String>, buckets: Option<u32>, assign: Assign },
     Listed(Vec<ListedDestination>),
 }
+
+/// How the combinations of a split get their buckets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Assign {
+    Turn,
+    Hash,
+}
+
+words!(Assign { "turn" => Turn, "hash" => Hash });
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::scenario) enum LayoutWord {
@@ -124,6 +133,8 @@ pub(in crate::scenario) static SPLITTING: &[Key] = keys! {
     by: Either(&List(&Text), &Text);
     /// With `split`: how many destinations share the combinations.
     buckets: Limit(&Whole);
+    /// With `buckets`: whether combinations are dealt in turn or hashed. Default: turn.
+    assign: Word(Assign::WORDS);
 };
 
 pub(in crate::scenario) static DESTINATION: Section = Section::new(

@@ -1,10 +1,12 @@
 //! The generators of `[producer.properties]`.
 
+use indexmap::IndexMap;
+
 use crate::Result;
 use crate::scenario::declare::keys;
 use crate::scenario::field::{Field, Fields};
 use crate::scenario::shape::Section;
-use crate::scenario::shape::Shape::{Constant, Either, List, Map, Number, Table, Whole};
+use crate::scenario::shape::Shape::{Constant, Either, List, Map, Number, Table, Text, Whole};
 use crate::scenario::tree::Data;
 use crate::selector::Value;
 
@@ -25,13 +27,15 @@ pub(in crate::scenario) static GENERATOR: Section = Section::new(
         zipf: Table(&ZIPF);
         /// Whole numbers counting up from this one.
         sequence: Whole;
+        /// The value of this other property of the message.
+        from: Text;
         /// A weight for each value in the list `choice`.
         weights: List(&Number);
         /// The share of messages without the property. Default: 0.
         missing: Number;
     }],
 )
-.with_rivals(&["choice", "cycle", "range", "uniform", "normal", "zipf", "sequence"]);
+.with_rivals(&["choice", "cycle", "range", "uniform", "normal", "zipf", "sequence", "from"]);
 
 static NORMAL: Section = Section::new(
     "`normal`",
@@ -88,12 +92,45 @@ pub(crate) enum Values {
     Sequence {
         first: i64,
     },
+    /// A copy of this property. It is never `missing` on its own account, nor part of a circle.
+    From(String),
 }
 
 const MAX_ZIPF: u64 = 1_000_000_000;
+const MAX_CHAIN: usize = 32;
 const MAX_WEIGHT: f64 = 1e15;
 
-pub(super) fn generator(field: Field) -> Result<Generator> {
+/// `[producer.properties]`.
+pub(super) fn properties(table: Field) -> Result<IndexMap<String, Generator>> {
+    let read = |entry: Field| Ok((entry.key.to_owned(), generator(entry)?));
+    let mut properties: IndexMap<_, _> = table.entries()?.map(read).collect::<Result<_>>()?;
+    for (index, entry) in table.entries()?.enumerate() {
+        if let Some(original) = original(&properties, entry)? {
+            properties[index].values = Values::From(original);
+        }
+    }
+    Ok(properties)
+}
+
+/// Follows a chain of `from` to the property that is no copy.
+fn original(properties: &IndexMap<String, Generator>, entry: Field) -> Result<Option<String>> {
+    let source = |name: &str| match &properties.get(name)?.values {
+        Values::From(source) => Some(source),
+        _ => None,
+    };
+    let chain = std::iter::successors(source(entry.key), |name| source(name));
+    match chain.take(MAX_CHAIN).last() {
+        Some(last) if source(last).is_some() => Err(entry
+            .error(format!(
+                "`from` leads `{}` in a circle, or through over {MAX_CHAIN} copies",
+                entry.key
+            ))
+            .help("name a property that has a generator of its own")),
+        last => Ok(last.cloned()),
+    }
+}
+
+fn generator(field: Field) -> Result<Generator> {
     let generator = match field.node.data {
         Data::Table(_) => {
             let fields = field.fields(&GENERATOR)?;
@@ -154,6 +191,13 @@ fn values(fields: Fields) -> Result<Values> {
             let exponent = zipf.or("exponent", 1.0, |field| field.number_in(0.0..=100.0))?;
             Values::Zipf { n: zipf.required("n")?.whole(1..=MAX_ZIPF)?, exponent }
         }
+        "from" => match fields.get("missing") {
+            Some(missing) => {
+                let error = missing.error("a copy is missing just where its original is");
+                return Err(error.help(format!("set `missing` on `{}`", form.name()?)));
+            }
+            None => Values::From(form.name()?.to_owned()),
+        },
         // Half the range, so that counting up cannot overflow.
         _ => Values::Sequence { first: form.whole(i64::MIN..=i64::MAX / 2)? },
     })
@@ -193,6 +237,9 @@ fn are_priorities(values: &Values) -> bool {
         Values::Cycle(values) => values.iter().all(is_priority),
         Values::Range { low, high } => *low >= 0 && *high <= 9,
         Values::Zipf { n, .. } => *n <= 9,
-        Values::Uniform { .. } | Values::Normal { .. } | Values::Sequence { .. } => false,
+        Values::Uniform { .. }
+        | Values::Normal { .. }
+        | Values::Sequence { .. }
+        | Values::From(_) => false,
     }
 }

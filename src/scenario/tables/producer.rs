@@ -5,7 +5,7 @@ use std::path::Path;
 use indexmap::IndexMap;
 
 use super::distribution::{self, Distribution, SIZES};
-use super::generator::{GENERATOR, Generator, generator};
+use super::generator::{GENERATOR, Generator, properties};
 use super::trace::{TRACE, TraceSource};
 use crate::Result;
 use crate::engine::{SimTime, Span};
@@ -210,10 +210,6 @@ fn batch(field: Field, source: &Source, connections: u32, reply: Option<Reply>) 
 
 fn message_count(field: Field) -> Result<u64> {
     field.whole(0..=u64::MAX >> 1)
-}
-
-fn properties(table: Field) -> Result<IndexMap<String, Generator>> {
-    table.entries()?.map(|entry| Ok((entry.key.to_owned(), generator(entry)?))).collect()
 }
 
 fn timeout(field: Field) -> Result<Span> {

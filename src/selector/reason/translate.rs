@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::slice;
 
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smol_str::{SmolStr, format_smolstr};
 
 use super::term::{Stepped, fixed_start, starting_with};
@@ -20,7 +20,7 @@ const WORK_PER_BYTE: usize = 64;
 #[derive(Debug)]
 pub(crate) enum Subject {
     /// A header or property. `prefixes` are those that a LIKE has tested it for.
-    Property { alone: Schema, prefixes: BTreeSet<SmolStr> },
+    Property { prefixes: BTreeSet<SmolStr> },
     /// The answer of a term that is beyond exact reasoning: TRUE, FALSE, or NULL for unknown.
     ///
     /// Sets allow it any answer. So an empty set is proof, and a set with a message in it is not.
@@ -33,23 +33,36 @@ pub(crate) struct Reasoner {
     pub sets: Sets,
     /// By the name of a property, or a description of an opaque term that no name can equal.
     subjects: IndexMap<SmolStr, Subject, FxBuildHasher>,
+    /// Further names for the variables of properties.
+    aliases: FxHashMap<SmolStr, Variable>,
 }
 
 impl Reasoner {
     /// Sets test the properties in `first` before any other, and in that order.
     pub fn new<'a>(first: impl IntoIterator<Item = &'a str>, work: usize) -> Self {
-        let mut reasoner = Self { sets: Sets::new(work), subjects: IndexMap::default() };
+        let mut reasoner = Self {
+            sets: Sets::new(work),
+            subjects: IndexMap::default(),
+            aliases: FxHashMap::default(),
+        };
         for name in first {
             reasoner.property(name);
         }
         reasoner
     }
 
+    /// From now on `alias` reads the same variable as the property `name`, except in opaque terms.
+    pub fn alias(&mut self, alias: &str, name: &str) {
+        let variable = self.property(name);
+        self.aliases.insert(alias.into(), variable);
+    }
+
     pub fn property(&mut self, name: &str) -> Variable {
+        if let Some(&variable) = self.aliases.get(name) {
+            return variable;
+        }
         Variable(self.subjects.get_index_of(name).unwrap_or_else(|| {
-            let mut alone = Schema::default();
-            alone.add(name);
-            let subject = Subject::Property { alone, prefixes: BTreeSet::new() };
+            let subject = Subject::Property { prefixes: BTreeSet::new() };
             self.subjects.insert_full(name.into(), subject).0
         }))
     }
@@ -118,11 +131,13 @@ impl Reasoner {
             return Ok(Set::all_if(truth == Truth::from(answer)));
         };
         let variable = self.property(name);
-        let Subject::Property { alone, prefixes } = &mut self.subjects[variable.0] else {
+        let Subject::Property { prefixes } = &mut self.subjects[variable.0] else {
             unreachable!("no opaque term has the name of a property");
         };
         prefixes.extend(stepped.prefixes);
-        let compiled = term.compile(dialect, alone);
+        let mut alone = Schema::default();
+        alone.add(name);
+        let compiled = term.compile(dialect, &alone);
         let edges = stepped.cuts.into_iter().map(|start| {
             let truth = compiled.evaluate(slice::from_ref(start.value()));
             Edge { start, to: Set::all_if(truth == Truth::from(answer)) }

@@ -9,11 +9,12 @@ use super::sample::Sample;
 use crate::Result;
 use crate::order::Order;
 use crate::scenario::{Consumer, Design, Kind, Replies, Scenario, ScenarioFile};
+use crate::selector::Slot;
 use crate::sim::Plan;
 use crate::workload::TraceCache;
 
 /// The keys of a design that say where messages go.
-const SHAPE_KEYS: [&str; 4] = ["layout", "by", "buckets", "destination"];
+const SHAPE_KEYS: [&str; 5] = ["layout", "by", "buckets", "assign", "destination"];
 /// Those that say how they travel. All other keys change the workload or the broker.
 const DELIVERY_KEYS: [&str; 4] = ["kind", "fan_out", "routing", "replies"];
 
@@ -202,8 +203,13 @@ fn splits(reference: &Plan<'_>) -> Vec<Shape> {
         .filter_map(|group| group.selector.as_ref())
         .flat_map(|it| it.identifiers())
         .collect();
+    let mut slots = Vec::new();
     let counted = used.into_iter().filter_map(|name| {
-        let values = workload.distinct_values(workload.schema().slot(name)?, MOST_VALUES)?.len();
+        // A split by a copy is the same as one by its original.
+        let is_new = |slot: &Slot| !slots.iter().any(|&seen| workload.are_copies(seen, *slot));
+        let slot = workload.schema().slot(name).filter(is_new)?;
+        slots.push(slot);
+        let values = workload.distinct_values(slot, MOST_VALUES)?.len();
         (values > 1).then_some((name, values))
     });
     let properties: Vec<_> = counted.take(MOST_SPLIT_PROPERTIES).collect();
