@@ -19,6 +19,8 @@ const SHOWN_IN_FULL: usize = 4;
 const LISTED_NAMES: usize = 4;
 /// A longer selector is cut short. The JSON has it whole.
 const QUOTED_CHARS: usize = 400;
+const LOW_CATCH_ALL: &str = "a catch-all with no selector, and give the other consumers a higher \
+    `priority`. It also takes their work while they are away or their prefetch is full.";
 
 /// What `check --json` prints.
 pub(crate) fn json(findings: &[Finding]) -> impl Serialize {
@@ -153,6 +155,9 @@ fn kind(issue: &Issue) -> &'static str {
         Issue::Zombie { .. } => "Zombies",
         Issue::ShutOut { .. } => "Consumers shut out",
         Issue::Unrouted => "Unrouted messages",
+        Issue::Uncached => "Messages lost between receives",
+        Issue::Duplicates { .. } => "A copy for each invoker",
+        Issue::Redelivery { .. } => "Redeliveries not followed",
         Issue::Overlap { .. } => "Overlap",
         Issue::Dead { .. } => "Dead selector",
         Issue::UnsetProperty { .. } => "Property never set",
@@ -174,8 +179,26 @@ fn summary(finding: &Finding) -> String {
     let who = names(&finding.consumers);
     let reader = if who.is_empty() { "the `accepts` rule" } else { &who };
     let what = || messages(finding);
+    let others = |one: &String| {
+        names(&finding.consumers.iter().filter(|name| *name != one).cloned().collect::<Vec<_>>())
+    };
     let sentence = match &finding.issue {
-        Issue::Zombie { missing, stall, .. } => zombie(finding, missing, *stall),
+        Issue::Zombie { missing, stall, full_after_ms, .. } => {
+            let full = full_after_ms.map(|ms| {
+                format!("; they alone reach `max_depth` {}, and the queue takes no more", after(ms))
+            });
+            zombie(finding, missing, *stall) + &full.unwrap_or_default()
+        }
+        Issue::Uncached => format!(
+            "{who} subscribes to a topic anew for each receive, so it loses what it had prefetched and what is sent in between"
+        ),
+        Issue::Duplicates { invokers } => format!(
+            "Each of up to {} invokers of {who} has its own subscription to a topic, so a container processes a message up to that many times",
+            count((*invokers).into())
+        ),
+        Issue::Redelivery { header } => format!(
+            "{who} reads `{header}` and a consumer can fail, but `check` and `run` evaluate a selector only for the first delivery, so a real broker may treat redeliveries otherwise"
+        ),
         Issue::ShutOut { exclusive } => {
             format!(
                 "`{exclusive}` is exclusive and does not want {}, so {who} never get them",
@@ -183,12 +206,15 @@ fn summary(finding: &Finding) -> String {
             )
         }
         Issue::Unrouted => format!("No destination accepts {}, so they are lost", what()),
+        Issue::Overlap { preferred: Some(preferred), .. } => format!(
+            "{who} both want {}; `{preferred}` has the higher priority, so {} gets them only while `{preferred}` is away or its prefetch is full, which only `run` can tell",
+            what(),
+            others(preferred)
+        ),
         Issue::Overlap { catch_all: Some(catch_all), .. } => {
-            let others: Vec<_> =
-                finding.consumers.iter().filter(|name| *name != catch_all).cloned().collect();
             format!(
                 "`{catch_all}` has no selector, so it takes its turn at the work of {}: {}",
-                names(&others),
+                others(catch_all),
                 what()
             )
         }
@@ -255,16 +281,16 @@ fn zombie(finding: &Finding, missing: &[String], stall: Option<Stall>) -> String
         missing_names => text += &format!(" and no {missing_names}"),
     }
     let Some(Stall { after_ms, page_size, relieved_by_sweeps }) = stall else { return text };
-    let when = if after_ms == 0.0 {
-        "at once".to_owned()
-    } else {
-        format!("after about {}", millis(after_ms))
-    };
+    let when = after(after_ms);
     let until = if relieved_by_sweeps { ", until a sweep removes the expired ones" } else { "" };
     format!(
         "{text}; the queue stalls {when}, when {} of them fill its page{until}",
         count(page_size.into())
     )
+}
+
+fn after(ms: f64) -> String {
+    if ms == 0.0 { "at once".to_owned() } else { format!("after about {}", millis(ms)) }
 }
 
 fn dead(cause: Cause, groups: &[String], selector: Option<&str>) -> String {
@@ -292,8 +318,13 @@ fn remedies(finding: &Finding) -> Vec<String> {
             let expire = stall.filter(|stall| !stall.relieved_by_sweeps).map(|_| {
                 "Or give them a `ttl`, short enough that less than a page arrives in it and one `expiry_period`.".to_owned()
             });
-            add.into_iter().chain(expire).collect()
+            let catch_all = (!finding.consumers.is_empty()).then(|| {
+                format!("{} {LOW_CATCH_ALL}", if add.is_some() { "Or add" } else { "Add" })
+            });
+            add.into_iter().chain(catch_all).chain(expire).collect()
         }
+        Issue::Uncached => vec![r#"Write `cache = "consumer"`, or `durable = true`."#.into()],
+        Issue::Duplicates { .. } => vec!["Write `concurrency = 1`, or `shared = true`.".into()],
         Issue::ShutOut { .. } => {
             vec!["Give the exclusive consumer a queue of its own, or drop `exclusive`.".into()]
         }
@@ -308,7 +339,7 @@ fn remedies(finding: &Finding) -> Vec<String> {
                 quoted(rest)
             )]
         }
-        Issue::Overlap { .. } => {
+        Issue::Overlap { preferred: None, .. } => {
             vec!["If each should get a copy, use a topic, or a queue each with `fan_out`.".into()]
         }
         Issue::UnsetProperty { suggestion: Some(near), .. } => {

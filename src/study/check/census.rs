@@ -121,9 +121,14 @@ impl<'a> Tally<'a> {
     fn list(&mut self, most: usize) -> Option<()> {
         let schema = self.source.schema();
         let domains = self.properties().filter_map(|(name, _)| {
-            schema.slot(name).map(|slot| Some((slot, self.source.domain(name)?)))
+            self.source.original(name).map(|slot| Some((slot.0, self.source.domain(name)?)))
         });
-        let domains: Vec<(Slot, Domain)> = domains.collect::<Option<_>>()?;
+        // A copy adds no combinations to those of its original.
+        let domains: IndexMap<usize, Domain> = domains.collect::<Option<_>>()?;
+        let copies: Vec<_> = (self.properties())
+            .filter_map(|(name, _)| schema.slot(name).zip(self.source.original(name)))
+            .filter(|(slot, original)| slot != original)
+            .collect();
         let outcomes = |number| {
             let each =
                 domains.iter().map(|(slot, domain)| Some((*slot, outcomes(domain, number, most)?)));
@@ -138,8 +143,11 @@ impl<'a> Tally<'a> {
                 let mut weight = weight;
                 for (slot, outcomes) in &outcomes {
                     let (value, probability) = &outcomes[combination % outcomes.len()];
-                    (message[slot.0], combination) = (value.clone(), combination / outcomes.len());
+                    (message[*slot], combination) = (value.clone(), combination / outcomes.len());
                     weight *= probability;
+                }
+                for (copy, original) in &copies {
+                    message[copy.0] = message[original.0].clone();
                 }
                 self.add(&message, weight);
             }

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 
 use super::attempt::Attempt;
+use super::clients::redelivery_header;
 use super::finding::{Basis, Cause, Finding, Issue, Question};
 use super::query::Query;
 use super::traffic::Answer;
@@ -49,6 +50,10 @@ fn cause(
     let wanted = query.model.wants[group];
     if wanted == Set::NONE && query.model.is_reasoned {
         return Ok(Some((Cause::Contradiction, Basis::Proved)));
+    }
+    // The traffic has only first deliveries, so it proves nothing about this one.
+    if query.setup.groups[group].selector.and_then(redelivery_header).is_some() {
+        return Ok(None);
     }
     if let Answer::No(basis) = query.occurs(wanted)? {
         return Ok(Some((Cause::NeverSent, basis)));

@@ -40,6 +40,8 @@ pub(crate) enum Issue {
         /// The properties that some of them lack.
         missing: Vec<String>,
         stall: Option<Stall>,
+        /// When they alone will have reached `max_depth`.
+        full_after_ms: Option<f64>,
     },
     /// Messages that only consumers behind an exclusive one want.
     ShutOut { exclusive: String },
@@ -49,6 +51,8 @@ pub(crate) enum Issue {
     Overlap {
         /// The one of the two that has no selector.
         catch_all: Option<String>,
+        /// The one of the two that has the higher priority.
+        preferred: Option<String>,
         /// What the catch-all would be left with if it took nobody's work.
         rest_selector: Option<String>,
         /// The search stopped here, and the destination may have more.
@@ -62,6 +66,12 @@ pub(crate) enum Issue {
     TypeMismatch { property: String, holds: Family, compared_with: Family, selector: String },
     /// A selector that the two dialects read differently.
     Dialect { selector: String, difference: Difference },
+    /// A container on a topic that subscribes anew for each receive.
+    Uncached,
+    /// A container on a topic, each of whose invokers gets every message.
+    Duplicates { invokers: u32 },
+    /// A selector reads a header that a redelivery changes, and only first deliveries are checked.
+    Redelivery { header: &'static str },
     /// A sample had no such message, which proves nothing.
     Unproved { question: Question },
 }
@@ -136,12 +146,15 @@ impl Issue {
             Self::Zombie { .. } => 0,
             Self::ShutOut { .. } => 1,
             Self::Unrouted => 2,
-            Self::UnsetProperty { .. } => 3,
-            Self::TypeMismatch { .. } => 4,
-            Self::Dialect { .. } => 5,
-            Self::Dead { .. } => 6,
-            Self::Overlap { .. } => 7,
-            Self::Unproved { .. } => 8,
+            Self::Uncached => 3,
+            Self::Duplicates { .. } => 4,
+            Self::UnsetProperty { .. } => 5,
+            Self::TypeMismatch { .. } => 6,
+            Self::Dialect { .. } => 7,
+            Self::Dead { .. } => 8,
+            Self::Overlap { .. } => 9,
+            Self::Redelivery { .. } => 10,
+            Self::Unproved { .. } => 11,
         }
     }
 }

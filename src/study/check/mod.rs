@@ -5,6 +5,7 @@
 
 mod attempt;
 mod census;
+mod clients;
 mod dead;
 mod dialects;
 mod finding;

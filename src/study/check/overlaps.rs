@@ -137,7 +137,12 @@ impl Search<'_> {
         let catch_all =
             groups.iter().map(|&group| &all[group]).find(|group| group.selector.is_none());
         let catch_all = catch_all.map(|group| group.consumer.to_owned());
-        let issue = Issue::Overlap { catch_all, rest_selector: None, truncated: false };
+        let preferred = match *groups {
+            [a, b] if all[a].priority > all[b].priority => Some(all[a].consumer.to_owned()),
+            [a, b] if all[a].priority < all[b].priority => Some(all[b].consumer.to_owned()),
+            _ => None,
+        };
+        let issue = Issue::Overlap { catch_all, preferred, rest_selector: None, truncated: false };
         let finding = query.finding(issue, Some(self.destination), groups);
         self.found.push(query.with_example(finding, &found, |name| query.concerns(groups, name)));
         Ok(())

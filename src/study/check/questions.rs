@@ -4,7 +4,7 @@ use super::finding::Finding;
 use super::remedies::Remedies;
 use super::setup::Setup;
 use super::solver::Solver;
-use super::{dead, dialects, overlaps, properties, zombies};
+use super::{clients, dead, dialects, overlaps, properties, zombies};
 use crate::Result;
 use crate::order::Order;
 
@@ -13,6 +13,7 @@ pub(super) fn ask_all(setup: &Setup, work: usize) -> Result<Vec<Finding>> {
     let types = properties::types(setup, setup.properties());
     let (rereadings, mut findings) = dialects::reread(setup);
     findings.extend(properties::faults(setup, &types));
+    findings.extend(clients::faults(setup));
 
     let own = setup.groups.iter().map(|group| group.selector);
     let selectors = own.chain(rereadings.iter().map(|again| Some(&again.selector))).collect();

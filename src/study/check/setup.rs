@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::source::Source;
 use crate::engine::SimTime;
-use crate::scenario::{Kind, Layout};
+use crate::scenario::{Cache, Kind, Layout};
 use crate::selector::{Selector, Value};
 use crate::sim::Plan;
 
@@ -27,7 +27,9 @@ pub(super) struct ConsumerGroup<'a> {
     pub name: &'a str,
     pub selector: Option<&'a Selector>,
     pub lifetime: Range<SimTime>,
+    /// Whether it keeps a queue to itself, which takes a subscription that stays open.
     pub is_exclusive: bool,
+    pub priority: u8,
 }
 
 pub(super) struct Destination<'a> {
@@ -49,7 +51,9 @@ impl<'a> Setup<'a> {
                     name: &group.name,
                     selector: group.selector.as_ref(),
                     lifetime: consumer.start..consumer.stop,
-                    is_exclusive: consumer.exclusive,
+                    is_exclusive: consumer.exclusive
+                        && consumer.container.is_none_or(|it| it.cache == Cache::Consumer),
+                    priority: consumer.priority,
                 }
             }));
         }
@@ -80,6 +84,7 @@ impl<'a> Setup<'a> {
             selector: Some(selector).filter(|selector| !selector.source().trim().is_empty()),
             lifetime: SimTime::START..SimTime::NEVER,
             is_exclusive: false,
+            priority: 0,
         });
         let main =
             Destination { name: "main", is_queue: true, readers: (0..named.len()).collect() };

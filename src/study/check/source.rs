@@ -67,6 +67,13 @@ impl<'a> Source<'a> {
         )
     }
 
+    /// The slot that `name` is a copy of, or else its own.
+    pub fn original(self, name: &str) -> Option<Slot> {
+        let slot = self.schema().slot(name)?;
+        let Self::Producer { workload, index, .. } = self else { return Some(slot) };
+        Some(workload.original(index, slot))
+    }
+
     /// Whether every run of it has the same value of `name` in its n-th message.
     pub fn is_certain(self, name: &str) -> bool {
         match self.domain(name) {

@@ -1,4 +1,4 @@
-//! About when zombies will have filled a queue's window.
+//! About when zombies will have filled a queue's window, or its `max_depth`.
 //!
 //! Nothing more is paged in once `page_size` messages wait there. A zombie leaves it only when a
 //! sweep finds it expired.
@@ -8,7 +8,7 @@ use super::setup::Setup;
 use super::source::Source;
 use crate::broker::queue_model;
 use crate::engine::{SimTime, Span};
-use crate::scenario::{self, Producer, RateStep};
+use crate::scenario::{self, DestinationSettings, Producer, RateStep};
 
 /// The search ends here, after about a thousand years.
 const HORIZON_S: f64 = 3e10;
@@ -21,12 +21,27 @@ pub(super) fn estimate(setup: &Setup, destination: usize, shares: &[f64]) -> Opt
     let page_size = queue_model(plan.design.broker.matching)
         .page_size(&settings)
         .filter(|_| !setup.destinations[destination].readers.is_empty())?;
+    let flows = flows(setup, &settings, shares);
+    let relieved_by_sweeps = flows.iter().all(|flow| flow.stay.is_finite());
+    Some(Stall { after_ms: ms_until(&flows, page_size.into())?, page_size, relieved_by_sweeps })
+}
+
+/// The milliseconds after which zombies alone are `max_depth` messages.
+pub(super) fn at_max_depth(setup: &Setup, destination: usize, shares: &[f64]) -> Option<f64> {
+    let settings = &setup.plan?.topology.destinations[destination].settings;
+    let max_depth = settings.max_depth?;
+    ms_until(&flows(setup, settings, shares), max_depth as f64)
+}
+
+fn flows(setup: &Setup, settings: &DestinationSettings, shares: &[f64]) -> Vec<Flow> {
     let sweep = settings.expiry_period.filter(|period| !period.is_zero()).map(Span::as_secs_f64);
     let flows = setup.sources.iter().zip(shares).filter(|(_, share)| **share > 0.0);
-    let flows: Vec<Flow> =
-        flows.filter_map(|(source, &share)| Flow::new(*source, share, sweep)).collect();
-    let is_full =
-        |time: f64| flows.iter().map(|flow| flow.held(time)).sum::<f64>() >= f64::from(page_size);
+    flows.filter_map(|(source, &share)| Flow::new(*source, share, sweep)).collect()
+}
+
+/// When `count` zombies first wait together.
+fn ms_until(flows: &[Flow], count: f64) -> Option<f64> {
+    let is_full = |time: f64| flows.iter().map(|flow| flow.held(time)).sum::<f64>() >= count;
 
     let mut times: Vec<f64> = flows.iter().flat_map(Flow::turning_points).collect();
     times.extend(std::iter::successors(Some(1.0), |time| {
@@ -39,8 +54,7 @@ pub(super) fn estimate(setup: &Setup, destination: usize, shares: &[f64]) -> Opt
         let middle = early.midpoint(late);
         *(if is_full(middle) { &mut late } else { &mut early }) = middle;
     }
-    let relieved_by_sweeps = flows.iter().all(|flow| flow.stay.is_finite());
-    Some(Stall { after_ms: (late * 1e3).round(), page_size, relieved_by_sweeps })
+    Some((late * 1e3).round())
 }
 
 /// One producer's zombies. Times are in seconds.
@@ -60,7 +74,7 @@ impl Flow {
         let Source::Producer { workload, index, producer, .. } = source else { return None };
         let start = seconds(producer.start);
         let mut most = producer.messages.map_or(f64::INFINITY, |most| most as f64);
-        let stretches = match &producer.source {
+        let mut stretches = match &producer.source {
             scenario::Source::Schedule(steps) => stretches(steps, producer),
             scenario::Source::Trace(_) => {
                 most = source.messages()? - producer.backlog as f64;
@@ -69,6 +83,10 @@ impl Flow {
             }
             scenario::Source::ClosedLoop { .. } => return None,
         };
+        let delay = producer.delay.as_secs_f64();
+        for (from, until, _) in &mut stretches {
+            (*from, *until) = (*from + delay, *until + delay);
+        }
         let stay =
             producer.ttl.zip(sweep).map_or(f64::INFINITY, |(ttl, sweep)| ttl.as_secs_f64() + sweep);
         Some(Self { share, backlog: producer.backlog as f64, stretches, most, stay })

@@ -128,6 +128,7 @@ fn the_stall_follows_page_size_time_to_live_and_schedule() {
         ("rate = '100/s'", "", json!({ "after_ms": 20e3, "relieved_by_sweeps": false })),
         ("rate = '1/s'", "[broker]\npage_size = 1000", json!({ "after_ms": 10e6 })),
         ("rate = '100/s'\nstart = '5s'\nbacklog = 1000", "", json!({ "after_ms": 15e3 })),
+        ("rate = '100/s'\ndelay = '7s'", "", json!({ "after_ms": 27e3 })),
         ("rate = '100/s'\nbacklog = 2000", "", json!({ "after_ms": 0.0 })),
         ("rate = '100/s'\nmessages = 1900", "", Json::Null),
         ("rate = '100/s'\nttl = '1s'", "", json!({ "after_ms": 20e3, "relieved_by_sweeps": true })),
@@ -211,6 +212,50 @@ fn each_fault_gets_its_own_kind_of_finding() {
     for (selectors, rest, expected) in cases {
         let found = findings(&sending("n = { range = [1, 4] }\nstatus = 'new'"), selectors, &rest);
         assert_findings(&found, &expected);
+    }
+}
+
+#[test]
+fn the_settings_of_clients_are_taken_into_account() {
+    let topic = |keys: &str| format!("{keys}\n[[design]]\nname = 'd'\nkind = 'topic'");
+    let retries = ["JMSXDeliveryCount = 1", "JMSXDeliveryCount > 1"];
+    let redelivery =
+        |name| json!({ "kind": "redelivery", "header": "JMSXDeliveryCount", "consumers": [name] });
+    // The keys are those of the last consumer.
+    let cases: [(&[&str], String, Json); 11] = [
+        (&["", "n > 1"], "priority = 1".into(), json!([{ "catch_all": "c0", "preferred": "c1" }])),
+        (&["", "n > 1"], String::new(), json!([{ "catch_all": "c0", "preferred": null }])),
+        (&["n > 1"], "[broker]\nmax_depth = 50".into(), json!([{ "full_after_ms": 2e3 }])),
+        (&[""], "concurrency = 3\ncache = 'none'".into(), json!([])),
+        (&[""], topic("concurrency = 3"), json!([{ "kind": "duplicates", "invokers": 3 }])),
+        (&[""], topic("concurrency = 3\nshared = true"), json!([])),
+        (&[""], topic("concurrency = 1\ncache = 'session'"), json!([{ "kind": "uncached" }])),
+        (&[""], topic("concurrency = 1\ncache = 'session'\ndurable = true"), json!([])),
+        (&retries, String::new(), json!([])),
+        (&retries, "failure_rate = 0.1".into(), json!([redelivery("c0"), redelivery("c1")])),
+        (&[""], "fails = 'JMSXDeliveryCount < 3'".into(), json!([redelivery("c0")])),
+    ];
+    for (selectors, rest, expected) in cases {
+        assert_findings(&findings(&sending("n = { range = [1, 4] }"), selectors, &rest), &expected);
+    }
+}
+
+#[test]
+fn a_copy_is_never_apart_from_its_original() {
+    let producer = sending("a.from = 'n'\nb.from = 'n'\nn = { range = [1, 1000] }");
+    let split = "[[design]]\nname = 'd'\nlayout = 'split'\nby = 'a'\nbuckets = 7\nassign = 'hash'";
+    let cases: [(&[&str], &str, Json); 4] = [
+        (&["n <= 9", "a > 9"], "", json!([])),
+        (&["n <= 9", "b > 9"], split, json!([])),
+        (&["", "a = 1 AND n = 2"], "", json!([{ "kind": "dead", "cause": "never_sent" }])),
+        (
+            &["a < 9", "b > 9"],
+            "",
+            json!([{ "kind": "zombie", "basis": "proved", "share": 0.001, "example": { "a": 9, "b": 9 } }]),
+        ),
+    ];
+    for (selectors, rest, expected) in cases {
+        assert_findings(&findings(&producer, selectors, rest), &expected);
     }
 }
 

@@ -179,6 +179,10 @@ impl<'a> Outlined<'a> {
             }
         }
         read_by_terms.sort_unstable();
+        let mut readings = vec![0; source.schema().len()];
+        for original in reasoner.subjects().filter_map(|(name, _)| source.original(name)) {
+            readings[original.0] += 1;
+        }
         let (mut linked, mut inexact) = <(Variables, Variables)>::default();
         let (mut spreads, mut joint) = (Vec::new(), Vec::new());
         for (index, (name, subject)) in reasoner.subjects().enumerate() {
@@ -187,10 +191,11 @@ impl<'a> Outlined<'a> {
                 Subject::Opaque { .. } => Spread::inexact(vec![Type::Bool], None, 0.5),
             };
             let domain = source.domain(name);
-            let is_linked = matches!(
-                domain,
-                Some(Domain::Cycle { .. } | Domain::Sequence { .. } | Domain::Column(_))
-            );
+            let is_linked =
+                matches!(
+                    domain,
+                    Some(Domain::Cycle { .. } | Domain::Sequence { .. } | Domain::Column(_))
+                ) || source.original(name).is_some_and(|original| readings[original.0] > 1);
             if is_linked {
                 linked = linked.with(Variable(index));
             }

@@ -30,6 +30,7 @@ pub(super) fn zombies(query: &mut Query) -> Attempt<Vec<(usize, Finding)>> {
                     remedy_in_both_dialects: false,
                     missing: missing(query, unwanted)?,
                     stall: stall::estimate(setup, index, &found.by_source),
+                    full_after_ms: stall::at_max_depth(setup, index, &found.by_source),
                 };
                 query.with_example(
                     query.finding(issue, Some(index), &destination.readers),

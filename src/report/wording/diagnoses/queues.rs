@@ -6,8 +6,8 @@ use crate::study::diagnose::{Occupant, WindowBlocked, ZombieCause, Zombies};
 
 const PRIVATE_REPLIES: &str =
     "Give each client a reply queue of its own: `replies = \"per-client\"`.";
-const TAKE_ZOMBIES: &str =
-    "Add a consumer whose selector takes exactly the zombies: `brokersim check` prints it.";
+const TAKE_ZOMBIES: &str = "Add a consumer whose selector takes exactly the zombies: `brokersim check` prints it. Or add a \
+     catch-all, and give the other consumers a higher `priority` and a prefetch that never fills.";
 
 fn expire_replies(keys: Keys) -> String {
     format!(
