@@ -1,5 +1,7 @@
 //! The broker's queues and topics, with the messages and the memory that they share.
 
+use std::collections::BTreeSet;
+
 use super::context::{Context, Delivery, Effort, Outbox};
 use super::ids::{DestinationId, MessageId, SessionId, SubscriptionId};
 use super::memory::{Memory, Shortage};
@@ -22,6 +24,8 @@ pub(crate) struct Broker {
     pub destinations: Vec<Destination>,
     /// Messages that the rules threw out, for the caller to record and release.
     pub losses: Vec<(MessageId, Fate)>,
+    /// Queues that could not read their backlog back from disk, as the shared memory was full.
+    pub awaiting_memory: BTreeSet<DestinationId>,
 }
 
 pub(crate) struct Destination {
@@ -119,6 +123,7 @@ impl Broker {
             memory: Memory::new(settings, model),
             destinations: Vec::new(),
             losses: Vec::new(),
+            awaiting_memory: BTreeSet::new(),
         }
     }
 
@@ -254,6 +259,21 @@ impl Broker {
         let model = self.model;
         if let (Channel::Queue(queue), mut cx) = self.open(id, now) {
             model.pass(queue, &mut cx);
+        }
+        if self.memory.is_full() {
+            self.resume_paging(id);
+        }
+    }
+
+    /// Has a queue page in if its memory now allows that, or else wait for the shared memory.
+    #[inline(never)]
+    pub fn resume_paging(&mut self, id: DestinationId) {
+        let Channel::Queue(queue) = &mut self.destinations[id].channel else { return };
+        if queue.needs_dispatch() || !queue.may_page_in() {
+        } else if queue.can_page_in(&self.messages, &self.memory) {
+            queue.owe_pass();
+        } else if self.memory.is_full() {
+            self.awaiting_memory.insert(id);
         }
     }
 

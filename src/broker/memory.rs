@@ -202,6 +202,16 @@ impl Memory {
         }
     }
 
+    #[inline(always)]
+    pub fn used(&self) -> u64 {
+        self.used
+    }
+
+    #[inline(always)]
+    pub fn is_full(&self) -> bool {
+        self.used >= self.limit
+    }
+
     pub fn used_by(&self, destination: DestinationId) -> u64 {
         self.accounts[destination].used
     }

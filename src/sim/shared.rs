@@ -197,13 +197,16 @@ impl<'a> Shared<'a> {
     #[inline(never)]
     fn end_loss(&mut self, message: MessageId, fate: Fate) {
         self.lose(message, fate);
-        self.release(message);
+        let (destination, _) = self.release(message);
+        self.broker.resume_paging(destination);
     }
 
     #[inline(always)]
     pub fn retry_those_awaiting_room(&mut self) {
         let AwaitingRoom { connections, retry_is_scheduled } = &mut self.awaiting_room;
-        if !connections.is_empty() && !std::mem::replace(retry_is_scheduled, true) {
+        let queues_wait = !self.broker.awaiting_memory.is_empty() && !self.broker.memory.is_full();
+        if (queues_wait || !connections.is_empty()) && !std::mem::replace(retry_is_scheduled, true)
+        {
             self.time.schedule(self.time.now, Event::RoomFreed);
         }
     }

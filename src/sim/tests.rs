@@ -182,3 +182,22 @@ fn every_message_is_accounted_for_and_reaches_only_a_consumer_that_wants_it() {
     }
     assert!(valid > TRIES / 2, "only {valid} scenarios are valid");
 }
+
+#[test]
+fn freed_memory_wakes_a_queue_that_has_spooled() {
+    // The first queue spools, the other two then fill the shared memory, and at 8 s they free it.
+    let text = r#"
+        duration = "14s"
+        broker = { total_memory = "6MiB" }
+        producer = [
+            { name = "a", rate = "400/s", arrivals = "constant", size = "10KiB", messages = 500, properties.k = 1 },
+            { name = "b", rate = "400/s", arrivals = "constant", size = "10KiB", start = "3s", messages = 600, properties.k = { cycle = [2, 3] } },
+        ]
+        consumer = [
+            { name = "first", selector = "k = 1", start = "6s", service = "1ms" },
+            { name = "second", selector = "k > 1", start = "8s", service = "1ms" },
+        ]
+        design = [{ name = "d", layout = "split", by = ["k"] }]"#;
+    let scenario = ScenarioFile::from_toml(text, "spooled.toml").unwrap().check().unwrap();
+    assert_eq!(run_checked(&scenario).messages.consumed, 1100.0);
+}

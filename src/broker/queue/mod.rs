@@ -306,8 +306,9 @@ impl Queue {
         self.may_page_in() && self.pager.next_can_load(messages, memory)
     }
 
+    /// Whether a pass would page in, if memory allowed.
     #[inline(always)]
-    fn may_page_in(&self) -> bool {
+    pub(super) fn may_page_in(&self) -> bool {
         !self.pager.backlog.is_empty()
             && self.window_len() < self.page_size
             && self.subscriptions().has_open()

@@ -39,7 +39,12 @@ impl Server {
                 Worker::Thread { thread, .. } => self.scheduler.would_run_worker(thread),
                 Worker::Missing | Worker::FreeAtWork => false,
             };
+        let used = cx.broker.memory.used();
         let Some(delivery) = cx.broker.send(id, message, can_run, cx.time.now) else {
+            // A queue that begins to spool frees memory.
+            if cx.broker.memory.used() < used {
+                cx.retry_those_awaiting_room();
+            }
             return self.wake_worker(id, cx);
         };
         if let Worker::Thread { thread, .. } = worker {

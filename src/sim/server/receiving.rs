@@ -155,6 +155,10 @@ impl Server {
     /// All that wait get their turn before any sends again, so that none starves.
     pub fn on_room_freed(&mut self, cx: &mut Shared<'_>) {
         let waiting = std::mem::take(&mut cx.awaiting_room);
+        for id in std::mem::take(&mut cx.broker.awaiting_memory) {
+            cx.broker.resume_paging(id);
+            cx.time.post(FollowUp::WakeWorker(id));
+        }
         for &id in &waiting.connections {
             cx.time.post(FollowUp::Admit(id));
         }
