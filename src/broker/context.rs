@@ -22,7 +22,9 @@ pub(crate) struct Context<'a> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Effort {
     pub evaluations: u64,
-    pub parses: u64,
+    pub parses: u32,
+    /// Messages read back from disk.
+    pub reads: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use super::message::{Messages, Stage};
 use super::model::QueueModel;
 use super::queue::Queue;
 use super::subscriptions::Subscriptions;
-use super::topic::Topic;
+use super::topic::{Published, Topic};
 use crate::engine::{SimTime, Span};
 use crate::metrics::Fate;
 use crate::scenario::{BrokerSettings, DestinationSettings, Kind};
@@ -26,6 +26,8 @@ pub(crate) struct Broker {
     pub losses: Vec<(MessageId, Fate)>,
     /// Queues that could not read their backlog back from disk, as the shared memory was full.
     pub awaiting_memory: BTreeSet<DestinationId>,
+    open_subscriptions: u64,
+    pub peak_subscriptions: u64,
 }
 
 pub(crate) struct Destination {
@@ -123,6 +125,8 @@ impl Broker {
             memory: Memory::new(settings, model),
             destinations: Vec::new(),
             losses: Vec::new(),
+            open_subscriptions: 0,
+            peak_subscriptions: 0,
             awaiting_memory: BTreeSet::new(),
         }
     }
@@ -131,7 +135,7 @@ impl Broker {
         let id = DestinationId::from(self.destinations.len());
         let channel = match kind {
             Kind::Queue => Channel::Queue(Queue::new(id, settings, self.model.page_size(settings))),
-            Kind::Topic => Channel::Topic(Topic::new(id, settings)),
+            Kind::Topic => Channel::Topic(Topic::new(id, settings, self.model)),
         };
         self.memory.open_account(settings);
         self.destinations.push(Destination { channel, outbox: Outbox::default() });
@@ -183,20 +187,25 @@ impl Broker {
         Some(taker.map(|subscription| Delivery { subscription, message }))
     }
 
-    /// Adds to `copies` those that a topic makes of `message`.
     pub fn publish(
         &mut self,
         id: DestinationId,
         message: MessageId,
-        copies: &mut Vec<MessageId>,
+        published: &mut Published,
         now: SimTime,
     ) {
         if let (Channel::Topic(topic), mut cx) = self.open(id, now) {
-            topic.publish(message, copies, &mut cx);
+            topic.publish(message, published, &mut cx);
         }
     }
 
+    /// Does nothing if the subscription is open.
     pub fn subscribe(&mut self, id: DestinationId, subscription: SubscriptionId, now: SimTime) {
+        if self.destinations[id].channel.subscriptions().is_open(subscription) {
+            return;
+        }
+        self.open_subscriptions += 1;
+        self.peak_subscriptions = self.peak_subscriptions.max(self.open_subscriptions);
         let model = self.model;
         match self.open(id, now) {
             (Channel::Queue(queue), mut cx) => queue.subscribe(subscription, model, &mut cx),
@@ -204,10 +213,54 @@ impl Broker {
         }
     }
 
+    /// Does nothing if the subscription is closed.
     pub fn unsubscribe(&mut self, id: DestinationId, subscription: SubscriptionId, now: SimTime) {
+        if !self.destinations[id].channel.subscriptions().is_open(subscription) {
+            return;
+        }
+        self.open_subscriptions -= 1;
         match self.open(id, now) {
             (Channel::Queue(queue), cx) => queue.unsubscribe(subscription, cx.messages),
             (Channel::Topic(topic), mut cx) => topic.unsubscribe(subscription, &mut cx),
+        }
+    }
+
+    /// Closes a queue's temporary subscription for good.
+    pub fn retire(&mut self, id: DestinationId, subscription: SubscriptionId, now: SimTime) {
+        self.unsubscribe(id, subscription, now);
+        if let Channel::Queue(queue) = &mut self.destinations[id].channel {
+            queue.retire(subscription);
+        }
+    }
+
+    pub fn extend_prefetch(
+        &mut self,
+        id: DestinationId,
+        subscription: SubscriptionId,
+        by: u32,
+        now: SimTime,
+    ) {
+        match self.open(id, now) {
+            (Channel::Queue(queue), _) => queue.extend_prefetch(subscription, by),
+            (Channel::Topic(topic), mut cx) => topic.extend_prefetch(subscription, by, &mut cx),
+        }
+    }
+
+    /// Takes a failed message from its consumer, until [`Self::end_delay`].
+    pub fn delay(&mut self, Delivery { subscription, message }: Delivery, now: SimTime) {
+        self.messages[message].stage = Stage::Delayed;
+        self.acknowledge(
+            self.destination_of(message),
+            subscription,
+            self.messages[message].bytes,
+            now,
+        );
+    }
+
+    pub fn end_delay(&mut self, Delivery { subscription, message }: Delivery, now: SimTime) {
+        match self.open(self.destination_of(message), now) {
+            (Channel::Queue(queue), cx) => queue.put_back(message, cx.messages),
+            (Channel::Topic(topic), mut cx) => topic.put_back(subscription, message, &mut cx),
         }
     }
 

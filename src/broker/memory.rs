@@ -9,6 +9,7 @@ use crate::scenario::{BrokerSettings, DestinationSettings, WhenFull};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Shortage {
     MemoryLimit,
+    MaxDepth,
     TotalMemory,
     StoreLimit,
 }
@@ -18,6 +19,11 @@ pub(crate) trait MemoryPolicy: Sync {
     /// Whether a destination that can spool does so once the shared memory is full. If not, its
     /// producers block, and nothing is read back from disk.
     fn spools_when_total_is_full(&self) -> bool;
+
+    /// Whether `message` goes to disk alone, if it would fill the shared memory.
+    fn spools_rather_than_fill(&self, _message: &Message) -> bool {
+        false
+    }
 
     /// Whether `message` may be read back from disk to a destination that is over its `spool_at`.
     fn reads_back_while_spooling(&self, message: &Message) -> bool;
@@ -43,6 +49,8 @@ struct Account {
     spool_at: u64,
     /// From here on nothing more is read back from disk.
     load_until: u64,
+    /// How many messages have gone to disk for want of memory.
+    spooled: u64,
 }
 
 /// A topic's message, counted once however many copies wait.
@@ -62,6 +70,10 @@ struct DeadLetters {
 }
 
 impl Account {
+    fn can_spool(&self) -> bool {
+        self.full_at == u64::MAX && self.spool_at < u64::MAX
+    }
+
     fn new(settings: &DestinationSettings, total: u64) -> Self {
         let limit = settings.memory_limit.unwrap_or(total);
         let (full_at, spool_at) = match settings.when_full {
@@ -70,7 +82,13 @@ impl Account {
                 (settings.memory_limit.unwrap_or(u64::MAX), u64::MAX)
             }
         };
-        Self { used: 0, full_at, spool_at, load_until: settings.page_bytes.unwrap_or(u64::MAX) }
+        Self {
+            used: 0,
+            spooled: 0,
+            full_at,
+            spool_at,
+            load_until: settings.page_bytes.unwrap_or(u64::MAX),
+        }
     }
 }
 
@@ -114,16 +132,30 @@ impl Memory {
     }
 
     #[inline(always)]
-    pub fn should_spool(&self, destination: DestinationId) -> bool {
+    pub fn should_spool(&self, destination: DestinationId, message: &Message) -> bool {
         let account = &self.accounts[destination];
-        account.used >= account.spool_at || (self.used >= self.limit && self.pages(account))
+        account.used >= account.spool_at
+            || (self.used + u64::from(message.bytes) >= self.limit
+                && self.spools_near_the_total(account, message))
+    }
+
+    #[cold]
+    fn spools_near_the_total(&self, account: &Account, message: &Message) -> bool {
+        (self.is_full() && self.pages(account))
+            || (account.can_spool() && self.policy.spools_rather_than_fill(message))
+    }
+
+    pub fn count_spooled(&mut self, destination: DestinationId) {
+        self.accounts[destination].spooled += 1;
+    }
+
+    pub fn spooled(&self, destination: DestinationId) -> u64 {
+        self.accounts[destination].spooled
     }
 
     /// Whether the account goes on to disk once the shared memory is full.
     fn pages(&self, account: &Account) -> bool {
-        self.policy.spools_when_total_is_full()
-            && account.full_at == u64::MAX
-            && account.spool_at < u64::MAX
+        self.policy.spools_when_total_is_full() && account.can_spool()
     }
 
     /// Whether a spooled message may be read back now.
@@ -158,15 +190,21 @@ impl Memory {
     }
 
     /// Takes in a topic's message, held once by the caller.
-    pub fn add_body(&mut self, destination: DestinationId, bytes: u32, stored: bool) -> u32 {
-        let in_memory = !self.should_spool(destination);
+    pub fn add_body(&mut self, destination: DestinationId, message: &Message, stored: bool) -> u32 {
+        let (bytes, in_memory) = (message.bytes, !self.should_spool(destination, message));
         if in_memory {
             self.charge(destination, bytes);
+        } else {
+            self.count_spooled(destination);
         }
         if stored {
             self.store(bytes);
         }
         self.bodies.insert(Body { copies: 1, bytes, in_memory, stored })
+    }
+
+    pub fn is_on_disk(&self, body: u32) -> bool {
+        !self.bodies[body].in_memory
     }
 
     pub fn hold_body(&mut self, body: u32) {

@@ -35,6 +35,8 @@ pub(crate) enum Stage {
     Unsent,
     Waiting,
     InFlight,
+    /// It failed, and the broker serves its redelivery delay.
+    Delayed,
     /// The broker has released it, but it is still being processed.
     Released,
     /// Its fate is known, but the broker has yet to hear.
@@ -45,7 +47,7 @@ pub(crate) enum Stage {
 pub(crate) struct ExtrasId(NonZeroU32);
 
 /// What only some messages have.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Extras {
     /// A hash of its JMSXGroupID.
     pub group: Option<u64>,
@@ -53,6 +55,8 @@ pub(crate) struct Extras {
     pub service_times: SmallVec<[Option<Span>; 1]>,
     /// The consumers on which it always fails.
     pub poisons: SmallVec<[u32; 2]>,
+    /// The deliveries that the broker has counted, beyond the first.
+    pub redeliveries: u32,
     /// Which of its producer's requests it is, or answers.
     pub request: Option<u64>,
     /// For a closed loop: the counter of copies that must finish before the next message is sent.

@@ -16,6 +16,7 @@ mod rank_set;
 mod scheduler;
 mod subscriptions;
 mod topic;
+mod turn;
 
 pub(crate) use context::{Delivery, Effort};
 pub(crate) use destinations::{Broker, Channel, Task};
@@ -29,4 +30,4 @@ pub(crate) use processor::{Cause, Processor};
 pub(crate) use queue::{CAPACITY, Queue};
 pub(crate) use scheduler::{Grant, Role, Scheduler};
 pub(crate) use subscriptions::Options;
-pub(crate) use topic::SubscriptionKind;
+pub(crate) use topic::{Published, SubscriptionKind};

@@ -33,6 +33,11 @@ pub(crate) trait QueueModel: Search + MemoryPolicy {
         None
     }
 
+    /// Whether a copy that a topic drops for `pending_limit` goes to the dead-letter queue.
+    fn dead_letters_beyond_pending_limit(&self) -> bool {
+        false
+    }
+
     /// Whether a selector that is one equality on `header` is a look-up, with no evaluations.
     fn has_index_on(&self, _header: &str) -> bool {
         false

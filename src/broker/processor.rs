@@ -20,6 +20,7 @@ pub(crate) enum Cause {
 #[derive(Default)]
 pub(crate) struct Processor {
     pub evaluations: u64,
+    pub dispatches: u64,
     /// Messages that producers got to the broker since the warm-up. Without one, a backlog counts.
     pub received: u64,
     /// By cause, since the warm-up.

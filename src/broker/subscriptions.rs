@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 
 use super::ids::{FilterId, SessionId, SubscriptionId};
-use super::rank_set::RankSet;
+use super::turn::{Turn, Turns};
 
 /// What a session subscribes with.
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +16,7 @@ pub(crate) struct Options {
     pub prefetch: u32,
     pub window_bytes: u64,
     pub exclusive: bool,
+    pub priority: u8,
     /// Whether offering it a message costs a selector evaluation.
     pub selective: bool,
 }
@@ -30,6 +31,8 @@ struct Subscription {
     /// It served one request, and is free for another once it holds nothing.
     retired: bool,
     held: u32,
+    /// Its prefetch, and whatever an open batch has extended that by.
+    most_held: u32,
     held_bytes: u64,
     turn: Turn,
 }
@@ -37,28 +40,7 @@ struct Subscription {
 impl Subscription {
     #[inline(always)]
     fn has_room(&self) -> bool {
-        self.held < self.options.prefetch && self.held_bytes < self.options.window_bytes
-    }
-}
-
-/// A place in the list: those that own fewer message groups first, then those served longest ago.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Turn(u64);
-
-impl Turn {
-    const STAMP_BITS: u32 = 36;
-
-    fn new(groups: u64, stamp: u64) -> Self {
-        Self(groups << Self::STAMP_BITS | stamp)
-    }
-
-    fn groups(self) -> u64 {
-        self.0 >> Self::STAMP_BITS
-    }
-
-    #[inline(always)]
-    fn stamp(self) -> usize {
-        (self.0 & ((1 << Self::STAMP_BITS) - 1)) as usize
+        self.held < self.most_held && self.held_bytes < self.options.window_bytes
     }
 }
 
@@ -67,9 +49,8 @@ impl Turn {
 struct Ready {
     /// For each filter, in order of turn.
     lists: Vec<VecDeque<(Turn, SubscriptionId)>>,
-    /// How many of them are selective, and the stamps of those.
-    selective: u32,
-    stamps: RankSet,
+    /// The turns of those that are selective.
+    selective: Turns,
 }
 
 impl Ready {
@@ -83,8 +64,7 @@ impl Ready {
             list.insert(list.partition_point(|&(other, _)| other < turn), (turn, id));
         }
         if subscription.options.selective {
-            self.selective += 1;
-            self.stamps.insert(turn.stamp());
+            self.selective.insert(turn);
         }
     }
 
@@ -98,8 +78,7 @@ impl Ready {
             list.remove(list.partition_point(|&(turn, _)| turn < subscription.turn));
         }
         if subscription.options.selective {
-            self.selective -= 1;
-            self.stamps.remove(subscription.turn.stamp());
+            self.selective.remove(subscription.turn);
         }
     }
 }
@@ -109,12 +88,11 @@ pub(crate) struct Subscriptions {
     all: Vec<Subscription>,
     ready: Ready,
     next_stamp: u64,
-    /// Stamps are renumbered on reaching this, to keep `ready.stamps` small.
+    /// Stamps are renumbered on reaching this, to keep `ready.selective` small.
     last_stamp: u64,
     open: u32,
     open_selective: u32,
-    groups_owned: u32,
-    /// The open exclusive subscriptions, in order of subscription. Only the first is served.
+    /// The open exclusive subscriptions, by priority and then in order of subscription. Only the first is served.
     exclusives: Vec<SubscriptionId>,
     spare: Vec<SubscriptionId>,
 }
@@ -137,6 +115,7 @@ impl Subscriptions {
                 ready: false,
                 retired: false,
                 held: 0,
+                most_held: 0,
                 held_bytes: 0,
                 turn,
             },
@@ -166,7 +145,9 @@ impl Subscriptions {
     }
 
     pub fn open(&mut self, id: SubscriptionId) {
-        self.all[id].turn = Turn::new(0, self.stamp());
+        let (stamp, subscription) = (self.stamp(), &mut self.all[id]);
+        subscription.turn = Turn::new(subscription.options.priority, stamp);
+        subscription.most_held = subscription.options.prefetch;
         self.set_open(id, true);
     }
 
@@ -184,8 +165,14 @@ impl Subscriptions {
             .open_selective
             .wrapping_add_signed(change * i32::from(subscription.options.selective));
         let served = self.exclusives.first().copied();
-        match (subscription.options.exclusive, open) {
-            (true, true) => self.exclusives.push(id),
+        let Options { exclusive, priority, .. } = subscription.options;
+        match (exclusive, open) {
+            (true, true) => {
+                let ahead = self
+                    .exclusives
+                    .partition_point(|&it| self.all[it].options.priority >= priority);
+                self.exclusives.insert(ahead, id);
+            }
             (true, false) => self.exclusives.retain(|&other| other != id),
             (false, _) => {}
         }
@@ -211,19 +198,7 @@ impl Subscriptions {
     /// The selectors that a walk down the list evaluates until it reaches the ready subscription `id`.
     #[inline]
     pub fn evaluations_to_reach(&self, id: SubscriptionId) -> u64 {
-        let subscription = &self.all[id];
-        if self.ready.selective == 0 {
-            0
-        } else if self.groups_owned == 0 {
-            self.ready.stamps.count_below(subscription.turn.stamp() + 1)
-        } else {
-            self.all
-                .iter()
-                .filter(|other| {
-                    other.ready && other.options.selective && other.turn <= subscription.turn
-                })
-                .count() as u64
-        }
+        self.ready.selective.count_up_to(self.all[id].turn)
     }
 
     /// A ready subscription takes a message and moves to the end of the list.
@@ -234,7 +209,7 @@ impl Subscriptions {
         self.ready.remove(id, subscription);
         subscription.held += 1;
         subscription.held_bytes += u64::from(bytes);
-        subscription.turn = Turn::new(subscription.turn.groups(), stamp);
+        subscription.turn = subscription.turn.with_stamp(stamp);
         if subscription.has_room() {
             self.ready.add(id, subscription);
         }
@@ -246,6 +221,7 @@ impl Subscriptions {
         let subscription = &self.all[id];
         (subscription.open
             && subscription.held == subscription.options.prefetch
+            && subscription.held == subscription.most_held
             && subscription.held_bytes - u64::from(bytes) < subscription.options.window_bytes
             && self.is_served(id))
         .then_some(subscription.filter)
@@ -257,18 +233,17 @@ impl Subscriptions {
         let stamp = self.stamp();
         let subscription = &mut self.all[id];
         subscription.held_bytes = subscription.held_bytes - u64::from(released) + u64::from(taken);
-        subscription.turn = Turn::new(subscription.turn.groups(), stamp);
+        subscription.turn = subscription.turn.with_stamp(stamp);
     }
 
     /// A subscription gains or loses message groups, and goes behind the others that own as many.
     pub fn change_groups(&mut self, id: SubscriptionId, change: i32) {
-        self.groups_owned = self.groups_owned.wrapping_add_signed(change);
         if self.all[id].ready {
             self.ready.remove(id, &mut self.all[id]);
         }
         let stamp = self.stamp();
         let turn = &mut self.all[id].turn;
-        *turn = Turn::new(turn.groups().wrapping_add_signed(change.into()), stamp);
+        *turn = turn.with_more_groups(change).with_stamp(stamp);
         self.update_readiness(id);
     }
 
@@ -277,11 +252,25 @@ impl Subscriptions {
     pub fn release(&mut self, id: SubscriptionId, bytes: u32) -> bool {
         let subscription = &mut self.all[id];
         subscription.held -= 1;
+        subscription.most_held -= u32::from(subscription.most_held > subscription.options.prefetch);
         subscription.held_bytes -= u64::from(bytes);
         if subscription.retired && subscription.held == 0 {
             self.spare.push(id);
         }
         !subscription.ready && self.update_readiness(id)
+    }
+
+    /// Lets a subscription hold `extension` more than its prefetch; each release takes one of those
+    /// back. Returns whether that made it ready.
+    pub fn extend_prefetch(&mut self, id: SubscriptionId, extension: u32) -> bool {
+        let subscription = &mut self.all[id];
+        subscription.most_held = subscription.options.prefetch.saturating_add(extension);
+        let was_ready = subscription.ready;
+        self.update_readiness(id) && !was_ready
+    }
+
+    pub fn is_open(&self, subscription: SubscriptionId) -> bool {
+        self.all[subscription].open
     }
 
     pub fn filter(&self, subscription: SubscriptionId) -> FilterId {
@@ -319,7 +308,7 @@ impl Subscriptions {
     }
 
     pub fn ready_selective(&self) -> u64 {
-        self.ready.selective.into()
+        self.ready.selective.len.into()
     }
 
     #[inline(always)]
@@ -357,11 +346,11 @@ impl Subscriptions {
             self.all.iter_mut().filter(|subscription| subscription.open).collect();
         order.sort_unstable_by_key(|subscription| subscription.turn);
         self.next_stamp = order.len() as u64;
-        self.ready.stamps.clear();
+        self.ready.selective.clear();
         for (stamp, subscription) in order.into_iter().enumerate() {
-            subscription.turn = Turn::new(subscription.turn.groups(), stamp as u64);
+            subscription.turn = subscription.turn.with_stamp(stamp as u64);
             if subscription.ready && subscription.options.selective {
-                self.ready.stamps.insert(stamp);
+                self.ready.selective.insert(subscription.turn);
             }
         }
         for (turn, subscription) in self.ready.lists.iter_mut().flatten() {

@@ -6,9 +6,10 @@ use super::backlog::{Backlog, rank};
 use super::context::Context;
 use super::ids::{DestinationId, FilterId, MatchSetId, MessageId, SubscriptionId};
 use super::message::Stage;
+use super::model::QueueModel;
 use super::subscriptions::Subscriptions;
 use crate::metrics::Fate;
-use crate::scenario::DestinationSettings;
+use crate::scenario::{DestinationSettings, Sweep};
 
 pub(crate) struct Topic {
     id: DestinationId,
@@ -24,6 +25,8 @@ pub(crate) struct Topic {
     prioritized: bool,
     /// ActiveMQ's sweep reads the store, so it misses what is not persistent.
     sweeps_store_only: bool,
+    /// Whether a copy beyond `pending_limit` is dead-lettered, if it is not persistent and if it is.
+    dead_letters_excess: [bool; 2],
 }
 
 struct TopicSubscription {
@@ -40,10 +43,21 @@ pub(crate) struct SubscriptionKind {
     pub match_set: MatchSetId,
     pub durable: bool,
     pub selective: bool,
+    /// It belongs to an invoker that its container may never start, so it misses nothing.
+    pub is_optional: bool,
+}
+
+/// What came of publishing one message.
+#[derive(Default)]
+pub(crate) struct Published {
+    pub copies: Vec<MessageId>,
+    /// For each non-durable subscription that would have got one had it been open, its match set.
+    pub absent: Vec<MatchSetId>,
 }
 
 impl Topic {
-    pub fn new(id: DestinationId, settings: &DestinationSettings) -> Self {
+    pub fn new(id: DestinationId, settings: &DestinationSettings, model: &dyn QueueModel) -> Self {
+        let dead_letters = model.dead_letters_beyond_pending_limit();
         Self {
             id,
             consumers: Subscriptions::default(),
@@ -53,22 +67,25 @@ impl Topic {
             durable: 0,
             pending_limit: settings.pending_limit.map_or(usize::MAX, |limit| limit as usize),
             prioritized: settings.prioritized,
-            sweeps_store_only: settings.sweep_size.is_some(),
+            sweeps_store_only: settings.sweep == Sweep::Browse,
+            dead_letters_excess: [
+                dead_letters && settings.dead_letter_non_persistent,
+                dead_letters,
+            ],
         }
     }
 
-    /// Adds the next reader, with `count` subscriptions.
-    pub fn add_reader(&mut self, kind: SubscriptionKind, count: u32) -> Vec<FilterId> {
+    /// Adds the next reader, with a subscription of each of these kinds.
+    pub fn add_reader(&mut self, kinds: impl Iterator<Item = SubscriptionKind>) -> Vec<FilterId> {
         let first = self.subscriptions.len();
-        self.readers.push(first..first + count as usize);
-        let subscription = || TopicSubscription {
+        self.subscriptions.extend(kinds.map(|kind| TopicSubscription {
             kind,
             exists: false,
             open_consumers: 0,
             waiting: Backlog::default(),
-        };
-        self.subscriptions.extend(std::iter::repeat_with(subscription).take(count as usize));
-        (0..count).map(|_| self.consumers.add_filter()).collect()
+        }));
+        self.readers.push(first..self.subscriptions.len());
+        (first..self.subscriptions.len()).map(|_| self.consumers.add_filter()).collect()
     }
 
     /// Only a durable subscriber makes the broker write a persistent message down.
@@ -76,24 +93,28 @@ impl Topic {
         self.durable > 0
     }
 
-    /// Copies `original`, whose match set names readers, and adds the copies to `copies`.
+    /// Copies `original`, whose match set names readers.
     pub fn publish(
         &mut self,
         original: MessageId,
-        copies: &mut Vec<MessageId>,
+        published: &mut Published,
         cx: &mut Context<'_>,
     ) {
         cx.outbox.effort.evaluations += self.selective;
-        cx.outbox.effort.parses += u64::from(self.selective > 0);
+        cx.outbox.effort.parses += u32::from(self.selective > 0);
         let message = cx.messages[original];
-        let body =
-            cx.memory.add_body(self.id, message.bytes, message.persistent && self.has_durable());
+        let body = cx.memory.add_body(self.id, &message, message.persistent && self.has_durable());
         for nth in 0..cx.messages.match_set(original).filters.len() {
             for index in self.readers[cx.messages.match_set(original).filters[nth]].clone() {
                 if self.subscriptions[index].exists {
                     let copy = cx.messages.copy(original, self.subscriptions[index].kind.match_set);
-                    copies.push(copy);
+                    published.copies.push(copy);
                     self.add_copy(index.into(), copy, body, cx);
+                } else if let kind @ SubscriptionKind {
+                    durable: false, is_optional: false, ..
+                } = self.subscriptions[index].kind
+                {
+                    published.absent.push(kind.match_set);
                 }
             }
         }
@@ -110,9 +131,14 @@ impl Topic {
         subscription.waiting.push_back(rank(cx.messages[copy].priority, self.prioritized), copy);
         self.dispatch(filter, cx);
         let subscription = &mut self.subscriptions[filter];
-        if !subscription.kind.durable && subscription.waiting.len() > self.pending_limit {
-            cx.losses
-                .extend(subscription.waiting.pop_front().map(|oldest| (oldest, Fate::Dropped)));
+        if !subscription.kind.durable
+            && subscription.waiting.len() > self.pending_limit
+            && let Some(oldest) = subscription.waiting.pop_front()
+        {
+            cx.losses.push((oldest, Fate::Dropped));
+            if self.dead_letters_excess[usize::from(cx.messages[oldest].persistent)] {
+                cx.memory.add_dead_letter(&cx.messages[oldest]);
+            }
         }
     }
 
@@ -144,9 +170,20 @@ impl Topic {
         }
     }
 
+    pub fn extend_prefetch(&mut self, consumer: SubscriptionId, by: u32, cx: &mut Context<'_>) {
+        if self.consumers.extend_prefetch(consumer, by) {
+            self.dispatch(self.consumers.filter(consumer), cx);
+        }
+    }
+
     /// Puts a copy back at the head, so several must come newest first.
     pub fn give_back(&mut self, consumer: SubscriptionId, copy: MessageId, cx: &mut Context<'_>) {
         self.consumers.release(consumer, cx.messages[copy].bytes);
+        self.put_back(consumer, copy, cx);
+    }
+
+    /// Takes back a copy that `consumer` no longer holds.
+    pub fn put_back(&mut self, consumer: SubscriptionId, copy: MessageId, cx: &mut Context<'_>) {
         let filter = self.consumers.filter(consumer);
         let subscription = &mut self.subscriptions[filter];
         if subscription.exists {
@@ -192,11 +229,11 @@ impl Topic {
                 cx.losses.push((copy, Fate::Expired));
                 continue;
             }
+            let body = cx.messages.extras(copy).and_then(|extras| extras.body);
+            cx.outbox.effort.reads += u32::from(body.is_some_and(|it| cx.memory.is_on_disk(it)));
             // Nothing need be kept for a non-durable subscriber once it is sent.
-            if !subscription.kind.durable
-                && cx.messages[copy].extras.is_some()
-                && let Some(body) = cx.messages.extras_mut(copy).body.take()
-            {
+            if let Some(body) = body.filter(|_| !subscription.kind.durable) {
+                cx.messages.extras_mut(copy).body = None;
                 cx.memory.release_body(self.id, body);
             }
             cx.messages[copy].stage = Stage::InFlight;

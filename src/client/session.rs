@@ -1,62 +1,61 @@
-//! A JMS session: it works through its prefetch buffer one message at a time.
+//! A JMS session: it works through its prefetch buffer one message at a time, as a listener, a receive
+//! loop with a batch, or an invoker of Spring's container. `docs/model.md` states the rules.
 
 use std::collections::VecDeque;
 
-use crate::engine::Span;
+use super::host::{Action, Host, Outcome, Wait};
+use crate::engine::{SimTime, Span};
 use crate::metrics::Fate;
-use crate::scenario::Ack;
+use crate::scenario::{Ack, Cache, Consumer};
 
-/// What a session has its host do. `M` is the host's handle on a delivered message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Action<M> {
-    /// Run the application's listener, then call [`Session::processed`].
-    Process {
-        message: M,
-        redeliveries: u32,
-    },
-    /// Call [`Session::wait_ended`] after this long.
-    Wait(Span),
-    CancelWait,
-    /// The session is done with a message that the listener has seen.
-    Finish(M, Fate),
-    /// The message expired before the listener saw it.
-    Expire(M),
-    Acknowledge(M),
-    /// The session is closed, so the broker must take the message back.
-    Return(M),
+/// `optimizeAcknowledge` waits for this share of the prefetch, or for this long.
+const OPTIMIZED_SHARE: f64 = 0.65;
+const OPTIMIZED_TIMEOUT: Span = Span::from_millis(300);
+/// Opening a connection, in round trips.
+const CONNECT: f64 = 2.5;
+
+#[derive(Clone, Copy)]
+pub(crate) struct SessionOptions {
+    pub ack: Ack,
+    /// `None` outside a container.
+    pub cache: Option<Cache>,
+    pub batch: u32,
+    /// 0 asks for each message when it is ready for it.
+    pub prefetch: u32,
+    pub receive_timeout: Span,
+    pub round_trip: Span,
 }
 
-/// How the listener ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Outcome {
-    Succeeded,
-    Failed,
-}
-
-/// Whoever drives a session: it knows the messages and the time, and carries out the actions.
-pub(crate) trait Host<M> {
-    fn has_expired(&self, message: M) -> bool;
-
-    /// The delay before a failed message is tried again, or `None` if it has had its last try.
-    fn redelivery_delay(&self, message: M, redeliveries: u32) -> Option<Span>;
-
-    fn act(&mut self, action: Action<M>);
+/// How much a session has still to do before it can receive.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Opening {
+    Subscribed,
+    Connected,
+    Unconnected,
 }
 
 pub(crate) struct Session<M> {
-    ack: Ack,
-    is_open: bool,
     state: State<M>,
-    buffer: VecDeque<M>,
+    is_open: bool,
+    progress: Opening,
+    buffer: VecDeque<Attempt<M>>,
+    options: SessionOptions,
+    /// Processed and not yet acknowledged: the open batch, or what an optimised acknowledgement awaits.
+    unacknowledged: Vec<Attempt<M>>,
+    /// How many of the open batch the prefetch has been extended for.
+    extension: u32,
+    last_acknowledged: SimTime,
 }
 
 #[derive(Clone, Copy)]
 enum State<M> {
+    /// Waiting for a message, for as long as it takes.
     Idle,
+    /// About to begin its next receive.
+    Ready,
     Processing(Attempt<M>),
-    /// The attempt failed. As ActiveMQ's client does, the session keeps the message and does nothing
-    /// else until the delay is over.
-    AwaitingRedelivery(Attempt<M>),
+    Waiting(Wait),
+    Committing,
 }
 
 #[derive(Clone, Copy)]
@@ -65,51 +64,120 @@ struct Attempt<M> {
     redeliveries: u32,
 }
 
+impl SessionOptions {
+    /// `prefetch` is the least among its subscriptions.
+    pub fn new(consumer: &Consumer, prefetch: u32, round_trip: Span) -> Self {
+        Self {
+            ack: consumer.ack,
+            cache: consumer.container().map(|container| container.cache),
+            batch: consumer.batch,
+            prefetch: if consumer.prefetch == Some(0) { 0 } else { prefetch },
+            receive_timeout: consumer.receive_timeout,
+            round_trip,
+        }
+    }
+
+    fn has_batches(&self) -> bool {
+        matches!(self.ack, Ack::Transacted | Ack::Client)
+    }
+
+    /// Whether it subscribes for each receive.
+    fn is_uncached(&self) -> bool {
+        matches!(self.cache, Some(Cache::Session | Cache::None))
+    }
+}
+
+/// The inputs, and what the host may look at.
 impl<M: Copy> Session<M> {
     /// The session starts closed.
-    pub fn new(ack: Ack) -> Self {
-        Self { ack, is_open: false, state: State::Idle, buffer: VecDeque::new() }
-    }
-
-    pub fn open(&mut self) {
-        self.is_open = true;
-    }
-
-    /// Returns the messages that go back to the broker, oldest first. The one in service is finished.
-    pub fn close(&mut self, host: &mut impl Host<M>) -> Vec<M> {
-        self.is_open = false;
-        if let State::AwaitingRedelivery(failed) = self.state {
-            self.state = State::Idle;
-            self.buffer.push_front(failed.message);
-            host.act(Action::CancelWait);
+    pub fn new(options: SessionOptions) -> Self {
+        Self {
+            state: State::Idle,
+            is_open: false,
+            progress: Opening::Unconnected,
+            buffer: VecDeque::new(),
+            options,
+            unacknowledged: Vec::new(),
+            extension: 0,
+            last_acknowledged: SimTime::START,
         }
-        self.buffer.drain(..).collect()
+    }
+
+    /// Only a container's invoker opens short of [`Opening::Subscribed`].
+    pub fn open(&mut self, progress: Opening, now: SimTime) {
+        (self.is_open, self.progress, self.last_acknowledged) = (true, progress, now);
+        if self.options.cache.is_some() && matches!(self.state, State::Idle) {
+            self.state = State::Ready;
+        }
+    }
+
+    /// The message in service is finished, and so is a commit. The rest go back.
+    pub fn close(&mut self, host: &mut impl Host<M>) {
+        self.is_open = false;
+        if let State::Waiting(wait) = self.state {
+            host.act(Action::CancelWait(wait));
+        }
+        if self.options.ack == Ack::Optimized {
+            self.acknowledge_all(host);
+        }
+        if !matches!(self.state, State::Processing(_) | State::Committing) {
+            self.state = State::Idle;
+            self.undo_batch();
+        }
+        self.unsubscribe(host);
     }
 
     /// A message arrives from the broker.
     #[inline(always)]
     pub fn deliver(&mut self, message: M, host: &mut impl Host<M>) {
-        if !self.is_open {
-            host.act(Action::Return(message));
-        } else if self.is_busy() || !self.buffer.is_empty() {
-            self.buffer.push_back(message);
+        let attempt = Attempt { message, redeliveries: host.redeliveries(message) };
+        if self.progress != Opening::Subscribed {
+            Self::give_back(message, host);
+        } else if matches!(self.state, State::Idle) && self.buffer.is_empty() {
+            self.begin(attempt, host);
         } else {
-            self.begin(message, host);
+            self.buffer.push_back(attempt);
+            if let State::Waiting(Wait::Message) = self.state {
+                self.state = State::Ready;
+                host.act(Action::CancelWait(Wait::Message));
+            }
         }
     }
 
-    /// Whether [`Self::receive`] is due. The host asks after every other input.
+    /// Whether [`Self::receive`] is due. The host asks after every input.
     #[inline(always)]
     pub fn can_receive(&self) -> bool {
-        !self.buffer.is_empty() && !self.is_busy()
+        match self.state {
+            State::Idle => !self.buffer.is_empty(),
+            State::Ready => true,
+            State::Processing(_) | State::Waiting(_) | State::Committing => false,
+        }
     }
 
-    /// Takes the next message from the buffer. It is a step of its own so that the host can first
+    /// Takes one step towards the next message. It is an input of its own so that the host can first
     /// let the broker answer the last acknowledgement.
     pub fn receive(&mut self, host: &mut impl Host<M>) {
         debug_assert!(self.can_receive());
-        if let Some(message) = self.buffer.pop_front() {
-            self.begin(message, host);
+        if let Some(attempt) = self.buffer.pop_front() {
+            return self.begin(attempt, host);
+        }
+        let SessionOptions { round_trip, receive_timeout, .. } = self.options;
+        match self.progress {
+            Opening::Unconnected => {
+                self.await_answer(Wait::Connect, round_trip.scaled(CONNECT), host)
+            }
+            Opening::Connected => {
+                host.act(Action::Subscribe);
+                self.await_answer(Wait::Subscribe, round_trip, host);
+            }
+            Opening::Subscribed => {
+                let has_open_batch = !self.unacknowledged.is_empty();
+                if has_open_batch || self.options.is_uncached() || host.counts_empty_receives() {
+                    self.wait(Wait::Message, receive_timeout, host);
+                } else {
+                    self.state = State::Idle;
+                }
+            }
         }
     }
 
@@ -117,56 +185,53 @@ impl<M: Copy> Session<M> {
     #[inline(always)]
     pub fn processed(&mut self, outcome: Outcome, host: &mut impl Host<M>) {
         let State::Processing(attempt) = self.state else { unreachable!("nothing is in service") };
-        match outcome {
-            Outcome::Succeeded => self.finish(attempt.message, Fate::Consumed, host),
-            Outcome::Failed => self.fail(attempt, host),
+        if outcome == Outcome::Succeeded && self.options.ack == Ack::After {
+            self.state = State::Idle;
+            host.act(Action::Finish(attempt.message, Fate::Consumed));
+            host.act(Action::Acknowledge(attempt.message));
+        } else {
+            self.end_service(attempt, outcome, host);
         }
     }
 
-    #[cold]
-    pub fn wait_ended(&mut self, host: &mut impl Host<M>) {
-        let State::AwaitingRedelivery(Attempt { message, redeliveries }) = self.state else {
-            unreachable!("a wait that is cancelled never ends")
-        };
-        if host.has_expired(message) {
-            self.finish(message, Fate::Expired, host);
-        } else {
-            self.process(message, redeliveries.saturating_add(1), host);
+    pub fn committed(&mut self, host: &mut impl Host<M>) {
+        for attempt in self.unacknowledged.drain(..) {
+            host.act(Action::Finish(attempt.message, Fate::Consumed));
         }
+        self.end_receive(false, host);
+    }
+
+    pub fn wait_ended(&mut self, host: &mut impl Host<M>) {
+        let State::Waiting(wait) = self.state else { unreachable!("a cancelled wait never ends") };
+        self.end_wait(wait, host);
     }
 
     pub fn is_open(&self) -> bool {
         self.is_open
     }
 
-    #[inline(always)]
+    /// Whether it could not start on a message that came now.
     pub fn is_busy(&self) -> bool {
-        !matches!(self.state, State::Idle)
+        !matches!(self.state, State::Idle | State::Ready | State::Waiting(Wait::Message))
     }
 
     /// The message with the listener, and how many redeliveries it has had.
     #[inline(always)]
     pub fn in_service(&self) -> Option<(M, u32)> {
-        match self.state {
-            State::Processing(attempt) => Some((attempt.message, attempt.redeliveries)),
-            State::Idle | State::AwaitingRedelivery(_) => None,
-        }
+        let State::Processing(attempt) = self.state else { return None };
+        Some((attempt.message, attempt.redeliveries))
     }
 
-    pub fn buffer(&self) -> &VecDeque<M> {
-        &self.buffer
+    /// How many messages wait in the buffer, and the last of them.
+    pub fn buffered(&self) -> Option<(usize, M)> {
+        self.buffer.back().map(|last| (self.buffer.len(), last.message))
     }
 
     /// Every message that the session has.
     #[cfg(test)]
     pub fn messages(&self) -> impl Iterator<Item = M> {
-        let current = match self.state {
-            State::Idle => None,
-            State::Processing(attempt) | State::AwaitingRedelivery(attempt) => {
-                Some(attempt.message)
-            }
-        };
-        current.into_iter().chain(self.buffer.iter().copied())
+        let others = self.buffer.iter().chain(&self.unacknowledged).map(|it| it.message);
+        others.chain(self.in_service().map(|(message, _)| message))
     }
 
     /// What becomes of a message if this attempt fails, or `None` if it is tried again.
@@ -176,55 +241,223 @@ impl<M: Copy> Session<M> {
         redeliveries: u32,
         host: &impl Host<M>,
     ) -> Option<Fate> {
-        match self.ack {
-            Ack::OnReceive => Some(Fate::Dropped),
-            _ => {
-                host.redelivery_delay(message, redeliveries).is_none().then_some(Fate::DeadLettered)
-            }
+        if self.options.ack == Ack::OnReceive {
+            return Some(Fate::Dropped);
         }
+        host.redelivery_delay(message, redeliveries).is_none().then_some(Fate::DeadLettered)
     }
+}
 
+/// The steps between the inputs.
+impl<M: Copy> Session<M> {
     #[inline(always)]
-    fn begin(&mut self, message: M, host: &mut impl Host<M>) {
-        let has_expired = host.has_expired(message);
-        if has_expired {
-            host.act(Action::Expire(message));
-        } else {
-            self.process(message, 0, host);
+    fn begin(&mut self, attempt: Attempt<M>, host: &mut impl Host<M>) {
+        let Attempt { message, redeliveries } = attempt;
+        if host.has_expired(message) {
+            return Self::skip_expired(message, host);
         }
-        if has_expired || self.ack == Ack::OnReceive {
-            host.act(Action::Acknowledge(message));
-        }
-    }
-
-    #[inline(always)]
-    fn process(&mut self, message: M, redeliveries: u32, host: &mut impl Host<M>) {
-        self.state = State::Processing(Attempt { message, redeliveries });
+        self.state = State::Processing(attempt);
         host.act(Action::Process { message, redeliveries });
-    }
-
-    #[inline(always)]
-    fn finish(&mut self, message: M, fate: Fate, host: &mut impl Host<M>) {
-        self.state = State::Idle;
-        host.act(Action::Finish(message, fate));
-        if self.ack != Ack::OnReceive {
-            host.act(Action::Acknowledge(message));
+        if self.options.ack != Ack::After {
+            self.report_receipt(message, host);
         }
     }
 
     #[cold]
-    fn fail(&mut self, attempt: Attempt<M>, host: &mut impl Host<M>) {
-        let Attempt { message, redeliveries } = attempt;
-        if let Some(fate) = self.fate_on_failure(message, redeliveries, host) {
-            self.finish(message, fate, host);
-        } else if self.is_open
-            && let Some(delay) = host.redelivery_delay(message, redeliveries)
-        {
-            self.state = State::AwaitingRedelivery(attempt);
-            host.act(Action::Wait(delay));
+    fn skip_expired(message: M, host: &mut impl Host<M>) {
+        host.act(Action::Expire(message));
+        host.act(Action::Acknowledge(message));
+    }
+
+    #[cold]
+    fn give_back(message: M, host: &mut impl Host<M>) {
+        host.act(Action::Return(vec![message]));
+    }
+
+    #[inline(never)]
+    fn report_receipt(&mut self, message: M, host: &mut impl Host<M>) {
+        if self.options.ack == Ack::OnReceive {
+            host.act(Action::Acknowledge(message));
+        } else if self.options.has_batches() && self.options.prefetch > 0 {
+            self.extend_prefetch(message, self.unacknowledged.len() + 1, host);
+        }
+        if self.options.cache.is_some() {
+            host.act(Action::Received);
+        }
+    }
+
+    /// A batch does not fill the prefetch: whenever half a prefetch more is `received`, it is extended.
+    fn extend_prefetch(&mut self, message: M, received: usize, host: &mut impl Host<M>) {
+        let uncovered = (received as u64).saturating_sub(self.extension.into());
+        if 2 * uncovered >= self.options.prefetch.into() {
+            self.extension = received as u32;
+            host.act(Action::ExtendPrefetch(message, self.extension));
+        }
+    }
+
+    #[inline(never)]
+    fn end_service(&mut self, attempt: Attempt<M>, outcome: Outcome, host: &mut impl Host<M>) {
+        match (self.options.ack, outcome) {
+            (Ack::OnReceive, _) => {
+                let fate =
+                    if outcome == Outcome::Succeeded { Fate::Consumed } else { Fate::Dropped };
+                host.act(Action::Finish(attempt.message, fate));
+                self.end_receive(false, host);
+            }
+            (_, Outcome::Failed) => self.roll_back(attempt, host),
+            (Ack::Transacted | Ack::Client, _) => self.add_to_batch(attempt, host),
+            (Ack::After | Ack::Optimized, _) => self.acknowledge_later(attempt, host),
+        }
+    }
+
+    /// There is no timer, so the last few of a burst stay unacknowledged until a later message.
+    fn acknowledge_later(&mut self, attempt: Attempt<M>, host: &mut impl Host<M>) {
+        self.state = State::Idle;
+        self.unacknowledged.push(attempt);
+        host.act(Action::Finish(attempt.message, Fate::Consumed));
+        let enough = f64::from(self.options.prefetch) * OPTIMIZED_SHARE;
+        let is_overdue = host.now() >= self.last_acknowledged + OPTIMIZED_TIMEOUT;
+        if self.unacknowledged.len() as f64 >= enough || is_overdue || !self.is_open {
+            self.acknowledge_all(host);
+        }
+    }
+
+    fn acknowledge_all(&mut self, host: &mut impl Host<M>) {
+        self.last_acknowledged = host.now();
+        self.unacknowledged.drain(..).for_each(|it| host.act(Action::Acknowledge(it.message)));
+    }
+
+    fn add_to_batch(&mut self, attempt: Attempt<M>, host: &mut impl Host<M>) {
+        self.unacknowledged.push(attempt);
+        if self.unacknowledged.len() >= self.options.batch as usize {
+            self.end_batch(host);
+        } else if self.is_open {
+            self.state = State::Ready;
+            if self.options.prefetch == 0 {
+                self.extend_prefetch(attempt.message, self.unacknowledged.len(), host);
+            }
         } else {
             self.state = State::Idle;
-            host.act(Action::Return(message));
+            self.undo_batch();
+            self.return_buffer(host);
         }
+    }
+
+    fn end_batch(&mut self, host: &mut impl Host<M>) {
+        self.extension = 0;
+        if self.options.ack == Ack::Transacted {
+            self.state = State::Committing;
+            self.unacknowledged.iter().for_each(|it| host.act(Action::Acknowledge(it.message)));
+            host.act(Action::Commit);
+        } else {
+            self.unacknowledged
+                .iter()
+                .for_each(|it| host.act(Action::Finish(it.message, Fate::Consumed)));
+            self.acknowledge_all(host);
+            self.end_receive(false, host);
+        }
+    }
+
+    /// A failure undoes the whole open batch, and its healthy messages share the failed one's fate.
+    #[cold]
+    fn roll_back(&mut self, failed: Attempt<M>, host: &mut impl Host<M>) {
+        let mut batch = Vec::new();
+        if self.options.has_batches() {
+            batch.append(&mut self.unacknowledged);
+        }
+        batch.push(failed);
+        self.extension = 0;
+        let is_transacted = self.options.ack == Ack::Transacted;
+        let answer = if is_transacted { self.options.round_trip } else { Span::ZERO };
+        match host.redelivery_delay(failed.message, failed.redeliveries) {
+            None => {
+                for Attempt { message, .. } in batch {
+                    host.act(Action::Finish(message, Fate::DeadLettered));
+                    host.act(Action::Acknowledge(message));
+                }
+            }
+            Some(delay) if host.broker_redelivers(failed.message) => {
+                for Attempt { message, .. } in batch {
+                    host.act(Action::CountDelivery(message));
+                    host.act(Action::Redeliver(message, delay));
+                }
+            }
+            Some(delay) => {
+                self.serve_again(batch);
+                if self.progress != Opening::Subscribed {
+                    self.return_buffer(host);
+                } else if !self.options.is_uncached() {
+                    // The session keeps the messages, and does nothing else until the delay is over.
+                    return self.wait(Wait::Redelivery, answer + delay, host);
+                }
+            }
+        }
+        self.await_answer(Wait::Rollback, answer, host);
+    }
+
+    fn undo_batch(&mut self) {
+        let batch = std::mem::take(&mut self.unacknowledged);
+        self.extension = 0;
+        self.serve_again(batch);
+    }
+
+    fn serve_again(&mut self, batch: Vec<Attempt<M>>) {
+        for Attempt { message, redeliveries } in batch.into_iter().rev() {
+            self.buffer
+                .push_front(Attempt { message, redeliveries: redeliveries.saturating_add(1) });
+        }
+    }
+
+    fn end_receive(&mut self, was_empty: bool, host: &mut impl Host<M>) {
+        self.state = State::Idle;
+        let Some(cache) = self.options.cache.filter(|_| self.is_open) else { return };
+        self.state = State::Ready;
+        if cache != Cache::Consumer && self.progress == Opening::Subscribed {
+            self.unsubscribe(host);
+            if cache == Cache::None {
+                self.await_answer(Wait::Disconnect, self.options.round_trip, host);
+            }
+        }
+        host.act(Action::ReceiveEnded { was_empty });
+    }
+
+    fn unsubscribe(&mut self, host: &mut impl Host<M>) {
+        self.progress = Opening::Connected;
+        host.act(Action::Unsubscribe);
+        self.return_buffer(host);
+    }
+
+    /// The session's own count of tries is lost. The broker adds one for a message that was served.
+    fn return_buffer(&mut self, host: &mut impl Host<M>) {
+        for attempt in &self.buffer {
+            if attempt.redeliveries > host.redeliveries(attempt.message) {
+                host.act(Action::CountDelivery(attempt.message));
+            }
+        }
+        if !self.buffer.is_empty() {
+            host.act(Action::Return(self.buffer.drain(..).map(|it| it.message).collect()));
+        }
+    }
+
+    fn wait(&mut self, wait: Wait, time: Span, host: &mut impl Host<M>) {
+        self.state = State::Waiting(wait);
+        host.act(Action::Wait(wait, time));
+    }
+
+    /// An answer that takes no time is here before any message that comes with it.
+    fn await_answer(&mut self, wait: Wait, time: Span, host: &mut impl Host<M>) {
+        if time.is_zero() { self.end_wait(wait, host) } else { self.wait(wait, time, host) }
+    }
+
+    fn end_wait(&mut self, wait: Wait, host: &mut impl Host<M>) {
+        let progress = match wait {
+            Wait::Message if self.unacknowledged.is_empty() => return self.end_receive(true, host),
+            Wait::Message => return self.end_batch(host),
+            Wait::Redelivery | Wait::Rollback => return self.end_receive(false, host),
+            Wait::Disconnect => Opening::Unconnected,
+            Wait::Connect => Opening::Connected,
+            Wait::Subscribe => Opening::Subscribed,
+        };
+        (self.state, self.progress) = (State::Ready, progress);
     }
 }

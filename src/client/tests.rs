@@ -1,75 +1,125 @@
-use Action::*;
-
 use super::*;
-use crate::engine::Span;
-use crate::metrics::Fate;
-use crate::scenario::Ack;
+use crate::engine::{SimTime, Span};
+use crate::scenario::{Ack, Cache, Container};
 
-const DELAY: Span = Span::from_millis(5);
-/// The one message that has expired.
+/// The one message that has expired, and the one that the broker redelivers.
 const STALE: char = 'x';
+const BY_BROKER: char = 'y';
 
-/// Allows one redelivery, and writes down what it is asked to do.
+/// Allows one redelivery after 5 ms, and writes down what it is asked to do.
 #[derive(Default)]
-struct Log(Vec<Action<char>>);
+struct Log(Vec<String>);
 
 impl Host<char> for Log {
+    fn now(&self) -> SimTime {
+        SimTime::START
+    }
+
     fn has_expired(&self, message: char) -> bool {
         message == STALE
     }
 
     fn redelivery_delay(&self, _: char, redeliveries: u32) -> Option<Span> {
-        (redeliveries < 1).then_some(DELAY)
+        (redeliveries < 1).then_some(Span::from_millis(5))
+    }
+
+    fn broker_redelivers(&self, message: char) -> bool {
+        message == BY_BROKER
     }
 
     fn act(&mut self, action: Action<char>) {
-        self.0.push(action);
+        self.0.push(match action {
+            Action::Process { message, redeliveries } => format!("{message}{redeliveries}"),
+            Action::Wait(wait, time) => format!("{wait:?}:{}", time.as_millis_f64()),
+            Action::CancelWait(_) => "cancel".into(),
+            Action::Finish(message, fate) => format!("{fate:?}:{message}"),
+            Action::Expire(message) => format!("Expired:{message}"),
+            Action::Acknowledge(message) => format!("ack:{message}"),
+            Action::ExtendPrefetch(_, by) => format!("extend:{by}"),
+            Action::CountDelivery(message) => format!("count:{message}"),
+            Action::Redeliver(message, _) => format!("redeliver:{message}"),
+            Action::Return(messages) => format!("return:{}", String::from_iter(messages)),
+            Action::Received | Action::ReceiveEnded { .. } => return,
+            other => format!("{other:?}").to_lowercase(),
+        });
     }
 }
 
-/// A letter delivers that message, `+` and `-` end the listener, `.` ends a wait, and `|` closes.
-fn play(ack: Ack, inputs: &str) -> Vec<Action<char>> {
-    let (mut session, mut log) = (Session::new(ack), Log::default());
-    session.open();
+/// A letter delivers that message, `+` and `-` end the listener, `.` ends a wait, `!` answers a commit,
+/// and `|` closes. The prefetch is 4, a round trip 2 ms and the receive timeout 9 ms.
+fn play(ack: Ack, batch: u32, cache: Option<Cache>, inputs: &str) -> String {
+    let (receive_timeout, round_trip) = (Span::from_millis(9), Span::from_millis(2));
+    let options = SessionOptions { ack, cache, batch, prefetch: 4, receive_timeout, round_trip };
+    let (mut session, mut log) = (Session::new(options), Log::default());
+    session.open(Opening::Subscribed, SimTime::START);
     for input in inputs.chars() {
         match input {
             '+' => session.processed(Outcome::Succeeded, &mut log),
             '-' => session.processed(Outcome::Failed, &mut log),
             '.' => session.wait_ended(&mut log),
-            '|' => {
-                let returned = session.close(&mut log);
-                log.0.extend(returned.into_iter().map(Return));
-            }
+            '!' => session.committed(&mut log),
+            '|' => session.close(&mut log),
             message => session.deliver(message, &mut log),
         }
         while session.can_receive() {
             session.receive(&mut log);
         }
     }
-    log.0
+    log.0.join(" ")
 }
 
 #[test]
 fn a_session_follows_the_rules_of_its_acknowledgement_mode() {
-    let try_of = |message, redeliveries| Process { message, redeliveries };
-    let (a, b) = (try_of('a', 0), try_of('b', 0));
-    let (done, ack) = (Finish('a', Fate::Consumed), Acknowledge('a'));
+    use Ack::*;
+    #[rustfmt::skip]
     let cases = [
-        (Ack::After, "ab+", vec![a, done, ack, b]),
-        (Ack::OnReceive, "ab+", vec![a, ack, done, b, Acknowledge('b')]),
-        (Ack::OnReceive, "a-", vec![a, ack, Finish('a', Fate::Dropped)]),
-        (Ack::After, "axb+", vec![a, done, ack, Expire(STALE), Acknowledge(STALE), b]),
-        (Ack::After, "ab-.+", vec![a, Wait(DELAY), try_of('a', 1), done, ack, b]),
-        (
-            Ack::After,
-            "a-.-",
-            vec![a, Wait(DELAY), try_of('a', 1), Finish('a', Fate::DeadLettered), ack],
-        ),
-        (Ack::After, "ab|c+", vec![a, Return('b'), Return('c'), done, ack]),
-        (Ack::After, "ab-|", vec![a, Wait(DELAY), CancelWait, Return('a'), Return('b')]),
-        (Ack::After, "a|-", vec![a, Return('a')]),
+        (After, 1, "ab+", "a0 Consumed:a ack:a b0"),
+        (After, 1, "axb+", "a0 Consumed:a ack:a Expired:x ack:x b0"),
+        (After, 1, "ab-.+", "a0 Redelivery:5 a1 Consumed:a ack:a b0"),
+        (After, 1, "a-.-", "a0 Redelivery:5 a1 DeadLettered:a ack:a"),
+        (After, 1, "yb-", "y0 count:y redeliver:y b0"),
+        (After, 1, "ab|c+", "a0 unsubscribe return:b return:c Consumed:a ack:a"),
+        (After, 1, "ab-|", "a0 Redelivery:5 cancel unsubscribe count:a return:ab"),
+        (After, 1, "a|-", "a0 unsubscribe count:a return:a"),
+        (OnReceive, 1, "ab+", "a0 ack:a Consumed:a b0 ack:b"),
+        (OnReceive, 1, "a-", "a0 ack:a Dropped:a"),
+        (Optimized, 1, "a+b+c+", "a0 Consumed:a b0 Consumed:b c0 Consumed:c ack:a ack:b ack:c"),
+        (Optimized, 1, "a+|", "a0 Consumed:a ack:a unsubscribe"),
+        (Transacted, 2, "ab++!", "a0 b0 extend:2 ack:a ack:b commit Consumed:a Consumed:b"),
+        (Transacted, 2, "a+.!", "a0 Message:9 ack:a commit Consumed:a"),
+        (Transacted, 3, "a+b|+", "a0 Message:9 cancel b0 extend:2 unsubscribe count:a count:b return:ab"),
+        (Transacted, 3, "ab+-.", "a0 b0 extend:2 Redelivery:7 a1"),
+        (Client, 2, "ab++", "a0 b0 extend:2 Consumed:a Consumed:b ack:a ack:b"),
+        (Client, 3, "ab+-.+-", "a0 b0 extend:2 Redelivery:5 a1 b1 extend:2 DeadLettered:a ack:a DeadLettered:b ack:b"),
     ];
-    for (ack, inputs, expected) in cases {
-        assert_eq!(play(ack, inputs), expected, "{ack:?} {inputs}");
+    for (ack, batch, inputs, expected) in cases {
+        assert_eq!(play(ack, batch, None, inputs), expected, "{ack:?} {inputs}");
     }
+}
+
+#[test]
+fn an_invoker_opens_again_whatever_its_container_does_not_cache() {
+    #[rustfmt::skip]
+    let cases = [
+        (Ack::OnReceive, Cache::Consumer, "ab+", "a0 ack:a Consumed:a b0 ack:b"),
+        (Ack::OnReceive, Cache::Session, "ab+c.", "a0 ack:a Consumed:a unsubscribe return:b subscribe Subscribe:2 return:c Message:9"),
+        (Ack::OnReceive, Cache::None, "a+..", "a0 ack:a Consumed:a unsubscribe Disconnect:2 Connect:5 subscribe Subscribe:2"),
+        (Ack::Transacted, Cache::Session, "ab-.", "a0 Rollback:2 unsubscribe count:a return:ab subscribe Subscribe:2"),
+    ];
+    for (ack, cache, inputs, expected) in cases {
+        assert_eq!(play(ack, 1, Some(cache), inputs), expected, "{cache:?} {inputs}");
+    }
+}
+
+#[test]
+fn a_container_grows_while_none_idles_and_shrinks_after_an_empty_task() {
+    let cache = Cache::Consumer;
+    let mut invokers =
+        Invokers::new(Container { min: 1, max: 3, cache, max_messages_per_task: Some(2) });
+    invokers.start();
+    assert_eq!([0, 0, 1, 2].map(|nth| invokers.received(nth)), [Some(1), None, Some(2), None]);
+    let receives = [(0, false), (0, true), (0, true), (0, true), (1, true), (0, true), (0, true)];
+    let retires = receives.map(|(nth, was_empty)| invokers.receive_ended(nth, was_empty));
+    // Its second task is empty, but only after its third does another idle too.
+    assert_eq!(retires, [false, false, false, false, false, false, true]);
 }

@@ -11,7 +11,7 @@ pub(crate) struct Cast {
     pub design: String,
     /// Each name, and whether it waits for replies.
     pub producers: Vec<(String, bool)>,
-    /// Each name, and how many instances it has in all.
+    /// Each name, and how many sessions it can have in all.
     pub consumers: Vec<(String, u64)>,
     pub destinations: Vec<String>,
 }
@@ -27,8 +27,15 @@ impl Cast {
             }
             destinations.insert(name);
         }
-        let instances =
-            |consumer: &Consumer| u64::from(consumer.count) * consumer.groups.len() as u64;
+        let mut readers = vec![0; design.consumers.len()];
+        for reader in topology.destinations.iter().flat_map(|destination| &destination.readers) {
+            readers[reader.consumer] += 1;
+        }
+        let instances = |consumer: &Consumer, readers: u64| {
+            let groups = consumer.groups.len() as u64;
+            consumer.max_subscriptions()
+                * if consumer.has_sessions_per_destination() { readers } else { groups }
+        };
         Self {
             design: design.name.clone(),
             producers: design
@@ -39,7 +46,8 @@ impl Cast {
             consumers: design
                 .consumers
                 .iter()
-                .map(|consumer| (consumer.name.clone(), instances(consumer)))
+                .zip(readers)
+                .map(|(consumer, readers)| (consumer.name.clone(), instances(consumer, readers)))
                 .collect(),
             destinations: destinations.into_iter().collect(),
         }

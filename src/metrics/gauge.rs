@@ -1,6 +1,6 @@
 //! A count that rises and falls, with its exact mean over time.
 
-use super::{Depth, slope};
+use super::{Concurrency, Depth, slope};
 use crate::engine::{SimTime, Span};
 
 #[derive(Clone, Debug, Default)]
@@ -73,6 +73,12 @@ impl Gauge {
     }
 
     #[inline]
+    /// For a gauge that has no buckets.
+    pub fn concurrency(&self, warmup: SimTime, end: SimTime) -> Concurrency {
+        let mean = mean(self.area(end) - self.history.area_at_warmup, end - warmup);
+        Concurrency { mean, max: self.peak as f64, end: self.level as f64 }
+    }
+
     fn area(&self, now: SimTime) -> i128 {
         self.moment + i128::from(self.level) * nanos(now)
     }

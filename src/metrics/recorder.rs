@@ -24,7 +24,7 @@ pub(crate) struct Recorder<'a> {
     cast: &'a Cast,
     warmup: SimTime,
     end: SimTime,
-    /// The caller adds `unrouted`, `unmatched`, `rejected` and `redelivered` itself.
+    /// The caller adds `unrouted`, `unmatched`, `rejected`, `redelivered` and their like itself.
     pub counts: MessageCounts,
     depth: Gauge,
     /// Unfinished messages that some consumer wants.
@@ -191,6 +191,26 @@ impl<'a> Recorder<'a> {
         self.consumers[consumer].busy += time;
     }
 
+    /// One of a consumer's sessions starts running, or stops.
+    pub fn session(&mut self, now: SimTime, consumer: usize, starts: bool) {
+        let sessions = &mut self.consumers[consumer].sessions;
+        if starts { sessions.rise(now) } else { sessions.fall(now) }
+    }
+
+    pub fn depth_of(&self, destination: usize) -> u64 {
+        self.destinations[destination].depth.level()
+    }
+
+    pub fn spooled(&mut self, destination: usize, messages: u64) {
+        self.destinations[destination].spooled += messages;
+    }
+
+    /// At the end: a message that is consumed, and that its consumer has yet to acknowledge.
+    pub fn unacknowledged(&mut self, destination: usize) {
+        self.in_flight += 1;
+        self.destinations[destination].in_flight += 1;
+    }
+
     pub fn replied(&mut self, now: SimTime, sent: SimTime, producer: usize) {
         let tally = &mut self.producers[producer];
         tally.replied += 1;
@@ -243,6 +263,7 @@ impl<'a> Recorder<'a> {
     pub fn end_warmup(&mut self) {
         let now = self.warmup;
         self.depth.end_warmup(now);
+        self.consumers.iter_mut().for_each(|tally| tally.sessions.end_warmup(now));
         self.parts().for_each(|gauge| gauge.end_warmup(now));
     }
 

@@ -81,6 +81,10 @@ averaged! {
         /// Those of `remaining` that no consumer of their destination wants.
         pub zombies: f64,
         pub redelivered: f64,
+        /// With the broker's scheduler at the end: neither `unsent` nor `enqueued`.
+        pub scheduled: f64,
+        /// Consumed after a later message of their JMSXGroupID.
+        pub out_of_order: f64,
         /// Copies that a topic never made, as a non-durable subscriber was offline.
         pub missed: f64,
     }
@@ -109,6 +113,12 @@ averaged! {
         pub thread_memory_bytes: f64,
         /// Producer connections and consumer instances. Their threads come on top of `threads`.
         pub connections: f64,
+        /// Each consumer's `concurrency.max`, added up.
+        pub instances: f64,
+        /// The most that were open at once.
+        pub subscriptions: f64,
+        /// Messages sent to consumers, again after each return.
+        pub dispatches: f64,
         pub cpu_utilization: f64,
         /// Processor time for each message that the broker received.
         pub cpu_us_per_message: f64,
@@ -159,7 +169,9 @@ averaged! {
     #[derive(Clone, Debug, Default, Serialize)]
     #[non_exhaustive]
     pub struct ConsumerResult {
+        /// The sessions that it can have: for a container, its most invokers on every destination.
         pub instances: f64 => not_averaged,
+        pub concurrency: Concurrency,
         pub consumed: f64,
         /// Unfinished messages that it wants.
         pub remaining: f64,
@@ -173,12 +185,23 @@ averaged! {
         pub depth: Depth,
     }
 
+    /// The sessions that a consumer had running.
+    #[derive(Clone, Debug, Default, Serialize)]
+    #[non_exhaustive]
+    pub struct Concurrency {
+        pub mean: f64,
+        pub max: f64,
+        pub end: f64,
+    }
+
     #[derive(Clone, Debug, Default, Serialize)]
     #[non_exhaustive]
     pub struct DestinationResult {
         pub enqueued: f64,
         pub consumed: f64,
         pub zombies: f64,
+        /// Messages that went to disk for want of memory: spooled, or in Artemis's word paged.
+        pub spooled: f64,
         pub oldest_ms: f64,
         pub depth: Depth,
     }

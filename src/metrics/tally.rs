@@ -24,6 +24,7 @@ pub(super) struct ConsumerTally {
     pub consumed_after_warmup: u64,
     pub offered_after_warmup: f64,
     pub busy: Span,
+    pub sessions: Gauge,
     pub latencies: Latencies,
     pub wanted: Gauge,
     pub shed: u64,
@@ -38,6 +39,7 @@ pub(super) struct DestinationTally {
     pub depth: Gauge,
     pub in_flight: u64,
     pub zombies: u64,
+    pub spooled: u64,
     pub oldest: Span,
 }
 
@@ -53,7 +55,14 @@ impl DestinationTally {
         let oldest_ms = self.oldest.as_millis_f64();
         result.destinations.insert(
             name.into(),
-            DestinationResult { enqueued, consumed, zombies, oldest_ms, depth },
+            DestinationResult {
+                enqueued,
+                consumed,
+                zombies,
+                spooled: self.spooled as f64,
+                oldest_ms,
+                depth,
+            },
         );
     }
 }
@@ -70,6 +79,7 @@ impl ConsumerTally {
         let (depth, series) = self.wanted.finish(warmup, end, self.in_flight);
         let consumer = ConsumerResult {
             instances: instances as f64,
+            concurrency: self.sessions.concurrency(warmup, end),
             consumed: self.consumed as f64,
             remaining: self.unfinished.count() as f64,
             oldest_ms: self.unfinished.max().as_millis_f64(),
@@ -80,6 +90,7 @@ impl ConsumerTally {
             latency_ms: self.latencies.summary(),
             depth,
         };
+        result.broker.instances += consumer.concurrency.max;
         result.throughput_per_s += consumer.throughput_per_s;
         result.consumers.insert(name.into(), consumer);
         result.detail.series.consumer_depth.push(series);

@@ -10,11 +10,13 @@ use crate::broker::{Channel, Delivery, Stage};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Location {
     ProducerLink,
+    Delays,
     Destination,
     ToSession,
     Session,
-    /// Only its acknowledgement is. That may set out while the session still works on it.
     ToBroker,
+    /// Only its acknowledgement is. That may set out while the session still has it.
+    AckToBroker,
 }
 
 /// Every message is in exactly one place, the one that its stage says, and every subscription holds as
@@ -24,8 +26,11 @@ pub(super) fn every_message_is_in_one_place(world: &World<'_>) -> Result<(), Str
     let mut found = BTreeMap::<MessageId, Vec<Location>>::new();
     let mut owners = BTreeMap::new();
     let mut deliveries: Vec<(Delivery, Location)> = Vec::new();
-    for &message in server.producer_links.iter().flat_map(|link| &link.copies) {
+    for message in server.producer_links.iter().flat_map(|link| link.unentered()) {
         found.entry(message).or_default().push(Location::ProducerLink);
+    }
+    for message in server.delays.scheduled().chain(server.delays.failed()) {
+        found.entry(message).or_default().push(Location::Delays);
     }
     for (id, destination) in broker.destinations.iter().enumerate() {
         let waiting: Vec<_> = match &destination.channel {
@@ -44,8 +49,10 @@ pub(super) fn every_message_is_in_one_place(world: &World<'_>) -> Result<(), Str
     for link in &server.session_links {
         deliveries.extend(link.to_session.iter().map(|&it| (it, Location::ToSession)));
         for packet in &link.to_broker {
-            if let Packet::Ack(delivery) = *packet {
-                deliveries.push((delivery, Location::ToBroker));
+            match *packet {
+                Packet::Ack(delivery) => deliveries.push((delivery, Location::AckToBroker)),
+                Packet::Redeliver(delivery, _) => deliveries.push((delivery, Location::ToBroker)),
+                _ => {}
             }
         }
     }
@@ -60,11 +67,12 @@ pub(super) fn every_message_is_in_one_place(world: &World<'_>) -> Result<(), Str
         let mut locations = found.remove(&id).unwrap_or_default();
         locations.sort();
         match (message.stage, &locations[..]) {
-            (Stage::Unsent, [ProducerLink])
+            (Stage::Unsent, [ProducerLink | Delays])
+            | (Stage::Delayed, [Delays])
             | (Stage::Waiting, [Destination])
             | (Stage::Released, [Session]) => {}
-            (Stage::InFlight, [ToSession] | [Session] | [Session, ToBroker])
-            | (Stage::Concluded, [ToBroker]) => {
+            (Stage::InFlight, [ToSession | Session | ToBroker] | [Session, AckToBroker])
+            | (Stage::Concluded, [Session | AckToBroker]) => {
                 *held.entry((broker.destination_of(id), owners[&id])).or_insert(0) += 1;
             }
             _ => return Err(format!("{message:?} is in {locations:?}")),

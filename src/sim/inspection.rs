@@ -21,6 +21,7 @@ const LEAST_HOGGED: usize = 10;
 /// How many of a window's messages are looked at to say whose they are.
 const WINDOW_SAMPLE: usize = 4096;
 
+#[derive(Default)]
 pub(super) struct Inspector {
     pub peak_threads: u64,
     /// For each consumer group: when an instance was last seen idle, and the counts at that time.
@@ -28,9 +29,10 @@ pub(super) struct Inspector {
 }
 
 impl Inspector {
-    pub fn new(consumers: &Consumers<'_>, cx: &Shared<'_>) -> Self {
+    /// The starting backlog is no sign of overload.
+    pub fn begin(&mut self, consumers: &Consumers<'_>, cx: &Shared<'_>) {
         let last_idle = flows(consumers, cx).into_iter().map(|flow| (SimTime::START, flow));
-        Self { peak_threads: 0, last_idle: last_idle.collect() }
+        self.last_idle = last_idle.collect();
     }
 
     pub fn end_bucket(
@@ -62,7 +64,11 @@ impl Inspector {
             let shortfall = flow.unserved.saturating_sub(before.unserved);
             let instances = &consumers.instances[consumers.groups[index].sessions.clone()];
             let worst = &mut cx.evidence.loads[index].worst_spell;
-            if shortfall == 0 || instances.iter().any(|instance| !instance.session.is_busy()) {
+            // An invoker that its container has not started is no sign of spare time.
+            let mut running = instances
+                .iter()
+                .filter(|it| it.session.is_open() || it.invoker.is_none_or(|(_, nth)| nth == 0));
+            if shortfall == 0 || running.any(|instance| !instance.session.is_busy()) {
                 self.last_idle[index] = (cx.time.now, flow);
             } else if shortfall > worst.map_or(0, |worst| worst.shortfall) {
                 let finished = flow.finished - before.finished;
@@ -154,8 +160,7 @@ fn occupants(queue: &Queue, broker: &Broker) -> BTreeMap<Option<usize>, u64> {
 fn look_for_hogging(start: SimTime, consumers: &Consumers<'_>, cx: &mut Shared<'_>) {
     let (messages, mut fullest) = (&cx.broker.messages, BTreeMap::<_, (u64, usize)>::new());
     for instance in &consumers.instances {
-        let buffer = instance.session.buffer();
-        let Some(last) = buffer.back().filter(|_| buffer.len() >= LEAST_HOGGED) else { continue };
+        let Some((held @ LEAST_HOGGED.., last)) = instance.session.buffered() else { continue };
         let match_set = messages.match_set(last.message);
         let destination = &cx.broker.destinations[match_set.destination];
         let could_take_it = match destination.queue() {
@@ -171,7 +176,7 @@ fn look_for_hogging(start: SimTime, consumers: &Consumers<'_>, cx: &mut Shared<'
                 consumers.groups[instance.group].consumer,
             );
             let most = fullest.entry(key).or_default();
-            *most = (buffer.len() as u64, idle).max(*most);
+            *most = (held as u64, idle).max(*most);
         }
     }
     for (key, (held, idle_consumer)) in fullest {

@@ -41,7 +41,7 @@ impl Guard {
         self.limits.messages - self.allowance
     }
 
-    /// Counts one more message, copy, redelivery or sweep, while `held` messages exist.
+    /// Counts one more message, copy, redelivery, wait or sweep, while `held` messages exist.
     #[inline(always)]
     pub fn count(&mut self, held: usize, now: SimTime) {
         match self.allowance.checked_sub(1) {

@@ -10,11 +10,13 @@
 //! Whatever must go the other way is an event or a follow-up on the `timeline`, so no handler is ever
 //! entered from another that it called.
 
+mod application;
 #[cfg(test)]
 mod checkers;
 mod classifier;
 mod consumers;
 mod evidence;
+mod group_order;
 mod inspection;
 mod limits;
 mod pace;

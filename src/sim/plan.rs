@@ -4,11 +4,15 @@ use crate::broker::ids::{DestinationId, GroupId};
 use crate::broker::{CAPACITY, QueueModel, queue_model};
 use crate::engine::Span;
 use crate::metrics::Cast;
-use crate::scenario::{Consumer, Design, DestinationSettings, Limits, Scenario, Service};
+use crate::scenario::{
+    Consumer, Design, DestinationSettings, Kind, Limits, Producer, Scenario, Service, Source,
+};
 use crate::selector::{Compiled, SelectorIndex, Slot};
-use crate::topology::{Reader, Topology};
+use crate::topology::{Destination, Reader, Topology};
 use crate::workload::{ProducerKey, Sampler, TraceCache, Workload};
 use crate::{Error, Result};
+
+const GROUP_ID: &str = "JMSXGroupID";
 
 pub(crate) struct Plan<'a> {
     pub design: &'a Design,
@@ -20,6 +24,8 @@ pub(crate) struct Plan<'a> {
     pub(super) limits: Limits,
     /// For each destination, its readers' selectors, unless none has one.
     pub(super) selectors: Vec<Option<SelectorIndex>>,
+    /// For each destination, what one evaluation costs.
+    evaluation_costs: Vec<Span>,
     /// For each producer.
     pub(super) producer_keys: Vec<ProducerKey>,
     /// For each consumer.
@@ -96,8 +102,13 @@ impl<'a> Plan<'a> {
                 .flat_map(|(index, consumer)| consumer.groups.iter().map(move |_| index))
                 .collect(),
             service_slots,
+            evaluation_costs: topology
+                .destinations
+                .iter()
+                .map(|it| evaluation_cost(it, design))
+                .collect(),
             producer_keys: design.producers.iter().map(|it| ProducerKey::new(&it.name)).collect(),
-            group_slot: schema.slot("JMSXGroupID"),
+            group_slot: schema.slot(GROUP_ID),
             poisons: poisons.collect(),
             workload,
             topology,
@@ -114,6 +125,11 @@ impl<'a> Plan<'a> {
         listed.map_or(&self.design.broker.destination, |listed| &listed.settings)
     }
 
+    #[inline(always)]
+    pub(super) fn evaluation_cost(&self, id: DestinationId) -> Span {
+        self.evaluation_costs.get(id.index()).copied().unwrap_or(self.design.broker.cost.selector)
+    }
+
     /// A destination's position in the cast. All temporary queues share the last.
     #[inline(always)]
     pub(super) fn reported_as(&self, id: DestinationId) -> usize {
@@ -128,9 +144,13 @@ impl<'a> Plan<'a> {
         self.group_consumers.len()
     }
 
-    /// Whether anything but the selectors looks at a message's properties.
-    pub(super) fn reads_properties(&self) -> bool {
-        self.group_slot.is_some() || !self.service_slots.is_empty() || !self.poisons.is_empty()
+    /// Whether anything but the selectors looks at the properties of a producer's messages.
+    pub(super) fn reads_properties(&self, producer: &Producer) -> bool {
+        let may_set_group = producer.properties.contains_key(GROUP_ID)
+            || matches!(producer.source, Source::Trace(_));
+        (self.group_slot.is_some() && may_set_group)
+            || !self.service_slots.is_empty()
+            || !self.poisons.is_empty()
     }
 
     /// The positions of a consumer's groups among those of all consumers.
@@ -142,4 +162,20 @@ impl<'a> Plan<'a> {
     pub(super) fn group(&self, reader: &Reader) -> GroupId {
         GroupId::from(self.first_groups[reader.consumer] + reader.group)
     }
+}
+
+/// The mean over the destination's selective subscriptions, as a long selector costs more than a short one.
+fn evaluation_cost(destination: &Destination, design: &Design) -> Span {
+    let (mut total, mut subscriptions) = (0.0, 0.0);
+    for reader in &destination.readers {
+        if let Some(selector) = &reader.selector {
+            let count = design.consumers[reader.consumer].max_subscriptions() as f64;
+            (total, subscriptions) =
+                (total + count * selector.relative_cost(), subscriptions + count);
+        }
+    }
+    let cost = &design.broker.cost;
+    let equality =
+        if destination.kind == Kind::Queue { cost.selector } else { cost.topic_selector };
+    if subscriptions > 0.0 { equality.scaled(total / subscriptions) } else { equality }
 }

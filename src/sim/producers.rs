@@ -9,12 +9,12 @@ use super::packing::{Outgoing, read_extras};
 use super::requesters::Requesters;
 use super::server::Server;
 use super::shared::Shared;
-use super::timeline::FollowUp;
+use super::timeline::{FollowUp, Timeline};
 use crate::Result;
 use crate::broker::Extras;
 use crate::broker::ids::{ConnectionId, DestinationId, ProducerId};
 use crate::engine::{Seed, SimTime, Span};
-use crate::scenario::{self, Routing};
+use crate::scenario::{self, Routing, Source};
 use crate::topology::Topology;
 use crate::workload::Stream;
 
@@ -35,12 +35,29 @@ struct Producer<'a> {
     settings: &'a scenario::Producer,
     /// Whether its messages carry more than every message does.
     has_extras: bool,
+    /// Whether a message that is not persistent goes straight in, and nothing waits for it.
+    is_plain: bool,
     stream: Stream<'a>,
     /// When the message that the stream holds was meant to be sent, until a connection takes it.
     next: Option<SimTime>,
 }
 
 impl Producer<'_> {
+    /// For a stream with no next message: whether it would have none in a longer run either.
+    #[cold]
+    fn has_sent_its_last(&self, time: &Timeline) -> bool {
+        let stop = self.settings.stop;
+        self.stream.is_used_up()
+            || match &self.settings.source {
+                Source::ClosedLoop { .. } => stop <= time.now,
+                Source::Trace(_) => stop <= time.end,
+                Source::Schedule(steps) => {
+                    let silent = steps.iter().rev().take_while(|step| step.per_second == 0.0);
+                    silent.map(|step| step.at).fold(stop, SimTime::min) <= time.end
+                }
+            }
+    }
+
     #[inline(always)]
     fn outgoing(&self, producer: ProducerId, sent: SimTime) -> Outgoing<'_> {
         Outgoing { producer, made: self.stream.message(), sent, ttl: self.settings.ttl }
@@ -56,12 +73,15 @@ impl<'a> Producers<'a> {
     ) -> Result<Self> {
         let (plan, mut all) = (cx.plan, Vec::new());
         for (index, settings) in plan.design.producers.iter().enumerate() {
-            server.connect_producer(settings.connections);
-            let has_extras = plan.reads_properties()
+            server.connect_producer(settings, &cx.settings);
+            let has_extras = plan.reads_properties(settings)
                 || cx.paces[index].turns.is_some()
                 || settings.reply.is_some();
             let stream = plan.workload.stream(index, seed)?;
-            all.push(Producer { settings, has_extras, stream, next: None });
+            let is_held = settings.batch.is_some() || !settings.delay.is_zero();
+            let is_plain =
+                server.free.receivers && !(has_extras || is_held || cx.settings.sends_wait);
+            all.push(Producer { settings, has_extras, is_plain, stream, next: None });
         }
         let router = Some(&plan.topology).filter(|topology| topology.routes());
         Ok(Self {
@@ -126,9 +146,14 @@ impl<'a> Producers<'a> {
         server: &mut Server,
         cx: &mut Shared<'a>,
     ) {
-        while !cx.time.defer(FollowUp::SendDue(id))
-            && let Some(sent) = self.peek(id, cx)
-        {
+        while !cx.time.defer(FollowUp::SendDue(id)) {
+            let Some(sent) = self.peek(id, cx) else {
+                if self.all[id].settings.batch.is_some() && self.all[id].has_sent_its_last(&cx.time)
+                {
+                    server.commit_open_transactions(id, cx);
+                }
+                return;
+            };
             let arrives = sent + cx.settings.network_delay;
             if arrives > cx.time.now && (arrives > limit || !cx.time.skip_to(arrives)) {
                 return cx.paces[id].set_timer(arrives, &mut cx.time);
@@ -147,12 +172,11 @@ impl<'a> Producers<'a> {
         let producer = &mut self.all[id];
         producer.next = None;
         // A message that takes no time to receive, and waits for nothing, occupies no connection.
-        if server.free.receivers
-            && !producer.has_extras
+        if producer.is_plain
             && !producer.stream.message().persistent
             && let [destination] = self.routes[..]
             && let destination = DestinationId(destination)
-            && cx.broker.memory.shortage(destination, false).is_none()
+            && cx.shortage(destination, false).is_none()
         {
             cx.processor.evaluations += u64::from(rules);
             let message =

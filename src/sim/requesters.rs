@@ -5,12 +5,12 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use super::evidence::Incident;
-use super::server::Server;
+use super::server::{Server, take_back};
 use super::shared::Shared;
 use super::timeline::{Event, FollowUp, Packet, Reply};
 use crate::Error;
 use crate::broker::ids::{DestinationId, MatchSetId, ProducerId, SessionId, SubscriptionId};
-use crate::broker::{Channel, Delivery, MatchSet, Message, Options, Stage};
+use crate::broker::{Delivery, MatchSet, Message, Options, Stage};
 use crate::engine::{SimTime, Span};
 use crate::metrics::Fate;
 use crate::scenario::{Kind, Replies};
@@ -173,7 +173,7 @@ impl Requesters {
     ) {
         let messages = &cx.broker.messages;
         if messages.match_set(delivery.message).filters.is_empty() {
-            return server.take_back(delivery, cx);
+            return take_back(&[delivery], cx);
         }
         let message = &messages[delivery.message];
         let (id, is_live) = (message.producer(), !message.has_expired(cx.time.now));
@@ -229,11 +229,7 @@ impl Requesters {
                 let messages = &mut cx.broker.messages;
                 messages.match_sets[reply_to.match_set].filters.clear();
                 messages.match_sets.release(reply_to.match_set);
-                if let Channel::Queue(queue) =
-                    &mut cx.broker.destinations[reply_to.destination].channel
-                {
-                    queue.retire(reply_to.subscription, messages);
-                }
+                cx.broker.retire(reply_to.destination, reply_to.subscription, cx.time.now);
                 server.wake_worker(reply_to.destination, cx);
             }
         }
@@ -275,6 +271,7 @@ fn subscribe(
         prefetch: cx.settings.queue_prefetch.unwrap_or(u32::MAX).max(1),
         window_bytes: u64::MAX,
         exclusive: false,
+        priority: 0,
         selective: by_correlation_id && !cx.broker.model.has_index_on("JMSCorrelationID"),
     });
     let filter = subscriptions.filter(subscription);

@@ -1,10 +1,12 @@
 //! Makes a design's destinations, and a subscription for each instance that reads one.
 
+use std::ops::Range;
+
 use super::classifier::Classifier;
 use super::consumers::Consumers;
 use super::server::Server;
 use super::shared::Shared;
-use crate::broker::ids::{DestinationId, FilterId, SessionId};
+use crate::broker::ids::{DestinationId, FilterId, GroupId, SessionId};
 use crate::broker::{Channel, Options, SubscriptionKind};
 use crate::scenario::Kind;
 use crate::selector::Selector;
@@ -34,34 +36,49 @@ fn add_reader<'a>(
 ) {
     let destination = &cx.plan.topology.destinations[id];
     let (reader, is_queue) = (&destination.readers[nth], destination.kind == Kind::Queue);
-    let group = &consumers.groups[cx.plan.group(reader)];
+    let group = cx.plan.group(reader);
+    let consumer = cx.plan.consumer_of(group);
     let is_looked_up = |selector: &Selector| {
         is_queue && selector.sole_equality().is_some_and(|name| cx.broker.model.has_index_on(name))
     };
     let selective = reader.selector.as_ref().is_some_and(|selector| !is_looked_up(selector));
-    let (consumer, channel) = (group.settings, &mut cx.broker.destinations[id].channel);
+    let sessions = sessions_for_next_destination(group, consumers);
+    let channel = &mut cx.broker.destinations[id].channel;
     let filters = match channel {
         Channel::Queue(queue) => vec![queue.subscriptions_mut().add_filter()],
         Channel::Topic(topic) => {
-            let match_set = classifier.sole_reader(id, nth);
-            let count = if consumer.shared { consumer.count.min(1) } else { consumer.count };
-            topic.add_reader(
-                SubscriptionKind { match_set, durable: consumer.durable, selective },
-                count,
-            )
+            let (match_set, durable) = (classifier.sole_reader(id, nth), consumer.durable);
+            let at_start = consumer.container().map_or(1, |container| container.min);
+            let subscribers = consumers.instances[sessions.clone()].iter();
+            topic.add_reader(subscribers.take(if consumer.shared { 1 } else { usize::MAX }).map(
+                |instance| {
+                    let is_optional = instance.invoker.is_some_and(|(_, nth)| nth >= at_start);
+                    SubscriptionKind { match_set, durable, selective, is_optional }
+                },
+            ))
         }
     };
-    for (session, &filter) in
-        group.sessions.clone().map(SessionId::from).zip(filters.iter().cycle())
-    {
+    for (session, &filter) in sessions.map(SessionId::from).zip(filters.iter().cycle()) {
         let options = Options {
             session,
             prefetch: cx.plan.design.prefetch(consumer, destination.kind),
             window_bytes: cx.settings.consumer_window.unwrap_or(u64::MAX).max(1),
             exclusive: consumer.exclusive && is_queue,
+            priority: if is_queue { consumer.priority } else { 0 },
             selective: selective && is_queue,
         };
         let subscription = channel.subscriptions_mut().add(filter, options);
         consumers.instances[session].subscriptions.push((id, subscription));
     }
+}
+
+/// A listener's sessions read all its destinations. Otherwise each destination has the next few.
+fn sessions_for_next_destination(group: GroupId, consumers: &Consumers<'_>) -> Range<usize> {
+    let (consumer, all) =
+        (consumers.groups[group].settings, consumers.groups[group].sessions.clone());
+    if !consumer.has_sessions_per_destination() {
+        return all;
+    }
+    let taken = consumers.instances[all.clone()].partition_point(|it| !it.subscriptions.is_empty());
+    all.start + taken..all.start + taken + consumer.max_subscriptions() as usize
 }

@@ -2,15 +2,16 @@
 //! enqueued once, meets one fate, and is released once.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::evidence::{Evidence, Incident, Load, Stall};
+use super::group_order::GroupOrder;
 use super::limits::Guard;
 use super::pace::Pace;
 use super::plan::Plan;
 use super::timeline::{Event, Timeline};
-use crate::broker::ids::{ConnectionId, DestinationId, MessageId, ProducerId};
-use crate::broker::{Broker, Pool, Processor, Shortage, Stage};
+use crate::broker::ids::{ConnectionId, DestinationId, MatchSetId, MessageId, ProducerId};
+use crate::broker::{Broker, Channel, Delivery, Pool, Processor, Shortage, Stage};
 use crate::engine::SimTime;
 use crate::metrics::{Fate, Recorder};
 use crate::scenario::{BrokerSettings, Expired};
@@ -35,6 +36,9 @@ pub(super) struct Shared<'a> {
     /// For each message of a closed loop, how many of its copies are unfinished.
     pub countdowns: Pool<u32>,
     pub awaiting_room: AwaitingRoom,
+    group_order: GroupOrder,
+    /// Whether any destination has a `max_depth`.
+    limits_depth: bool,
 }
 
 /// Those that can go on once memory or store is freed.
@@ -42,6 +46,8 @@ pub(super) struct Shared<'a> {
 pub(super) struct AwaitingRoom {
     /// The one that has waited longest first.
     pub connections: Vec<ConnectionId>,
+    /// Producers whose scheduled messages are due.
+    pub scheduled: BTreeSet<ProducerId>,
     pub retry_is_scheduled: bool,
 }
 
@@ -62,6 +68,12 @@ impl<'a> Shared<'a> {
             paces: producers.map(|(id, producer)| Pace::new(id.into(), producer)).collect(),
             countdowns: Pool::default(),
             awaiting_room: AwaitingRoom::default(),
+            group_order: GroupOrder::default(),
+            limits_depth: plan
+                .topology
+                .destinations
+                .iter()
+                .any(|it| it.settings.max_depth.is_some()),
         }
     }
 
@@ -69,6 +81,16 @@ impl<'a> Shared<'a> {
     #[inline]
     pub fn actual_send_time(&self) -> SimTime {
         SimTime::START + (self.time.now.since_start() - self.settings.network_delay)
+    }
+
+    /// The limit that would keep a message out of `destination` now.
+    #[inline(always)]
+    pub fn shortage(&self, destination: DestinationId, needs_store: bool) -> Option<Shortage> {
+        let is_reached = |most| self.recorder.depth_of(destination.index()) >= most;
+        if self.limits_depth && self.plan.settings(destination).max_depth.is_some_and(is_reached) {
+            return Some(Shortage::MaxDepth);
+        }
+        self.broker.memory.shortage(destination, needs_store)
     }
 
     /// Remembers when each kind of incident first happened.
@@ -115,20 +137,43 @@ impl<'a> Shared<'a> {
         self.recorder.enqueued(self.time.now, destination, message.is_reply);
         self.recorder.wanted(self.time.now, &match_set.consumers);
         match_set.unfinished += 1;
+        if message.extras.is_some() {
+            self.track_group(id, GroupOrder::enqueued);
+        }
     }
 
-    /// Records the copies of a topic's message that subscribers would have got, had they not been offline.
-    pub fn record_missed(&mut self, original: MessageId) {
-        let (groups, now) = (&self.broker.messages.match_set(original).groups, self.time.now);
-        let missed = groups.iter().map(|&group| self.plan.consumer_of(group)).filter(|it| {
-            !it.durable
-                && it.offline.iter().any(|span| span.contains(&now))
-                && (it.start..it.stop).contains(&now)
-        });
-        let copies: u32 = missed.map(|it| if it.shared { 1 } else { it.count }).sum();
-        if copies > 0 {
-            self.recorder.counts.missed += f64::from(copies);
+    /// A topic made no copy for a `subscriber` that was not subscribed. It has missed one if it was running.
+    pub fn record_missed(&mut self, subscriber: MatchSetId) {
+        let consumer = self.plan.consumer_of(self.broker.messages.match_sets[subscriber].groups[0]);
+        if (consumer.start..consumer.stop).contains(&self.time.now) {
+            self.recorder.counts.missed += 1.0;
             self.note(Incident::Missed);
+        }
+    }
+
+    /// Counts a message that has just been processed, if a later one of its group was before it.
+    pub fn record_group_order(&mut self, Delivery { subscription, message: id }: Delivery) {
+        let Some(group) = self.message_group(id) else { return };
+        let (message, destination) = (&self.broker.messages[id], self.broker.destination_of(id));
+        let path = match &self.broker.destinations[destination].channel {
+            Channel::Queue(_) => (self.plan.design.fan_out.then_some(destination), None),
+            Channel::Topic(topic) => {
+                (Some(destination), Some(topic.consumers.filter(subscription)))
+            }
+        };
+        let sent = (message.sent, message.producer, message.number);
+        self.recorder.counts.out_of_order +=
+            f64::from(self.group_order.processed(group, path, sent));
+    }
+
+    fn message_group(&self, id: MessageId) -> Option<u64> {
+        self.broker.messages.extras(id)?.group
+    }
+
+    #[inline(never)]
+    fn track_group(&mut self, id: MessageId, change: fn(&mut GroupOrder, u64)) {
+        if let Some(group) = self.message_group(id) {
+            change(&mut self.group_order, group);
         }
     }
 
@@ -152,6 +197,9 @@ impl<'a> Shared<'a> {
         let reported = self.plan.reported_as(destination);
         self.recorder.concluded(self.time.now, reported, &match_set.consumers, fate);
         match_set.unfinished -= 1;
+        if message.extras.is_some() {
+            self.track_group(id, GroupOrder::concluded);
+        }
         if fate != Fate::Consumed {
             self.record_loss(destination, id, fate);
         }
@@ -203,9 +251,10 @@ impl<'a> Shared<'a> {
 
     #[inline(always)]
     pub fn retry_those_awaiting_room(&mut self) {
-        let AwaitingRoom { connections, retry_is_scheduled } = &mut self.awaiting_room;
+        let AwaitingRoom { connections, scheduled, retry_is_scheduled } = &mut self.awaiting_room;
         let queues_wait = !self.broker.awaiting_memory.is_empty() && !self.broker.memory.is_full();
-        if (queues_wait || !connections.is_empty()) && !std::mem::replace(retry_is_scheduled, true)
+        if (queues_wait || !connections.is_empty() || !scheduled.is_empty())
+            && !std::mem::replace(retry_is_scheduled, true)
         {
             self.time.schedule(self.time.now, Event::RoomFreed);
         }
@@ -215,8 +264,8 @@ impl<'a> Shared<'a> {
     /// broker has yet to read cannot pile up.
     #[inline(always)]
     pub fn discard(&mut self, message: MessageId) {
-        if let Some(countdown) = self.countdown(message) {
-            self.count_down(countdown, message);
+        if self.countdown(message).is_some() {
+            self.count_down(message);
         }
         self.broker.messages.remove(message);
     }
@@ -226,8 +275,12 @@ impl<'a> Shared<'a> {
         self.broker.messages.extras(message)?.countdown
     }
 
+    /// Tells a closed loop, once, that this copy is finished.
     #[inline(never)]
-    fn count_down(&mut self, countdown: u32, message: MessageId) {
+    pub fn count_down(&mut self, message: MessageId) {
+        let Some(countdown) = self.broker.messages.extras_mut(message).countdown.take() else {
+            return;
+        };
         self.countdowns[countdown] -= 1;
         if self.countdowns[countdown] == 0 {
             self.countdowns.remove(countdown);

@@ -35,6 +35,7 @@ const PRODUCER: &[&[&str]] = &[
     &["", "", "backlog = 250"],
     &["", "", "persistent = true", "persistent = true\nconnections = 3"],
     &["", "priority = 8"],
+    &["", "", "", "", "batch = 4", "async = true", "delay = '30ms'"],
     &[
         "",
         "",
@@ -55,7 +56,28 @@ const CONSUMER: &[&[&str]] = &[
         "stop = '700ms'",
     ],
     &["", "", "", "failure_rate = 0.2", "fails = 'kind = 1'", "failing = [['100ms', '300ms']]"],
-    &["", "", "", "ack = 'on-receive'"],
+    &[
+        "",
+        "",
+        "",
+        "ack = 'on-receive'",
+        "ack = 'optimized'",
+        "ack = 'transacted'",
+        "ack = 'transacted'\nbatch = 7\nreceive_timeout = '20ms'",
+        "ack = 'client'\nbatch = 3",
+        "concurrency = '1-3'",
+        "concurrency = '2-4'\nack = 'transacted'\nreceive_timeout = '9ms'\nmax_messages_per_task = 2",
+        "concurrency = '1-2'\nack = 'client'\ncache = 'session'\nreceive_timeout = '30ms'",
+        "concurrency = '1-1'\nack = 'transacted'\ncache = 'none'",
+    ],
+    &["", "", "priority = 5"],
+    &[
+        "",
+        "",
+        "",
+        "hung = [['300ms', '500ms']]",
+        "slow = [{ from = '100ms', to = '400ms', times = 9 }]",
+    ],
     &["", "", "", "", "exclusive = true"],
     &["", "durable = true"],
     &["", "shared = true"],
@@ -82,12 +104,21 @@ const BROKER: &[&[&str]] = &[
     &["", "cores = 1"],
     &["", "threads = 1", "threads = 'per-destination'"],
     &["", "page_size = 8"],
-    &["", "", "memory_limit = '40KiB'", "total_memory = '100KiB'", "store_limit = '60KiB'"],
+    &[
+        "",
+        "",
+        "memory_limit = '40KiB'",
+        "total_memory = '100KiB'",
+        "store_limit = '60KiB'",
+        "max_depth = 30",
+    ],
     &["", "when_full = 'block'", "when_full = 'reject'", "when_full = 'spool'"],
     &["", "expiry_period = '100ms'"],
     &["", "prioritized = true"],
     &["", "pending_limit = 3"],
     &["", "max_groups = 2"],
+    &["", "redelivery = 'broker'"],
+    &["", "scheduler_tick = '50ms'"],
     &[
         "",
         "",
@@ -95,6 +126,7 @@ const BROKER: &[&[&str]] = &[
         "cost.ack = '1ms'",
         "cost.receive = '700us'",
         "network_delay = '20ms'",
+        "network_delay = '0s'",
     ],
     &["redelivery_delay = '15ms'\nmax_redeliveries = 2"],
 ];
@@ -155,7 +187,7 @@ impl Drop for ShowOnFailure<'_> {
 
 #[test]
 fn every_message_is_accounted_for_and_reaches_only_a_consumer_that_wants_it() {
-    const TRIES: u64 = 600;
+    const TRIES: u64 = 1000;
     let mut valid = 0;
     for seed in 0..TRIES {
         let text = random_scenario(&mut Rng::seed_from_u64(seed));
@@ -165,18 +197,21 @@ fn every_message_is_accounted_for_and_reaches_only_a_consumer_that_wants_it() {
         };
         valid += 1;
         let DesignResult { messages, depth, consumers, producers, .. } = run_checked(&scenario);
+        let lost = messages.expired + messages.dead_lettered + messages.dropped;
+        assert_eq!(messages.enqueued, messages.consumed + lost + messages.remaining);
         let processed: f64 = consumers.values().map(|it| it.consumed).sum();
         let replied: f64 =
             producers.values().filter_map(|it| Some(it.replies.as_ref()?.replied)).sum();
         assert_eq!(messages.consumed, processed + replied);
         assert!(messages.zombies <= messages.remaining);
         assert!(depth.in_flight <= depth.end);
-        if !text.contains("on-receive") {
+        if !text.contains("ack = '") && !text.contains("concurrency") {
             assert_eq!(depth.end, messages.remaining);
         }
         if !["topic", "fan_out", "reply"].iter().any(|copies| text.contains(copies)) {
             // So no queue message was consumed twice, or vanished.
-            let kept_out = messages.unsent + messages.rejected + messages.unrouted;
+            let kept_out =
+                messages.unsent + messages.rejected + messages.unrouted + messages.scheduled;
             assert_eq!(messages.produced, kept_out + messages.enqueued);
         }
     }

@@ -1,8 +1,10 @@
 //! The clock, and what is still to happen.
 
-use crate::broker::ids::{ConnectionId, DestinationId, ProducerId, SessionId};
+use crate::broker::ids::{
+    ConnectionId, DestinationId, MessageId, ProducerId, SessionId, SubscriptionId,
+};
 use crate::broker::{Delivery, Role};
-use crate::engine::{EventQueue, SimTime, Timer};
+use crate::engine::{EventQueue, SimTime, Span, Timer};
 
 /// Something that happens at a set time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,8 +22,15 @@ pub(super) enum Event {
     /// A session's listener ends.
     Processed(SessionId),
     WaitEnded(SessionId),
+    /// It hears that its commit is on disk.
+    Committed(SessionId),
+    /// It is its turn to connect.
+    Connect(SessionId),
+    /// Messages with a producer's `delay` may enter their destinations.
+    ScheduledDue(ProducerId),
+    RedeliveryDue(MessageId),
     DiskWritten,
-    /// A producer hears that its persistent message is safe.
+    /// A producer gets the answer to a send or a commit.
     Confirmed(ConnectionId),
     RoomFreed,
     RequestsDue(ProducerId),
@@ -34,6 +43,11 @@ pub(super) enum Event {
 pub(super) enum Packet {
     Ack(Delivery),
     Reply(Reply),
+    Commit,
+    Subscribe(DestinationId, SubscriptionId),
+    ExtendPrefetch(DestinationId, SubscriptionId, u32),
+    /// A failed message, to be delivered again after this long.
+    Redeliver(Delivery, Span),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -61,6 +75,9 @@ pub(super) enum FollowUp {
     WakeWorker(DestinationId),
     Dispatch(DestinationId),
     Receive(SessionId),
+    AddInvoker(SessionId),
+    Close(SessionId),
+    ReleaseScheduled(ProducerId),
     TimeOutRequests(ProducerId),
     Sweep {
         appointment: u32,

@@ -10,7 +10,7 @@ use super::shared::Shared;
 use super::timeline::{Event, FollowUp};
 use crate::broker::ids::DestinationId;
 use crate::engine::{SimTime, Span};
-use crate::scenario::{Consumer, Producer, RateStep, Source};
+use crate::scenario::{Consumer, Producer, RateStep, Source, Sweep};
 
 #[derive(Default)]
 pub(super) struct Timetable(Vec<Appointment>);
@@ -54,7 +54,7 @@ impl Timetable {
             this.book_outages(index, consumer, cx);
             for span in consumer.spans_open() {
                 if span.start == SimTime::START {
-                    consumers.open(groups.clone(), server, cx);
+                    consumers.open_groups(groups.clone(), server, cx);
                 } else {
                     this.book(span.start, Appointment::Open(groups.clone()), cx);
                 }
@@ -98,7 +98,10 @@ impl Timetable {
             .then_some(("late start", SimTime::START..consumer.start));
         let outages = consumer.offline.iter().map(|span| ("outage", span.clone()));
         let failures = consumer.failing.iter().map(|span| ("failures", span.clone()));
-        for (what, span) in late_start.into_iter().chain(outages).chain(failures) {
+        let hangs = consumer.hung.iter().map(|span| ("hang", span.clone()));
+        let slowdowns = consumer.slow.iter().map(|slow| ("slowdown", slow.during.clone()));
+        let troubles = outages.chain(failures).chain(hangs).chain(slowdowns);
+        for (what, span) in late_start.into_iter().chain(troubles) {
             let (name, consumer) = (format!("the {what} of {}", consumer.name), Some(index));
             self.book(span.start, Appointment::Disturbance { name, consumer, until: span.end }, cx);
         }
@@ -114,7 +117,7 @@ impl Timetable {
         for id in (0..cx.broker.destinations.len()).map(DestinationId::from) {
             let settings = cx.plan.settings(id);
             if let Some(period) = settings.expiry_period.filter(|period| !period.is_zero())
-                && (any_expire || settings.sweep_size.is_some())
+                && (any_expire || settings.sweep == Sweep::Browse)
             {
                 by_period.entry(period).or_default().push(id);
             }
@@ -151,8 +154,8 @@ impl Timetable {
                 cx.recorder.end_warmup();
                 cx.processor.end_warmup();
             }
-            Appointment::Open(ref groups) => consumers.open(groups.clone(), server, cx),
-            Appointment::Close(ref groups) => consumers.close(groups.clone(), server, cx),
+            Appointment::Open(ref groups) => consumers.open_groups(groups.clone(), server, cx),
+            Appointment::Close(ref groups) => consumers.close_groups(groups.clone(), server, cx),
             Appointment::Sweep { .. } => self.sweep(index, 0, server, cx),
             Appointment::Disturbance { ref name, consumer, until } => {
                 let (name, usual) = (name.clone(), cx.recorder.usual_backlog(now, consumer));

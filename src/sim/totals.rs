@@ -4,23 +4,38 @@ use super::consumers::Consumers;
 use super::server::Server;
 use super::shared::Shared;
 use crate::broker::Stage;
+use crate::broker::ids::DestinationId;
 use crate::metrics::{BrokerResult, Leftover};
 
-pub(super) fn record_blocked(server: &Server, cx: &mut Shared<'_>) {
+/// The messages that are blocked, uncommitted or with the scheduler.
+pub(super) fn record_unentered(server: &Server, cx: &mut Shared<'_>) {
     for id in std::mem::take(&mut cx.awaiting_room.connections) {
         server.record_blocked_time(id, cx);
-        let link = &server.producer_links[id];
-        if let (Some(&message), false) = (link.copies.last(), link.has_entered) {
-            cx.recorder.unsent(cx.broker.messages[message].sent, link.producer.index());
+    }
+    for link in &server.producer_links {
+        let mut last = None;
+        for message in link.unentered().map(|id| cx.broker.messages[id]) {
+            let number = Some(message.number);
+            if std::mem::replace(&mut last, number) != number && link.entered != number {
+                cx.recorder.unsent(message.sent, link.producer.index());
+            }
         }
     }
+    cx.recorder.counts.scheduled = server.delays.scheduled().count() as f64;
 }
 
 pub(super) fn record_remaining(cx: &mut Shared<'_>) {
+    for id in (0..cx.broker.destinations.len()).map(DestinationId::from) {
+        cx.recorder.spooled(cx.plan.reported_as(id), cx.broker.memory.spooled(id));
+    }
     let messages = &cx.broker.messages;
     for (id, message) in messages.iter().filter(|(_, message)| message.stage != Stage::Unsent) {
         let match_set = messages.match_set(id);
         let destination = cx.plan.reported_as(match_set.destination);
+        if message.stage == Stage::Concluded {
+            cx.recorder.unacknowledged(destination);
+            continue;
+        }
         let zombie = match_set.filters.is_empty();
         cx.recorder.remaining(Leftover {
             sent: message.sent,
@@ -41,11 +56,17 @@ pub(super) fn record_occupancy(consumers: &Consumers<'_>, cx: &mut Shared<'_>) {
     for instance in &consumers.instances {
         let (busy, load) = (instance.occupancy.total, &mut cx.evidence.loads[instance.group]);
         cx.recorder.occupied(consumers.groups[instance.group].consumer, busy);
+        load.redelivery_waits = consumers.groups[instance.group].redelivery_waits;
         load.busiest_instance = load.busiest_instance.max(busy);
     }
 }
 
-pub(super) fn broker_result(peak_threads: u64, server: &Server, cx: &Shared<'_>) -> BrokerResult {
+pub(super) fn broker_result(
+    peak_threads: u64,
+    consumers: &Consumers<'_>,
+    server: &Server,
+    cx: &Shared<'_>,
+) -> BrokerResult {
     let (broker, processor, scheduler) = (&cx.broker, &cx.processor, &server.scheduler);
     // A busy worker puts these passes off, but makes them in the end.
     let queues = broker.destinations.iter().filter_map(|destination| destination.queue());
@@ -53,12 +74,18 @@ pub(super) fn broker_result(peak_threads: u64, server: &Server, cx: &Shared<'_>)
         queue.passes_owed().saturating_mul(queue.evaluations_per_idle_pass(broker.model))
     });
     let (threads, busy) = (scheduler.threads_allowed(peak_threads) as f64, processor.total());
+    let requesters = server.session_links.len() - consumers.instances.len();
     BrokerResult {
         destinations: broker.destinations.len() as f64,
         threads,
         threads_needed: peak_threads as f64,
         thread_memory_bytes: threads * cx.settings.thread_memory as f64,
-        connections: (server.producer_links.len() + server.session_links.len()) as f64,
+        connections: (server.producer_links.len() + requesters) as f64
+            + consumers.connections as f64,
+        // The recorder adds them up.
+        instances: 0.0,
+        subscriptions: broker.peak_subscriptions as f64,
+        dispatches: processor.dispatches as f64,
         cpu_utilization: scheduler.utilization(busy, cx.plan.duration - cx.plan.warmup),
         cpu_us_per_message: busy.as_nanos() as f64 / 1e3 / processor.received.max(1) as f64,
         cpu_ms: processor.by_cause(),

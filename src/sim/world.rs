@@ -53,14 +53,16 @@ impl<'a> World<'a> {
         let cx = &mut shared;
         let mut consumers = Consumers::new(seed, &mut server, cx);
         let classifier = setup::add_destinations(&mut consumers, &mut server, cx);
-        let mut producers = Producers::new(seed, classifier, &mut server, cx)?;
+        let producers = Producers::new(seed, classifier, &mut server, cx)?;
         let timetable = Timetable::new(&mut consumers, &mut server, cx);
-        for producer in producers.ids() {
-            producers.load_backlog(producer, &mut server, cx);
-        }
-        let inspector = Inspector::new(&consumers, cx);
-        server.halted = false;
+        let inspector = Inspector::default();
         let mut world = Self { shared, server, producers, consumers, timetable, inspector };
+        world.follow_up();
+        for producer in world.producers.ids() {
+            world.producers.load_backlog(producer, &mut world.server, &mut world.shared);
+        }
+        world.inspector.begin(&world.consumers, &world.shared);
+        world.server.halted = false;
         for destination in 0..world.shared.broker.destinations.len() {
             world.shared.time.post(FollowUp::WakeWorker(destination.into()));
         }
@@ -107,7 +109,11 @@ impl<'a> World<'a> {
             Event::ReachesBroker(id) => server.on_reaching_broker(id, cx),
             Event::Processed(id) => consumers.on_processed(id, server, cx),
             Event::WaitEnded(id) => consumers.on_wait_ended(id, server, cx),
-            Event::DiskWritten => server.on_disk_written(cx),
+            Event::Committed(id) => consumers.on_committed(id, server, cx),
+            Event::Connect(id) => consumers.connect(id, server, cx),
+            Event::ScheduledDue(id) => server.release_scheduled(id, cx),
+            Event::RedeliveryDue(message) => server.on_redelivery_due(message, cx),
+            Event::DiskWritten => server.journal.on_written(cx),
             Event::Confirmed(id) => server.on_confirmed(id, cx),
             Event::RoomFreed => server.on_room_freed(cx),
             Event::RequestsDue(id) => producers.requesters.time_out(id, server, cx),
@@ -142,6 +148,9 @@ impl<'a> World<'a> {
                 FollowUp::WakeWorker(id) => server.wake_worker(id, cx),
                 FollowUp::Dispatch(id) => server.dispatch(id, cx),
                 FollowUp::Receive(id) => consumers.receive(id, server, cx),
+                FollowUp::AddInvoker(id) => consumers.add_invoker(id, server, cx),
+                FollowUp::Close(id) => consumers.close(id, server, cx),
+                FollowUp::ReleaseScheduled(id) => server.release_scheduled(id, cx),
                 FollowUp::TimeOutRequests(id) => producers.requesters.time_out(id, server, cx),
                 FollowUp::Sweep { appointment, from } => {
                     timetable.sweep(appointment, from, server, cx)
@@ -177,24 +186,21 @@ impl<'a> World<'a> {
         self.land_packets();
         let Self { shared: cx, server, producers, consumers, inspector, .. } = &mut self;
         for id in (0..server.producer_links.len()).map(ConnectionId::from) {
-            if matches!(
-                server.producer_links[id].state,
-                SendState::Unread | SendState::AwaitingDisk
-            ) {
+            if matches!(server.producer_links[id].state, SendState::Unread | SendState::Waiting) {
                 server.admit(id, cx);
             }
         }
         for id in producers.ids() {
             producers.land_recent(id, server, cx);
         }
-        totals::record_blocked(server, cx);
+        totals::record_unentered(server, cx);
         for id in producers.ids() {
             producers.record_unsent(id, cx);
         }
         totals::record_remaining(cx);
         cx.guard.take_error()?;
         totals::record_occupancy(consumers, cx);
-        let broker = totals::broker_result(inspector.peak_threads, server, cx);
+        let broker = totals::broker_result(inspector.peak_threads, consumers, server, cx);
         Ok(Replication {
             result: self.shared.recorder.finish(broker),
             evidence: self.shared.evidence,

@@ -21,7 +21,7 @@ use indexmap::IndexMap;
 pub(crate) use domain::Domain;
 pub(crate) use sampler::Sampler;
 pub(crate) use service::{
-    GroupDraws, MessageDraws, ProducerKey, carried_service_time, no_service_time,
+    GroupDraws, MessageDraws, ProducerKey, carried_service_time, no_service_time, service_end,
 };
 pub(crate) use stream::{Message, Stream};
 pub(crate) use supplied::REDELIVERY_HEADERS;

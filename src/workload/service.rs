@@ -6,7 +6,8 @@ use rand::RngExt;
 
 use super::Sampler;
 use crate::Error;
-use crate::engine::{Seed, Span};
+use crate::engine::{Seed, SimTime, Span};
+use crate::scenario::Consumer;
 use crate::selector::Value;
 
 /// The draws of one consumer group in one replication.
@@ -48,6 +49,29 @@ impl MessageDraws {
     #[inline]
     pub fn fails(self, redeliveries: u32, failure_rate: f64) -> bool {
         self.0.nth(redeliveries.into()).draws().random::<f64>() < failure_rate
+    }
+}
+
+/// When `work` that begins `at` is done. It goes slower while the consumer is slow, and stands still
+/// while it is hung.
+pub(crate) fn service_end(consumer: &Consumer, mut at: SimTime, mut work: Span) -> SimTime {
+    loop {
+        let hung = consumer.hung.get(consumer.hung.partition_point(|span| span.end <= at));
+        let slow = consumer.slow.get(consumer.slow.partition_point(|it| it.during.end <= at));
+        if let Some(hung) = hung.filter(|hung| hung.start <= at) {
+            at = hung.end;
+            continue;
+        }
+        let (times, until) = match slow {
+            Some(slow) if slow.during.start <= at => (slow.times, slow.during.end),
+            _ => (1.0, slow.map_or(SimTime::NEVER, |slow| slow.during.start)),
+        };
+        let (end, until) =
+            (at + work.scaled(times), hung.map_or(until, |hung| until.min(hung.start)));
+        if end <= until {
+            return end;
+        }
+        (work, at) = (work - (until - at).scaled(times.recip()), until);
     }
 }
 

@@ -52,6 +52,7 @@ struct Recording<'a> {
     replay: Replay<'a>,
     speed: f64,
     backlog_rows: Vec<Vec<Value>>,
+    has_ended: bool,
 }
 
 impl<'a> Stream<'a> {
@@ -62,6 +63,7 @@ impl<'a> Stream<'a> {
             Pace::Trace { trace, speed } => Clock::Trace(Box::new(Recording {
                 replay: trace.replay()?,
                 speed: *speed,
+                has_ended: false,
                 backlog_rows: first_rows(trace, plan.backlog.min(MOST_BACKLOG_ROWS))?,
             })),
             Pace::ClosedLoop => Clock::ClosedLoop,
@@ -147,6 +149,12 @@ impl<'a> Stream<'a> {
         &self.message
     }
 
+    /// Whether it has made all its `messages`, or all the rows of its trace.
+    pub fn is_used_up(&self) -> bool {
+        self.plan.messages.is_some_and(|most| self.made - self.plan.backlog.min(self.made) >= most)
+            || matches!(&self.clock, Clock::Trace(recording) if recording.has_ended)
+    }
+
     fn next_of_backlog(&mut self) -> SimTime {
         if let Clock::Trace(recording) = &self.clock {
             let rows = &recording.backlog_rows;
@@ -194,7 +202,10 @@ impl<'a> Stream<'a> {
 
 impl Recording<'_> {
     fn next(&mut self, plan: &Plan, values: &mut [Value]) -> Result<Option<SimTime>> {
-        let Some(recorded) = self.replay.next(values, &plan.columns)? else { return Ok(None) };
+        let Some(recorded) = self.replay.next(values, &plan.columns)? else {
+            self.has_ended = true;
+            return Ok(None);
+        };
         // Scaling goes through a float, which is not exact beyond 104 days.
         let offset = if self.speed == 1.0 { recorded } else { recorded.scaled(self.speed.recip()) };
         Ok(Some(plan.active.start + offset).filter(|&time| time < plan.active.end))

@@ -4,6 +4,8 @@ mod advise;
 mod browser;
 mod cases;
 mod check;
+mod classic;
+mod clients;
 mod compatibility;
 mod diagnoses;
 mod editor;

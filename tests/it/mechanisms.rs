@@ -1,4 +1,4 @@
-//! Each mechanism of the broker, against a value worked out by hand.
+//! Each mechanism of the broker, against a value worked out independently.
 
 use crate::support::{assert_counts, assert_near, design, figure};
 
@@ -35,7 +35,7 @@ fn one_destination_dispatches_serially_and_several_use_the_cores() {
 
 #[test]
 fn a_lone_message_wakes_five_threads() {
-    // The receiver, the worker, the sender, the listener, and the worker again.
+    // The receiver, the worker, the sender, the ack reader, and the worker again.
     let result = design(STEADY, &["broker.cost.context_switch=10us"]);
     assert_counts(&result, &[("broker.context_switches", 5000)]);
     assert_near(&result, "latency_ms.mean", 1.03, 1e-9);
@@ -49,11 +49,11 @@ fn zombies_are_evaluated_again_on_every_pass() {
         "}, { name = 'z', backlog = 50, properties = { dead = true } }]\nconsumer",
     );
     let result = design(&text, &["consumer.c.selector=dead IS NULL", "consumer.c.prefetch=10"]);
-    // The backlog and the subscription owe 50 passes. Each message then owes four: its send, the
-    // page-in that met older messages, and two for its acknowledgement.
+    // The backlog and the subscription owe 50 passes. Each message then owes five: its send, two
+    // for the page-in that met older messages, and two for its acknowledgement.
     assert_counts(
         &result,
-        &[("broker.selector_evaluations", 50 * 50 + 1000 * (4 * 50 + 1)), ("messages.zombies", 50)],
+        &[("broker.selector_evaluations", 50 * 50 + 1000 * (5 * 50 + 1)), ("messages.zombies", 50)],
     );
 }
 

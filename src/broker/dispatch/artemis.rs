@@ -46,6 +46,8 @@ impl QueueModel for Artemis {
         &[
             ("page_bytes", "max-read-page-bytes"),
             ("memory_limit", "max-size-bytes"),
+            ("max_depth", "max-size-messages"),
+            ("sends_wait", "blockOnNonDurableSend"),
             ("total_memory", "global-max-size"),
             ("store_limit", "max-disk-usage"),
             ("expiry_period", "message-expiry-scan-period"),

@@ -9,7 +9,7 @@ use crate::broker::model::QueueModel;
 use crate::broker::queue::Queue;
 use crate::broker::queue::Search;
 use crate::broker::subscriptions::Subscriptions;
-use crate::scenario::DestinationSettings;
+use crate::scenario::{DestinationSettings, Sweep};
 
 pub(super) struct Classic;
 
@@ -42,6 +42,12 @@ impl MemoryPolicy for Classic {
         false
     }
 
+    /// A persistent one is in the store anyway, so the cursor just stops caching. That keeps the
+    /// shared memory short of full, and persistent backlogs block nobody.
+    fn spools_rather_than_fill(&self, message: &Message) -> bool {
+        message.persistent
+    }
+
     /// Persistent messages fill the cursor's cache, which stops at its high-water mark.
     fn reads_back_while_spooling(&self, message: &Message) -> bool {
         !message.persistent
@@ -51,12 +57,18 @@ impl MemoryPolicy for Classic {
 impl QueueModel for Classic {
     /// The sweep browses the queue, which pages in beyond `page_size` and lets a stalled queue move.
     fn sweep(&self, queue: &mut Queue, settings: &DestinationSettings, cx: &mut Context<'_>) {
-        let Some(size) = settings.sweep_size.map(|size| size as usize) else {
+        if settings.sweep == Sweep::Complete {
             return queue.expire_all(cx);
-        };
+        }
+        let most_live = settings.sweep_size.map(|size| size as usize);
+        let size = most_live.unwrap_or(usize::MAX);
         while queue.window_len() + queue.in_flight() < size && queue.force_page_in(size, self, cx) {
         }
-        queue.expire_window(Some(size), cx);
+        queue.expire_window(most_live, cx);
+    }
+
+    fn dead_letters_beyond_pending_limit(&self) -> bool {
+        true
     }
 
     fn page_size(&self, settings: &DestinationSettings) -> Option<u32> {
@@ -74,6 +86,9 @@ impl QueueModel for Classic {
             ("redelivery_delay", "initialRedeliveryDelay"),
             ("dead_letter_non_persistent", "processNonPersistent"),
             ("pending_limit", "pendingMessageLimitStrategy"),
+            ("sends_wait", "jms.alwaysSyncSend"),
+            ("fan_out_writes=shared", "transactedSend and concurrentSend"),
+            ("redelivery=broker", "redeliveryPlugin"),
             ("queue_prefetch", "jms.prefetchPolicy.queuePrefetch"),
             ("expired=discard", "processExpired=\"false\""),
             ("threads=pooled", "dedicatedTaskRunner=\"false\""),

@@ -46,6 +46,6 @@ impl QueueModel for Mq {
     }
 
     fn setting_names(&self) -> &'static [(&'static str, &'static str)] {
-        &[("max_redeliveries", "BOTHRESH")]
+        &[("max_depth", "MAXDEPTH"), ("sends_wait", "DEFPRESP"), ("max_redeliveries", "BOTHRESH")]
     }
 }

@@ -83,7 +83,7 @@ impl Queue {
             && self.subscriptions().has_open()
             && (!self.scanner.prioritized || self.window_len() == 0)
             && !message.has_expired(now)
-            && !memory.should_spool(self.id)
+            && !memory.should_spool(self.id, message)
     }
 
     /// [`Self::send`] and [`Self::pass`] in one, for a queue that can dispatch directly. Returns who
@@ -102,7 +102,9 @@ impl Queue {
             cx.memory.store(message.bytes);
         }
         cx.memory.load(self.id, message);
-        self.passes_owed += u64::from(self.window_len() > 0);
+        if self.window_len() > 0 {
+            self.wake_itself();
+        }
         let taker = self.scanner.scan_one(id, search, cx);
         self.needs_dispatch = self.scanner.wake_all;
         taker
@@ -132,9 +134,8 @@ impl Queue {
         self.owe_pass_unless_empty();
     }
 
-    /// Closes a temporary subscription for good.
-    pub fn retire(&mut self, id: SubscriptionId, messages: &Messages) {
-        self.unsubscribe(id, messages);
+    /// Frees a temporary subscription that has closed.
+    pub fn retire(&mut self, id: SubscriptionId) {
         self.scanner.window.forget(self.subscriptions().filter(id));
         self.scanner.subscriptions.retire(id);
     }
@@ -180,8 +181,19 @@ impl Queue {
         Some(refilled)
     }
 
+    pub fn extend_prefetch(&mut self, id: SubscriptionId, extension: u32) {
+        self.scanner.extend_prefetch(id, extension);
+        self.owe_pass_unless_empty();
+    }
+
     pub fn give_back(&mut self, id: SubscriptionId, message: MessageId, messages: &mut Messages) {
-        self.scanner.give_back(id, message, messages);
+        self.scanner.release(id, messages[message].bytes);
+        self.put_back(message, messages);
+    }
+
+    /// Takes back a message that no subscription holds any more.
+    pub fn put_back(&mut self, message: MessageId, messages: &mut Messages) {
+        self.scanner.put_back(message, messages);
         self.passes_owed = self.passes_owed.max(1);
         self.needs_dispatch = true;
     }
@@ -197,11 +209,19 @@ impl Queue {
         self.passes_owed = self.passes_owed.saturating_sub(1);
         if self.may_page_in() {
             self.pager.page_in(self.page_size, &mut self.scanner.page, cx);
-            // The broker wakes itself again when a page-in finds older messages waiting.
-            self.passes_owed += u64::from(!self.scanner.page.is_empty() && self.window_len() > 0);
+            if !self.scanner.page.is_empty() && self.window_len() > 0 {
+                self.wake_itself();
+            }
         }
         self.scanner.scan(search, cx);
         self.needs_dispatch = self.scanner.wake_all || self.can_page_in(cx.messages, cx.memory);
+    }
+
+    /// The worker wakes itself when a page-in finds older messages waiting. A task that is woken while
+    /// it runs also goes round once more after its last pass, however often that happened.
+    #[inline(always)]
+    fn wake_itself(&mut self) {
+        self.passes_owed = (self.passes_owed + 1).max(2);
     }
 
     /// Pages in up to `most` messages whatever the page size, and scans. Returns whether it could.

@@ -29,14 +29,15 @@ impl Pager {
     #[inline(always)]
     pub fn append(&mut self, id: MessageId, cx: &mut Context<'_>) {
         // Once some are on disk, the rest follow them there until those are read back.
-        let spooling = self.on_disk > 0 || cx.memory.should_spool(self.destination);
         let (message, match_set) = cx.messages.with_match_set(id);
+        let spooling = self.on_disk > 0 || cx.memory.should_spool(self.destination, message);
         message.stage = Stage::Waiting;
         if message.persistent {
             cx.memory.store(message.bytes);
         }
         if spooling {
             self.on_disk += 1;
+            cx.memory.count_spooled(self.destination);
         } else {
             cx.memory.load(self.destination, message);
             self.transient += usize::from(!message.persistent);
@@ -57,6 +58,7 @@ impl Pager {
             if message.in_memory && !message.persistent {
                 cx.memory.unload(self.destination, message);
                 self.on_disk += 1;
+                cx.memory.count_spooled(self.destination);
                 self.transient -= 1;
                 if self.transient == 0 {
                     break;
@@ -86,6 +88,7 @@ impl Pager {
             }
             if !message.in_memory {
                 cx.memory.load(self.destination, message);
+                cx.outbox.effort.reads += 1;
             }
             page.push(id);
         }

@@ -94,8 +94,14 @@ impl Scanner {
         }
     }
 
-    pub fn give_back(&mut self, id: SubscriptionId, message: MessageId, messages: &mut Messages) {
-        self.release(id, messages[message].bytes);
+    pub fn extend_prefetch(&mut self, id: SubscriptionId, extension: u32) {
+        if self.subscriptions.extend_prefetch(id, extension) {
+            self.wake(id);
+        }
+    }
+
+    /// Puts a message that has been [released](Self::release) ahead of the window.
+    pub fn put_back(&mut self, message: MessageId, messages: &mut Messages) {
         messages[message].stage = Stage::Waiting;
         self.window.push(RETURNED, message, &messages.match_set(message).filters);
         self.wake_all = true;
@@ -116,7 +122,7 @@ impl Scanner {
     #[inline(always)]
     pub fn scan(&mut self, search: &(impl Search + ?Sized), cx: &mut Context<'_>) {
         if self.subscriptions.open_selective() > 0 {
-            cx.outbox.effort.parses += self.page.len() as u64;
+            cx.outbox.effort.parses += self.page.len() as u32;
         }
         let walk = &mut Walk { search, passed: 0 };
         let mut page = std::mem::take(&mut self.page);
@@ -148,7 +154,7 @@ impl Scanner {
         search: &(impl Search + ?Sized),
         cx: &mut Context<'_>,
     ) -> Option<SubscriptionId> {
-        cx.outbox.effort.parses += u64::from(self.subscriptions.open_selective() > 0);
+        cx.outbox.effort.parses += u32::from(self.subscriptions.open_selective() > 0);
         let walk = &mut Walk { search, passed: 0 };
         let taker = self.offer_new(message, walk, cx);
         self.end_scan(walk, cx);
@@ -166,7 +172,7 @@ impl Scanner {
         now: SimTime,
         messages: &mut Messages,
     ) -> Option<(MessageId, u64)> {
-        if self.groups.is_some() {
+        if self.window.has_set_aside() {
             return None;
         }
         let filter = self.subscriptions.filter_if_just_full(id, released_bytes)?;
@@ -204,7 +210,7 @@ impl Scanner {
     #[inline(always)]
     fn offer_waiting<S: Search + ?Sized>(&mut self, walk: &mut Walk<'_, S>, cx: &mut Context<'_>) {
         match self.woken[..] {
-            [only] if !self.wake_all && self.heads.is_empty() && self.groups.is_none() => {
+            [only] if !self.wake_all && self.heads.is_empty() && !self.window.has_set_aside() => {
                 self.offer_line(self.subscriptions.filter(only), walk, cx);
             }
             _ => self.offer_merged(walk, cx),

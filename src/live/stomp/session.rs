@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::client::{Delivery, send_frame};
 use super::connections::Connections;
 use crate::Result;
-use crate::client::{Action, Host, Outcome, Session};
+use crate::client::{Action, Host, Opening, Outcome, Session, SessionOptions};
 use crate::engine::{SimTime, Span};
 use crate::live::client::ConnectionId;
 use crate::live::run::{Run, Timer};
@@ -48,6 +48,10 @@ struct Step<'a> {
 }
 
 impl Host<Tag> for Step<'_> {
+    fn now(&self) -> SimTime {
+        self.at
+    }
+
     fn has_expired(&self, tag: Tag) -> bool {
         let delivery = &self.deliveries[&tag];
         self.run.log.transfer_of(delivery.entry).expires <= self.at.max(delivery.received)
@@ -68,7 +72,11 @@ impl StompSession {
         Self {
             instance,
             connection,
-            session: Session::new(run.instances[instance].settings.ack),
+            session: Session::new(SessionOptions::new(
+                run.instances[instance].settings,
+                1,
+                Span::ZERO,
+            )),
             deliveries: FxHashMap::default(),
             last_tag: 0,
             early: Vec::new(),
@@ -77,7 +85,7 @@ impl StompSession {
     }
 
     pub fn open(&mut self) {
-        self.session.open();
+        self.session.open(Opening::Subscribed, SimTime::START);
     }
 
     pub fn deliveries(&self) -> impl Iterator<Item = &Delivery> {
@@ -117,7 +125,11 @@ impl StompSession {
         at: SimTime,
     ) -> Result<Vec<usize>> {
         let mut step = Step { run, deliveries: &self.deliveries, at, actions: Vec::new() };
-        let mut returned = self.session.close(&mut step);
+        self.session.close(&mut step);
+        let mut returned = match step.actions.last() {
+            Some(Action::Return(tags)) => tags.clone(),
+            _ => Vec::new(),
+        };
         let succeeds = self.pending.is_some_and(|it| it.outcome == Some(Outcome::Succeeded));
         let mut actions = std::mem::take(&mut step.actions);
         if let Some((tag, redeliveries)) = self.session.in_service() {
@@ -151,7 +163,7 @@ impl StompSession {
                 None => self.session.receive(&mut step),
             }
             let actions = step.actions;
-            actions.iter().try_for_each(|&action| self.apply(run, out, at, action))?;
+            actions.iter().try_for_each(|action| self.apply(run, out, at, action.clone()))?;
             for action in actions {
                 if let Action::Finish(tag, _) | Action::Expire(tag) = action {
                     self.deliveries.remove(&tag);
@@ -177,8 +189,8 @@ impl StompSession {
                 run.log.redelivered += u64::from(redeliveries > 0);
                 self.occupy(run, from, until, Some(outcome));
             }
-            Action::Wait(delay) => self.occupy(run, at, at + delay, None),
-            Action::CancelWait => {
+            Action::Wait(_, delay) => self.occupy(run, at, at + delay, None),
+            Action::CancelWait(_) => {
                 if let Some(pending) = self.pending.take() {
                     run.log.work[pending.work].1.end = at;
                 }
@@ -194,7 +206,13 @@ impl StompSession {
                 }
             }
             // The broker took it back when the subscription closed.
-            Action::Return(_) => {}
+            Action::Return(_) | Action::Unsubscribe | Action::CountDelivery(_) => {}
+            Action::Commit
+            | Action::ExtendPrefetch(..)
+            | Action::Redeliver(..)
+            | Action::Subscribe
+            | Action::Received
+            | Action::ReceiveEnded { .. } => unreachable!("STOMP refuses such a consumer"),
         }
         Ok(())
     }

@@ -70,6 +70,14 @@ table! {
         message_overhead: SIZE => u64 = value(Field::small_bytes);
         /// One write to the journal, shared by the sends that wait for it.
         disk_write: DURATION => Span = value(Field::span);
+        /// How a router in the broker writes the persistent copies of one message.
+        fan_out_writes: Word(FanOutWrites::WORDS) => FanOutWrites = value(Field::word);
+        /// Whether a non-persistent send waits for the broker's answer too.
+        sends_wait: Flag => bool = value(Field::flag);
+        /// A producer's `delay` counts from the next multiple of this.
+        scheduler_tick: DURATION => Span = value(Field::span);
+        /// The time between the subscriptions of instances that connect together.
+        subscribe_gap: DURATION => Span = value(Field::span);
         /// One way, between broker and client.
         network_delay: DURATION => Span = value(Field::span);
         /// The default prefetch on a queue.
@@ -108,6 +116,8 @@ table! {
         /// How often a destination sweeps for expired messages.
         expiry_period: Limit(&DURATION)
             => Option<Span> = value(|it| Ok(it.limit(expiry_period)?.flatten()));
+        /// Whether a sweep browses the destination, or finds every expired message.
+        sweep: Word(Sweep::WORDS) => Sweep = value(Field::word);
         /// How many messages a sweep pages in and passes.
         sweep_size: Limit(&Whole) => Option<u32> = limit(Field::positive_count);
         /// What becomes of an expired message.
@@ -176,7 +186,11 @@ table! {
         ack: DURATION => Span = value(Field::span);
         /// Waking a thread.
         context_switch: DURATION => Span = value(Field::span);
-        /// Storing one persistent message.
+        /// Storing a persistent message that does not wait for the disk.
+        store: DURATION => Span = value(Field::span);
+        /// Reading one message back from disk.
+        read_back: DURATION => Span = value(Field::span);
+        /// Storing one persistent message, or a commit, and syncing the disk.
         persist: DURATION => Span = value(Field::span);
         /// Opening a consumer and closing it again.
         consumer: DURATION => Span = value(Field::span);
@@ -235,6 +249,22 @@ words!(Redelivery { "client" => Client, "broker" => Broker });
 pub(super) fn backoff_factor(field: Field) -> Result<f64> {
     field.number_in(1.0..=1000.0)
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sweep {
+    Browse,
+    Complete,
+}
+
+words!(Sweep { "browse" => Browse, "complete" => Complete });
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FanOutWrites {
+    Each,
+    Shared,
+}
+
+words!(FanOutWrites { "each" => Each, "shared" => Shared });
 
 /// Like ActiveMQ's `expireMessagesPeriod`, which counts milliseconds and turns the sweep off at zero.
 fn expiry_period(field: Field) -> Result<Option<Span>> {

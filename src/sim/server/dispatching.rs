@@ -61,16 +61,16 @@ impl Server {
 
     #[inline(never)]
     fn publish(&mut self, id: DestinationId, message: MessageId, cx: &mut Shared<'_>) {
-        cx.broker.publish(id, message, &mut self.copies, cx.time.now);
-        cx.recorder.counts.unmatched += f64::from(self.copies.is_empty());
-        for copy in self.copies.drain(..) {
+        cx.broker.publish(id, message, &mut self.published, cx.time.now);
+        cx.recorder.counts.unmatched += f64::from(self.published.copies.is_empty());
+        for copy in self.published.copies.drain(..) {
             cx.count_against_limits();
             if let Some(countdown) = cx.countdown(copy) {
                 cx.countdowns[countdown] += 1;
             }
             cx.record_enqueued(copy);
         }
-        cx.record_missed(message);
+        self.published.absent.drain(..).for_each(|subscriber| cx.record_missed(subscriber));
         cx.discard(message);
         self.wake_worker(id, cx);
     }
@@ -162,8 +162,8 @@ impl Server {
                 Task::Search(effort) => return Some(Step::Work(pay(id, effort, cx))),
                 Task::Pass => pass(id, cx),
                 Task::Idle => {
-                    let evaluations = cx.broker.take_idle_passes(id, cx.settings.cost.selector);
-                    let effort = Effort { evaluations, parses: 0 };
+                    let evaluations = cx.broker.take_idle_passes(id, cx.plan.evaluation_cost(id));
+                    let effort = Effort { evaluations, ..Effort::default() };
                     return (evaluations > 0).then(|| Step::IdlePasses(pay(id, effort, cx)));
                 }
             }
@@ -187,6 +187,7 @@ impl Server {
 
     #[inline(always)]
     fn send_to_session(&mut self, id: SessionId, delivery: Delivery, cx: &mut Shared<'_>) {
+        cx.processor.dispatches += 1;
         if self.free.senders && cx.settings.network_delay.is_zero() {
             return cx.time.post(FollowUp::Deliver(id, delivery));
         }
@@ -244,7 +245,11 @@ impl Server {
     pub(super) fn begin_reading(&self, id: SessionId, cx: &mut Shared<'_>) -> Option<Step> {
         let (link, cost) = (&self.session_links[id], &cx.settings.cost);
         Some(Step::Work(match link.to_broker.front().filter(|_| link.unread > 0)? {
-            Packet::Ack(_) => cx.processor.charge(Cause::Ack, cost.ack),
+            Packet::Ack(_) | Packet::ExtendPrefetch(..) | Packet::Redeliver(..) => {
+                cx.processor.charge(Cause::Ack, cost.ack)
+            }
+            Packet::Commit => cx.processor.charge(Cause::Persist, cost.persist),
+            Packet::Subscribe(..) => cx.processor.charge(Cause::Lifecycle, cost.consumer),
             Packet::Reply(_) => cx.processor.charge(Cause::Receive, cost.receive),
         }))
     }
@@ -263,16 +268,39 @@ impl Server {
     fn handle(&mut self, session: SessionId, packet: Packet, cx: &mut Shared<'_>) {
         match packet {
             Packet::Ack(delivery) => self.acknowledge(session, delivery, cx),
-            Packet::Reply(reply) => cx.time.post(FollowUp::EnqueueReply(reply)),
+            other => self.handle_other(session, other, cx),
         }
     }
 
-    /// Takes back a delivery that found its consumer closed.
-    #[cold]
-    pub fn take_back(&mut self, delivery: Delivery, cx: &mut Shared<'_>) {
-        let destination = cx.broker.destination_of(delivery.message);
-        cx.broker.give_back(&[delivery], cx.time.now);
-        self.wake_worker(destination, cx);
+    #[inline(never)]
+    fn handle_other(&mut self, session: SessionId, packet: Packet, cx: &mut Shared<'_>) {
+        match packet {
+            Packet::Ack(_) => unreachable!("it has a path of its own"),
+            Packet::Reply(reply) => cx.time.post(FollowUp::EnqueueReply(reply)),
+            // A commit syncs the journal even for messages that are not persistent.
+            Packet::Commit => {
+                self.journal.write(Event::Committed(session), cx.settings.network_delay, cx)
+            }
+            Packet::Subscribe(id, subscription) => {
+                if self.session_links[session].wants_subscription {
+                    cx.broker.subscribe(id, subscription, cx.time.now);
+                    self.wake_worker(id, cx);
+                }
+            }
+            Packet::ExtendPrefetch(id, subscription, by) => {
+                cx.broker.extend_prefetch(id, subscription, by, cx.time.now);
+                self.wake_worker(id, cx);
+            }
+            Packet::Redeliver(delivery, delay) => {
+                self.delays.redeliver_later(delivery, delay, cx);
+                self.wake_worker(cx.broker.destination_of(delivery.message), cx);
+            }
+        }
+    }
+
+    pub fn on_redelivery_due(&mut self, message: MessageId, cx: &mut Shared<'_>) {
+        self.delays.redeliver(message, cx);
+        self.wake_worker(cx.broker.destination_of(message), cx);
     }
 
     /// Whether a destination has a worker, and the delivery that it is paying for.
@@ -291,6 +319,20 @@ impl Server {
     }
 }
 
+/// Takes back deliveries that a closed subscription will not process, oldest first.
+#[inline(never)]
+pub(in crate::sim) fn take_back(deliveries: &[Delivery], cx: &mut Shared<'_>) {
+    let mut last = None;
+    for delivery in deliveries {
+        cx.count_against_limits();
+        let destination = cx.broker.destination_of(delivery.message);
+        if last.replace(destination) != Some(destination) {
+            cx.time.post(FollowUp::WakeWorker(destination));
+        }
+    }
+    cx.broker.give_back(deliveries, cx.time.now);
+}
+
 #[inline(always)]
 fn pass(id: DestinationId, cx: &mut Shared<'_>) {
     cx.broker.pass(id, cx.time.now);
@@ -304,8 +346,7 @@ fn pay(id: DestinationId, effort: Effort, cx: &mut Shared<'_>) -> Span {
     }
     cx.processor.evaluations += effort.evaluations;
     let cost = &cx.settings.cost;
-    let is_queue = cx.broker.destinations[id].queue().is_some();
-    let each = if is_queue { cost.selector } else { cost.topic_selector };
-    cx.processor.charge(Cause::Selector, each * effort.evaluations)
-        + cx.processor.charge(Cause::Parse, cost.parse * effort.parses)
+    cx.processor.charge(Cause::Selector, cx.plan.evaluation_cost(id) * effort.evaluations)
+        + cx.processor.charge(Cause::Parse, cost.parse * effort.parses.into())
+        + cx.processor.charge(Cause::Persist, cost.read_back * effort.reads.into())
 }

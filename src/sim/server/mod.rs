@@ -5,20 +5,24 @@
 //! `receiving` takes a message from a producer into its destinations, and `dispatching` takes it from
 //! there to a session, and reads the acknowledgement.
 
+mod delays;
 mod dispatching;
+mod journal;
 mod links;
 mod receiving;
 
+use delays::Delays;
 use dispatching::Worker;
+pub(super) use dispatching::take_back;
+use journal::Journal;
 pub(super) use links::{ProducerLink, SendState, SessionLink};
-use receiving::Journal;
 
 use super::shared::Shared;
 use super::timeline::{Event, FollowUp};
-use crate::broker::ids::{ConnectionId, DestinationId, MessageId, ProducerId, SessionId, ThreadId};
-use crate::broker::{Cause, Grant, Role, Scheduler};
+use crate::broker::ids::{ConnectionId, DestinationId, ProducerId, SessionId, ThreadId};
+use crate::broker::{Cause, Grant, Published, Role, Scheduler};
 use crate::engine::Span;
-use crate::scenario::{BrokerSettings, DestinationSettings, Kind};
+use crate::scenario::{BrokerSettings, DestinationSettings, Kind, Producer};
 
 pub(super) struct Server {
     /// No thread runs while the starting backlog is loaded, or after the end.
@@ -31,9 +35,10 @@ pub(super) struct Server {
     pub session_links: Vec<SessionLink>,
     /// For each destination.
     workers: Vec<Worker>,
-    journal: Journal,
+    pub journal: Journal,
+    pub delays: Delays,
     /// Scratch space.
-    copies: Vec<MessageId>,
+    published: Published,
 }
 
 /// The kinds of thread whose steps all cost nothing.
@@ -57,10 +62,22 @@ impl FreeThreads {
             |costs: &[Span]| cost.context_switch.is_zero() && costs.iter().all(|it| it.is_zero());
         let per_request = cost.consumer + cost.destination;
         Self {
-            receivers: free(&[cost.receive, cost.parse, cost.selector, cost.persist, per_request]),
-            workers: free(&[cost.parse, cost.selector, cost.topic_selector, cost.dispatch]),
+            receivers: free(&[
+                cost.receive,
+                cost.parse,
+                cost.selector,
+                cost.persist + cost.store,
+                per_request,
+            ]),
+            workers: free(&[
+                cost.parse,
+                cost.selector,
+                cost.topic_selector,
+                cost.dispatch,
+                cost.read_back,
+            ]),
             senders: free(&[]),
-            ack_readers: free(&[cost.ack, cost.receive]),
+            ack_readers: free(&[cost.ack, cost.receive, cost.persist, cost.consumer]),
         }
     }
 }
@@ -76,7 +93,8 @@ impl Server {
             session_links: Vec::new(),
             workers: Vec::new(),
             journal: Journal::default(),
-            copies: Vec::new(),
+            delays: Delays::default(),
+            published: Published::default(),
         }
     }
 
@@ -88,13 +106,13 @@ impl Server {
     }
 
     /// Producers connect in order.
-    pub fn connect_producer(&mut self, connections: u32) {
+    pub fn connect_producer(&mut self, settings: &Producer, broker: &BrokerSettings) {
         let producer = ProducerId::from(self.idle_connections.len());
         let first = self.producer_links.len();
-        let ids = (first..first + connections as usize).map(ConnectionId::from);
+        let ids = (first..first + settings.connections as usize).map(ConnectionId::from);
         for id in ids.clone() {
             let receiver = self.scheduler.add(Role::Receiver(id));
-            self.producer_links.push(ProducerLink::new(producer, receiver));
+            self.producer_links.push(ProducerLink::new(producer, receiver, settings, broker));
         }
         self.idle_connections.push(ids.rev().collect());
     }

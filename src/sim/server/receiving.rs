@@ -1,29 +1,14 @@
-//! The broker's end of a producer's connection: receiving, the memory limits, and the wait for the disk.
+//! The broker's end of a producer's connection: receiving, the limits, and what a send waits for.
 
+use super::links::Awaits;
 use super::{SendState, Server, Step};
-use crate::broker::ids::{ConnectionId, MessageId};
+use crate::broker::ids::{ConnectionId, MessageId, ProducerId};
 use crate::broker::{Cause, Role};
-use crate::engine::Span;
+use crate::engine::{SimTime, Span};
 use crate::scenario::{Replies, WhenFull};
 use crate::sim::evidence::Incident;
 use crate::sim::shared::Shared;
 use crate::sim::timeline::{Event, FollowUp};
-
-/// Sends that arrive during one write share the next.
-#[derive(Default)]
-pub(super) struct Journal {
-    writing: Vec<ConnectionId>,
-    waiting: Vec<ConnectionId>,
-}
-
-impl Journal {
-    fn start_write(&mut self, cx: &mut Shared<'_>) {
-        if self.writing.is_empty() && !self.waiting.is_empty() {
-            std::mem::swap(&mut self.writing, &mut self.waiting);
-            cx.time.schedule(cx.time.now + cx.settings.disk_write, Event::DiskWritten);
-        }
-    }
-}
 
 impl Server {
     /// Takes in what has arrived on a connection.
@@ -34,15 +19,15 @@ impl Server {
         }
         let link = &self.producer_links[id];
         // A producer does not send a message for which it finds no destination.
-        let is_unsent = link.copies.is_empty() && link.sends_each_copy();
+        let is_unsent = link.copies.is_empty() && link.sends_each_copy() && !link.commits();
         if self.free.receivers || self.halted || is_unsent {
-            cx.processor.evaluations += u64::from(link.rules);
             self.admit(id, cx);
         } else {
             self.wake(link.receiver, Role::Receiver(id), cx);
         }
     }
 
+    /// The step covers the copies up to the first that must be waited for.
     #[inline]
     pub(super) fn begin_receiving(&self, id: ConnectionId, cx: &mut Shared<'_>) -> Option<Step> {
         let (link, cost, processor) =
@@ -50,24 +35,27 @@ impl Server {
         if link.state != SendState::Unread {
             return None;
         }
-        let (mut sends, mut stored) = (0, 0);
+        let (mut copies, mut disk_work) =
+            (0, if link.commits() { cost.persist } else { Span::ZERO });
         for &message in link.copies.iter().rev() {
-            sends += 1;
-            stored += u64::from(cx.broker.needs_store(message));
-            if stored > 0 && link.sends_each_copy() {
+            let (persistent, needs_store) =
+                (cx.broker.messages[message].persistent, cx.broker.needs_store(message));
+            let (awaits, pauses) = link.wait_for(persistent, needs_store, &cx.settings);
+            copies += 1;
+            if needs_store {
+                disk_work += if awaits == Awaits::Disk { cost.persist } else { cost.store };
+            }
+            if pauses {
                 break;
             }
         }
-        let mut time = processor.charge(Cause::Receive, cost.receive * sends.max(1));
-        if !link.sends_each_copy() {
-            processor.evaluations += u64::from(link.rules);
+        let mut time = processor.charge(Cause::Receive, cost.receive * copies.max(1));
+        time += processor.charge(Cause::Persist, disk_work);
+        if link.is_new && !link.sends_each_copy() {
             time += processor.charge(Cause::Parse, cost.parse);
             time += processor.charge(Cause::Selector, cost.selector * link.rules.into());
         }
-        if stored > 0 {
-            time += processor.charge(Cause::Persist, cost.persist * stored);
-        }
-        if cx.plan.design.producers[link.producer].reply.is_some() && !link.has_entered {
+        if link.is_new && cx.plan.design.producers[link.producer].reply.is_some() {
             // A request pays for opening and closing what its reply comes through.
             let lifecycle = match cx.plan.design.replies {
                 Replies::Selector => cost.consumer,
@@ -79,17 +67,26 @@ impl Server {
         Some(Step::Work(time))
     }
 
-    /// Enters the connection's message into its destinations, as far as their limits allow, and as
-    /// far as the first synchronous send.
+    /// Enters the connection's copies into their destinations, as far as the limits allow, and as far
+    /// as the first that must be waited for.
     pub fn admit(&mut self, id: ConnectionId, cx: &mut Shared<'_>) {
+        let link = &mut self.producer_links[id];
+        if std::mem::take(&mut link.is_new) {
+            cx.processor.evaluations += u64::from(link.rules);
+            if link.transaction.is_some() {
+                link.add_to_transaction();
+            }
+        }
         while let Some(&message) = self.producer_links[id].copies.last() {
             if cx.time.defer(FollowUp::Admit(id)) {
                 return;
             }
             let link = &mut self.producer_links[id];
-            let destination = cx.broker.destination_of(message);
-            let needs_store = cx.broker.needs_store(message);
-            if let Some(shortage) = cx.broker.memory.shortage(destination, needs_store) {
+            let (destination, needs_store) =
+                (cx.broker.destination_of(message), cx.broker.needs_store(message));
+            if let Some(shortage) =
+                cx.shortage(destination, needs_store).filter(|_| link.delay.is_zero())
+            {
                 cx.note_stall(link.producer, destination, shortage);
                 if cx.plan.settings(destination).when_full != WhenFull::Reject {
                     return self.block(id, cx);
@@ -97,38 +94,41 @@ impl Server {
                 self.refuse(id, message, cx);
                 continue;
             }
+            let copy = &cx.broker.messages[message];
+            let (awaits, pauses) = link.wait_for(copy.persistent, needs_store, &cx.settings);
             link.copies.pop();
-            link.has_entered = true;
-            link.awaits_disk |= needs_store;
-            let is_synchronous = needs_store && link.sends_each_copy();
-            self.enqueue(destination, message, cx);
-            if is_synchronous && !self.halted {
+            (link.entered, link.awaits) = (Some(copy.number), link.awaits.max(awaits));
+            if link.delay.is_zero() {
+                self.enqueue(destination, message, cx);
+            } else {
+                self.delays.schedule(message, link.delay, cx);
+            }
+            if pauses && !self.halted {
                 break;
             }
         }
         self.end_send(id, cx);
     }
 
-    /// Frees the connection, or has it wait for the disk.
+    /// Frees the connection, or has it wait.
     #[inline(always)]
     pub fn end_send(&mut self, id: ConnectionId, cx: &mut Shared<'_>) {
         if cx.time.defer(FollowUp::EndSend(id)) {
             return;
         }
         self.record_blocked_time(id, cx);
-        if std::mem::take(&mut self.producer_links[id].awaits_disk) {
-            self.await_disk(id, cx)
-        } else {
-            self.free_connection(id)
+        match std::mem::take(&mut self.producer_links[id].awaits) {
+            Awaits::Nothing => self.free_connection(id),
+            awaits => self.wait(id, awaits, cx),
         }
     }
 
     /// A message counts as rejected once, however many destinations refuse it.
     #[cold]
     fn refuse(&mut self, id: ConnectionId, message: MessageId, cx: &mut Shared<'_>) {
-        let link = &mut self.producer_links[id];
+        let (link, number) = (&mut self.producer_links[id], cx.broker.messages[message].number);
         link.copies.pop();
-        if !std::mem::replace(&mut link.was_refused, true) {
+        if link.refused.replace(number) != Some(number) {
             cx.recorder.counts.rejected += 1.0;
             cx.note(Incident::Rejected);
         }
@@ -159,6 +159,9 @@ impl Server {
             cx.broker.resume_paging(id);
             cx.time.post(FollowUp::WakeWorker(id));
         }
+        for &producer in &waiting.scheduled {
+            cx.time.post(FollowUp::ReleaseScheduled(producer));
+        }
         for &id in &waiting.connections {
             cx.time.post(FollowUp::Admit(id));
         }
@@ -174,24 +177,21 @@ impl Server {
         self.idle_connections[link.producer].push(id);
     }
 
-    fn await_disk(&mut self, id: ConnectionId, cx: &mut Shared<'_>) {
+    fn wait(&mut self, id: ConnectionId, awaits: Awaits, cx: &mut Shared<'_>) {
         let link = &mut self.producer_links[id];
-        let is_instant = (cx.settings.disk_write + cx.settings.network_delay).is_zero();
-        if self.halted || (is_instant && link.copies.is_empty()) {
+        // The answer travels to the producer and its next send back, unless the broker makes the next copy.
+        let is_answered = link.copies.is_empty() || link.sends_each_copy();
+        let answer = if is_answered { cx.settings.network_delay * 2 } else { Span::ZERO };
+        let write = if awaits == Awaits::Disk { cx.settings.disk_write } else { Span::ZERO };
+        if self.halted || ((write + answer).is_zero() && link.copies.is_empty()) {
             return self.free_connection(id);
         }
-        (link.state, link.has_awaited_disk) = (SendState::AwaitingDisk, true);
-        self.journal.waiting.push(id);
-        self.journal.start_write(cx);
-    }
-
-    pub fn on_disk_written(&mut self, cx: &mut Shared<'_>) {
-        // The receipt travels to the producer, and its next message back.
-        let next_arrival = cx.time.now + cx.settings.network_delay * 2;
-        for connection in self.journal.writing.drain(..) {
-            cx.time.schedule(next_arrival, Event::Confirmed(connection));
+        (link.state, link.has_waited) = (SendState::Waiting, true);
+        if awaits == Awaits::Disk {
+            self.journal.write(Event::Confirmed(id), answer, cx);
+        } else {
+            cx.time.schedule(cx.time.now + answer, Event::Confirmed(id));
         }
-        self.journal.start_write(cx);
     }
 
     pub fn on_confirmed(&mut self, id: ConnectionId, cx: &mut Shared<'_>) {
@@ -204,5 +204,43 @@ impl Server {
             self.read(id, cx);
         }
         cx.time.post(FollowUp::SendDue(producer));
+    }
+
+    /// A producer has sent its last message, so each free connection commits what it has.
+    #[cold]
+    pub fn commit_open_transactions(&mut self, producer: ProducerId, cx: &mut Shared<'_>) {
+        let links = &mut self.producer_links;
+        for id in self.idle_connections[producer].extract_if(.., |id| links[*id].ask_for_commit()) {
+            cx.time.post(FollowUp::Read(id));
+        }
+    }
+
+    /// Enters the producer's scheduled messages that are due. Their time to live starts anew.
+    #[inline(never)]
+    pub fn release_scheduled(&mut self, producer: ProducerId, cx: &mut Shared<'_>) {
+        while !cx.time.defer(FollowUp::ReleaseScheduled(producer))
+            && let Some(message) = self.delays.first_due(producer, cx.time.now)
+        {
+            let destination = cx.broker.destination_of(message);
+            let shortage = cx.shortage(destination, cx.broker.needs_store(message));
+            if let Some(shortage) = shortage {
+                cx.note_stall(producer, destination, shortage);
+                if cx.plan.settings(destination).when_full != WhenFull::Reject {
+                    cx.awaiting_room.scheduled.insert(producer);
+                    return;
+                }
+            }
+            self.delays.remove_first(producer);
+            if shortage.is_some() {
+                cx.recorder.counts.rejected += 1.0;
+                cx.note(Incident::Rejected);
+                cx.discard(message);
+            } else {
+                let ttl = cx.plan.design.producers[producer].ttl;
+                cx.broker.messages[message].expires =
+                    ttl.map_or(SimTime::NEVER, |ttl| cx.time.now + ttl);
+                self.enqueue(destination, message, cx);
+            }
+        }
     }
 }

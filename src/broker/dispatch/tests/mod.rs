@@ -57,11 +57,11 @@ impl Subject {
         broker.add_destination(Kind::Queue, &settings);
         let subscriptions = broker.destinations[QUEUE].channel.subscriptions_mut();
         let filters: Vec<_> = (0..FILTERS).map(|_| subscriptions.add_filter()).collect();
-        for &Consumer { filter, prefetch, window_bytes, exclusive } in &setup.consumers {
+        for &Consumer { filter, prefetch, window_bytes, exclusive, priority } in &setup.consumers {
             let (session, prefetch, selective) = (SessionId(0), prefetch as u32, filter != 0);
             subscriptions.add(
                 filters[filter],
-                Options { session, prefetch, window_bytes, exclusive, selective },
+                Options { session, prefetch, window_bytes, exclusive, priority, selective },
             );
         }
         Self { broker, settings, held: vec![Vec::new(); setup.consumers.len()], evaluations: 0 }
@@ -215,14 +215,20 @@ fn agree<R: Rules>(setup: Setup, actions: Vec<Action>) -> Result<(), TestCaseErr
 
 fn setups() -> impl Strategy<Value = Setup> {
     let bytes = |most: u64| prop_oneof![1..most, Just(1 << 30), Just(1 << 30)];
-    let consumer = (0..FILTERS, 1..5_usize, bytes(8), prop::bool::weighted(0.08)).prop_map(
-        |(filter, prefetch, window_bytes, exclusive)| Consumer {
+    let consumer = (
+        0..FILTERS,
+        1..5_usize,
+        bytes(8),
+        prop::bool::weighted(0.08),
+        prop_oneof![3 => Just(0), 1 => 0..3_u8],
+    )
+        .prop_map(|(filter, prefetch, window_bytes, exclusive, priority)| Consumer {
             filter,
             prefetch,
             window_bytes,
             exclusive,
-        },
-    );
+            priority,
+        });
     let sizes = (prop_oneof![1..12_u32, Just(1000)], 1..25_u32, 1..8_u32);
     let memory = (bytes(60), bytes(60), bytes(80));
     (sizes, memory, any::<bool>(), prop::collection::vec(consumer, 1..7)).prop_map(

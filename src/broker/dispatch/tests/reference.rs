@@ -1,5 +1,7 @@
 //! A queue that follows each broker's rules word for word, walking every list.
 
+use std::cmp::Reverse;
+
 use crate::engine::SimTime;
 
 pub const FILTERS: usize = 4;
@@ -24,6 +26,7 @@ pub struct Consumer {
     pub prefetch: usize,
     pub window_bytes: u64,
     pub exclusive: bool,
+    pub priority: u8,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +72,11 @@ pub trait Rules {
 
     fn reads_back(_: &Reference, _: &Message) -> bool {
         true
+    }
+
+    /// Whether a message that would fill the shared memory stays out of it.
+    fn leaves_uncached(_: &Message) -> bool {
+        false
     }
 
     fn evaluations(queue: &Reference, offer: &Offer) -> u64;
@@ -150,7 +158,8 @@ impl Reference {
 
     pub fn is_ready(&self, consumer: usize) -> bool {
         let (consumers, held) = (&self.setup.consumers, &self.held[consumer]);
-        let exclusive = self.subscribed.iter().find(|&&other| consumers[other].exclusive);
+        let exclusives = self.subscribed.iter().filter(|&&other| consumers[other].exclusive);
+        let exclusive = exclusives.min_by_key(|&&other| Reverse(consumers[other].priority));
         self.subscribed.contains(&consumer)
             && held.len() < consumers[consumer].prefetch
             && held.iter().map(|it| u64::from(it.bytes)).sum::<u64>()
@@ -162,7 +171,9 @@ impl Reference {
         let used = self.memory_used();
         message.on_disk = self.backlog.iter().any(|it| it.on_disk)
             || used >= self.setup.spool_at
-            || (used >= self.setup.total_memory && R::PAGES_WHEN_TOTAL_IS_FULL);
+            || (used >= self.setup.total_memory && R::PAGES_WHEN_TOTAL_IS_FULL)
+            || (used + u64::from(message.bytes) >= self.setup.total_memory
+                && R::leaves_uncached(&message));
         self.backlog.iter_mut().for_each(|it| it.on_disk |= message.on_disk && !it.persistent);
         self.backlog.push(message);
         self.passes_owed += 1;
@@ -200,7 +211,9 @@ impl Reference {
         let (page_size, mut page) = (R::page_size(&self.setup), 0);
         if !self.list.is_empty() && self.paged_in() < page_size {
             page = self.page_in::<R>(page_size);
-            self.passes_owed += u64::from(page > 0 && self.paged_in() > page);
+            if page > 0 && self.paged_in() > page {
+                self.passes_owed += if self.passes_owed == 0 { 2 } else { 1 };
+            }
         }
         self.scan::<R>(page);
     }
@@ -318,8 +331,8 @@ impl Reference {
     }
 
     fn sort_list(&mut self) {
-        let groups = &self.groups;
-        self.list.sort_by_key(|&it| groups.iter().filter(|&&(_, owner)| owner == it).count());
+        let owned = |it| self.groups.iter().filter(|&&(_, owner)| owner == it).count();
+        self.list.sort_by_key(|&it| (Reverse(self.setup.consumers[it].priority), owned(it)));
     }
 }
 
@@ -334,6 +347,10 @@ impl Rules for Classic {
 
     fn reads_back(queue: &Reference, message: &Message) -> bool {
         !message.persistent || queue.memory_used() < queue.setup.spool_at
+    }
+
+    fn leaves_uncached(message: &Message) -> bool {
+        message.persistent
     }
 
     fn evaluations(_: &Reference, offer: &Offer) -> u64 {

@@ -125,6 +125,7 @@ pub(super) fn limit_reached(limit: &LimitReached) -> String {
         |what| format!("the {what} that all destinations share was full, held by {holders}");
     match limit.shortage {
         Shortage::MemoryLimit => format!("`{}` reached its memory limit", limit.destination),
+        Shortage::MaxDepth => format!("`{}` reached its `max_depth`", limit.destination),
         Shortage::TotalMemory => shared("memory"),
         Shortage::StoreLimit => shared("store"),
     }
@@ -139,6 +140,10 @@ pub(super) fn remedies_for_limit(limit: &LimitReached, keys: Keys) -> Vec<String
                 format!("Spool the backlog to disk: {spool}, or raise {memory_limit}."),
                 "Either only buys time, unless the consumers keep up.".into(),
             ];
+        }
+        Shortage::MaxDepth => {
+            let raise = format!("Raise {}.", keys.broker("max_depth"));
+            return vec![raise, "That only buys time, unless the consumers keep up.".into()];
         }
         Shortage::TotalMemory => vec![
             format!(

@@ -1,0 +1,80 @@
+//! When Spring's `DefaultMessageListenerContainer` starts and retires invokers, each of which is a
+//! session. Depth and load play no part.
+
+use crate::scenario::Container;
+
+pub(crate) struct Invokers {
+    settings: Container,
+    /// As many as there can be. `None` is one that is not running.
+    all: Vec<Option<Invoker>>,
+    running: u32,
+    idle: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Invoker {
+    /// It is new, or its last receive was empty. Waiting short of the timeout is not idle.
+    is_idle: bool,
+    /// In its current task.
+    receives: u32,
+    had_message: bool,
+}
+
+impl Invoker {
+    const NEW: Self = Self { is_idle: true, receives: 0, had_message: false };
+}
+
+impl Invokers {
+    pub fn new(settings: Container) -> Self {
+        Self { settings, all: vec![None; settings.max as usize], running: 0, idle: 0 }
+    }
+
+    /// Starts afresh, with the first `min` running.
+    pub fn start(&mut self) {
+        let min = self.settings.min;
+        self.all.fill(None);
+        self.all[..min as usize].fill(Some(Invoker::NEW));
+        (self.running, self.idle) = (min, min);
+    }
+
+    /// An invoker has received a message. Returns the one that starts, if none is idle now.
+    pub fn received(&mut self, nth: usize) -> Option<usize> {
+        let invoker = self.all[nth].as_mut()?;
+        invoker.had_message = true;
+        self.idle -= u32::from(std::mem::take(&mut invoker.is_idle));
+        if self.idle > 0 || self.running == self.settings.max {
+            return None;
+        }
+        let new = self.all.iter().position(Option::is_none)?;
+        self.all[new] = Some(Invoker::NEW);
+        (self.running, self.idle) = (self.running + 1, 1);
+        Some(new)
+    }
+
+    /// Returns whether the invoker retires: after a whole task without a message, if another idles too.
+    pub fn receive_ended(&mut self, nth: usize, was_empty: bool) -> bool {
+        let Some(invoker) = &mut self.all[nth] else { return false };
+        self.idle += u32::from(was_empty && !std::mem::replace(&mut invoker.is_idle, true));
+        let Some(most) = self.settings.max_messages_per_task else { return false };
+        invoker.receives += 1;
+        if invoker.receives < most {
+            return false;
+        }
+        invoker.receives = 0;
+        let task_was_empty = !std::mem::take(&mut invoker.had_message);
+        let retires = task_was_empty && self.idle > 1 && self.running > self.settings.min;
+        if retires {
+            self.idle -= u32::from(invoker.is_idle);
+            self.running -= 1;
+            self.all[nth] = None;
+        }
+        retires
+    }
+
+    /// Whether an empty receive of this invoker could ever change their number.
+    pub fn counts_empty_receives(&self, nth: usize) -> bool {
+        let Container { min, max, max_messages_per_task, .. } = self.settings;
+        let could_stop_growth = self.running < max && self.all[nth].is_some_and(|it| !it.is_idle);
+        could_stop_growth || (min < max && max_messages_per_task.is_some())
+    }
+}
