@@ -32,7 +32,7 @@ pub(in crate::scenario) static CONSUMER_OVERRIDE: Section =
 table! {
     #[derive(Clone, Debug)]
     pub(crate) struct Consumer {
-        pub name: String,
+        pub name: String = fields.required("name")?.name()?.to_owned(),
         /// One, or one for each value of `each`.
         pub groups: Vec<ConsumerGroup>,
         /// Each instance is one of these for each destination that it reads.
@@ -41,7 +41,7 @@ table! {
     }
 
     fn read(
-        fields: Fields, dialect: Dialect, name: String, groups: Vec<ConsumerGroup>, count: u32,
+        fields: Fields, dialect: Dialect, groups: Vec<ConsumerGroup>, count: u32,
         start: SimTime, stop: SimTime, container: Option<Container>
     );
 
@@ -156,7 +156,6 @@ pub(in crate::scenario) fn consumer(
     dialect: Dialect,
     budget: &mut Budget,
 ) -> Result<Consumer> {
-    let name = fields.required("name")?.name()?;
     let count = fields.or("count", 1, |count| {
         count.positive_count().map_err(|error| match count.count() {
             Ok(_) => error.help("`enabled = false` leaves a consumer out"),
@@ -170,7 +169,7 @@ pub(in crate::scenario) fn consumer(
     budget.add_instances(instances, culprit.unwrap_or(fields.required("name")?))?;
     let (start, stop) = fields.lifetime("start", "stop")?;
     let groups = each.groups(fields, dialect, budget)?;
-    Consumer::read(fields, dialect, name.to_owned(), groups, count, start, stop, container)
+    Consumer::read(fields, dialect, groups, count, start, stop, container)
 }
 
 fn max_invokers(container: Option<Container>) -> u64 {
