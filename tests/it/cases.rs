@@ -1,13 +1,15 @@
 //! Queueing theory's closed forms, and what a real ActiveMQ did.
 
+use std::collections::BTreeMap;
+
 use brokersim::ScenarioFile;
 use serde_json::Value as Json;
 
 use crate::support::{figure, in_repository, named, simulate};
 
-/// Runs every case of a family, and returns how many there are.
-fn check(family: &str) -> usize {
-    let mut misses = Vec::new();
+/// Runs every case of a family, and returns how many there are. Exactly the `known` figures must miss.
+fn check(family: &str, known: &[&str]) -> usize {
+    let mut misses = BTreeMap::new();
     let cases = std::fs::read_dir(in_repository("tests/data/cases").join(family)).unwrap();
     let cases: Vec<_> = cases.map(|entry| entry.unwrap().path()).collect();
     for case in &cases {
@@ -20,20 +22,35 @@ fn check(family: &str) -> usize {
                 check["metric"].as_str().unwrap(),
             );
             if !(figure(check, "min")..=figure(check, "max")).contains(&found) {
-                misses.push(format!("{}: {found} misses {check}", case.display()));
+                let name = case.file_name().unwrap().display();
+                let [design, metric] = ["design", "metric"].map(|key| check[key].as_str().unwrap());
+                misses
+                    .insert(format!("{name} {design} {metric}"), format!("{found} misses {check}"));
             }
         }
     }
-    assert!(misses.is_empty(), "{}", misses.join("\n"));
+    assert!(misses.keys().eq(known), "{misses:#?}");
     cases.len()
 }
 
 #[test]
 fn the_closed_forms_hold() {
-    assert_eq!(check("theory"), 9);
+    assert_eq!(check("theory", &[]), 9);
 }
 
 #[test]
 fn the_recordings_of_activemq_hold() {
-    assert_eq!(check("activemq"), 23);
+    assert_eq!(check("activemq", &[]), 23);
+}
+
+#[test]
+fn the_recordings_of_clients_hold_but_for_the_races_in_the_validation_page() {
+    let races = [
+        "backlog-after-reconnecting queues consumers.c0.latency_ms.mean",
+        "backlog-after-reconnecting selectors consumers.c0.latency_ms.mean",
+        "groups-after-reconnecting queues consumers.c3.consumed",
+        "groups-after-reconnecting queues consumers.c4.latency_ms.mean",
+        "groups-and-outages selectors consumers.c1.latency_ms.mean",
+    ];
+    assert_eq!(check("clients", &races), 18);
 }

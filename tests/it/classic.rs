@@ -3,7 +3,7 @@
 use crate::support::{assert_counts, assert_near, design, figure};
 
 #[test]
-fn persistent_backlogs_block_nobody() {
+fn persistent_backlogs_block_nobody_until_a_sweep_pages_them_in() {
     let text = r#"
         duration = "12s"
         broker.total_memory = "8MiB"
@@ -14,6 +14,9 @@ fn persistent_backlogs_block_nobody() {
         consumer = [{ name = "live", selector = "q = 'live'", prefetch = 1 }]
         design = [{ name = "queues", layout = "split", by = ["q"] }]"#;
     assert_counts(&design(text, &[]), &[("messages.unsent", 0), ("messages.consumed", 120)]);
+    // The broker stopped the live producer after 157 or 158 sends, at its first sweep.
+    let swept = design(text, &["broker.expiry_period=8s", "producer.live.messages=240"]);
+    assert_near(&swept, "messages.consumed", 158.0, 3.0);
     let blocked = design(text, &["producer.batch.persistent=false"]);
     assert_counts(&blocked, &[("producers.batch.unsent", 1200 - 482)]);
 }
