@@ -6,6 +6,14 @@ use super::memory::MemoryPolicy;
 use super::queue::{Queue, Search};
 use crate::scenario::DestinationSettings;
 
+/// A form in which a broker takes its settings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Configuration {
+    ActiveMqXml,
+    BrokerXml,
+    Mqsc,
+}
+
 /// How one make of broker runs a queue.
 pub(crate) trait QueueModel: Search + MemoryPolicy {
     /// Moves whatever can move, and leaves the deliveries in the outbox.
@@ -47,6 +55,20 @@ pub(crate) trait QueueModel: Search + MemoryPolicy {
     fn read_back_keys(&self) -> [&'static str; 2] {
         ["memory_limit", "total_memory"]
     }
+
+    /// The `[broker]` keys that this model never reads.
+    fn ignored_keys(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The keys that are simulated, although the real broker and its clients have nothing like them.
+    /// `prefetch` stands for every prefetch above 1.
+    fn lacking_keys(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The form in which the broker is configured.
+    fn configuration(&self) -> Configuration;
 
     /// Each of our keys that the broker has a setting for, and its own name for that setting.
     fn setting_names(&self) -> &'static [(&'static str, &'static str)];

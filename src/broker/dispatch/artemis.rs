@@ -4,7 +4,7 @@
 use crate::broker::ids::SubscriptionId;
 use crate::broker::memory::MemoryPolicy;
 use crate::broker::message::Message;
-use crate::broker::model::QueueModel;
+use crate::broker::model::{Configuration, QueueModel};
 use crate::broker::queue::Search;
 use crate::broker::subscriptions::Subscriptions;
 
@@ -40,6 +40,18 @@ impl MemoryPolicy for Artemis {
 impl QueueModel for Artemis {
     fn read_back_keys(&self) -> [&'static str; 2] {
         ["page_bytes", "memory_limit"]
+    }
+
+    fn ignored_keys(&self) -> &'static [&'static str] {
+        &["page_size", "sweep_size"]
+    }
+
+    fn lacking_keys(&self) -> &'static [&'static str] {
+        &["prefetch", "max_groups", "spool_at"]
+    }
+
+    fn configuration(&self) -> Configuration {
+        Configuration::BrokerXml
     }
 
     fn setting_names(&self) -> &'static [(&'static str, &'static str)] {

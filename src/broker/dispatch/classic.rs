@@ -5,7 +5,7 @@ use crate::broker::context::Context;
 use crate::broker::ids::SubscriptionId;
 use crate::broker::memory::MemoryPolicy;
 use crate::broker::message::Message;
-use crate::broker::model::QueueModel;
+use crate::broker::model::{Configuration, QueueModel};
 use crate::broker::queue::Queue;
 use crate::broker::queue::Search;
 use crate::broker::subscriptions::Subscriptions;
@@ -73,6 +73,10 @@ impl QueueModel for Classic {
 
     fn page_size(&self, settings: &DestinationSettings) -> Option<u32> {
         settings.page_size
+    }
+
+    fn configuration(&self) -> Configuration {
+        Configuration::ActiveMqXml
     }
 
     fn setting_names(&self) -> &'static [(&'static str, &'static str)] {

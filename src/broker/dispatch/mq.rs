@@ -3,7 +3,7 @@
 use crate::broker::ids::SubscriptionId;
 use crate::broker::memory::MemoryPolicy;
 use crate::broker::message::Message;
-use crate::broker::model::QueueModel;
+use crate::broker::model::{Configuration, QueueModel};
 use crate::broker::queue::Search;
 use crate::broker::subscriptions::Subscriptions;
 
@@ -43,6 +43,18 @@ impl MemoryPolicy for Mq {
 impl QueueModel for Mq {
     fn has_index_on(&self, header: &str) -> bool {
         matches!(header, "JMSCorrelationID" | "JMSMessageID")
+    }
+
+    fn ignored_keys(&self) -> &'static [&'static str] {
+        &["page_size", "sweep_size"]
+    }
+
+    fn lacking_keys(&self) -> &'static [&'static str] {
+        &["max_groups", "page_bytes", "spool_at"]
+    }
+
+    fn configuration(&self) -> Configuration {
+        Configuration::Mqsc
     }
 
     fn setting_names(&self) -> &'static [(&'static str, &'static str)] {
