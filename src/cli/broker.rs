@@ -1,11 +1,12 @@
 //! The arguments of the commands that talk to a real broker.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::{Status, output};
-use crate::live::Endpoint;
+use crate::live::{Endpoint, EndpointOptions};
 use crate::scenario::Quantity;
 use crate::study::Progress;
 use crate::{Error, Result};
@@ -13,9 +14,14 @@ use crate::{Error, Result};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Broker")]
 pub(super) struct Broker {
-    /// A test broker: stomp://HOST:PORT, or stomp+ssl://HOST:PORT for TLS
-    #[arg(long, value_name = "URL")]
-    broker: String,
+    /// A test broker: tcp://HOST:PORT through its JMS client, or stomp://HOST:PORT. For TLS, ssl:// or
+    /// stomp+ssl://
+    #[arg(long, value_name = "URL", required = true)]
+    broker: Option<String>,
+
+    /// For tcp:// and ssl://, the jars of the broker's JMS client, or folders of them
+    #[arg(long, value_name = "JARS")]
+    classpath: Option<OsString>,
 
     /// Log in as this user
     #[arg(long, value_name = "NAME", env = "BROKERSIM_USER", hide_env_values = true)]
@@ -40,10 +46,22 @@ pub(super) struct Broker {
 
 impl Broker {
     pub fn endpoint(&self) -> Result<Endpoint> {
-        let most_frame_bytes = self.max_frame.try_into().unwrap_or(usize::MAX);
-        Endpoint::new(&self.broker, self.ca_file.as_deref(), self.timeout, most_frame_bytes)?
+        let options = EndpointOptions {
+            ca_file: self.ca_file.as_deref(),
+            classpath: self.classpath.as_deref(),
+            patience: self.timeout,
+            most_frame_bytes: self.max_frame.try_into().unwrap_or(usize::MAX),
+        };
+        Endpoint::new(self.broker.as_deref().unwrap_or_default(), &options)?
             .log_in_as(self.user.clone(), self.password.clone())
     }
+}
+
+/// A line for the announcement of what will be sent, if anything is sent before the first run.
+pub(super) fn warm_up_notice(endpoint: &Endpoint) -> String {
+    endpoint.protocol().warm_up_messages().map_or(String::new(), |count| {
+        format!("\n  and first up to {count} small messages, to warm up the JMS client")
+    })
 }
 
 /// A progress that Ctrl-C cancels, which lets the run drain. A second Ctrl-C ends the process.

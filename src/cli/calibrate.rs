@@ -15,6 +15,7 @@ use crate::{Error, Result, format, report};
 
 const EXAMPLES: &str = "Examples:
   brokersim calibrate --broker stomp://localhost:61613 --cores 8 --out my-broker.toml
+  brokersim calibrate --broker tcp://localhost:61616 --classpath /opt/activemq/lib --cores 8
   brokersim run scenarios/orders.toml --set broker.profile=../my-broker.toml";
 
 /// Fit the simulator's costs to a real broker, and write them as a profile
@@ -29,7 +30,7 @@ pub(super) struct Arguments {
     #[arg(long)]
     force: bool,
 
-    /// The broker's processor cores, which STOMP cannot see
+    /// The broker's processor cores, which a client cannot see
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..=1024))]
     cores: u32,
 
@@ -59,10 +60,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         Settings { duration: Span::from_secs_f64(duration.as_secs_f64()), rounds, cores };
     if !quiet {
         output::tell(format_args!(
-            "To send to {endpoint}: up to {} runs of {} at full speed, each with up to {} of 1 KiB, under brokersim.*\n",
+            "To send to {endpoint}: up to {} runs of {} at full speed, each with up to {} of 1 KiB, under brokersim.*{}\n",
             settings.runs(),
             format::millis(settings.duration.as_millis_f64()),
-            format::counted(MOST_MESSAGES as usize, "message")
+            format::counted(MOST_MESSAGES as usize, "message"),
+            broker::warm_up_notice(&endpoint)
         ));
     }
     let progress = broker::interruptible()?;
@@ -77,7 +79,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         output::write(|out| out.write_all(text.as_bytes()))?;
     }
     let failed = |cause| Error::failure(format!("cannot write {}: {cause}", out.display()));
-    draft.write_all(report::calibrate::profile(&calibration).as_bytes()).map_err(failed)?;
+    draft
+        .write_all(report::calibrate::profile(&calibration, endpoint.protocol().name()).as_bytes())
+        .map_err(failed)?;
     let saved = if force { draft.persist(out) } else { draft.persist_noclobber(out) };
     saved.map_err(|error| failed(error.error))?;
     if !quiet {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::args::{Changes, Jobs, Printing, Saving};
 use super::broker::{self, Broker};
 use super::{Status, output, progress};
-use crate::live::{Bounds, Endpoint, Plan};
+use crate::live::{Bounds, BrokerKind, Endpoint, Plan};
 use crate::report::measure::Output;
 use crate::scenario::Scenario;
 use crate::study::{self, measure};
@@ -16,6 +16,7 @@ use crate::{Error, Result, format, report};
 
 const EXAMPLES: &str = "Examples:
   brokersim measure scenarios/orders.toml --broker stomp://localhost:61613 --set duration=20s
+  brokersim measure scenarios/orders.toml --broker tcp://localhost:61616 --classpath /opt/activemq/lib
   brokersim measure scenarios/orders.toml --broker stomp+ssl://mq.example:61614 --user me --out report";
 
 /// Play a scenario on a real broker, and set the result beside the prediction
@@ -28,6 +29,10 @@ pub(super) struct Arguments {
     /// Say what would be sent, and connect to nothing
     #[arg(long, conflicts_with_all = ["json", "out"])]
     dry_run: bool,
+
+    /// Print the configuration that gives a test broker the scenario's settings, and connect to nothing
+    #[arg(long, value_name = "BROKER", conflicts_with_all = ["broker", "dry_run", "json", "out"])]
+    settings_for: Option<BrokerKind>,
 
     #[command(flatten)]
     changes: Changes,
@@ -70,6 +75,13 @@ struct Limits {
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let in_file = |error: Error| error.context(arguments.file.display());
+    if let Some(kind) = arguments.settings_for {
+        let scenario = arguments.changes.load(&arguments.file)?;
+        let plans = study::plan_designs(&scenario, &TraceCache::default()).map_err(in_file)?;
+        let designs: Vec<_> = plans.iter().map(|plan| (plan.design, &plan.topology)).collect();
+        return output::line(kind.settings(&designs).map_err(in_file)?.trim_end())
+            .map(|()| Status::Done);
+    }
     let endpoint = arguments.broker.endpoint()?;
     let scenario = Scenario { replications: 1, ..arguments.changes.load(&arguments.file)? };
     let Saving { out, png } = &arguments.saving;
@@ -123,6 +135,7 @@ impl Limits {
             bytes: self.max_bytes,
             connections: self.max_connections,
             frame_bytes: endpoint.most_frame_bytes,
+            protocol: endpoint.protocol(),
         })
     }
 }
@@ -139,5 +152,9 @@ fn announcement(live_plans: &[Plan], endpoint: &Endpoint) -> String {
             plan.prefix()
         )
     };
-    format!("To send to {endpoint}:{}", live_plans.iter().map(line).collect::<String>())
+    format!(
+        "To send to {endpoint}:{}{}",
+        live_plans.iter().map(line).collect::<String>(),
+        broker::warm_up_notice(endpoint)
+    )
 }

@@ -20,13 +20,15 @@ struct Aggregation<'a> {
     vanished: u64,
 }
 
-/// Of steps at one time, the earlier variant is the first. The number is an entry's.
+/// Of steps at one time, the earlier variant is the first. The number is an entry's,
+/// or an index into the log's `sessions`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Step {
     EndWarmup,
     Enter(usize),
     End(usize),
     Release(usize),
+    Session(usize),
     EndBucket,
 }
 
@@ -42,7 +44,7 @@ pub(super) fn aggregate(plan: &Plan, log: &Log) -> (DesignResult, u64) {
         Replies::Temporary => plan.topology.destinations.len() + requests,
         _ => plan.cast.destinations.len(),
     };
-    let connections = (plan.connections - Plan::OWN_CONNECTIONS) as f64;
+    let connections = (plan.connections - plan.own_connections) as f64;
     let broker =
         BrokerResult { destinations: destinations as f64, connections, ..BrokerResult::default() };
     (aggregation.recorder.finish(broker), aggregation.vanished)
@@ -58,8 +60,10 @@ impl Aggregation<'_> {
                 self.recorder.counts.unrouted += 1.0;
             } else if transfers.iter().any(|transfer| transfer.receipt == Receipt::Refused) {
                 self.recorder.counts.rejected += 1.0;
-            } else if transfers.iter().all(|transfer| self.entered(transfer).is_none()) {
+            } else if transfers.iter().all(|transfer| self.accepted(transfer).is_none()) {
                 self.recorder.unsent(message.meant, message.producer);
+            } else if transfers.iter().all(|transfer| self.entered(transfer).is_none()) {
+                self.recorder.counts.scheduled += 1.0;
             }
             match message.answer {
                 Answer::Came(at) if at <= end => {
@@ -84,12 +88,17 @@ impl Aggregation<'_> {
     }
 
     /// When the broker accepted it, if it did so within the run. What was on its way at the end counts.
-    fn entered(&self, transfer: &Transfer) -> Option<SimTime> {
+    fn accepted(&self, transfer: &Transfer) -> Option<SimTime> {
         let Receipt::Accepted(heard) = transfer.receipt else { return None };
         let (end, round_trip) = (self.plan.end(), self.log.round_trip);
         // Acknowledgements are timed as they leave, so this is too.
         let left = transfer.sent + ((heard - transfer.sent) - round_trip);
         (left <= end || end - transfer.sent <= HELD_AFTER).then_some(left.min(end))
+    }
+
+    /// When it reached its destination, if it did so within the run.
+    fn entered(&self, transfer: &Transfer) -> Option<SimTime> {
+        Some(self.accepted(transfer)? + transfer.delay).filter(|&at| at <= self.plan.end())
     }
 
     /// Its end, as seen or as inferred from its not being there to drain.
@@ -111,6 +120,8 @@ impl Aggregation<'_> {
         if !self.plan.warmup.is_zero() {
             self.steps.push((SimTime::START + self.plan.warmup, Step::EndWarmup));
         }
+        let sessions = self.log.sessions.iter().enumerate().filter(|(_, change)| change.0 <= end);
+        self.steps.extend(sessions.map(|(index, change)| (change.0, Step::Session(index))));
         for (id, entry) in self.log.entries.iter().enumerate() {
             let transfer = &self.log.transfers[entry.transfer];
             let Some(entered) = self.entered(transfer) else { continue };
@@ -168,6 +179,10 @@ impl Aggregation<'_> {
                     }
                 }
                 Step::Release(id) => self.recorder.dequeued(at, log.transfer_of(id).destination),
+                Step::Session(index) => {
+                    let (_, consumer, starts) = log.sessions[index];
+                    self.recorder.session(at, consumer, starts);
+                }
                 Step::EndBucket => self.recorder.end_bucket(at, 0.0, 0),
             }
         }

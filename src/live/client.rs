@@ -4,10 +4,13 @@ use std::time::{Duration, Instant};
 
 use super::run::Run;
 use crate::engine::SimTime;
+use crate::scenario::Producer;
 use crate::{Error, Result};
 
 /// After this long a silence in the clean-up, what the broker may have removed is taken to be gone.
 pub(super) const QUIET: Duration = Duration::from_millis(700);
+
+pub(super) const PING_PERIOD: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct ConnectionId(pub usize);
@@ -35,9 +38,12 @@ pub(super) enum Inbox {
 /// Only [`Self::connect`], [`Self::add_instance`], [`Self::poll`] and [`Self::clean_up`] may wait.
 pub(super) trait Client {
     /// Opens a connection for a producer.
-    fn connect(&mut self) -> Result<ConnectionId>;
+    fn connect(&mut self, producer: &Producer) -> Result<ConnectionId>;
 
     fn send(&mut self, run: &Run, connection: ConnectionId, transfer: usize);
+
+    /// Commits what a transacted producer has sent on the connection.
+    fn commit(&mut self, connection: ConnectionId);
 
     /// Whether so much is waiting to leave on the connection that its producer must pause.
     fn is_congested(&self, connection: ConnectionId) -> bool;
@@ -76,4 +82,59 @@ pub(super) trait Client {
 
     /// The broker's name and version, if they are known.
     fn server(&self) -> Option<String>;
+
+    /// Whether messages enter or leave a destination at times that this client does not see.
+    fn hides_depth(&self) -> bool;
+
+    /// Where the run differs from the scenario.
+    fn notes(&self) -> Vec<String>;
+}
+
+/// The request that a client makes several times a second on a connection of its own. A broker may
+/// hold a producer back for as long as it likes, so only silence there means that it has stalled.
+#[derive(Default)]
+pub(super) struct Ping {
+    state: PingState,
+    shortest: Option<Duration>,
+}
+
+#[derive(Default)]
+enum PingState {
+    #[default]
+    NotYet,
+    Due(Instant),
+    Sent(Instant),
+}
+
+impl Ping {
+    pub fn start(&mut self) {
+        self.state = PingState::Due(Instant::now());
+    }
+
+    /// Returns whether the caller is to send one now.
+    pub fn send_if_due(&mut self) -> bool {
+        let is_due = matches!(self.state, PingState::Due(due) if due <= Instant::now());
+        if is_due {
+            self.state = PingState::Sent(Instant::now());
+        }
+        is_due
+    }
+
+    /// `took` is the round trip, if the caller has timed it more exactly.
+    pub fn answered(&mut self, took: Option<Duration>) {
+        if let PingState::Sent(sent) = self.state {
+            let took = took.unwrap_or_else(|| sent.elapsed());
+            self.shortest = Some(self.shortest.map_or(took, |shortest| shortest.min(took)));
+            self.state = PingState::Due(sent + PING_PERIOD);
+        }
+    }
+
+    pub fn is_overdue(&self, patience: Duration) -> bool {
+        matches!(self.state, PingState::Sent(sent) if sent.elapsed() > patience)
+    }
+
+    /// The shortest so far.
+    pub fn round_trip(&self) -> Duration {
+        self.shortest.unwrap_or_default()
+    }
 }

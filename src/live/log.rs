@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::engine::{SimTime, Span};
@@ -21,6 +21,8 @@ pub(super) struct Log {
     index: FxHashMap<(usize, Option<usize>), usize>,
     /// Each period in which an instance of a consumer was occupied, with that consumer.
     pub work: Vec<(usize, Range<SimTime>)>,
+    /// When a session of a consumer started (true) or stopped, with that consumer.
+    pub sessions: Vec<(SimTime, usize, bool)>,
     /// When each message that its producer never got to was meant to be sent, and the producer.
     pub unsent: Vec<(SimTime, usize)>,
     /// Closed loops that may send another message, and since when. The driver empties it.
@@ -32,8 +34,12 @@ pub(super) struct Log {
     pub redelivered: u64,
     /// Deliveries to a consumer whose selector, by the scenario, does not take them.
     pub misdelivered: u64,
+    /// Deliveries of a message whose delay was not over.
+    pub early: u64,
     /// The shortest time from a request to the broker's answer.
     pub round_trip: Span,
+    /// The destinations that the clean-up has deleted, with all that they held.
+    pub deleted: FxHashSet<usize>,
     /// When the clean-up ended.
     pub closed: SimTime,
 }
@@ -69,6 +75,8 @@ pub(super) struct Transfer {
     pub destination: usize,
     pub persistent: bool,
     pub sent: SimTime,
+    /// How long the broker's scheduler is to hold it.
+    pub delay: Span,
     pub expires: SimTime,
     pub receipt: Receipt,
 }
@@ -89,7 +97,11 @@ pub(super) struct Entry {
     /// When it was acknowledged, or lost with its subscription.
     pub released: Option<SimTime>,
     pub end: Option<(SimTime, Fate)>,
+    was_concluded: bool,
     pub processed_by: Option<usize>,
+    /// How often a JMS client's listener has had it, and when it was last undone there.
+    pub attempts: u32,
+    pub rolled_back: Option<SimTime>,
     /// It is with a consumer.
     pub is_held: bool,
     /// The clean-up took it from the broker.
@@ -105,13 +117,19 @@ impl Transfer {
             destination,
             persistent: false,
             sent,
+            delay: Span::ZERO,
             expires: ttl.map_or(SimTime::NEVER, |ttl| sent + ttl),
             receipt: Receipt::Awaited,
         }
     }
 
+    /// Its time to live begins when the delay is over.
+    pub fn delayed(self, delay: Span) -> Self {
+        Self { delay, expires: self.expires + delay, ..self }
+    }
+
     pub fn time_to_live(&self) -> Option<Span> {
-        (self.expires != SimTime::NEVER).then(|| self.expires - self.sent)
+        (self.expires != SimTime::NEVER).then(|| self.expires - self.sent - self.delay)
     }
 }
 
@@ -145,9 +163,30 @@ impl Log {
     }
 
     pub fn conclude(&mut self, entry: usize, at: SimTime, fate: Fate) {
-        if self.entries[entry].end.replace((at, fate)).is_none() {
+        self.entries[entry].end = Some((at, fate));
+        if !std::mem::replace(&mut self.entries[entry].was_concluded, true) {
             self.count_down(self.entries[entry].transfer, at);
         }
+    }
+
+    /// A JMS client does not say when it or the broker gives up on a message. So after what should
+    /// be its last try, an entry counts as dead-lettered unless it should [`Self::reappear`].
+    pub fn roll_back(&mut self, id: usize, at: SimTime, is_last_try: bool) {
+        let entry = &mut self.entries[id];
+        (entry.is_held, entry.rolled_back) = (false, Some(at));
+        if is_last_try {
+            entry.released = Some(at);
+            self.conclude(id, at, Fate::DeadLettered);
+        }
+    }
+
+    /// The broker has delivered it. Returns false if it had already been dealt with.
+    pub fn reappear(&mut self, id: usize) -> bool {
+        let entry = &mut self.entries[id];
+        if entry.end.take_if(|(_, fate)| *fate == Fate::DeadLettered).is_some() {
+            entry.released = None;
+        }
+        entry.end.is_none()
     }
 
     /// One entry of this transfer has ended. After the last of its message, a closed loop goes on.
@@ -173,6 +212,6 @@ impl Log {
         entries
             .filter(|entry| entry.released.is_none() && !entry.was_drained)
             .map(|entry| &self.transfers[entry.transfer])
-            .filter(|transfer| transfer.receipt != Receipt::Refused)
+            .filter(|it| it.receipt != Receipt::Refused && !self.deleted.contains(&it.destination))
     }
 }

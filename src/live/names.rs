@@ -12,6 +12,9 @@ pub(super) struct Names {
 }
 
 impl Names {
+    /// Matches every destination of any run. A broker prefers a [`Self::pattern`] to it.
+    pub const ANY: &str = "brokersim.*.*.*";
+
     pub fn unique() -> Self {
         // The standard library keys its hashers from the system's source of randomness.
         Self { run: format!("{:016x}", RandomState::new().hash_one(std::process::id())) }
@@ -24,14 +27,26 @@ impl Names {
     /// `number` makes it unique. `name` is for people and policies, less what a broker would
     /// take for a wildcard, a list or an option.
     pub fn destination(&self, number: usize, name: &str) -> String {
-        let harmless = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
-        let label: String = name.chars().map(harmless).take(LONGEST_LABEL).collect();
-        format!("{}.{number}.{label}", self.prefix())
+        format!("{}.{number}.{}", self.prefix(), label(name))
+    }
+
+    /// Matches the destination of that name in any run.
+    pub fn pattern(name: &str) -> String {
+        format!("brokersim.*.*.{}", label(name))
+    }
+
+    /// Under the same prefix, but with ids and destinations of its own.
+    pub fn for_warm_up(&self) -> Self {
+        Self { run: format!("{}w", self.run) }
     }
 
     /// For a message, a request, a client or a durable subscription.
     pub fn id(&self, number: usize) -> String {
         format!("{}-{number}", self.run)
+    }
+
+    pub fn id_prefix(&self) -> String {
+        format!("{}-", self.run)
     }
 
     /// The inverse of [`Self::id`].
@@ -43,6 +58,11 @@ impl Names {
     pub fn own_messages(&self) -> String {
         format!("{ID_HEADER} LIKE '{}-%'", self.run)
     }
+}
+
+fn label(name: &str) -> String {
+    let harmless = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    name.chars().map(harmless).take(LONGEST_LABEL).collect()
 }
 
 #[cfg(test)]

@@ -1,12 +1,14 @@
 //! What a design will send, worked out and held against its bounds before any connection is made.
 
+use super::endpoint::Protocol;
+use super::jms;
 use super::names::Names;
-use super::stomp::Headers;
+use super::stomp::{self, Headers};
 use crate::engine::{Seed, SimTime, Span};
 use crate::metrics::Cast;
-use crate::scenario::{Consumer, Design, Kind, Replies, Routing, Scenario, Service, Source};
+use crate::scenario::{Cache, Consumer, Design, Kind, Replies, Routing, Scenario, Service, Source};
 use crate::selector::{Compiled, SelectorIndex, Slot, Value};
-use crate::topology::Topology;
+use crate::topology::{Reader, Topology};
 use crate::workload::{self, Message, Workload};
 use crate::{Error, Result};
 
@@ -26,6 +28,7 @@ pub(crate) struct Bounds {
     pub bytes: u64,
     pub connections: u64,
     pub frame_bytes: usize,
+    pub protocol: Protocol,
 }
 
 pub(crate) struct Plan<'a> {
@@ -36,6 +39,10 @@ pub(crate) struct Plan<'a> {
     pub bytes: u64,
     pub connections: u64,
     pub has_closed_loop: bool,
+    /// Of `connections`, those beyond one for each instance and sender: one watches for a stall, one
+    /// cleans up, and containers open their own.
+    pub(super) own_connections: u64,
+    pub(super) protocol: Protocol,
     pub(super) warmup: Span,
     /// That of the simulator's first replication.
     pub(super) seed: Seed,
@@ -43,6 +50,7 @@ pub(crate) struct Plan<'a> {
     pub(super) topology: &'a Topology,
     pub(super) cast: Cast,
     pub(super) names: Names,
+    /// Only STOMP uses it.
     pub(super) headers: Headers<'a>,
     /// For each consumer, its `fails`.
     pub(super) poisons: Vec<Option<Compiled>>,
@@ -51,9 +59,6 @@ pub(crate) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    /// One watches for a stall, and another cleans up.
-    pub(super) const OWN_CONNECTIONS: u64 = 2;
-
     pub fn new(
         scenario: &Scenario,
         design: &'a Design,
@@ -70,14 +75,26 @@ impl<'a> Plan<'a> {
         let senders = design.producers.iter().map(|producer| {
             u64::from(producer.reply.map_or(producer.connections, |reply| reply.clients))
         });
+        let of_containers = |reader: &Reader| {
+            let consumer = &design.consumers[reader.consumer];
+            consumer.container.map_or(0, |container| match container.cache {
+                Cache::None => consumer.max_subscriptions(),
+                Cache::Consumer | Cache::Session => consumer.count.into(),
+            })
+        };
+        let readers = topology.destinations.iter().flat_map(|destination| &destination.readers);
+        let instances =
+            design.consumers.iter().map(|it| u64::from(it.count) * it.groups.len() as u64);
+        let own_connections = 2 + readers.map(of_containers).sum::<u64>();
         let mut plan = Self {
             design,
             duration: scenario.duration,
             messages: 0,
             bytes: 0,
-            connections: senders.chain(cast.consumers.iter().map(|(_, count)| *count)).sum::<u64>()
-                + Self::OWN_CONNECTIONS,
+            connections: senders.chain(instances).sum::<u64>() + own_connections,
+            own_connections,
             has_closed_loop: false,
+            protocol: bounds.protocol,
             warmup: scenario.warmup,
             seed: Seed::new(scenario.seed).nth(0),
             workload,
@@ -89,6 +106,10 @@ impl<'a> Plan<'a> {
             readers: selectors.map(|selectors| SelectorIndex::new(selectors, schema)).collect(),
         };
         plan.check_playable(bounds)?;
+        match plan.protocol {
+            Protocol::Stomp => stomp::check(design)?,
+            Protocol::Jms => jms::check_selectors(&plan)?,
+        }
         plan.count_messages(bounds)?;
         Ok(plan)
     }
@@ -98,37 +119,32 @@ impl<'a> Plan<'a> {
         self.names.prefix()
     }
 
-    /// Where the run will differ from the scenario.
-    pub fn notes(&self) -> Vec<String> {
+    /// Where the run will differ from the scenario, whatever the protocol.
+    pub(super) fn notes(&self) -> Vec<String> {
         let design = self.design;
-        let replies = design.producers.iter().any(|producer| producer.reply.is_some());
-        let fails = design.consumers.iter().any(|consumer| {
-            consumer.failure_rate > 0.0 || consumer.fails.is_some() || !consumer.failing.is_empty()
-        });
         let loses_turns = design.producers.iter().any(|producer| {
             matches!(producer.source, Source::ClosedLoop { .. }) && producer.ttl.is_some()
         });
-        let remarks = [
+        let notes = [
             (
                 design.routing == Routing::Broker,
-                "STOMP cannot set up a router, so the producer routes.",
-            ),
-            (
-                replies && design.replies == Replies::Temporary,
-                "STOMP cannot delete a temporary queue, so each stays until the run ends. A late reply to one counts as dropped.",
-            ),
-            (
-                fails,
-                "The driver redelivers failed messages itself, as ActiveMQ's JMS client does. It acknowledges those that it gives up on, to keep them out of the broker's dead-letter queue.",
+                "A client cannot set up a router, so the producer routes.",
             ),
             (
                 loses_turns,
                 "A closed loop cannot see a message expire in the broker, so it sends no other in its place.",
             ),
         ];
-        let remarks =
-            remarks.into_iter().filter(|remark| remark.0).map(|remark| remark.1.to_owned());
-        remarks.chain(self.headers.notes()).collect()
+        applicable(notes).collect()
+    }
+
+    /// The broker holds it in an `int`, and does arithmetic on it.
+    pub(super) fn prefetch(&self, consumer: &Consumer, kind: Kind) -> u32 {
+        self.design.prefetch(consumer, kind).min(1 << 24)
+    }
+
+    pub(super) fn has_delay(&self) -> bool {
+        self.design.producers.iter().any(|producer| !producer.delay.is_zero())
     }
 
     pub(super) fn end(&self) -> SimTime {
@@ -189,10 +205,10 @@ impl<'a> Plan<'a> {
         let mut subscribers = topics
             .flat_map(|topic| &topic.readers)
             .map(|reader| &self.design.consumers[reader.consumer]);
-        match subscribers.find(|consumer| consumer.shared && consumer.count > 1) {
+        match subscribers.find(|consumer| consumer.shared && consumer.max_subscriptions() > 1) {
             None => Ok(()),
             Some(Consumer { name, .. }) => Err(Error::bad_input(format!(
-                "consumer `{name}` shares a topic subscription, which STOMP cannot do"
+                "consumer `{name}` shares a topic subscription, which `measure` cannot play"
             ))
             .help("a queue for each consumer does the same: `layout = \"per-consumer\"` with `fan_out = true`")),
         }
@@ -201,6 +217,8 @@ impl<'a> Plan<'a> {
     /// Goes through the messages once, to count them and to try the selectors on them.
     fn count_messages(&mut self, bounds: &Bounds) -> Result<()> {
         let (mut largest, mut temporary_queues) = (0, 0);
+        let keeps_queues =
+            self.protocol == Protocol::Stomp && self.design.replies == Replies::Temporary;
         for (index, producer) in self.design.producers.iter().enumerate() {
             let mut stream = self.workload.stream(index, self.seed)?;
             let is_loop = matches!(producer.source, Source::ClosedLoop { .. });
@@ -217,16 +235,14 @@ impl<'a> Plan<'a> {
                 largest = largest.max(bytes);
                 if is_timed || !is_endless {
                     (self.messages, self.bytes) = (self.messages + messages, self.bytes + bytes);
-                    temporary_queues += u64::from(
-                        producer.reply.is_some() && self.design.replies == Replies::Temporary,
-                    );
+                    temporary_queues += u64::from(producer.reply.is_some() && keeps_queues);
                     self.check_amounts(bounds, temporary_queues)?;
                 }
             }
         }
         if self.has_closed_loop {
             let has_replies = self.design.producers.iter().any(|producer| producer.reply.is_some());
-            self.messages = match has_replies && self.design.replies == Replies::Temporary {
+            self.messages = match has_replies && keeps_queues {
                 true => bounds.messages.min(self.messages + 2 * MOST_TEMPORARY_QUEUES),
                 false => bounds.messages,
             };
@@ -250,7 +266,9 @@ impl<'a> Plan<'a> {
             );
             return Err(Error::bad_input(cause).help("lower `size`, or raise --max-frame"));
         }
-        self.headers.try_on(row);
+        if self.protocol == Protocol::Stomp {
+            self.headers.try_on(row);
+        }
         let (mut routes, mut copies) = (Vec::new(), 0);
         self.topology.route(row, &mut routes);
         for &route in &routes {
@@ -258,7 +276,7 @@ impl<'a> Plan<'a> {
             for reader in self.readers_wanting(route as usize, row) {
                 let consumer =
                     &self.design.consumers[destination.readers[reader as usize].consumer];
-                subscribers += u64::from(consumer.count);
+                subscribers += consumer.max_subscriptions();
                 if let Service::From(property) = &consumer.service
                     && self.carried_time(property, row).is_none()
                 {
@@ -292,4 +310,9 @@ impl<'a> Plan<'a> {
         Err(Error::bad_input(format!("it would pass the limit of {what}"))
             .help(format!("lower `duration` or the rates{advice}")))
     }
+}
+
+/// The notes whose condition holds.
+pub(super) fn applicable<const N: usize>(notes: [(bool, &str); N]) -> impl Iterator<Item = String> {
+    notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned())
 }

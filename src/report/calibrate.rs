@@ -48,9 +48,9 @@ pub(crate) fn brief(calibration: &Calibration) -> Document {
 }
 
 /// What `profile = "FILE"` loads. It holds neither address nor login.
-pub(crate) fn profile(calibration: &Calibration) -> String {
+pub(crate) fn profile(calibration: &Calibration, protocol: &str) -> String {
     let caveat = format!(
-        "Costs were fitted to {} over STOMP. {}",
+        "Costs were fitted to {} over {protocol}. {}",
         server(calibration),
         quality(calibration)
     );
@@ -62,7 +62,7 @@ pub(crate) fn profile(calibration: &Calibration) -> String {
         false => setting(key, value.as_str().into(), "assumed", "no experiment reveals it"),
     };
     format!(
-        "# Written by `brokersim calibrate`. The costs are effective ones: they include STOMP and the client.\n\
+        "# Written by `brokersim calibrate`. The costs are effective ones: they include {protocol} and the client.\n\
          format = 1\nextends = \"activemq\"\ncaveat = {}\n\n{}{}",
         toml::Value::from(caveat),
         setting("cores", calibration.cores.into(), "assumed", "from --cores"),

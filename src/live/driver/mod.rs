@@ -2,15 +2,18 @@
 
 mod producer;
 
+use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
 use self::producer::Producer;
 use super::aggregation::aggregate;
 use super::client::{Client, Event, Inbox};
+use super::endpoint::{Endpoint, Transport};
+use super::jms::{self, Jvm};
 use super::log::{Answer, Receipt};
 use super::plan::Plan;
 use super::run::{Run, Timer};
-use super::stomp::{self, Endpoint};
+use super::stomp;
 use crate::engine::{SimTime, Span};
 use crate::metrics::{DesignResult, Latencies};
 use crate::scenario::WhenFull;
@@ -25,6 +28,8 @@ pub(crate) struct Measurement {
     pub result: DesignResult,
     /// Messages that the broker removed unseen. If there are any, depth is not known.
     pub vanished: u64,
+    /// Whether depth is not known even so.
+    pub hides_depth: bool,
     pub server: Option<String>,
     pub round_trip: Span,
     /// How long after its time the driver did each thing.
@@ -34,6 +39,8 @@ pub(crate) struct Measurement {
     /// When a closed loop reached the bounds, and stopped sending.
     pub exhausted: Option<SimTime>,
     pub warnings: Vec<String>,
+    /// Where the run differed from the scenario.
+    pub notes: Vec<String>,
 }
 
 /// Plays `plan`, and consumes what it left on the broker even if it fails.
@@ -42,9 +49,36 @@ pub(crate) fn play(
     endpoint: &Endpoint,
     on_progress: OnProgress,
 ) -> Result<Measurement> {
+    let Transport::Jms(java) = &endpoint.transport else {
+        return play_on(&mut stomp::Client::connect(endpoint, plan)?, plan, endpoint, on_progress);
+    };
+    let play_in = |jvm: &mut Jvm, plan: &Plan, on_progress: OnProgress| {
+        play_on(&mut jms::Client::connect(jvm, endpoint, plan)?, plan, endpoint, on_progress)
+    };
+    let mut idle = java.idle.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut warnings = Vec::new();
+    if idle.as_ref().is_none_or(|jvm| jvm.is_in_use) {
+        // A JVM is slow to start, and vague about a broker that is not there.
+        endpoint.connect()?;
+        let go_on = || on_progress(Span::ZERO);
+        let jvm = idle.insert(Jvm::start(java, endpoint, go_on)?);
+        jvm.check(plan)?;
+        warnings = jms::warm_up(plan, |plan| play_in(jvm, plan, &|_| go_on()))?.warnings;
+    }
+    let mut measurement = play_in(idle.as_mut().expect("one was started"), plan, on_progress)?;
+    measurement.warnings.extend(warnings);
+    Ok(measurement)
+}
+
+fn play_on(
+    client: &mut dyn Client,
+    plan: &Plan,
+    endpoint: &Endpoint,
+    on_progress: OnProgress,
+) -> Result<Measurement> {
     let mut driver = Driver {
         run: Run::new(plan),
-        client: &mut stomp::Client::connect(endpoint)?,
+        client,
         producers: Vec::new(),
         patience: endpoint.patience,
         on_progress,
@@ -59,16 +93,22 @@ pub(crate) fn play(
             "the broker made {count} deliveries that the scenario's selectors do not allow"
         ));
     }
+    if log.early > 0 {
+        warnings
+            .push("the broker ignored `delay`: Classic needs schedulerSupport=\"true\"".to_owned());
+    }
     let (result, vanished) = aggregate(plan, &log);
     Ok(Measurement {
         result,
         vanished,
+        hides_depth: driver.client.hides_depth(),
         server: driver.client.server(),
         round_trip: log.round_trip,
         lateness: clock.lateness,
         busy,
         exhausted: log.exhausted,
         warnings,
+        notes: [plan.notes(), driver.client.notes()].concat(),
     })
 }
 
@@ -111,7 +151,8 @@ impl Driver<'_> {
         }
         for (index, settings) in self.run.plan.design.producers.iter().enumerate() {
             let count = settings.reply.map_or(settings.connections, |reply| reply.clients);
-            let connect = |_| (self.on_progress)(Span::ZERO).and_then(|()| self.client.connect());
+            let connect =
+                |_| (self.on_progress)(Span::ZERO).and_then(|()| self.client.connect(settings));
             let connections = (0..count).map(connect).collect::<Result<_>>()?;
             self.producers.push(Producer::new(&self.run, index, connections)?);
         }
@@ -124,7 +165,7 @@ impl Driver<'_> {
         for (consumer, settings) in plan.design.consumers.iter().enumerate() {
             for span in settings.spans_open().into_iter().filter(|span| span.start < plan.end()) {
                 match span.start {
-                    SimTime::START => self.open_consumer(consumer),
+                    SimTime::START => self.open_consumer(consumer, SimTime::START),
                     start => self.run.clock.schedule(start, Timer::Open { consumer }),
                 }
                 if span.end < plan.end() {
@@ -134,8 +175,9 @@ impl Driver<'_> {
         }
     }
 
-    fn open_consumer(&mut self, consumer: usize) {
+    fn open_consumer(&mut self, consumer: usize, at: SimTime) {
         for instance in self.run.instances_of(consumer) {
+            self.run.log_sessions(instance, at, true);
             self.client.open_instance(&mut self.run, instance);
         }
     }
@@ -179,9 +221,11 @@ impl Driver<'_> {
     fn fire(&mut self, timer: Timer, at: SimTime) -> Result<()> {
         let Self { run, client, .. } = self;
         match timer {
-            Timer::Close { consumer } => (run.instances_of(consumer))
-                .try_for_each(|instance| client.close_instance(run, instance, at))?,
-            Timer::Open { consumer } => self.open_consumer(consumer),
+            Timer::Close { consumer } => (run.instances_of(consumer)).try_for_each(|instance| {
+                run.log_sessions(instance, at, false);
+                client.close_instance(run, instance, at)
+            })?,
+            Timer::Open { consumer } => self.open_consumer(consumer, at),
             Timer::Wake { instance } => client.wake(run, instance, at)?,
             Timer::Timeout { request } if run.log.messages[request].answer == Answer::Awaited => {
                 self.close_request(request, Answer::TimedOut, at)

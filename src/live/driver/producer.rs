@@ -24,6 +24,8 @@ pub(super) struct Producer<'a> {
     next: Option<SimTime>,
     /// For each of the scenario's `connections`, the transfers that are not yet confirmed.
     unconfirmed: Vec<BTreeSet<usize>>,
+    /// For each of them too, how many messages its open transaction has.
+    uncommitted: Vec<u32>,
     /// For a closed loop: when each message that it may send became due.
     turns: VecDeque<SimTime>,
     timer_is_set: bool,
@@ -43,6 +45,7 @@ impl<'a> Producer<'a> {
             stream: plan.workload.stream(index, plan.seed)?,
             next: None,
             unconfirmed: vec![BTreeSet::new(); settings.connections as usize],
+            uncommitted: vec![0; settings.connections as usize],
             turns: vec![settings.start; turns as usize].into(),
             timer_is_set: false,
         })
@@ -95,8 +98,40 @@ impl<'a> Producer<'a> {
                 break;
             }
             self.send(run, client, sender, meant);
+            self.commit_if_due(run, client, sender)?;
         }
         Ok(())
+    }
+
+    /// A transaction ends when its batch is full, or after the last message that will ever be sent.
+    fn commit_if_due(&mut self, run: &Run, client: &mut dyn Client, sender: usize) -> Result<()> {
+        let Some(batch) = self.settings.batch else { return Ok(()) };
+        self.uncommitted[sender] += 1;
+        let sent = self.stream.message().number + 1;
+        let is_last = self.peek()?.is_none() && self.ends_within(run, sent);
+        for (count, &connection) in self.uncommitted.iter_mut().zip(&self.connections) {
+            if *count >= batch || (is_last && *count > 0) {
+                *count = 0;
+                client.commit(connection);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether it is the producer that has come to its end, and not the run.
+    fn ends_within(&self, Run { plan, .. }: &Run, sent: u64) -> bool {
+        let scenario::Producer { source, start, stop, messages, backlog, .. } = self.settings;
+        let has_sent_all = messages.is_some_and(|most| sent >= most.saturating_add(*backlog));
+        let falls_silent = match source {
+            Source::ClosedLoop { .. } => return has_sent_all,
+            Source::Schedule(steps) => {
+                steps.last().is_none_or(|it| it.per_second == 0.0 && it.at <= plan.end())
+            }
+            Source::Trace(_) => {
+                plan.workload.replay_time(self.index).is_some_and(|it| *start + it < plan.end())
+            }
+        };
+        has_sent_all || falls_silent || *stop <= plan.end()
     }
 
     /// Logs the messages that were due, but that the broker kept it from sending.
@@ -137,14 +172,16 @@ impl<'a> Producer<'a> {
         plan.has_closed_loop && (messages >= plan.messages || bytes > plan.bytes)
     }
 
-    /// An index into `unconfirmed`. A persistent send waits to be confirmed, as in JMS. Others go on
+    /// An index into `unconfirmed`. A persistent send waits to be confirmed, as in JMS, unless it is
+    /// asynchronous or in a transaction. Others go on
     /// until a confirmation is overdue.
     fn free_sender(&self, run: &Run, client: &dyn Client) -> Option<usize> {
+        let waits = !self.settings.is_async && self.settings.batch.is_none();
         let is_free = |transfers: &BTreeSet<usize>| {
             let Some((&first, &last)) = transfers.first().zip(transfers.last()) else {
                 return true;
             };
-            !run.log.transfers[last].persistent
+            !(waits && run.log.transfers[last].persistent)
                 && transfers.len() < MOST_UNCONFIRMED
                 && run.now() - run.log.transfers[first].sent < HELD_AFTER + run.log.round_trip
                 && !self.connections.iter().any(|&connection| client.is_congested(connection))
@@ -175,7 +212,8 @@ impl<'a> Producer<'a> {
         };
         let entries = run.log.entries.len();
         for route in routes {
-            let transfer = Transfer::new(message, route as usize, run.now(), self.settings.ttl);
+            let transfer = Transfer::new(message, route as usize, run.now(), self.settings.ttl)
+                .delayed(self.settings.delay);
             let transfer =
                 run.log.add_transfer(Transfer { persistent: made.persistent, ..transfer });
             client.send(run, connection, transfer);

@@ -36,7 +36,11 @@ impl Clock {
     }
 
     pub fn now(&self) -> SimTime {
-        SimTime::START + self.began.map_or(Span::ZERO, |began| span(began.elapsed()))
+        self.at(Instant::now())
+    }
+
+    pub fn at(&self, instant: Instant) -> SimTime {
+        SimTime::START + self.began.map_or(Span::ZERO, |began| span(instant.duration_since(began)))
     }
 
     pub fn schedule(&mut self, at: SimTime, timer: Timer) {
@@ -56,4 +60,9 @@ impl Clock {
 
 pub(in crate::live) fn span(duration: Duration) -> Span {
     Span::from_nanos(duration.as_nanos().try_into().unwrap_or(u64::MAX))
+}
+
+/// Rounded up, as JMS and the brokers take 0 for "unlimited".
+pub(in crate::live) fn millis(span: Span) -> u64 {
+    span.as_nanos().div_ceil(1_000_000)
 }

@@ -10,8 +10,8 @@ use crate::client::Outcome;
 use crate::engine::{SimTime, Span};
 use crate::live::log::Transfer;
 use crate::metrics::Fate;
-use crate::scenario::{Consumer, Kind, Service};
-use crate::workload::{GroupDraws, ProducerKey, Sampler, no_service_time};
+use crate::scenario::{Consumer, Kind, RedeliveryPolicy, Service};
+use crate::workload::{GroupDraws, ProducerKey, Sampler, no_service_time, service_end};
 
 pub(in crate::live) struct Instance<'a> {
     pub consumer: usize,
@@ -21,7 +21,7 @@ pub(in crate::live) struct Instance<'a> {
     sampler: Option<Sampler>,
 }
 
-/// Of one instance to one destination.
+/// Of one instance to one destination. A container has one to a topic for each possible invoker.
 pub(in crate::live) struct Subscription {
     pub instance: usize,
     pub destination: usize,
@@ -56,9 +56,14 @@ impl Run<'_> {
         }
         for (index, destination) in plan.topology.destinations.iter().enumerate() {
             let readers = destination.readers.iter().enumerate().map(|(nth, reader)| {
-                let count = plan.design.consumers[reader.consumer].count as usize;
+                let settings = &plan.design.consumers[reader.consumer];
+                let count = settings.count as usize;
                 let first = self.instances_of(reader.consumer).start + reader.group * count;
-                (first..first + count).map(|one| self.add_subscription(one, index, nth)).collect()
+                let invokers = settings.container.filter(|_| destination.kind == Kind::Topic);
+                let each = invokers.map_or(1, |container| container.max as usize);
+                let instances =
+                    (first..first + count).flat_map(|one| std::iter::repeat_n(one, each));
+                instances.map(|one| self.add_subscription(one, index, nth)).collect()
             });
             let readers = readers.collect();
             self.by_reader.push(readers);
@@ -84,6 +89,17 @@ impl Run<'_> {
     pub fn instances_of(&self, consumer: usize) -> Range<usize> {
         let before = |limit: usize| self.instances.partition_point(|one| one.consumer < limit);
         before(consumer)..before(consumer + 1)
+    }
+
+    /// Logs that an instance's sessions start or stop. A container reports its invokers itself.
+    pub fn log_sessions(&mut self, instance: usize, at: SimTime, starts: bool) {
+        let Instance { consumer, settings, subscriptions, .. } = &self.instances[instance];
+        let count = match settings.container {
+            Some(_) => 0,
+            None if settings.has_sessions_per_destination() => subscriptions.len(),
+            None => 1,
+        };
+        self.log.sessions.extend(std::iter::repeat_n((at, *consumer, starts), count));
     }
 
     /// Logs the entries that the broker will make of a transfer.
@@ -171,18 +187,15 @@ impl Run<'_> {
             }
             Service::Drawn(_) => sampler.as_ref().map_or(Span::ZERO, |it| draws.service_time(it)),
         };
-        let until = at + service;
+        let until = service_end(settings, at, service);
         let fails = draws.fails(redeliveries, settings.failure_rate)
             || settings.failing.iter().any(|span| span.contains(&until))
             || plan.poisons[*consumer].as_ref().is_some_and(|it| it.matches(&message.values));
         Ok((until, if fails { Outcome::Failed } else { Outcome::Succeeded }))
     }
 
-    /// The delay before a failed entry is tried again, or `None` if it has had its last try.
-    pub fn redelivery_delay(&self, entry: usize, redeliveries: u32) -> Option<Span> {
-        let destination = self.log.transfer_of(entry).destination;
-        let settings = &self.plan.topology.destinations[destination].settings;
-        (settings.max_redeliveries.is_none_or(|most| redeliveries < most))
-            .then(|| settings.delay_before_redelivery(redeliveries))
+    pub fn redelivery_policy(&self, instance: usize, entry: usize) -> RedeliveryPolicy {
+        let destination = &self.plan.topology.destinations[self.log.transfer_of(entry).destination];
+        self.instances[instance].settings.redelivery_policy(&destination.settings)
     }
 }

@@ -3,23 +3,25 @@
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use super::connections::Connections;
-use super::endpoint::Endpoint;
 use super::frame::Frame;
 use super::session::StompSession;
 use super::subscriptions::{Purpose, Subscriptions, address, subscribe};
 use crate::Result;
 use crate::engine::SimTime;
 use crate::live::client::{self, ConnectionId, Event, Inbox};
+use crate::live::endpoint::Endpoint;
 use crate::live::log::Answer;
 use crate::live::names::ID_HEADER;
+use crate::live::plan::{Plan, applicable};
 use crate::live::run::{Run, span};
-use crate::scenario::Replies;
+use crate::scenario::{Consumer, Producer, Replies};
 
 const MOST_UNWRITTEN_BYTES: usize = 1 << 20;
 /// What ActiveMQ calls another connection's temporary queue.
 const REMOTE_TEMPORARY: &str = "/remote-temp-queue/";
 
 pub(in crate::live) struct Client<'a> {
+    plan: &'a Plan<'a>,
     pub(super) connections: Connections<'a>,
     pub(super) subscriptions: Subscriptions,
     /// For each consumer instance.
@@ -57,10 +59,16 @@ impl Delivery {
 }
 
 impl<'a> Client<'a> {
-    pub fn connect(endpoint: &'a Endpoint) -> Result<Self> {
+    pub fn connect(endpoint: &'a Endpoint, plan: &'a Plan) -> Result<Self> {
         let mut connections = Connections::new(endpoint)?;
         let spare = connections.open(None)?;
-        Ok(Self { connections, subscriptions: Subscriptions::default(), sessions: vec![], spare })
+        Ok(Self {
+            plan,
+            connections,
+            subscriptions: Subscriptions::default(),
+            sessions: vec![],
+            spare,
+        })
     }
 
     fn on_message(
@@ -88,12 +96,16 @@ impl<'a> Client<'a> {
 }
 
 impl client::Client for Client<'_> {
-    fn connect(&mut self) -> Result<ConnectionId> {
+    fn connect(&mut self, _: &Producer) -> Result<ConnectionId> {
         self.connections.open(None)
     }
 
     fn send(&mut self, run: &Run, connection: ConnectionId, transfer: usize) {
         self.connections.send(connection, &send_frame(run, transfer, None));
+    }
+
+    fn commit(&mut self, _: ConnectionId) {
+        unreachable!("a plan for STOMP has no transactions")
     }
 
     fn is_congested(&self, connection: ConnectionId) -> bool {
@@ -193,6 +205,26 @@ impl client::Client for Client<'_> {
 
     fn server(&self) -> Option<String> {
         self.connections.server.clone()
+    }
+
+    fn hides_depth(&self) -> bool {
+        false
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let design = self.plan.design;
+        let has_replies = design.producers.iter().any(|producer| producer.reply.is_some());
+        let notes = [
+            (
+                has_replies && design.replies == Replies::Temporary,
+                "STOMP cannot delete a temporary queue, so each stays until the run ends. A late reply to one counts as dropped.",
+            ),
+            (
+                design.consumers.iter().any(Consumer::can_fail),
+                "The driver redelivers failed messages itself, as ActiveMQ's JMS client does. It acknowledges those that it gives up on, to keep them out of the broker's dead-letter queue.",
+            ),
+        ];
+        applicable(notes).chain(self.plan.headers.notes()).collect()
     }
 }
 

@@ -1,7 +1,4 @@
 //! Any number of connections to one broker, served by one thread.
-//!
-//! The first connection asks for a receipt several times a second. A broker may hold a producer
-//! back for as long as it likes, so only silence there means that it has stalled.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::io::ErrorKind;
@@ -10,14 +7,13 @@ use std::time::{Duration, Instant};
 use mio::{Events, Interest, Poll, Token};
 
 use super::decoder::Fault;
-use super::endpoint::Endpoint;
 use super::frame::Frame;
 use super::link::{Link, LinkError, Socket};
-use crate::live::client::ConnectionId;
+use crate::live::client::{ConnectionId, PING_PERIOD, Ping};
+use crate::live::endpoint::{Endpoint, Transport};
 use crate::{Error, Result};
 
 const PING: &str = "ping";
-const PING_PERIOD: Duration = Duration::from_millis(200);
 /// The system counts a wait for sockets in these, so a shorter wait is a sleep.
 const POLL_STEP: Duration = Duration::from_millis(1);
 const SHORT_SLEEP: Duration = Duration::from_micros(50);
@@ -35,17 +31,10 @@ pub(super) struct Connections<'a> {
     /// What ended a connection. It is told after the frames that came before it.
     broken: VecDeque<Error>,
     ping: Ping,
-    round_trip: Option<Duration>,
     /// Time spent waiting for the broker or the clock.
     pub idle: Duration,
     /// The broker's name and version, if it gives them.
     pub server: Option<String>,
-}
-
-enum Ping {
-    NotYet,
-    Due(Instant),
-    Sent(Instant),
 }
 
 impl<'a> Connections<'a> {
@@ -62,27 +51,28 @@ impl<'a> Connections<'a> {
             buffer: vec![0; 1 << 16],
             inbox: VecDeque::new(),
             broken: VecDeque::new(),
-            ping: Ping::NotYet,
-            round_trip: None,
+            ping: Ping::default(),
             idle: Duration::ZERO,
             server: None,
         };
         connections.open(None)?;
-        connections.ping = Ping::Due(Instant::now());
+        connections.ping.start();
         Ok(connections)
     }
 
     /// Connects and logs in. Nothing else may be expected meanwhile.
     pub fn open(&mut self, client_id: Option<&str>) -> Result<ConnectionId> {
         let endpoint = self.endpoint;
-        let (socket, tls) = endpoint.connect()?;
+        let socket = endpoint.connect()?;
         let (id, mut socket) =
             (ConnectionId(self.links.len()), mio::net::TcpStream::from_std(socket));
         let interest = Interest::READABLE | Interest::WRITABLE;
         self.poll.registry().register(&mut socket, Token(id.0), interest).map_err(cannot_wait)?;
-        let socket: Box<dyn Socket> = match tls {
-            Some(session) => Box::new(rustls::StreamOwned::new(session, socket)),
-            None => Box::new(socket),
+        let socket: Box<dyn Socket> = match &endpoint.transport {
+            Transport::Stomp(Some(tls)) => {
+                Box::new(rustls::StreamOwned::new(tls.session()?, socket))
+            }
+            _ => Box::new(socket),
         };
         self.links.push(Some(Link::new(socket, endpoint.most_frame_bytes)));
         let hello = Frame::new("CONNECT")
@@ -104,6 +94,12 @@ impl<'a> Connections<'a> {
             };
             self.server = frame.header("server").map(|server| endpoint.quote(server));
             return match (frame.command.as_str(), frame.header("version")) {
+                ("CONNECTED", _) if self.server.as_ref().is_some_and(|it| it.contains("Artemis")) => {
+                    Err(Error::bad_input(format!(
+                        "{endpoint} is Artemis, on which STOMP's queues, prefetch and selectors mean something else"
+                    ))
+                    .help("use its JMS client: --broker tcp://HOST:61616 --classpath ARTEMIS_HOME/lib"))
+                }
                 ("CONNECTED", Some("1.2")) => Ok(()),
                 ("ERROR", _) => Err(self.refusal("the connection", &frame).help(
                     "a login is given by --user and --password, or BROKERSIM_USER and BROKERSIM_PASSWORD",
@@ -153,11 +149,7 @@ impl<'a> Connections<'a> {
         }
         match self.inbox.pop_front() {
             Some((Self::WATCHDOG, frame)) if frame.command == "RECEIPT" => {
-                if let Ping::Sent(sent) = self.ping {
-                    self.round_trip =
-                        Some(sent.elapsed().min(self.round_trip.unwrap_or(Duration::MAX)));
-                    self.ping = Ping::Due(sent + PING_PERIOD);
-                }
+                self.ping.answered(None);
                 Ok(None)
             }
             Some(received) => Ok(Some(received)),
@@ -172,38 +164,29 @@ impl<'a> Connections<'a> {
 
     /// Whether the broker can still be talked to.
     pub fn is_alive(&self) -> bool {
-        let is_silent =
-            matches!(self.ping, Ping::Sent(sent) if sent.elapsed() > self.endpoint.patience);
-        self.is_open(Self::WATCHDOG) && !is_silent
+        self.is_open(Self::WATCHDOG) && !self.ping.is_overdue(self.patience())
     }
 
     /// The shortest time so far from a request to its receipt.
     pub fn round_trip(&self) -> Duration {
-        self.round_trip.unwrap_or_default()
+        self.ping.round_trip()
     }
 
     /// The error for an ERROR frame in answer to `what`.
     pub fn refusal(&self, what: &str, frame: &Frame) -> Error {
-        let reason = self.endpoint.quote(frame.header("message").unwrap_or(""));
-        let reason = if reason.is_empty() { "it gave no reason" } else { &reason };
-        Error::failure(format!("{} refused {what}: {reason}", self.endpoint))
+        self.endpoint.refusal(what, frame.header("message").unwrap_or(""))
     }
 
     pub fn silence(&self, what: &str) -> Error {
-        let (endpoint, seconds) = (self.endpoint, self.endpoint.patience.as_secs_f64());
-        Error::failure(format!("{endpoint} has stalled: no answer to {what} within {seconds} s"))
-            .help("--timeout allows a slow broker more time")
+        self.endpoint.silence(what)
     }
 
     fn exchange(&mut self, until: Instant) -> Result<()> {
-        if let Ping::Due(due) = self.ping
-            && due <= Instant::now()
-        {
+        if self.ping.send_if_due() {
             // An empty transaction is the one request that touches no destination.
             let step = |command| Frame::new(command).with("transaction", PING);
             self.send(Self::WATCHDOG, &step("BEGIN"));
             self.send(Self::WATCHDOG, &step("ABORT").with("receipt", PING));
-            self.ping = Ping::Sent(Instant::now());
         }
         for id in std::mem::take(&mut self.writable) {
             // A broker may explain itself and hang up, so a failed write is left for reading to find.
@@ -218,13 +201,10 @@ impl<'a> Connections<'a> {
         self.wait(until)?;
         self.idle += began.elapsed();
         self.read();
-        match self.ping {
-            Ping::Sent(_)
-                if self.inbox.is_empty() && self.broken.is_empty() && !self.is_alive() =>
-            {
-                Err(self.silence("a request"))
-            }
-            _ => Ok(()),
+        let has_news = !self.inbox.is_empty() || !self.broken.is_empty();
+        match !has_news && self.ping.is_overdue(self.patience()) {
+            true => Err(self.silence("a request")),
+            false => Ok(()),
         }
     }
 

@@ -42,6 +42,7 @@ struct Pending {
 /// Answers the session's questions, and collects its actions.
 struct Step<'a> {
     run: &'a Run<'a>,
+    instance: usize,
     deliveries: &'a FxHashMap<Tag, Delivery>,
     at: SimTime,
     actions: Vec<Action<Tag>>,
@@ -58,7 +59,8 @@ impl Host<Tag> for Step<'_> {
     }
 
     fn redelivery_delay(&self, tag: Tag, redeliveries: u32) -> Option<Span> {
-        let delay = self.run.redelivery_delay(self.deliveries.get(&tag)?.entry, redeliveries)?;
+        let policy = self.run.redelivery_policy(self.instance, self.deliveries.get(&tag)?.entry);
+        let delay = policy.delay_before(redeliveries)?;
         Some(delay.max(SHORTEST_DELAY))
     }
 
@@ -124,7 +126,13 @@ impl StompSession {
         out: &mut Connections,
         at: SimTime,
     ) -> Result<Vec<usize>> {
-        let mut step = Step { run, deliveries: &self.deliveries, at, actions: Vec::new() };
+        let mut step = Step {
+            run,
+            instance: self.instance,
+            deliveries: &self.deliveries,
+            at,
+            actions: Vec::new(),
+        };
         self.session.close(&mut step);
         let mut returned = match step.actions.last() {
             Some(Action::Return(tags)) => tags.clone(),
@@ -157,7 +165,13 @@ impl StompSession {
     ) -> Result<()> {
         let mut input = Some(input);
         while input.is_some() || self.session.can_receive() {
-            let mut step = Step { run, deliveries: &self.deliveries, at, actions: Vec::new() };
+            let mut step = Step {
+                run,
+                instance: self.instance,
+                deliveries: &self.deliveries,
+                at,
+                actions: Vec::new(),
+            };
             match input.take() {
                 Some(input) => input(&mut self.session, &mut step),
                 None => self.session.receive(&mut step),

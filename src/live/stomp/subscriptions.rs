@@ -108,12 +108,12 @@ impl Subscriptions {
         let settings = run.instances[subscription.instance].settings;
         let selector = destination.readers[subscription.reader].selector.as_ref();
         let selector = selector.map(|selector| plan.headers.selector(selector));
-        // The broker holds it in an `int`, and does arithmetic on it.
-        let prefetch = plan.design.prefetch(settings, destination.kind).min(1 << 24);
+        let prefetch = plan.prefetch(settings, destination.kind);
         let is_exclusive = settings.exclusive && destination.kind == Kind::Queue;
         let frame = subscribe(&address(plan, subscription.destination), selector)
             .with("activemq.prefetchSize", prefetch)
             .with_some("activemq.exclusive", is_exclusive.then_some(true))
+            .with_some("activemq.priority", Some(settings.priority).filter(|&it| it > 0))
             .with_some(DURABLE_NAME, subscription.is_durable.then(|| plan.names.id(index)));
         self.open(connections, connection, Purpose::Consumer(index), frame)
     }

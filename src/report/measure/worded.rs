@@ -8,9 +8,9 @@ use crate::report::wording::{self, metric};
 use crate::study::measure::{Comparison, Trial};
 
 const LIMITS: [&str; 2] = [
-    "STOMP cannot set page size, memory and store limits, the sweep, priority order, pending limits or threads. \
+    "A client cannot set page size, memory and store limits, the sweep, priority order, pending limits or threads. \
      The broker ran with its own, and the prediction with the scenario's.",
-    "STOMP cannot see the broker's threads, processor time, selector evaluations, context switches, memory, store \
+    "A client cannot see the broker's threads, processor time, selector evaluations, context switches, memory, store \
      or dead-letter queue, nor how long a producer was blocked. These, diagnoses and times to drain are left out.",
 ];
 
@@ -35,7 +35,12 @@ impl Measurement {
         for (design, trial) in measured.designs.iter().zip(&comparison.trials) {
             let about = format!("design `{}`", design.name);
             warnings.extend(problems(trial).map(|problem| format!("{about}: {problem}")));
-            if !trial.visibility.has_depth() {
+            if trial.visibility.hides_depth {
+                notes.push(format!(
+                    "In {about} messages are acknowledged or scheduled unseen, so depth is left out."
+                ));
+            }
+            if trial.visibility.vanished > 0 {
                 notes.push(format!(
                     "In {about} the broker removed {} unseen, so depth is left out. A message \
                      counts as expired once its time is up, where the prediction counts it only \

@@ -141,15 +141,6 @@ table! {
     }
 }
 
-impl DestinationSettings {
-    /// How long a consumer waits with a failed message that has had this many `redeliveries`.
-    pub fn delay_before_redelivery(&self, redeliveries: u32) -> Span {
-        let Backoff { factor, max } = self.redelivery_backoff;
-        let delay = self.redelivery_delay.scaled(factor.powf(redeliveries.into()));
-        delay.min(max.unwrap_or(Span::FOREVER))
-    }
-}
-
 table! {
     #[derive(Clone, Copy, Debug, PartialEq)]
     pub(crate) struct Backoff {}

@@ -29,7 +29,7 @@ pub(crate) struct Settings {
     /// Of one experiment.
     pub duration: Span,
     pub rounds: u32,
-    /// The broker's, which STOMP cannot see.
+    /// The broker's, which a client cannot see.
     pub cores: u32,
 }
 
@@ -147,6 +147,7 @@ fn play(
         bytes: u64::MAX,
         connections: MOST_CONNECTIONS,
         frame_bytes: endpoint.most_frame_bytes,
+        protocol: endpoint.protocol(),
     };
     let measurement =
         measure::play(&measure::live_plans(&scenario, &plans, &bounds)?[0], endpoint, progress)?;

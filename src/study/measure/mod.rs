@@ -14,7 +14,7 @@ use super::run::conclude;
 use super::{Progress, Run, run_planned};
 use crate::Result;
 use crate::engine::SimTime;
-use crate::live::{self, Bounds, Endpoint};
+use crate::live::{self, Bounds, Endpoint, Protocol};
 use crate::metrics::{BUCKETS, summarize};
 use crate::scenario::Scenario;
 use crate::sim::Plan;
@@ -85,12 +85,15 @@ pub(crate) fn measure(
 ) -> Result<Comparison> {
     let predicted = run_planned(scenario, plans, &Progress::default())?;
     let (mut results, mut trials, mut server) = (Vec::new(), Vec::new(), None);
+    let mut driver_notes = IndexSet::new();
     progress.expect(scenario.simulations());
     for (live_plan, expected) in live_plans.iter().zip(&predicted.result.designs) {
         let measurement = play(live_plan, endpoint, progress)
             .map_err(|error| error.context(format_args!("design `{}`", expected.name)))?;
-        let (driver, visibility) =
-            (Driver::of(&measurement), Visibility { vanished: measurement.vanished });
+        let (driver, visibility) = (
+            Driver::of(&measurement),
+            Visibility { vanished: measurement.vanished, hides_depth: measurement.hides_depth },
+        );
         let result = summarize(vec![measurement.result]);
         trials.push(Trial {
             figures: comparison::figures(expected, &result, &visibility),
@@ -101,6 +104,7 @@ pub(crate) fn measure(
         });
         results.push((result, Vec::new()));
         server = measurement.server;
+        driver_notes.extend(measurement.notes);
     }
     // The designs are held only to the objectives that could be seen in all of them.
     let mut scenario = scenario.clone();
@@ -111,11 +115,12 @@ pub(crate) fn measure(
     Ok(Comparison {
         predicted,
         measured: conclude(&scenario, plans, results),
-        honours_headers: server.as_ref().is_some_and(|server| server.starts_with("ActiveMQ/")),
+        honours_headers: endpoint.protocol() == Protocol::Jms
+            || server.as_ref().is_some_and(|server| server.starts_with("ActiveMQ/")),
         server,
         trials,
         unmeasured_objectives,
-        driver_notes: live_plans.iter().flat_map(live::Plan::notes).collect(),
+        driver_notes,
     })
 }
 

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use serde_json::Value as Json;
 
 /// Paths into a design's result. `*` is any name.
-const NEVER_SEEN: [&str; 14] = [
+const NEVER_SEEN: [&str; 19] = [
     "broker.threads",
     "broker.threads_needed",
     "broker.thread_memory_bytes",
@@ -16,6 +16,11 @@ const NEVER_SEEN: [&str; 14] = [
     "broker.peak_memory_bytes",
     "broker.store_bytes",
     "broker.dead_letter_depth",
+    "broker.subscriptions",
+    "broker.dispatches",
+    "destinations.*.spooled",
+    "messages.out_of_order",
+    "messages.missed",
     "producers.*.blocked_ms",
     "drains",
     "diagnoses",
@@ -27,11 +32,13 @@ const OF_DEPTH: [&str; 3] = ["depth.*", "consumers.*.depth.*", "destinations.*.d
 pub(crate) struct Visibility {
     /// Messages that the broker removed without any client seeing it.
     pub vanished: u64,
+    /// Whether messages were acknowledged or scheduled at times that no client saw.
+    pub hides_depth: bool,
 }
 
 impl Visibility {
     pub fn has_depth(&self) -> bool {
-        self.vanished == 0
+        self.vanished == 0 && !self.hides_depth
     }
 
     pub fn sees(&self, path: &[impl AsRef<str>]) -> bool {

@@ -1,8 +1,10 @@
-//! `measure` and `calibrate`: against a mock, and with `--ignored` against a real ActiveMQ.
+//! `measure` and `calibrate`: against a mock, and with `--ignored` against real brokers.
 
-mod activemq;
-mod guest;
+mod broker;
+mod driver;
+mod jms;
 mod mock;
+mod stomp;
 
 use std::process::{Command, Output, Stdio};
 

@@ -213,6 +213,37 @@ fn what_passes_a_bound_is_refused_before_any_connection() {
 }
 
 #[test]
+fn stomp_refuses_artemis_and_what_takes_a_jms_client() {
+    let hello = Mischief::Say("CONNECTED\nversion:1.2\nserver:ActiveMQ-Artemis/2.44.0\n\n\0");
+    let mock = Mock::misbehaving("CONNECT", hello);
+    let keys = [
+        "consumer.c.concurrency=2",
+        "consumer.c.ack=transacted",
+        "producer.p.batch=5",
+        "producer.p.delay=1s",
+        "seed=1",
+    ];
+    for key in keys {
+        let (_folder, mut command) = measure(TWENTY, &mock.url);
+        assert_fails(&command.args(["--set", key]).output().unwrap(), 2, "--classpath");
+    }
+    assert_eq!(mock.state().heard.len(), 1, "only the last connects");
+}
+
+#[test]
+fn a_consumer_can_be_slow_or_hung() {
+    let mock = Mock::plain();
+    let designs = "design = [
+        { name = 'slow', consumer.c.slow = [{ times = 5 }] },
+        { name = 'hung', consumer.c.hung = [['0s', '1h']] },
+    ]";
+    let (_folder, mut command) = measure(&format!("{designs}\n{TWENTY}service = '1ms'"), &mock.url);
+    let designs = &json(&mut command)["measured"]["designs"];
+    assert!((figure(&designs[0], "consumers.c.utilization") - 0.05).abs() < 1e-6);
+    assert_counts(&designs[1], &[("messages.consumed", 0), ("depth.in_flight", 20)]);
+}
+
+#[test]
 fn a_closed_loop_stops_at_its_bound_and_says_so() {
     let mock = Mock::plain();
     let (_folder, mut command) =

@@ -1,89 +1,12 @@
-//! Against a real broker, which each test starts and stops. They assert counts and order, never timings.
+//! Over STOMP, against a real ActiveMQ Classic. They assert counts and order, never timings.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::Value as Json;
-use tempfile::TempDir;
 
+use super::broker::Broker;
 use super::{assert_fails, brokersim, json, measure};
-use crate::support::{assert_counts, figure, in_repository, named};
-
-/// Several brokers at once would starve one another.
-static TURN: Mutex<()> = Mutex::new(());
-
-struct Broker {
-    process: Child,
-    port: u16,
-    _folder: TempDir,
-    _turn: MutexGuard<'static, ()>,
-}
-
-impl Broker {
-    /// `settings` are elements of `<broker>`.
-    fn start(settings: &str) -> Self {
-        let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        let (folder, port) = (
-            tempfile::tempdir().unwrap(),
-            TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port(),
-        );
-        std::fs::write(folder.path().join("settings.xml"), settings).unwrap();
-        let mut command = Command::new(in_repository("scripts/test-broker"));
-        command
-            .current_dir(&folder)
-            .args([".", &port.to_string(), "settings.xml"])
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
-        let mut broker =
-            Self { process: command.spawn().unwrap(), port, _folder: folder, _turn: turn };
-        let deadline = Instant::now() + Duration::from_secs(120);
-        while TcpStream::connect(("127.0.0.1", port)).is_err() {
-            let is_starting =
-                broker.process.try_wait().unwrap().is_none() && Instant::now() < deadline;
-            assert!(
-                is_starting,
-                "the broker did not start: is Debian's activemq package installed?"
-            );
-            std::thread::sleep(Duration::from_millis(100));
-        }
-        broker
-    }
-
-    fn url(&self) -> String {
-        format!("stomp://127.0.0.1:{}", self.port)
-    }
-
-    fn measure(&self, scenario: &str) -> Json {
-        let (_folder, mut command) = measure(scenario, &self.url());
-        let mut result = json(command.args(["--timeout", "30s"]));
-        let warnings = result["warnings"].as_array().unwrap();
-        assert!(warnings.iter().all(|one| one.to_string().contains("fell behind")), "{warnings:?}");
-        result["measured"].take()
-    }
-
-    /// Says `frames` on a connection of its own, and returns the messages that come until 2 s of silence.
-    fn converse(&self, hello: &str, frames: &str) -> Vec<String> {
-        let mut socket = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
-        let mut answers =
-            BufReader::new(socket.try_clone().unwrap()).split(0).map_while(Result::ok);
-        write!(socket, "CONNECT\naccept-version:1.2\n{hello}\n\0").unwrap();
-        answers.next().unwrap();
-        socket
-            .set_read_timeout(Some(Duration::from_secs(2)))
-            .and(socket.write_all(frames.as_bytes()))
-            .unwrap();
-        answers.map(|frame| String::from_utf8_lossy(&frame).into_owned()).collect()
-    }
-}
-
-impl Drop for Broker {
-    fn drop(&mut self) {
-        _ = self.process.kill().and_then(|()| self.process.wait());
-    }
-}
+use crate::support::{assert_counts, figure, named};
 
 #[test]
 #[ignore = "needs ActiveMQ"]

@@ -1,0 +1,247 @@
+//! Where a broker is, and how to log in to it.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::net::{TcpStream, ToSocketAddrs};
+use std::path::Path;
+use std::time::Duration;
+
+use super::jms::{Java, WARM_UP_MESSAGES};
+use super::stomp::Tls;
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Protocol {
+    Stomp,
+    /// The broker's own, through its JMS client.
+    Jms,
+}
+
+impl Protocol {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Stomp => "STOMP",
+            Self::Jms => "JMS",
+        }
+    }
+
+    /// The most that is sent before the first run, to warm the client up.
+    pub fn warm_up_messages(self) -> Option<u64> {
+        (self == Self::Jms).then_some(WARM_UP_MESSAGES)
+    }
+
+    fn scheme(self, is_secure: bool) -> &'static str {
+        match (self, is_secure) {
+            (Self::Stomp, false) => "stomp",
+            (Self::Stomp, true) => "stomp+ssl",
+            (Self::Jms, false) => "tcp",
+            (Self::Jms, true) => "ssl",
+        }
+    }
+}
+
+pub(crate) struct EndpointOptions<'a> {
+    /// The certificates to trust over TLS, in place of the system's or the JDK's.
+    pub ca_file: Option<&'a Path>,
+    pub classpath: Option<&'a OsStr>,
+    pub patience: Duration,
+    pub most_frame_bytes: usize,
+}
+
+/// It has no `Debug`, so that the password cannot be printed by mistake.
+pub(crate) struct Endpoint {
+    pub(super) host: String,
+    port: u16,
+    pub(super) is_secure: bool,
+    pub(super) transport: Transport,
+    pub(super) user: Option<String>,
+    pub(super) password: Option<String>,
+    /// How long the broker may take to answer.
+    pub patience: Duration,
+    /// The longest frame, either way.
+    pub most_frame_bytes: usize,
+}
+
+pub(super) enum Transport {
+    Stomp(Option<Tls>),
+    Jms(Box<Java>),
+}
+
+impl Endpoint {
+    pub fn new(url: &str, options: &EndpointOptions) -> Result<Self> {
+        let (protocol, is_secure, host, port) = parse(url).map_err(|cause| {
+            // The address is not repeated, as it may hold a password.
+            Error::bad_input(format!("--broker {cause}")).help(
+                "write tcp://HOST:PORT for the broker's JMS client or stomp://HOST:PORT, and for TLS \
+                 ssl:// or stomp+ssl://",
+            )
+        })?;
+        let (plain, secure) = (protocol.scheme(false), protocol.scheme(true));
+        if options.ca_file.is_some() && !is_secure {
+            return Err(Error::bad_input(format!(
+                "--ca-file is for TLS, and {plain}:// is plain text"
+            ))
+            .help(format!("write {secure}://HOST:PORT")));
+        }
+        let pem = options.ca_file.map(read_certificates).transpose()?;
+        let transport = match (protocol, options.classpath) {
+            (Protocol::Stomp, None) => {
+                Transport::Stomp(is_secure.then(|| Tls::new(host, pem.as_deref())).transpose()?)
+            }
+            (Protocol::Jms, Some(classpath)) => {
+                Transport::Jms(Box::new(Java::new(classpath, pem)?))
+            }
+            (Protocol::Stomp, Some(_)) => {
+                return Err(Error::bad_input(
+                    "--classpath is for a JMS client, and STOMP needs none",
+                )
+                .help("write tcp://HOST:PORT, or leave --classpath out"));
+            }
+            (Protocol::Jms, None) => {
+                return Err(Error::bad_input("the broker's JMS client needs --classpath").help(
+                    "name its jars, such as the broker's `lib` folder; stomp://HOST:PORT needs no Java",
+                ));
+            }
+        };
+        Ok(Self {
+            host: host.to_owned(),
+            port,
+            is_secure,
+            transport,
+            user: None,
+            password: None,
+            patience: options.patience,
+            most_frame_bytes: options.most_frame_bytes,
+        })
+    }
+
+    pub fn protocol(&self) -> Protocol {
+        match self.transport {
+            Transport::Stomp(_) => Protocol::Stomp,
+            Transport::Jms(_) => Protocol::Jms,
+        }
+    }
+
+    pub fn log_in_as(self, user: Option<String>, password: Option<String>) -> Result<Self> {
+        let has_break = user.iter().chain(&password).any(|text| text.contains(['\r', '\n', '\0']));
+        if has_break && self.protocol() == Protocol::Stomp {
+            return Err(Error::bad_input(
+                "STOMP cannot send a login that holds a line break or NUL",
+            ));
+        }
+        Ok(Self { user, password, ..self })
+    }
+
+    /// The broker's words, fit to print: brief, on one line, and without the login.
+    pub(super) fn quote(&self, text: &str) -> String {
+        let secrets = self.password.iter().chain(&self.user).filter(|secret| !secret.is_empty());
+        let text = secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "***"));
+        let line = text.trim().lines().next().unwrap_or("");
+        line.chars().map(|c| if c.is_control() { ' ' } else { c }).take(400).collect()
+    }
+
+    /// The error for a broker that has given `reason` for refusing `what`.
+    pub(super) fn refusal(&self, what: &str, reason: &str) -> Error {
+        let reason = self.quote(reason);
+        let reason = if reason.is_empty() { "it gave no reason" } else { &reason };
+        Error::failure(format!("{self} refused {what}: {reason}"))
+    }
+
+    pub(super) fn silence(&self, what: &str) -> Error {
+        let seconds = self.patience.as_secs_f64();
+        Error::failure(format!("{self} has stalled: no answer to {what} within {seconds} s"))
+            .help("--timeout allows a slow broker more time")
+    }
+
+    /// A socket that never blocks.
+    pub(super) fn connect(&self) -> Result<TcpStream> {
+        let failed = |cause: std::io::Error| {
+            Error::failure(format!("cannot connect to {self}: {cause}")).help(match self.protocol() {
+                Protocol::Stomp => {
+                    "is the broker running, with a STOMP connector on that port? ActiveMQ 6 ships with it off"
+                }
+                Protocol::Jms => "start the broker, and name its port, which is 61616 by default",
+            })
+        };
+        let addresses = (self.host.as_str(), self.port).to_socket_addrs();
+        let mut outcome = Err(std::io::Error::other("the host has no address"));
+        for address in addresses.map_err(failed)?.take(4) {
+            outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, self.patience));
+        }
+        // Without `nodelay`, a small frame can wait 40 ms for the acknowledgement of the last.
+        let prepare = |socket: TcpStream| {
+            socket.set_nodelay(true).and(socket.set_nonblocking(true)).map(|()| socket)
+        };
+        outcome.and_then(prepare).map_err(failed)
+    }
+
+    /// `HOST:PORT`.
+    pub(super) fn authority(&self) -> String {
+        match self.host.contains(':') {
+            true => format!("[{}]:{}", self.host, self.port),
+            false => format!("{}:{}", self.host, self.port),
+        }
+    }
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}://{}", self.protocol().scheme(self.is_secure), self.authority())
+    }
+}
+
+/// The protocol, whether it is over TLS, the host and the port.
+fn parse(url: &str) -> Result<(Protocol, bool, &str, u16), &'static str> {
+    if url.contains('@') {
+        return Err("takes no login: use --user and --password, or their environment variables");
+    } else if url.contains('?') {
+        return Err("takes no options: the scenario sets the client's");
+    }
+    let (scheme, rest) = url.trim().split_once("://").ok_or("has no scheme")?;
+    let (protocol, is_secure) = match scheme.to_ascii_lowercase().as_str() {
+        "stomp" | "stomp+nio" => (Protocol::Stomp, false),
+        "stomp+ssl" | "stomp+nio+ssl" => (Protocol::Stomp, true),
+        "tcp" => (Protocol::Jms, false),
+        "ssl" => (Protocol::Jms, true),
+        _ => return Err("has an unknown scheme"),
+    };
+    let (host, port) = rest.trim_end_matches('/').rsplit_once(':').ok_or("has no port")?;
+    let port = port.parse().ok().filter(|&port| port > 0);
+    let port = port.ok_or("must end in a port from 1 to 65535")?;
+    let is_name = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
+    match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
+        Some(host) if host.parse::<std::net::Ipv6Addr>().is_ok() => {
+            Ok((protocol, is_secure, host, port))
+        }
+        None if !host.is_empty() && host.chars().all(is_name) => {
+            Ok((protocol, is_secure, host, port))
+        }
+        _ => Err("has no valid host name"),
+    }
+}
+
+fn read_certificates(path: &Path) -> Result<String> {
+    let name = path.display();
+    let bytes = std::fs::read(path)
+        .map_err(|cause| Error::bad_input(format!("--ca-file {name}: {cause}")))?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+        .filter(|pem| Tls::has_certificate(pem))
+        .ok_or_else(|| Error::bad_input(format!("--ca-file {name} holds no PEM certificate")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_names_scheme_host_and_port() {
+        assert_eq!(parse("stomp://mq.test:61613/"), Ok((Protocol::Stomp, false, "mq.test", 61613)));
+        assert_eq!(parse("STOMP+SSL://[::1]:1"), Ok((Protocol::Stomp, true, "::1", 1)));
+        assert_eq!(parse("tcp://h:61616"), Ok((Protocol::Jms, false, "h", 61616)));
+        let bad =
+            ["", "h:1", "amqp://h:1", "stomp://h", "stomp://:1", "stomp://h:0", "stomp://h:1?a=b"];
+        for url in bad.into_iter().chain(["stomp://me:secret@h:1", "stomp://a\nb:1"]) {
+            assert!(parse(url).is_err(), "{url}");
+        }
+    }
+}

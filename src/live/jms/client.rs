@@ -1,0 +1,369 @@
+//! Turns the driver's requests into commands for the JVM, and its reports into events.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use rustc_hash::FxHashMap;
+
+use super::jvm::{Jvm, missing_class};
+use super::protocol::{Command, JvmTime, Reader, Report};
+use super::provider::{Address, Provider};
+use super::workers::{Beginning, Reply, Workers};
+use super::{consumer, message};
+use crate::engine::SimTime;
+use crate::live::client::{self, ConnectionId, Event, Inbox, PING_PERIOD, Ping};
+use crate::live::endpoint::Endpoint;
+use crate::live::plan::{Plan, applicable};
+use crate::live::run::{Run, span};
+use crate::scenario::{Kind, Producer, Replies};
+use crate::{Error, Result};
+
+/// Beyond `--timeout`, for a client to load its classes as it first connects.
+const LOADING_TIME: Duration = Duration::from_secs(30);
+
+pub(in crate::live) struct Client<'a> {
+    pub(super) jvm: &'a mut Jvm,
+    pub(super) endpoint: &'a Endpoint,
+    plan: &'a Plan<'a>,
+    pub(super) provider: Provider,
+    /// How many connections there are.
+    pub(super) connections: usize,
+    /// That of each consumer instance.
+    pub(super) instances: Vec<ConnectionId>,
+    pub(super) readers: FxHashMap<Reader, ConnectionId>,
+    /// Instances that have been told to open or to close, and have not yet done so.
+    opening: usize,
+    pub(super) closing: usize,
+    last_opened: Instant,
+    /// Containers that open as the clock starts, since they count their receives from then.
+    unstarted: Vec<usize>,
+    pub(super) transactions: FxHashMap<usize, Transactions>,
+    workers: Workers,
+    ping: Ping,
+    idle: Duration,
+    version: String,
+    pub(super) hides_buffers: bool,
+}
+
+/// The transfers of a transacted connection: for each commit under way, and last those not yet committed.
+pub(super) type Transactions = VecDeque<Vec<usize>>;
+
+impl<'a> Client<'a> {
+    const WATCHDOG: ConnectionId = ConnectionId(0);
+    /// The connection that the clean-up uses.
+    pub(super) const SPARE: ConnectionId = ConnectionId(1);
+
+    pub fn connect(jvm: &'a mut Jvm, endpoint: &'a Endpoint, plan: &'a Plan) -> Result<Self> {
+        jvm.check(plan)?;
+        let (provider, login) = (jvm.provider, Command::new("begin"));
+        let login = login.with_some("user", endpoint.user.as_ref());
+        jvm.send(login.with_some("password", endpoint.password.as_ref()));
+        jvm.is_in_use = true;
+        let mut client = Self {
+            jvm,
+            endpoint,
+            plan,
+            provider,
+            connections: 0,
+            instances: Vec::new(),
+            readers: FxHashMap::default(),
+            opening: 0,
+            closing: 0,
+            last_opened: Instant::now(),
+            unstarted: Vec::new(),
+            transactions: FxHashMap::default(),
+            workers: Workers::new(provider),
+            ping: Ping::default(),
+            idle: Duration::ZERO,
+            version: String::new(),
+            hides_buffers: false,
+        };
+        client.open(provider.url(endpoint), Command::new("connect").with("transacted", true))?;
+        client.open(provider.url(endpoint), Command::new("connect"))?;
+        client.ping.start();
+        Ok(client)
+    }
+
+    /// Nothing but a connection may be expected meanwhile.
+    fn open(&mut self, url: Address, command: Command) -> Result<ConnectionId> {
+        self.jvm.send(command.with("url", url));
+        let loading = if self.connections == 0 { LOADING_TIME } else { Duration::ZERO };
+        self.connections += 1;
+        let deadline = Instant::now() + self.endpoint.patience + loading;
+        while Instant::now() < deadline {
+            if let Some(Report::Connected { version }) = self.receive(deadline)? {
+                self.version = self.endpoint.quote(&version);
+                return Ok(ConnectionId(self.connections - 1));
+            }
+        }
+        Err(self.endpoint.silence("a login"))
+    }
+
+    pub(super) fn open_reader(&mut self, reader: Reader, on: ConnectionId, source: Command) {
+        self.readers.insert(reader, on);
+        self.jvm.send(source.on(on).with("inbox", reader));
+    }
+
+    pub(super) fn close_reader(&mut self, reader: Reader) {
+        if let Some(connection) = self.readers.remove(&reader) {
+            self.jvm.send(Command::new("close-inbox").on(connection).with("inbox", reader));
+        }
+    }
+
+    pub(super) fn close(&mut self, instance: usize) {
+        self.closing += 1;
+        self.jvm.send(Command::new("close").with("instance", instance));
+    }
+
+    pub(super) fn is_alive(&self) -> bool {
+        !self.ping.is_overdue(self.endpoint.patience)
+    }
+
+    /// The next report. `None` may come before `until`, and does within a fraction of a second.
+    pub(super) fn receive(&mut self, until: Instant) -> Result<Option<Report>> {
+        if self.ping.send_if_due() {
+            self.jvm.send(Command::new("ping").on(Self::WATCHDOG));
+        }
+        let (endpoint, began) = (self.endpoint, Instant::now());
+        let report = self.jvm.receive(endpoint, until.min(began + PING_PERIOD / 2))?;
+        self.idle += began.elapsed();
+        match report {
+            None if !self.is_alive() => return Err(endpoint.silence("a request")),
+            Some(Report::Pong { round_trip }) => self.ping.answered(Some(round_trip)),
+            Some(Report::Lost { reason }) => {
+                let cause =
+                    format!("{endpoint} closed the connection: {}", endpoint.quote(&reason));
+                return Err(Error::failure(cause).help("its log may say why"));
+            }
+            Some(Report::NoClass { name }) => return Err(missing_class(&name)),
+            Some(Report::Error { what, reason }) => return Err(self.refusal(&what, &reason)),
+            report => return Ok(report),
+        }
+        Ok(None)
+    }
+
+    fn refusal(&self, what: &str, reason: &str) -> Error {
+        const ADVICE: &str = "is that the port for the client on --classpath? A login is given by --user \
+            and --password, or BROKERSIM_USER and BROKERSIM_PASSWORD";
+        let error = self.endpoint.refusal(what, reason);
+        match what {
+            "the connection" if self.endpoint.is_secure => error.help(ADVICE).help(
+                "--ca-file names the authority that signed its certificate, which must be for this host",
+            ),
+            "the connection" => error.help(ADVICE),
+            _ => error,
+        }
+    }
+
+    /// Logs what the report says, and returns what the producers must hear of it.
+    pub(super) fn handle(&mut self, run: &mut Run, report: Report) -> Result<Option<Event>> {
+        let time = |time: JvmTime| run.clock.at(self.jvm.instant(time));
+        match report {
+            Report::Sent { id, at } => {
+                let (transfer, at) = (run.transfer_named(&id), time(at));
+                let is_committed = |&transfer: &usize| {
+                    let transfer = &run.log.transfers[transfer];
+                    let producer = run.log.messages[transfer.message].producer;
+                    self.plan.design.producers[producer].batch.is_none()
+                };
+                if let Some(transfer) = transfer.filter(is_committed) {
+                    run.log.accept(transfer, at);
+                }
+                return Ok(transfer.map(Event::Sent));
+            }
+            Report::Committed { connection, at } => {
+                let (at, batches) = (time(at), self.transactions.get_mut(&connection));
+                let batch = batches.and_then(VecDeque::pop_front).unwrap_or_default();
+                batch.into_iter().for_each(|transfer| run.log.accept(transfer, at));
+            }
+            Report::Refused { id, reason } => {
+                let refused =
+                    |transfer| Event::Refused(transfer, self.refusal("a message", &reason));
+                return Ok(run.transfer_named(&id).map(refused));
+            }
+            Report::Received { id, at, .. } => {
+                let at = time(at);
+                let entry = run.transfer_named(&id).and_then(|it| run.delivered(it, None, at));
+                return Ok(entry.map(|entry| Event::Reply { entry, at }));
+            }
+            Report::Opened => (self.opening, self.last_opened) = (self.opening - 1, Instant::now()),
+            Report::Closed => self.closing -= 1,
+            Report::Invokers { instance, change, at } => {
+                let one = (time(at), run.instances[instance].consumer, change > 0);
+                run.log.sessions.extend(std::iter::repeat_n(one, change.unsigned_abs()));
+            }
+            Report::Subscribed { subscription } => {
+                run.subscriptions[subscription].gets_copies = true
+            }
+            Report::Unsubscribed { subscription, at } if time(at) <= run.plan.end() => {
+                run.unsubscribed(subscription, time(at))
+            }
+            Report::Began { worker, subscription, id, from, at } => {
+                let (from, at) = (time(from), time(at));
+                let beginning = |transfer| Beginning { worker, subscription, transfer, from, at };
+                if let Some(beginning) = run.transfer_named(&id).map(beginning) {
+                    let answer = self.workers.begin(run, &beginning)?;
+                    let instance = &run.instances[run.subscriptions[subscription].instance];
+                    if !consumer::is_instant(instance.settings) {
+                        self.jvm.send(answer);
+                    }
+                }
+            }
+            Report::Ended { worker, at, late } => {
+                let at = time(at);
+                run.clock.lateness.record(span(late));
+                let replies = self.workers.end(run, worker, at);
+                self.send_replies(run, replies);
+            }
+            Report::Settled { worker, at } => {
+                let at = time(at);
+                let replies = self.workers.settle(run, worker, at);
+                self.send_replies(run, replies);
+            }
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    fn send_replies(&mut self, run: &Run, replies: Vec<Reply>) {
+        for (transfer, instance) in replies {
+            self.jvm.send(message::send(run, self.provider, transfer).on(self.instances[instance]));
+        }
+    }
+}
+
+impl client::Client for Client<'_> {
+    fn connect(&mut self, producer: &Producer) -> Result<ConnectionId> {
+        let url = self.provider.producer_url(self.endpoint, self.plan, producer);
+        let is_transacted = producer.batch.is_some();
+        let connection =
+            self.open(url, Command::new("connect").with("transacted", is_transacted))?;
+        self.transactions.extend(is_transacted.then(|| (connection.0, [Vec::new()].into())));
+        Ok(connection)
+    }
+
+    fn send(&mut self, run: &Run, connection: ConnectionId, transfer: usize) {
+        if let Some(batch) = self.transactions.get_mut(&connection.0).and_then(VecDeque::back_mut) {
+            batch.push(transfer);
+        }
+        self.jvm.send(message::send(run, self.provider, transfer).on(connection));
+    }
+
+    fn commit(&mut self, connection: ConnectionId) {
+        self.transactions.entry(connection.0).or_default().push_back(Vec::new());
+        self.jvm.send(Command::new("commit").on(connection));
+    }
+
+    /// A body is made only as it is sent, so what waits takes no room.
+    fn is_congested(&self, _: ConnectionId) -> bool {
+        false
+    }
+
+    fn open_inbox(&mut self, Run { plan, log, .. }: &Run, connection: ConnectionId, inbox: Inbox) {
+        let on = |queue| {
+            message::with_destination(Command::new("open-inbox"), plan, self.provider, queue)
+        };
+        let command = match inbox {
+            Inbox::Queue(queue) => on(queue),
+            Inbox::Request(_) if plan.design.replies == Replies::Temporary => {
+                Command::new("open-inbox")
+            }
+            Inbox::Request(request) => {
+                let message = &log.messages[request];
+                on(plan.reply_queue(message.producer, message.number))
+                    .with_some("selector", plan.reply_selector(request))
+            }
+        };
+        self.open_reader(Reader::Replies(inbox), connection, command);
+    }
+
+    fn close_inbox(&mut self, inbox: Inbox) {
+        self.close_reader(Reader::Replies(inbox));
+    }
+
+    fn add_instance(&mut self, run: &Run, index: usize) -> Result<()> {
+        let (plan, instance) = (run.plan, &run.instances[index]);
+        let first = instance.subscriptions.first().map(|&it| run.subscriptions[it].destination);
+        let policy = first.map(|it| {
+            instance.settings.redelivery_policy(&plan.topology.destinations[it].settings)
+        });
+        let url = self.provider.consumer_url(self.endpoint, plan, instance.settings, policy);
+        let id = instance.settings.durable.then(|| plan.names.id(index));
+        let connection = self.open(url, Command::new("connect").with_some("client-id", id))?;
+        self.instances.push(connection);
+        self.jvm.send(consumer::instance(run, index).on(connection));
+        consumer::sources(run, self.provider, index).into_iter().for_each(|it| self.jvm.send(it));
+        Ok(())
+    }
+
+    fn open_instance(&mut self, run: &mut Run, instance: usize) {
+        let subscriptions = &run.instances[instance].subscriptions;
+        let is_on_queue =
+            |&it: &usize| run.plan.kind(run.subscriptions[it].destination) == Kind::Queue;
+        let is_container = run.instances[instance].settings.container.is_some();
+        if is_container && !run.clock.has_started() && subscriptions.iter().all(is_on_queue) {
+            return self.unstarted.push(instance);
+        }
+        for &index in subscriptions {
+            run.subscriptions[index].needs_removal = run.subscriptions[index].is_durable;
+        }
+        (self.opening, self.last_opened) = (self.opening + 1, Instant::now());
+        self.jvm.send(Command::new("open").with("instance", instance));
+    }
+
+    fn close_instance(&mut self, _: &mut Run, instance: usize, _: SimTime) -> Result<()> {
+        self.close(instance);
+        Ok(())
+    }
+
+    fn is_subscribing(&self) -> bool {
+        self.opening > 0
+    }
+
+    fn start(&mut self, run: &mut Run) -> Result<()> {
+        self.jvm.send(Command::new("start"));
+        std::mem::take(&mut self.unstarted).into_iter().for_each(|it| self.open_instance(run, it));
+        Ok(())
+    }
+
+    /// The JVM keeps the consumers' time, so there are no such timers.
+    fn wake(&mut self, _: &mut Run, _: usize, _: SimTime) -> Result<()> {
+        Ok(())
+    }
+
+    fn poll(&mut self, run: &mut Run, until: Instant) -> Result<Option<Event>> {
+        let report = self.receive(until)?;
+        run.log.round_trip = span(self.ping.round_trip());
+        // Later on, an instance may have to finish a long service before it opens again.
+        let is_setting_up = self.opening > 0 && !run.clock.has_started();
+        match report {
+            Some(report) => self.handle(run, report),
+            None if is_setting_up && self.last_opened.elapsed() > self.endpoint.patience => {
+                Err(self.endpoint.silence("a subscription"))
+            }
+            None => Ok(None),
+        }
+    }
+
+    fn clean_up(&mut self, run: &mut Run) -> Result<()> {
+        super::cleanup::Cleanup::run(self, run)
+    }
+
+    fn idle(&self) -> Duration {
+        self.idle
+    }
+
+    fn server(&self) -> Option<String> {
+        Some(self.provider.describe(&self.version))
+    }
+
+    fn hides_depth(&self) -> bool {
+        self.provider.hides_depth(self.plan)
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let hidden =
+            "This client does not show its prefetch buffer, so `in_flight` leaves that out.";
+        applicable([(self.hides_buffers, hidden)]).chain(self.provider.notes(self.plan)).collect()
+    }
+}

@@ -1,0 +1,86 @@
+//! A consumer instance as the JVM is to set it up: a listener, receive loops, or Spring's containers.
+
+use super::protocol::Command;
+use super::provider::Provider;
+use crate::engine::Span;
+use crate::live::run::{Run, millis};
+use crate::scenario::{Ack, Cache, Consumer, Distribution, Service};
+
+/// Whether its listener need not ask the driver what to do with each message.
+pub(super) fn is_instant(consumer: &Consumer) -> bool {
+    matches!(consumer.service, Service::Drawn(Distribution::Constant(0.0)))
+        && consumer.hung.is_empty()
+        && !consumer.can_fail()
+}
+
+/// Whether it calls `receive`. A session that reads several destinations needs a listener.
+fn is_loop(run: &Run, instance: usize) -> bool {
+    let consumer = run.instances[instance].settings;
+    let would_rather = match consumer.ack {
+        Ack::After => consumer.prefetch == Some(0),
+        Ack::OnReceive | Ack::Transacted | Ack::Client => true,
+        Ack::Optimized => false,
+    };
+    consumer.has_sessions_per_destination()
+        || (would_rather && run.instances[instance].subscriptions.len() == 1)
+}
+
+pub(super) fn instance(run: &Run, index: usize) -> Command {
+    let consumer = run.instances[index].settings;
+    let ack = match consumer.ack {
+        Ack::After | Ack::Optimized => "AFTER",
+        Ack::OnReceive => "ON_RECEIVE",
+        Ack::Transacted => "TRANSACTED",
+        Ack::Client => "CLIENT",
+    };
+    let timeout = Some(consumer.receive_timeout).filter(|&timeout| timeout != Span::FOREVER);
+    let command = Command::new("instance")
+        .with("instance", index)
+        .with("ack", ack)
+        .with("batch", consumer.batch)
+        .with("instant", is_instant(consumer))
+        .with_some("receive-timeout", is_loop(run, index).then(|| timeout.map_or(0, millis)));
+    let Some(container) = consumer.container else { return command };
+    let cache = match container.cache {
+        Cache::Consumer => "CACHE_CONSUMER",
+        Cache::Session => "CACHE_SESSION",
+        Cache::None => "CACHE_NONE",
+    };
+    command
+        .with("concurrency", format_args!("{}-{}", container.min, container.max))
+        .with("cache", cache)
+        .with_some("max-messages-per-task", container.max_messages_per_task)
+}
+
+/// Adds to `command` what it takes to open one of [`Run::subscriptions`].
+pub(super) fn with_subscription(
+    command: Command,
+    run: &Run,
+    provider: Provider,
+    index: usize,
+    is_loop: bool,
+) -> Command {
+    let (plan, subscription) = (run.plan, &run.subscriptions[index]);
+    let destination = &plan.topology.destinations[subscription.destination];
+    let consumer = run.instances[subscription.instance].settings;
+    let selector = destination.readers[subscription.reader].selector.as_ref();
+    command
+        .with("kind", destination.kind.noun())
+        .with("name", provider.source(plan, subscription.destination, consumer, is_loop))
+        .with_some("selector", selector.map(|selector| selector.source()))
+        .with_some("durable", subscription.is_durable.then(|| plan.names.id(index)))
+}
+
+/// One for each destination that the instance reads, with the subscriptions that it may have there.
+pub(super) fn sources(run: &Run, provider: Provider, instance: usize) -> Vec<Command> {
+    let destination = |index: &usize| run.subscriptions[*index].destination;
+    let source = |indices: &[usize]| {
+        let command = Command::new("source")
+            .with("instance", instance)
+            .with("subscription", indices[0])
+            .with("subscriptions", indices.len());
+        with_subscription(command, run, provider, indices[0], is_loop(run, instance))
+    };
+    let all = &run.instances[instance].subscriptions;
+    all.chunk_by(|one, next| destination(one) == destination(next)).map(source).collect()
+}

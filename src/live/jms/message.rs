@@ -1,0 +1,114 @@
+//! A transfer as a JMS message, with typed properties.
+
+use super::protocol::{Command, Reader};
+use super::provider::Provider;
+use crate::engine::Span;
+use crate::live::client::Inbox;
+use crate::live::log::Answer;
+use crate::live::plan::Plan;
+use crate::live::run::{Run, millis};
+use crate::scenario::Replies;
+use crate::selector::{Slot, Value};
+use crate::workload::REDELIVERY_HEADERS;
+use crate::{Error, Result};
+
+/// Properties that a broker would act on: it might schedule the message, or route it elsewhere.
+const RESERVED_PREFIXES: [&str; 7] =
+    ["JMS", "AMQ", "_AMQ", "__AMQ", "HDR_", "scheduledJobId", "brokersim_"];
+const KEYWORDS: [&str; 11] =
+    ["NULL", "TRUE", "FALSE", "NOT", "AND", "OR", "BETWEEN", "LIKE", "IN", "IS", "ESCAPE"];
+
+/// How a value of the scenario gets into a message.
+enum Carrier {
+    Property,
+    /// A field of the command, which takes text.
+    Text(&'static str),
+    /// An argument of the send, or a header that the broker sets as the scenario does.
+    Implied,
+}
+
+fn carrier(name: &str) -> Option<Carrier> {
+    let is_identifier = name.chars().all(|c| c.is_alphanumeric() || "_$".contains(c))
+        && name.starts_with(|c: char| !c.is_numeric())
+        && !KEYWORDS.iter().any(|keyword| keyword.eq_ignore_ascii_case(name));
+    match name {
+        "JMSType" => Some(Carrier::Text("type")),
+        "JMSCorrelationID" => Some(Carrier::Text("correlation-id")),
+        "JMSXGroupID" => Some(Carrier::Text("string:JMSXGroupID")),
+        "JMSPriority" | "JMSDeliveryMode" => Some(Carrier::Implied),
+        _ if REDELIVERY_HEADERS.contains(&name) => Some(Carrier::Implied),
+        _ if RESERVED_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) => None,
+        _ => is_identifier.then_some(Carrier::Property),
+    }
+}
+
+/// A value that cannot be sent is left out, which matters only if a selector reads it.
+pub(in crate::live) fn check_selectors(plan: &Plan) -> Result<()> {
+    let readers = plan.topology.destinations.iter().flat_map(|destination| &destination.readers);
+    let mut names = readers.flat_map(|reader| &reader.selector).flat_map(|it| it.identifiers());
+    match names.find(|name| plan.workload.schema().slot(name).is_some() && carrier(name).is_none())
+    {
+        None => Ok(()),
+        Some(name) => Err(Error::bad_input(format!(
+            "a selector reads `{name}`, which a JMS client cannot set as the scenario does"
+        ))
+        .help("give the property another name")),
+    }
+}
+
+pub(super) fn with_destination(
+    command: Command,
+    plan: &Plan,
+    provider: Provider,
+    destination: usize,
+) -> Command {
+    command
+        .with("kind", plan.kind(destination).noun())
+        .with("name", provider.destination(plan, destination))
+}
+
+pub(super) fn send(Run { plan, log, .. }: &Run, provider: Provider, index: usize) -> Command {
+    let transfer = &log.transfers[index];
+    let (request, message) = (transfer.message, &log.messages[transfer.message]);
+    let temporary = (plan.design.replies == Replies::Temporary)
+        .then_some(Reader::Replies(Inbox::Request(request)));
+    // Classic starts the time to live anew when it releases a delayed message.
+    let counted_delay = if provider == Provider::Artemis { transfer.delay } else { Span::ZERO };
+    let command = with_destination(Command::new("send"), plan, provider, transfer.destination)
+        .with("id", plan.names.id(index))
+        .with("size", message.size)
+        .with("persistent", transfer.persistent)
+        .with("priority", if transfer.is_reply { 4 } else { message.priority })
+        .with("ttl", transfer.time_to_live().map_or(0, |ttl| millis(ttl + counted_delay)))
+        .with_some("delay", (!transfer.delay.is_zero()).then(|| millis(transfer.delay)));
+    if transfer.is_reply {
+        return command
+            .with("correlation-id", plan.names.id(request))
+            .with_some("inbox", temporary);
+    }
+    let command = match (message.answer, temporary) {
+        (Answer::NotAsked, _) => command,
+        (_, Some(inbox)) => command.with("reply-inbox", inbox),
+        _ => command
+            .with("reply-queue", plan.name(plan.reply_queue(message.producer, message.number))),
+    };
+    let values = message.values.iter().enumerate();
+    values.fold(command, |command, (slot, value)| {
+        with_value(command, plan.workload.schema().name(Slot(slot)), value)
+    })
+}
+
+fn with_value(command: Command, name: &str, value: &Value) -> Command {
+    let (kind, text) = match value {
+        Value::Null => return command,
+        Value::Bool(flag) => ("boolean", flag.to_string()),
+        Value::Long(number) => ("long", number.to_string()),
+        Value::Double(number) => ("double", format!("{number:?}").replace("inf", "Infinity")),
+        Value::Text(text) => ("string", text.to_string()),
+    };
+    match carrier(name) {
+        Some(Carrier::Property) => command.with(&format!("{kind}:{name}"), text),
+        Some(Carrier::Text(key)) => command.with(key, text),
+        Some(Carrier::Implied) | None => command,
+    }
+}

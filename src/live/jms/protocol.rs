@@ -1,0 +1,263 @@
+//! The lines that pass between the driver and the JVM.
+
+use std::fmt::{Display, Write};
+use std::str::FromStr;
+use std::time::Duration;
+
+use crate::live::client::{ConnectionId, Inbox};
+
+/// A verb, then percent-encoded `key=value` fields, with tabs between. It has no `Debug`, as it may
+/// hold the password.
+pub(super) struct Command(String);
+
+impl Command {
+    pub fn new(verb: &str) -> Self {
+        Self(verb.to_owned())
+    }
+
+    pub fn on(self, connection: ConnectionId) -> Self {
+        self.with("connection", connection.0)
+    }
+
+    pub fn with(mut self, key: &str, value: impl Display) -> Self {
+        for (separator, text) in [('\t', key), ('=', &value.to_string())] {
+            self.0.push(separator);
+            for c in text.chars() {
+                match c.is_ascii_control() || "%+=".contains(c) {
+                    true => write!(self.0, "%{:02x}", c as u8).expect("a string takes any text"),
+                    false => self.0.push(c),
+                }
+            }
+        }
+        self
+    }
+
+    pub fn with_some(self, key: &str, value: Option<impl Display>) -> Self {
+        value.into_iter().fold(self, |command, value| command.with(key, value))
+    }
+
+    pub fn line(&self) -> &str {
+        &self.0
+    }
+}
+
+/// A subscription that acknowledges whatever it gets.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Reader {
+    Replies(Inbox),
+    /// After the run: what is left on this queue,
+    Queue(usize),
+    /// with Classic's scheduler,
+    Scheduled,
+    /// on this durable subscription,
+    Durable(usize),
+    /// or on the nth of the broker's dead-letter queues.
+    DeadLetters(usize),
+}
+
+impl Display for Reader {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Replies(Inbox::Queue(number)) => write!(f, "replies {number}"),
+            Self::Replies(Inbox::Request(number)) => write!(f, "request {number}"),
+            Self::Queue(number) => write!(f, "queue {number}"),
+            Self::Scheduled => write!(f, "scheduled 0"),
+            Self::Durable(number) => write!(f, "durable {number}"),
+            Self::DeadLetters(number) => write!(f, "dead {number}"),
+        }
+    }
+}
+
+impl Reader {
+    fn parse(text: &str) -> Option<Self> {
+        let (kind, number) = text.split_once(' ')?;
+        let number = number.parse().ok()?;
+        Some(match kind {
+            "replies" => Self::Replies(Inbox::Queue(number)),
+            "request" => Self::Replies(Inbox::Request(number)),
+            "queue" => Self::Queue(number),
+            "scheduled" => Self::Scheduled,
+            "durable" => Self::Durable(number),
+            "dead" => Self::DeadLetters(number),
+            _ => return None,
+        })
+    }
+}
+
+/// A time on the JVM's clock.
+#[derive(Clone, Copy)]
+pub(super) struct JvmTime(pub Duration);
+
+/// What the JVM says. An `id` is that of a transfer, and a `worker` is the listener of one session.
+pub(super) enum Report {
+    Ready {
+        is_artemis: bool,
+        has_spring: bool,
+    },
+    OldJava {
+        version: String,
+    },
+    NoClient,
+    NoClass {
+        name: String,
+    },
+    Clock(JvmTime),
+    Connected {
+        version: String,
+    },
+    Pong {
+        round_trip: Duration,
+    },
+    Sent {
+        id: String,
+        at: JvmTime,
+    },
+    Committed {
+        connection: usize,
+        at: JvmTime,
+    },
+    Refused {
+        id: String,
+        reason: String,
+    },
+    Received {
+        reader: Reader,
+        id: String,
+        at: JvmTime,
+    },
+    /// An instance has opened all its subscriptions, or closed them.
+    Opened,
+    Closed,
+    /// A container has this many invokers more than before, or fewer.
+    Invokers {
+        instance: usize,
+        change: isize,
+        at: JvmTime,
+    },
+    Subscribed {
+        subscription: usize,
+    },
+    Unsubscribed {
+        subscription: usize,
+        at: JvmTime,
+    },
+    /// The service counts `from` a little before `at`, by as much as the last one ended late.
+    Began {
+        worker: u64,
+        subscription: usize,
+        id: String,
+        from: JvmTime,
+        at: JvmTime,
+    },
+    Ended {
+        worker: u64,
+        at: JvmTime,
+        late: Duration,
+    },
+    /// The session has committed or acknowledged all that the worker has served.
+    Settled {
+        worker: u64,
+        at: JvmTime,
+    },
+    /// At the end of the run: the messages in an instance's prefetch buffers, if the client tells.
+    Buffered {
+        instance: usize,
+        count: Option<usize>,
+    },
+    /// After the run, a consumer has acknowledged this without working on it.
+    Drained {
+        subscription: usize,
+        id: String,
+    },
+    Deleted {
+        destination: usize,
+        is_gone: bool,
+    },
+    /// The broker has heard all that was said on a connection.
+    Synced,
+    /// The run's connections are closed, and nothing more is said of it.
+    Left,
+    Lost {
+        reason: String,
+    },
+    Error {
+        what: String,
+        reason: String,
+    },
+}
+
+struct Words<'a>(std::str::Split<'a, char>);
+
+impl Words<'_> {
+    fn next<T: FromStr>(&mut self) -> Option<T> {
+        self.0.next()?.parse().ok()
+    }
+
+    fn span(&mut self) -> Option<Duration> {
+        self.next().map(Duration::from_nanos)
+    }
+
+    fn time(&mut self) -> Option<JvmTime> {
+        self.span().map(JvmTime)
+    }
+}
+
+impl Report {
+    /// `None` for a line that the JVM itself has printed.
+    pub fn parse(line: &str) -> Option<Self> {
+        let mut it = Words(line.split('\t'));
+        Some(match it.0.next()? {
+            "ready" => Self::Ready { is_artemis: it.next()?, has_spring: it.next()? },
+            "old-java" => Self::OldJava { version: it.next()? },
+            "no-client" => Self::NoClient,
+            "no-class" => Self::NoClass { name: it.next()? },
+            "clock" => Self::Clock(it.time()?),
+            "connected" => Self::Connected { version: it.next()? },
+            "pong" => Self::Pong { round_trip: it.span()? },
+            "sent" => Self::Sent { id: it.next()?, at: it.time()? },
+            "committed" => Self::Committed { connection: it.next()?, at: it.time()? },
+            "refused" => Self::Refused { id: it.next()?, reason: it.next()? },
+            "received" => Self::Received {
+                reader: Reader::parse(it.0.next()?)?,
+                id: it.next()?,
+                at: it.time()?,
+            },
+            "opened" => Self::Opened,
+            "closed" => Self::Closed,
+            "invokers" => {
+                Self::Invokers { instance: it.next()?, change: it.next()?, at: it.time()? }
+            }
+            "subscribed" => Self::Subscribed { subscription: it.next()? },
+            "unsubscribed" => Self::Unsubscribed { subscription: it.next()?, at: it.time()? },
+            "began" => Self::Began {
+                worker: it.next()?,
+                subscription: it.next()?,
+                id: it.next()?,
+                from: it.time()?,
+                at: it.time()?,
+            },
+            "ended" => Self::Ended { worker: it.next()?, at: it.time()?, late: it.span()? },
+            "settled" => Self::Settled { worker: it.next()?, at: it.time()? },
+            "buffered" => Self::Buffered { instance: it.next()?, count: it.next() },
+            "drained" => Self::Drained { subscription: it.next()?, id: it.next()? },
+            "deleted" => Self::Deleted { destination: it.next()?, is_gone: it.next()? },
+            "synced" => Self::Synced,
+            "left" => Self::Left,
+            "lost" => Self::Lost { reason: it.next()? },
+            "error" => Self::Error { what: it.next()?, reason: it.next()? },
+            _ => return None,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_value_can_end_its_field_or_its_line() {
+        let command =
+            Command::new("send").with("a=b", "1+1\t%\nstop 年").with_some("c", None::<u8>);
+        assert_eq!(command.line(), "send\ta%3db=1%2b1%09%25%0astop 年");
+    }
+}
