@@ -215,6 +215,11 @@ impl<M: Copy> Session<M> {
         !matches!(self.state, State::Idle | State::Ready | State::Waiting(Wait::Message))
     }
 
+    /// How many messages are processed and wait for the end of their batch.
+    pub fn open_batch(&self) -> usize {
+        if self.options.has_batches() { self.unacknowledged.len() } else { 0 }
+    }
+
     /// The message with the listener, and how many redeliveries it has had.
     #[inline(always)]
     pub fn in_service(&self) -> Option<(M, u32)> {

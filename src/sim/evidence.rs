@@ -73,7 +73,7 @@ pub(crate) enum Bottleneck {
     Worker(usize),
     /// The connections of this producer.
     Producer(usize),
-    /// This producer's persistent sends, each of which waits for the disk.
+    /// This producer's sends, each of which waits for the disk or for an answer.
     Disk(usize),
     /// The connection of an instance of this consumer.
     Consumer(usize),
@@ -106,6 +106,8 @@ pub(crate) struct Load {
     /// After the warm-up: time that its instances sat out redelivery delays, and the busiest one's work.
     pub redelivery_waits: Span,
     pub busiest_instance: Span,
+    /// Messages seen in the open batch of an idle session, added up over the inspections.
+    pub awaiting_batch: u64,
     /// The stretch over which it fell furthest behind, with every instance at work.
     pub worst_spell: Option<Spell>,
 }

@@ -47,6 +47,10 @@ impl Inspector {
         look_for_starvation(consumers, cx);
         look_for_hogging(start, consumers, cx);
         self.look_for_overload(consumers, cx);
+        for instance in consumers.instances.iter().filter(|it| !it.session.is_busy()) {
+            cx.evidence.loads[instance.group].awaiting_batch +=
+                instance.session.open_batch() as u64;
+        }
         for bottleneck in bottlenecks(length, producers, consumers, server, cx) {
             cx.evidence.saturation.entry(bottleneck).or_insert(Sightings::starting(start)).add();
         }

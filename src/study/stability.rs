@@ -3,7 +3,7 @@
 use crate::broker::queue_model;
 use crate::engine::{SimTime, Span};
 use crate::metrics::{DesignResult, slope};
-use crate::scenario::Source;
+use crate::scenario::{Ack, Producer, Source};
 use crate::sim::Plan;
 
 /// A backlog that gains fewer messages than this is not worth an alarm.
@@ -15,13 +15,15 @@ const STRETCHES: [(usize, f64); 2] = [(2, 2.5), (8, 5.0)];
 const LEVEL_PER_S: f64 = 0.1;
 /// A consumer this busy is never idle.
 const SATURATED: f64 = 0.99;
+/// What is in flight to a consumer this busy may not be processed yet.
+const BUSY: f64 = 0.9;
 
 /// Whether a longer run would end with a larger backlog, in the broker or with a producer.
 pub(super) fn is_unstable(plan: &Plan<'_>, duration: Span, result: &DesignResult) -> bool {
     if is_held_by_closed_loops(plan, result) {
         return false;
     }
-    (0..result.consumers.len()).any(|consumer| consumer_falls_behind(result, consumer))
+    (0..result.consumers.len()).any(|consumer| consumer_falls_behind(plan, result, consumer))
         || read_destinations_fill(plan, result)
         || producers_fall_behind(plan, duration, result)
 }
@@ -37,7 +39,15 @@ fn is_held_by_closed_loops(plan: &Plan<'_>, result: &DesignResult) -> bool {
 }
 
 /// Whether the messages that a consumer wants keep piling up. `consumer` is its index in `result`.
-pub(crate) fn consumer_falls_behind(result: &DesignResult, consumer: usize) -> bool {
+pub(crate) fn consumer_falls_behind(
+    plan: &Plan<'_>,
+    result: &DesignResult,
+    consumer: usize,
+) -> bool {
+    if is_all_excused(result.consumers[consumer].depth.end, in_open_batches(plan, result, consumer))
+    {
+        return false;
+    }
     let depths = widened(&result.detail.series.consumer_depth[consumer]);
     let counts = &result.messages;
     // Large bursts pass for chance, but between them an overloaded consumer never catches up.
@@ -47,6 +57,25 @@ pub(crate) fn consumer_falls_behind(result: &DesignResult, consumer: usize) -> b
         && rise(last_part(&depths, 4)) > 0.0;
     let end = |run: &DesignResult| run.consumers[consumer].depth.end;
     never_catches_up || (keeps_growing(&depths) && is_typical(result, end))
+}
+
+/// The most messages that can be waiting for their batch to fill, with a consumer that has time to spare.
+fn in_open_batches(plan: &Plan<'_>, result: &DesignResult, consumer: usize) -> f64 {
+    let figures = &result.consumers[consumer];
+    let room = f64::from(plan.design.consumers[consumer].batch - 1) * figures.instances;
+    if figures.utilization < BUSY { room.min(figures.depth.in_flight) } else { 0.0 }
+}
+
+/// The depth that is processed and awaits its acknowledgement, which a longer run does not add to.
+fn awaiting_acknowledgement(plan: &Plan<'_>, result: &DesignResult) -> f64 {
+    let batches = (0..result.consumers.len()).map(|it| in_open_batches(plan, result, it));
+    let is_optimized = plan.design.consumers.iter().any(|it| it.ack == Ack::Optimized);
+    let tails = if is_optimized { result.depth.end - result.messages.remaining } else { 0.0 };
+    batches.sum::<f64>() + tails
+}
+
+fn is_all_excused(depth: f64, excused: f64) -> bool {
+    excused > 0.0 && depth - excused < LEAST_GROWTH.max(excused / 10.0)
 }
 
 /// A queue whose page window will fill with zombies. Its depth need not be growing yet.
@@ -96,6 +125,9 @@ impl Instability {
 
 /// Messages parked on a destination that nobody reads delay no others, so they are left out.
 fn read_destinations_fill(plan: &Plan<'_>, result: &DesignResult) -> bool {
+    if is_all_excused(result.depth.end, awaiting_acknowledgement(plan, result)) {
+        return false;
+    }
     let series = &result.detail.series;
     let is_read = |index: usize| {
         plan.topology.destinations.get(index).is_none_or(|it| !it.readers.is_empty())
@@ -118,11 +150,15 @@ fn producers_fall_behind(plan: &Plan<'_>, duration: Span, result: &DesignResult)
     let producers = || plan.design.producers.iter().zip(result.producers.values());
     // A closed loop has no timetable to fall behind: it waits, and sends less.
     let timed = producers().filter(|(it, _)| !matches!(it.source, Source::ClosedLoop { .. }));
-    if timed.map(|(_, sent)| sent.unsent).sum::<f64>() < LEAST_GROWTH {
+    let uncommitted = |it: &Producer| {
+        f64::from(it.batch.map_or(0, |batch| batch - 1)) * f64::from(it.connections)
+    };
+    if timed.map(|(it, sent)| (sent.unsent - uncommitted(it)).max(0.0)).sum::<f64>() < LEAST_GROWTH
+    {
         return false;
     }
     let offered = &result.detail.series.offered_per_s;
-    let mean_taken = (counts.produced - counts.unsent) / duration.as_secs_f64();
+    let mean_taken = (counts.produced - counts.unsent - counts.scheduled) / duration.as_secs_f64();
     let taken = mean_taken * mean(last_part(offered, 8)) / mean(offered).max(f64::MIN_POSITIVE);
     let end = SimTime::START + duration;
     let due = producers().map(|(producer, sent)| {
@@ -210,6 +246,7 @@ mod tests {
 
     const SMALL: &str = "[broker]\nprofile = 'ideal'\nmemory_limit = '100KiB'\nwhen_full = 'block'";
     const IDEAL: &str = "[broker]\nprofile = 'ideal'";
+    const TAILS: &str = "ack = 'optimized'\ncount = 4000\nservice = '0s'";
     const AGES: &str = "rate = '50/s'\nproperties.age = { range = [1, 20] }";
 
     #[test]
@@ -223,6 +260,9 @@ mod tests {
             (IDEAL, "rate = '120/s'\nbacklog = 20000", ""),
             (IDEAL, "rate = '2/s'", "stop = '10s'"),
             (IDEAL, late_surge, ""),
+            (IDEAL, "rate = '110/s'", "ack = 'client'\nbatch = 1000"),
+            (IDEAL, "rate = '110/s'", "ack = 'optimized'"),
+            (IDEAL, "rate = '130/s'\ndelay = '20s'", ""),
             (SMALL, "rate = '120/s'", ""),
             ("", AGES, "selector = 'age > 1'"),
             ("", AGES, "selector = 'age > 10'"),
@@ -248,6 +288,10 @@ mod tests {
             (SMALL, "rate = '70/s'", "offline = [['20s', '45s']]"),
             (&SMALL.replace("block", "reject"), "rate = '200/s'", ""),
             ("", &format!("{AGES}\nttl = '1s'"), "selector = 'age > 1'"),
+            (IDEAL, "rate = '20/s'", "ack = 'client'\nbatch = 700"),
+            (IDEAL, "rate = '20/s'\nbatch = 700", "service = '1ms'"),
+            (IDEAL, "rate = '50/s'\ndelay = '40s'", ""),
+            (IDEAL, "rate = '400/s'\narrivals = 'constant'\nstart = '50s'", TAILS),
             (parked, AGES, "selector = 'age > 10'"),
         ];
         for (top, producer, consumer) in cases {

@@ -45,6 +45,19 @@ fn refunds_block_the_shared_window() {
 }
 
 #[test]
+fn the_examples_of_spring_and_the_hybrid_have_their_winners() {
+    let spring = check("spring", &[("defaults", &["prefetch_hogging", "message_loss"])]);
+    assert_eq!(spring["verdict"]["best"], "transacted");
+    let orders =
+        check("order-types", &[("one-queue", &["window_blocked"]), ("type-and-status", &[])]);
+    assert_eq!(orders["verdict"]["best"], "hybrid");
+    // Two invokers for each queue that each of the four applications reads.
+    for (name, instances) in [("one-queue", 8.0), ("type-and-status", 30.0), ("hybrid", 12.0)] {
+        assert_near(named(&orders, name), "broker.instances", instances, 0.0);
+    }
+}
+
+#[test]
 fn zombies_stall_a_queue() {
     check(
         "zombies",

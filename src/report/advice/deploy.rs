@@ -64,14 +64,18 @@ fn listing(deployment: &Deployment, limit: usize) -> String {
     for destination in deployment.destinations.iter().take(limit) {
         lines.push(format!("{} {}", destination.kind, destination.name));
         lines.extend(destination.accepts.as_ref().map(|rule| format!("  accepts: {rule}")));
-        for Subscription { consumer, instances, prefetch, selector } in
+        for Subscription { consumer, instances, concurrency, prefetch, selector } in
             destination.subscriptions.iter().take(limit)
         {
             let prefetch = prefetch.map_or_else(|| "unlimited".to_owned(), |it| it.to_string());
-            lines.push(format!(
-                "  consumer {consumer}: {}, prefetch {prefetch}",
-                format::counted(*instances as usize, "instance")
-            ));
+            let instances = match concurrency {
+                Some(it) => format!(
+                    "{}, concurrency {it}",
+                    format::counted(*instances as usize, "container")
+                ),
+                None => format::counted(*instances as usize, "instance"),
+            };
+            lines.push(format!("  consumer {consumer}: {instances}, prefetch {prefetch}"));
             lines.extend(selector.as_ref().map(|selector| format!("    selector: {selector}")));
         }
         lines.extend(more(destination.subscriptions.len(), "  ", "consumer"));

@@ -267,6 +267,12 @@ pub(super) fn note(note: &Note) -> String {
         Note::LeftOut { design, start } => format!(
             "`{design}` was left out: its consumers would not get what they get under `{start}`."
         ),
+        Note::Containers(names) => format!(
+            "For a Spring container ({}) the search changes the maximum of `concurrency`, and \
+             counts that many instances on each destination that it reads. It leaves `count`, `ack` \
+             and `cache` as written.",
+            crate::format::listed(names.iter().map(|name| format!("`{name}`")), MOST_LISTED)
+        ),
         Note::OnInput(text) => text.clone(),
         Note::CutShort(runs) => format!(
             "The search of a layout stopped after {}, so a cheaper design may exist. A shorter \

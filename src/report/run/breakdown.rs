@@ -32,7 +32,8 @@ fn worst_names<T: 'static>(
 
 pub(super) fn consumers(result: &RunResult, limit: usize) -> Table {
     let headings = ["consumed", "busy", "depth", "p50", "p99", "unfinished", "oldest"];
-    let mut table = Table::new("", headings);
+    let instances = instances_vary(result).then_some("instances");
+    let mut table = Table::new("", headings.into_iter().chain(instances));
     let (shown, rest) = slowest_consumers(result, limit);
     for name in shown {
         consumer_rows(&mut table, result, name.to_owned(), &[name]);
@@ -47,13 +48,29 @@ pub(super) fn consumers(result: &RunResult, limit: usize) -> Table {
     table
 }
 
+/// Whether some consumer ran fewer sessions at times, as a container does, or fewer in another design.
+fn instances_vary(result: &RunResult) -> bool {
+    let first = |name| result.designs.iter().find_map(|design| design.consumers.get(name));
+    result.designs.iter().flat_map(|design| &design.consumers).any(|(name, it)| {
+        it.concurrency.mean < it.instances - 1e-9
+            || first(name).is_some_and(|first| first.instances != it.instances)
+    })
+}
+
+/// Their mean number, and the most if that is more.
+fn instances(mean: f64, most: f64) -> Cell {
+    let [mean, most] = [mean, most].map(format::count);
+    let peak = if most == mean { String::new() } else { format!("(peak {most})") };
+    Cell::from(mean).aside(&peak)
+}
+
 pub(super) fn the_other(count: usize) -> String {
     format!("the other {}", format::count(count as f64))
 }
 
 /// A row for each design that has any of the consumers `names`, taken together.
 fn consumer_rows(table: &mut Table, result: &RunResult, heading: String, names: &[&str]) {
-    let several_designs = result.designs.len() > 1;
+    let (several_designs, shows_instances) = (result.designs.len() > 1, instances_vary(result));
     if several_designs {
         table.group(heading.as_str());
     }
@@ -80,12 +97,14 @@ fn consumer_rows(table: &mut Table, result: &RunResult, heading: String, names: 
             format::count(total(|c| c.remaining)).into(),
             age(worst(|c| Some(c.oldest_ms)).unwrap_or(0.0)).into(),
         ];
+        let running = instances(total(|c| c.concurrency.mean), total(|c| c.concurrency.max));
+        let cells = cells.into_iter().chain(shows_instances.then_some(running));
         table.row(if several_designs { label } else { heading.as_str().into() }, cells);
     }
 }
 
 pub(super) fn producers(result: &RunResult, limit: usize) -> Table {
-    let mut table = Table::new("", ["produced", "never sent", "blocked for", "p50", "p99"]);
+    let mut table = Table::new("", ["produced", "still unsent", "blocked for", "p50", "p99"]);
     let (shown, rest) =
         worst_names(result, |d| &d.producers, limit, |p| p.latency_ms.p99.unwrap_or(f64::MAX));
     for name in shown {
@@ -110,7 +129,9 @@ pub(super) fn producers(result: &RunResult, limit: usize) -> Table {
 pub(super) fn destinations(result: &RunResult, limit: usize) -> Table {
     let headings =
         ["enqueued", "consumed", "mean depth", "peak", "at the end", "zombies", "oldest"];
-    let mut table = Table::new("", headings);
+    let spools =
+        result.designs.iter().flat_map(|it| it.destinations.values()).any(|it| it.spooled > 0.0);
+    let mut table = Table::new("", headings.into_iter().chain(spools.then_some("spooled to disk")));
     let cells = |all: &[(&String, &DestinationResult)]| {
         let values = |of: fn(&DestinationResult) -> f64| all.iter().map(move |(_, one)| of(one));
         let total = |of| Cell::from(format::count(values(of).sum()));
@@ -123,6 +144,8 @@ pub(super) fn destinations(result: &RunResult, limit: usize) -> Table {
             mishaps(values(|d| d.zombies).sum()),
             age(values(|d| d.oldest_ms).fold(0.0, f64::max)).into(),
         ]
+        .into_iter()
+        .chain(spools.then(|| total(|d| d.spooled)))
     };
     for (label, design) in labelled(result) {
         table.group(label);

@@ -127,7 +127,11 @@ fn store_node(
 }
 
 fn consumer_node<'a>(consumer: &Consumer, mut readers: impl Iterator<Item = &'a Reader>) -> Node {
-    let instances = format::counted(consumer.groups.len() * consumer.count as usize, "instance");
+    let count = consumer.groups.len() * consumer.count as usize;
+    let instances = match consumer.container {
+        Some(it) => format!("{} of {}-{}", format::counted(count, "container"), it.min, it.max),
+        None => format::counted(count, "instance"),
+    };
     let selector = match readers.find_map(|reader| reader.selector.as_ref()) {
         Some(selector) if consumer.groups.len() > 1 => format!("selectors such as {selector}"),
         Some(selector) => selector.to_string(),
@@ -138,6 +142,7 @@ fn consumer_node<'a>(consumer: &Consumer, mut readers: impl Iterator<Item = &'a 
         (consumer.exclusive, "exclusive"),
         (consumer.durable, "durable"),
         (consumer.shared, "shared"),
+        (consumer.has_sessions_per_destination(), "per destination"),
     ];
     let mut traits: Vec<_> =
         flags.iter().filter(|flag| flag.0).map(|flag| flag.1.to_owned()).collect();

@@ -30,6 +30,8 @@ pub(super) fn at_a_glance(result: &RunResult) -> Table {
         "consumed",
         "unfinished",
         "lost",
+        "instances",
+        "subscriptions",
         "threads",
         "processor",
     ];
@@ -43,6 +45,8 @@ pub(super) fn at_a_glance(result: &RunResult) -> Table {
             format::rate(design.throughput_per_s).into(),
             format::count(m.remaining + m.unsent).into(),
             mishaps(m.unrouted + m.rejected + m.expired + m.dead_lettered + m.dropped + m.missed),
+            format::count(design.broker.instances).into(),
+            format::count(design.broker.subscriptions).into(),
             format::count(design.broker.threads).into(),
             format::percent(design.broker.cpu_utilization).into(),
         ];
@@ -143,15 +147,17 @@ impl Rows<'_> {
         self.add("unfinished", |d| format::count(d.messages.remaining));
         self.if_any("of which zombies", mishaps, |d| d.messages.zombies);
         self.if_any("oldest unfinished", age, |d| d.oldest_ms);
-        self.if_any("never sent", mishaps, |d| d.messages.unsent);
+        self.if_any("still scheduled", format::count, |d| d.messages.scheduled);
+        self.if_any("still unsent", mishaps, |d| d.messages.unsent);
         self.if_any("rejected", mishaps, |d| d.messages.rejected);
         self.if_any("unrouted", mishaps, |d| d.messages.unrouted);
         self.if_any("unmatched", format::count, |d| d.messages.unmatched);
         self.if_any("expired", mishaps, |d| d.messages.expired);
         self.if_any("dead-lettered", mishaps, |d| d.messages.dead_lettered);
         self.if_any("dropped", mishaps, |d| d.messages.dropped);
-        self.if_any("missed while offline", format::count, |d| d.messages.missed);
+        self.if_any("missed by subscribers", format::count, |d| d.messages.missed);
         self.if_any("redelivered", format::count, |d| d.messages.redelivered);
+        self.if_any("out of order", mishaps, |d| d.messages.out_of_order);
         self.if_any("producers blocked for", age, |d| {
             d.producers.values().map(|producer| producer.blocked_ms).fold(0.0, f64::max)
         });
@@ -160,12 +166,17 @@ impl Rows<'_> {
     fn broker(&mut self) {
         self.table.group("Broker");
         self.add("destinations", |d| format::count(d.broker.destinations));
+        self.add("consumer instances", |d| format::count(d.broker.instances));
+        self.add("subscriptions", |d| format::count(d.broker.subscriptions));
         self.add("threads", |d| format::count(d.broker.threads));
         if self.designs.iter().any(|d| d.broker.threads_needed > d.broker.threads) {
             self.add("threads needed", |d| format::count(d.broker.threads_needed));
         }
         self.if_any("thread memory", format::bytes, |d| d.broker.thread_memory_bytes);
         self.if_any("peak message memory", format::bytes, |d| d.broker.peak_memory_bytes);
+        self.if_any("messages spooled to disk", format::count, |d| {
+            d.destinations.values().map(|destination| destination.spooled).sum()
+        });
         self.if_any("on disk at the end", format::bytes, |d| d.broker.store_bytes);
         self.with_interval("processor use", "broker.cpu_utilization", format::percent, |d| {
             d.broker.cpu_utilization
@@ -185,6 +196,28 @@ mod tests {
     use super::*;
     use crate::report::document::Row;
     use crate::report::samples;
+
+    #[test]
+    fn a_rare_figure_has_a_row_only_where_it_is_not_zero() {
+        type Change = fn(&mut DesignResult);
+        let cases: [(&str, Change); 3] = [
+            ("out of order", |it| it.messages.out_of_order = 7.0),
+            ("still scheduled", |it| it.messages.scheduled = 7.0),
+            ("messages spooled to disk", |it| it.destinations[0].spooled = 7.0),
+        ];
+        for (name, change) in cases {
+            let shown = |result: &RunResult| {
+                table(result).rows.into_iter().find_map(|row| match row {
+                    Row::Cells(label, cells) if label.text == name => Some(cells[0].text.clone()),
+                    _ => None,
+                })
+            };
+            let mut result = samples::result("x", 1, 1);
+            assert_eq!(shown(&result), None, "{name}");
+            change(&mut result.designs[0]);
+            assert_eq!(shown(&result).as_deref(), Some("7"), "{name}");
+        }
+    }
 
     #[test]
     fn what_an_offline_subscriber_missed_counts_as_lost() {

@@ -122,16 +122,17 @@ fn consumer_range(colour: Colour, design: &DesignResult, names: &[&str]) -> Opti
 
 /// `None` where nothing was sent.
 pub(super) fn outcomes(result: &RunResult) -> Option<Chart> {
-    const FATES: [Part<MessageCounts>; 11] = [
+    const FATES: [Part<MessageCounts>; 12] = [
         ("Consumed", |m| m.consumed),
         ("Unfinished at the end", |m| m.remaining - m.zombies),
         ("Zombies that no consumer wants", |m| m.zombies),
+        ("Scheduled for later", |m| m.scheduled),
         ("Expired", |m| m.expired),
         ("Dead-lettered", |m| m.dead_lettered),
         ("Dropped", |m| m.dropped),
-        ("Missed by an offline subscriber", |m| m.missed),
+        ("Missed while not subscribed", |m| m.missed),
         ("Rejected by a full broker", |m| m.rejected),
-        ("Never sent: the producer was blocked", |m| m.unsent),
+        ("Unsent: held up, or not committed", |m| m.unsent),
         ("Unrouted: no destination accepts them", |m| m.unrouted),
         ("Unmatched: no subscriber wants them", |m| m.unmatched),
     ];
@@ -150,7 +151,7 @@ pub(super) fn causes(result: &RunResult) -> Option<Chart> {
         ("Dispatching", |cpu| cpu.dispatch),
         ("Acknowledging", |cpu| cpu.ack),
         ("Waking threads", |cpu| cpu.context_switch),
-        ("Persisting", |cpu| cpu.persist),
+        ("Storing, reading back and committing", |cpu| cpu.persist),
         ("Opening consumers and destinations", |cpu| cpu.lifecycle),
     ];
     let mut plot = shares(result, &STEPS, |design| &design.broker.cpu_ms, format::millis);

@@ -1,7 +1,7 @@
 //! The reasons for a verdict, in sentences.
 
 use super::{metric, objectives};
-use crate::format::{self, count, listed, millis, number, percent, rate};
+use crate::format::{self, count, counted, listed, millis, number, percent, rate};
 use crate::study::Instability;
 use crate::study::verdict::{
     AllFail, Among, Cost, Criterion, Defeat, Difference, Fault, Gap, Margin, Reason, Shortfall,
@@ -50,6 +50,13 @@ pub(super) fn reason(reason: &Reason) -> String {
         }
         Reason::Lost(it) => defeat(it),
         Reason::Fault { design, fault: it } => format!("`{design}` {}.", fault(it)),
+        Reason::CostsMore { design, rival, instances, subscriptions } => format!(
+            "`{design}` costs more: it takes {} and {}, against {} and {} for `{rival}`.",
+            counted(instances[0].round() as usize, "consumer instance"),
+            counted(subscriptions[0].round() as usize, "subscription"),
+            count(instances[1].round()),
+            count(subscriptions[1].round())
+        ),
         Reason::NarrowlyMet { design, metric: path, interval } => {
             let [low, high] = interval.map(|value| format::metric(path, value));
             format!(
@@ -234,7 +241,7 @@ fn unprocessed(shortfall: &Shortfall) -> String {
             Unprocessed::Dropped => "dropped",
             Unprocessed::Zombies => "zombies",
             Unprocessed::StillWaiting => "still waiting",
-            Unprocessed::MissedWhileOffline => "missed while offline",
+            Unprocessed::Missed => "missed while not subscribed",
             Unprocessed::TimedOut => "timed out",
         };
         format!("{} {cause}", count(messages))

@@ -3,11 +3,11 @@
 use toml::{Table, Value};
 
 use super::layouts::Layout;
-use crate::scenario::{self, Design, key_path};
+use crate::scenario::{self, Consumer, Design, key_path};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Candidate {
-    /// Instances in each group, for each consumer.
+    /// The [`size`] of each consumer.
     pub counts: Vec<u32>,
     pub tuning: Tuning,
 }
@@ -27,6 +27,11 @@ pub(crate) struct Cost {
     pub changed_settings: usize,
 }
 
+/// What the search varies: a container's most invokers, or else the instances in each group.
+pub(super) fn size(consumer: &Consumer) -> u32 {
+    consumer.container.map_or(consumer.count, |it| it.max)
+}
+
 impl Tuning {
     pub fn none(layout: &Layout) -> Self {
         Self { prefetches: vec![None; layout.prefetches.len()], page_size: None }
@@ -39,16 +44,15 @@ impl Tuning {
 
 impl Candidate {
     pub fn as_written(layout: &Layout) -> Self {
-        let counts = layout.design().consumers.iter().map(|consumer| consumer.count).collect();
+        let counts = layout.design().consumers.iter().map(size).collect();
         Self { counts, tuning: Tuning::none(layout) }
     }
 
     pub fn cost(&self, layout: &Layout) -> Cost {
-        let groups = layout.design().consumers.iter().map(|consumer| consumer.groups.len() as u64);
         Cost {
-            instances: groups
+            instances: (layout.weights.iter())
                 .zip(&self.counts)
-                .map(|(groups, &count)| groups * u64::from(count))
+                .map(|(weight, &count)| weight * u64::from(count))
                 .sum(),
             destinations: layout.destinations,
             changed_settings: self.tuning.changes(),
@@ -57,7 +61,11 @@ impl Candidate {
 
     pub fn apply(&self, design: &mut Design) {
         for (index, consumer) in design.consumers.iter_mut().enumerate() {
-            consumer.count = self.counts[index];
+            let size = self.counts[index];
+            match &mut consumer.container {
+                Some(it) => (it.min, it.max) = (it.min.min(size), size),
+                None => consumer.count = size,
+            }
             consumer.prefetch = self.tuning.prefetches[index].or(consumer.prefetch);
         }
         if let page_size @ Some(_) = self.tuning.page_size {
@@ -76,7 +84,13 @@ impl Candidate {
         let design = document["design"][0].as_table_mut().expect("a layout has one design");
         for (index, consumer) in layout.design().consumers.iter().enumerate() {
             let keys = table_in(table_in(design, "consumer"), &consumer.name);
-            keys.insert("count".into(), self.counts[index].into());
+            let size = self.counts[index];
+            match consumer.container {
+                Some(it) => {
+                    keys.insert("concurrency".into(), format!("{}-{size}", it.min.min(size)).into())
+                }
+                None => keys.insert("count".into(), size.into()),
+            };
             keys.extend(
                 self.tuning.prefetches[index]
                     .map(|prefetch| ("prefetch".to_owned(), prefetch.into())),

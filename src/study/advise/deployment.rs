@@ -34,6 +34,8 @@ pub(crate) struct Deployed {
 pub(crate) struct Subscription {
     pub consumer: String,
     pub instances: u32,
+    /// Where each instance is a Spring container: its invokers, as `MIN-MAX`.
+    pub concurrency: Option<String>,
     /// `None` is unlimited.
     pub prefetch: Option<u32>,
     pub selector: Option<String>,
@@ -78,6 +80,7 @@ fn subscription(plan: &Plan<'_>, destination: &Destination, reader: &Reader) -> 
     Subscription {
         consumer: consumer.groups[reader.group].name.clone(),
         instances: consumer.count,
+        concurrency: consumer.container.map(|it| format!("{}-{}", it.min, it.max)),
         prefetch: Some(plan.design.prefetch(consumer, destination.kind))
             .filter(|&prefetch| prefetch < u32::MAX),
         selector: reader.selector.as_ref().map(ToString::to_string),

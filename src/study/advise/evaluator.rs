@@ -171,7 +171,7 @@ impl<'a> Evaluator<'a> {
         conditions: Conditions,
     ) -> Result<Option<Failure>> {
         if let overload @ Some(_) =
-            self.shared.requirements.overload(&candidate.counts, conditions.traffic)
+            self.shared.requirements.overload(self.layout, &candidate.counts, conditions.traffic)
         {
             return Ok(overload);
         }

@@ -2,12 +2,14 @@
 
 use super::candidate::{Candidate, Cost};
 use super::evaluator::{Conditions, Evaluator};
-use super::findings::{AsWritten, Bottleneck, Defeat, Obstacle};
+use super::findings::{AsWritten, Bottleneck, Defeat, Obstacle, Shortcoming};
 use super::search::LayoutSearch;
 use crate::Result;
 use crate::metrics::DesignResult;
+use crate::order::Order;
 use crate::scenario::Objective;
 use crate::study::DesignFindings;
+use crate::study::diagnose::{Loss, MessageLoss, Problem};
 
 /// Below this utilisation, with no diagnosis, messages hardly wait for a consumer.
 const IDLE: f64 = 0.5;
@@ -67,14 +69,24 @@ pub(super) fn closest(evaluator: &mut Evaluator<'_>) -> Obstacle {
         evaluator.closest.clone().expect("a layout with no best has had a failure");
     // A candidate that failed by running into a limit has no result.
     let run = evaluator.run(&candidate, Conditions::TODAY).ok();
+    let loses = matches!(failure.reason, Shortcoming::Loses(_));
     Obstacle::Closest {
         name: evaluator.layout.name().to_owned(),
         shortcoming: failure.reason,
-        bottleneck: run.and_then(|((result, findings), _)| bottleneck(&result, findings)),
+        bottleneck: run.and_then(|((result, findings), _)| bottleneck(&result, findings, loses)),
     }
 }
 
-fn bottleneck(result: &DesignResult, findings: DesignFindings) -> Option<Bottleneck> {
+fn bottleneck(
+    result: &DesignResult,
+    mut findings: DesignFindings,
+    loses: bool,
+) -> Option<Bottleneck> {
+    // Causes usually come first, but no other diagnosis explains a drop.
+    let is_drop = |it: &Problem| {
+        matches!(it, Problem::MessageLoss(MessageLoss { loss: Loss::Dropped(_), .. }))
+    };
+    findings.diagnoses.order_by_key(|it| !(loses && is_drop(&it.problem)));
     if !findings.diagnoses.is_empty() {
         return Some(Bottleneck::Diagnosed(findings));
     }

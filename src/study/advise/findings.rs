@@ -165,6 +165,8 @@ pub(crate) enum Note {
     OnlyLayoutTried { design: String },
     /// This design's consumers would not get what they get under `start`.
     LeftOut { design: String, start: String },
+    /// These consumers are sized by `concurrency`.
+    Containers(Vec<String>),
     /// From the workload or the profile.
     OnInput(String),
     /// The search of some layout used up this many runs.

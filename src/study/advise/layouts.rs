@@ -39,6 +39,9 @@ pub(super) struct Layout {
     pub shares_pages: bool,
     /// For each consumer: the prefetch that it has unless that is changed.
     pub prefetches: Vec<u32>,
+    /// For each consumer: the sessions that one more of its size adds, in all and to its largest group.
+    pub weights: Vec<u64>,
+    pub group_weights: Vec<u32>,
 }
 
 impl Layout {
@@ -88,6 +91,9 @@ pub(super) fn gather(
             .chain(other.iter().filter(|(key, _)| is_layout(key)));
         shapes.push((name, keys.map(|(key, value)| (key.clone(), value.clone())).collect()));
     }
+    let containers = reference.design.consumers.iter().filter(|it| it.container.is_some());
+    let containers = Vec::from_iter(containers.map(|it| it.name.clone()));
+    notes.extend((!containers.is_empty()).then_some(Note::Containers(containers)));
     let from_file = shapes.len();
     for (mut name, keys) in generated(reference, sample) {
         while shapes.iter().any(|(taken, _)| *taken == name) {
@@ -151,11 +157,39 @@ fn build(
         topics,
         replies: plan.design.replies,
     };
+    let (weights, group_weights) = weights(&plan);
     let destinations = plan.cast.destinations.len();
     Ok(Some((
-        Layout { document, outline, destinations, shares_pages, prefetches, scenario },
+        Layout {
+            document,
+            outline,
+            destinations,
+            shares_pages,
+            prefetches,
+            weights,
+            group_weights,
+            scenario,
+        },
         fingerprint,
     )))
+}
+
+/// A container, or a consumer with a batch, has sessions for each destination that it reads.
+fn weights(plan: &Plan<'_>) -> (Vec<u64>, Vec<u32>) {
+    let consumers = &plan.design.consumers;
+    let mut read = Vec::from_iter(consumers.iter().map(|it| vec![0_u32; it.groups.len()]));
+    for reader in plan.topology.destinations.iter().flat_map(|it| &it.readers) {
+        read[reader.consumer][reader.group] += 1;
+    }
+    let weight = |(consumer, read): (&Consumer, Vec<u32>)| {
+        let containers = consumer.container.map_or(1, |_| consumer.count);
+        let groups = read.iter().map(|&read| match consumer.has_sessions_per_destination() {
+            true => containers.saturating_mul(read.max(1)),
+            false => 1,
+        });
+        (groups.clone().map(u64::from).sum::<u64>(), groups.max().unwrap_or(1))
+    };
+    consumers.iter().zip(read).map(weight).unzip()
 }
 
 /// Message groups and exclusive consumers promise an order, which holds within one destination only.

@@ -2,6 +2,7 @@
 //! them would starve the rest, so every design must also keep up and keep its messages.
 
 use super::findings::{Shortcoming, UnavoidableLoss};
+use super::layouts::Layout;
 use crate::metrics::DesignResult;
 use crate::scenario::{Consumer, Kind, Scenario};
 use crate::sim::Plan;
@@ -75,19 +76,23 @@ impl Requirements {
     }
 
     /// The utilisation bound, which needs no simulation. `traffic` is a multiple of today's.
-    pub fn overload(&self, counts: &[u32], traffic: f64) -> Option<Failure> {
-        self.demands.iter().zip(counts).find_map(|(Demand { name, load, unshared }, &count)| {
-            let working = if unshared.is_some() { 1 } else { count };
-            (self.fewest_instances(load * traffic) > working).then(|| {
-                Failure::outright(Shortcoming::Overload {
-                    consumer: name.clone(),
-                    load: load * traffic,
-                    count,
-                    unshared: *unshared,
-                    is_random: self.is_random,
+    pub fn overload(&self, layout: &Layout, counts: &[u32], traffic: f64) -> Option<Failure> {
+        let counts = counts.iter().zip(&layout.group_weights);
+        self.demands.iter().zip(counts).find_map(
+            |(Demand { name, load, unshared }, (&size, &weight))| {
+                let count = size.saturating_mul(weight);
+                let working = if unshared.is_some() { weight } else { count };
+                (self.fewest_instances(load * traffic) > working).then(|| {
+                    Failure::outright(Shortcoming::Overload {
+                        consumer: name.clone(),
+                        load: load * traffic,
+                        count,
+                        unshared: *unshared,
+                        is_random: self.is_random,
+                    })
                 })
-            })
-        })
+            },
+        )
     }
 
     pub fn judge(

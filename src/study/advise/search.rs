@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::candidate::{Candidate, Cost, Tuning};
+use super::candidate::{Candidate, Cost, Tuning, size};
 use super::evaluator::Evaluator;
 use super::sizing::Sizing;
 use crate::Result;
@@ -63,8 +63,6 @@ impl<'a> LayoutSearch<'a> {
 
 fn cheapest(evaluator: &mut Evaluator<'_>) -> Result<Option<Candidate>> {
     let layout = evaluator.layout;
-    let weights: Vec<u64> =
-        layout.design().consumers.iter().map(|it| it.groups.len() as u64).collect();
     let (least, starts) = counts_to_try(evaluator);
     let mut best: Option<Candidate> = None;
     let tunings = tunings(evaluator);
@@ -80,7 +78,7 @@ fn cheapest(evaluator: &mut Evaluator<'_>) -> Result<Option<Candidate>> {
             &starts[..if tried < THOROUGH_TUNINGS { starts.len() } else { starts.len().min(1) }];
         let to_beat = best.as_ref().map_or(u64::MAX, |best| best.cost(layout).instances);
         let with = |counts: &[u32]| Candidate { counts: counts.to_vec(), tuning: tuning.clone() };
-        let sizing = Sizing { least: &least, weights: &weights, starts, to_beat };
+        let sizing = Sizing { least: &least, weights: &layout.weights, starts, to_beat };
         best = sizing
             .solve(&mut |counts| evaluator.passes(&with(counts)))?
             .as_deref()
@@ -95,14 +93,17 @@ fn counts_to_try(evaluator: &Evaluator<'_>) -> (Vec<u32>, Vec<Vec<u32>>) {
     let (layout, requirements) = (evaluator.layout, &evaluator.shared.requirements);
     let counts = |choose: fn(u32, u32) -> u32| -> Vec<u32> {
         let consumers = layout.design().consumers.iter().zip(&requirements.demands);
-        let count = consumers.map(|(consumer, demand)| match demand.unshared {
-            Some(_) => consumer.count,
-            None => {
-                let least = requirements.fewest_instances(demand.load);
-                let usual = least.max(demand.load.ceil() as u32);
-                choose(usual, consumer.count).max(least)
-            }
-        });
+        let count =
+            consumers.zip(&layout.group_weights).map(|((consumer, demand), &weight)| match demand
+                .unshared
+            {
+                Some(_) => size(consumer),
+                None => {
+                    let least = requirements.fewest_instances(demand.load).div_ceil(weight);
+                    let usual = least.max((demand.load.ceil() as u32).div_ceil(weight));
+                    choose(usual, size(consumer)).max(least)
+                }
+            });
         count.collect()
     };
     // The smaller ones are for objectives that punish plenty, such as a least utilisation.

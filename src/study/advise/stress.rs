@@ -109,7 +109,9 @@ fn near_misses(
     let simpler = simpler.map(|(index, search)| (index, search.with_counts(&choice.counts)));
     let rivals: Vec<_> = smaller
         .chain(simpler)
-        .filter(|(_, it)| requirements.overload(&it.counts, 1.0).is_none())
+        .filter(|(index, it)| {
+            requirements.overload(searches[*index].evaluator.layout, &it.counts, 1.0).is_none()
+        })
         .take(MOST_RIVALS)
         .collect();
     let mut failing = Vec::new();

@@ -55,12 +55,27 @@ fn without_objectives_it_asks_for_stability_and_says_so() {
 }
 
 #[test]
+fn a_container_is_sized_by_its_concurrency_on_each_destination() {
+    // The work of two invokers needs three on one queue, and two on each of two.
+    let text =
+        m_m_c(40, "concurrency = '5-10'\n[[design]]\nname = 'two'\nlayout = 'split'\nby = ['n']")
+            .replace("[[consumer]]", "properties.n = { choice = [1, 2] }\n[[consumer]]");
+    let advice = advised(&text);
+    let (best, two) = (recommended(&advice), advice.runners_up.iter().find(|it| it.name == "two"));
+    assert_eq!((best.instances, best.counts["c"]), (3, 3));
+    assert_eq!(two.map(|it| (it.instances, it.counts["c"])), Some((4, 2)));
+    let subscription = &advice.deployment.as_ref().unwrap().destinations[0].subscriptions[0];
+    assert_eq!(subscription.concurrency.as_deref(), Some("3-3"));
+}
+
+#[test]
 fn where_nothing_works_it_names_the_bottleneck() {
     let unwanted = m_m_c(10, "selector = 'n > 1'")
         .replace("[[consumer]]", "properties.n = { cycle = [1, 2] }\n[[consumer]]");
     let cases = [
         (m_m_c(10, "[[objective]]\nmetric = 'latency_ms.p99'\nmax = 20"), "`service`"),
         (m_m_c(30, "exclusive = true"), "`exclusive`"),
+        (m_m_c(10, "concurrency = 2\nfailure_rate = 0.1"), "acknowledges on receive"),
         (unwanted, "No consumer wants 50"),
     ];
     for (text, cause) in cases {

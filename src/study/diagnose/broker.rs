@@ -1,8 +1,9 @@
 //! Problems of the broker itself: processor time, memory, the store and threads.
 
-use super::observed::{Detect, LEAST_SHARE, Observed};
-use crate::engine::SimTime;
+use super::observed::{Detect, LEAST_SHARE, Observed, is_uncached};
+use crate::engine::{SimTime, Span};
 use crate::metrics::CpuByCause;
+use crate::scenario::{Design, FanOutWrites, Producer, Routing};
 use crate::sim::{Bottleneck, Shortage, Stall};
 
 pub(crate) struct BrokerSaturated {
@@ -10,6 +11,8 @@ pub(crate) struct BrokerSaturated {
     pub share_of_run: f64,
     pub cpu_utilization: f64,
     pub cpu_ms: CpuByCause,
+    /// A container that subscribes anew for each receive.
+    pub uncached: Option<String>,
 }
 
 /// The part of the broker that had no time to spare.
@@ -17,8 +20,41 @@ pub(crate) enum Resource {
     Cores(u32),
     Worker { destination: String },
     Receiver { producer: String },
-    Disk { producer: String },
-    AckReader { consumer: String },
+    Sends(WaitingSends),
+    AckReader { consumer: String, is_container: bool },
+}
+
+/// A producer that waits for each send, or for each commit.
+pub(crate) struct WaitingSends {
+    pub producer: String,
+    /// Zero where it waits for no write.
+    pub write: Span,
+    pub round_trip: Span,
+    pub is_transacted: bool,
+    /// A request cannot be sent in a transaction.
+    pub makes_requests: bool,
+    /// Who makes the copies of a fan-out, if each is waited for in turn.
+    pub serial_copies: Option<Routing>,
+}
+
+impl WaitingSends {
+    fn new(design: &Design, producer: &Producer) -> Self {
+        let (broker, is_transacted) = (&design.broker, producer.batch.is_some());
+        let writes = producer.persistent || is_transacted || !broker.sends_wait;
+        let is_serial = match design.routing {
+            Routing::Producer => true,
+            Routing::Broker => writes && broker.fan_out_writes == FanOutWrites::Each,
+        };
+        Self {
+            producer: producer.name.clone(),
+            write: if writes { broker.disk_write } else { Span::ZERO },
+            round_trip: broker.network_delay * 2,
+            is_transacted,
+            makes_requests: producer.reply.is_some(),
+            serial_copies: (design.fan_out && is_serial && !is_transacted)
+                .then_some(design.routing),
+        }
+    }
 }
 
 impl Detect for BrokerSaturated {
@@ -41,13 +77,18 @@ impl Detect for BrokerSaturated {
                 // A connection that is busy waiting for the disk is reported once, as the disk.
                 Bottleneck::Producer(index) if waits_for_disk(index) => return None,
                 Bottleneck::Producer(index) => Resource::Receiver { producer: producer(index) },
-                Bottleneck::Disk(index) => Resource::Disk { producer: producer(index) },
-                Bottleneck::Consumer(index) => {
-                    Resource::AckReader { consumer: observed.consumer(index).name.clone() }
+                Bottleneck::Disk(index) => {
+                    Resource::Sends(WaitingSends::new(design, &design.producers[index]))
                 }
+                Bottleneck::Consumer(index) => Resource::AckReader {
+                    consumer: observed.consumer(index).name.clone(),
+                    is_container: observed.consumer(index).container.is_some(),
+                },
             };
             let (cpu_utilization, cpu_ms) = (broker.cpu_utilization, broker.cpu_ms.clone());
-            Some((since, Self { resource, share_of_run, cpu_utilization, cpu_ms }))
+            let uncached =
+                design.consumers.iter().find(|it| is_uncached(it)).map(|it| it.name.clone());
+            Some((since, Self { resource, share_of_run, cpu_utilization, cpu_ms, uncached }))
         };
         bottlenecks.iter().filter_map(saturated).collect()
     }
@@ -64,6 +105,8 @@ pub(crate) struct ProducerBlocked {
 pub(crate) struct LimitReached {
     pub destination: String,
     pub shortage: Shortage,
+    /// Whether the destination has a `max_depth` other than the broker's.
+    pub has_own_depth: bool,
     /// The destinations that held the most, with their bytes. `None` is the dead-letter queue.
     pub holders: Vec<(Option<String>, u64)>,
 }
@@ -71,7 +114,10 @@ pub(crate) struct LimitReached {
 impl LimitReached {
     pub(super) fn new(observed: &Observed<'_>, stall: &Stall) -> Self {
         let name = |index| observed.destination_name(index);
+        let listed = observed.plan.topology.destinations.get(stall.destination);
+        let usual_depth = observed.plan.design.broker.destination.max_depth;
         Self {
+            has_own_depth: listed.is_some_and(|it| it.settings.max_depth != usual_depth),
             destination: name(stall.destination),
             shortage: stall.shortage,
             holders: stall.holders.iter().map(|&(it, bytes)| (it.map(name), bytes)).collect(),

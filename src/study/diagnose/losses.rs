@@ -1,10 +1,10 @@
 //! Messages that never reach a consumer, and replies that come too late.
 
 use super::broker::LimitReached;
-use super::observed::{Detect, Observed};
+use super::observed::{Detect, Observed, is_uncached};
 use crate::engine::SimTime;
-use crate::scenario::{Ack, Kind};
-use crate::sim::{Incident, Plan};
+use crate::scenario::{Ack, Consumer, Kind};
+use crate::sim::Incident;
 
 pub(crate) struct MessageLoss {
     pub loss: Loss,
@@ -15,20 +15,37 @@ pub(crate) struct MessageLoss {
 pub(crate) enum Loss {
     Rejected(Option<LimitReached>),
     Expired,
-    /// With `is_poison`, some messages fail however often they are tried.
-    DeadLettered {
-        is_poison: bool,
-    },
+    /// With every consumer that can be the cause.
+    DeadLettered(Vec<Failing>),
     /// With every cause that the design allows.
     Dropped(Vec<DropCause>),
-    Missed,
+    Missed(Vec<DropCause>),
     Unrouted,
+}
+
+/// A consumer whose failures are retried.
+pub(crate) struct Failing {
+    pub consumer: String,
+    /// Some messages fail however often they are tried.
+    pub is_poison: bool,
+    pub has_batches: bool,
+    pub is_uncached: bool,
 }
 
 pub(crate) enum DropCause {
     SubscriberClosed,
+    Uncached {
+        consumer: String,
+    },
+    /// An invoker takes its subscription with it.
+    InvokersRetire {
+        consumer: String,
+    },
     PendingLimit,
-    AcknowledgedOnReceive,
+    AcknowledgedOnReceive {
+        consumer: String,
+        is_container: bool,
+    },
     LateReply,
 }
 
@@ -37,15 +54,22 @@ impl Detect for MessageLoss {
         let (design, counts) = (observed.plan.design, &observed.result.messages);
         let stall = observed.evidence.iter().find_map(|evidence| evidence.stalls.values().next());
         let limit = stall.map(|stall| LimitReached::new(observed, stall));
-        let is_poison = design.consumers.iter().any(|consumer| consumer.fails.is_some());
+        let retried =
+            design.consumers.iter().filter(|it| it.can_fail() && it.ack != Ack::OnReceive);
+        let failing = retried.map(|it| Failing {
+            consumer: it.name.clone(),
+            is_poison: it.fails.is_some(),
+            has_batches: it.batch > 1,
+            is_uncached: is_uncached(it),
+        });
         // Under fan-out, as on a topic, a message that nobody wants is meant to go nowhere.
         let unrouted = if design.fan_out { 0.0 } else { counts.unrouted };
         let losses = [
             (Incident::Rejected, counts.rejected, Loss::Rejected(limit)),
             (Incident::Expired, counts.expired, Loss::Expired),
-            (Incident::DeadLettered, counts.dead_lettered, Loss::DeadLettered { is_poison }),
-            (Incident::Dropped, counts.dropped, Loss::Dropped(drop_causes(observed.plan))),
-            (Incident::Missed, counts.missed, Loss::Missed),
+            (Incident::DeadLettered, counts.dead_lettered, Loss::DeadLettered(failing.collect())),
+            (Incident::Dropped, counts.dropped, Loss::Dropped(drop_causes(observed))),
+            (Incident::Missed, counts.missed, Loss::Missed(absences(observed))),
             (Incident::Unrouted, unrouted, Loss::Unrouted),
         ];
         let found = losses.into_iter().filter_map(|(incident, count, loss)| {
@@ -56,19 +80,39 @@ impl Detect for MessageLoss {
     }
 }
 
-fn drop_causes(plan: &Plan<'_>) -> Vec<DropCause> {
-    let (consumers, producers) = (&plan.design.consumers, &plan.design.producers);
-    let topics = || plan.topology.destinations.iter().filter(|it| it.kind == Kind::Topic);
-    let any_closes = consumers
-        .iter()
-        .any(|it| !it.durable && (!it.offline.is_empty() || it.stop.since_start() < plan.duration));
-    let causes = [
-        (topics().next().is_some() && any_closes, DropCause::SubscriberClosed),
-        (topics().any(|it| it.settings.pending_limit.is_some()), DropCause::PendingLimit),
-        (consumers.iter().any(|it| it.ack == Ack::OnReceive), DropCause::AcknowledgedOnReceive),
-        (producers.iter().any(|it| it.reply.is_some()), DropCause::LateReply),
-    ];
-    causes.into_iter().filter_map(|(applies, cause)| applies.then_some(cause)).collect()
+/// Why subscribers that are not durable were at times without a subscription.
+fn absences(observed: &Observed<'_>) -> Vec<DropCause> {
+    let consumers = observed.plan.design.consumers.iter().enumerate();
+    let subscribers = consumers.filter(|&(index, it)| !it.durable && observed.reads_topic(index));
+    let subscribers = Vec::from_iter(subscribers.map(|(_, it)| it));
+    let closes =
+        |it: &&Consumer| !it.offline.is_empty() || it.stop.since_start() < observed.plan.duration;
+    let closed = subscribers.iter().any(closes).then_some(DropCause::SubscriberClosed);
+    let containers = subscribers.iter().filter_map(|it| {
+        let consumer = it.name.clone();
+        match is_uncached(it) {
+            true => Some(DropCause::Uncached { consumer }),
+            false => {
+                it.container?.max_messages_per_task.map(|_| DropCause::InvokersRetire { consumer })
+            }
+        }
+    });
+    containers.chain(closed).collect()
+}
+
+fn drop_causes(observed: &Observed<'_>) -> Vec<DropCause> {
+    let (design, mut causes) = (observed.plan.design, absences(observed));
+    let mut topics = observed.plan.topology.destinations.iter().filter(|it| it.kind == Kind::Topic);
+    let is_limited = topics.any(|it| it.settings.pending_limit.is_some());
+    causes.extend(is_limited.then_some(DropCause::PendingLimit));
+    let failing = design.consumers.iter().filter(|it| it.can_fail() && it.ack == Ack::OnReceive);
+    causes.extend(failing.map(|it| DropCause::AcknowledgedOnReceive {
+        consumer: it.name.clone(),
+        is_container: it.container.is_some(),
+    }));
+    let has_replies = design.producers.iter().any(|it| it.reply.is_some());
+    causes.extend(has_replies.then_some(DropCause::LateReply));
+    causes
 }
 
 pub(crate) struct ReplyTimeouts {

@@ -7,12 +7,14 @@ mod broker;
 mod consumers;
 mod losses;
 mod observed;
+mod overload;
 mod queues;
 
 pub(crate) use self::broker::*;
 pub(crate) use self::consumers::*;
 pub(crate) use self::losses::*;
 use self::observed::{Detect, Observed};
+pub(crate) use self::overload::*;
 pub(crate) use self::queues::*;
 use crate::engine::SimTime;
 use crate::metrics::DesignResult;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use crate::engine::{SimTime, Span};
 use crate::metrics::DesignResult;
 use crate::order::Order;
-use crate::scenario::Consumer;
-use crate::sim::{Evidence, Incident, Plan};
+use crate::scenario::{Cache, Consumer, Kind};
+use crate::sim::{Evidence, Incident, Load, Plan};
 
 /// A problem that lasts for less of the run than this is a passing burst.
 pub(super) const LEAST_SHARE: f64 = 0.05;
@@ -58,6 +58,16 @@ impl<'a> Observed<'a> {
         &self.plan.design.consumers[index]
     }
 
+    /// The load of each group of one consumer.
+    pub fn loads<'b>(&self, evidence: &'b Evidence, consumer: usize) -> &'b [Load] {
+        &evidence.loads[self.plan.groups_of(consumer)]
+    }
+
+    pub fn reads_topic(&self, consumer: usize) -> bool {
+        let topics = self.plan.topology.destinations.iter().filter(|it| it.kind == Kind::Topic);
+        topics.flat_map(|it| &it.readers).any(|it| it.consumer == consumer)
+    }
+
     pub fn destination_name(&self, index: usize) -> String {
         self.plan.cast.destinations[index].clone()
     }
@@ -65,4 +75,9 @@ impl<'a> Observed<'a> {
     pub fn is_reply_queue(&self, destination: usize) -> bool {
         destination >= self.plan.topology.destinations.len()
     }
+}
+
+/// Whether it is a container that subscribes anew for each receive.
+pub(super) fn is_uncached(consumer: &Consumer) -> bool {
+    consumer.container.is_some_and(|it| it.cache != Cache::Consumer)
 }

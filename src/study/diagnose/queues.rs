@@ -26,10 +26,18 @@ pub(crate) struct WindowBlocked {
     pub occupants: Vec<(Occupant, f64)>,
     /// The `[broker]` keys that limited the window.
     pub limited_by: Vec<&'static str>,
+    /// The queue is one consumer's already, so only some of its instances can take each message.
+    pub has_one_reader: bool,
 }
 
 pub(crate) enum Occupant {
-    Consumer { name: String, peak_backlog: f64, has_outages: bool },
+    Consumer {
+        name: String,
+        peak_backlog: f64,
+        has_outages: bool,
+        is_slowed: bool,
+        is_container: bool,
+    },
     LateReplies,
     Zombies,
 }
@@ -70,6 +78,8 @@ fn blocked(
         waiting: starved.iter().map(|(_, _, it)| it.waiting).sum::<u64>() as f64,
         window: worst.window as f64,
         occupants: occupants(observed, destination, worst),
+        has_one_reader: (observed.plan.topology.destinations.get(destination))
+            .is_some_and(|it| it.readers.len() == 1),
         limited_by: limiting_keys(observed, destination, worst.window),
     };
     (starved.iter().map(|&(_, since, _)| since).min().unwrap_or_default(), blocked)
@@ -87,6 +97,8 @@ fn occupants(
             peak_backlog: (result.consumers[index].depth.max)
                 .min(result.destinations[destination].depth.max),
             has_outages: !consumers[index].offline.is_empty(),
+            is_slowed: !consumers[index].hung.is_empty() || !consumers[index].slow.is_empty(),
+            is_container: consumers[index].container.is_some(),
         },
         None if observed.is_reply_queue(destination) => Occupant::LateReplies,
         None => Occupant::Zombies,

@@ -104,8 +104,8 @@ fn diversion(winner: &Scorecard, loser: &Scorecard) -> Option<Margin> {
     if loser.delivers_fewer_copies_than(winner) {
         return None;
     }
-    let mut spared =
-        loser.catch_alls.iter().filter(|(name, _)| !winner.catch_alls.contains_key(*name));
+    let mut spared = (loser.catch_alls.iter())
+        .filter(|(name, _)| winner.catch_alls.get(*name).is_none_or(|it| it.ranks_lower));
     spared.find_map(|(name, catch_all)| {
         let winners_per_s = winner.result.consumers.get(name)?.throughput_per_s;
         let [whole, part] = [winner, loser].map(|design| {
@@ -113,7 +113,7 @@ fn diversion(winner: &Scorecard, loser: &Scorecard) -> Option<Margin> {
         });
         whole.above(&part, THROUGHPUT, loser.is_random)?;
         Some(Margin::Diversion {
-            catch_all: catch_all.clone(),
+            catch_all: catch_all.name.clone(),
             consumer: name.clone(),
             per_s: loser.result.consumers[name].throughput_per_s,
             winners_per_s,
@@ -190,7 +190,7 @@ fn ratio(slowdown: &Slowdown) -> f64 {
 
 fn cost(kind: Cost, winner: &Scorecard, loser: &Scorecard) -> Option<Margin> {
     let (pick, tolerance): (fn(&DesignResult) -> f64, _) = match kind {
-        Cost::Instances => (|run| run.consumers.values().map(|it| it.instances).sum(), INSTANCES),
+        Cost::Instances => (|run| run.broker.instances, INSTANCES),
         Cost::Processor => (|run| run.broker.cpu_utilization, CPU),
         Cost::Threads => (|run| run.broker.threads_needed, THREADS),
         Cost::Destinations => (|run| run.broker.destinations, DESTINATIONS),

@@ -8,6 +8,8 @@ use crate::study::stability::Instability;
 
 /// The faults of at most this many tied designs are given.
 const MOST_DETAILED: usize = 6;
+/// A winner's instances or subscriptions are remarked on from twice a rival's, and this many more.
+const MANY_MORE: f64 = 10.0;
 
 pub(super) fn reasons(
     scenario: &Scenario,
@@ -24,6 +26,9 @@ pub(super) fn reasons(
     for design in best.iter().take(MOST_DETAILED) {
         reasons.extend(faults(design).map(|fault| Reason::Fault { design: design.name(), fault }));
         reasons.extend(narrowly_met(design));
+    }
+    if let [winner] = best {
+        reasons.extend(costs_more(all, winner));
     }
     reasons.extend(different_work(all));
     if all.len() > 1 && scenario.is_random && scenario.replications == 1 {
@@ -113,6 +118,20 @@ fn faults(design: &Scorecard) -> impl Iterator<Item = Fault> {
         (design.shortfall.share > 0.0).then(|| Fault::Unprocessed(design.shortfall.clone())),
     ];
     faults.into_iter().flatten()
+}
+
+/// Cost comes last among the criteria, so a design can win at any price.
+fn costs_more(all: &[&Scorecard], winner: &Scorecard) -> Option<Reason> {
+    let cost = |it: &Scorecard| [it.result.broker.instances, it.result.broker.subscriptions];
+    let own = cost(winner);
+    let is_far_cheaper = |rival: &&&Scorecard| {
+        own.iter().zip(cost(rival)).any(|(&own, its)| own >= (2.0 * its).max(its + MANY_MORE))
+    };
+    // One that works is the real alternative.
+    let rank = |it: &Scorecard| (it.result.unstable, it.misses.len(), cost(it).map(|it| it as u64));
+    let rival = all.iter().filter(is_far_cheaper).min_by_key(|it| rank(it))?;
+    let [instances, subscriptions] = [0, 1].map(|nth| [own[nth], cost(rival)[nth]]);
+    Some(Reason::CostsMore { design: winner.name(), rival: rival.name(), instances, subscriptions })
 }
 
 fn narrowly_met(design: &Scorecard) -> impl Iterator<Item = Reason> {

@@ -43,6 +43,13 @@ pub(crate) enum Reason {
         design: String,
         fault: Fault,
     },
+    /// The winner takes far more than `rival`. Each pair is the winner's figure, then the rival's.
+    CostsMore {
+        design: String,
+        rival: String,
+        instances: [f64; 2],
+        subscriptions: [f64; 2],
+    },
     /// An objective that another seed might miss.
     NarrowlyMet {
         design: String,

@@ -38,10 +38,16 @@ pub(in crate::study) struct Scorecard {
     /// A queue that zombies will stall, if the design is not unstable yet.
     pub(super) will_stall: Option<String>,
     /// Each consumer with a selector that shares a queue with one that has none, and that other.
-    pub(super) catch_alls: IndexMap<String, String>,
+    pub(super) catch_alls: IndexMap<String, CatchAll>,
     /// Unfinished messages count at their age.
     pub(super) p99: Latencies,
     pub(super) mean: Latencies,
+}
+
+pub(super) struct CatchAll {
+    pub name: String,
+    /// It gets the other's messages only while that is away or full.
+    pub ranks_lower: bool,
 }
 
 impl Scorecard {
@@ -51,7 +57,7 @@ impl Scorecard {
         result: &DesignResult,
         misses: &[Miss],
     ) -> Self {
-        let shortfalls = Shortfall::of_each(scenario, plan, result);
+        let shortfalls = Shortfall::of_each(scenario, result);
         let (mut p99, mut mean) = (IndexMap::new(), IndexMap::new());
         for consumer in
             [None].into_iter().chain(result.consumers.keys().map(|name| Some(name.as_str())))
@@ -79,12 +85,12 @@ impl Scorecard {
             misses: misses.to_vec(),
             is_random: scenario.is_random,
             is_closed_loop: sources.any(|source| matches!(source, Source::ClosedLoop { .. })),
-            shortfall: Shortfall::of(scenario, plan, result),
+            shortfall: Shortfall::of(scenario, result),
             unprocessed: Figure::mean_of(
                 shortfalls.iter().map(|shortfall| shortfall.share).collect(),
             ),
             shed: shed_share(result, Scope::All),
-            abandoned: Shortfall::of_run(scenario, plan, result, 0.0).share,
+            abandoned: Shortfall::of_run(result, 0.0).share,
             may_lose: scenario.objectives.iter().any(allows_loss),
             copies: copies_per_message(result),
             will_stall: queue_that_will_stall(plan, result).filter(|_| !result.unstable),
@@ -139,15 +145,18 @@ fn round_trips(
     })
 }
 
-fn catch_alls(plan: &Plan<'_>) -> IndexMap<String, String> {
+fn catch_alls(plan: &Plan<'_>) -> IndexMap<String, CatchAll> {
     let consumers = &plan.design.consumers;
     let selects = |it: &&Reader| consumers[it.consumer].groups[it.group].selector.is_some();
     let name = |it: &Reader| consumers[it.consumer].name.clone();
+    let priority = |it: &Reader| consumers[it.consumer].priority;
     let mut pairs = IndexMap::new();
     for queue in plan.topology.destinations.iter().filter(|it| it.kind == Kind::Queue) {
         if let Some(catch_all) = queue.readers.iter().find(|it| !selects(it)) {
-            pairs
-                .extend(queue.readers.iter().filter(selects).map(|it| (name(it), name(catch_all))));
+            pairs.extend(queue.readers.iter().filter(selects).map(|it| {
+                let ranks_lower = priority(catch_all) < priority(it);
+                (name(it), CatchAll { name: name(catch_all), ranks_lower })
+            }));
         }
     }
     pairs
@@ -156,8 +165,12 @@ fn catch_alls(plan: &Plan<'_>) -> IndexMap<String, String> {
 /// How many queues or subscriptions a message enters, on average, if it enters any.
 fn copies_per_message(result: &DesignResult) -> f64 {
     let (counts, series) = (&result.messages, &result.detail.series);
-    let entered =
-        counts.produced - counts.unrouted - counts.unmatched - counts.rejected - counts.unsent;
+    let entered = counts.produced
+        - counts.unrouted
+        - counts.unmatched
+        - counts.rejected
+        - counts.unsent
+        - counts.scheduled;
     let copies = series.offered_per_s.iter().sum::<f64>() * series.bucket_ms / 1e3;
     (copies / entered.max(1.0)).max(1.0)
 }

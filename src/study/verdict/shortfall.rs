@@ -1,10 +1,8 @@
 //! The messages that a design leaves unprocessed.
 
-use crate::engine::SimTime;
 use crate::metrics::DesignResult;
 use crate::order::Order;
-use crate::scenario::{Kind, Scenario};
-use crate::sim::Plan;
+use crate::scenario::Scenario;
 use crate::study::floor::Scope;
 use crate::study::objectives::shed_share;
 
@@ -23,7 +21,7 @@ pub(crate) enum Unprocessed {
     Dropped,
     Zombies,
     StillWaiting,
-    MissedWhileOffline,
+    Missed,
     TimedOut,
 }
 
@@ -40,33 +38,19 @@ pub(crate) struct Shortfall {
 }
 
 impl Shortfall {
-    pub(super) fn of(scenario: &Scenario, plan: &Plan<'_>, result: &DesignResult) -> Self {
-        Self::of_run(scenario, plan, result, overdue_share(scenario, result))
+    pub(super) fn of(scenario: &Scenario, result: &DesignResult) -> Self {
+        Self::of_run(result, overdue_share(scenario, result))
     }
 
-    pub(super) fn of_each(
-        scenario: &Scenario,
-        plan: &Plan<'_>,
-        result: &DesignResult,
-    ) -> Vec<Self> {
+    pub(super) fn of_each(scenario: &Scenario, result: &DesignResult) -> Vec<Self> {
         let overdue = overdue_share(scenario, result);
-        result
-            .detail
-            .replications
-            .iter()
-            .map(|run| Self::of_run(scenario, plan, run, overdue))
-            .collect()
+        result.detail.replications.iter().map(|run| Self::of_run(run, overdue)).collect()
     }
 
-    pub(super) fn of_run(
-        scenario: &Scenario,
-        plan: &Plan<'_>,
-        run: &DesignResult,
-        overdue: f64,
-    ) -> Self {
+    pub(super) fn of_run(run: &DesignResult, overdue: f64) -> Self {
         let counts = &run.messages;
         // A missed copy that had no other subscriber is already among the unmatched.
-        let missed = (missed_while_offline(scenario, plan, run) - counts.unmatched).max(0.0);
+        let missed = (counts.missed - counts.unmatched).max(0.0);
         let outside = [
             (Unprocessed::Unrouted, counts.unrouted),
             (Unprocessed::Unmatched, counts.unmatched),
@@ -79,7 +63,7 @@ impl Shortfall {
             (Unprocessed::Dropped, counts.dropped),
             (Unprocessed::Zombies, counts.zombies),
             (Unprocessed::StillWaiting, (counts.remaining - counts.zombies) * overdue),
-            (Unprocessed::MissedWhileOffline, missed),
+            (Unprocessed::Missed, missed),
         ];
         let replies = run.producers.values().filter_map(|producer| producer.replies.as_ref());
         let timed_out: f64 = replies.map(|replies| replies.timed_out).sum();
@@ -111,24 +95,4 @@ fn overdue_share(scenario: &Scenario, result: &DesignResult) -> f64 {
     let parts = || result.detail.producer_unfinished.values();
     let overdue: f64 = parts().map(|ages| ages.share_above(limit_ms) * ages.count() as f64).sum();
     overdue / parts().map(|ages| ages.count()).sum::<u64>().max(1) as f64
-}
-
-/// A topic makes no copies for a non-durable subscriber that is offline, so no count shows them.
-/// They are estimated from what it got while it was there.
-fn missed_while_offline(scenario: &Scenario, plan: &Plan<'_>, run: &DesignResult) -> f64 {
-    let end = SimTime::START + scenario.duration;
-    let topics = || plan.topology.destinations.iter().filter(|it| it.kind == Kind::Topic);
-    let seconds = |spans: &[std::ops::Range<SimTime>]| -> f64 {
-        spans.iter().map(|span| (span.end.min(end) - span.start.min(end)).as_secs_f64()).sum()
-    };
-    let absent = plan.design.consumers.iter().enumerate().filter(|(index, consumer)| {
-        !consumer.durable
-            && !consumer.offline.is_empty()
-            && topics().flat_map(|topic| &topic.readers).any(|reader| reader.consumer == *index)
-    });
-    let missed = absent.map(|(index, consumer)| match seconds(&consumer.spans_open()) {
-        0.0 => 0.0,
-        open => run.consumers[index].consumed * seconds(&consumer.offline) / open,
-    });
-    missed.sum()
 }

@@ -59,6 +59,21 @@ fn latency_comes_before_cost_and_is_given_with_its_paired_interval() {
 }
 
 #[test]
+fn a_winner_that_takes_many_more_instances_is_said_to() {
+    let containers = "[[consumer]]\nname = 'c'\nconcurrency = '2-2'\nservice = '19ms'";
+    let both = designs(&[("one", ""), ("twenty", "layout = 'split'\nby = ['n']")]);
+    let cost = "takes 40 consumer instances and 40 subscriptions, against 2 and 2 for `one`";
+    check(&verdict(&format!("{containers}{both}")), Some("twenty"), &[cost]);
+}
+
+#[test]
+fn a_catch_all_of_lower_priority_beats_one_that_takes_its_turn() {
+    let consumers = "[[consumer]]\nname = 'c'\nselector = 'n > 1'\nservice = '5ms'\n[[consumer]]\nname = 'rest'";
+    let both = designs(&[("equal", ""), ("lower", "consumer.c.priority = 1")]);
+    check(&verdict(&format!("{consumers}{both}")), Some("lower"), &["take the work of others"]);
+}
+
+#[test]
 fn objectives_come_before_latency() {
     let both = designs(&[("two", ""), ("four", "consumer.c.count = 4")]);
     let frugal = "\n[[objective]]\nmetric = 'consumers.c.utilization'\nmin = 0.6";
@@ -125,7 +140,11 @@ fn a_subscriber_does_not_win_by_missing_what_was_sent_while_it_was_away() {
         ("plain", "kind = 'topic'"),
         ("durable", "kind = 'topic'\nconsumer.c.durable = true"),
     ]);
-    check(&verdict(&format!("{consumers}{both}")), Some("durable"), &["missed while offline"]);
+    check(
+        &verdict(&format!("{consumers}{both}")),
+        Some("durable"),
+        &["missed while not subscribed"],
+    );
 }
 
 #[test]

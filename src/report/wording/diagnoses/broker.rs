@@ -1,30 +1,33 @@
 //! Problems of the broker itself: processor time, memory, the store and threads.
 
-use super::describe::{Describe, Description, Keys, consumer_key, listed, producer_key};
+use super::describe::{
+    Describe, Description, Keys, cache_consumer, instances_key, listed, producer_key,
+};
 use crate::format::{bytes, count, counted, millis, percent};
 use crate::metrics::CpuByCause;
 use crate::order::Order;
+use crate::scenario::Routing;
 use crate::sim::Shortage;
 use crate::study::diagnose::{
-    BrokerSaturated, LimitReached, ProducerBlocked, Resource, ThreadLimit,
+    BrokerSaturated, LimitReached, ProducerBlocked, Resource, ThreadLimit, WaitingSends,
 };
 
 impl Describe for BrokerSaturated {
     const TITLE: &'static str = "Broker saturated";
 
     fn describe(&self, keys: Keys) -> Description {
-        let (what, remedy) = saturation(&self.resource);
+        let (what, mut remedies) = saturation(&self.resource, keys);
         let mut summary = format!("{what} for {} of the run.", percent(self.share_of_run));
-        let uses = processor_uses(&self.cpu_ms, keys);
-        if !uses.is_empty() {
+        let uses = processor_uses(&self.cpu_ms, self.uncached.as_deref(), keys);
+        if !uses.is_empty() && !matches!(self.resource, Resource::Sends(_)) {
             let shares =
                 uses.iter().map(|(name, share, _)| format!("{name} ({})", percent(*share)));
             summary += &format!(" Processor time went on {}.", listed(shares.take(3)));
+            remedies.extend(uses[0].2.clone());
         }
-        let for_largest_use = uses.into_iter().next().and_then(|(.., remedy)| remedy);
         Description {
             summary,
-            remedies: [remedy].into_iter().chain(for_largest_use).collect(),
+            remedies,
             destination: match &self.resource {
                 Resource::Worker { destination } => Some(destination.clone()),
                 _ => None,
@@ -38,9 +41,9 @@ impl Describe for BrokerSaturated {
     }
 }
 
-/// What happened, and its remedy.
-fn saturation(resource: &Resource) -> (String, String) {
-    match resource {
+/// What happened, and its remedies.
+fn saturation(resource: &Resource, keys: Keys) -> (String, Vec<String>) {
+    let (what, remedy) = match resource {
         Resource::Cores(cores) => (
             format!("The broker's {} had no time to spare", counted(*cores as usize, "core")),
             "Raise `broker.cores`.".into(),
@@ -55,23 +58,66 @@ fn saturation(resource: &Resource) -> (String, String) {
             format!("The thread that receives from `{producer}` was never idle"),
             format!("Send over more connections: `{}`.", producer_key(producer, "connections")),
         ),
-        Resource::Disk { producer } => (
-            format!("`{producer}` fell behind, as each persistent send waits for the disk,"),
+        Resource::Sends(sends) => return (waiting_sends(sends), wait_less(sends, keys)),
+        Resource::AckReader { consumer, is_container } => (
+            format!("The thread that reads acknowledgements from `{consumer}` was never idle"),
             format!(
-                "Send over more connections, which share each write: `{}`. Or use a faster disk: \
-                 `broker.disk_write`.",
-                producer_key(producer, "connections")
+                "Spread them over more instances: `{}`.",
+                instances_key(consumer, *is_container)
             ),
         ),
-        Resource::AckReader { consumer } => (
-            format!("The thread that reads acknowledgements from `{consumer}` was never idle"),
-            format!("Spread them over more instances: `{}`.", consumer_key(consumer, "count")),
-        ),
+    };
+    (what, vec![remedy])
+}
+
+fn waiting_sends(sends: &WaitingSends) -> String {
+    let waits = [("the disk", sends.write), ("a round trip", sends.round_trip)];
+    let waits = waits.into_iter().filter(|(_, time)| !time.is_zero());
+    let each = match sends.serial_copies {
+        _ if sends.is_transacted => "commit",
+        Some(Routing::Producer) => "copy",
+        _ => "send",
+    };
+    format!(
+        "`{}` fell behind, as each {each} waits for {}{},",
+        sends.producer,
+        listed(waits.map(|(what, time)| format!("{what} ({})", millis(time.as_millis_f64())))),
+        match sends.serial_copies {
+            Some(Routing::Broker) => ", with a write for every copy",
+            _ => "",
+        }
+    )
+}
+
+fn wait_less(sends: &WaitingSends, keys: Keys) -> Vec<String> {
+    let key = |key| producer_key(&sends.producer, key);
+    let mut remedies = vec![format!("Send over more connections: `{}`.", key("connections"))];
+    if !sends.makes_requests {
+        remedies.push(format!("Commit more messages at a time: `{}`.", key("batch")));
     }
+    if !sends.is_transacted {
+        remedies.push(format!(
+            "Do not wait, if a crash may lose the last sends: `{} = true`.",
+            key("async")
+        ));
+    }
+    let write_once = keys.broker_set_to("fan_out_writes", "shared");
+    remedies.extend(sends.serial_copies.map(|routing| match routing {
+        Routing::Broker => format!("Write the copies together: {write_once}."),
+        Routing::Producer => format!("Send one copy: `routing = \"broker\"`, with {write_once}."),
+    }));
+    if sends.write > sends.round_trip {
+        remedies.push("Use a faster disk: `broker.disk_write`.".into());
+    }
+    remedies
 }
 
 /// Each use of the processor with its share and its remedy, largest first.
-fn processor_uses(cpu: &CpuByCause, keys: Keys) -> Vec<(&'static str, f64, Option<String>)> {
+fn processor_uses(
+    cpu: &CpuByCause,
+    uncached: Option<&str>,
+    keys: Keys,
+) -> Vec<(&'static str, f64, Option<String>)> {
     let mut route =
         "Route instead of selecting (`layout = \"split\"` or `\"per-consumer\"`)".to_owned();
     if keys.broker_has("page_size") {
@@ -80,15 +126,18 @@ fn processor_uses(cpu: &CpuByCause, keys: Keys) -> Vec<(&'static str, f64, Optio
     let wake_fewer = "Wake fewer threads: fewer destinations (`buckets`), a fixed pool \
                       (`broker.threads`), or a larger `prefetch`.";
     let keep_open = "Keep one reply consumer open for each client: `replies = \"per-client\"`.";
+    let cache = uncached.map(|name| {
+        format!("Subscribe once, and dispatch each message once: {}.", cache_consumer(name))
+    });
     let mut uses = vec![
         ("selector evaluations", cpu.selector, Some(route + ".")),
         ("context switches", cpu.context_switch, Some(wake_fewer.into())),
         ("receiving", cpu.receive, None),
         ("unpacking properties", cpu.parse, None),
-        ("dispatching", cpu.dispatch, None),
+        ("dispatching", cpu.dispatch, cache.clone()),
         ("acknowledgements", cpu.ack, None),
-        ("persistence", cpu.persist, None),
-        ("opening and closing consumers", cpu.lifecycle, Some(keep_open.into())),
+        ("the store's writes, reads and commits", cpu.persist, None),
+        ("opening and closing consumers", cpu.lifecycle, cache.or(Some(keep_open.into()))),
     ];
     let total: f64 = uses.iter().map(|&(_, time, _)| time).sum();
     uses.retain(|&(_, time, _)| time > 0.0);
@@ -142,7 +191,12 @@ pub(super) fn remedies_for_limit(limit: &LimitReached, keys: Keys) -> Vec<String
             ];
         }
         Shortage::MaxDepth => {
-            let raise = format!("Raise {}.", keys.broker("max_depth"));
+            let raise = match limit.has_own_depth {
+                true => {
+                    format!("Raise the `max_depth` of the destination `{}`.", limit.destination)
+                }
+                false => format!("Raise {}.", keys.broker("max_depth")),
+            };
             return vec![raise, "That only buys time, unless the consumers keep up.".into()];
         }
         Shortage::TotalMemory => vec![

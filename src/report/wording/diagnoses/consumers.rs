@@ -1,87 +1,8 @@
-//! Problems of a consumer: too much work, work held in the wrong prefetch buffer, and retries.
+//! Work that waits in a consumer: in the wrong prefetch buffer, in a batch, or for a retry.
 
 use super::describe::{Describe, Description, Keys, consumer_key};
-use crate::format::{count, counted, millis, percent, rate};
-use crate::study::diagnose::{
-    ConsumerOverloaded, Demand, Overload, PrefetchHogging, Redelivery, TARGET_UTILIZATION, Unshared,
-};
-
-impl Describe for ConsumerOverloaded {
-    const TITLE: &'static str = "Consumer overloaded";
-
-    fn describe(&self, _: Keys) -> Description {
-        let name = &self.consumer;
-        let about = Description { consumer: Some(name.clone()), ..Description::default() };
-        match self.overload {
-            Overload::TooFewInstances {
-                ref demand,
-                offered_per_s,
-                capacity_per_s,
-                instances,
-                needed,
-                recommended,
-                unshared,
-            } => Description {
-                summary: format!(
-                    "{}, and with {} it manages {}. It needs at least {} instances to keep up.",
-                    offer(name, demand, &rate(offered_per_s)),
-                    counted(instances as usize, "instance"),
-                    rate(capacity_per_s),
-                    count(needed)
-                ),
-                remedies: [format!(
-                    "Set `{} = {recommended}`, which keeps them under {} busy.",
-                    consumer_key(name, "count"),
-                    percent(TARGET_UTILIZATION)
-                )]
-                .into_iter()
-                .chain(unshared.map(|it| share_the_work(it).to_owned()))
-                .collect(),
-                figures: vec![
-                    ("offered_per_s", offered_per_s),
-                    ("capacity_per_s", capacity_per_s),
-                    ("instances_needed", needed),
-                ],
-                ..about
-            },
-            Overload::OneInstance { mean_utilization, is_exclusive } => Description {
-                summary: format!(
-                    "One instance of `{name}` is always busy and falls behind, while on average \
-                     they are {} busy. More instances would not help.",
-                    percent(mean_utilization)
-                ),
-                remedies: vec![String::from(if is_exclusive {
-                    "An exclusive consumer is served alone: drop `exclusive`, and keep order with \
-                     JMSXGroupID."
-                } else {
-                    "A message group stays with one instance: spread the traffic over more values \
-                     of JMSXGroupID."
-                })],
-                ..about
-            },
-        }
-    }
-}
-
-fn offer(consumer: &str, demand: &Demand, rate: &str) -> String {
-    match demand {
-        Demand::Produced => format!("The producers have {rate} for `{consumer}`"),
-        Demand::Arrived { group, until: None } => format!("`{group}` was offered {rate}"),
-        Demand::Arrived { group, until: Some(until) } => {
-            let until = millis(until.since_start().as_millis_f64());
-            format!("`{group}` was offered {rate} until {until}")
-        }
-    }
-}
-
-fn share_the_work(obstacle: Unshared) -> &'static str {
-    match obstacle {
-        Unshared::Subscription => {
-            "Set `shared = true` as well, or on a topic each instance gets every message."
-        }
-        Unshared::Exclusive => "Drop `exclusive` as well, or only one instance is served.",
-    }
-}
+use crate::format::{count, millis, percent};
+use crate::study::diagnose::{BatchWait, PrefetchHogging, Redelivery};
 
 impl Describe for PrefetchHogging {
     const TITLE: &'static str = "Prefetch hogging";
@@ -89,12 +10,20 @@ impl Describe for PrefetchHogging {
     fn describe(&self, keys: Keys) -> Description {
         let Self { destination, holder, idle, .. } = self;
         let idle = if idle == holder { "another".into() } else { format!("one of `{idle}`") };
+        let stunted = self.stunted.map(|(ran, most)| {
+            format!(
+                " A container grows only while no invoker is idle, so it ran {} of its {}.",
+                count(ran),
+                count(most)
+            )
+        });
         Description {
             summary: format!(
                 "An instance of `{holder}` held up to {} messages from `{destination}` in its \
-                 prefetch buffer while {idle} sat idle, for {} of the run.",
+                 prefetch buffer while {idle} sat idle, for {} of the run.{}",
                 count(self.most_held),
-                percent(self.share_of_run)
+                percent(self.share_of_run),
+                stunted.unwrap_or_default()
             ),
             remedies: vec![format!(
                 "Lower `{}`{}: 1 for slow work, about 10 for work of a few milliseconds.",
@@ -108,16 +37,55 @@ impl Describe for PrefetchHogging {
     }
 }
 
+impl Describe for BatchWait {
+    const TITLE: &'static str = "Batches fill slowly";
+
+    fn describe(&self, _: Keys) -> Description {
+        let key = |key| consumer_key(&self.consumer, key);
+        let mut remedies = vec![format!("Lower `{}`.", key("batch"))];
+        if self.receive_timeout.as_millis_f64() > self.gap_ms / 2.0 {
+            remedies.push(format!(
+                "End a batch at a pause: set `{}` well under the {} between an instance's messages.",
+                key("receive_timeout"),
+                millis(self.gap_ms)
+            ));
+        }
+        if self.has_several_instances {
+            remedies.push(format!("Fewer instances fill theirs sooner: lower `{}`.", key("count")));
+        }
+        Description {
+            summary: format!(
+                "`{}` acknowledges batches of {}, and a processed message waited about {} for more \
+                 to arrive.",
+                self.consumer,
+                count(self.batch.into()),
+                millis(self.wait_ms)
+            ),
+            remedies,
+            destination: None,
+            consumer: Some(self.consumer.clone()),
+            figures: vec![("wait_ms", self.wait_ms)],
+        }
+    }
+}
+
 impl Describe for Redelivery {
     const TITLE: &'static str = "Messages redelivered";
 
     fn describe(&self, keys: Keys) -> Description {
         let name = &self.consumer;
-        let mut remedies = vec![format!(
-            "If the failures are permanent, lower {} or {}.",
-            keys.broker("max_redeliveries"),
-            keys.broker("redelivery_delay")
-        )];
+        let mut remedies = vec![
+            format!(
+                "If the failures are permanent, lower {} or {}.",
+                keys.consumer(name, "max_redeliveries"),
+                keys.consumer(name, "redelivery_delay")
+            ),
+            format!(
+                "Let the broker hold a failed message while later ones go ahead: `{} = \"broker\"`{}.",
+                consumer_key(name, "redelivery"),
+                keys.own_name("redelivery=broker")
+            ),
+        ];
         if self.prefetches {
             remedies.push(format!(
                 "Lower `{}`, so that other instances take what would wait behind a retry.",

@@ -30,6 +30,11 @@ impl Keys {
         format!("`broker.{key}`{}", self.own_name(key))
     }
 
+    /// A consumer's own setting, which overrides the broker's of that name.
+    pub fn consumer(self, name: &str, key: &str) -> String {
+        format!("`{}`{}", consumer_key(name, key), self.own_name(key))
+    }
+
     /// `` `broker.threads = "pooled"` (dedicatedTaskRunner="false") ``.
     pub fn broker_set_to(self, key: &str, value: &str) -> String {
         format!("`broker.{key} = \"{value}\"`{}", self.own_name(&format!("{key}={value}")))
@@ -47,6 +52,16 @@ impl Keys {
 
 pub(super) fn consumer_key(name: &str, key: &str) -> String {
     key_path::join(["consumer", name, key])
+}
+
+/// The key that gives a consumer more instances.
+pub(super) fn instances_key(name: &str, is_container: bool) -> String {
+    consumer_key(name, if is_container { "concurrency" } else { "count" })
+}
+
+/// The setting with which a container keeps its subscriptions.
+pub(super) fn cache_consumer(name: &str) -> String {
+    format!("`{} = \"consumer\"` (CACHE_CONSUMER)", consumer_key(name, "cache"))
 }
 
 pub(super) fn producer_key(name: &str, key: &str) -> String {

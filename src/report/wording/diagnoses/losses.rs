@@ -1,10 +1,14 @@
 //! Messages that never reach a consumer, and replies that come too late.
 
-use super::broker::{limit_reached, remedies_for_limit};
-use super::describe::{Describe, Description, Keys, producer_key};
-use crate::format::{count, percent};
-use crate::study::diagnose::{DropCause, Loss, MessageLoss, ReplyTimeouts};
+use indexmap::IndexSet;
 
+use super::broker::{limit_reached, remedies_for_limit};
+use super::describe::{Describe, Description, Keys, cache_consumer, consumer_key, producer_key};
+use crate::format::{count, percent};
+use crate::study::diagnose::{DropCause, Failing, Loss, MessageLoss, ReplyTimeouts};
+
+/// A remedy is given for at most so many causes of one loss.
+const MOST_CAUSES: usize = 4;
 const BE_DURABLE: &str =
     "A subscriber keeps its messages while it is closed only with `durable = true`, or on a queue.";
 
@@ -20,11 +24,14 @@ impl Describe for MessageLoss {
                 ("rejected", refused.as_str())
             }
             Loss::Expired => ("expired", "expired unread"),
-            Loss::DeadLettered { .. } => {
+            Loss::DeadLettered(causes) if causes.iter().any(|it| it.has_batches) => {
+                ("dead_lettered", "were dead-lettered, healthy ones with their failed batch")
+            }
+            Loss::DeadLettered(_) => {
                 ("dead_lettered", "failed every delivery and were dead-lettered")
             }
             Loss::Dropped(_) => ("dropped", "were dropped"),
-            Loss::Missed => ("missed", "were missed by subscribers that were offline"),
+            Loss::Missed(_) => ("missed", "were missed by subscribers that were not subscribed"),
             Loss::Unrouted => ("unrouted", "were never sent, as no destination accepts them"),
         };
         let (lost, produced) = (count(self.count), count(self.produced));
@@ -45,9 +52,11 @@ fn remedies(loss: &Loss, keys: Keys) -> Vec<String> {
              (timeToLive). Zombies and late replies are meant to expire."
                 .into(),
         ],
-        Loss::DeadLettered { is_poison } => remedies_for_dead_letters(*is_poison, keys),
-        Loss::Dropped(causes) => causes.iter().map(|it| remedy_for_drop(it, keys)).collect(),
-        Loss::Missed => vec![BE_DURABLE.into()],
+        Loss::DeadLettered(causes) => remedies_for_dead_letters(causes, keys),
+        Loss::Missed(causes) if causes.is_empty() => vec![BE_DURABLE.into()],
+        Loss::Dropped(causes) | Loss::Missed(causes) => {
+            causes.iter().take(MOST_CAUSES).map(|it| remedy_for_drop(it, keys)).collect()
+        }
         Loss::Unrouted => vec![
             "`brokersim check` shows which they are. If they matter, add a consumer or a \
              destination that accepts them."
@@ -56,37 +65,56 @@ fn remedies(loss: &Loss, keys: Keys) -> Vec<String> {
     }
 }
 
-fn remedies_for_dead_letters(is_poison: bool, keys: Keys) -> Vec<String> {
+fn remedies_for_dead_letters(causes: &[Failing], keys: Keys) -> Vec<String> {
     const KEEP_ALL: &str = "dead_letter_non_persistent";
-    let remedy = if is_poison {
-        "Poison messages fail however often they are tried: mend the consumer, or keep them from \
-         it with a selector."
-            .into()
-    } else {
-        format!(
-            "If the failures pass, outlast them: raise {}, or set `broker.redelivery_backoff`.",
-            keys.broker("max_redeliveries")
-        )
-    };
-    let caveat = keys.broker_has(KEEP_ALL).then(|| {
+    let mut remedies = IndexSet::new();
+    for Failing { consumer, is_poison, has_batches, is_uncached } in causes.iter().take(MOST_CAUSES)
+    {
+        let batch = consumer_key(consumer, "batch");
+        remedies.extend(has_batches.then(|| format!("Lose only those that fail: `{batch} = 1`.")));
+        remedies.insert(match (is_poison, is_uncached) {
+            (true, _) => "Poison messages fail however often they are tried: mend the consumer, or \
+                          keep them from it with a selector."
+                .into(),
+            (false, true) => format!(
+                "An uncached container retries at once. If the failures pass, wait between tries: {}.",
+                cache_consumer(consumer)
+            ),
+            (false, false) => format!(
+                "If the failures pass, outlast them: raise {}, or set `{}`.",
+                keys.consumer(consumer, "max_redeliveries"),
+                consumer_key(consumer, "redelivery_backoff")
+            ),
+        });
+    }
+    remedies.extend(keys.broker_has(KEEP_ALL).then(|| {
         format!("The broker keeps only persistent ones, unless {} is set.", keys.broker(KEEP_ALL))
-    });
-    [remedy].into_iter().chain(caveat).collect()
+    }));
+    remedies.into_iter().collect()
 }
 
 fn remedy_for_drop(cause: &DropCause, keys: Keys) -> String {
     match cause {
         DropCause::SubscriberClosed => BE_DURABLE.into(),
+        DropCause::Uncached { consumer } => format!(
+            "`{consumer}` subscribes anew for each receive, and loses the copies in between: set {}.",
+            cache_consumer(consumer)
+        ),
+        DropCause::InvokersRetire { consumer } => format!(
+            "An invoker that retires gives up its subscription: set `{} = \"unlimited\"`.",
+            consumer_key(consumer, "max_messages_per_task")
+        ),
         DropCause::PendingLimit => format!(
             "A slow subscriber loses its oldest messages beyond {}: raise it, or speed the \
              subscriber up.",
             keys.broker("pending_limit")
         ),
-        DropCause::AcknowledgedOnReceive => {
-            "A message that fails after `ack = \"on-receive\"` is gone: acknowledge after \
-             processing."
-                .into()
-        }
+        DropCause::AcknowledgedOnReceive { consumer, is_container } => format!(
+            "`{consumer}` acknowledges on receive{}, so a message that fails is gone: set `{} = {}.",
+            if *is_container { ", as a container does by default" } else { "" },
+            consumer_key(consumer, "ack"),
+            if *is_container { "\"transacted\"` (sessionTransacted)" } else { "\"after\"`" }
+        ),
         DropCause::LateReply => {
             "A reply that comes after `reply.timeout` is thrown away: raise the timeout, or answer \
              sooner."

@@ -4,6 +4,7 @@ mod broker;
 mod consumers;
 mod describe;
 mod losses;
+mod overload;
 mod queues;
 
 use self::describe::{Describe, Keys};

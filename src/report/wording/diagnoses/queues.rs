@@ -1,13 +1,14 @@
 //! Problems of a queue: a page window that is full of the wrong messages, and zombies.
 
-use super::describe::{Describe, Description, Keys, consumer_key, listed};
+use super::describe::{Describe, Description, Keys, consumer_key, instances_key, listed};
 use crate::format::{count, joined, percent};
 use crate::study::diagnose::{Occupant, WindowBlocked, ZombieCause, Zombies};
 
 const PRIVATE_REPLIES: &str =
     "Give each client a reply queue of its own: `replies = \"per-client\"`.";
-const TAKE_ZOMBIES: &str = "Add a consumer whose selector takes exactly the zombies: `brokersim check` prints it. Or add a \
-     catch-all, and give the other consumers a higher `priority` and a prefetch that never fills.";
+const TAKE_ZOMBIES: &str = "Add a consumer whose selector takes exactly the zombies: `brokersim \
+    check` prints it. Or add a catch-all, and give the other consumers a higher `priority`: it then \
+    takes their work only while they are away or their prefetch is full.";
 
 fn expire_replies(keys: Keys) -> String {
     format!(
@@ -75,24 +76,39 @@ fn remedies_for_block(blocked: &WindowBlocked, keys: Keys) -> Vec<String> {
             vec![PRIVATE_REPLIES.into(), expire_replies(keys), postpones]
         }
         Some(Occupant::Zombies) => vec![TAKE_ZOMBIES.into(), expire_zombies(keys), postpones],
-        Some(Occupant::Consumer { name, peak_backlog, has_outages }) => vec![
-            format!("Give `{name}` a queue of its own: `layout = \"per-consumer\"`."),
-            format!(
-                "Raise {limit} to hold the backlog of `{name}`, which reached {} messages. Every \
-                 scan then costs more.",
+        Some(Occupant::Consumer { name, peak_backlog, .. }) if blocked.has_one_reader => {
+            vec![format!(
+                "The window holds messages that only a busy instance may take, such as those of its \
+             groups. Raise {limit} to hold the backlog of `{name}`, which reached {} messages.",
                 count(*peak_backlog)
-            ),
-            if *has_outages {
-                format!("Keep that backlog small, with shorter outages of `{name}`.")
-            } else {
+            )]
+        }
+        Some(Occupant::Consumer { name, peak_backlog, has_outages, is_slowed, is_container }) => {
+            vec![
+                format!("Give `{name}` a queue of its own: `layout = \"per-consumer\"`."),
                 format!(
-                    "Keep that backlog out of the window, with more instances (`{}`), or by moving \
+                    "Raise {limit} to hold the backlog of `{name}`, which reached {} messages. Every \
+                 scan then costs more.",
+                    count(*peak_backlog)
+                ),
+                if *has_outages {
+                    format!("Keep that backlog small, with shorter outages of `{name}`.")
+                } else if *is_slowed {
+                    format!(
+                        "Keep that backlog out of the window: shorten the time that `{name}` is slow or \
+                     hung, or move it into its buffers (`{}`).",
+                        consumer_key(name, "prefetch")
+                    )
+                } else {
+                    format!(
+                        "Keep that backlog out of the window, with more instances (`{}`), or by moving \
                      it into their buffers (`{}`).",
-                    consumer_key(name, "count"),
-                    consumer_key(name, "prefetch")
-                )
-            },
-        ],
+                        instances_key(name, *is_container),
+                        consumer_key(name, "prefetch")
+                    )
+                },
+            ]
+        }
     }
 }
 
