@@ -8,7 +8,7 @@ use super::terminal;
 use crate::format::{count, counted, joined, millis, number, percent};
 use crate::order::Order;
 use crate::scenario::Design;
-use crate::selector::Value;
+use crate::selector::{Name, Value};
 use crate::study::check::{
     Basis, Cause, Difference, Example, Family, Finding, Issue, Question, Stall,
 };
@@ -357,8 +357,9 @@ fn messages(finding: &Finding) -> String {
         (Some(share), Basis::Sampled) => format!("about {} (by a sample)", portion(share)),
     };
     let values = finding.example.iter().flatten();
-    let values = values
-        .filter_map(|(name, value)| Some(format!("{name} = {}", Value::from_json(value).ok()?)));
+    let values = values.filter_map(|(name, value)| {
+        Some(format!("{} = {}", Name(name), Value::from_json(value).ok()?))
+    });
     match values.collect::<Vec<_>>().join(" AND ") {
         values if !values.is_empty() => format!("{some}, such as {}", quoted(&values)),
         _ => some,

@@ -14,13 +14,31 @@ pub enum Dialect {
     Jms,
     /// ActiveMQ Classic.
     ActiveMq,
+    /// ActiveMQ Artemis: Classic's language, with names in double quotes or with hyphens.
+    Artemis,
 }
 
 impl Dialect {
+    /// Whether it has the grammar and the operators that Classic and Artemis share.
+    #[inline]
+    pub(crate) fn is_activemq(self) -> bool {
+        self != Self::Jms
+    }
+
+    /// Who reads selectors so, as a sentence names them.
+    pub(crate) fn reader(self) -> &'static str {
+        match self {
+            Self::Jms => "JMS",
+            Self::ActiveMq => "ActiveMQ",
+            Self::Artemis => "Artemis",
+        }
+    }
+
+    /// The one to compare it with: a broker's with the specification, and that with Classic's.
     pub(crate) fn other(self) -> Self {
         match self {
             Self::Jms => Self::ActiveMq,
-            Self::ActiveMq => Self::Jms,
+            Self::ActiveMq | Self::Artemis => Self::Jms,
         }
     }
 }
@@ -30,6 +48,7 @@ impl fmt::Display for Dialect {
         f.write_str(match self {
             Self::Jms => "jms",
             Self::ActiveMq => "activemq",
+            Self::Artemis => "artemis",
         })
     }
 }
@@ -41,7 +60,10 @@ impl FromStr for Dialect {
         match name.to_ascii_lowercase().as_str() {
             "jms" => Ok(Self::Jms),
             "activemq" => Ok(Self::ActiveMq),
-            _ => Err(Error::bad_input(format!("a dialect is `jms` or `activemq`, not `{name}`"))),
+            "artemis" => Ok(Self::Artemis),
+            _ => Err(Error::bad_input(format!(
+                "a dialect is `jms`, `activemq` or `artemis`, not `{name}`"
+            ))),
         }
     }
 }

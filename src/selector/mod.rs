@@ -29,6 +29,7 @@ pub(crate) use self::compiled::Compiled;
 pub use self::dialect::Dialect;
 pub(crate) use self::index::SelectorIndex;
 pub(crate) use self::parse::SyntaxError;
+pub(crate) use self::print::Name;
 use self::syntax::Expr;
 pub use self::truth::Truth;
 pub(crate) use self::value::{Schema, Slot, Value};
@@ -110,7 +111,17 @@ impl Selector {
 
     /// Says so if its dialect takes it, but reads it otherwise than its author will have meant.
     pub(crate) fn warning(&self) -> Option<String> {
-        parse::misreading(self.source(), self.syntax(), self.dialect())
+        parse::misreading(self.source(), self.dialect())
+    }
+
+    /// Text that can stand in a longer selector, as a prefix cannot. `None` if it converts strings.
+    pub(crate) fn as_term(&self) -> Option<String> {
+        let bracketed = format!("({})", self.source());
+        match self.syntax() {
+            Expr::ConvertStrings(_) => None,
+            _ if parse::parse(&bracketed, self.dialect()).is_ok() => Some(bracketed),
+            syntax => Some(format!("({syntax})")),
+        }
     }
 
     pub(crate) fn syntax(&self) -> &Expr {

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use super::parse::is_identifier;
 use super::syntax::{CONVERT_STRINGS, Expr};
 use super::value::Quoted;
 
@@ -42,7 +43,7 @@ impl Display for Expr {
         let not = |negated: &bool| if *negated { "NOT " } else { "" };
         match self {
             Self::Literal(value) => value.fmt(f),
-            Self::Identifier(name) => f.write_str(name),
+            Self::Identifier(name) => Name(name).fmt(f),
             Self::Negate(operand) => prefixed(f, "-", operand),
             Self::Not(operand) => prefixed(f, "NOT ", operand),
             Self::Arithmetic { first, rest } => {
@@ -57,7 +58,7 @@ impl Display for Expr {
                 write!(f, "{operand} {}BETWEEN {low} AND {high}", not(negated))
             }
             Self::In { identifier, list, negated } => {
-                write!(f, "{identifier} {}IN (", not(negated))?;
+                write!(f, "{} {}IN (", Name(identifier), not(negated))?;
                 join(f, list.iter().map(|text| Quoted(text)), ", ")?;
                 f.write_str(")")
             }
@@ -72,6 +73,18 @@ impl Display for Expr {
             Self::And(terms) => join(f, terms.iter().map(part), " AND "),
             Self::Or(terms) => join(f, terms.iter().map(part), " OR "),
             Self::ConvertStrings(selector) => write!(f, "{CONVERT_STRINGS}{selector}"),
+        }
+    }
+}
+
+/// A property as a selector names it. One that is no identifier gets Artemis's double quotes.
+pub(crate) struct Name<'a>(pub &'a str);
+
+impl Display for Name<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match is_identifier(self.0) {
+            true => f.write_str(self.0),
+            false => write!(f, "\"{}\"", self.0.replace('"', "\"\"")),
         }
     }
 }
@@ -95,7 +108,7 @@ impl Display for Part<'_> {
 /// Only a name may go bare: `--` opens a comment in ActiveMQ, and `-5` is one literal.
 fn prefixed(f: &mut Formatter<'_>, prefix: &str, operand: &Expr) -> fmt::Result {
     match operand {
-        Expr::Identifier(name) => write!(f, "{prefix}{name}"),
+        Expr::Identifier(name) => write!(f, "{prefix}{}", Name(name)),
         _ => write!(f, "{prefix}({operand})"),
     }
 }

@@ -45,25 +45,28 @@ impl Rules {
 
     /// The answer where the sides are of different types.
     pub fn compare_unlike(self, comparison: Comparison) -> Truth {
-        Truth::from(self.dialect == Dialect::ActiveMq && comparison == Comparison::NotEqual)
+        Truth::from(self.dialect.is_activemq() && comparison == Comparison::NotEqual)
     }
 
     #[inline]
     pub fn compare_doubles(self, left: f64, comparison: Comparison, right: f64) -> Truth {
         Truth::from(match (self.dialect, left.partial_cmp(&right)) {
-            // ActiveMQ uses `Double.compareTo`: -0.0 is below 0.0, and NaN is above all.
-            (Dialect::ActiveMq, Some(Ordering::Equal)) => comparison.holds(left.total_cmp(&right)),
-            (Dialect::ActiveMq, None) => comparison.holds(left.is_nan().cmp(&right.is_nan())),
-            (_, Some(ordering)) => comparison.holds(ordering),
             (Dialect::Jms, None) => comparison == Comparison::NotEqual,
+            (Dialect::Jms, Some(ordering)) => comparison.holds(ordering),
+            // ActiveMQ uses `Double.compareTo`: -0.0 is below 0.0, and NaN is above all.
+            (_, Some(Ordering::Equal)) => comparison.holds(left.total_cmp(&right)),
+            (_, None) => comparison.holds(left.is_nan().cmp(&right.is_nan())),
+            (_, Some(ordering)) => comparison.holds(ordering),
         })
     }
 
     /// Compares unlike values after reading the one that is text as the other's type.
     fn convert(self, left: &Value, comparison: Comparison, right: &Value) -> Truth {
         let answer = match (left, right) {
-            // The broker throws here, so it selects nothing.
-            (Value::Bool(_), Value::Text(_)) => Some(Truth::Unknown),
+            // Classic throws here, so it selects nothing.
+            (Value::Bool(_), Value::Text(_)) if self.dialect == Dialect::ActiveMq => {
+                Some(Truth::Unknown)
+            }
             (Value::Text(text), _) => {
                 read_as(text, right).map(|left| self.compare(&left, comparison, right))
             }
@@ -78,7 +81,15 @@ impl Rules {
     /// Works from left to right. An operand that is NULL or of the wrong type gives NULL.
     pub fn calculate(self, first: Value, rest: impl Iterator<Item = (Operator, Value)>) -> Value {
         match first {
-            Value::Text(text) if self.dialect == Dialect::ActiveMq => join(&text, rest),
+            _ if self.converts_strings && self.dialect == Dialect::Artemis => {
+                rest.fold(first, |left, (operator, right)| match (left, operator) {
+                    (Value::Text(text), Operator::Add) => {
+                        join(&text, [(operator, right)].into_iter())
+                    }
+                    (left, _) => self.apply(&as_number(left), operator, &as_number(right)),
+                })
+            }
+            Value::Text(text) if self.dialect.is_activemq() => join(&text, rest),
             _ => rest.fold(first, |left, (operator, right)| self.apply(&left, operator, &right)),
         }
     }
@@ -91,7 +102,7 @@ impl Rules {
                 (Operator::Multiply, _) => return Value::Long(left.wrapping_mul(right)),
                 (Operator::Divide, Dialect::Jms) if right == 0 => return Value::Null,
                 (Operator::Divide, Dialect::Jms) => return Value::Long(left.wrapping_div(right)),
-                (Operator::Divide, Dialect::ActiveMq) | (Operator::Remainder, _) => {}
+                (Operator::Divide | Operator::Remainder, _) => {}
             }
         }
         let (Some(left), Some(right)) = (left.as_f64(), right.as_f64()) else { return Value::Null };
@@ -119,6 +130,13 @@ pub(super) fn as_condition(value: &Value) -> Truth {
         Value::Null => Truth::Unknown,
         _ => Truth::from(matches!(value, Value::Bool(true))),
     }
+}
+
+/// An operand of Artemis's arithmetic, where it converts strings.
+fn as_number(value: Value) -> Value {
+    let Value::Text(text) = &value else { return value };
+    let model = if text.contains('.') { Value::Double(0.0) } else { Value::Long(0) };
+    read_as(text, &model).unwrap_or_default()
 }
 
 fn read_as(text: &str, model: &Value) -> Option<Value> {

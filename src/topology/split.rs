@@ -6,7 +6,7 @@ use super::grid::{Axis, Grid};
 use super::hash::plain;
 use crate::Result;
 use crate::selector::reason::{Point, Reasoner, Set, Subject, Variable, Variables};
-use crate::selector::{Compiled, Schema, Truth, Value};
+use crate::selector::{Compiled, Name, Schema, Truth, Value};
 
 /// A bucket's rule lists its combinations if they are no more than this.
 const LISTED_COMBINATIONS: usize = 8;
@@ -66,8 +66,8 @@ fn rule(grid: &Grid, place: u32) -> String {
     let needs_brackets = held.len() > 1 && grid.axes.len() > 1;
     let rules = held.map(|combination| {
         let terms = grid.values(combination).map(|(name, value)| match value {
-            Value::Null => format!("{name} IS NULL"),
-            value => format!("{name} = {value}"),
+            Value::Null => format!("{} IS NULL", Name(name)),
+            value => format!("{} = {value}", Name(name)),
         });
         let rule = terms.collect::<Vec<_>>().join(" AND ");
         if needs_brackets { format!("({rule})") } else { rule }

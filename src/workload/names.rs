@@ -49,7 +49,10 @@ fn read_by(design: &Design) -> IndexSet<&str> {
 /// A note if the design reads JMSDestination, and has destinations that it cannot tell apart.
 pub(super) fn blind_address(design: &Design) -> Option<String> {
     let is_blind = supplied::sole_destination(design).is_none()
-        && design.producers.iter().any(|producer| !producer.properties.contains_key(DESTINATION))
+        && design.producers.iter().any(|producer| {
+            !producer.properties.contains_key(DESTINATION)
+                && supplied(DESTINATION, design, producer).is_some()
+        })
         && read_by(design).contains(DESTINATION);
     is_blind.then(|| {
         format!(

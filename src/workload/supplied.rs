@@ -1,8 +1,9 @@
-//! The headers that a broker supplies to selectors, as ActiveMQ does for a first delivery.
+//! The headers that a broker supplies to selectors, as ActiveMQ or Artemis does for a first delivery.
 
+use super::header::DELIVERY_MODE;
 use crate::engine::Span;
-use crate::scenario::{Design, Kind, Layout, Producer};
-use crate::selector::Value;
+use crate::scenario::{Design, Kind, Layout, Producer, Source};
+use crate::selector::{Dialect, Value};
 
 pub(super) const DESTINATION: &str = "JMSDestination";
 /// Those whose real values change when a message is redelivered.
@@ -16,19 +17,30 @@ pub(super) enum Supplied {
 
 /// `None` for a name that the broker leaves NULL in the messages of `producer`.
 pub(super) fn supplied(name: &str, design: &Design, producer: &Producer) -> Option<Supplied> {
+    let is_artemis = design.broker.dialect == Dialect::Artemis;
     Some(Supplied::Constant(match name {
-        "JMSActiveMQBrokerInTime" => return Some(Supplied::Time(Span::ZERO)),
         "JMSExpiration" if let Some(ttl) = producer.ttl => {
             return Some(Supplied::Time(producer.delay + ttl));
         }
-        "JMSExpiration" | "JMSXGroupSeq" | "JMSActiveMQBrokerOutTime" => Value::Long(0),
+        "JMSExpiration" => Value::Long(0),
+        "JMSReplyTo" if producer.reply.is_some() => Value::Text("queue://replies".into()),
+        "AMQAddress" if is_artemis => Value::Text(sole_destination(design)?.1.into()),
+        "AMQDurable" if is_artemis && has_one_delivery_mode(producer) => {
+            Value::Text(if producer.persistent { "DURABLE" } else { "NON_DURABLE" }.into())
+        }
+        _ if is_artemis => return None,
+        "JMSActiveMQBrokerInTime" => return Some(Supplied::Time(Span::ZERO)),
+        "JMSXGroupSeq" | "JMSActiveMQBrokerOutTime" => Value::Long(0),
         "JMSXDeliveryCount" => Value::Long(1),
         "JMSRedelivered" | "JMSXGroupFirstForConsumer" => Value::Bool(false),
-        "JMSReplyTo" if producer.reply.is_some() => Value::Text("queue://replies".into()),
         "JMSXProducerTXID" if producer.batch.is_some() => Value::Text("TX:1".into()),
         DESTINATION => Value::Text(address(design).into()),
         _ => return None,
     }))
+}
+
+fn has_one_delivery_mode(producer: &Producer) -> bool {
+    !producer.properties.contains_key(DELIVERY_MODE) && !matches!(producer.source, Source::Trace(_))
 }
 
 /// Routing reads the message, so this cannot depend on where the message is routed.

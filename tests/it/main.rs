@@ -12,6 +12,7 @@ mod editor;
 mod extremes;
 mod live;
 mod mechanisms;
+mod profiles;
 mod remedies;
 mod report;
 mod run;

@@ -72,6 +72,21 @@ fn activemq_follows_the_broker_where_the_specification_does_not() {
 }
 
 #[test]
+fn artemis_answers_as_activemq_does_except_where_its_own_answer_is_recorded() {
+    let recorded = answered("artemis.jsonl", "artemis");
+    for (case, answer) in &recorded {
+        assert_eq!(*answer, case["artemis"], "{case}");
+    }
+    for file in ["cases.jsonl", "divergences.jsonl"] {
+        let both = answered(file, "artemis").into_iter().zip(answered(file, "activemq"));
+        for ((case, artemis), (_, activemq)) in both {
+            let is_recorded = recorded.iter().any(|(own, _)| own["selector"] == case["selector"]);
+            assert!(artemis == activemq || is_recorded, "{case}");
+        }
+    }
+}
+
+#[test]
 fn prints_one_word_for_one_message() {
     let cases: [(&[&str], &str); 6] = [
         (&["age > 25", "--message", r#"{"age": 30, "body": {"unread": []}}"#], "true\n"),
@@ -109,7 +124,7 @@ fn bad_input_has_status_2_and_names_its_cause() {
         (&["a", "--message", "[1]"], "a message is a JSON object"),
         (&["a", "--message", r#"{"a": [1]}"#], "`a`: a property is a string"),
         (&["a", "--message", r#"{"a": 9223372036854775808}"#], "too large for a Java long"),
-        (&["a", "--dialect", "sql"], "a dialect is `jms` or `activemq`"),
+        (&["a", "--dialect", "sql"], "a dialect is `jms`, `activemq` or `artemis`"),
         (&["--cases", "absent.jsonl"], "cannot read absent.jsonl"),
         (&[], "<EXPR>"),
     ];

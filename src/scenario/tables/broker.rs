@@ -190,7 +190,7 @@ table! {
     }
 }
 
-words!(Dialect { "jms" => Jms, "activemq" => ActiveMq });
+words!(Dialect { "jms" => Jms, "activemq" => ActiveMq, "artemis" => Artemis });
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Matching {

@@ -33,7 +33,8 @@ fn every_built_in_figure_says_where_it_comes_from() {
         let broker = broker(&[&format!("broker.profile={name}")]);
         for Assumption { key, basis, note, .. } in &broker.assumptions {
             assert_ne!(*note, format!("from {name}"), "{name}: {key} has no note");
-            assert!(name == "activemq" || *basis != Basis::Measured, "{name}: {key}");
+            let has_been_run = matches!(name, "activemq" | "artemis");
+            assert!(has_been_run || *basis != Basis::Measured, "{name}: {key}");
         }
     }
 }

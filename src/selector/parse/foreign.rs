@@ -55,6 +55,11 @@ pub(super) fn character(text: &str, start: usize, c: char) -> Box<Fault> {
         let message = "a string takes plain single quotes";
         let rest = &text[span.end..];
         return match rest.char_indices().find(|(_, c)| closers.contains(*c)) {
+            Some((length, '"')) if begins_a_condition(&text[..start]) => Fault::new(
+                "only Artemis takes a name in double quotes",
+                start..span.end + length + 1,
+            )
+            .help(super::ARTEMIS),
             Some((length, closer)) => {
                 Fault::new(message, start..span.end + length + closer.len_utf8())
                     .replace(Quoted(&rest[..length]).to_string())
@@ -76,9 +81,16 @@ pub(super) fn character(text: &str, start: usize, c: char) -> Box<Fault> {
         ']' | '}' => fault.replace(")"),
         ';' | '`' => fault.replace(""),
         '&' | '|' => fault.help("join conditions with AND or OR; there are no bitwise operators"),
-        '.' => fault.help("a property's name is a Java identifier, which holds no dot"),
+        '.' => fault.help("a bare name holds no dot; only Artemis takes one, in double quotes"),
         _ => fault,
     }
+}
+
+/// Whether what follows `before` stands where a property usually does.
+fn begins_a_condition(before: &str) -> bool {
+    let last = before.trim_end_matches(|c: char| c == '(' || c.is_whitespace());
+    let last = last.rsplit(char::is_whitespace).next().unwrap_or_default();
+    ["", "AND", "OR", "NOT"].iter().any(|word| word.eq_ignore_ascii_case(last))
 }
 
 /// What a full-width or typographic character stands for.

@@ -1,15 +1,23 @@
 //! Text to tokens.
 
+use smol_str::SmolStr;
+
 use super::fault::{Fault, Parsed, Span, excerpt};
+use super::prefix::Prefixes;
 use super::token::{Keyword, Token};
 use super::{foreign, number};
 use crate::selector::Dialect;
 use crate::selector::syntax::{Comparison, Operator};
 
-/// The tokens of `text` from the byte `start` on. The last is always [`Token::End`].
-pub(super) fn tokens(text: &str, start: usize, dialect: Dialect) -> Parsed<Vec<(Token, Span)>> {
+/// The tokens of `text` after its `prefixes`. The last is always [`Token::End`].
+pub(super) fn tokens(
+    text: &str,
+    prefixes: Prefixes,
+    dialect: Dialect,
+) -> Parsed<Vec<(Token, Span)>> {
+    let Prefixes { end: start, has_hyphens, .. } = prefixes;
     let last_line_break = text.rfind(['\n', '\r']).unwrap_or(0);
-    let mut lexer = Lexer { text, position: start, dialect, last_line_break };
+    let mut lexer = Lexer { text, position: start, dialect, has_hyphens, last_line_break };
     let mut tokens: Vec<(Token, Span)> = Vec::new();
     loop {
         lexer.skip_blanks()?;
@@ -44,6 +52,8 @@ struct Lexer<'a> {
     text: &'a str,
     position: usize,
     dialect: Dialect,
+    /// Whether a hyphen continues a name. Artemis then reads no quoted names.
+    has_hyphens: bool,
     /// After this, `--` is two minus signs even to ActiveMQ, whose comment needs a line break.
     last_line_break: usize,
 }
@@ -58,7 +68,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn skip_blanks(&mut self) -> Parsed<()> {
-        let has_comments = self.dialect == Dialect::ActiveMq;
+        let has_comments = self.dialect.is_activemq();
         loop {
             let rest = self.rest().trim_start_matches([' ', '\t', '\n', '\r', '\x0c']);
             self.position = self.text.len() - rest.len();
@@ -82,7 +92,18 @@ impl<'a> Lexer<'a> {
     fn token(&mut self, first: char) -> Parsed<Token> {
         let rest = self.rest();
         if first == '\'' {
-            return self.string();
+            let help = "a quote inside a string is written twice, as in 'O''Neil'";
+            return self.quoted("'", "string").map(Token::Text).map_err(|fault| fault.help(help));
+        }
+        if first == '"' && self.dialect == Dialect::Artemis {
+            if self.has_hyphens {
+                return Err(Fault::new(
+                    "a name has no quotes after `hyphenated_props:`",
+                    self.ahead(1),
+                )
+                .help("leave the prefix out, and put each name with a hyphen in double quotes"));
+            }
+            return self.quoted("\"", "name").map(Token::QuotedName);
         }
         if starts_identifier(first) {
             return self.word();
@@ -104,24 +125,26 @@ impl<'a> Lexer<'a> {
         Ok(token)
     }
 
-    fn string(&mut self) -> Parsed<Token> {
+    /// What stands between two of `quote`, in which a doubled one stands for itself.
+    fn quoted(&mut self, quote: &str, noun: &str) -> Parsed<SmolStr> {
         let start = self.position;
         loop {
-            let Some(length) = self.rest()[1..].find('\'') else {
-                return Err(Fault::new("this string has no closing quote", start..self.text.len())
-                    .help("a quote inside a string is written twice, as in 'O''Neil'"));
+            let Some(length) = self.rest()[1..].find(quote) else {
+                let message = format!("this {noun} has no closing quote");
+                return Err(Fault::new(message, start..self.text.len()));
             };
             self.position += length + 2;
-            if !self.rest().starts_with('\'') {
+            if !self.rest().starts_with(quote) {
                 let inner = &self.text[start + 1..self.position - 1];
-                return Ok(Token::Text(inner.replace("''", "'").into()));
+                return Ok(inner.replace(&quote.repeat(2), quote).into());
             }
         }
     }
 
     fn word(&mut self) -> Parsed<Token> {
         let rest = self.rest();
-        let word = &rest[..rest.find(|c| !continues_identifier(c)).unwrap_or(rest.len())];
+        let continues = |c| continues_identifier(c) || (self.has_hyphens && c == '-');
+        let word = &rest[..rest.find(|c| !continues(c)).unwrap_or(rest.len())];
         let span = self.ahead(word.len());
         self.position = span.end;
         if let Some(keyword) = Keyword::find(word) {
@@ -135,6 +158,10 @@ impl<'a> Lexer<'a> {
             ));
         }
         match self.dialect {
+            Dialect::Artemis if is_xml || !word.is_ascii() => {
+                let message = format!("Artemis reads the name {} only in quotes", excerpt(word));
+                Err(Fault::new(message, span).replace(format!("\"{word}\"")))
+            }
             Dialect::ActiveMq if is_xml => {
                 Err(Fault::new(format!("ActiveMQ reserves the word `{word}`"), span)
                     .help("give the property another name"))
@@ -146,6 +173,13 @@ impl<'a> Lexer<'a> {
             _ => Ok(Token::Identifier),
         }
     }
+}
+
+/// Whether JMS reads `name`, written bare, as the name of a property.
+pub(in crate::selector) fn is_identifier(name: &str) -> bool {
+    name.starts_with(starts_identifier)
+        && name.chars().all(continues_identifier)
+        && Keyword::find(name).is_none()
 }
 
 /// As in Java: a letter of any script, a connector such as `_`, or a currency sign.

@@ -8,11 +8,13 @@ mod node;
 mod number;
 mod parser;
 mod predicate;
+mod prefix;
 mod token;
 
 use std::ops::Range;
 
 use self::fault::{Fault, Fix};
+pub(super) use self::lexer::is_identifier;
 use super::Dialect;
 use super::syntax::Expr;
 use crate::Error;
@@ -32,6 +34,8 @@ const MAX_SUGGESTION: usize = 240;
 
 /// The most faults that are mended to arrive at one rewrite.
 const MAX_FIXES: usize = 32;
+
+const ARTEMIS: &str = "if that is your broker, write `dialect = \"artemis\"`";
 
 /// Why a selector was refused. The caller knows where its text came from, and so places it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,15 +78,16 @@ fn check_length(length: usize) -> Result<(), SyntaxError> {
 }
 
 /// A warning, if ActiveMQ has read `NOT a = 2` or the like as `(NOT a) = 2`.
-pub(super) fn misreading(text: &str, read: &Expr, dialect: Dialect) -> Option<String> {
+pub(super) fn misreading(text: &str, dialect: Dialect) -> Option<String> {
     // ActiveMQ's comments also change the tree, and are meant to.
     if dialect == Dialect::Jms || text.contains("--") {
         return None;
     }
-    let meant = parser::parse(text, Dialect::Jms).ok().filter(|meant| meant != read)?;
+    let (read, broker) = (parser::parse(text, Dialect::ActiveMq).ok()?, dialect.reader());
+    let meant = parser::parse(text, Dialect::Jms).ok().filter(|meant| *meant != read)?;
     Some(match portable(&meant) {
-        Some(meant) => format!("ActiveMQ reads this selector as `{read}`; write `{meant}`"),
-        None => "ActiveMQ applies NOT first: write NOT (...) to negate a comparison".to_owned(),
+        Some(meant) => format!("{broker} reads this selector as `{read}`; write `{meant}`"),
+        None => format!("{broker} applies NOT first: write NOT (...) to negate a comparison"),
     })
 }
 
@@ -94,19 +99,24 @@ fn explain(fault: Fault, text: &str, dialect: Dialect) -> SyntaxError {
     let mut note = None;
     match dialect {
         Dialect::Jms if parser::parse(text, Dialect::ActiveMq).is_ok() => {
-            note = Some("this is an extension of ActiveMQ's: `dialect = \"activemq\"` accepts it");
+            note = Some(
+                "this is an extension of ActiveMQ's: `dialect = \"activemq\"` accepts it"
+                    .to_owned(),
+            );
         }
         Dialect::Jms => {}
-        Dialect::ActiveMq => {
+        Dialect::ActiveMq | Dialect::Artemis => {
+            let broker = dialect.reader();
             if let Ok(standard) = parser::parse(text, Dialect::Jms) {
-                message = format!("ActiveMQ refuses this valid JMS selector: {message}");
+                message = format!("{broker} refuses this valid JMS selector: {message}");
                 rewrite = rewrite.or_else(|| portable(&standard));
-                note = Some("if your broker is not ActiveMQ, `dialect = \"jms\"` accepts it");
+                note =
+                    Some(format!("if your broker is not {broker}, `dialect = \"jms\"` accepts it"));
             }
         }
     }
     help.extend(rewrite.map(|rewrite| format!("write `{rewrite}`")));
-    help.extend(note.map(str::to_owned));
+    help.extend(note);
     SyntaxError { message, span, help }
 }
 

@@ -17,8 +17,9 @@ pub(super) fn read(text: &str, start: usize, dialect: Dialect) -> Parsed<(Token,
         Token::Double(number) => Value::Double(number).to_string(),
         _ => i64::MIN.unsigned_abs().to_string(),
     };
-    if dialect == Dialect::ActiveMq && (!literal.is_known_to_activemq() || plain.starts_with('-')) {
-        let message = format!("ActiveMQ cannot read a number written as {}", excerpt(spelling));
+    if dialect.is_activemq() && (!literal.is_known_to_activemq() || plain.starts_with('-')) {
+        let message =
+            format!("{} cannot read a number written as {}", dialect.reader(), excerpt(spelling));
         return Err(Fault::new(message, span).replace(plain));
     }
     Ok((token, span.end))

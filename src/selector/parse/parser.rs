@@ -7,17 +7,24 @@ use super::cursor::Cursor;
 use super::fault::{Fault, Parsed, excerpt};
 use super::node::{Kind, Node};
 use super::token::{Keyword, Token};
-use super::{MAX_NESTING, lexer, number};
-use crate::selector::syntax::{CONVERT_STRINGS, Expr, Operator};
+use super::{MAX_NESTING, lexer, number, prefix};
+use crate::selector::syntax::{Expr, Operator};
 use crate::selector::{Dialect, Value};
 
+/// Artemis's own names for headers, into which its client translates those of JMS.
+const ARTEMIS_HEADERS: [(&str, &str); 5] = [
+    ("AMQExpiration", "JMSExpiration"),
+    ("AMQGroupID", "JMSXGroupID"),
+    ("AMQPriority", "JMSPriority"),
+    ("AMQTimestamp", "JMSTimestamp"),
+    ("AMQUserID", "JMSMessageID"),
+];
+
 pub(super) fn parse(text: &str, dialect: Dialect) -> Parsed<Expr> {
-    let start = if text.starts_with(CONVERT_STRINGS) { CONVERT_STRINGS.len() } else { 0 };
-    if start > 0 && dialect == Dialect::Jms {
-        return Err(Fault::new("JMS never converts strings in a selector", 0..start));
-    }
-    let tokens = Cursor::new(text, lexer::tokens(text, start, dialect)?);
-    if start == 0 && *tokens.peek() == Token::End {
+    let prefixes = prefix::read(text, dialect)?;
+    let tokens = Cursor::new(text, lexer::tokens(text, prefixes, dialect)?);
+    let may_be_blank = prefixes.end == 0 && (text.is_empty() || dialect != Dialect::Artemis);
+    if may_be_blank && *tokens.peek() == Token::End {
         return Ok(Expr::Literal(Value::Bool(true)));
     }
     let mut parser = Parser { tokens, dialect, nesting: 0 };
@@ -26,7 +33,7 @@ pub(super) fn parse(text: &str, dialect: Dialect) -> Parsed<Expr> {
         return Err(parser.leftover(&node, "AND, OR or the end"));
     }
     let root = parser.condition(node)?;
-    Ok(if start > 0 { Expr::ConvertStrings(root) } else { *root })
+    Ok(if prefixes.converts_strings { Expr::ConvertStrings(root) } else { *root })
 }
 
 pub(super) struct Parser<'a> {
@@ -100,8 +107,10 @@ impl<'a> Parser<'a> {
         {
             let span = self.tokens.advance();
             if operator == Operator::Remainder && self.dialect == Dialect::Jms {
-                return Err(Fault::new("JMS has no `%` operator", span)
-                    .help("for whole numbers, `a % b` is `a - a / b * b`"));
+                return Err(Fault::new("JMS has no `%` operator", span).help(
+                    "in JMS, `a % b` of whole numbers is `a - a / b * b`; \
+                        on ActiveMQ and Artemis, which keep the fraction of a division, that is 0",
+                ));
             }
             let next = operand(self)?;
             self.check_arithmetic(&first, operator)?;
@@ -119,16 +128,14 @@ impl<'a> Parser<'a> {
     fn check_arithmetic(&self, operand: &Node, operator: Operator) -> Parsed<()> {
         match self.dialect {
             Dialect::Jms => operand.check_number(operator.symbol()),
-            Dialect::ActiveMq => Ok(()),
+            Dialect::ActiveMq | Dialect::Artemis => Ok(()),
         }
     }
 
     fn unary(&mut self) -> Parsed<Node> {
         match *self.tokens.peek() {
             Token::Operator(sign) if sign.is_additive() => self.signed(sign),
-            Token::Keyword(Keyword::Not) if self.dialect == Dialect::ActiveMq => {
-                self.not(Self::unary)
-            }
+            Token::Keyword(Keyword::Not) if self.dialect.is_activemq() => self.not(Self::unary),
             Token::Open => self.parenthesised(),
             _ => self.atom(),
         }
@@ -186,7 +193,8 @@ impl<'a> Parser<'a> {
             Token::Identifier if *self.tokens.peek_second() == Token::Open => {
                 return Err(self.function_call());
             }
-            Token::Identifier => Expr::Identifier(spelling.into()),
+            Token::Identifier => self.property(spelling),
+            Token::QuotedName(name) => self.property(name),
             Token::Text(text) => Expr::Literal(Value::Text(text.clone())),
             Token::Long(number) => Expr::Literal(Value::Long(*number)),
             Token::Double(number) => Expr::Literal(Value::Double(*number)),
@@ -207,11 +215,20 @@ impl<'a> Parser<'a> {
         Ok(Node::new(expr, self.tokens.advance()))
     }
 
+    fn property(&self, name: &str) -> Expr {
+        let header = ARTEMIS_HEADERS
+            .iter()
+            .find(|(own, _)| self.dialect == Dialect::Artemis && *own == name);
+        Expr::Identifier(header.map_or(name, |(_, standard)| standard).into())
+    }
+
     fn function_call(&self) -> Box<Fault> {
         let span = self.tokens.span();
         let name = self.tokens.text(span.clone());
         match name.to_ascii_uppercase().as_str() {
-            known @ ("REGEX" | "REPLACE" | "SPLIT" | "INLIST" | "MAKELIST") => {
+            known @ ("REGEX" | "REPLACE" | "SPLIT" | "INLIST" | "MAKELIST")
+                if self.dialect != Dialect::Artemis =>
+            {
                 Fault::new(format!("ActiveMQ's function {known} is not supported"), span)
                     .help("use LIKE or IN, or put the result in a property")
             }
@@ -224,9 +241,8 @@ impl<'a> Parser<'a> {
     /// Checks that `node` can be true or false.
     fn condition(&self, node: Node) -> Parsed<Box<Expr>> {
         match (node.kind(), self.dialect) {
-            (Kind::Condition | Kind::Property, _) | (Kind::Null, Dialect::ActiveMq) => {
-                Ok(node.expr)
-            }
+            (Kind::Condition | Kind::Property, _)
+            | (Kind::Null, Dialect::ActiveMq | Dialect::Artemis) => Ok(node.expr),
             _ => Err(node.unsuited("expected a condition")),
         }
     }

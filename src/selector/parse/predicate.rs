@@ -201,6 +201,7 @@ impl Parser<'_> {
             Token::Identifier => {
                 fault.replace(Quoted(self.tokens.text(self.tokens.span())).to_string())
             }
+            Token::QuotedName(name) => fault.replace(Quoted(name).to_string()),
             _ => fault,
         })
     }

@@ -8,6 +8,8 @@ use crate::selector::syntax::{Comparison, Operator};
 pub(super) enum Token {
     /// Its name is the text at its span.
     Identifier,
+    /// Artemis's name in double quotes.
+    QuotedName(SmolStr),
     Keyword(Keyword),
     Text(SmolStr),
     Long(i64),

@@ -13,7 +13,7 @@ use super::term::Stepped;
 use super::{Bounded, Point, Reasoner, Set, Type, Usage};
 use crate::order::Order;
 use crate::selector::syntax::{CONVERT_STRINGS, Expr};
-use crate::selector::{Dialect, Schema, Selector, SelectorIndex, Slot, Truth, Value};
+use crate::selector::{Dialect, Name, Schema, Selector, SelectorIndex, Slot, Truth, Value};
 
 /// What may be spent on each draft, and on each check of one.
 const WORK: usize = 1_000_000;
@@ -114,7 +114,7 @@ impl Reasoner {
             self.otherwise(selector.syntax(), dialect, true, takers)
         });
         drafts.extend(each.collect::<Bounded<Vec<_>>>().map(|each| Phrase::all(each).to_string()));
-        if dialect == Dialect::ActiveMq {
+        if dialect.is_activemq() {
             drafts.push(in_activemq_terms(takers.selectors));
         }
         drafts
@@ -175,7 +175,7 @@ fn opaque_otherwise(term: &Expr, dialect: Dialect, answer: bool) -> Phrase {
     let mut schema = Schema::default();
     term.visit_identifiers(&mut |name| _ = schema.add(name));
     let test = |slot, missing: bool| {
-        term!("{} IS {}NULL", schema.name(Slot(slot)), if missing { "" } else { "NOT " })
+        term!("{} IS {}NULL", Name(schema.name(Slot(slot))), if missing { "" } else { "NOT " })
     };
     let each = |gaps: usize| (0..schema.len()).map(move |slot| (slot, gaps >> slot & 1 == 1));
     let compiled = term.compile(dialect, &schema);

@@ -7,6 +7,7 @@ use super::phrase::Phrase;
 use super::sets::follow;
 use super::{Bounded, Point, Reasoner, Set, Subject, TooHard, Variable};
 use crate::order::Order;
+use crate::selector::Name;
 
 /// Up to this many branches are compared with each other, to shorten their conditions.
 const COMPARED_BRANCHES: usize = 16;
@@ -51,7 +52,7 @@ impl Reasoner {
             let (name, Subject::Property { prefixes, .. }) = self.subject(variable) else {
                 return Err(TooHard);
             };
-            let condition = Marks(marks).condition(name, prefixes);
+            let condition = Marks(marks).condition(&Name(name).to_string(), prefixes);
             let alternative = Phrase::all([condition, self.describe(branch, counted)?]);
             self.sets.spend(alternative.length())?;
             alternatives.push(alternative);

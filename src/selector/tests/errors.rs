@@ -123,6 +123,29 @@ fn a_familiar_slip_gets_the_whole_selector_rewritten() {
 }
 
 #[test]
+fn the_ways_of_artemis_are_explained() {
+    use Dialect::{ActiveMq, Artemis, Jms};
+    let cases = [
+        ("a AND (\"app.tier\" = 'gold')", Jms, "`dialect = \"artemis\"`"),
+        ("hyphenated_props:a-b", ActiveMq, "`dialect = \"artemis\"`"),
+        (
+            "a % 2 = 0",
+            Jms,
+            "on ActiveMQ and Artemis, which keep the fraction of a division, that is 0",
+        ),
+        ("年龄 > 5", Artemis, "write `\"年龄\" > 5`"),
+        ("s IN (\"x\")", Artemis, "write `s IN ('x')`"),
+        ("hyphenated_props:\"a\"", Artemis, "leave the prefix out"),
+        ("regex('a', s)", Artemis, "no functions"),
+        ("NOT a > 5", Artemis, "Artemis refuses this valid JMS selector"),
+    ];
+    for (source, dialect, says) in cases {
+        let text = rendered(source, dialect);
+        assert!(text.contains(says), "{text}");
+    }
+}
+
+#[test]
 fn any_other_fault_is_named() {
     // The selector, the text that the error points at, and a part of what it says.
     let cases = [

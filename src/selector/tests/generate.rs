@@ -97,7 +97,7 @@ pub fn condition() -> impl Strategy<Value = Expr> {
 pub fn jumble() -> impl Strategy<Value = String> {
     let pieces = "a a a 年 ( ( ) ) , , ' 'x' \" “ ” ‘ （ [ ] = = <> < == ! && + - -- * / % /* */ \n . \
         0 1 1 9223372036854775808 0x 0b e p L f _ NOT AND OR BETWEEN IN LIKE ESCAPE IS NULL TRUE \
-        WHERE XPATH convert_string_expressions: \u{feff} ;";
+        WHERE XPATH convert_string_expressions: hyphenated_props: no_ \u{feff} ;";
     let piece = prop_oneof![
         20 => select(Vec::from_iter(pieces.split(' '))).prop_map(str::to_owned),
         10 => Just(" ".to_owned()),

@@ -2,13 +2,14 @@
 
 use proptest::prelude::*;
 
-use super::DIALECTS;
 use super::generate::{condition, jumble, row, schema};
 use crate::selector::pattern::{Pattern, Piece};
 use crate::selector::rules::{self, Rules};
 use crate::selector::syntax::{Comparison, Expr};
-use crate::selector::{Selector, SelectorIndex, Truth, Value};
+use crate::selector::{Dialect, Selector, SelectorIndex, Truth, Value};
 use crate::testing::seeded;
+
+const DIALECTS: [Dialect; 3] = [Dialect::Jms, Dialect::ActiveMq, Dialect::Artemis];
 
 proptest! {
     #![proptest_config(seeded(1_000))]

@@ -305,10 +305,12 @@ fn destination(name: &str, accepts: Option<String>, consumers: &[&Consumer]) -> 
 /// A selector for what any of them wants; `None` if that is everything, or too long to write.
 fn rule<'a>(consumers: impl IntoIterator<Item = &'a Consumer>) -> Option<String> {
     let groups = consumers.into_iter().flat_map(|it| &it.groups);
-    let selectors: Vec<&str> =
-        groups.map(|group| Some(group.selector.as_ref()?.source())).collect::<Option<_>>()?;
+    let selectors: Vec<_> = groups.map(|group| group.selector.as_ref()).collect::<Option<_>>()?;
     match selectors[..] {
-        [only] => Some(only.to_owned()),
-        _ => (selectors.len() <= MOST_JOINED).then(|| format!("({})", selectors.join(") OR ("))),
+        [only] => Some(only.source().to_owned()),
+        _ if selectors.len() > MOST_JOINED => None,
+        _ => {
+            Some(selectors.iter().map(|it| it.as_term()).collect::<Option<Vec<_>>>()?.join(" OR "))
+        }
     }
 }

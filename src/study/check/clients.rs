@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::finding::{Finding, Issue};
 use super::setup::Setup;
 use crate::scenario::{Cache, Consumer, Kind};
-use crate::selector::Selector;
+use crate::selector::{Dialect, Selector};
 use crate::workload::REDELIVERY_HEADERS;
 
 pub(super) fn faults(setup: &Setup) -> Vec<Finding> {
@@ -46,7 +46,8 @@ fn on_a_topic(consumer: &Consumer) -> impl Iterator<Item = Issue> {
     uncached.map(|_| Issue::Uncached).into_iter().chain(duplicates)
 }
 
-/// A header that `selector` reads, and that has another value in a redelivery.
+/// A header that `selector` reads, and that has another value in a redelivery. Artemis has none.
 pub(super) fn redelivery_header(selector: &Selector) -> Option<&'static str> {
-    REDELIVERY_HEADERS.into_iter().find(|header| selector.identifiers().any(|name| name == *header))
+    let is_read = |header: &&str| selector.identifiers().any(|name| name == *header);
+    REDELIVERY_HEADERS.into_iter().find(is_read).filter(|_| selector.dialect() != Dialect::Artemis)
 }

@@ -66,7 +66,8 @@ pub(super) fn differences(query: &mut Query, rereadings: &[Rereading]) -> Attemp
         let (own, other) =
             (query.model.wants[*group], query.model.wants[setup.groups.len() + index]);
         let dialect = selector.dialect();
-        for (taken, left, only) in [(own, other, dialect.other()), (other, own, dialect)] {
+        let written_in = setup.groups[*group].selector.map_or(dialect.other(), Selector::dialect);
+        for (taken, left, only) in [(own, other, written_in), (other, own, dialect)] {
             if reported.contains(consumer) {
                 break;
             }
