@@ -24,7 +24,7 @@ pub(crate) use dispatch::queue_model;
 pub(crate) use match_set::{MatchSet, MatchSets};
 pub(crate) use memory::Shortage;
 pub(crate) use message::{Extras, Message, Stage};
-pub(crate) use model::QueueModel;
+pub(crate) use model::{Configuration, QueueModel};
 pub(crate) use pool::Pool;
 pub(crate) use processor::{Cause, Processor};
 pub(crate) use queue::{CAPACITY, Queue};

@@ -14,6 +14,17 @@ pub(crate) enum Configuration {
     Mqsc,
 }
 
+impl Configuration {
+    /// The broker that takes it, as a sentence names it.
+    pub fn broker(self) -> &'static str {
+        match self {
+            Self::ActiveMqXml => "ActiveMQ Classic",
+            Self::BrokerXml => "Artemis",
+            Self::Mqsc => "IBM MQ",
+        }
+    }
+}
+
 /// How one make of broker runs a queue.
 pub(crate) trait QueueModel: Search + MemoryPolicy {
     /// Moves whatever can move, and leaves the deliveries in the outbox.
@@ -62,7 +73,7 @@ pub(crate) trait QueueModel: Search + MemoryPolicy {
     }
 
     /// The keys that are simulated, although the real broker and its clients have nothing like them.
-    /// `prefetch` stands for every prefetch above 1.
+    /// `prefetch` stands for every prefetch above 1, and `JMSXGroupID` for groups that have an owner.
     fn lacking_keys(&self) -> &'static [&'static str] {
         &[]
     }

@@ -10,7 +10,7 @@ use crate::format;
 use crate::report::findings;
 use crate::scenario::{Design, read_text};
 use crate::study::check::{Finding, check_planned, check_selectors};
-use crate::study::plan_designs;
+use crate::study::{notes_on_input, plan_designs};
 use crate::text::visible;
 use crate::workload::TraceCache;
 use crate::{Dialect, Error, Result, Selector};
@@ -62,9 +62,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let scenario = arguments.changes.load(path)?;
     let in_file = |error: Error| error.context(path.display());
     let plans = plan_designs(&scenario, &TraceCache::default()).map_err(in_file)?;
-    let notes: IndexSet<_> = plans.iter().flat_map(|plan| plan.workload.notes()).collect();
+    let notes: IndexSet<_> = plans.iter().flat_map(notes_on_input).collect();
     for note in notes.into_iter().filter(|_| !arguments.printing.quiet) {
-        output::tell(format_args!("note: {}", visible(note)));
+        output::tell(format_args!("note: {}", visible(&note)));
     }
     let found = check_planned(&scenario, &plans).map_err(in_file)?;
     report(&scenario.name, &found, &scenario.designs, &arguments.printing)

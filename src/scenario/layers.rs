@@ -111,6 +111,12 @@ impl Layers {
         Settings { layers: self, prefix: "" }
     }
 
+    /// The settings that the scenario itself gives, with their values as a report spells them.
+    pub fn own_keys(&self) -> Vec<(String, String)> {
+        let own = self.settings.iter().filter(|(_, setting)| setting.basis == Basis::Scenario);
+        own.map(|(key, it)| (key.clone(), usual_spelling(&it.node, it.shape))).collect()
+    }
+
     pub fn assumptions(&self) -> Vec<Assumption> {
         let assumption = |(key, setting): (&String, &Setting)| Assumption {
             key: key.clone(),

@@ -8,6 +8,7 @@ pub(crate) mod check;
 pub(crate) mod diagnose;
 mod floor;
 pub(crate) mod measure;
+mod notes;
 mod objectives;
 mod progress;
 mod replications;
@@ -18,6 +19,7 @@ pub(crate) mod sweep;
 mod testing;
 pub(crate) mod verdict;
 
+pub(crate) use notes::notes_on_input;
 pub(crate) use objectives::{Miss, MissCause};
 pub(crate) use progress::Progress;
 pub(crate) use run::{DesignFindings, Run, RunFindings, plan_designs, run, run_planned};

@@ -86,9 +86,9 @@ pub(super) fn conclude(
     }
     let (best, reasons) = verdict::decide(scenario, &Vec::from_iter(&scorecards));
     let best = (best.len() == 1).then(|| designs[best[0]].name.clone());
-    let notes = plans
-        .iter()
-        .flat_map(|plan| plan.workload.notes().iter().chain(&plan.design.broker.caveat));
+    let notes = plans.iter().flat_map(|plan| {
+        super::notes_on_input(plan).into_iter().chain(plan.design.broker.caveat.clone())
+    });
     let result = RunResult {
         format: FORMAT,
         scenario: scenario.name.clone(),
@@ -98,7 +98,7 @@ pub(super) fn conclude(
         warmup_ms: scenario.warmup.as_millis_f64(),
         designs,
         verdict: Verdict { best, reasons: Vec::new() },
-        notes: notes.cloned().collect::<IndexSet<_>>().into_iter().collect(),
+        notes: notes.collect::<IndexSet<_>>().into_iter().collect(),
     };
     Run { result, findings: RunFindings { designs: findings, verdict: reasons } }
 }

@@ -64,3 +64,30 @@ fn a_difference_from_jms_is_laid_to_artemis() {
     let found = json("selector = 'n / 2 > 3'", &["check"], 0);
     assert_eq!(found["findings"][0]["difference"]["selected_only_by"], "artemis");
 }
+
+#[test]
+fn a_key_that_the_broker_has_no_use_for_gets_a_note() {
+    let mq = "[[design]]\nname = 'd'\nbroker.profile = 'ibm-mq'\n";
+    let listed = "[[design.destination]]\nname = 'q'\nconsumers = ['c']\n";
+    let design = "[[design]]\nname = 'd'\n";
+    let cases = [
+        (format!("{design}broker.page_size = 5"), Some("`page_size` is ignored")),
+        (format!("{design}broker.page_size = 'unlimited'"), None),
+        (format!("{design}broker = {{ profile = 'activemq', page_size = 5 }}"), None),
+        (format!("{design}broker.queue_prefetch = 5"), Some("`broker.consumer_window`")),
+        ("prefetch = 2".to_owned(), Some("`broker.consumer_window`")),
+        (format!("prefetch = 1\n{design}broker.queue_prefetch = 1"), None),
+        (format!("prefetch = 2\n{mq}"), None),
+        (format!("{mq}{listed}sweep_size = 5"), Some("`sweep_size` is ignored")),
+        (format!("{mq}broker.max_groups = 5"), Some("`max_groups` is simulated, but IBM MQ")),
+        (format!("{mq}producer.p.properties.JMSXGroupID = 'g'"), Some("`JMSXGroupID`")),
+    ];
+    for (more, expected) in cases {
+        let (mut check, _folder) = command(&more, &["check"]);
+        let told = check.assert().success().get_output().stderr.clone();
+        let notes = json(&more, &["run"], 0)["notes"].to_string();
+        for text in [String::from_utf8(told).unwrap(), notes] {
+            assert!(expected.map_or(!text.contains('`'), |it| text.contains(it)), "{more}: {text}");
+        }
+    }
+}

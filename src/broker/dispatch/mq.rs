@@ -50,7 +50,7 @@ impl QueueModel for Mq {
     }
 
     fn lacking_keys(&self) -> &'static [&'static str] {
-        &["max_groups", "page_bytes", "spool_at"]
+        &["JMSXGroupID", "max_groups", "page_bytes", "spool_at"]
     }
 
     fn configuration(&self) -> Configuration {

@@ -216,6 +216,7 @@ impl Listing<'_> {
                 accepts: fields.or("accepts", None, |field| selector(field, dialect))?,
                 consumers: fields.or("consumers", Vec::new(), |it| self.readers(it, &enabled))?,
                 settings: DestinationSettings::read(profile.settings())?,
+                own_keys: profile.own_keys(),
             })
         };
         tables.into_iter().map(destination).collect()

@@ -33,6 +33,8 @@ table! {
         pub destination: DestinationSettings = DestinationSettings::read(settings)?,
         /// Every setting with its value and where that came from, for reports.
         pub assumptions: Vec<Assumption> = settings.layers.assumptions(),
+        /// The keys and values that come from the scenario, and not from the profile.
+        pub own_keys: Vec<(String, String)> = settings.layers.own_keys(),
     }
 
     pub(in crate::scenario) fn read(settings: Settings);

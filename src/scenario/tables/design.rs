@@ -163,6 +163,8 @@ pub(crate) struct ListedDestination {
     /// Indices into [`Design::consumers`], in ascending order.
     pub consumers: Vec<usize>,
     pub settings: DestinationSettings,
+    /// The broker's own keys, and those of its own table.
+    pub own_keys: Vec<(String, String)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -136,8 +136,9 @@ fn advise_on(
         (None, Some(loss)) => Err(Obstacle::Loss(loss)),
         (None, None) => Err(explain::closest(&mut searches[0].evaluator)),
     };
-    let on_input = reference.workload.notes().iter().chain(&reference.design.broker.caveat);
-    notes.extend(on_input.cloned().map(Note::OnInput));
+    let on_input =
+        super::notes_on_input(&reference).into_iter().chain(reference.design.broker.caveat.clone());
+    notes.extend(on_input.map(Note::OnInput));
     notes.extend(
         searches.iter().any(|it| it.evaluator.was_cut_short).then_some(Note::CutShort(allowance)),
     );
