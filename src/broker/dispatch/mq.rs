@@ -41,6 +41,7 @@ impl MemoryPolicy for Mq {
 }
 
 impl QueueModel for Mq {
+    /// The real look-up needs an identifier in MQ's own format, which scenarios are taken to use.
     fn has_index_on(&self, header: &str) -> bool {
         matches!(header, "JMSCorrelationID" | "JMSMessageID")
     }
@@ -58,6 +59,11 @@ impl QueueModel for Mq {
     }
 
     fn setting_names(&self) -> &'static [(&'static str, &'static str)] {
-        &[("max_depth", "MAXDEPTH"), ("sends_wait", "DEFPRESP"), ("max_redeliveries", "BOTHRESH")]
+        &[
+            ("max_depth", "MAXDEPTH"),
+            ("prioritized", "MSGDLVSQ"),
+            ("sends_wait", "DEFPRESP"),
+            ("max_redeliveries", "BOTHRESH"),
+        ]
     }
 }
