@@ -1,4 +1,4 @@
-//! A scenario's settings as the configuration of a test broker, for the destinations of its runs.
+//! A scenario's settings as a broker's configuration: for a test broker, or for a design to deploy.
 
 use std::fmt::Display;
 
@@ -7,9 +7,11 @@ use indexmap::IndexMap;
 use super::jms::redelivery_options;
 use super::names::Names;
 use super::run::millis;
+use crate::broker::queue_model;
 use crate::scenario::{
     BrokerSettings, Design, DestinationSettings, Expired, Kind, Redelivery, WhenFull,
 };
+use crate::text::visible;
 use crate::topology::{Destination, Topology};
 use crate::{Error, Result};
 
@@ -20,6 +22,16 @@ pub(crate) enum BrokerKind {
     /// Elements for the `core` of broker.xml
     Artemis,
 }
+
+/// What Classic has anyway, and a policy entry so leaves out.
+const STOCK: [&str; 6] = [
+    r#" maxExpirePageSize="400""#,
+    r#" expireMessagesPeriod="30000""#,
+    r#" prioritizedMessages="false""#,
+    r#" cursorMemoryHighWaterMark="70""#,
+    r#"sharedDeadLetterStrategy processExpired="true" processNonPersistent="false""#,
+    r#"cachedMessageGroupMapFactory cacheSize="1024""#,
+];
 
 /// Settings for the destinations of one kind whose names match a pattern.
 struct Policy {
@@ -55,6 +67,39 @@ impl BrokerKind {
         let is_own = |it: &&Policy| it.settings != default(broker, like(it.kind)).settings;
         let own: Vec<_> = policies.values().map(|(_, policy)| policy).filter(is_own).collect();
         Ok(self.write(broker, &own))
+    }
+
+    /// The `policyEntry` or `address-setting` of one destination, which the broker knows as `name`.
+    /// `prefetch` is that of all its readers, if they agree.
+    pub fn entry(
+        self,
+        design: &Design,
+        destination: &Destination,
+        name: &str,
+        prefetch: Option<u32>,
+    ) -> String {
+        let (mut settings, remark) = match self.policy(design, destination) {
+            Ok(policy) => (policy.settings, String::new()),
+            Err(error) => {
+                let why = visible(error.message()).replace('-', "_");
+                (destination.settings, format!("  <!-- Incomplete: {why} -->\n"))
+            }
+        };
+        settings.page_size = queue_model(design.broker.matching).page_size(&settings);
+        let policy = Policy::new(destination.kind, name.to_owned(), settings);
+        let more = [
+            prefetch
+                .filter(|_| policy.kind == Kind::Queue)
+                .map(|it| attribute("queuePrefetch", it)),
+            (settings.when_full == WhenFull::Reject).then(|| attribute("sendFailIfNoSpace", true)),
+        ];
+        remark
+            + &match self {
+                Self::Classic => {
+                    policy_entry(&policy, &String::from_iter(more.into_iter().flatten()))
+                }
+                Self::Artemis => address_setting(&policy),
+            }
     }
 
     /// Where it is the broker that redelivers, it takes the settings of the consumers that fail.
@@ -105,7 +150,7 @@ fn classic<'a>(
     broker: &BrokerSettings,
     policies: impl Iterator<Item = &'a Policy> + Clone,
 ) -> String {
-    let entries: String = policies.clone().map(policy_entry).collect();
+    let entries: String = policies.clone().map(|policy| policy_entry(policy, "")).collect();
     let redeliveries: String = policies.filter_map(redelivery_policy).collect();
     let plugin = match redeliveries.is_empty() {
         true => String::new(),
@@ -126,7 +171,7 @@ fn classic<'a>(
     )
 }
 
-fn policy_entry(Policy { kind, pattern, settings: it }: &Policy) -> String {
+fn policy_entry(Policy { kind, pattern, settings: it }: &Policy, more: &str) -> String {
     // The broker does arithmetic on these, in an `int`.
     let count = |limit: Option<u32>| limit.unwrap_or(u32::MAX).min(1 << 24);
     let attributes = [
@@ -155,8 +200,13 @@ fn policy_entry(Policy { kind, pattern, settings: it }: &Policy) -> String {
         (it.when_full != WhenFull::Spool).then_some(cursor),
     ];
     let child = |(name, inner): (&str, String)| element(name, format_args!("<{inner}/>"));
-    let children: String = children.into_iter().flatten().map(child).collect();
-    format!("  <policyEntry{}>\n{children}  </policyEntry>\n", attributes.concat())
+    let is_own = |text: &String| !STOCK.contains(&&**text);
+    let attributes: String = attributes.into_iter().filter(is_own).collect();
+    let children = children.into_iter().flatten().filter(|(_, inner)| is_own(inner));
+    match &*children.map(child).collect::<String>() {
+        "" => format!("  <policyEntry{attributes}{more}/>\n"),
+        children => format!("  <policyEntry{attributes}{more}>\n{children}  </policyEntry>\n"),
+    }
 }
 
 fn redelivery_policy(Policy { kind, pattern, settings: it }: &Policy) -> Option<String> {

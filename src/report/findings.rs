@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::document::{Block, Document, Label, Notice};
 use super::terminal;
+use crate::broker::{Configuration, queue_model};
 use crate::format::{count, counted, joined, millis, number, percent};
 use crate::order::Order;
 use crate::scenario::Design;
@@ -19,8 +20,6 @@ const SHOWN_IN_FULL: usize = 4;
 const LISTED_NAMES: usize = 4;
 /// A longer selector is cut short. The JSON has it whole.
 const QUOTED_CHARS: usize = 400;
-const LOW_CATCH_ALL: &str = "a catch-all with no selector, and give the other consumers a higher \
-    `priority`. It also takes their work while they are away or their prefetch is full.";
 
 /// What `check --json` prints.
 pub(crate) fn json(findings: &[Finding]) -> impl Serialize {
@@ -185,7 +184,12 @@ fn summary(finding: &Finding) -> String {
     let sentence = match &finding.issue {
         Issue::Zombie { missing, stall, full_after_ms, .. } => {
             let full = full_after_ms.map(|ms| {
-                format!("; they alone reach `max_depth` {}, and the queue takes no more", after(ms))
+                let own = finding.matching.and_then(|it| queue_model(it).setting_name("max_depth"));
+                let own = own.map(|name| format!(" ({name})")).unwrap_or_default();
+                format!(
+                    "; they alone reach `max_depth`{own} {}, and the queue takes no more",
+                    after(ms)
+                )
             });
             zombie(finding, missing, *stall) + &full.unwrap_or_default()
         }
@@ -318,8 +322,12 @@ fn remedies(finding: &Finding) -> Vec<String> {
             let expire = stall.filter(|stall| !stall.relieved_by_sweeps).map(|_| {
                 "Or give them a `ttl`, short enough that less than a page arrives in it and one `expiry_period`.".to_owned()
             });
-            let catch_all = (!finding.consumers.is_empty()).then(|| {
-                format!("{} {LOW_CATCH_ALL}", if add.is_some() { "Or add" } else { "Add" })
+            let catch_all = consumer_priority(finding).filter(|_| !finding.consumers.is_empty()).map(|priority| {
+                format!(
+                    "{} a catch-all with no selector, and give the other consumers a higher {priority}. \
+                     It also takes their work while they are away or their prefetch is full.",
+                    if add.is_some() { "Or add" } else { "Add" }
+                )
             });
             add.into_iter().chain(catch_all).chain(expire).collect()
         }
@@ -346,6 +354,15 @@ fn remedies(finding: &Finding) -> Vec<String> {
             vec![format!("Did you mean `{near}`?")]
         }
         _ => Vec::new(),
+    }
+}
+
+/// The key for a consumer's priority, unless the broker's consumers have none.
+fn consumer_priority(finding: &Finding) -> Option<&'static str> {
+    match finding.matching.map(|it| queue_model(it).configuration()) {
+        None | Some(Configuration::ActiveMqXml) => Some("`priority`"),
+        Some(Configuration::BrokerXml) => Some("`priority` (`NAME?consumer-priority=N`)"),
+        Some(Configuration::Mqsc) => None,
     }
 }
 

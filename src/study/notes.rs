@@ -6,6 +6,7 @@ use crate::scenario::{Design, Layout};
 use crate::sim::Plan;
 
 const GROUP_ID: &str = "JMSXGroupID";
+const IN_BYTES: &str = ": limit its buffer in bytes, with `broker.consumer_window`";
 const PREFETCH_KEYS: [&str; 3] = ["queue_prefetch", "topic_prefetch", "durable_prefetch"];
 
 /// Notes on the workload, and one for each key that is set although the broker has no use for it.
@@ -16,10 +17,10 @@ pub(crate) fn notes_on_input(plan: &Plan<'_>) -> Vec<String> {
     let ignored = (model.ignored_keys().iter().filter(is_set))
         .map(|key| format!("`{key}` is ignored: the model of {broker} has no use for it."));
     let lacking = model.lacking_keys().iter().filter(is_set).map(|&key| match key {
-        "prefetch" => format!(
-            "A `prefetch` above 1 is simulated, but no {broker} client has one: limit its buffer \
-             in bytes, with `broker.consumer_window`."
-        ),
+        "prefetch" => {
+            let instead = plan.design.broker.consumer_window.map(|_| IN_BYTES).unwrap_or_default();
+            format!("A `prefetch` above 1 is simulated, but no {broker} client has one{instead}.")
+        }
         GROUP_ID => format!(
             "Each `{GROUP_ID}` is simulated as staying with one consumer, but {broker} leaves that \
              to the application."

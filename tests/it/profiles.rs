@@ -77,7 +77,7 @@ fn a_key_that_the_broker_has_no_use_for_gets_a_note() {
         (format!("{design}broker.queue_prefetch = 5"), Some("`broker.consumer_window`")),
         ("prefetch = 2".to_owned(), Some("`broker.consumer_window`")),
         (format!("prefetch = 1\n{design}broker.queue_prefetch = 1"), None),
-        (format!("prefetch = 2\n{mq}"), None),
+        (format!("prefetch = 2\n{mq}"), Some("no IBM MQ client has one.")),
         (format!("{mq}{listed}sweep_size = 5"), Some("`sweep_size` is ignored")),
         (format!("{mq}broker.max_groups = 5"), Some("`max_groups` is simulated, but IBM MQ")),
         (format!("{mq}producer.p.properties.JMSXGroupID = 'g'"), Some("`JMSXGroupID`")),
@@ -89,5 +89,62 @@ fn a_key_that_the_broker_has_no_use_for_gets_a_note() {
         for text in [String::from_utf8(told).unwrap(), notes] {
             assert!(expected.map_or(!text.contains('`'), |it| text.contains(it)), "{more}: {text}");
         }
+    }
+}
+
+#[test]
+fn advice_is_in_the_settings_of_the_designs_broker() {
+    let more = "[[design]]\nname = 'd'\n[[design.destination]]\nname = 'ship-to'\nconsumers = ['c']\n\
+                max_depth = 900\nmax_redeliveries = 2\npage_size = 77";
+    let cases: [(&str, &str, &[&str]); 3] = [
+        (
+            "activemq",
+            "policy.xml",
+            &[r#"queue="ship-to" maxPageSize="77""#, "no setting for `max_depth`"],
+        ),
+        (
+            "artemis",
+            "address-settings.xml",
+            &[r#"match="ship-to""#, "<max-size-messages>900<", "attempts>3<", "page-messages>-1<"],
+        ),
+        ("ibm-mq", "queues.mqsc", &["QLOCAL('ship_to')", "MAXDEPTH(900)", "BOTHRESH(3)"]),
+    ];
+    for (profile, file, parts) in cases {
+        let profile = format!("broker.profile={profile}");
+        let (mut advise, folder) = command(more, &["advise", "--out", "out", "--set", &profile]);
+        advise.assert().success();
+        let read = |name: &str| fs::read_to_string(folder.path().join("out").join(name));
+        let text = read(file).unwrap();
+        parts.iter().for_each(|part| assert!(text.contains(part), "{part} in {text}"));
+        assert_eq!(roxmltree::Document::parse(&text).is_ok(), file.ends_with(".xml"), "{text}");
+        assert_eq!(read("policy.xml").is_ok(), file == "policy.xml");
+        assert_eq!(read("summary.md").unwrap().contains("activemq.xml"), file == "policy.xml");
+    }
+}
+
+#[test]
+fn advice_tunes_no_prefetch_that_the_broker_lacks() {
+    // One instance keeps up only if it need not wait for each message to cross the network.
+    let more = "prefetch = 1\nservice = '5ms'\n[[design]]\nname = 'd'\nbroker.network_delay = '10ms'\n\
+                [[objective]]\nmetric = 'latency_ms.p99'\nmax = 100";
+    for (profile, is_tuned) in [("activemq", true), ("artemis", false)] {
+        let advice = json(more, &["advise", "--set", &format!("broker.profile={profile}")], 0);
+        let changed = advice["recommended"]["changed_settings"].to_string();
+        assert_eq!(changed.contains("prefetch"), is_tuned, "{profile}: {changed}");
+    }
+}
+
+#[test]
+fn a_catch_all_is_offered_only_where_consumers_have_priorities() {
+    for (profile, is_offered) in [("artemis", true), ("ibm-mq", false)] {
+        let (_, folder) = command("selector = 'n = 1'", &[]);
+        let profile = format!("broker.profile={profile}");
+        let mut check = brokersim_in(folder.path(), &["check", "s.toml", "--set", &profile]);
+        let text = String::from_utf8(check.output().unwrap().stdout).unwrap();
+        assert!(text.contains("Add a consumer"), "{text}");
+        assert_eq!(
+            [text.contains("catch-all"), text.contains("consumer-priority")],
+            [is_offered; 2]
+        );
     }
 }

@@ -51,7 +51,7 @@ impl QueueModel for Mq {
     }
 
     fn lacking_keys(&self) -> &'static [&'static str] {
-        &["JMSXGroupID", "max_groups", "page_bytes", "spool_at"]
+        &["prefetch", "JMSXGroupID", "max_groups", "page_bytes", "spool_at"]
     }
 
     fn configuration(&self) -> Configuration {

@@ -2,6 +2,7 @@
 
 mod deploy;
 mod sentences;
+mod settings;
 mod worded;
 
 use std::path::Path;
@@ -23,7 +24,6 @@ const JSON: &str = "advice.json";
 const SUMMARY: &str = "summary.md";
 const SCENARIO: &str = "recommended.toml";
 const SELECTORS: &str = "selectors.txt";
-const POLICY: &str = "policy.xml";
 
 /// How many layouts and destinations the terminal and the summary show, and how many the page does.
 const FEW: usize = 6;
@@ -49,7 +49,8 @@ pub(crate) struct Output {
 impl Output {
     pub fn open(path: &Path, png: bool) -> Result<Self> {
         let mut names = super::page_names([DIAGRAM, HEADROOM].map(str::to_owned), png);
-        names.extend([JSON, SUMMARY, SCENARIO, SELECTORS, POLICY].map(str::to_owned));
+        names.extend([JSON, SUMMARY, SCENARIO, SELECTORS].map(str::to_owned));
+        names.extend(settings::FILES.map(str::to_owned));
         Ok(Self { folder: Folder::open(path, &names)?, png })
     }
 
@@ -64,7 +65,7 @@ impl Output {
         if let Some(deployment) = &advice.deployment {
             texts.push((SCENARIO, deploy::scenario(deployment)));
             texts.push((SELECTORS, deploy::selectors(deployment)));
-            texts.push((POLICY, deploy::policy(deployment, usize::MAX)));
+            texts.push(settings::file(deployment));
         }
         files.extend(texts.into_iter().map(|(name, text)| (name.to_owned(), text.into_bytes())));
         self.folder.write(&files)?;

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::candidate::Candidate;
 use super::layouts::Layout;
+use crate::broker::Configuration;
 use crate::scenario::{Scenario, ScenarioFile};
 use crate::sim::Plan;
 use crate::topology::{Destination, Reader};
@@ -17,6 +18,7 @@ pub(crate) struct Deployment {
     pub toml: String,
     pub scenario: Scenario,
     pub topology: Vec<Destination>,
+    pub configuration: Configuration,
 }
 
 /// One of [`Deployment::topology`].
@@ -51,10 +53,12 @@ pub(super) fn deployment(
         .map_err(|cause| Error::failure(format!("cannot write the design as TOML: {cause}")))?;
     let scenario = ScenarioFile::from_toml(&toml, "recommended.toml")?.check()?;
     let plan = Plan::new(&scenario, &scenario.designs[0], traces)?;
+    let configuration = plan.queue_model().configuration();
     let mut taken = FxHashSet::default();
     let deployed = |destination: &Destination| {
-        let plain = broker_name(&destination.name);
-        let numbered = (2..).map(|number| format!("{plain}-{number}"));
+        let plain = broker_name(&destination.name, configuration);
+        let numbered =
+            (2..).map(|number| plain.clone() + &broker_name(&format!("-{number}"), configuration));
         Deployed {
             name: [plain.clone()]
                 .into_iter()
@@ -72,7 +76,7 @@ pub(super) fn deployment(
     };
     let destinations = plan.topology.destinations.iter().map(deployed).collect();
     let topology = plan.topology.destinations;
-    Ok(Deployment { destinations, toml, topology, scenario })
+    Ok(Deployment { destinations, toml, topology, scenario, configuration })
 }
 
 fn subscription(plan: &Plan<'_>, destination: &Destination, reader: &Reader) -> Subscription {
@@ -88,11 +92,14 @@ fn subscription(plan: &Plan<'_>, destination: &Destination, reader: &Reader) -> 
 }
 
 /// To ActiveMQ a comma joins destinations, `*` and `>` are wildcards, and `?` starts options.
-fn broker_name(name: &str) -> String {
+/// MQ takes 48 characters, all ASCII and none a hyphen; some are kept for a number.
+fn broker_name(name: &str, configuration: Configuration) -> String {
+    let is_mq = configuration == Configuration::Mqsc;
     let plain = |letter: char| match letter {
         '=' | ',' | '.' => '.',
+        letter if is_mq && !letter.is_ascii_alphanumeric() => '_',
         letter if letter.is_alphanumeric() || letter == '-' => letter,
         _ => '_',
     };
-    name.chars().map(plain).collect()
+    name.chars().take(if is_mq { 40 } else { usize::MAX }).map(plain).collect()
 }

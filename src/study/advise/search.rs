@@ -130,9 +130,12 @@ fn tunings(evaluator: &Evaluator<'_>) -> IndexSet<Tuning> {
     };
     let [low, _, high] = PREFETCHES;
     let mut choices = vec![Tuning::none(layout).prefetches];
-    choices.extend(PREFETCHES.map(|prefetch| prefetches(&|_| prefetch)));
+    let lacking = queue_model(layout.design().broker.matching).lacking_keys();
+    let has_prefetch = !lacking.contains(&"prefetch");
+    let possible = if has_prefetch { &PREFETCHES[..] } else { &[low] };
+    choices.extend(possible.iter().map(|&prefetch| prefetches(&|_| prefetch)));
     let busiest = (0..demands.len()).max_by(|&a, &b| demands[a].load.total_cmp(&demands[b].load));
-    if layout.shares_pages {
+    if layout.shares_pages && has_prefetch {
         choices.push(prefetches(&|index| if Some(index) == busiest { high } else { low }));
     }
     let unpaged =

@@ -3,6 +3,8 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use crate::scenario::Matching;
+
 /// Headers and properties by name. One that is absent is NULL.
 pub(crate) type Example = IndexMap<String, serde_json::Value>;
 
@@ -18,6 +20,9 @@ pub(crate) struct Finding {
     /// Of all the messages that the producers send. `None` where there are no producers.
     pub share: Option<f64>,
     pub basis: Basis,
+    /// Tells whose settings a remedy should name. `None` where there is no scenario.
+    #[serde(skip)]
+    pub matching: Option<Matching>,
 }
 
 /// How far a finding can be trusted. An example is a true one either way.
@@ -131,7 +136,16 @@ impl Finding {
         let (design, consumers) = (design.to_owned(), Vec::new());
         let basis =
             if matches!(issue, Issue::Unproved { .. }) { Basis::Sampled } else { Basis::Proved };
-        Self { issue, design, destination: None, consumers, example: None, share: None, basis }
+        Self {
+            issue,
+            design,
+            destination: None,
+            consumers,
+            example: None,
+            share: None,
+            basis,
+            matching: None,
+        }
     }
 
     pub fn is_zombie(&self) -> bool {

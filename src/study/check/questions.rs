@@ -27,6 +27,9 @@ pub(super) fn ask_all(setup: &Setup, work: usize) -> Result<Vec<Finding>> {
     for (destination, finding) in need_remedies.into_iter().flatten() {
         findings.push(remedies.add_to(finding, destination));
     }
+    for finding in &mut findings {
+        finding.matching = setup.plan.map(|plan| plan.design.broker.matching);
+    }
     findings.order_by_key(|finding| finding.issue.rank());
     Ok(findings)
 }

@@ -1,0 +1,106 @@
+//! The recommended design as settings of its own broker.
+
+use crate::broker::Configuration;
+use crate::live::BrokerKind;
+use crate::report::document::Block;
+use crate::scenario::{Design, Kind};
+use crate::study::advise::{Deployed, Deployment};
+use crate::topology::Destination;
+
+/// The file of each broker.
+pub(super) const FILES: [&str; 3] = ["policy.xml", "address-settings.xml", "queues.mqsc"];
+
+/// The most that MQ allows for `MAXDEPTH`.
+const MQ_MOST: u64 = 999_999_999;
+/// No destination has a slash in its name.
+const MQ_BACKOUT: &str = "BACKOUT/ALL";
+
+/// The name and the text of the file.
+pub(super) fn file(deployment: &Deployment) -> (&'static str, String) {
+    let [classic, artemis, mq] = FILES;
+    let name = match deployment.configuration {
+        Configuration::ActiveMqXml => classic,
+        Configuration::BrokerXml => artemis,
+        Configuration::Mqsc => mq,
+    };
+    (name, text(deployment, usize::MAX))
+}
+
+/// The settings of at most `limit` destinations.
+pub(super) fn block(deployment: &Deployment, limit: usize) -> Block {
+    let (title, limit) = match deployment.configuration {
+        Configuration::ActiveMqXml => ("For activemq.xml", limit),
+        // Each takes a dozen lines.
+        Configuration::BrokerXml => ("For broker.xml", limit.div_ceil(3)),
+        Configuration::Mqsc => ("For runmqsc", limit),
+    };
+    Block::Titled(title.into(), vec![Block::Code(text(deployment, limit))])
+}
+
+/// What gives a consumer this prefetch, where `None` is unlimited.
+pub(super) fn buffer(deployment: &Deployment, prefetch: Option<u32>) -> String {
+    let window = deployment.scenario.designs[0].broker.consumer_window;
+    match (deployment.configuration, prefetch) {
+        (Configuration::BrokerXml, Some(..=1)) => "consumerWindowSize=0".to_owned(),
+        (Configuration::BrokerXml, None) => {
+            format!("consumerWindowSize={}", window.map_or(-1, i128::from))
+        }
+        (Configuration::Mqsc, Some(..=1)) => "no read ahead".to_owned(),
+        (_, Some(prefetch)) => format!("prefetch {prefetch}"),
+        (_, None) => "prefetch unlimited".to_owned(),
+    }
+}
+
+fn text(deployment: &Deployment, limit: usize) -> String {
+    let design = &deployment.scenario.designs[0];
+    let shown = || deployment.destinations.iter().zip(&deployment.topology).take(limit);
+    let rest = |open: &str, close: &str| match deployment.destinations.len() > limit {
+        true => format!("{open} and so on for the other destinations{close}\n"),
+        false => String::new(),
+    };
+    let xml = |broker: BrokerKind| {
+        let entries =
+            shown().map(|(it, own)| broker.entry(design, own, &it.name, shared_prefetch(it)));
+        entries.collect::<String>() + &rest("  <!--", " -->")
+    };
+    match deployment.configuration {
+        Configuration::ActiveMqXml => format!(
+            "<destinationPolicy><policyMap><policyEntries>\n{}</policyEntries></policyMap></destinationPolicy>\n",
+            xml(BrokerKind::Classic)
+        ),
+        Configuration::BrokerXml => {
+            format!("<address-settings>\n{}</address-settings>\n", xml(BrokerKind::Artemis))
+        }
+        Configuration::Mqsc => {
+            let commands: String = shown().map(|(it, own)| mqsc(design, it, own)).collect();
+            let backout = format!("DEFINE QLOCAL('{MQ_BACKOUT}') MAXDEPTH({MQ_MOST})\n");
+            let backout = if commands.contains(MQ_BACKOUT) { &backout } else { "" };
+            format!("{backout}{commands}{}", rest("*", ""))
+        }
+    }
+}
+
+fn shared_prefetch(deployed: &Deployed) -> Option<u32> {
+    let mut prefetches = deployed.subscriptions.iter().map(|subscription| subscription.prefetch);
+    prefetches.next().flatten().filter(|&first| prefetches.all(|other| other == Some(first)))
+}
+
+fn mqsc(design: &Design, deployed: &Deployed, destination: &Destination) -> String {
+    let (name, settings) = (&deployed.name, &destination.settings);
+    let response = if design.broker.sends_wait { "SYNC" } else { "ASYNC" };
+    if destination.kind == Kind::Topic {
+        return format!("DEFINE TOPIC('{name}') +\n  TOPICSTR('{name}') DEFPRESP({response})\n");
+    }
+    let depth = settings.max_depth.map_or(MQ_MOST, |depth| depth.min(MQ_MOST));
+    let order = if settings.prioritized { "PRIORITY" } else { "FIFO" };
+    // The queue has one threshold, so the most patient of its consumers that fail decides.
+    let readers = destination.readers.iter().map(|reader| &design.consumers[reader.consumer]);
+    let limits = readers.filter(|it| it.can_fail()).map(|it| it.redelivery_policy(settings).max);
+    let limit = limits.max_by_key(|it| it.unwrap_or(u32::MAX)).unwrap_or(settings.max_redeliveries);
+    let backout = limit.map_or_else(String::new, |limit| {
+        format!(" +\n  BOTHRESH({}) BOQNAME('{MQ_BACKOUT}')", (u64::from(limit) + 1).min(MQ_MOST))
+    });
+    format!(
+        "DEFINE QLOCAL('{name}') +\n  MAXDEPTH({depth}) MSGDLVSQ({order}) DEFPRESP({response}){backout}\n"
+    )
+}
