@@ -246,7 +246,10 @@ mod tests {
 
     const SMALL: &str = "[broker]\nprofile = 'ideal'\nmemory_limit = '100KiB'\nwhen_full = 'block'";
     const IDEAL: &str = "[broker]\nprofile = 'ideal'";
-    const TAILS: &str = "ack = 'optimized'\ncount = 4000\nservice = '0s'";
+    /// Two such producers give each group a pair of messages, of which the second is never acknowledged.
+    const IN_TURN: &str = "rate = '2/s'\narrivals = 'constant'\nproperties.n = { sequence = 1 }";
+    const TAILS: &str =
+        "ack = 'optimized'\nprefetch = 100\nselector = 'n = {n}'\neach.n = { range = [1, 150] }";
     const AGES: &str = "rate = '50/s'\nproperties.age = { range = [1, 20] }";
 
     #[test]
@@ -291,7 +294,7 @@ mod tests {
             (IDEAL, "rate = '20/s'", "ack = 'client'\nbatch = 700"),
             (IDEAL, "rate = '20/s'\nbatch = 700", "service = '1ms'"),
             (IDEAL, "rate = '50/s'\ndelay = '40s'", ""),
-            (IDEAL, "rate = '400/s'\narrivals = 'constant'\nstart = '50s'", TAILS),
+            (&format!("{IDEAL}\n[[producer]]\nname = 'q'\n{IN_TURN}"), IN_TURN, TAILS),
             (parked, AGES, "selector = 'age > 10'"),
         ];
         for (top, producer, consumer) in cases {
