@@ -56,8 +56,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let Arguments { ref out, force, cores, duration, rounds, .. } = *arguments;
     let (endpoint, quiet) = (arguments.broker.endpoint()?, arguments.printing.quiet);
     let mut draft = draft_beside(out, force)?;
-    let settings =
-        Settings { duration: Span::from_secs_f64(duration.as_secs_f64()), rounds, cores };
+    let settings = Settings {
+        duration: Span::from_secs_f64(duration.as_secs_f64()),
+        rounds,
+        cores,
+        profile: "activemq",
+    };
     if !quiet {
         output::tell(format_args!(
             "To send to {endpoint}: up to {} runs of {} at full speed, each with up to {} of 1 KiB, under brokersim.*{}\n",

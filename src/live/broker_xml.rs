@@ -119,6 +119,11 @@ impl BrokerKind {
             (settings.redelivery, settings.max_redeliveries) = (first.by, first.max);
             (settings.redelivery_delay, settings.redelivery_backoff) = (first.delay, first.backoff);
         }
+        let is_by_plugin = self == Self::Classic && settings.redelivery == Redelivery::Broker;
+        if is_by_plugin && millis(settings.redelivery_delay) < 1000 {
+            return Err(Error::bad_input("Classic's broker cannot redeliver after less than 1 s")
+                .help("raise `redelivery_delay`, or write `redelivery = \"client\"`"));
+        }
         if self == Self::Classic && settings.max_depth.is_some() {
             return Err(Error::bad_input("ActiveMQ Classic has no setting for `max_depth`")
                 .help("limit the destination in bytes, with `memory_limit`"));
@@ -164,8 +169,7 @@ fn classic<'a>(
     };
     format!(
         "<destinationPolicy><policyMap><policyEntries>\n{entries}</policyEntries></policyMap></destinationPolicy>\n\
-         {plugin}<systemUsage><systemUsage sendFailIfNoSpace=\"{}\">\n{}{}</systemUsage></systemUsage>\n",
-        broker.destination.when_full == WhenFull::Reject,
+         {plugin}<systemUsage><systemUsage>\n{}{}</systemUsage></systemUsage>\n",
         usage("memoryUsage", broker.total_memory),
         usage("storeUsage", broker.store_limit),
     )
@@ -180,6 +184,7 @@ fn policy_entry(Policy { kind, pattern, settings: it }: &Policy, more: &str) -> 
         attribute("maxExpirePageSize", count(it.sweep_size)),
         attribute("expireMessagesPeriod", it.expiry_period.map_or(0, millis)),
         attribute("prioritizedMessages", it.prioritized),
+        attribute("sendFailIfNoSpace", it.when_full == WhenFull::Reject),
         attribute("cursorMemoryHighWaterMark", (it.spool_at * 100.0).round()),
         it.memory_limit.map_or(String::new(), |bytes| attribute("memoryLimit", bytes)),
     ];

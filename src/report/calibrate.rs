@@ -63,7 +63,8 @@ pub(crate) fn profile(calibration: &Calibration, protocol: &str) -> String {
     };
     format!(
         "# Written by `brokersim calibrate`. The costs are effective ones: they include {protocol} and the client.\n\
-         format = 1\nextends = \"activemq\"\ncaveat = {}\n\n{}{}",
+         format = 1\nextends = \"{}\"\ncaveat = {}\n\n{}{}",
+        calibration.extends,
         toml::Value::from(caveat),
         setting("cores", calibration.cores.into(), "assumed", "from --cores"),
         calibration.costs.iter().map(cost).collect::<String>()

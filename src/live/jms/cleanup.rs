@@ -228,7 +228,10 @@ impl<'a, 'c, 'r> Cleanup<'a, 'c, 'r> {
             Report::Synced => self.unanswered = self.unanswered.saturating_sub(1),
             Report::Deleted { destination, is_gone } => {
                 self.unanswered = self.unanswered.saturating_sub(1);
-                self.run.log.deleted.extend(is_gone.then_some(destination));
+                // What Classic's scheduler still holds outlives its destination.
+                let is_all =
+                    self.client.provider == Provider::Artemis || !uses_scheduler(self.run.plan);
+                self.run.log.deleted.extend((is_gone && is_all).then_some(destination));
             }
             report => {
                 if let Some(Event::Refused(transfer, _)) = self.client.handle(self.run, report)? {

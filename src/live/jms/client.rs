@@ -20,6 +20,8 @@ use crate::{Error, Result};
 
 /// Beyond `--timeout`, for a client to load its classes as it first connects.
 const LOADING_TIME: Duration = Duration::from_secs(30);
+/// The destinations that a producer creates as it connects. Any others delay their first message.
+const MOST_CREATED_EARLY: usize = 64;
 
 pub(in crate::live) struct Client<'a> {
     pub(super) jvm: &'a mut Jvm,
@@ -236,8 +238,15 @@ impl client::Client for Client<'_> {
     fn connect(&mut self, producer: &Producer) -> Result<ConnectionId> {
         let url = self.provider.producer_url(self.endpoint, self.plan, producer);
         let is_transacted = producer.batch.is_some();
-        let connection =
-            self.open(url, Command::new("connect").with("transacted", is_transacted))?;
+        let (plan, provider) = (self.plan, self.provider);
+        let with_destination = |command: Command, index| {
+            let key = format!("{}:{}", plan.kind(index).noun(), provider.destination(plan, index));
+            command.with(&key, "")
+        };
+        let command = Command::new("connect").with("transacted", is_transacted);
+        let first = (0..plan.topology.destinations.len())
+            .filter(|&it| it < MOST_CREATED_EARLY || provider.is_exclusive(plan, it));
+        let connection = self.open(url, first.fold(command, with_destination))?;
         self.transactions.extend(is_transacted.then(|| (connection.0, [Vec::new()].into())));
         Ok(connection)
     }

@@ -175,15 +175,18 @@ impl Provider {
             .with_flag("jms.optimizeAcknowledge", consumer.ack == Ack::Optimized)
     }
 
-    /// On Artemis it is the queue that is exclusive, and whoever names it first creates it.
-    pub fn destination(self, plan: &Plan, index: usize) -> Address {
-        let is_exclusive = self == Self::Artemis
+    /// On Artemis it is the queue that is exclusive, and only if a producer has created it so.
+    pub fn is_exclusive(self, plan: &Plan, index: usize) -> bool {
+        self == Self::Artemis
             && plan.topology.destinations.get(index).is_some_and(|destination| {
                 let mut readers = destination.readers.iter();
                 destination.kind == Kind::Queue
                     && readers.any(|reader| plan.design.consumers[reader.consumer].exclusive)
-            });
-        Address(plan.name(index)).with_flag("exclusive", is_exclusive)
+            })
+    }
+
+    pub fn destination(self, plan: &Plan, index: usize) -> Address {
+        Address(plan.name(index)).with_flag("exclusive", self.is_exclusive(plan, index))
     }
 
     /// A destination as `consumer` subscribes to it. Only a receive loop can do without a prefetch.

@@ -36,9 +36,10 @@ const NEVER_FITTED: [Key; 3] = [
     ("cost.destination", |broker| broker.cost.destination),
 ];
 
-/// A point holds, for each group of keys, the logarithm of its ratio to the `activemq` profile.
+/// A point holds, for each group of keys, the logarithm of its ratio to the `base` profile.
 pub(super) struct Fitter<'a> {
     cores: u32,
+    base: &'static str,
     profile: BrokerSettings,
     observations: &'a [Observation],
     progress: &'a Progress,
@@ -50,8 +51,9 @@ impl<'a> Fitter<'a> {
         observations: &'a [Observation],
         progress: &'a Progress,
     ) -> Result<Self> {
-        let profile = EXPERIMENTS[0].scenario(settings.duration, "")?.designs.remove(0).broker;
-        Ok(Self { cores: settings.cores, profile, observations, progress })
+        let keys = format!("profile = '{}'", settings.profile);
+        let profile = EXPERIMENTS[0].scenario(settings.duration, &keys)?.designs.remove(0).broker;
+        Ok(Self { cores: settings.cores, base: settings.profile, profile, observations, progress })
     }
 
     fn values(&self, point: &[f64]) -> impl Iterator<Item = (usize, &'static str, String)> {
@@ -68,8 +70,10 @@ impl<'a> Fitter<'a> {
         let keys: String =
             self.values(point).map(|(_, key, value)| format!("{key} = '{value}'\n")).collect();
         let duration = Span::from_secs_f64(SIMULATED_DELIVERIES / expected);
-        let scenario = EXPERIMENTS[experiment]
-            .scenario(duration, &format!("cores = {}\n{keys}", self.cores))?;
+        let scenario = EXPERIMENTS[experiment].scenario(
+            duration,
+            &format!("profile = '{}'\ncores = {}\n{keys}", self.base, self.cores),
+        )?;
         Ok(run(&scenario)?.result.designs[0].throughput_per_s)
     }
 
@@ -167,6 +171,7 @@ impl<'a> Fitter<'a> {
         Ok(Calibration {
             server: None,
             cores: self.cores,
+            extends: self.base,
             costs,
             experiments,
             fit_error,
@@ -192,7 +197,8 @@ fn rounded(span: Span) -> Span {
 mod tests {
     use super::*;
 
-    const SETTINGS: Settings = Settings { duration: Span::from_millis(1000), rounds: 1, cores: 2 };
+    const SETTINGS: Settings =
+        Settings { duration: Span::from_millis(1000), rounds: 1, cores: 2, profile: "activemq" };
 
     /// The fit to a simulated broker whose costs are these multiples of the profile's, and those costs.
     fn fit_to(multiples: [f64; GROUPS.len()]) -> (Calibration, Vec<String>) {

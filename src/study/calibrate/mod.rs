@@ -25,7 +25,10 @@ const MOST_CONNECTIONS: u64 = 404;
 const TIME_FOR_ROUNDS: Duration = Duration::from_secs(120);
 const TIME_FOR_FIT: Duration = Duration::from_secs(40);
 
+#[derive(Clone, Copy)]
 pub(crate) struct Settings {
+    /// The profile to start from, unless the broker turns out to be Artemis.
+    pub profile: &'static str,
     /// Of one experiment.
     pub duration: Span,
     pub rounds: u32,
@@ -37,6 +40,8 @@ pub(crate) struct Settings {
 pub(crate) struct Calibration {
     pub server: Option<String>,
     pub cores: u32,
+    /// The profile whose rules the costs were fitted under.
+    pub extends: &'static str,
     pub costs: Vec<Cost>,
     pub experiments: Vec<Outcome>,
     /// The root mean square of the errors on the experiments that were fitted to, and on the others.
@@ -63,7 +68,7 @@ pub(crate) struct Cost {
     pub key: &'static str,
     /// As a profile writes it.
     pub value: String,
-    /// Otherwise it is the `activemq` profile's, and assumed.
+    /// Otherwise it is that of the profile that it extends, and assumed.
     pub fitted: bool,
 }
 
@@ -127,6 +132,9 @@ pub(crate) fn calibrate(
     }
     let observations =
         rates.into_iter().zip(&EXPERIMENTS).map(Observation::of).collect::<Result<Vec<_>>>()?;
+    let is_artemis = server.as_ref().is_some_and(|server: &String| server.starts_with("Artemis"));
+    let settings =
+        &Settings { profile: if is_artemis { "artemis" } else { settings.profile }, ..*settings };
     let mut calibration =
         Fitter::new(settings, &observations, progress)?.conclude(Instant::now() + TIME_FOR_FIT)?;
     calibration.warnings.splice(0..0, warnings);

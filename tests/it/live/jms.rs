@@ -22,7 +22,7 @@ properties = { n = { sequence = 1 }, price.cycle = [0.5, 1.5], name = \"a=b+%\\t
 /// A design's name, its keys, and what it must give on every broker.
 type Case = (&'static str, &'static str, &'static [(&'static str, u64)]);
 
-const CASES: [Case; 9] = [
+const CASES: [Case; 10] = [
     (
         "typed-selectors",
         "kind = 'topic'
@@ -43,6 +43,11 @@ const CASES: [Case; 9] = [
         "buffer",
         "consumer.a = { priority = 5, hung = [['0s', '1h']] }\nconsumer.b.enabled = true",
         &[("messages.consumed", 0), ("depth.in_flight", 12)],
+    ),
+    (
+        "exclusive",
+        "consumer = { a.exclusive = true, b = { enabled = true, exclusive = true } }",
+        &[("consumers.a.consumed", 12)],
     ),
     (
         "listener",
@@ -192,7 +197,7 @@ fn a_test_broker_gets_the_settings_of_designs_that_agree() {
     let designs = "[[design]]
         name = 'own'
         destination = [{ name = 'a/b', consumers = ['a'], page_size = 7 }]
-        consumer.a = { failure_rate = 0.5, redelivery = 'broker', max_redeliveries = 4 }
+        consumer.a = { failure_rate = 0.5, redelivery = 'broker', max_redeliveries = 4, redelivery_delay = '1s' }
         [[design]]
         name = 'other'
         broker.page_size = 9";

@@ -83,6 +83,13 @@ final class Link {
     connection.start();
     connection.setExceptionListener(error -> run.events.emit("lost", Events.describe(error)));
     isTransacted = settings.flag("transacted");
+    // Creating a producer's destinations now keeps those round trips out of the run.
+    for (String key : settings.fields().keySet()) {
+      String[] kindAndName = key.split(":", 2);
+      if (kindAndName.length == 2) {
+        session().createProducer(target(kindAndName[0], kindAndName[1])).close();
+      }
+    }
     run.events.emit("connected", connection.getMetaData().getProviderVersion());
   }
 
@@ -129,7 +136,7 @@ final class Link {
       setProperty(message, field.getKey(), field.getValue());
     }
     if (command.has("reply-queue")) {
-      message.setJMSReplyTo(queue(command.text("reply-queue")));
+      message.setJMSReplyTo(target("queue", command.text("reply-queue")));
     } else if (command.has("reply-inbox")) {
       message.setJMSReplyTo(run.temporaryQueues.get(command.text("reply-inbox")));
     }
@@ -182,8 +189,8 @@ final class Link {
     return destinations.get(command.text("name"));
   }
 
-  private Destination queue(String name) throws JMSException {
-    return target(new Command("", Map.of("kind", "queue", "name", name)));
+  private Destination target(String kind, String name) throws JMSException {
+    return target(new Command("", Map.of("kind", kind, "name", name)));
   }
 
   /** Without a name it reads a new temporary queue. */
