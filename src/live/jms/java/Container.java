@@ -53,6 +53,8 @@ final class Container extends DefaultMessageListenerContainer implements Instanc
     setSessionTransacted(Ack.of(settings) == Ack.TRANSACTED);
     setSessionAcknowledgeMode(Ack.of(settings).mode(false));
     setTaskExecutor(task -> instance.run.threads.execute(() -> runInvoker(task)));
+    // Otherwise a shutdown interrupts a slow invoker, which breaks Classic's connection.
+    setAcceptMessagesWhileStopping(true);
     setErrorHandler(error -> {});
     setMessageListener((SessionAwareMessageListener<Message>) this::onMessage);
     afterPropertiesSet();
