@@ -62,6 +62,13 @@ impl BrokerKind {
                 return Err(in_design(error));
             }
         }
+        let any = |when_full| policies.values().any(|(_, it)| it.settings.when_full == when_full);
+        if self == Self::Classic && any(WhenFull::Block) && any(WhenFull::Reject) {
+            return Err(Error::bad_input(
+                "one Classic broker either blocks or rejects, and these do both",
+            )
+            .help("give every destination the same `when_full`, or choose designs with --design"));
+        }
         // Artemis has one default for queues and topics.
         let like = |kind| if self == Self::Classic { kind } else { Kind::Queue };
         let is_own = |it: &&Policy| it.settings != default(broker, like(it.kind)).settings;
@@ -156,6 +163,7 @@ fn classic<'a>(
     policies: impl Iterator<Item = &'a Policy> + Clone,
 ) -> String {
     let entries: String = policies.clone().map(|policy| policy_entry(policy, "")).collect();
+    let rejects = policies.clone().any(|it| it.settings.when_full == WhenFull::Reject);
     let redeliveries: String = policies.filter_map(redelivery_policy).collect();
     let plugin = match redeliveries.is_empty() {
         true => String::new(),
@@ -169,7 +177,7 @@ fn classic<'a>(
     };
     format!(
         "<destinationPolicy><policyMap><policyEntries>\n{entries}</policyEntries></policyMap></destinationPolicy>\n\
-         {plugin}<systemUsage><systemUsage>\n{}{}</systemUsage></systemUsage>\n",
+         {plugin}<systemUsage><systemUsage sendFailIfNoSpace=\"{rejects}\">\n{}{}</systemUsage></systemUsage>\n",
         usage("memoryUsage", broker.total_memory),
         usage("storeUsage", broker.store_limit),
     )
@@ -184,7 +192,6 @@ fn policy_entry(Policy { kind, pattern, settings: it }: &Policy, more: &str) -> 
         attribute("maxExpirePageSize", count(it.sweep_size)),
         attribute("expireMessagesPeriod", it.expiry_period.map_or(0, millis)),
         attribute("prioritizedMessages", it.prioritized),
-        attribute("sendFailIfNoSpace", it.when_full == WhenFull::Reject),
         attribute("cursorMemoryHighWaterMark", (it.spool_at * 100.0).round()),
         it.memory_limit.map_or(String::new(), |bytes| attribute("memoryLimit", bytes)),
     ];
