@@ -85,7 +85,7 @@ impl BrokerKind {
         name: &str,
         prefetch: Option<u32>,
     ) -> String {
-        let (mut settings, remark) = match self.policy(design, destination) {
+        let (mut settings, mut remark) = match self.policy(design, destination) {
             Ok(policy) => (policy.settings, String::new()),
             Err(error) => {
                 let why = visible(error.message()).replace('-', "_");
@@ -94,19 +94,16 @@ impl BrokerKind {
         };
         settings.page_size = queue_model(design.broker.matching).page_size(&settings);
         let policy = Policy::new(destination.kind, name.to_owned(), settings);
-        let more = [
-            prefetch
-                .filter(|_| policy.kind == Kind::Queue)
-                .map(|it| attribute("queuePrefetch", it)),
-            (settings.when_full == WhenFull::Reject).then(|| attribute("sendFailIfNoSpace", true)),
-        ];
-        remark
-            + &match self {
-                Self::Classic => {
-                    policy_entry(&policy, &String::from_iter(more.into_iter().flatten()))
-                }
-                Self::Artemis => address_setting(&policy),
-            }
+        if self == Self::Artemis {
+            return remark + &address_setting(&policy);
+        }
+        if settings.when_full == WhenFull::Reject {
+            remark +=
+                "  <!-- To reject sends, also set sendFailIfNoSpace=\"true\" on systemUsage -->\n";
+        }
+        let prefetch = prefetch.filter(|_| policy.kind == Kind::Queue);
+        let more = prefetch.map(|it| attribute("queuePrefetch", it)).unwrap_or_default();
+        remark + &policy_entry(&policy, &more)
     }
 
     /// Where it is the broker that redelivers, it takes the settings of the consumers that fail.
