@@ -41,6 +41,13 @@ pub(crate) struct Outbox {
     pub effort: Effort,
 }
 
+impl Effort {
+    #[inline(always)]
+    pub fn is_zero(self) -> bool {
+        self.evaluations | u64::from(self.parses | self.reads) == 0
+    }
+}
+
 impl Outbox {
     #[inline]
     pub fn push(&mut self, subscription: SubscriptionId, message: MessageId) {
@@ -48,7 +55,8 @@ impl Outbox {
             .push_back((std::mem::take(&mut self.effort), Delivery { subscription, message }));
     }
 
+    #[inline(always)]
     pub fn is_empty(&self) -> bool {
-        self.deliveries.is_empty() && self.effort == Effort::default()
+        self.deliveries.is_empty() && self.effort.is_zero()
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::context::{Context, Delivery, Effort, Outbox};
-use super::ids::{DestinationId, MessageId, SessionId, SubscriptionId};
+use super::ids::{DestinationId, MessageId, SessionId, SubscriptionId, ThreadId};
 use super::memory::{Memory, Shortage};
 use super::message::{Messages, Stage};
 use super::model::QueueModel;
@@ -31,8 +31,27 @@ pub(crate) struct Broker {
 }
 
 pub(crate) struct Destination {
-    pub channel: Channel,
+    pub worker: Worker,
+    /// What one evaluation of its selectors costs.
+    pub evaluation: Span,
     outbox: Outbox,
+    pub channel: Channel,
+}
+
+/// Who dispatches for a destination.
+#[derive(Clone, Copy)]
+pub(crate) enum Worker {
+    /// `max_threads` left it without a thread.
+    Missing,
+    Thread {
+        thread: ThreadId,
+        /// The delivery that its current step pays for.
+        paying_for: Option<Delivery>,
+    },
+    /// Its steps cost nothing.
+    Free,
+    /// The same, in the middle of a run of steps.
+    FreeAtWork,
 }
 
 pub(crate) enum Channel {
@@ -138,14 +157,19 @@ impl Broker {
             Kind::Topic => Channel::Topic(Topic::new(id, settings, self.model)),
         };
         self.memory.open_account(settings);
-        self.destinations.push(Destination { channel, outbox: Outbox::default() });
+        self.destinations.push(Destination {
+            worker: Worker::Missing,
+            evaluation: Span::ZERO,
+            outbox: Outbox::default(),
+            channel,
+        });
         id
     }
 
     /// A destination, and what its rules work on.
     #[inline(always)]
     fn open(&mut self, id: DestinationId, now: SimTime) -> (&mut Channel, Context<'_>) {
-        let Destination { channel, outbox } = &mut self.destinations[id];
+        let Destination { channel, outbox, .. } = &mut self.destinations[id];
         let (messages, memory, losses) = (&mut self.messages, &mut self.memory, &mut self.losses);
         (channel, Context { now, messages, memory, outbox, losses })
     }
@@ -183,7 +207,7 @@ impl Broker {
             queue.send(message, &mut cx);
             return None;
         }
-        let taker = model.dispatch_directly(queue, message, &mut cx);
+        let taker = queue.dispatch_directly(message, model, &mut cx);
         Some(taker.map(|subscription| Delivery { subscription, message }))
     }
 
@@ -384,7 +408,7 @@ impl Broker {
     /// Clears all the search that a destination has yet to pay for, and returns its evaluations.
     #[inline(always)]
     pub fn take_all_evaluations(&mut self, id: DestinationId) -> u64 {
-        let Destination { channel, outbox } = &mut self.destinations[id];
+        let Destination { channel, outbox, .. } = &mut self.destinations[id];
         let made = std::mem::take(&mut outbox.effort).evaluations;
         let Channel::Queue(queue) = channel else { return made };
         let passes = queue.passes_owed();
@@ -394,10 +418,14 @@ impl Broker {
 
     /// Takes one step's worth of the passes that a queue owes, and returns their evaluations.
     #[inline]
-    pub fn take_idle_passes(&mut self, id: DestinationId, evaluation: Span) -> u64 {
-        let Channel::Queue(queue) = &mut self.destinations[id].channel else { return 0 };
+    pub fn take_idle_passes(&mut self, id: DestinationId) -> u64 {
+        let Destination { channel: Channel::Queue(queue), evaluation, .. } =
+            &mut self.destinations[id]
+        else {
+            return 0;
+        };
         let each = queue.evaluations_per_idle_pass(self.model);
-        let fitting = IDLE_PASS_STEP.as_nanos().checked_div((evaluation * each).as_nanos());
+        let fitting = IDLE_PASS_STEP.as_nanos().checked_div((*evaluation * each).as_nanos());
         let passes = queue.passes_owed().min(fitting.map_or(u64::MAX, |fitting| fitting.max(1)));
         queue.pay_idle_passes(passes);
         passes.saturating_mul(each)

@@ -34,6 +34,8 @@ pub(crate) struct Memory {
     used: u64,
     peak: u64,
     limit: u64,
+    /// While less than this is used in all, no destination can be at any limit on memory.
+    lowest_limit: u64,
     stored: u64,
     store_limit: u64,
     policy: &'static dyn MemoryPolicy,
@@ -101,6 +103,7 @@ impl Memory {
             used: 0,
             peak: 0,
             limit,
+            lowest_limit: limit,
             stored: 0,
             store_limit: broker.store_limit.unwrap_or(u64::MAX),
             policy,
@@ -115,12 +118,17 @@ impl Memory {
 
     /// Accounts are opened in the order of their destinations.
     pub fn open_account(&mut self, settings: &DestinationSettings) {
-        self.accounts.push(Account::new(settings, self.limit));
+        let account = Account::new(settings, self.limit);
+        self.lowest_limit = self.lowest_limit.min(account.full_at).min(account.spool_at);
+        self.accounts.push(account);
     }
 
     /// Usage is checked before a message is added, so the last one admitted may overshoot.
     #[inline(always)]
     pub fn shortage(&self, destination: DestinationId, needs_store: bool) -> Option<Shortage> {
+        if self.used < self.lowest_limit && !needs_store {
+            return None;
+        }
         let account = &self.accounts[destination];
         if account.used >= account.full_at {
             Some(Shortage::MemoryLimit)
@@ -133,16 +141,17 @@ impl Memory {
 
     #[inline(always)]
     pub fn should_spool(&self, destination: DestinationId, message: &Message) -> bool {
-        let account = &self.accounts[destination];
-        account.used >= account.spool_at
-            || (self.used + u64::from(message.bytes) >= self.limit
-                && self.spools_near_the_total(account, message))
+        self.used + u64::from(message.bytes) >= self.lowest_limit
+            && self.spools_near_a_limit(destination, message)
     }
 
-    #[cold]
-    fn spools_near_the_total(&self, account: &Account, message: &Message) -> bool {
-        (self.is_full() && self.pages(account))
-            || (account.can_spool() && self.policy.spools_rather_than_fill(message))
+    #[inline(never)]
+    fn spools_near_a_limit(&self, destination: DestinationId, message: &Message) -> bool {
+        let account = &self.accounts[destination];
+        let would_fill = self.used + u64::from(message.bytes) >= self.limit;
+        account.used >= account.spool_at
+            || (self.is_full() && self.pages(account))
+            || (would_fill && account.can_spool() && self.policy.spools_rather_than_fill(message))
     }
 
     pub fn count_spooled(&mut self, destination: DestinationId) {

@@ -19,7 +19,7 @@ mod topic;
 mod turn;
 
 pub(crate) use context::{Delivery, Effort};
-pub(crate) use destinations::{Broker, Channel, Task};
+pub(crate) use destinations::{Broker, Channel, Task, Worker};
 pub(crate) use dispatch::queue_model;
 pub(crate) use match_set::{MatchSet, MatchSets};
 pub(crate) use memory::Shortage;

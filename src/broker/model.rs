@@ -1,7 +1,6 @@
 //! The questions that each make of broker answers in its own way. The answers are in `dispatch`.
 
 use super::context::Context;
-use super::ids::{MessageId, SubscriptionId};
 use super::memory::MemoryPolicy;
 use super::queue::{Queue, Search};
 use crate::scenario::DestinationSettings;
@@ -30,16 +29,6 @@ pub(crate) trait QueueModel: Search + MemoryPolicy {
     /// Moves whatever can move, and leaves the deliveries in the outbox.
     fn pass(&self, queue: &mut Queue, cx: &mut Context<'_>) {
         queue.pass(self, cx);
-    }
-
-    /// A send and its pass in one, where [`Queue::can_dispatch_directly`]. Returns who takes it.
-    fn dispatch_directly(
-        &self,
-        queue: &mut Queue,
-        message: MessageId,
-        cx: &mut Context<'_>,
-    ) -> Option<SubscriptionId> {
-        queue.dispatch_directly(message, self, cx)
     }
 
     /// The periodic search for expired messages.

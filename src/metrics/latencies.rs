@@ -36,6 +36,45 @@ impl Average for Latencies {
     }
 }
 
+/// Counts latencies in the histogram's own buckets, at a fifth of the instructions of recording each.
+#[derive(Default)]
+pub(super) struct LatencyCounts {
+    counts: Vec<u64>,
+    sum_ns: u128,
+    max: Span,
+}
+
+impl LatencyCounts {
+    /// The histogram has this many bits of equal steps for each doubling, above twice as many exact ones.
+    const STEP_BITS: u32 = 10;
+
+    #[inline(always)]
+    pub fn record(&mut self, latency: Span) {
+        let units = latency.as_nanos().min(LONGEST_NS) / RESOLUTION_NS;
+        let shift = (units | 1 << Self::STEP_BITS).ilog2() - Self::STEP_BITS;
+        let index = ((u64::from(shift) << Self::STEP_BITS) + (units >> shift)) as usize;
+        if self.counts.len() <= index {
+            self.counts.resize(index + 1, 0);
+        }
+        self.counts[index] += 1;
+        self.sum_ns += u128::from(latency.as_nanos());
+        self.max = self.max.max(latency);
+    }
+}
+
+impl From<LatencyCounts> for Latencies {
+    fn from(LatencyCounts { counts, sum_ns, max }: LatencyCounts) -> Self {
+        let mut nanos = Self::default().nanos;
+        // The longest first, so that the histogram grows once.
+        for (index, count) in counts.into_iter().enumerate().rev().filter(|&(_, count)| count > 0) {
+            let shift = (index >> LatencyCounts::STEP_BITS).saturating_sub(1);
+            let units = ((index - (shift << LatencyCounts::STEP_BITS)) as u64) << shift;
+            nanos.record_n(units * RESOLUTION_NS, count).expect("the histogram grows as needed");
+        }
+        Self { nanos, sum_ns, max }
+    }
+}
+
 impl Latencies {
     #[inline]
     pub fn record(&mut self, latency: Span) {
@@ -83,5 +122,23 @@ impl Latencies {
             p999: self.quantile_ms(0.999),
             max: self.quantile_ms(1.0).map(|_| self.max.as_millis_f64()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counting_first_gives_the_same_histogram() {
+        let (mut counts, mut recorded) = (LatencyCounts::default(), Latencies::default());
+        for step in 0..20_000_u64 {
+            let latency = Span::from_nanos((step * step * 2_654_435_761) >> (step % 61));
+            counts.record(latency);
+            recorded.record(latency);
+        }
+        let counted = Latencies::from(counts);
+        assert!(counted.nanos == recorded.nanos);
+        assert_eq!((counted.sum_ns, counted.max), (recorded.sum_ns, recorded.max));
     }
 }

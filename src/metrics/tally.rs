@@ -1,6 +1,7 @@
 //! The running totals of one producer, consumer or destination, and the figures that they become.
 
 use super::gauge::Gauge;
+use super::latencies::LatencyCounts;
 use super::{
     ConsumerResult, DesignResult, DestinationResult, Latencies, ProducerResult, ReplyResult,
 };
@@ -25,7 +26,7 @@ pub(super) struct ConsumerTally {
     pub offered_after_warmup: f64,
     pub busy: Span,
     pub sessions: Gauge,
-    pub latencies: Latencies,
+    pub latencies: LatencyCounts,
     pub wanted: Gauge,
     pub shed: u64,
     pub in_flight: u64,
@@ -77,6 +78,7 @@ impl ConsumerTally {
         end: SimTime,
     ) {
         let (depth, series) = self.wanted.finish(warmup, end, self.in_flight);
+        let latencies = Latencies::from(self.latencies);
         let consumer = ConsumerResult {
             instances: instances as f64,
             concurrency: self.sessions.concurrency(warmup, end),
@@ -87,15 +89,15 @@ impl ConsumerTally {
             offered_per_s: per_second(self.offered_after_warmup, end - warmup),
             utilization: per_second(self.busy.as_secs_f64(), end - warmup)
                 / instances.max(1) as f64,
-            latency_ms: self.latencies.summary(),
+            latency_ms: latencies.summary(),
             depth,
         };
         result.broker.instances += consumer.concurrency.max;
         result.throughput_per_s += consumer.throughput_per_s;
         result.consumers.insert(name.into(), consumer);
         result.detail.series.consumer_depth.push(series);
-        result.detail.latencies.merge(&self.latencies);
-        result.detail.consumer_latencies.insert(name.into(), self.latencies);
+        result.detail.latencies.merge(&latencies);
+        result.detail.consumer_latencies.insert(name.into(), latencies);
         result.detail.consumer_shed.insert(name.into(), self.shed as f64);
         result.detail.consumer_unfinished.insert(name.into(), self.unfinished);
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::timeline::Packet;
 use super::world::World;
 use crate::broker::ids::{DestinationId, MessageId};
-use crate::broker::{Channel, Delivery, Stage};
+use crate::broker::{Channel, Delivery, Stage, Worker};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Location {
@@ -32,7 +32,7 @@ pub(super) fn every_message_is_in_one_place(world: &World<'_>) -> Result<(), Str
     for message in server.delays.scheduled().chain(server.delays.failed()) {
         found.entry(message).or_default().push(Location::Delays);
     }
-    for (id, destination) in broker.destinations.iter().enumerate() {
+    for destination in &broker.destinations {
         let waiting: Vec<_> = match &destination.channel {
             Channel::Queue(queue) => {
                 queue.backlog_messages().chain(queue.window_messages()).collect()
@@ -40,7 +40,11 @@ pub(super) fn every_message_is_in_one_place(world: &World<'_>) -> Result<(), Str
             Channel::Topic(topic) => topic.waiting().map(|(_, copy)| copy).collect(),
         };
         waiting.into_iter().for_each(|it| found.entry(it).or_default().push(Location::Destination));
-        let outbound = destination.undelivered().chain(server.worker_of(id.into()).1);
+        let paid_for = match destination.worker {
+            Worker::Thread { paying_for, .. } => paying_for,
+            _ => None,
+        };
+        let outbound = destination.undelivered().chain(paid_for);
         deliveries.extend(outbound.map(|it| (it, Location::ToSession)));
     }
     for instance in &world.consumers.instances {
@@ -98,8 +102,11 @@ pub(super) fn no_consumer_idles_beside_its_message(world: &World<'_>) -> Result<
         return Err(format!("session {id} idles with a message in its buffer"));
     }
     for (id, destination) in broker.destinations.iter().enumerate() {
-        let (has_worker, is_at_work) =
-            (world.server.worker_of(id.into()).0, world.server.is_at_work(id.into()));
+        let is_at_work = match destination.worker {
+            Worker::Missing => continue,
+            Worker::Thread { thread, .. } => world.server.scheduler.is_awake(thread),
+            Worker::Free | Worker::FreeAtWork => false,
+        };
         let could_move = match &destination.channel {
             Channel::Queue(queue) if queue.needs_dispatch() => !is_at_work,
             Channel::Queue(queue) => {
@@ -110,8 +117,7 @@ pub(super) fn no_consumer_idles_beside_its_message(world: &World<'_>) -> Result<
                 topic.waiting().any(|(filter, _)| topic.consumers.has_ready(filter))
             }
         };
-        if has_worker && (could_move || (destination.undelivered().next().is_some() && !is_at_work))
-        {
+        if could_move || (destination.undelivered().next().is_some() && !is_at_work) {
             return Err(format!("destination {id} could dispatch, and is not about to"));
         }
     }

@@ -24,8 +24,6 @@ pub(crate) struct Plan<'a> {
     pub(super) limits: Limits,
     /// For each destination, its readers' selectors, unless none has one.
     pub(super) selectors: Vec<Option<SelectorIndex>>,
-    /// For each destination, what one evaluation costs.
-    evaluation_costs: Vec<Span>,
     /// For each producer.
     pub(super) producer_keys: Vec<ProducerKey>,
     /// For each consumer.
@@ -102,11 +100,7 @@ impl<'a> Plan<'a> {
                 .flat_map(|(index, consumer)| consumer.groups.iter().map(move |_| index))
                 .collect(),
             service_slots,
-            evaluation_costs: topology
-                .destinations
-                .iter()
-                .map(|it| evaluation_cost(it, design))
-                .collect(),
+
             producer_keys: design.producers.iter().map(|it| ProducerKey::new(&it.name)).collect(),
             group_slot: schema.slot(GROUP_ID),
             poisons: poisons.collect(),
@@ -125,9 +119,9 @@ impl<'a> Plan<'a> {
         listed.map_or(&self.design.broker.destination, |listed| &listed.settings)
     }
 
-    #[inline(always)]
     pub(super) fn evaluation_cost(&self, id: DestinationId) -> Span {
-        self.evaluation_costs.get(id.index()).copied().unwrap_or(self.design.broker.cost.selector)
+        let listed = self.topology.destinations.get(id.index());
+        listed.map_or(self.design.broker.cost.selector, |it| evaluation_cost(it, self.design))
     }
 
     /// A destination's position in the cast. All temporary queues share the last.

@@ -35,7 +35,7 @@ struct Producer<'a> {
     settings: &'a scenario::Producer,
     /// Whether its messages carry more than every message does.
     has_extras: bool,
-    /// Whether a message that is not persistent goes straight in, and nothing waits for it.
+    /// Whether a message that is not persistent has no extras, and waits for nothing.
     is_plain: bool,
     stream: Stream<'a>,
     /// When the message that the stream holds was meant to be sent, until a connection takes it.
@@ -79,8 +79,7 @@ impl<'a> Producers<'a> {
                 || settings.reply.is_some();
             let stream = plan.workload.stream(index, seed)?;
             let is_held = settings.batch.is_some() || !settings.delay.is_zero();
-            let is_plain =
-                server.free.receivers && !(has_extras || is_held || cx.settings.sends_wait);
+            let is_plain = !(has_extras || is_held || cx.settings.sends_wait);
             all.push(Producer { settings, has_extras, is_plain, stream, next: None });
         }
         let router = Some(&plan.topology).filter(|topology| topology.routes());
@@ -137,32 +136,46 @@ impl<'a> Producers<'a> {
         producer.next
     }
 
-    /// Sends the messages that are due, and up to `limit` any that is the very next thing to happen.
+    /// Sends the messages that are due.
+    #[inline(always)]
+    pub fn send_due(&mut self, id: ProducerId, server: &mut Server, cx: &mut Shared<'a>) {
+        let is_early = |sent| sent + cx.settings.network_delay > cx.time.now;
+        if !(cx.paces[id].timer_is_set && self.all[id].next.is_some_and(is_early)) {
+            self.send_all_due(id, server, cx);
+        }
+    }
+
     #[inline(never)]
-    pub fn send_due(
+    fn send_all_due(&mut self, id: ProducerId, server: &mut Server, cx: &mut Shared<'a>) {
+        while !cx.time.defer(FollowUp::SendDue(id)) && self.send_next(id, cx.time.now, server, cx) {
+        }
+    }
+
+    /// Sends a message that is due, or up to `limit` is the very next thing to happen. Returns whether it did.
+    #[inline(always)]
+    pub fn send_next(
         &mut self,
         id: ProducerId,
         limit: SimTime,
         server: &mut Server,
         cx: &mut Shared<'a>,
-    ) {
-        while !cx.time.defer(FollowUp::SendDue(id)) {
-            let Some(sent) = self.peek(id, cx) else {
-                if self.all[id].settings.batch.is_some() && self.all[id].has_sent_its_last(&cx.time)
-                {
-                    server.commit_open_transactions(id, cx);
-                }
-                return;
-            };
-            let arrives = sent + cx.settings.network_delay;
-            if arrives > cx.time.now && (arrives > limit || !cx.time.skip_to(arrives)) {
-                return cx.paces[id].set_timer(arrives, &mut cx.time);
+    ) -> bool {
+        let Some(sent) = self.peek(id, cx) else {
+            if self.all[id].settings.batch.is_some() && self.all[id].has_sent_its_last(&cx.time) {
+                server.commit_open_transactions(id, cx);
             }
-            if server.idle_connections[id].is_empty() || cx.guard.has_failed() {
-                return;
-            }
+            return false;
+        };
+        let arrives = sent + cx.settings.network_delay;
+        if arrives > cx.time.now && (arrives > limit || !cx.time.skip_to(arrives)) {
+            cx.paces[id].set_timer(arrives, &mut cx.time);
+            return false;
+        }
+        let can_send = !server.idle_connections[id].is_empty() && !cx.guard.has_failed();
+        if can_send {
             self.send(id, sent, server, cx);
         }
+        can_send
     }
 
     /// Sends the message that [`Self::peek`] showed. A connection must be free.
@@ -171,11 +184,12 @@ impl<'a> Producers<'a> {
         let rules = self.route(id, cx);
         let producer = &mut self.all[id];
         producer.next = None;
+        let is_plain =
+            producer.is_plain && !producer.stream.message().persistent && self.routes.len() == 1;
         // A message that takes no time to receive, and waits for nothing, occupies no connection.
-        if producer.is_plain
-            && !producer.stream.message().persistent
-            && let [destination] = self.routes[..]
-            && let destination = DestinationId(destination)
+        if is_plain
+            && server.free.receivers
+            && let destination = DestinationId(self.routes[0])
             && cx.shortage(destination, false).is_none()
         {
             cx.processor.evaluations += u64::from(rules);
@@ -185,7 +199,7 @@ impl<'a> Producers<'a> {
         } else {
             let connection = server.idle_connections[id].pop().expect("a connection is free");
             self.pack(connection, sent, false, server, cx);
-            server.producer_links[connection].arrive(rules);
+            server.producer_links[connection].arrive(rules, is_plain && rules == 0);
             server.read(connection, cx);
         }
     }
@@ -203,7 +217,7 @@ impl<'a> Producers<'a> {
     }
 
     /// Puts a copy of the routed message on `connection` for each of its destinations.
-    #[inline(never)]
+    #[inline(always)]
     fn pack(
         &mut self,
         connection: ConnectionId,

@@ -126,7 +126,8 @@ impl Timeline {
     /// Moves the clock to `at`, if nothing else happens by then. It spares an event.
     #[inline(always)]
     pub fn skip_to(&mut self, at: SimTime) -> bool {
-        let is_next = self.follow_ups.is_empty() && self.events.would_be_next(at);
+        debug_assert!(self.follow_ups.is_empty());
+        let is_next = self.events.would_be_next(at);
         if is_next {
             self.now = at;
         }
@@ -160,6 +161,15 @@ impl Timeline {
             self.post(rest);
         }
         must_wait
+    }
+
+    /// The delivery, if that is all there is to follow up. Most often it is.
+    #[inline(always)]
+    pub fn take_sole_delivery(&mut self) -> Option<(SessionId, Delivery)> {
+        let [FollowUp::Deliver(session, delivery)] = self.follow_ups[..] else { return None };
+        self.follow_ups.clear();
+        self.posted = 0;
+        Some((session, delivery))
     }
 
     #[inline(always)]

@@ -57,7 +57,7 @@ impl<'a> World<'a> {
         let timetable = Timetable::new(&mut consumers, &mut server, cx);
         let inspector = Inspector::default();
         let mut world = Self { shared, server, producers, consumers, timetable, inspector };
-        world.follow_up();
+        world.run_follow_ups();
         for producer in world.producers.ids() {
             world.producers.load_backlog(producer, &mut world.server, &mut world.shared);
         }
@@ -66,7 +66,7 @@ impl<'a> World<'a> {
         for destination in 0..world.shared.broker.destinations.len() {
             world.shared.time.post(FollowUp::WakeWorker(destination.into()));
         }
-        world.follow_up();
+        world.run_follow_ups();
         for pace in &mut world.shared.paces {
             pace.set_timer(SimTime::START, &mut world.shared.time);
         }
@@ -96,7 +96,9 @@ impl<'a> World<'a> {
         match event {
             Event::MessageDue(id) => {
                 cx.paces[id].timer_is_set = false;
-                producers.send_due(id, limit, server, cx);
+                while self.producers.send_next(id, limit, &mut self.server, &mut self.shared) {
+                    self.follow_up();
+                }
             }
             Event::ReceiverDone(id) => self.end_step(Role::Receiver(id)),
             Event::WorkerDone(id) => self.end_step(Role::Worker(id)),
@@ -119,18 +121,24 @@ impl<'a> World<'a> {
             Event::RequestsDue(id) => producers.requesters.time_out(id, server, cx),
             Event::Appointment(index) => timetable.on_due(index, consumers, server, cx),
         }
-        if self.shared.time.has_posted() {
-            self.follow_up_until(limit);
-        }
+        self.follow_up();
         true
     }
 
+    #[inline(always)]
     fn follow_up(&mut self) {
-        self.follow_up_until(self.shared.time.now);
+        if self.shared.time.has_posted() {
+            if let Some((id, delivery)) = self.shared.time.take_sole_delivery() {
+                self.deliver(id, delivery);
+            }
+            if self.shared.time.has_posted() {
+                self.run_follow_ups();
+            }
+        }
     }
 
     #[inline(never)]
-    fn follow_up_until(&mut self, limit: SimTime) {
+    fn run_follow_ups(&mut self) {
         while let Some(follow_up) = self.shared.time.next_follow_up() {
             let Self { shared: cx, server, producers, consumers, timetable, .. } = self;
             match follow_up {
@@ -141,7 +149,7 @@ impl<'a> World<'a> {
                 }
                 FollowUp::StepDone(role) => self.end_step(role),
                 FollowUp::NextStep(role) => server.next_step(role, cx),
-                FollowUp::SendDue(id) => producers.send_due(id, limit, server, cx),
+                FollowUp::SendDue(id) => producers.send_due(id, server, cx),
                 FollowUp::Read(id) => server.read(id, cx),
                 FollowUp::Admit(id) => server.admit(id, cx),
                 FollowUp::EndSend(id) => server.end_send(id, cx),
@@ -165,7 +173,7 @@ impl<'a> World<'a> {
         let Self { shared: cx, server, producers, .. } = self;
         server.complete_step(role, cx);
         if let Role::Receiver(id) = role {
-            producers.send_due(server.producer_links[id].producer, cx.time.now, server, cx);
+            producers.send_due(server.producer_links[id].producer, server, cx);
         }
         server.next_step(role, cx);
     }
@@ -224,7 +232,7 @@ impl<'a> World<'a> {
     fn read_packets(&mut self, id: SessionId) {
         while self.server.session_links[id].unread > 0 {
             self.server.complete_reading(id, &mut self.shared);
-            self.follow_up();
+            self.run_follow_ups();
         }
     }
 }

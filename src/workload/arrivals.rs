@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use rand::RngExt;
-use rand_distr::Exp1;
-
+use super::sampler::exponential;
 use crate::engine::{Rng, Seed, SimTime, Span};
 use crate::scenario::{Arrivals, RateStep};
 
@@ -95,7 +93,7 @@ pub(super) struct Times<'a> {
 impl Times<'_> {
     #[inline]
     fn step(&mut self) {
-        self.position += self.poisson.as_mut().map_or(1.0, |rng| rng.sample(Exp1));
+        self.position += self.poisson.as_mut().map_or(1.0, exponential);
     }
 }
 

@@ -19,7 +19,7 @@ impl Sampler {
     pub fn sample(&self, rng: &mut impl Rng) -> f64 {
         match self.0 {
             Distribution::Constant(value) => value,
-            Distribution::Exponential { mean } => mean * rng.sample::<f64, _>(Exp1),
+            Distribution::Exponential { mean } => mean * exponential(rng),
             Distribution::Uniform { low, high } => uniform(low, high, rng),
             Distribution::Normal { mean, sd } => loop {
                 // With a mean that is not negative, at least every second draw is kept.
@@ -29,7 +29,7 @@ impl Sampler {
                 }
             },
             Distribution::LogNormal { mu, sigma } => normal(mu, sigma, rng).exp(),
-            Distribution::Pareto { min, shape } => min * (rng.sample::<f64, _>(Exp1) / shape).exp(),
+            Distribution::Pareto { min, shape } => min * (exponential(rng) / shape).exp(),
             Distribution::Empirical(ref values) => values[rng.random_range(0..values.len())],
         }
     }
@@ -72,6 +72,12 @@ pub(super) fn uniform(low: f64, high: f64, rng: &mut impl Rng) -> f64 {
 #[inline]
 pub(super) fn normal(mean: f64, sd: f64, rng: &mut impl Rng) -> f64 {
     mean + sd * rng.sample::<f64, _>(StandardNormal)
+}
+
+/// With a mean of 1. `Rng::sample` would not be inlined.
+#[inline(always)]
+pub(super) fn exponential(rng: &mut impl Rng) -> f64 {
+    rand_distr::Distribution::sample(&Exp1, rng)
 }
 
 #[cfg(test)]

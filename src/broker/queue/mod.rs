@@ -92,7 +92,7 @@ impl Queue {
     pub(super) fn dispatch_directly(
         &mut self,
         id: MessageId,
-        search: &(impl Search + ?Sized),
+        search: &dyn Search,
         cx: &mut Context<'_>,
     ) -> Option<SubscriptionId> {
         let message = &mut cx.messages[id];

@@ -338,7 +338,9 @@ impl Scanner {
 
     #[inline(always)]
     fn keep(&mut self, message: MessageId, search: &(impl Search + ?Sized), cx: &mut Context<'_>) {
-        cx.outbox.effort.evaluations += search.keeping_new(&self.subscriptions);
+        if self.subscriptions.open_selective() > 0 {
+            cx.outbox.effort.evaluations += search.keeping_new(&self.subscriptions);
+        }
         let filters = &cx.messages.match_set(message).filters;
         self.window.push(self.tier(message, cx.messages), message, filters);
     }
@@ -356,7 +358,9 @@ impl Scanner {
         cx: &mut Context<'_>,
     ) {
         let passed = count - std::mem::replace(&mut walk.passed, count);
-        cx.outbox.effort.evaluations += passed * walk.search.passing(&self.subscriptions);
+        if passed > 0 && self.subscriptions.ready_selective() > 0 {
+            cx.outbox.effort.evaluations += passed * walk.search.passing(&self.subscriptions);
+        }
     }
 
     #[inline(always)]

@@ -2,37 +2,22 @@
 //! of acknowledgements.
 
 use super::{Server, Step};
-use crate::broker::ids::{DestinationId, MessageId, SessionId, ThreadId};
-use crate::broker::{Cause, Delivery, Effort, Role, Task};
+use crate::broker::ids::{DestinationId, MessageId, SessionId};
+use crate::broker::{Cause, Delivery, Effort, Role, Task, Worker};
 use crate::engine::Span;
 use crate::sim::shared::Shared;
 use crate::sim::timeline::{Event, FollowUp, Packet};
-
-/// Who dispatches for a destination.
-#[derive(Clone, Copy)]
-pub(super) enum Worker {
-    /// `max_threads` left it without a thread.
-    Missing,
-    Thread {
-        thread: ThreadId,
-        /// The delivery that its current step pays for.
-        paying_for: Option<Delivery>,
-    },
-    /// Its steps cost nothing.
-    Free,
-    /// The same, in the middle of a run of steps.
-    FreeAtWork,
-}
 
 impl Server {
     /// Puts a message that has been admitted on its destination.
     #[inline(always)]
     pub fn enqueue(&mut self, id: DestinationId, message: MessageId, cx: &mut Shared<'_>) {
-        if cx.broker.destinations[id].queue().is_none() {
+        let destination = &cx.broker.destinations[id];
+        if destination.queue().is_none() {
             return self.publish(id, message, cx);
         }
+        let worker = destination.worker;
         cx.record_enqueued(message);
-        let worker = self.workers[id];
         let can_run = !self.halted
             && match worker {
                 Worker::Free => true,
@@ -53,10 +38,13 @@ impl Server {
             }
             return self.wake(thread, Role::Worker(id), cx);
         }
+        let is_done = end_free_step(id, cx);
         if let Some(delivery) = delivery {
             self.deliver(id, delivery, cx);
         }
-        self.end_free_step(id, cx);
+        if !is_done {
+            self.wake_worker(id, cx);
+        }
     }
 
     #[inline(never)]
@@ -79,7 +67,7 @@ impl Server {
     fn acknowledge(&mut self, session: SessionId, delivery: Delivery, cx: &mut Shared<'_>) {
         let (id, bytes) = cx.release(delivery.message);
         let (subscription, now) = (delivery.subscription, cx.time.now);
-        let is_free = matches!(self.workers[id], Worker::Free) && !self.halted;
+        let is_free = matches!(cx.broker.destinations[id].worker, Worker::Free) && !self.halted;
         if is_free
             && let Some((message, evaluations)) =
                 cx.broker.acknowledge_and_refill(id, subscription, bytes, now)
@@ -88,20 +76,8 @@ impl Server {
             return self.send_to_session(session, Delivery { subscription, message }, cx);
         }
         cx.broker.acknowledge(id, subscription, bytes, now);
-        if is_free && cx.broker.destinations[id].queue().is_some() {
-            self.end_free_step(id, cx);
-        } else {
+        if !(is_free && end_free_step(id, cx)) {
             self.wake_worker(id, cx);
-        }
-    }
-
-    /// A queue's free worker goes on if anything can move, and otherwise pays for its search.
-    #[inline(always)]
-    fn end_free_step(&mut self, id: DestinationId, cx: &mut Shared<'_>) {
-        if cx.broker.destinations[id].needs_dispatch() {
-            self.wake_worker(id, cx);
-        } else {
-            cx.processor.evaluations += cx.broker.take_all_evaluations(id);
         }
     }
 
@@ -115,7 +91,7 @@ impl Server {
         {
             return;
         }
-        match self.workers[id] {
+        match cx.broker.destinations[id].worker {
             Worker::Thread { thread, .. } => self.wake(thread, Role::Worker(id), cx),
             Worker::Free => self.dispatch(id, cx),
             Worker::Missing | Worker::FreeAtWork => {}
@@ -125,7 +101,7 @@ impl Server {
     /// A free worker's steps, with no time between them.
     #[inline(never)]
     pub fn dispatch(&mut self, id: DestinationId, cx: &mut Shared<'_>) {
-        self.workers[id] = Worker::FreeAtWork;
+        cx.broker.destinations[id].worker = Worker::FreeAtWork;
         while !cx.time.defer(FollowUp::Dispatch(id)) {
             match cx.broker.destinations[id].next_task() {
                 Task::Deliver(effort, delivery) => {
@@ -136,7 +112,7 @@ impl Server {
                 Task::Pass => pass(id, cx),
                 Task::Idle => {
                     cx.processor.evaluations += cx.broker.take_all_evaluations(id);
-                    self.workers[id] = Worker::Free;
+                    cx.broker.destinations[id].worker = Worker::Free;
                     return;
                 }
             }
@@ -153,7 +129,9 @@ impl Server {
         loop {
             match cx.broker.destinations[id].next_task() {
                 Task::Deliver(effort, delivery) => {
-                    if let Worker::Thread { paying_for, .. } = &mut self.workers[id] {
+                    if let Worker::Thread { paying_for, .. } =
+                        &mut cx.broker.destinations[id].worker
+                    {
                         *paying_for = Some(delivery);
                     }
                     let dispatch = cx.processor.charge(Cause::Dispatch, cx.settings.cost.dispatch);
@@ -162,7 +140,7 @@ impl Server {
                 Task::Search(effort) => return Some(Step::Work(pay(id, effort, cx))),
                 Task::Pass => pass(id, cx),
                 Task::Idle => {
-                    let evaluations = cx.broker.take_idle_passes(id, cx.plan.evaluation_cost(id));
+                    let evaluations = cx.broker.take_idle_passes(id);
                     let effort = Effort { evaluations, ..Effort::default() };
                     return (evaluations > 0).then(|| Step::IdlePasses(pay(id, effort, cx)));
                 }
@@ -172,7 +150,7 @@ impl Server {
 
     #[inline(always)]
     pub(super) fn complete_dispatching(&mut self, id: DestinationId, cx: &mut Shared<'_>) {
-        if let Worker::Thread { paying_for, .. } = &mut self.workers[id]
+        if let Worker::Thread { paying_for, .. } = &mut cx.broker.destinations[id].worker
             && let Some(delivery) = paying_for.take()
         {
             self.deliver(id, delivery, cx);
@@ -224,12 +202,17 @@ impl Server {
         } else if self.free.ack_readers {
             self.handle(id, packet, cx);
         } else {
-            self.session_links[id].to_broker.push_back(packet);
-            self.on_reaching_broker(id, cx);
+            self.hand_to_reader(id, packet, cx);
         }
     }
 
-    #[inline]
+    #[inline(never)]
+    fn hand_to_reader(&mut self, id: SessionId, packet: Packet, cx: &mut Shared<'_>) {
+        self.session_links[id].to_broker.push_back(packet);
+        self.on_reaching_broker(id, cx);
+    }
+
+    #[inline(always)]
     pub fn on_reaching_broker(&mut self, id: SessionId, cx: &mut Shared<'_>) {
         let link = &mut self.session_links[id];
         link.unread += 1;
@@ -302,21 +285,6 @@ impl Server {
         self.delays.redeliver(message, cx);
         self.wake_worker(cx.broker.destination_of(message), cx);
     }
-
-    /// Whether a destination has a worker, and the delivery that it is paying for.
-    #[cfg(test)]
-    pub fn worker_of(&self, id: DestinationId) -> (bool, Option<Delivery>) {
-        match self.workers[id] {
-            Worker::Missing => (false, None),
-            Worker::Thread { paying_for, .. } => (true, paying_for),
-            Worker::Free | Worker::FreeAtWork => (true, None),
-        }
-    }
-
-    #[cfg(test)]
-    pub fn is_at_work(&self, id: DestinationId) -> bool {
-        matches!(self.workers[id], Worker::Thread { thread, .. } if self.scheduler.is_awake(thread))
-    }
 }
 
 /// Takes back deliveries that a closed subscription will not process, oldest first.
@@ -333,6 +301,16 @@ pub(in crate::sim) fn take_back(deliveries: &[Delivery], cx: &mut Shared<'_>) {
     cx.broker.give_back(deliveries, cx.time.now);
 }
 
+/// If a queue's free worker has nothing to move, pays for its search and returns true.
+#[inline(always)]
+fn end_free_step(id: DestinationId, cx: &mut Shared<'_>) -> bool {
+    let is_done = cx.broker.destinations[id].queue().is_some_and(|queue| !queue.needs_dispatch());
+    if is_done {
+        cx.processor.evaluations += cx.broker.take_all_evaluations(id);
+    }
+    is_done
+}
+
 #[inline(always)]
 fn pass(id: DestinationId, cx: &mut Shared<'_>) {
     cx.broker.pass(id, cx.time.now);
@@ -341,12 +319,12 @@ fn pass(id: DestinationId, cx: &mut Shared<'_>) {
 
 #[inline(always)]
 fn pay(id: DestinationId, effort: Effort, cx: &mut Shared<'_>) -> Span {
-    if effort == Effort::default() {
+    if effort.is_zero() {
         return Span::ZERO;
     }
     cx.processor.evaluations += effort.evaluations;
     let cost = &cx.settings.cost;
-    cx.processor.charge(Cause::Selector, cx.plan.evaluation_cost(id) * effort.evaluations)
+    cx.processor.charge(Cause::Selector, cx.broker.destinations[id].evaluation * effort.evaluations)
         + cx.processor.charge(Cause::Parse, cost.parse * effort.parses.into())
         + cx.processor.charge(Cause::Persist, cost.read_back * effort.reads.into())
 }

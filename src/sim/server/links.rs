@@ -31,6 +31,8 @@ pub(in crate::sim) struct ProducerLink {
     pub copies: Vec<MessageId>,
     /// Whether the broker has yet to take a first step on the message.
     pub is_new: bool,
+    /// Whether it is one copy that no router made, that nothing waits for and that needs no more than `receive`.
+    pub is_plain: bool,
     /// The rules that a router in the broker evaluates for it.
     pub rules: u32,
     /// The numbers of the last message that entered some destination, and that some refused.
@@ -107,6 +109,7 @@ impl ProducerLink {
             state: SendState::Idle,
             copies: Vec::new(),
             is_new: false,
+            is_plain: false,
             rules: 0,
             entered: None,
             refused: None,
@@ -123,8 +126,9 @@ impl ProducerLink {
     }
 
     /// The message in `copies` has reached the broker.
-    pub fn arrive(&mut self, rules: u32) {
+    pub fn arrive(&mut self, rules: u32, is_plain: bool) {
         (self.state, self.is_new, self.rules) = (SendState::Unread, true, rules);
+        self.is_plain = is_plain;
     }
 
     /// Whether the producer fans out by itself, with one send for each copy.
@@ -177,7 +181,7 @@ impl ProducerLink {
             return false;
         };
         transaction.messages = transaction.batch;
-        self.arrive(0);
+        self.arrive(0, false);
         true
     }
 

@@ -12,7 +12,6 @@ mod links;
 mod receiving;
 
 use delays::Delays;
-use dispatching::Worker;
 pub(super) use dispatching::take_back;
 use journal::Journal;
 pub(super) use links::{ProducerLink, SendState, SessionLink};
@@ -20,7 +19,7 @@ pub(super) use links::{ProducerLink, SendState, SessionLink};
 use super::shared::Shared;
 use super::timeline::{Event, FollowUp};
 use crate::broker::ids::{ConnectionId, DestinationId, ProducerId, SessionId, ThreadId};
-use crate::broker::{Cause, Grant, Published, Role, Scheduler};
+use crate::broker::{Cause, Grant, Published, Role, Scheduler, Worker};
 use crate::engine::Span;
 use crate::scenario::{BrokerSettings, DestinationSettings, Kind, Producer};
 
@@ -33,8 +32,6 @@ pub(super) struct Server {
     /// For each producer, its connections that carry nothing.
     pub idle_connections: Vec<Vec<ConnectionId>>,
     pub session_links: Vec<SessionLink>,
-    /// For each destination.
-    workers: Vec<Worker>,
     pub journal: Journal,
     pub delays: Delays,
     /// Scratch space.
@@ -91,7 +88,6 @@ impl Server {
             producer_links: Vec::new(),
             idle_connections: Vec::new(),
             session_links: Vec::new(),
-            workers: Vec::new(),
             journal: Journal::default(),
             delays: Delays::default(),
             published: Published::default(),
@@ -124,14 +120,16 @@ impl Server {
         cx: &mut Shared<'_>,
     ) -> DestinationId {
         let id = cx.broker.add_destination(kind, settings);
-        self.workers.push(if !self.scheduler.has_thread_for(id) {
+        let worker = if !self.scheduler.has_thread_for(id) {
             cx.evidence.without_worker += 1;
             Worker::Missing
         } else if self.free.workers {
             Worker::Free
         } else {
             Worker::Thread { thread: self.scheduler.add(Role::Worker(id)), paying_for: None }
-        });
+        };
+        let destination = &mut cx.broker.destinations[id];
+        (destination.worker, destination.evaluation) = (worker, cx.plan.evaluation_cost(id));
         id
     }
 
@@ -149,7 +147,7 @@ impl Server {
     #[inline(always)]
     pub fn complete_step(&mut self, role: Role, cx: &mut Shared<'_>) {
         match role {
-            Role::Receiver(connection) => self.admit(connection, cx),
+            Role::Receiver(connection) => self.complete_receiving(connection, cx),
             Role::Worker(destination) => self.complete_dispatching(destination, cx),
             Role::Sender(session) => self.complete_sending(session, cx),
             Role::AckReader(session) => self.complete_reading(session, cx),
@@ -168,10 +166,11 @@ impl Server {
                 (link.receiver, link.state == SendState::Unread)
             }
             Role::Worker(id) => {
-                let Worker::Thread { thread, .. } = self.workers[id] else {
+                let destination = &cx.broker.destinations[id];
+                let Worker::Thread { thread, .. } = destination.worker else {
                     unreachable!("it has run")
                 };
-                (thread, cx.broker.destinations[id].has_work())
+                (thread, destination.has_work())
             }
             Role::Sender(id) => (self.session_links[id].sender, self.session_links[id].unsent > 0),
             Role::AckReader(id) => {

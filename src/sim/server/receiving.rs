@@ -28,12 +28,15 @@ impl Server {
     }
 
     /// The step covers the copies up to the first that must be waited for.
-    #[inline]
+    #[inline(always)]
     pub(super) fn begin_receiving(&self, id: ConnectionId, cx: &mut Shared<'_>) -> Option<Step> {
         let (link, cost, processor) =
             (&self.producer_links[id], &cx.settings.cost, &mut cx.processor);
         if link.state != SendState::Unread {
             return None;
+        }
+        if link.is_plain {
+            return Some(Step::Work(processor.charge(Cause::Receive, cost.receive)));
         }
         let (mut copies, mut disk_work) =
             (0, if link.commits() { cost.persist } else { Span::ZERO });
@@ -67,10 +70,29 @@ impl Server {
         Some(Step::Work(time))
     }
 
+    /// [`Self::admit`], with a short way for a plain message that finds room.
+    #[inline(always)]
+    pub(super) fn complete_receiving(&mut self, id: ConnectionId, cx: &mut Shared<'_>) {
+        let link = &mut self.producer_links[id];
+        if let (true, &[message]) = (link.is_plain, &link.copies[..])
+            && let destination = cx.broker.destination_of(message)
+            && cx.shortage(destination, false).is_none()
+        {
+            link.copies.clear();
+            self.enqueue(destination, message, cx);
+            if !cx.time.defer(FollowUp::EndSend(id)) {
+                self.free_connection(id);
+            }
+        } else {
+            self.admit(id, cx);
+        }
+    }
+
     /// Enters the connection's copies into their destinations, as far as the limits allow, and as far
     /// as the first that must be waited for.
     pub fn admit(&mut self, id: ConnectionId, cx: &mut Shared<'_>) {
         let link = &mut self.producer_links[id];
+        link.is_plain = false;
         if std::mem::take(&mut link.is_new) {
             cx.processor.evaluations += u64::from(link.rules);
             if link.transaction.is_some() {
