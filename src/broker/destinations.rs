@@ -8,7 +8,7 @@ use super::memory::{Memory, Shortage};
 use super::message::{Messages, Stage};
 use super::model::QueueModel;
 use super::queue::Queue;
-use super::subscriptions::Subscriptions;
+use super::subscriptions::{Flow, Subscriptions};
 use super::topic::{Published, Topic};
 use crate::engine::{SimTime, Span};
 use crate::metrics::Fate;
@@ -153,7 +153,12 @@ impl Broker {
     pub fn add_destination(&mut self, kind: Kind, settings: &DestinationSettings) -> DestinationId {
         let id = DestinationId::from(self.destinations.len());
         let channel = match kind {
-            Kind::Queue => Channel::Queue(Queue::new(id, settings, self.model.page_size(settings))),
+            Kind::Queue => Channel::Queue(Queue::new(
+                id,
+                settings,
+                self.model.page_size(settings),
+                self.model.order(),
+            )),
             Kind::Topic => Channel::Topic(Topic::new(id, settings, self.model)),
         };
         self.memory.open_account(settings);
@@ -203,8 +208,13 @@ impl Broker {
         let (Channel::Queue(queue), mut cx) = self.open(id, now) else {
             unreachable!("it is a queue")
         };
-        if !(can_run && queue.can_dispatch_directly(&cx.messages[message], now, cx.memory)) {
-            queue.send(message, &mut cx);
+        let is_direct =
+            can_run && queue.can_dispatch_directly(&cx.messages[message], now, cx.memory);
+        if !is_direct
+            || (queue.is_grouped(message, cx.messages)
+                && model.holds_back(queue, message, cx.messages))
+        {
+            model.send(queue, message, &mut cx);
             return None;
         }
         let taker = queue.dispatch_directly(message, model, &mut cx);
@@ -243,9 +253,22 @@ impl Broker {
             return;
         }
         self.open_subscriptions -= 1;
+        if self.destinations[id].channel.subscriptions().holds_any(subscription) {
+            self.rewind(id);
+        }
         match self.open(id, now) {
             (Channel::Queue(queue), cx) => queue.unsubscribe(subscription, cx.messages),
             (Channel::Topic(topic), mut cx) => topic.unsubscribe(subscription, &mut cx),
+        }
+    }
+
+    /// Charges for what a message that comes back makes the broker search again.
+    fn rewind(&mut self, id: DestinationId) {
+        if let Destination { channel: Channel::Queue(queue), outbox, .. } =
+            &mut self.destinations[id]
+        {
+            outbox.effort.evaluations +=
+                self.model.rewinding(queue.window_len() as u64, queue.subscriptions());
         }
     }
 
@@ -257,31 +280,30 @@ impl Broker {
         }
     }
 
-    pub fn extend_prefetch(
+    pub fn control(
         &mut self,
         id: DestinationId,
         subscription: SubscriptionId,
-        by: u32,
+        flow: Flow,
         now: SimTime,
     ) {
         match self.open(id, now) {
-            (Channel::Queue(queue), _) => queue.extend_prefetch(subscription, by),
-            (Channel::Topic(topic), mut cx) => topic.extend_prefetch(subscription, by, &mut cx),
+            (Channel::Queue(queue), _) => queue.control(subscription, flow),
+            (Channel::Topic(topic), mut cx) => topic.control(subscription, flow, &mut cx),
         }
     }
 
     /// Takes a failed message from its consumer, until [`Self::end_delay`].
     pub fn delay(&mut self, Delivery { subscription, message }: Delivery, now: SimTime) {
         self.messages[message].stage = Stage::Delayed;
-        self.acknowledge(
-            self.destination_of(message),
-            subscription,
-            self.messages[message].bytes,
-            now,
-        );
+        self.acknowledge(self.destination_of(message), subscription, now);
     }
 
     pub fn end_delay(&mut self, Delivery { subscription, message }: Delivery, now: SimTime) {
+        // The rest of a buffer comes back together with the message that failed.
+        if self.messages.extras(message).is_some_and(|extras| extras.redeliveries > 0) {
+            self.rewind(self.destination_of(message));
+        }
         match self.open(self.destination_of(message), now) {
             (Channel::Queue(queue), cx) => queue.put_back(message, cx.messages),
             (Channel::Topic(topic), mut cx) => topic.put_back(subscription, message, &mut cx),
@@ -303,18 +325,12 @@ impl Broker {
         }
     }
 
-    /// Frees the room of a message of `bytes` that has been [released](Self::release).
+    /// Frees the room of a message that has been [released](Self::release).
     #[inline(always)]
-    pub fn acknowledge(
-        &mut self,
-        id: DestinationId,
-        subscription: SubscriptionId,
-        bytes: u32,
-        now: SimTime,
-    ) {
+    pub fn acknowledge(&mut self, id: DestinationId, subscription: SubscriptionId, now: SimTime) {
         match self.open(id, now) {
-            (Channel::Queue(queue), _) => queue.acknowledge(subscription, bytes),
-            (Channel::Topic(topic), mut cx) => topic.acknowledge(subscription, bytes, &mut cx),
+            (Channel::Queue(queue), _) => queue.acknowledge(subscription),
+            (Channel::Topic(topic), mut cx) => topic.acknowledge(subscription, &mut cx),
         }
     }
 
@@ -324,11 +340,10 @@ impl Broker {
         &mut self,
         id: DestinationId,
         subscription: SubscriptionId,
-        bytes: u32,
         now: SimTime,
     ) -> Option<(MessageId, u64)> {
         let Channel::Queue(queue) = &mut self.destinations[id].channel else { return None };
-        queue.acknowledge_and_refill(subscription, bytes, self.model, now, &mut self.messages)
+        queue.acknowledge_and_refill(subscription, self.model, now, &mut self.messages)
     }
 
     #[inline(always)]
@@ -346,8 +361,8 @@ impl Broker {
     #[inline(never)]
     pub fn resume_paging(&mut self, id: DestinationId) {
         let Channel::Queue(queue) = &mut self.destinations[id].channel else { return };
-        if queue.needs_dispatch() || !queue.may_page_in() {
-        } else if queue.can_page_in(&self.messages, &self.memory) {
+        if queue.needs_dispatch() || !queue.has_backlog() {
+        } else if self.model.can_page_in(queue, &self.messages, &self.memory) {
             queue.owe_pass();
         } else if self.memory.is_full() {
             self.awaiting_memory.insert(id);
@@ -366,17 +381,20 @@ impl Broker {
         }
     }
 
-    /// Frees a message's memory and store. Returns its destination, its size, and whether its
+    /// Frees a message's memory and store. Returns its destination, and whether its
     /// consumer is done with it too.
     #[inline(always)]
-    pub fn release(&mut self, id: MessageId) -> (DestinationId, u32, bool) {
+    pub fn release(&mut self, id: MessageId) -> (DestinationId, bool) {
         let (message, match_set) = self.messages.with_match_set(id);
         let (destination, bytes) = (match_set.destination, message.bytes);
         let is_concluded = message.stage == Stage::Concluded;
         if !is_concluded {
             message.stage = Stage::Released;
         }
-        if self.destinations[destination].queue().is_some() {
+        if let Channel::Queue(queue) = &mut self.destinations[destination].channel {
+            if message.is_paged {
+                queue.end_paged_message();
+            }
             if message.persistent {
                 self.memory.erase(bytes);
             }
@@ -384,7 +402,7 @@ impl Broker {
         } else if let Some(body) = self.messages.extras(id).and_then(|extras| extras.body) {
             self.memory.release_body(destination, body);
         }
-        (destination, bytes, is_concluded)
+        (destination, is_concluded)
     }
 
     /// The bytes that each destination holds of what has run short. `None` is the dead-letter queue.

@@ -26,6 +26,8 @@ pub(crate) struct Message {
     pub persistent: bool,
     pub is_reply: bool,
     pub in_memory: bool,
+    /// It was written to a page, so its queue goes on paging until it is consumed.
+    pub is_paged: bool,
     pub stage: Stage,
 }
 

@@ -29,5 +29,5 @@ pub(crate) use pool::Pool;
 pub(crate) use processor::{Cause, Processor};
 pub(crate) use queue::{CAPACITY, Queue};
 pub(crate) use scheduler::{Grant, Role, Scheduler};
-pub(crate) use subscriptions::Options;
+pub(crate) use subscriptions::{Flow, Options};
 pub(crate) use topic::{Published, SubscriptionKind};

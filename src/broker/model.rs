@@ -1,8 +1,12 @@
 //! The questions that each make of broker answers in its own way. The answers are in `dispatch`.
 
 use super::context::Context;
-use super::memory::MemoryPolicy;
+use super::ids::MessageId;
+use super::memory::{Memory, MemoryPolicy};
+use super::message::Messages;
 use super::queue::{Queue, Search};
+use super::subscriptions::Order;
+use crate::client::ClientRules;
 use crate::scenario::DestinationSettings;
 
 /// A form in which a broker takes its settings.
@@ -26,6 +30,39 @@ impl Configuration {
 
 /// How one make of broker runs a queue.
 pub(crate) trait QueueModel: Search + MemoryPolicy {
+    /// Stores a message until the next pass.
+    fn send(&self, queue: &mut Queue, message: MessageId, cx: &mut Context<'_>) {
+        queue.send(message, cx);
+    }
+
+    /// Whether a message of a group must go through [`Self::send`], even if nothing else waits.
+    fn holds_back(&self, _queue: &Queue, _message: MessageId, _messages: &Messages) -> bool {
+        false
+    }
+
+    /// Whether a pass would bring more messages into the selectors' sight.
+    fn can_page_in(&self, queue: &Queue, messages: &Messages, memory: &Memory) -> bool {
+        queue.can_page_in(messages, memory)
+    }
+
+    fn order(&self) -> Order {
+        Order::List
+    }
+
+    /// Has a queue serve only one of its consumers. Returns whether the consumer that asks is the one.
+    fn make_exclusive(&self, _queue: &mut Queue) -> bool {
+        true
+    }
+
+    fn client_rules(&self) -> ClientRules {
+        ClientRules::default()
+    }
+
+    /// Whether a topic's sweep reaches the copies of subscribers that are connected.
+    fn sweeps_connected_subscribers(&self) -> bool {
+        false
+    }
+
     /// Moves whatever can move, and leaves the deliveries in the outbox.
     fn pass(&self, queue: &mut Queue, cx: &mut Context<'_>) {
         queue.pass(self, cx);

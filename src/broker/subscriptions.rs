@@ -14,11 +14,25 @@ use super::turn::{Turn, Turns};
 pub(crate) struct Options {
     pub session: SessionId,
     pub prefetch: u32,
-    pub window_bytes: u64,
+    /// The credit in bytes that it starts with.
+    pub window_bytes: i64,
+    /// What a message takes of that, beyond what it takes in memory.
+    pub wire_extra: i32,
     pub exclusive: bool,
     pub priority: u8,
     /// Whether offering it a message costs a selector evaluation.
     pub selective: bool,
+}
+
+/// What a session tells the broker about the room that it has.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Flow {
+    /// It can hold this many beyond its prefetch. Each acknowledgement takes one of those back.
+    Extend(u32),
+    /// It takes nothing until the next `Extend`.
+    Stop,
+    /// It has worked off this many bytes of its window.
+    Credit(u64),
 }
 
 #[derive(Clone, Debug)]
@@ -33,14 +47,20 @@ struct Subscription {
     held: u32,
     /// Its prefetch, and whatever an open batch has extended that by.
     most_held: u32,
-    held_bytes: u64,
+    /// Any above zero admits one more message.
+    credit: i64,
     turn: Turn,
 }
 
 impl Subscription {
     #[inline(always)]
+    fn wire_size(&self, bytes: u32) -> i64 {
+        i64::from(bytes) + i64::from(self.options.wire_extra)
+    }
+
+    #[inline(always)]
     fn has_room(&self) -> bool {
-        self.held < self.most_held && self.held_bytes < self.options.window_bytes
+        self.held < self.most_held && self.credit > 0
     }
 }
 
@@ -49,6 +69,7 @@ impl Subscription {
 struct Ready {
     /// For each filter, in order of turn.
     lists: Vec<VecDeque<(Turn, SubscriptionId)>>,
+    len: u32,
     /// The turns of those that are selective.
     selective: Turns,
 }
@@ -57,6 +78,7 @@ impl Ready {
     #[inline(always)]
     fn add(&mut self, id: SubscriptionId, subscription: &mut Subscription) {
         subscription.ready = true;
+        self.len += 1;
         let (list, turn) = (&mut self.lists[subscription.filter], subscription.turn);
         if list.back().is_none_or(|&(last, _)| last < turn) {
             list.push_back((turn, id));
@@ -71,6 +93,7 @@ impl Ready {
     #[inline(always)]
     fn remove(&mut self, id: SubscriptionId, subscription: &mut Subscription) {
         subscription.ready = false;
+        self.len -= 1;
         let list = &mut self.lists[subscription.filter];
         if list.front().is_some_and(|&(_, first)| first == id) {
             list.pop_front();
@@ -95,9 +118,26 @@ pub(crate) struct Subscriptions {
     /// The open exclusive subscriptions, by priority and then in order of subscription. Only the first is served.
     exclusives: Vec<SubscriptionId>,
     spare: Vec<SubscriptionId>,
+    order: Order,
+    /// In a ring, one for each priority.
+    last_takers: Vec<SubscriptionId>,
+}
+
+/// Who is asked first, among consumers of one priority.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Order {
+    /// Whoever takes a message moves to the end of the list, and so does whoever owns more groups.
+    #[default]
+    List,
+    /// Nobody moves, and the asking goes on after the last taker.
+    Ring,
 }
 
 impl Subscriptions {
+    pub fn new(order: Order) -> Self {
+        Self { order, ..Self::default() }
+    }
+
     pub fn add_filter(&mut self) -> FilterId {
         push_tightly(&mut self.ready.lists, VecDeque::with_capacity(1));
         FilterId::from(self.ready.lists.len() - 1)
@@ -116,7 +156,7 @@ impl Subscriptions {
                 retired: false,
                 held: 0,
                 most_held: 0,
-                held_bytes: 0,
+                credit: 0,
                 turn,
             },
         );
@@ -147,7 +187,8 @@ impl Subscriptions {
     pub fn open(&mut self, id: SubscriptionId) {
         let (stamp, subscription) = (self.stamp(), &mut self.all[id]);
         subscription.turn = Turn::new(subscription.options.priority, stamp);
-        subscription.most_held = subscription.options.prefetch;
+        (subscription.most_held, subscription.credit) =
+            (subscription.options.prefetch, subscription.options.window_bytes);
         self.set_open(id, true);
     }
 
@@ -159,6 +200,7 @@ impl Subscriptions {
     fn set_open(&mut self, id: SubscriptionId, open: bool) {
         let subscription = &mut self.all[id];
         subscription.open = open;
+        self.last_takers.clear();
         let change = if open { 1 } else { -1 };
         self.open = self.open.wrapping_add_signed(change);
         self.open_selective = self
@@ -188,6 +230,9 @@ impl Subscriptions {
     /// The ready subscription that comes first among those of `filters`.
     #[inline(always)]
     pub fn first_ready(&self, filters: &[FilterId]) -> Option<SubscriptionId> {
+        if self.order == Order::Ring {
+            return self.next_in_ring(filters);
+        }
         let first = match filters {
             [only] => self.ready.lists[*only].front(),
             _ => filters.iter().filter_map(|&filter| self.ready.lists[filter].front()).min(),
@@ -195,49 +240,100 @@ impl Subscriptions {
         first.map(|&(_, subscription)| subscription)
     }
 
+    #[inline(never)]
+    fn next_in_ring(&self, filters: &[FilterId]) -> Option<SubscriptionId> {
+        let next_of = |&filter: &FilterId| {
+            let list = &self.ready.lists[filter];
+            let &(first, _) = list.front()?;
+            let passed = self.last_served_beside(first);
+            let after = list.get(list.partition_point(|&(turn, _)| turn <= passed));
+            let &(turn, id) =
+                after.filter(|(turn, _)| turn.class() == first.class()).or(list.front())?;
+            Some((turn.class(), turn <= passed, turn, id))
+        };
+        filters.iter().filter_map(next_of).min().map(|(.., id)| id)
+    }
+
+    /// Where the ring of `turn`'s priority stands.
+    fn last_served_beside(&self, turn: Turn) -> Turn {
+        let mut turns = self.last_takers.iter().map(|&id| self.all[id].turn);
+        turns.find(|last| last.class() == turn.class()).unwrap_or(turn.class_bounds()[0])
+    }
+
     /// The selectors that a walk down the list evaluates until it reaches the ready subscription `id`.
     #[inline]
     pub fn evaluations_to_reach(&self, id: SubscriptionId) -> u64 {
-        self.ready.selective.count_up_to(self.all[id].turn)
+        let (turns, turn) = (&self.ready.selective, self.all[id].turn);
+        if self.order == Order::List {
+            return turns.count_up_to(turn);
+        }
+        let passed = self.last_served_beside(turn);
+        let [first, end] = turn.class_bounds().map(|bound| turns.count_up_to(bound));
+        let lap = if turn <= passed { end - first } else { 0 };
+        first + turns.count_up_to(turn) + lap - turns.count_up_to(passed)
     }
 
-    /// A ready subscription takes a message and moves to the end of the list.
+    /// A ready subscription takes a message: in its turn, or as the owner of the message's group.
     #[inline(always)]
-    pub fn take(&mut self, id: SubscriptionId, bytes: u32) {
-        let stamp = self.stamp();
+    pub fn take(&mut self, id: SubscriptionId, bytes: u32, in_turn: bool) {
+        let stamp = self.next_stamp_of(id, in_turn);
         let subscription = &mut self.all[id];
-        self.ready.remove(id, subscription);
         subscription.held += 1;
-        subscription.held_bytes += u64::from(bytes);
-        subscription.turn = subscription.turn.with_stamp(stamp);
-        if subscription.has_room() {
-            self.ready.add(id, subscription);
+        subscription.credit -= subscription.wire_size(bytes);
+        let has_room = subscription.has_room();
+        if stamp.is_some() || !has_room {
+            self.ready.remove(id, subscription);
+        }
+        if let Some(stamp) = stamp {
+            subscription.turn = subscription.turn.with_stamp(stamp);
+            if has_room {
+                self.ready.add(id, subscription);
+            }
         }
     }
 
-    /// The subscription's filter, if acknowledging a message of `bytes` would make room for exactly one more.
+    /// Moves the order on for a taker. Returns its new stamp, if it moves.
     #[inline(always)]
-    pub fn filter_if_just_full(&self, id: SubscriptionId, bytes: u32) -> Option<FilterId> {
+    fn next_stamp_of(&mut self, taker: SubscriptionId, in_turn: bool) -> Option<u64> {
+        if self.order == Order::List {
+            return Some(self.stamp());
+        }
+        if in_turn {
+            let class = self.all[taker].turn.class();
+            self.last_takers.retain(|&other| self.all[other].turn.class() != class);
+            self.last_takers.push(taker);
+        }
+        None
+    }
+
+    /// The subscription's filter, if acknowledging a message would make room for exactly one more.
+    #[inline(always)]
+    pub fn filter_if_just_full(&self, id: SubscriptionId) -> Option<FilterId> {
         let subscription = &self.all[id];
         (subscription.open
             && subscription.held == subscription.options.prefetch
             && subscription.held == subscription.most_held
-            && subscription.held_bytes - u64::from(bytes) < subscription.options.window_bytes
+            && subscription.credit > 0
             && self.is_served(id))
         .then_some(subscription.filter)
     }
 
     /// [`Self::release`] and [`Self::take`] in one, for a subscription that is full before and after.
     #[inline(always)]
-    pub fn exchange(&mut self, id: SubscriptionId, released: u32, taken: u32) {
-        let stamp = self.stamp();
+    pub fn exchange(&mut self, id: SubscriptionId, bytes: u32) {
+        let stamp = self.next_stamp_of(id, true);
         let subscription = &mut self.all[id];
-        subscription.held_bytes = subscription.held_bytes - u64::from(released) + u64::from(taken);
-        subscription.turn = subscription.turn.with_stamp(stamp);
+        subscription.credit -= subscription.wire_size(bytes);
+        if let Some(stamp) = stamp {
+            subscription.turn = subscription.turn.with_stamp(stamp);
+        }
     }
 
     /// A subscription gains or loses message groups, and goes behind the others that own as many.
     pub fn change_groups(&mut self, id: SubscriptionId, change: i32) {
+        if self.order != Order::List {
+            return;
+        }
         if self.all[id].ready {
             self.ready.remove(id, &mut self.all[id]);
         }
@@ -249,24 +345,37 @@ impl Subscriptions {
 
     /// A message is acknowledged or given back. Returns whether that made the subscription ready.
     #[inline(always)]
-    pub fn release(&mut self, id: SubscriptionId, bytes: u32) -> bool {
+    pub fn release(&mut self, id: SubscriptionId) -> bool {
         let subscription = &mut self.all[id];
         subscription.held -= 1;
         subscription.most_held -= u32::from(subscription.most_held > subscription.options.prefetch);
-        subscription.held_bytes -= u64::from(bytes);
         if subscription.retired && subscription.held == 0 {
             self.spare.push(id);
         }
         !subscription.ready && self.update_readiness(id)
     }
 
-    /// Lets a subscription hold `extension` more than its prefetch; each release takes one of those
-    /// back. Returns whether that made it ready.
-    pub fn extend_prefetch(&mut self, id: SubscriptionId, extension: u32) -> bool {
+    /// Returns whether that made the subscription ready.
+    pub fn control(&mut self, id: SubscriptionId, flow: Flow) -> bool {
         let subscription = &mut self.all[id];
-        subscription.most_held = subscription.options.prefetch.saturating_add(extension);
+        let Options { prefetch, window_bytes, .. } = subscription.options;
+        match flow {
+            Flow::Extend(by) => subscription.most_held = prefetch.saturating_add(by),
+            Flow::Stop => subscription.most_held = 0,
+            Flow::Credit(bytes) => {
+                subscription.credit =
+                    subscription.credit.saturating_add_unsigned(bytes).min(window_bytes)
+            }
+        }
         let was_ready = subscription.ready;
         self.update_readiness(id) && !was_ready
+    }
+
+    /// Gives back the credit of a message that its session never took in. A release must follow.
+    pub fn refund(&mut self, id: SubscriptionId, bytes: u32) {
+        let subscription = &mut self.all[id];
+        let credit = subscription.credit.saturating_add(subscription.wire_size(bytes));
+        subscription.credit = credit.min(subscription.options.window_bytes);
     }
 
     pub fn is_open(&self, subscription: SubscriptionId) -> bool {
@@ -297,6 +406,14 @@ impl Subscriptions {
 
     pub fn has_ready(&self, filter: FilterId) -> bool {
         !self.ready.lists[filter].is_empty()
+    }
+
+    pub fn has_any_ready(&self) -> bool {
+        self.ready.len > 0
+    }
+
+    pub fn holds_any(&self, subscription: SubscriptionId) -> bool {
+        self.all[subscription].held > 0
     }
 
     pub fn has_open(&self) -> bool {
@@ -347,8 +464,8 @@ impl Subscriptions {
         order.sort_unstable_by_key(|subscription| subscription.turn);
         self.next_stamp = order.len() as u64;
         self.ready.selective.clear();
-        for (stamp, subscription) in order.into_iter().enumerate() {
-            subscription.turn = subscription.turn.with_stamp(stamp as u64);
+        for (stamp, subscription) in (1..).zip(order) {
+            subscription.turn = subscription.turn.with_stamp(stamp);
             if subscription.ready && subscription.options.selective {
                 self.ready.selective.insert(subscription.turn);
             }

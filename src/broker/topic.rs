@@ -7,7 +7,7 @@ use super::context::Context;
 use super::ids::{DestinationId, FilterId, MatchSetId, MessageId, SubscriptionId};
 use super::message::Stage;
 use super::model::QueueModel;
-use super::subscriptions::Subscriptions;
+use super::subscriptions::{Flow, Subscriptions};
 use crate::metrics::Fate;
 use crate::scenario::{DestinationSettings, Sweep};
 
@@ -25,6 +25,7 @@ pub(crate) struct Topic {
     prioritized: bool,
     /// ActiveMQ's sweep reads the store, so it misses what is not persistent.
     sweeps_store_only: bool,
+    sweeps_connected: bool,
     /// Whether a copy beyond `pending_limit` is dead-lettered, if it is not persistent and if it is.
     dead_letters_excess: [bool; 2],
 }
@@ -68,6 +69,7 @@ impl Topic {
             pending_limit: settings.pending_limit.map_or(usize::MAX, |limit| limit as usize),
             prioritized: settings.prioritized,
             sweeps_store_only: settings.sweep == Sweep::Browse,
+            sweeps_connected: model.sweeps_connected_subscribers(),
             dead_letters_excess: [
                 dead_letters && settings.dead_letter_non_persistent,
                 dead_letters,
@@ -164,21 +166,22 @@ impl Topic {
         }
     }
 
-    pub fn acknowledge(&mut self, consumer: SubscriptionId, bytes: u32, cx: &mut Context<'_>) {
-        if self.consumers.release(consumer, bytes) {
+    pub fn acknowledge(&mut self, consumer: SubscriptionId, cx: &mut Context<'_>) {
+        if self.consumers.release(consumer) {
             self.dispatch(self.consumers.filter(consumer), cx);
         }
     }
 
-    pub fn extend_prefetch(&mut self, consumer: SubscriptionId, by: u32, cx: &mut Context<'_>) {
-        if self.consumers.extend_prefetch(consumer, by) {
+    pub fn control(&mut self, consumer: SubscriptionId, flow: Flow, cx: &mut Context<'_>) {
+        if self.consumers.control(consumer, flow) {
             self.dispatch(self.consumers.filter(consumer), cx);
         }
     }
 
     /// Puts a copy back at the head, so several must come newest first.
     pub fn give_back(&mut self, consumer: SubscriptionId, copy: MessageId, cx: &mut Context<'_>) {
-        self.consumers.release(consumer, cx.messages[copy].bytes);
+        self.consumers.refund(consumer, cx.messages[copy].bytes);
+        self.consumers.release(consumer);
         self.put_back(consumer, copy, cx);
     }
 
@@ -204,15 +207,17 @@ impl Topic {
         subscriptions.flat_map(|(id, it)| it.waiting.iter().map(move |copy| (id.into(), copy)))
     }
 
-    /// Removes expired copies, of durable subscribers that are offline only.
+    /// Removes expired copies that wait. Most brokers do so only for subscribers that are offline.
     pub fn sweep(&mut self, cx: &mut Context<'_>) {
         let mut expired = Vec::new();
         let is_swept = |copy| {
             let message = &cx.messages[copy];
             message.has_expired(cx.now) && (message.persistent || !self.sweeps_store_only)
         };
-        for subscription in
-            self.subscriptions.iter_mut().filter(|subscription| subscription.open_consumers == 0)
+        for subscription in self
+            .subscriptions
+            .iter_mut()
+            .filter(|subscription| self.sweeps_connected || subscription.open_consumers == 0)
         {
             subscription.waiting.remove_if(false, is_swept, &mut expired);
         }
@@ -237,7 +242,7 @@ impl Topic {
                 cx.memory.release_body(self.id, body);
             }
             cx.messages[copy].stage = Stage::InFlight;
-            self.consumers.take(consumer, cx.messages[copy].bytes);
+            self.consumers.take(consumer, cx.messages[copy].bytes, true);
             cx.outbox.push(consumer, copy);
         }
     }

@@ -24,12 +24,17 @@ impl Turn {
         Self(self.class() << Self::STAMP_BITS | stamp)
     }
 
+    /// Turns that no subscription has: one before all of this class, and one after.
+    pub fn class_bounds(self) -> [Self; 2] {
+        [self.with_stamp(0), self.with_stamp((1 << Self::STAMP_BITS) - 1)]
+    }
+
     pub fn with_more_groups(self, change: i32) -> Self {
         Self(self.0.wrapping_add_signed(i64::from(change) << Self::STAMP_BITS))
     }
 
     #[inline(always)]
-    fn class(self) -> u64 {
+    pub fn class(self) -> u64 {
         self.0 >> Self::STAMP_BITS
     }
 

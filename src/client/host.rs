@@ -18,6 +18,8 @@ pub(crate) enum Action<M> {
     Finish(M, Fate),
     /// The message expired before the listener could have it.
     Expire(M),
+    /// The message leaves the buffer for the broker, unseen, with one that failed.
+    Skip(M),
     Acknowledge(M),
     /// Commit what was just acknowledged, then call `Session::committed`.
     Commit,
@@ -27,6 +29,9 @@ pub(crate) enum Action<M> {
     CountDelivery(M),
     /// Hand the broker a failed message, to be delivered again after this long.
     Redeliver(M, Span),
+    /// Have the broker send nothing more, and go on again.
+    Stop,
+    Start,
     Subscribe,
     Unsubscribe,
     /// The subscription is closed, so the broker must take these back. The oldest is first.
@@ -65,6 +70,11 @@ pub(crate) trait Host<M> {
     fn now(&self) -> SimTime;
 
     fn has_expired(&self, message: M) -> bool;
+
+    /// Its JMSPriority.
+    fn priority(&self, _message: M) -> u8 {
+        0
+    }
 
     /// The redeliveries that the broker has counted for a message.
     fn redeliveries(&self, _message: M) -> u32 {

@@ -4,27 +4,16 @@
 use std::collections::VecDeque;
 
 use super::host::{Action, Host, Outcome, Wait};
+use super::options::SessionOptions;
 use crate::engine::{SimTime, Span};
 use crate::metrics::Fate;
-use crate::scenario::{Ack, Cache, Consumer};
+use crate::scenario::{Ack, Cache};
 
 /// `optimizeAcknowledge` waits for this share of the prefetch, or for this long.
 const OPTIMIZED_SHARE: f64 = 0.65;
 const OPTIMIZED_TIMEOUT: Span = Span::from_millis(300);
 /// Opening a connection, in round trips.
 const CONNECT: f64 = 2.5;
-
-#[derive(Clone, Copy)]
-pub(crate) struct SessionOptions {
-    pub ack: Ack,
-    /// `None` outside a container.
-    pub cache: Option<Cache>,
-    pub batch: u32,
-    /// 0 asks for each message when it is ready for it.
-    pub prefetch: u32,
-    pub receive_timeout: Span,
-    pub round_trip: Span,
-}
 
 /// How much a session has still to do before it can receive.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,29 +53,6 @@ struct Attempt<M> {
     redeliveries: u32,
 }
 
-impl SessionOptions {
-    /// `prefetch` is the least among its subscriptions.
-    pub fn new(consumer: &Consumer, prefetch: u32, round_trip: Span) -> Self {
-        Self {
-            ack: consumer.ack,
-            cache: consumer.container().map(|container| container.cache),
-            batch: consumer.batch,
-            prefetch: if consumer.prefetch == Some(0) { 0 } else { prefetch },
-            receive_timeout: consumer.receive_timeout,
-            round_trip,
-        }
-    }
-
-    fn has_batches(&self) -> bool {
-        matches!(self.ack, Ack::Transacted | Ack::Client)
-    }
-
-    /// Whether it subscribes for each receive.
-    fn is_uncached(&self) -> bool {
-        matches!(self.cache, Some(Cache::Session | Cache::None))
-    }
-}
-
 /// The inputs, and what the host may look at.
 impl<M: Copy> Session<M> {
     /// The session starts closed.
@@ -116,6 +82,9 @@ impl<M: Copy> Session<M> {
         self.is_open = false;
         if let State::Waiting(wait) = self.state {
             host.act(Action::CancelWait(wait));
+            if wait == Wait::Rollback && self.options.rules.rollback_returns_buffer {
+                host.act(Action::Start);
+            }
         }
         if self.options.ack == Ack::Optimized {
             self.acknowledge_all(host);
@@ -136,7 +105,7 @@ impl<M: Copy> Session<M> {
         } else if matches!(self.state, State::Idle) && self.buffer.is_empty() {
             self.begin(attempt, host);
         } else {
-            self.buffer.push_back(attempt);
+            self.add_to_buffer(attempt, host);
             if let State::Waiting(Wait::Message) = self.state {
                 self.state = State::Ready;
                 host.act(Action::CancelWait(Wait::Message));
@@ -268,6 +237,17 @@ impl<M: Copy> Session<M> {
         }
     }
 
+    #[inline(always)]
+    fn add_to_buffer(&mut self, attempt: Attempt<M>, host: &impl Host<M>) {
+        let is_overtaken =
+            |other: &Attempt<M>| host.priority(other.message) < host.priority(attempt.message);
+        if self.options.rules.orders_by_priority && self.buffer.back().is_some_and(is_overtaken) {
+            self.buffer.insert(self.buffer.partition_point(|other| !is_overtaken(other)), attempt);
+        } else {
+            self.buffer.push_back(attempt);
+        }
+    }
+
     #[cold]
     fn skip_expired(message: M, host: &mut impl Host<M>) {
         host.act(Action::Expire(message));
@@ -363,7 +343,8 @@ impl<M: Copy> Session<M> {
         }
     }
 
-    /// A failure undoes the whole open batch, and its healthy messages share the failed one's fate.
+    /// A failure undoes the whole open batch. If the client redelivers, the healthy messages share the
+    /// failed one's fate.
     #[cold]
     fn roll_back(&mut self, failed: Attempt<M>, host: &mut impl Host<M>) {
         let mut batch = Vec::new();
@@ -374,19 +355,17 @@ impl<M: Copy> Session<M> {
         self.extension = 0;
         let is_transacted = self.options.ack == Ack::Transacted;
         let answer = if is_transacted { self.options.round_trip } else { Span::ZERO };
+        if host.broker_redelivers(failed.message) {
+            self.hand_to_broker(batch, host);
+            let stops = self.options.rules.rollback_returns_buffer;
+            return self.await_answer(
+                Wait::Rollback,
+                if stops { self.options.round_trip } else { answer },
+                host,
+            );
+        }
         match host.redelivery_delay(failed.message, failed.redeliveries) {
-            None => {
-                for Attempt { message, .. } in batch {
-                    host.act(Action::Finish(message, Fate::DeadLettered));
-                    host.act(Action::Acknowledge(message));
-                }
-            }
-            Some(delay) if host.broker_redelivers(failed.message) => {
-                for Attempt { message, .. } in batch {
-                    host.act(Action::CountDelivery(message));
-                    host.act(Action::Redeliver(message, delay));
-                }
-            }
+            None => batch.into_iter().for_each(|attempt| Self::dead_letter(attempt.message, host)),
             Some(delay) => {
                 self.serve_again(batch);
                 if self.progress != Opening::Subscribed {
@@ -398,6 +377,35 @@ impl<M: Copy> Session<M> {
             }
         }
         self.await_answer(Wait::Rollback, answer, host);
+    }
+
+    /// The broker goes by each message's own count. A buffer that goes back too waits out a delay with
+    /// them, but is not counted.
+    fn hand_to_broker(&mut self, batch: Vec<Attempt<M>>, host: &mut impl Host<M>) {
+        let returns_buffer = self.options.rules.rollback_returns_buffer;
+        if returns_buffer {
+            host.act(Action::Stop);
+        }
+        for Attempt { message, redeliveries } in batch {
+            let Some(delay) = host.redelivery_delay(message, redeliveries) else {
+                Self::dead_letter(message, host);
+                continue;
+            };
+            host.act(Action::CountDelivery(message));
+            host.act(Action::Redeliver(message, delay));
+        }
+        if returns_buffer {
+            for Attempt { message, redeliveries } in self.buffer.drain(..) {
+                let delay = host.redelivery_delay(message, redeliveries.saturating_sub(1));
+                host.act(Action::Skip(message));
+                host.act(Action::Redeliver(message, delay.unwrap_or(Span::ZERO)));
+            }
+        }
+    }
+
+    fn dead_letter(message: M, host: &mut impl Host<M>) {
+        host.act(Action::Finish(message, Fate::DeadLettered));
+        host.act(Action::Acknowledge(message));
     }
 
     fn undo_batch(&mut self) {
@@ -458,7 +466,12 @@ impl<M: Copy> Session<M> {
         let progress = match wait {
             Wait::Message if self.unacknowledged.is_empty() => return self.end_receive(true, host),
             Wait::Message => return self.end_batch(host),
-            Wait::Redelivery | Wait::Rollback => return self.end_receive(false, host),
+            Wait::Redelivery | Wait::Rollback => {
+                if self.options.rules.rollback_returns_buffer {
+                    host.act(Action::Start);
+                }
+                return self.end_receive(false, host);
+            }
             Wait::Disconnect => Opening::Unconnected,
             Wait::Connect => Opening::Connected,
             Wait::Subscribe => Opening::Subscribed,

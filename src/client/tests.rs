@@ -23,6 +23,10 @@ impl Host<char> for Log {
         (redeliveries < 1).then_some(Span::from_millis(5))
     }
 
+    fn priority(&self, message: char) -> u8 {
+        message.is_uppercase().into()
+    }
+
     fn broker_redelivers(&self, message: char) -> bool {
         message == BY_BROKER
     }
@@ -39,17 +43,22 @@ impl Host<char> for Log {
             Action::CountDelivery(message) => format!("count:{message}"),
             Action::Redeliver(message, _) => format!("redeliver:{message}"),
             Action::Return(messages) => format!("return:{}", String::from_iter(messages)),
-            Action::Received | Action::ReceiveEnded { .. } => return,
+            Action::Received | Action::ReceiveEnded { .. } | Action::Skip(_) => return,
             other => format!("{other:?}").to_lowercase(),
         });
     }
 }
 
-/// A letter delivers that message, `+` and `-` end the listener, `.` ends a wait, `!` answers a commit,
+/// A letter delivers that message (a capital is urgent), `+` and `-` end the listener, `.` ends a wait, `!` answers a commit,
 /// and `|` closes. The prefetch is 4, a round trip 2 ms and the receive timeout 9 ms.
 fn play(ack: Ack, batch: u32, cache: Option<Cache>, inputs: &str) -> String {
+    play_by(ClientRules::default(), ack, batch, cache, inputs)
+}
+
+fn play_by(rules: ClientRules, ack: Ack, batch: u32, cache: Option<Cache>, inputs: &str) -> String {
     let (receive_timeout, round_trip) = (Span::from_millis(9), Span::from_millis(2));
-    let options = SessionOptions { ack, cache, batch, prefetch: 4, receive_timeout, round_trip };
+    let options =
+        SessionOptions { rules, ack, cache, batch, prefetch: 4, receive_timeout, round_trip };
     let (mut session, mut log) = (Session::new(options), Log::default());
     session.open(Opening::Subscribed, SimTime::START);
     for input in inputs.chars() {
@@ -108,6 +117,23 @@ fn an_invoker_opens_again_whatever_its_container_does_not_cache() {
     ];
     for (ack, cache, inputs, expected) in cases {
         assert_eq!(play(ack, 1, Some(cache), inputs), expected, "{cache:?} {inputs}");
+    }
+}
+
+#[test]
+fn artemis_orders_its_buffer_and_returns_it_on_a_failure() {
+    let rules = ClientRules {
+        orders_by_priority: true,
+        rollback_returns_buffer: true,
+        reads_one_ahead: false,
+    };
+    #[rustfmt::skip]
+    let cases = [
+        ("abC+", "a0 Consumed:a ack:a C0"),
+        ("yb-.", "y0 stop count:y redeliver:y redeliver:b Rollback:2 start"),
+    ];
+    for (inputs, expected) in cases {
+        assert_eq!(play_by(rules, Ack::After, 1, None, inputs), expected, "{inputs}");
     }
 }
 

@@ -10,9 +10,9 @@ use super::plan::{Plan, ServiceTime};
 use super::server::{Server, take_back};
 use super::shared::Shared;
 use super::timeline::{Event, FollowUp, Packet, Reply};
-use crate::broker::Delivery;
 use crate::broker::ids::{DestinationId, MessageId, SessionId, SubscriptionId};
-use crate::client::{Action, Host, Invokers, Wait};
+use crate::broker::{Delivery, Flow};
+use crate::client::{Action, Credit, Host, Invokers, Wait};
 use crate::engine::{Seed, SimTime, Span};
 use crate::metrics::Fate;
 use crate::scenario::{Ack, Consumer, Redelivery, RedeliveryPolicy};
@@ -47,6 +47,7 @@ pub(super) struct Application<'a, 'b> {
     pub group: &'b mut ConsumerGroup<'a>,
     pub occupancy: &'b mut Occupancy,
     pub subscriptions: &'b SmallVec<[(DestinationId, SubscriptionId); 2]>,
+    pub credits: &'b mut Vec<Credit>,
     pub invoker: &'b Option<(u32, u32)>,
     pub containers: &'b mut Vec<Invokers>,
     pub server: &'b mut Server,
@@ -91,6 +92,10 @@ impl Host<Delivery> for Application<'_, '_> {
         self.cx.broker.messages.extras(delivery.message).map_or(0, |extras| extras.redeliveries)
     }
 
+    fn priority(&self, delivery: Delivery) -> u8 {
+        self.cx.broker.messages[delivery.message].priority
+    }
+
     fn redelivery_delay(&self, delivery: Delivery, redeliveries: u32) -> Option<Span> {
         self.policy(delivery.message).delay_before(redeliveries)
     }
@@ -109,12 +114,19 @@ impl Host<Delivery> for Application<'_, '_> {
     fn act(&mut self, action: Action<Delivery>) {
         match action {
             Action::Process { message: delivery, redeliveries } => {
-                self.process(delivery.message, redeliveries)
+                self.process(delivery.message, redeliveries);
+                self.earn_credit(delivery);
             }
             Action::Wait(wait, time) => self.wait(wait, time),
             Action::CancelWait(wait) => self.cancel(wait),
             Action::Finish(delivery, fate) => self.finish(delivery, fate),
-            Action::Expire(delivery) => self.cx.lose(delivery.message, Fate::Expired),
+            Action::Expire(delivery) => {
+                self.earn_credit(delivery);
+                self.cx.lose(delivery.message, Fate::Expired);
+            }
+            Action::Skip(delivery) => self.earn_credit(delivery),
+            Action::Stop => self.control_all(Flow::Stop),
+            Action::Start => self.control_all(Flow::Extend(0)),
             Action::Acknowledge(delivery) => {
                 self.server.send_to_broker(self.id, Packet::Ack(delivery), self.cx)
             }
@@ -122,9 +134,13 @@ impl Host<Delivery> for Application<'_, '_> {
                 self.occupancy.until = self.cx.time.now;
                 self.send(Packet::Commit);
             }
-            Action::ExtendPrefetch(Delivery { subscription, message }, by) => self.send(
-                Packet::ExtendPrefetch(self.cx.broker.destination_of(message), subscription, by),
-            ),
+            Action::ExtendPrefetch(Delivery { subscription, message }, by) => {
+                self.send(Packet::Control(
+                    self.cx.broker.destination_of(message),
+                    subscription,
+                    Flow::Extend(by),
+                ))
+            }
             Action::CountDelivery(delivery) => {
                 let count = &mut self.cx.broker.messages.extras_mut(delivery.message).redeliveries;
                 *count = count.saturating_add(1);
@@ -164,9 +180,35 @@ impl Application<'_, '_> {
         self.server.send_to_broker(self.id, packet, self.cx);
     }
 
+    fn control_all(&mut self, flow: Flow) {
+        for &(destination, subscription) in self.subscriptions {
+            self.send(Packet::Control(destination, subscription, flow));
+        }
+    }
+
+    #[inline(always)]
+    fn earn_credit(&mut self, delivery: Delivery) {
+        if let Some(window) = self.cx.settings.window() {
+            self.earn_credit_of(window, delivery);
+        }
+    }
+
+    #[inline(never)]
+    fn earn_credit_of(&mut self, window: u64, Delivery { subscription, message }: Delivery) {
+        let (broker, extra) = (&self.cx.broker, self.cx.settings.wire_extra());
+        let bytes = u64::from(broker.messages[message].bytes).saturating_add_signed(extra.into());
+        let destination = broker.destination_of(message);
+        self.credits.resize(self.subscriptions.len(), Credit::default());
+        let nth = self.subscriptions.partition_point(|&(other, _)| other < destination);
+        if let Some(earned) = self.credits[nth].earn(bytes, window) {
+            self.send(Packet::Control(destination, subscription, Flow::Credit(earned)));
+        }
+    }
+
     /// The broker hears of it at once, and what is then on the wire comes back as it arrives.
     fn unsubscribe(&mut self) {
         self.server.session_links[self.id].wants_subscription = false;
+        self.credits.clear();
         for &(destination, subscription) in self.subscriptions {
             self.cx.broker.unsubscribe(destination, subscription, self.cx.time.now);
             self.cx.time.post(FollowUp::WakeWorker(destination));

@@ -110,7 +110,7 @@ pub(super) fn no_consumer_idles_beside_its_message(world: &World<'_>) -> Result<
         let could_move = match &destination.channel {
             Channel::Queue(queue) if queue.needs_dispatch() => !is_at_work,
             Channel::Queue(queue) => {
-                queue.can_page_in(&broker.messages, &broker.memory)
+                broker.model.can_page_in(queue, &broker.messages, &broker.memory)
                     || queue.window_messages().any(|it| queue.has_taker(it, &broker.messages))
             }
             Channel::Topic(topic) => {

@@ -10,7 +10,7 @@ use super::shared::Shared;
 use super::timeline::{Event, FollowUp};
 use crate::broker::Delivery;
 use crate::broker::ids::{DestinationId, GroupId, SessionId, SubscriptionId};
-use crate::client::{Invokers, Opening, Outcome, Session, SessionOptions};
+use crate::client::{Credit, Invokers, Opening, Outcome, Session, SessionOptions};
 use crate::engine::{Seed, SimTime};
 use crate::scenario::{Cache, Container};
 
@@ -29,6 +29,8 @@ pub(super) struct Instance {
     pub group: GroupId,
     pub occupancy: Occupancy,
     pub subscriptions: SmallVec<[(DestinationId, SubscriptionId); 2]>,
+    /// For each of those, if the broker has a `consumer_window`.
+    credits: Vec<Credit>,
     /// For an invoker: its container, and which of its invokers it is.
     pub invoker: Option<(u32, u32)>,
     /// When it opens, if it is waiting for its turn.
@@ -62,7 +64,12 @@ impl<'a> Consumers<'a> {
                     own.iter().flat_map(|it| std::iter::repeat_n(it, consumer.count as usize))
                 {
                     this.add_instance(
-                        SessionOptions::new(consumer, prefetch, round_trip),
+                        SessionOptions::new(
+                            consumer,
+                            prefetch,
+                            round_trip,
+                            cx.broker.model.client_rules(),
+                        ),
                         consumer.container(),
                         server,
                     );
@@ -96,6 +103,7 @@ impl<'a> Consumers<'a> {
                 subscriptions: SmallVec::new(),
                 invoker: container.map(|_| (self.containers.len() as u32, nth)),
                 opens_at: None,
+                credits: Vec::new(),
             });
         }
         self.containers.extend(container.map(Invokers::new));
@@ -109,12 +117,22 @@ impl<'a> Consumers<'a> {
         server: &'b mut Server,
         cx: &'b mut Shared<'a>,
     ) -> (&'b mut Session<Delivery>, Application<'a, 'b>) {
-        let Instance { session, group, occupancy, subscriptions, invoker, .. } =
+        let Instance { session, group, occupancy, subscriptions, credits, invoker, .. } =
             &mut self.instances[id];
         let (group, containers) = (&mut self.groups[*group], &mut self.containers);
         (
             session,
-            Application { id, group, occupancy, subscriptions, invoker, containers, server, cx },
+            Application {
+                id,
+                group,
+                occupancy,
+                subscriptions,
+                credits,
+                invoker,
+                containers,
+                server,
+                cx,
+            },
         )
     }
 

@@ -57,6 +57,7 @@ impl Outgoing<'_> {
             persistent: made.persistent,
             is_reply: false,
             in_memory: false,
+            is_paged: false,
             stage: Stage::Unsent,
         })
     }

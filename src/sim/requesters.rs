@@ -157,6 +157,7 @@ impl Requesters {
             persistent: false,
             is_reply: true,
             in_memory: false,
+            is_paged: false,
             stage: Stage::Unsent,
         });
         cx.broker.messages.extras_mut(message).request = Some(request);
@@ -269,7 +270,8 @@ fn subscribe(
     let subscription = subscriptions.add_temporary(Options {
         session,
         prefetch: cx.settings.queue_prefetch.unwrap_or(u32::MAX).max(1),
-        window_bytes: u64::MAX,
+        window_bytes: i64::MAX,
+        wire_extra: 0,
         exclusive: false,
         priority: 0,
         selective: by_correlation_id && !cx.broker.model.has_index_on("JMSCorrelationID"),

@@ -44,8 +44,12 @@ fn add_reader<'a>(
     let selective = reader.selector.as_ref().is_some_and(|selector| !is_looked_up(selector));
     let sessions = sessions_for_next_destination(group, consumers);
     let channel = &mut cx.broker.destinations[id].channel;
+    let mut exclusive = false;
     let filters = match channel {
-        Channel::Queue(queue) => vec![queue.subscriptions_mut().add_filter()],
+        Channel::Queue(queue) => {
+            exclusive = consumer.exclusive && cx.broker.model.make_exclusive(queue);
+            vec![queue.subscriptions_mut().add_filter()]
+        }
         Channel::Topic(topic) => {
             let (match_set, durable) = (classifier.sole_reader(id, nth), consumer.durable);
             let at_start = consumer.container().map_or(1, |container| container.min);
@@ -62,8 +66,12 @@ fn add_reader<'a>(
         let options = Options {
             session,
             prefetch: cx.plan.design.prefetch(consumer, destination.kind),
-            window_bytes: cx.settings.consumer_window.unwrap_or(u64::MAX).max(1),
-            exclusive: consumer.exclusive && is_queue,
+            window_bytes: cx
+                .settings
+                .window()
+                .map_or(i64::MAX, |bytes| bytes.try_into().unwrap_or(i64::MAX)),
+            wire_extra: cx.settings.wire_extra(),
+            exclusive,
             priority: if is_queue { consumer.priority } else { 0 },
             selective: selective && is_queue,
         };

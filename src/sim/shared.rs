@@ -222,16 +222,16 @@ impl<'a> Shared<'a> {
         }
     }
 
-    /// The broker lets go of a message. Returns its destination and its size.
+    /// The broker lets go of a message. Returns its destination.
     #[inline(always)]
-    pub fn release(&mut self, id: MessageId) -> (DestinationId, u32) {
-        let (destination, bytes, is_concluded) = self.broker.release(id);
+    pub fn release(&mut self, id: MessageId) -> DestinationId {
+        let (destination, is_concluded) = self.broker.release(id);
         self.recorder.dequeued(self.time.now, self.plan.reported_as(destination));
         if is_concluded {
             self.discard(id);
         }
         self.retry_those_awaiting_room();
-        (destination, bytes)
+        destination
     }
 
     /// Ends the messages that the broker's rules threw out.
@@ -245,7 +245,7 @@ impl<'a> Shared<'a> {
     #[inline(never)]
     fn end_loss(&mut self, message: MessageId, fate: Fate) {
         self.lose(message, fate);
-        let (destination, _) = self.release(message);
+        let destination = self.release(message);
         self.broker.resume_paging(destination);
     }
 

@@ -117,6 +117,8 @@ const BROKER: &[&[&str]] = &[
     &["", "prioritized = true"],
     &["", "pending_limit = 3"],
     &["", "max_groups = 2"],
+    &["", "", "consumer_window = '5KiB'", "consumer_window = '0B'"],
+    &["", "", "page_bytes = '20KiB'"],
     &["", "redelivery = 'broker'"],
     &["", "scheduler_tick = '50ms'"],
     &[

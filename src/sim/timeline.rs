@@ -3,7 +3,7 @@
 use crate::broker::ids::{
     ConnectionId, DestinationId, MessageId, ProducerId, SessionId, SubscriptionId,
 };
-use crate::broker::{Delivery, Role};
+use crate::broker::{Delivery, Flow, Role};
 use crate::engine::{EventQueue, SimTime, Span, Timer};
 
 /// Something that happens at a set time.
@@ -45,7 +45,7 @@ pub(super) enum Packet {
     Reply(Reply),
     Commit,
     Subscribe(DestinationId, SubscriptionId),
-    ExtendPrefetch(DestinationId, SubscriptionId, u32),
+    Control(DestinationId, SubscriptionId, Flow),
     /// A failed message, to be delivered again after this long.
     Redeliver(Delivery, Span),
 }

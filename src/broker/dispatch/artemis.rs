@@ -1,12 +1,14 @@
 //! ActiveMQ Artemis. Each consumer has a cursor over the waiting messages, so it evaluates each
-//! once, and nothing stalls until the queue is paging to disk.
+//! once. Only paging to disk, or a message group whose owner is full, holds a queue up.
 
-use crate::broker::ids::SubscriptionId;
-use crate::broker::memory::MemoryPolicy;
-use crate::broker::message::Message;
+use crate::broker::context::Context;
+use crate::broker::ids::{MessageId, SubscriptionId};
+use crate::broker::memory::{Memory, MemoryPolicy};
+use crate::broker::message::{Message, Messages};
 use crate::broker::model::{Configuration, QueueModel};
-use crate::broker::queue::Search;
-use crate::broker::subscriptions::Subscriptions;
+use crate::broker::queue::{Queue, Search};
+use crate::broker::subscriptions::{Order, Subscriptions};
+use crate::client::ClientRules;
 
 pub(super) struct Artemis;
 
@@ -25,6 +27,11 @@ impl Search for Artemis {
     fn subscribing(&self, waiting: u64) -> u64 {
         waiting
     }
+
+    /// Every cursor goes back to the head.
+    fn rewinding(&self, waiting: u64, subscriptions: &Subscriptions) -> u64 {
+        waiting * subscriptions.open_selective()
+    }
 }
 
 impl MemoryPolicy for Artemis {
@@ -38,6 +45,45 @@ impl MemoryPolicy for Artemis {
 }
 
 impl QueueModel for Artemis {
+    fn send(&self, queue: &mut Queue, message: MessageId, cx: &mut Context<'_>) {
+        queue.send_or_page(message, cx);
+    }
+
+    fn holds_back(&self, queue: &Queue, message: MessageId, messages: &Messages) -> bool {
+        queue.holds_up_cursors(message, messages)
+    }
+
+    fn can_page_in(&self, queue: &Queue, messages: &Messages, memory: &Memory) -> bool {
+        queue.cursors_can_advance(messages) || queue.can_read_page(messages, memory)
+    }
+
+    fn pass(&self, queue: &mut Queue, cx: &mut Context<'_>) {
+        queue.pass_with_cursors(self, cx);
+    }
+
+    fn order(&self) -> Order {
+        Order::Ring
+    }
+
+    /// It is a setting of the queue, and whoever first takes a message is the one.
+    fn make_exclusive(&self, queue: &mut Queue) -> bool {
+        queue.make_one_group();
+        false
+    }
+
+    fn client_rules(&self) -> ClientRules {
+        ClientRules {
+            orders_by_priority: true,
+            rollback_returns_buffer: true,
+            reads_one_ahead: false,
+        }
+    }
+
+    /// Each subscription is a queue.
+    fn sweeps_connected_subscribers(&self) -> bool {
+        true
+    }
+
     fn read_back_keys(&self) -> [&'static str; 2] {
         ["page_bytes", "memory_limit"]
     }

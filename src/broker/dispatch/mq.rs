@@ -6,6 +6,7 @@ use crate::broker::message::Message;
 use crate::broker::model::{Configuration, QueueModel};
 use crate::broker::queue::Search;
 use crate::broker::subscriptions::Subscriptions;
+use crate::client::ClientRules;
 
 pub(super) struct Mq;
 
@@ -41,6 +42,10 @@ impl MemoryPolicy for Mq {
 }
 
 impl QueueModel for Mq {
+    fn client_rules(&self) -> ClientRules {
+        ClientRules { reads_one_ahead: false, ..ClientRules::default() }
+    }
+
     /// The real look-up needs an identifier in MQ's own format, which scenarios are taken to use.
     fn has_index_on(&self, header: &str) -> bool {
         matches!(header, "JMSCorrelationID" | "JMSMessageID")

@@ -20,7 +20,7 @@ use super::context::Context;
 use super::ids::{DestinationId, MessageId, SubscriptionId};
 use super::memory::Memory;
 use super::message::{Message, Messages, Stage};
-use super::subscriptions::Subscriptions;
+use super::subscriptions::{Flow, Order, Subscriptions};
 use crate::engine::SimTime;
 use crate::metrics::Fate;
 use crate::scenario::DestinationSettings;
@@ -45,6 +45,7 @@ impl Queue {
         id: DestinationId,
         settings: &DestinationSettings,
         page_size: Option<u32>,
+        order: Order,
     ) -> Self {
         let or_unlimited = |limit: Option<u32>| limit.map_or(usize::MAX, |limit| limit as usize);
         Self {
@@ -53,7 +54,7 @@ impl Queue {
             page_size: or_unlimited(page_size),
             passes_owed: 0,
             last_expiry: Some(SimTime::START),
-            scanner: Scanner::new(settings.prioritized, or_unlimited(settings.max_groups)),
+            scanner: Scanner::new(settings.prioritized, or_unlimited(settings.max_groups), order),
             pager: Pager::new(id, settings.prioritized),
         }
     }
@@ -74,11 +75,32 @@ impl Queue {
         self.owe_pass();
     }
 
+    /// [`Self::send`] for a broker that pages: once it has begun, every new message goes to disk until all
+    /// those have been consumed.
+    pub(super) fn send_or_page(&mut self, message: MessageId, cx: &mut Context<'_>) {
+        if self.pager.paged == 0 && !cx.memory.should_spool(self.id, &cx.messages[message]) {
+            return self.send(message, cx);
+        }
+        self.note_expiry(cx.messages[message].expires);
+        self.pager.append_to_page(message, cx);
+        self.owe_pass();
+    }
+
+    pub(super) fn end_paged_message(&mut self) {
+        self.pager.paged -= 1;
+    }
+
+    /// Has the first consumer that takes a message take all, until it closes.
+    pub(super) fn make_one_group(&mut self) {
+        self.scanner.is_one_group = true;
+    }
+
     /// Whether a pass would page `message` in at once, and could move nothing else.
     #[inline(always)]
     pub fn can_dispatch_directly(&self, message: &Message, now: SimTime, memory: &Memory) -> bool {
         !self.needs_dispatch
             && self.pager.backlog.is_empty()
+            && self.pager.paged == 0
             && self.window_len() < self.page_size
             && self.subscriptions().has_open()
             && (!self.scanner.prioritized || self.window_len() == 0)
@@ -155,10 +177,10 @@ impl Queue {
     }
 
     #[inline(always)]
-    pub fn acknowledge(&mut self, id: SubscriptionId, bytes: u32) {
-        self.scanner.release(id, bytes);
+    pub fn acknowledge(&mut self, id: SubscriptionId) {
+        self.scanner.release(id);
         self.passes_owed += 2;
-        self.needs_dispatch |= self.scanner.has_woken() || !self.pager.backlog.is_empty();
+        self.needs_dispatch |= self.scanner.has_woken() || !self.pager.is_empty();
     }
 
     /// [`Self::acknowledge`] and [`Self::pass`] in one, where all that they do is hand a full consumer
@@ -167,27 +189,26 @@ impl Queue {
     pub fn acknowledge_and_refill(
         &mut self,
         id: SubscriptionId,
-        bytes: u32,
         search: &dyn Search,
         now: SimTime,
         messages: &mut Messages,
     ) -> Option<(MessageId, u64)> {
-        if self.window_len() == 0 || self.needs_dispatch || !self.pager.backlog.is_empty() {
+        if self.window_len() == 0 || self.needs_dispatch || !self.pager.is_empty() {
             return None;
         }
-        let refilled = self.scanner.refill(id, bytes, search, now, messages)?;
+        let refilled = self.scanner.refill(id, search, now, messages)?;
         // To everybody else, this pass too is one that finds nothing.
         self.passes_owed += 2;
         Some(refilled)
     }
 
-    pub fn extend_prefetch(&mut self, id: SubscriptionId, extension: u32) {
-        self.scanner.extend_prefetch(id, extension);
+    pub fn control(&mut self, id: SubscriptionId, flow: Flow) {
+        self.scanner.control(id, flow);
         self.owe_pass_unless_empty();
     }
 
     pub fn give_back(&mut self, id: SubscriptionId, message: MessageId, messages: &mut Messages) {
-        self.scanner.release(id, messages[message].bytes);
+        self.scanner.give_back(id, messages[message].bytes);
         self.put_back(message, messages);
     }
 
@@ -208,13 +229,61 @@ impl Queue {
     pub(super) fn pass(&mut self, search: &(impl Search + ?Sized), cx: &mut Context<'_>) {
         self.passes_owed = self.passes_owed.saturating_sub(1);
         if self.may_page_in() {
-            self.pager.page_in(self.page_size, &mut self.scanner.page, cx);
+            self.pager.page_in(self.page_size, |_, _| false, &mut self.scanner.page, cx);
             if !self.scanner.page.is_empty() && self.window_len() > 0 {
                 self.wake_itself();
             }
         }
         self.scanner.scan(search, cx);
         self.needs_dispatch = self.scanner.wake_all || self.can_page_in(cx.messages, cx.memory);
+    }
+
+    /// A pass for consumers with cursors. All that is in memory can be seen, but no cursor gets past a
+    /// message that [`Self::holds_up_cursors`].
+    pub(super) fn pass_with_cursors(&mut self, search: &impl Search, cx: &mut Context<'_>) {
+        self.passes_owed = self.passes_owed.saturating_sub(1);
+        self.pager.read_pages(cx);
+        let mut page = std::mem::take(&mut self.scanner.page);
+        loop {
+            // Whether a message of a group can go depends on who takes those before it.
+            if self.subscriptions().has_open() {
+                let is_grouped = |id, messages: &_| self.scanner.group_of(id, messages).is_some();
+                self.pager.page_in(usize::MAX, is_grouped, &mut page, cx);
+            }
+            std::mem::swap(&mut page, &mut self.scanner.page);
+            self.scanner.scan(search, cx);
+            std::mem::swap(&mut page, &mut self.scanner.page);
+            if !self.cursors_can_advance(cx.messages) {
+                break;
+            }
+            let next = self.pager.backlog.front();
+            self.pager.page_in(1, |id, _| Some(id) != next, &mut page, cx);
+        }
+        self.scanner.page = page;
+        self.needs_dispatch = self.scanner.wake_all;
+    }
+
+    /// Whether a message belongs to a group whose owner is full, or that nobody has room to take on.
+    #[inline(always)]
+    pub(super) fn holds_up_cursors(&self, message: MessageId, messages: &Messages) -> bool {
+        let subscriptions = self.subscriptions();
+        self.scanner.group_of(message, messages).is_some()
+            && !(self.scanner.owner_of(message, messages))
+                .map_or(subscriptions.has_any_ready(), |owner| subscriptions.is_ready(owner))
+    }
+
+    pub(super) fn cursors_can_advance(&self, messages: &Messages) -> bool {
+        let next = self.pager.backlog.front().filter(|_| self.subscriptions().has_open());
+        next.is_some_and(|next| !self.holds_up_cursors(next, messages))
+    }
+
+    pub(super) fn can_read_page(&self, messages: &Messages, memory: &Memory) -> bool {
+        self.pager.can_read_page(messages, memory)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_grouped(&self, message: MessageId, messages: &Messages) -> bool {
+        self.scanner.group_of(message, messages).is_some()
     }
 
     /// The worker wakes itself when a page-in finds older messages waiting. A task that is woken while
@@ -233,7 +302,7 @@ impl Queue {
     ) -> bool {
         let can_load = self.pager.next_can_load(cx.messages, cx.memory);
         if can_load {
-            self.pager.page_in(most, &mut self.scanner.page, cx);
+            self.pager.page_in(most, |_, _| false, &mut self.scanner.page, cx);
             self.scanner.scan(search, cx);
         }
         can_load
@@ -292,15 +361,20 @@ impl Queue {
         window.compact(cx.messages);
     }
 
+    pub(super) fn has_backlog(&self) -> bool {
+        !self.pager.is_empty()
+    }
+
     /// Whether no message waits. Some may be in flight.
     pub fn is_empty(&self) -> bool {
-        self.pager.backlog.is_empty() && self.window_len() == 0
+        self.pager.is_empty() && self.window_len() == 0
     }
 
     /// Whether messages wait in the backlog because the window can take no more.
     pub fn is_blocked(&self, messages: &Messages, memory: &Memory) -> bool {
-        !self.pager.backlog.is_empty()
-            && (self.window_len() >= self.page_size || !self.pager.next_can_load(messages, memory))
+        let can_load =
+            self.pager.next_can_load(messages, memory) || self.can_read_page(messages, memory);
+        !self.pager.is_empty() && (self.window_len() >= self.page_size || !can_load)
     }
 
     /// When the backlog was last empty.
@@ -322,14 +396,13 @@ impl Queue {
     }
 
     #[inline(always)]
-    pub fn can_page_in(&self, messages: &Messages, memory: &Memory) -> bool {
+    pub(super) fn can_page_in(&self, messages: &Messages, memory: &Memory) -> bool {
         self.may_page_in() && self.pager.next_can_load(messages, memory)
     }
 
-    /// Whether a pass would page in, if memory allowed.
     #[inline(always)]
-    pub(super) fn may_page_in(&self) -> bool {
-        !self.pager.backlog.is_empty()
+    fn may_page_in(&self) -> bool {
+        !self.pager.is_empty()
             && self.window_len() < self.page_size
             && self.subscriptions().has_open()
     }
@@ -338,7 +411,7 @@ impl Queue {
 #[cfg(test)]
 impl Queue {
     pub fn backlog_messages(&self) -> impl Iterator<Item = MessageId> {
-        self.pager.backlog.iter()
+        self.pager.backlog.iter().chain(self.pager.pages.iter().copied())
     }
 
     pub fn has_taker(&self, message: MessageId, messages: &Messages) -> bool {

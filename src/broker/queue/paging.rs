@@ -1,5 +1,7 @@
 //! The messages of a queue that no selector sees yet: spooling them to disk, and paging them in.
 
+use std::collections::VecDeque;
+
 use crate::broker::backlog::{Backlog, rank};
 use crate::broker::context::Context;
 use crate::broker::ids::{DestinationId, MessageId};
@@ -18,12 +20,25 @@ pub(super) struct Pager {
     /// Non-persistent messages in memory. They all go to disk when spooling begins; persistent ones
     /// stay cached.
     transient: usize,
+    /// Messages on disk that join the backlog strictly in order of arrival.
+    pub pages: VecDeque<MessageId>,
+    /// Those, and the ones that have been read back and are not yet consumed.
+    pub paged: usize,
 }
 
 impl Pager {
     pub fn new(destination: DestinationId, prioritized: bool) -> Self {
         let (backlog, since) = (Backlog::default(), SimTime::START);
-        Self { destination, prioritized, backlog, since, on_disk: 0, transient: 0 }
+        Self {
+            destination,
+            prioritized,
+            backlog,
+            since,
+            on_disk: 0,
+            transient: 0,
+            pages: VecDeque::new(),
+            paged: 0,
+        }
     }
 
     #[inline(always)]
@@ -52,6 +67,44 @@ impl Pager {
         }
     }
 
+    /// Writes a message to a page, and leaves the older ones in memory.
+    pub fn append_to_page(&mut self, id: MessageId, cx: &mut Context<'_>) {
+        if self.is_empty() {
+            self.since = cx.now;
+        }
+        let (message, match_set) = cx.messages.with_match_set(id);
+        (message.stage, message.is_paged) = (Stage::Waiting, true);
+        if message.persistent {
+            cx.memory.store(message.bytes);
+        }
+        match_set.in_backlog += 1;
+        cx.memory.count_spooled(self.destination);
+        self.pages.push_back(id);
+        self.paged += 1;
+    }
+
+    pub fn can_read_page(&self, messages: &Messages, memory: &Memory) -> bool {
+        self.pages.front().is_some_and(|&id| memory.may_load(self.destination, &messages[id]))
+    }
+
+    /// Reads back as many as there is room for.
+    pub fn read_pages(&mut self, cx: &mut Context<'_>) {
+        while self.can_read_page(cx.messages, cx.memory)
+            && let Some(id) = self.pages.pop_front()
+        {
+            let message = &mut cx.messages[id];
+            cx.memory.load(self.destination, message);
+            cx.outbox.effort.reads += 1;
+            self.transient += usize::from(!message.persistent);
+            self.backlog.push_back(rank(message.priority, self.prioritized), id);
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.backlog.is_empty() && self.pages.is_empty()
+    }
+
     fn spool_transient(&mut self, cx: &mut Context<'_>) {
         for id in self.backlog.iter().rev() {
             let message = &mut cx.messages[id];
@@ -75,10 +128,19 @@ impl Pager {
         })
     }
 
-    /// Moves live messages from the backlog to `page`, until that has `most`.
+    /// Moves live messages from the backlog to `page`, until that has `most` or `stops_at` the next.
     #[inline(always)]
-    pub fn page_in(&mut self, most: usize, page: &mut Vec<MessageId>, cx: &mut Context<'_>) {
-        while page.len() < most && self.next_can_load(cx.messages, cx.memory) {
+    pub fn page_in(
+        &mut self,
+        most: usize,
+        stops_at: impl Fn(MessageId, &Messages) -> bool,
+        page: &mut Vec<MessageId>,
+        cx: &mut Context<'_>,
+    ) {
+        while page.len() < most
+            && self.next_can_load(cx.messages, cx.memory)
+            && !self.backlog.front().is_some_and(|next| stops_at(next, cx.messages))
+        {
             let Some(id) = self.backlog.pop_front() else { break };
             self.note_departure(id, cx);
             let message = &mut cx.messages[id];

@@ -14,7 +14,7 @@ use crate::broker::backlog::rank;
 use crate::broker::context::Context;
 use crate::broker::ids::{FilterId, MessageId, SubscriptionId};
 use crate::broker::message::{Messages, Stage};
-use crate::broker::subscriptions::Subscriptions;
+use crate::broker::subscriptions::{Flow, Order, Subscriptions};
 use crate::engine::SimTime;
 use crate::metrics::Fate;
 
@@ -24,6 +24,8 @@ pub(super) struct Scanner {
     pub prioritized: bool,
     /// Whether something happened after which anybody might want what is in the window.
     pub wake_all: bool,
+    /// Whether every message counts as of the same group, so that its first taker gets them all.
+    pub is_one_group: bool,
     pub in_flight: usize,
     groups: Option<Box<Groups>>,
     pub window: Window,
@@ -54,14 +56,15 @@ struct Walk<'a, S: ?Sized> {
 }
 
 impl Scanner {
-    pub fn new(prioritized: bool, max_groups: usize) -> Self {
+    pub fn new(prioritized: bool, max_groups: usize, order: Order) -> Self {
         Self {
             prioritized,
             wake_all: false,
+            is_one_group: false,
             in_flight: 0,
             groups: None,
             window: Window::default(),
-            subscriptions: Subscriptions::default(),
+            subscriptions: Subscriptions::new(order),
             woken: Vec::new(),
             page: Vec::new(),
             heads: BinaryHeap::new(),
@@ -87,15 +90,20 @@ impl Scanner {
 
     /// A message in flight is acknowledged or given back.
     #[inline(always)]
-    pub fn release(&mut self, id: SubscriptionId, bytes: u32) {
+    pub fn release(&mut self, id: SubscriptionId) {
         self.in_flight -= 1;
-        if self.subscriptions.release(id, bytes) {
+        if self.subscriptions.release(id) {
             self.wake(id);
         }
     }
 
-    pub fn extend_prefetch(&mut self, id: SubscriptionId, extension: u32) {
-        if self.subscriptions.extend_prefetch(id, extension) {
+    pub fn give_back(&mut self, id: SubscriptionId, bytes: u32) {
+        self.subscriptions.refund(id, bytes);
+        self.release(id);
+    }
+
+    pub fn control(&mut self, id: SubscriptionId, flow: Flow) {
+        if self.subscriptions.control(id, flow) {
             self.wake(id);
         }
     }
@@ -167,7 +175,6 @@ impl Scanner {
     pub fn refill(
         &mut self,
         id: SubscriptionId,
-        released_bytes: u32,
         search: &(impl Search + ?Sized),
         now: SimTime,
         messages: &mut Messages,
@@ -175,9 +182,9 @@ impl Scanner {
         if self.window.has_set_aside() {
             return None;
         }
-        let filter = self.subscriptions.filter_if_just_full(id, released_bytes)?;
+        let filter = self.subscriptions.filter_if_just_full(id)?;
         let (position, next) = self.window.first(Source::Filter(filter))?;
-        let is_grouped = messages.extras(next).is_some_and(|extras| extras.group.is_some());
+        let is_grouped = self.group_of(next, messages).is_some();
         let message = &mut messages[next];
         if message.has_expired(now) || is_grouped {
             return None;
@@ -187,7 +194,7 @@ impl Scanner {
             0 => 0,
             _ => search.refilling(self.window.count_ahead_of(position), id, &self.subscriptions),
         };
-        self.subscriptions.exchange(id, released_bytes, message.bytes);
+        self.subscriptions.exchange(id, message.bytes);
         self.window.skip_first(Source::Filter(filter));
         self.window.remove(position);
         self.window.compact(messages);
@@ -371,6 +378,16 @@ impl Scanner {
         }
     }
 
+    #[inline(always)]
+    pub fn group_of(&self, message: MessageId, messages: &Messages) -> Option<u64> {
+        if self.is_one_group { Some(0) } else { messages.extras(message)?.group }
+    }
+
+    #[inline(always)]
+    pub fn owner_of(&self, message: MessageId, messages: &Messages) -> Option<SubscriptionId> {
+        self.groups.as_ref()?.owner(self.group_of(message, messages)?)
+    }
+
     /// Whether some subscription would take `message` now.
     #[cfg(test)]
     pub fn has_taker(&self, message: MessageId, messages: &Messages) -> bool {
@@ -380,8 +397,7 @@ impl Scanner {
     #[inline(always)]
     fn answer(&self, message: MessageId, messages: &Messages) -> Answer {
         let filters = &messages.match_set(message).filters;
-        let owner =
-            self.groups.as_ref().and_then(|groups| groups.owner(messages.extras(message)?.group?));
+        let owner = self.owner_of(message, messages);
         let Some(owner) = owner else {
             return self.subscriptions.first_ready(filters).map_or(Answer::Nobody, Answer::Taken);
         };
@@ -396,12 +412,14 @@ impl Scanner {
         let message = &mut cx.messages[id];
         message.stage = Stage::InFlight;
         let bytes = message.bytes;
-        if let Some(group) = cx.messages.extras(id).and_then(|extras| extras.group)
-            && self.groups.get_or_insert_default().dispatched(group, taker)
-        {
-            self.subscriptions.change_groups(taker, 1);
+        let mut in_turn = true;
+        if let Some(group) = self.group_of(id, cx.messages) {
+            in_turn = self.groups.get_or_insert_default().dispatched(group, taker);
+            if in_turn {
+                self.subscriptions.change_groups(taker, 1);
+            }
         }
-        self.subscriptions.take(taker, bytes);
+        self.subscriptions.take(taker, bytes, in_turn);
         self.in_flight += 1;
     }
 

@@ -38,6 +38,11 @@ pub(crate) trait Search {
         0
     }
 
+    /// A message comes back while others are `waiting`.
+    fn rewinding(&self, _waiting: u64, _subscriptions: &Subscriptions) -> u64 {
+        0
+    }
+
     /// What `taker` adds to a scan that moves nothing, when it was full and takes one waiting message.
     fn refilling(&self, ahead: u64, taker: SubscriptionId, subscriptions: &Subscriptions) -> u64 {
         self.taking_waiting(ahead, taker, subscriptions)

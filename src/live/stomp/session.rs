@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::client::{Delivery, send_frame};
 use super::connections::Connections;
 use crate::Result;
-use crate::client::{Action, Host, Opening, Outcome, Session, SessionOptions};
+use crate::client::{Action, ClientRules, Host, Opening, Outcome, Session, SessionOptions};
 use crate::engine::{SimTime, Span};
 use crate::live::client::ConnectionId;
 use crate::live::run::{Run, Timer};
@@ -78,6 +78,7 @@ impl StompSession {
                 run.instances[instance].settings,
                 1,
                 Span::ZERO,
+                ClientRules::default(),
             )),
             deliveries: FxHashMap::default(),
             last_tag: 0,
@@ -225,6 +226,9 @@ impl StompSession {
             | Action::ExtendPrefetch(..)
             | Action::Redeliver(..)
             | Action::Subscribe
+            | Action::Skip(_)
+            | Action::Stop
+            | Action::Start
             | Action::Received
             | Action::ReceiveEnded { .. } => unreachable!("STOMP refuses such a consumer"),
         }

@@ -88,10 +88,26 @@ table! {
         topic_prefetch: Limit(&Whole) => Option<u32> = limit(Field::count);
         /// The default prefetch of a durable subscription.
         durable_prefetch: Limit(&Whole) => Option<u32> = limit(Field::count);
-        /// Bytes that a subscription may hold unacknowledged.
-        consumer_window: Limit(&SIZE) => Option<u64> = limit(Field::positive_bytes);
+        /// Bytes that a subscription's buffer may hold. With 0B it asks for each message.
+        consumer_window: Limit(&SIZE) => Option<u64> = limit(Field::bytes);
+        /// What a message takes of `consumer_window` beyond its body.
+        wire_overhead: SIZE => u64 = value(Field::small_bytes);
         /// Processor time, by the step that takes it.
         cost: Table(&COST) => Costs = table(Costs::read);
+    }
+}
+
+impl BrokerSettings {
+    /// The credit that a subscription starts with, if it has a buffer that counts bytes.
+    #[inline(always)]
+    pub fn window(&self) -> Option<u64> {
+        self.consumer_window.filter(|&bytes| bytes > 0)
+    }
+
+    /// What a message takes of the window, beyond what it takes in memory.
+    pub fn wire_extra(&self) -> i32 {
+        let extra = i128::from(self.wire_overhead) - i128::from(self.message_overhead);
+        extra.clamp(i32::MIN.into(), i32::MAX.into()) as i32
     }
 }
 

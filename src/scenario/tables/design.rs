@@ -74,6 +74,9 @@ impl Design {
     /// How many messages a subscription of `consumer` may hold. Pulling one at a time behaves as 1.
     pub fn prefetch(&self, consumer: &Consumer, kind: Kind) -> u32 {
         let broker = &self.broker;
+        if broker.consumer_window == Some(0) {
+            return 1;
+        }
         let default = match kind {
             Kind::Queue => broker.queue_prefetch,
             Kind::Topic if consumer.durable => broker.durable_prefetch,

@@ -65,17 +65,17 @@ impl Server {
 
     #[inline(always)]
     fn acknowledge(&mut self, session: SessionId, delivery: Delivery, cx: &mut Shared<'_>) {
-        let (id, bytes) = cx.release(delivery.message);
+        let id = cx.release(delivery.message);
         let (subscription, now) = (delivery.subscription, cx.time.now);
         let is_free = matches!(cx.broker.destinations[id].worker, Worker::Free) && !self.halted;
         if is_free
             && let Some((message, evaluations)) =
-                cx.broker.acknowledge_and_refill(id, subscription, bytes, now)
+                cx.broker.acknowledge_and_refill(id, subscription, now)
         {
             cx.processor.evaluations += evaluations + cx.broker.take_all_evaluations(id);
             return self.send_to_session(session, Delivery { subscription, message }, cx);
         }
-        cx.broker.acknowledge(id, subscription, bytes, now);
+        cx.broker.acknowledge(id, subscription, now);
         if !(is_free && end_free_step(id, cx)) {
             self.wake_worker(id, cx);
         }
@@ -228,7 +228,7 @@ impl Server {
     pub(super) fn begin_reading(&self, id: SessionId, cx: &mut Shared<'_>) -> Option<Step> {
         let (link, cost) = (&self.session_links[id], &cx.settings.cost);
         Some(Step::Work(match link.to_broker.front().filter(|_| link.unread > 0)? {
-            Packet::Ack(_) | Packet::ExtendPrefetch(..) | Packet::Redeliver(..) => {
+            Packet::Ack(_) | Packet::Control(..) | Packet::Redeliver(..) => {
                 cx.processor.charge(Cause::Ack, cost.ack)
             }
             Packet::Commit => cx.processor.charge(Cause::Persist, cost.persist),
@@ -270,8 +270,8 @@ impl Server {
                     self.wake_worker(id, cx);
                 }
             }
-            Packet::ExtendPrefetch(id, subscription, by) => {
-                cx.broker.extend_prefetch(id, subscription, by, cx.time.now);
+            Packet::Control(id, subscription, flow) => {
+                cx.broker.control(id, subscription, flow, cx.time.now);
                 self.wake_worker(id, cx);
             }
             Packet::Redeliver(delivery, delay) => {

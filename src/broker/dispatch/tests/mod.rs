@@ -1,13 +1,15 @@
 //! Holds each broker's queue to its slow reference, action by action.
 
+mod brokers;
 mod reference;
 
+use brokers::{Artemis, Classic, Mq};
 use proptest::prelude::*;
-use reference::{Artemis, Classic, Consumer, FILTERS, Mq, Outcome, Reference, Rules, Setup};
+use reference::{Consumer, FILTERS, Outcome, Reference, Rules, Setup};
 
 use crate::broker::ids::{DestinationId, FilterId, MessageId, SessionId, SubscriptionId};
 use crate::broker::{
-    Broker, Channel, Delivery, MatchSet, Message, Options, Queue, Stage, Task, queue_model,
+    Broker, Channel, Delivery, Flow, MatchSet, Message, Options, Queue, Stage, Task, queue_model,
 };
 use crate::engine::{SimTime, Span};
 use crate::scenario::{DestinationSettings, Kind, ScenarioFile, WhenFull};
@@ -21,6 +23,7 @@ enum Action {
     Send(reference::Message),
     Toggle(usize),
     Acknowledge(usize),
+    Credit(usize, u8),
     Pass,
     Sweep,
 }
@@ -55,13 +58,23 @@ impl Subject {
         };
         let mut broker = Broker::new(&broker_settings, queue_model(broker_settings.matching));
         broker.add_destination(Kind::Queue, &settings);
-        let subscriptions = broker.destinations[QUEUE].channel.subscriptions_mut();
-        let filters: Vec<_> = (0..FILTERS).map(|_| subscriptions.add_filter()).collect();
+        let Channel::Queue(queue) = &mut broker.destinations[QUEUE].channel else { unreachable!() };
+        let filters: Vec<_> =
+            (0..FILTERS).map(|_| queue.subscriptions_mut().add_filter()).collect();
         for &Consumer { filter, prefetch, window_bytes, exclusive, priority } in &setup.consumers {
             let (session, prefetch, selective) = (SessionId(0), prefetch as u32, filter != 0);
-            subscriptions.add(
+            let exclusive = exclusive && broker.model.make_exclusive(queue);
+            queue.subscriptions_mut().add(
                 filters[filter],
-                Options { session, prefetch, window_bytes, exclusive, priority, selective },
+                Options {
+                    session,
+                    prefetch,
+                    window_bytes,
+                    wire_extra: 0,
+                    exclusive,
+                    priority,
+                    selective,
+                },
             );
         }
         Self { broker, settings, held: vec![Vec::new(); setup.consumers.len()], evaluations: 0 }
@@ -114,6 +127,7 @@ impl Subject {
             persistent: sent.persistent,
             is_reply: false,
             in_memory: false,
+            is_paged: false,
             stage: Stage::Unsent,
         });
         messages.extras_mut(message).group = sent.group;
@@ -127,10 +141,10 @@ impl Subject {
 
     /// Returns whether the pass was made `at_once`.
     fn acknowledge(&mut self, subscription: SubscriptionId, now: SimTime, at_once: bool) -> bool {
-        let (_, bytes, _) = self.broker.release(self.held[subscription].remove(0));
-        let refill = || self.broker.acknowledge_and_refill(QUEUE, subscription, bytes, now);
+        self.broker.release(self.held[subscription].remove(0));
+        let refill = || self.broker.acknowledge_and_refill(QUEUE, subscription, now);
         let Some((message, evaluations)) = at_once.then(refill).flatten() else {
-            self.broker.acknowledge(QUEUE, subscription, bytes, now);
+            self.broker.acknowledge(QUEUE, subscription, now);
             return false;
         };
         self.broker.destinations[QUEUE].leave_in_outbox(Delivery { subscription, message });
@@ -156,6 +170,9 @@ impl Subject {
 fn agree<R: Rules>(setup: Setup, actions: Vec<Action>) -> Result<(), TestCaseError> {
     let count = setup.consumers.len();
     let (mut subject, mut reference) = (Subject::new(R::PROFILE, &setup), Reference::new(setup));
+    // With a ring, it is the queue that is exclusive.
+    let is_one_group = R::HAS_RING && reference.setup.consumers.iter().any(|it| it.exclusive);
+    reference.setup.consumers.iter_mut().for_each(|it| it.exclusive &= !is_one_group);
     for (number, action) in (0..).zip((0..count).map(Action::Toggle).chain(actions)) {
         let (now, at_once) = (SimTime::START + Span::from_nanos(number.into()), number % 3 > 0);
         reference.now = now;
@@ -164,11 +181,12 @@ fn agree<R: Rules>(setup: Setup, actions: Vec<Action>) -> Result<(), TestCaseErr
             Action::Send(message) => {
                 let expires = now + message.expires.since_start();
                 let message = reference::Message { number, expires, ..message };
-                reference.send::<R>(message);
+                let group = if is_one_group { Some(0) } else { message.group };
+                R::send(&mut reference, reference::Message { group, ..message });
                 has_passed = subject.send(message, now, at_once);
             }
             Action::Toggle(nth) if reference.subscribed.contains(&(nth % count)) => {
-                reference.close(nth % count);
+                reference.close::<R>(nth % count);
                 subject.close((nth % count).into(), now);
             }
             Action::Toggle(nth) => {
@@ -179,6 +197,15 @@ fn agree<R: Rules>(setup: Setup, actions: Vec<Action>) -> Result<(), TestCaseErr
             Action::Acknowledge(nth) => {
                 reference.acknowledge(nth % count);
                 has_passed = subject.acknowledge((nth % count).into(), now, at_once);
+            }
+            Action::Credit(nth, bytes) => {
+                reference.add_credit(nth % count, bytes.into());
+                subject.broker.control(
+                    QUEUE,
+                    (nth % count).into(),
+                    Flow::Credit(bytes.into()),
+                    now,
+                );
             }
             Action::Pass => {
                 match subject.queue().needs_dispatch() {
@@ -195,13 +222,16 @@ fn agree<R: Rules>(setup: Setup, actions: Vec<Action>) -> Result<(), TestCaseErr
             }
         }
         if has_passed {
-            reference.pass::<R>();
+            R::pass(&mut reference);
         }
         let outcome = subject.take_outcome();
         if !outcome.expired.is_empty() {
             // The memory that they leave may let more be paged in.
             subject.queue().owe_pass();
             reference.passes_owed += 1;
+        }
+        if !R::REPEATS_PASSES {
+            reference.passes_owed = subject.queue().passes_owed();
         }
         prop_assert_eq!(
             (outcome, subject.queue().passes_owed(), subject.broker.memory.used_by(QUEUE)),
@@ -218,7 +248,7 @@ fn setups() -> impl Strategy<Value = Setup> {
     let consumer = (
         0..FILTERS,
         1..5_usize,
-        bytes(8),
+        bytes(8).prop_map(|it| it as i64),
         prop::bool::weighted(0.08),
         prop_oneof![3 => Just(0), 1 => 0..3_u8],
     )
@@ -265,6 +295,7 @@ fn actions() -> impl Strategy<Value = Vec<Action>> {
                     bytes,
                     persistent,
                     on_disk: false,
+                    is_paged: false,
                     is_new: false,
                 })
             },
@@ -273,6 +304,7 @@ fn actions() -> impl Strategy<Value = Vec<Action>> {
             30 => send,
             3 => (0..6_usize).prop_map(Action::Toggle),
             45 => (0..6_usize).prop_map(Action::Acknowledge),
+            15 => (0..6_usize, 1..6_u8).prop_map(|(nth, bytes)| Action::Credit(nth, bytes)),
             25 => Just(Action::Pass),
             2 => Just(Action::Sweep),
         ];

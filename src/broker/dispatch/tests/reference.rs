@@ -24,7 +24,7 @@ pub struct Consumer {
     /// Filter 0 has no selector.
     pub filter: usize,
     pub prefetch: usize,
-    pub window_bytes: u64,
+    pub window_bytes: i64,
     pub exclusive: bool,
     pub priority: u8,
 }
@@ -39,6 +39,8 @@ pub struct Message {
     pub bytes: u32,
     pub persistent: bool,
     pub on_disk: bool,
+    /// Whether it was written to a page, and read back or not.
+    pub is_paged: bool,
     /// Whether it was paged in for the scan that is under way.
     pub is_new: bool,
 }
@@ -65,6 +67,25 @@ pub struct Offer {
 pub trait Rules {
     const PROFILE: &str;
     const PAGES_WHEN_TOTAL_IS_FULL: bool = false;
+    /// Whether passes that find nothing cost anything.
+    const REPEATS_PASSES: bool = false;
+    const HAS_RING: bool = false;
+
+    fn send(queue: &mut Reference, message: Message)
+    where
+        Self: Sized,
+    {
+        queue.send::<Self>(message);
+    }
+
+    fn pass(queue: &mut Reference)
+    where
+        Self: Sized,
+    {
+        queue.pass::<Self>();
+    }
+
+    fn closing(_: &mut Reference, _consumer: usize) {}
 
     fn page_size(_: &Setup) -> usize {
         usize::MAX
@@ -100,9 +121,12 @@ pub struct Reference {
     pub outcome: Outcome,
     pub passes_owed: u64,
     pub backlog: Vec<Message>,
+    /// On disk, in order of arrival, and not yet in the backlog.
+    pub pages: Vec<Message>,
     returned: Vec<Message>,
     window: Vec<Message>,
     pub held: Vec<Vec<Message>>,
+    credit: Vec<i64>,
     /// The memory of messages that have just expired, which is freed once the action is over.
     leaving: u64,
     /// The consumers in the order in which they are asked, and in which they subscribed.
@@ -118,6 +142,8 @@ impl Reference {
     pub fn new(setup: Setup) -> Self {
         Self {
             held: vec![Vec::new(); setup.consumers.len()],
+            credit: vec![0; setup.consumers.len()],
+            pages: Vec::new(),
             setup,
             now: SimTime::START,
             outcome: Outcome::default(),
@@ -138,10 +164,16 @@ impl Reference {
         std::mem::take(&mut self.outcome)
     }
 
+    pub fn messages(&self) -> impl Iterator<Item = &Message> {
+        [&self.pages, &self.backlog, &self.returned, &self.window]
+            .into_iter()
+            .chain(&self.held)
+            .flatten()
+    }
+
     pub fn memory_used(&self) -> u64 {
-        let all =
-            [&self.backlog, &self.returned, &self.window].into_iter().chain(&self.held).flatten();
-        self.leaving + all.filter(|it| !it.on_disk).map(|it| u64::from(it.bytes)).sum::<u64>()
+        self.leaving
+            + self.messages().filter(|it| !it.on_disk).map(|it| u64::from(it.bytes)).sum::<u64>()
     }
 
     pub fn paged_in(&self) -> usize {
@@ -149,7 +181,7 @@ impl Reference {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.paged_in() + self.backlog.len() == 0
+        self.paged_in() + self.backlog.len() + self.pages.len() == 0
     }
 
     pub fn is_selective(&self, consumer: usize) -> bool {
@@ -162,8 +194,7 @@ impl Reference {
         let exclusive = exclusives.min_by_key(|&&other| Reverse(consumers[other].priority));
         self.subscribed.contains(&consumer)
             && held.len() < consumers[consumer].prefetch
-            && held.iter().map(|it| u64::from(it.bytes)).sum::<u64>()
-                < consumers[consumer].window_bytes
+            && self.credit[consumer] > 0
             && exclusive.is_none_or(|&only| only == consumer)
     }
 
@@ -182,28 +213,57 @@ impl Reference {
     pub fn open<R: Rules>(&mut self, consumer: usize) {
         self.subscribed.push(consumer);
         self.list.push(consumer);
-        self.sort_list();
+        self.credit[consumer] = self.setup.consumers[consumer].window_bytes;
+        self.restart_ring::<R>();
         self.gained_room.extend((self.paged_in() > 0).then_some(consumer));
         self.passes_owed += u64::from(!self.is_empty());
         R::subscribed(self, consumer);
     }
 
-    pub fn close(&mut self, consumer: usize) {
+    fn restart_ring<R: Rules>(&mut self) {
+        if R::HAS_RING {
+            self.list.clone_from(&self.subscribed);
+        }
+        self.sort_list::<R>();
+    }
+
+    pub fn close<R: Rules>(&mut self, consumer: usize) {
+        R::closing(self, consumer);
         self.subscribed.retain(|&other| other != consumer);
         self.list.retain(|&other| other != consumer);
         self.groups.retain(|&(_, owner)| owner != consumer);
+        self.restart_ring::<R>();
         self.passes_owed += u64::from(!self.is_empty());
         self.passes_owed = self.passes_owed.max(u64::from(!self.held[consumer].is_empty()));
         self.returned.append(&mut self.held[consumer]);
     }
 
     pub fn acknowledge(&mut self, consumer: usize) {
+        self.make_room(consumer, |queue| _ = queue.held[consumer].remove(0));
+        self.passes_owed += 2;
+    }
+
+    pub fn add_credit(&mut self, consumer: usize, bytes: i64) {
+        let most = self.setup.consumers[consumer].window_bytes;
+        self.make_room(consumer, |queue| {
+            queue.credit[consumer] = most.min(queue.credit[consumer] + bytes)
+        });
+        self.passes_owed += u64::from(!self.is_empty());
+    }
+
+    fn make_room(&mut self, consumer: usize, change: impl FnOnce(&mut Self)) {
         let was_ready = self.is_ready(consumer);
-        self.held[consumer].remove(0);
+        change(self);
         if !was_ready && self.is_ready(consumer) && self.paged_in() > 0 {
             self.gained_room.push(consumer);
         }
-        self.passes_owed += 2;
+    }
+
+    pub fn owner(&self, message: &Message) -> Option<usize> {
+        self.groups
+            .iter()
+            .find(|&&(group, _)| Some(group) == message.group)
+            .map(|&(_, owner)| owner)
     }
 
     pub fn pass<R: Rules>(&mut self) {
@@ -234,13 +294,17 @@ impl Reference {
     pub fn page_in<R: Rules>(&mut self, most: usize) -> usize {
         let mut count = 0;
         while count < most && self.next_can_load::<R>() {
-            let message = self.backlog.remove(0);
-            if !self.expires(&message) {
-                self.window.push(Message { on_disk: false, is_new: true, ..message });
-                count += 1;
-            }
+            count += self.page_in_next();
         }
         count
+    }
+
+    /// Returns 0 if that has expired.
+    pub fn page_in_next(&mut self) -> usize {
+        let message = self.backlog.remove(0);
+        let is_live = !self.expires(&message);
+        self.window.extend(is_live.then_some(Message { on_disk: false, is_new: true, ..message }));
+        is_live.into()
     }
 
     /// Offers what waited, then the last `page` messages. If those outrank any that waited, they
@@ -268,18 +332,18 @@ impl Reference {
         self.window.extend(new.into_iter().map(|message| Message { is_new: false, ..message }));
         while self.groups.len() > self.setup.max_groups as usize {
             self.groups.remove(0);
-            self.sort_list();
+            self.sort_list::<R>();
         }
     }
 
     /// Returns whether the message goes on waiting.
     fn offer<R: Rules>(&mut self, message: Message, ahead: &mut u64) -> bool {
-        let owner = self.groups.iter().find(|&&(group, _)| Some(group) == message.group);
+        let owner = self.owner(&message);
         let mut asked = 0;
         let taker = self.list.iter().copied().filter(|&it| self.is_ready(it)).find(|&consumer| {
             asked += u64::from(self.is_selective(consumer));
             message.matches[self.setup.consumers[consumer].filter]
-                && owner.is_none_or(|&(_, owner)| owner == consumer)
+                && owner.is_none_or(|owner| owner == consumer)
         });
         self.outcome.evaluations +=
             R::evaluations(self, &Offer { message, taker, asked, ahead: *ahead });
@@ -294,11 +358,25 @@ impl Reference {
             }
             self.outcome.taken.push((taker, message.number));
             self.held[taker].push(Message { is_new: false, ..message });
-            self.list.retain(|&other| other != taker);
-            self.list.push(taker);
-            self.sort_list();
+            self.credit[taker] -= i64::from(message.bytes);
+            self.move_on::<R>(taker, owner.is_none());
         }
         false
+    }
+
+    /// The taker goes to the end of the list. In a ring, so do those of its priority that were before it.
+    fn move_on<R: Rules>(&mut self, taker: usize, in_turn: bool) {
+        let (priority, end) = (
+            |it: usize| self.setup.consumers[it].priority,
+            self.list.iter().position(|&it| it == taker).unwrap() + 1,
+        );
+        let moves = |it: &mut usize| match R::HAS_RING {
+            true => in_turn && priority(*it) == priority(taker),
+            false => *it == taker,
+        };
+        let moved: Vec<_> = self.list.extract_if(..end, moves).collect();
+        self.list.extend(moved);
+        self.sort_list::<R>();
     }
 
     /// Removes expired messages from the window, until it has passed `most_live` others.
@@ -330,89 +408,9 @@ impl Reference {
             .sort_by_key(|message| if self.setup.prioritized { 9 - message.priority } else { 0 });
     }
 
-    fn sort_list(&mut self) {
-        let owned = |it| self.groups.iter().filter(|&&(_, owner)| owner == it).count();
+    fn sort_list<R: Rules>(&mut self) {
+        let owned =
+            |it| self.groups.iter().filter(|&&(_, owner)| owner == it && !R::HAS_RING).count();
         self.list.sort_by_key(|&it| (Reverse(self.setup.consumers[it].priority), owned(it)));
-    }
-}
-
-pub struct Classic;
-
-impl Rules for Classic {
-    const PROFILE: &str = "activemq";
-
-    fn page_size(setup: &Setup) -> usize {
-        setup.page_size as usize
-    }
-
-    fn reads_back(queue: &Reference, message: &Message) -> bool {
-        !message.persistent || queue.memory_used() < queue.setup.spool_at
-    }
-
-    fn leaves_uncached(message: &Message) -> bool {
-        message.persistent
-    }
-
-    fn evaluations(_: &Reference, offer: &Offer) -> u64 {
-        offer.asked
-    }
-
-    fn sweep(queue: &mut Reference) {
-        let size = queue.setup.sweep_size as usize;
-        while queue.paged_in() + queue.held.iter().flatten().count() < size
-            && queue.next_can_load::<Self>()
-        {
-            let page = queue.page_in::<Self>(size);
-            queue.scan::<Self>(page);
-        }
-        queue.expire_window(size);
-    }
-}
-
-pub struct Artemis;
-
-impl Rules for Artemis {
-    const PROFILE: &str = "artemis";
-    const PAGES_WHEN_TOTAL_IS_FULL: bool = true;
-
-    fn evaluations(queue: &Reference, offer: &Offer) -> u64 {
-        match (offer.message.is_new, offer.taker) {
-            (true, Some(_)) => offer.asked,
-            (true, None) => {
-                queue.subscribed.iter().filter(|&&it| queue.is_selective(it)).count() as u64
-            }
-            (false, _) => 0,
-        }
-    }
-
-    fn subscribed(queue: &mut Reference, consumer: usize) {
-        queue.outcome.evaluations +=
-            u64::from(queue.is_selective(consumer)) * queue.paged_in() as u64;
-    }
-}
-
-pub struct Mq;
-
-impl Mq {
-    fn searching(queue: &Reference, consumers: &[usize]) -> u64 {
-        consumers.iter().filter(|&&it| queue.is_ready(it) && queue.is_selective(it)).count() as u64
-    }
-}
-
-impl Rules for Mq {
-    const PROFILE: &str = "ibm-mq";
-
-    fn evaluations(queue: &Reference, offer: &Offer) -> u64 {
-        match (offer.message.is_new, offer.taker) {
-            (true, Some(_)) => offer.asked,
-            (true, None) => Self::searching(queue, &queue.subscribed),
-            (false, Some(taker)) if queue.is_selective(taker) => offer.ahead + 1,
-            (false, _) => 0,
-        }
-    }
-
-    fn offered_all_that_waited(queue: &mut Reference) {
-        queue.outcome.evaluations +=
-            Self::searching(queue, &queue.gained_room) * queue.paged_in() as u64;
     }
 }

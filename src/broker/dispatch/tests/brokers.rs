@@ -1,0 +1,127 @@
+//! Where each broker's reference differs.
+
+use super::reference::{Message, Offer, Reference, Rules, Setup};
+
+pub struct Classic;
+
+impl Rules for Classic {
+    const PROFILE: &str = "activemq";
+    const REPEATS_PASSES: bool = true;
+
+    fn page_size(setup: &Setup) -> usize {
+        setup.page_size as usize
+    }
+
+    fn reads_back(queue: &Reference, message: &Message) -> bool {
+        !message.persistent || queue.memory_used() < queue.setup.spool_at
+    }
+
+    fn leaves_uncached(message: &Message) -> bool {
+        message.persistent
+    }
+
+    fn evaluations(_: &Reference, offer: &Offer) -> u64 {
+        offer.asked
+    }
+
+    fn sweep(queue: &mut Reference) {
+        let size = queue.setup.sweep_size as usize;
+        while queue.paged_in() + queue.held.iter().flatten().count() < size
+            && queue.next_can_load::<Self>()
+        {
+            let page = queue.page_in::<Self>(size);
+            queue.scan::<Self>(page);
+        }
+        queue.expire_window(size);
+    }
+}
+
+pub struct Artemis;
+
+impl Rules for Artemis {
+    const PROFILE: &str = "artemis";
+    const PAGES_WHEN_TOTAL_IS_FULL: bool = true;
+    const HAS_RING: bool = true;
+
+    fn send(queue: &mut Reference, message: Message) {
+        let is_full = queue.memory_used() >= queue.setup.spool_at.min(queue.setup.total_memory);
+        if is_full || queue.messages().any(|it| it.is_paged) {
+            queue.pages.push(Message { on_disk: true, is_paged: true, ..message });
+        } else {
+            queue.backlog.push(message);
+        }
+    }
+
+    fn pass(queue: &mut Reference) {
+        while !queue.pages.is_empty() && queue.memory_used() < queue.setup.page_bytes {
+            let message = queue.pages.remove(0);
+            queue.backlog.push(Message { on_disk: false, ..message });
+        }
+        let next = |queue: &mut Reference| {
+            (!queue.subscribed.is_empty() && queue.next_can_load::<Self>())
+                .then(|| queue.backlog[0])
+        };
+        let mut page = 0;
+        loop {
+            while next(queue).is_some_and(|it| it.group.is_none()) {
+                page += queue.page_in_next();
+            }
+            queue.scan::<Self>(page);
+            let Some(grouped) = next(queue) else { return };
+            let owner = queue.owner(&grouped);
+            let can_take =
+                |&it: &usize| queue.is_ready(it) && owner.is_none_or(|owner| owner == it);
+            if !queue.subscribed.iter().any(can_take) {
+                return;
+            }
+            page = queue.page_in_next();
+        }
+    }
+
+    fn closing(queue: &mut Reference, consumer: usize) {
+        if !queue.held[consumer].is_empty() {
+            queue.subscribed.clone().into_iter().for_each(|it| Self::subscribed(queue, it));
+        }
+    }
+
+    fn evaluations(queue: &Reference, offer: &Offer) -> u64 {
+        match (offer.message.is_new, offer.taker) {
+            (true, Some(_)) => offer.asked,
+            (true, None) => {
+                queue.subscribed.iter().filter(|&&it| queue.is_selective(it)).count() as u64
+            }
+            (false, _) => 0,
+        }
+    }
+
+    fn subscribed(queue: &mut Reference, consumer: usize) {
+        queue.outcome.evaluations +=
+            u64::from(queue.is_selective(consumer)) * queue.paged_in() as u64;
+    }
+}
+
+pub struct Mq;
+
+impl Mq {
+    fn searching(queue: &Reference, consumers: &[usize]) -> u64 {
+        consumers.iter().filter(|&&it| queue.is_ready(it) && queue.is_selective(it)).count() as u64
+    }
+}
+
+impl Rules for Mq {
+    const PROFILE: &str = "ibm-mq";
+
+    fn evaluations(queue: &Reference, offer: &Offer) -> u64 {
+        match (offer.message.is_new, offer.taker) {
+            (true, Some(_)) => offer.asked,
+            (true, None) => Self::searching(queue, &queue.subscribed),
+            (false, Some(taker)) if queue.is_selective(taker) => offer.ahead + 1,
+            (false, _) => 0,
+        }
+    }
+
+    fn offered_all_that_waited(queue: &mut Reference) {
+        queue.outcome.evaluations +=
+            Self::searching(queue, &queue.gained_room) * queue.paged_in() as u64;
+    }
+}
