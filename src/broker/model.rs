@@ -58,6 +58,11 @@ pub(crate) trait QueueModel: Search + MemoryPolicy {
         ClientRules::default()
     }
 
+    /// Whether a delayed message's time to live starts anew at its release.
+    fn restarts_ttl_after_delay(&self) -> bool {
+        false
+    }
+
     /// Whether a topic's sweep reaches the copies of subscribers that are connected.
     fn sweeps_connected_subscribers(&self) -> bool {
         false

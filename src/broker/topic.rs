@@ -34,6 +34,8 @@ struct TopicSubscription {
     kind: SubscriptionKind,
     /// A durable one exists from its first connection, any other while it has one.
     exists: bool,
+    /// Its invoker is not running, so it misses nothing.
+    is_dormant: bool,
     open_consumers: u32,
     waiting: Backlog,
 }
@@ -44,8 +46,6 @@ pub(crate) struct SubscriptionKind {
     pub match_set: MatchSetId,
     pub durable: bool,
     pub selective: bool,
-    /// It belongs to an invoker that its container may never start, so it misses nothing.
-    pub is_optional: bool,
 }
 
 /// What came of publishing one message.
@@ -77,17 +77,22 @@ impl Topic {
         }
     }
 
-    /// Adds the next reader, with a subscription of each of these kinds.
-    pub fn add_reader(&mut self, kinds: impl Iterator<Item = SubscriptionKind>) -> Vec<FilterId> {
+    /// Adds the next reader, with `count` subscriptions.
+    pub fn add_reader(&mut self, kind: SubscriptionKind, count: usize) -> Vec<FilterId> {
         let first = self.subscriptions.len();
-        self.subscriptions.extend(kinds.map(|kind| TopicSubscription {
+        self.subscriptions.extend((0..count).map(|_| TopicSubscription {
             kind,
             exists: false,
+            is_dormant: false,
             open_consumers: 0,
             waiting: Backlog::default(),
         }));
         self.readers.push(first..self.subscriptions.len());
         (first..self.subscriptions.len()).map(|_| self.consumers.add_filter()).collect()
+    }
+
+    pub fn set_dormant(&mut self, consumer: SubscriptionId, is_dormant: bool) {
+        self.subscriptions[self.consumers.filter(consumer)].is_dormant = is_dormant;
     }
 
     /// Only a durable subscriber makes the broker write a persistent message down.
@@ -112,9 +117,9 @@ impl Topic {
                     let copy = cx.messages.copy(original, self.subscriptions[index].kind.match_set);
                     published.copies.push(copy);
                     self.add_copy(index.into(), copy, body, cx);
-                } else if let kind @ SubscriptionKind {
-                    durable: false, is_optional: false, ..
-                } = self.subscriptions[index].kind
+                } else if let TopicSubscription { kind, is_dormant: false, .. } =
+                    self.subscriptions[index]
+                    && !kind.durable
                 {
                     published.absent.push(kind.match_set);
                 }
@@ -145,6 +150,7 @@ impl Topic {
     }
 
     pub fn subscribe(&mut self, consumer: SubscriptionId, cx: &mut Context<'_>) {
+        self.set_dormant(consumer, false);
         let filter = self.consumers.filter(consumer);
         self.consumers.open(consumer);
         self.subscriptions[filter].open_consumers += 1;

@@ -166,7 +166,7 @@ impl Host<Delivery> for Application<'_, '_> {
                 if let Some((container, nth)) = *self.invoker
                     && self.containers[container as usize].receive_ended(nth as usize, was_empty)
                 {
-                    self.cx.time.post(FollowUp::Close(self.id));
+                    self.cx.time.post(FollowUp::RetireInvoker(self.id));
                 }
             }
         }

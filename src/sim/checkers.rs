@@ -1,6 +1,7 @@
 //! What must hold of a world whenever it is between two steps.
 
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::timeline::Packet;
 use super::world::World;
@@ -23,8 +24,9 @@ enum Location {
 /// many as are on their way to it or unacknowledged.
 pub(super) fn every_message_is_in_one_place(world: &World<'_>) -> Result<(), String> {
     let (broker, server) = (&world.shared.broker, &world.server);
-    let mut found = BTreeMap::<MessageId, Vec<Location>>::new();
-    let mut owners = BTreeMap::new();
+    let mut found = FxHashMap::<MessageId, SmallVec<[Location; 2]>>::default();
+    found.reserve(broker.messages.len());
+    let mut owners = FxHashMap::default();
     let mut deliveries: Vec<(Delivery, Location)> = Vec::new();
     for message in server.producer_links.iter().flat_map(|link| link.unentered()) {
         found.entry(message).or_default().push(Location::ProducerLink);
@@ -65,7 +67,7 @@ pub(super) fn every_message_is_in_one_place(world: &World<'_>) -> Result<(), Str
         owners.insert(message, subscription);
     }
 
-    let mut held = BTreeMap::new();
+    let mut held = FxHashMap::default();
     for (id, message) in broker.messages.iter() {
         use Location::*;
         let mut locations = found.remove(&id).unwrap_or_default();
@@ -92,7 +94,7 @@ pub(super) fn every_message_is_in_one_place(world: &World<'_>) -> Result<(), Str
             }
         }
     }
-    found.first_key_value().map_or(Ok(()), |(id, at)| Err(format!("{id:?} is gone, yet in {at:?}")))
+    found.iter().next().map_or(Ok(()), |(id, at)| Err(format!("{id:?} is gone, yet in {at:?}")))
 }
 
 /// No idle consumer has a message that the rules would give it, unless a worker is about to.

@@ -8,8 +8,8 @@ use super::application::{Application, ConsumerGroup, Occupancy};
 use super::server::Server;
 use super::shared::Shared;
 use super::timeline::{Event, FollowUp};
-use crate::broker::Delivery;
 use crate::broker::ids::{DestinationId, GroupId, SessionId, SubscriptionId};
+use crate::broker::{Channel, Delivery};
 use crate::client::{Credit, Invokers, Opening, Outcome, Session, SessionOptions};
 use crate::engine::{Seed, SimTime};
 use crate::scenario::{Cache, Container};
@@ -175,6 +175,25 @@ impl<'a> Consumers<'a> {
         );
     }
 
+    /// Tells a topic whether an invoker is one that its container does not run: `None` means any beyond
+    /// the minimum. What is published meanwhile is not missed.
+    pub fn mark_dormant(&self, id: SessionId, is_dormant: Option<bool>, cx: &mut Shared<'a>) {
+        let Instance { group, invoker, ref subscriptions, .. } = self.instances[id];
+        let settings = self.groups[group].settings;
+        if let (Some(container), Some((_, nth)), false) =
+            (settings.container(), invoker, settings.shared)
+            && let [(destination, subscription)] = subscriptions[..]
+            && let Channel::Topic(topic) = &mut cx.broker.destinations[destination].channel
+        {
+            topic.set_dormant(subscription, is_dormant.unwrap_or(nth >= container.min));
+        }
+    }
+
+    pub fn retire_invoker(&mut self, id: SessionId, server: &mut Server, cx: &mut Shared<'a>) {
+        self.close(id, server, cx);
+        self.mark_dormant(id, Some(true), cx);
+    }
+
     /// A container grows by one invoker.
     pub fn add_invoker(&mut self, id: SessionId, server: &mut Server, cx: &mut Shared<'a>) {
         let container = self.groups[self.instances[id].group].settings.container();
@@ -206,11 +225,14 @@ impl<'a> Consumers<'a> {
     /// All close before any pass, so that none is handed what another gives back.
     pub fn close_groups(&mut self, groups: Range<usize>, server: &mut Server, cx: &mut Shared<'a>) {
         for group in groups {
-            self.groups[group].sessions.clone().for_each(|id| self.close(id.into(), server, cx));
+            for id in self.groups[group].sessions.clone().map(SessionId::from) {
+                self.close(id, server, cx);
+                self.mark_dormant(id, None, cx);
+            }
         }
     }
 
-    pub fn close(&mut self, id: SessionId, server: &mut Server, cx: &mut Shared<'a>) {
+    fn close(&mut self, id: SessionId, server: &mut Server, cx: &mut Shared<'a>) {
         if let Some(at) = self.instances[id].opens_at.take() {
             cx.time.cancel(at, Event::Connect(id));
         }

@@ -24,6 +24,9 @@ pub(super) fn add_destinations<'a>(
             add_reader(id, nth.into(), &classifier, consumers, cx);
         }
     }
+    for session in 0..consumers.instances.len() {
+        consumers.mark_dormant(session.into(), None, cx);
+    }
     classifier
 }
 
@@ -52,14 +55,8 @@ fn add_reader<'a>(
         }
         Channel::Topic(topic) => {
             let (match_set, durable) = (classifier.sole_reader(id, nth), consumer.durable);
-            let at_start = consumer.container().map_or(1, |container| container.min);
-            let subscribers = consumers.instances[sessions.clone()].iter();
-            topic.add_reader(subscribers.take(if consumer.shared { 1 } else { usize::MAX }).map(
-                |instance| {
-                    let is_optional = instance.invoker.is_some_and(|(_, nth)| nth >= at_start);
-                    SubscriptionKind { match_set, durable, selective, is_optional }
-                },
-            ))
+            let count = if consumer.shared { 1 } else { sessions.len() };
+            topic.add_reader(SubscriptionKind { match_set, durable, selective }, count)
         }
     };
     for (session, &filter) in sessions.map(SessionId::from).zip(filters.iter().cycle()) {

@@ -76,7 +76,7 @@ pub(super) enum FollowUp {
     Dispatch(DestinationId),
     Receive(SessionId),
     AddInvoker(SessionId),
-    Close(SessionId),
+    RetireInvoker(SessionId),
     ReleaseScheduled(ProducerId),
     TimeOutRequests(ProducerId),
     Sweep {

@@ -157,7 +157,7 @@ impl<'a> World<'a> {
                 FollowUp::Dispatch(id) => server.dispatch(id, cx),
                 FollowUp::Receive(id) => consumers.receive(id, server, cx),
                 FollowUp::AddInvoker(id) => consumers.add_invoker(id, server, cx),
-                FollowUp::Close(id) => consumers.close(id, server, cx),
+                FollowUp::RetireInvoker(id) => consumers.retire_invoker(id, server, cx),
                 FollowUp::ReleaseScheduled(id) => server.release_scheduled(id, cx),
                 FollowUp::TimeOutRequests(id) => producers.requesters.time_out(id, server, cx),
                 FollowUp::Sweep { appointment, from } => {

@@ -159,3 +159,18 @@ fn a_group_loses_its_order_across_queues_but_not_across_copies() {
         );
     }
 }
+
+#[test]
+fn an_invoker_that_is_not_running_misses_nothing_on_a_topic() {
+    let changes = [
+        "design.d.kind=topic",
+        "producer.p.rate=1/s",
+        "consumer.c.concurrency='1-3'",
+        "consumer.c.receive_timeout=100ms",
+        "consumer.c.max_messages_per_task=2",
+    ];
+    assert_counts(
+        &design(STEADY, &changes),
+        &[("messages.missed", 0), ("consumers.c.concurrency.end", 1)],
+    );
+}

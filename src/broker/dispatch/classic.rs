@@ -71,6 +71,11 @@ impl QueueModel for Classic {
         true
     }
 
+    /// The scheduler sends it afresh.
+    fn restarts_ttl_after_delay(&self) -> bool {
+        true
+    }
+
     fn page_size(&self, settings: &DestinationSettings) -> Option<u32> {
         settings.page_size
     }

@@ -11,7 +11,7 @@ use crate::selector::Dialect;
 
 const MAX_CORES: u32 = 4096;
 const MAX_THREADS: u32 = 1_000_000;
-const UNVALIDATED: &str = "modelled from documentation, not validated";
+const UNVALIDATED: &str = "not validated";
 
 pub(in crate::scenario) static BROKER: Section =
     Section::new("[broker]", &[PROFILE_CHOICE, BROKER_WIDE, PER_DESTINATION]);
@@ -296,8 +296,10 @@ fn threads(field: Field) -> Result<Threads> {
 fn caveat(layers: &Layers, matching: Matching) -> Option<String> {
     let unvalidated = match matching {
         Matching::Window => return layers.caveat.clone(),
-        Matching::Cursor => format!("Cursor matching is {UNVALIDATED}."),
-        Matching::Scan => format!("Scan matching is {UNVALIDATED}."),
+        Matching::Cursor => format!(
+            "Cursor matching is checked in chosen experiments, {UNVALIDATED} on random systems."
+        ),
+        Matching::Scan => format!("Scan matching is modelled from documentation, {UNVALIDATED}."),
     };
     Some(match &layers.caveat {
         Some(caveat) if caveat.contains(UNVALIDATED) => caveat.clone(),

@@ -6,7 +6,7 @@ use crate::engine::Span;
 use crate::scenario::profiles::BUILT_IN;
 use crate::scenario::*;
 
-const UNVALIDATED: &str = "modelled from documentation, not validated";
+const UNVALIDATED: &str = "not validated";
 
 fn broker(sets: &[&str]) -> BrokerSettings {
     loaded(SMALLEST, sets).designs.remove(0).broker

@@ -4,7 +4,7 @@ use super::links::Awaits;
 use super::{SendState, Server, Step};
 use crate::broker::ids::{ConnectionId, MessageId, ProducerId};
 use crate::broker::{Cause, Role};
-use crate::engine::{SimTime, Span};
+use crate::engine::Span;
 use crate::scenario::{Replies, WhenFull};
 use crate::sim::evidence::Incident;
 use crate::sim::shared::Shared;
@@ -237,7 +237,7 @@ impl Server {
         }
     }
 
-    /// Enters the producer's scheduled messages that are due. Their time to live starts anew.
+    /// Enters the producer's scheduled messages that are due.
     #[inline(never)]
     pub fn release_scheduled(&mut self, producer: ProducerId, cx: &mut Shared<'_>) {
         while !cx.time.defer(FollowUp::ReleaseScheduled(producer))
@@ -258,9 +258,11 @@ impl Server {
                 cx.note(Incident::Rejected);
                 cx.discard(message);
             } else {
-                let ttl = cx.plan.design.producers[producer].ttl;
-                cx.broker.messages[message].expires =
-                    ttl.map_or(SimTime::NEVER, |ttl| cx.time.now + ttl);
+                if let Some(ttl) = cx.plan.design.producers[producer].ttl
+                    && cx.broker.model.restarts_ttl_after_delay()
+                {
+                    cx.broker.messages[message].expires = cx.time.now + ttl;
+                }
                 self.enqueue(destination, message, cx);
             }
         }
