@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::document::{Block, Document, Label, Notice};
 use super::terminal;
-use crate::broker::{Configuration, queue_model};
+use crate::broker::queue_model;
 use crate::format::{count, counted, joined, millis, number, percent};
 use crate::order::Order;
 use crate::scenario::Design;
@@ -358,12 +358,11 @@ fn remedies(finding: &Finding) -> Vec<String> {
 }
 
 /// The key for a consumer's priority, unless the broker's consumers have none.
-fn consumer_priority(finding: &Finding) -> Option<&'static str> {
-    match finding.matching.map(|it| queue_model(it).configuration()) {
-        None | Some(Configuration::ActiveMqXml) => Some("`priority`"),
-        Some(Configuration::BrokerXml) => Some("`priority` (`NAME?consumer-priority=N`)"),
-        Some(Configuration::Mqsc) => None,
-    }
+fn consumer_priority(finding: &Finding) -> Option<String> {
+    let Some(matching) = finding.matching else { return Some("`priority`".into()) };
+    queue_model(matching)
+        .setting_name("consumer_priority")
+        .map(|name| format!("`priority` ({name})"))
 }
 
 /// `2.3% of the messages, such as age = 25`.

@@ -2,12 +2,13 @@
 
 use std::fmt::Display;
 
+use crate::broker::{Configuration, queue_model};
 use crate::engine::Span;
 use crate::live::endpoint::Endpoint;
 use crate::live::plan::{Plan, applicable};
 use crate::live::run::millis;
 use crate::scenario::{
-    Ack, Backoff, Consumer, Kind, Matching, Producer, Redelivery, RedeliveryPolicy, WhenFull,
+    Ack, Backoff, Consumer, Kind, Producer, Redelivery, RedeliveryPolicy, WhenFull,
 };
 use crate::{Error, Result};
 
@@ -95,9 +96,11 @@ impl Provider {
     /// Where the run will differ from the scenario.
     pub fn notes(self, plan: &Plan) -> Vec<String> {
         let (consumers, is_artemis) = (&plan.design.consumers, self == Self::Artemis);
+        let own_settings =
+            if is_artemis { Configuration::BrokerXml } else { Configuration::ActiveMqXml };
         let notes = [
             (
-                is_artemis != (plan.design.broker.matching == Matching::Cursor),
+                own_settings != queue_model(plan.design.broker.matching).configuration(),
                 "The prediction is for another kind of broker than the one that was measured: see `broker.profile`.",
             ),
             (
@@ -237,7 +240,7 @@ fn window(plan: &Plan, consumer: &Consumer) -> Option<i32> {
     match broker.consumer_window {
         _ if is_unbuffered => Some(0),
         Some(bytes) => Some(int(bytes)),
-        None => (broker.matching == Matching::Cursor).then_some(-1),
+        None => queue_model(broker.matching).setting_name("consumer_window").map(|_| -1),
     }
 }
 

@@ -56,9 +56,9 @@ pub(super) fn deployment(
     let configuration = plan.queue_model().configuration();
     let mut taken = FxHashSet::default();
     let deployed = |destination: &Destination| {
-        let plain = broker_name(&destination.name, configuration);
-        let numbered =
-            (2..).map(|number| plain.clone() + &broker_name(&format!("-{number}"), configuration));
+        let plain = configuration.destination_name(&destination.name);
+        let numbered = (2..)
+            .map(|number| plain.clone() + &configuration.destination_name(&format!("-{number}")));
         Deployed {
             name: [plain.clone()]
                 .into_iter()
@@ -89,17 +89,4 @@ fn subscription(plan: &Plan<'_>, destination: &Destination, reader: &Reader) -> 
             .filter(|&prefetch| prefetch < u32::MAX),
         selector: reader.selector.as_ref().map(ToString::to_string),
     }
-}
-
-/// To ActiveMQ a comma joins destinations, `*` and `>` are wildcards, and `?` starts options.
-/// MQ takes 48 characters, all ASCII and none a hyphen; some are kept for a number.
-fn broker_name(name: &str, configuration: Configuration) -> String {
-    let is_mq = configuration == Configuration::Mqsc;
-    let plain = |letter: char| match letter {
-        '=' | ',' | '.' => '.',
-        letter if is_mq && !letter.is_ascii_alphanumeric() => '_',
-        letter if letter.is_alphanumeric() || letter == '-' => letter,
-        _ => '_',
-    };
-    name.chars().take(if is_mq { 40 } else { usize::MAX }).map(plain).collect()
 }

@@ -1,8 +1,11 @@
 //! Problems of the broker itself: processor time, memory, the store and threads.
 
+use std::collections::BTreeSet;
+
 use super::observed::{Detect, LEAST_SHARE, Observed, is_uncached};
 use crate::engine::{SimTime, Span};
 use crate::metrics::CpuByCause;
+use crate::scenario::Ack;
 use crate::scenario::{Design, FanOutWrites, Producer, Routing};
 use crate::sim::{Bottleneck, Shortage, Stall};
 
@@ -107,6 +110,8 @@ pub(crate) struct LimitReached {
     pub shortage: Shortage,
     /// Whether the destination has a `max_depth` other than the broker's.
     pub has_own_depth: bool,
+    /// Its readers that are mostly idle yet keep messages unacknowledged, and the key that says how many.
+    pub unacknowledged_by: Vec<(String, &'static str)>,
     /// The destinations that held the most, with their bytes. `None` is the dead-letter queue.
     pub holders: Vec<(Option<String>, u64)>,
 }
@@ -116,7 +121,17 @@ impl LimitReached {
         let name = |index| observed.destination_name(index);
         let listed = observed.plan.topology.destinations.get(stall.destination);
         let usual_depth = observed.plan.design.broker.destination.max_depth;
+        let readers = listed.into_iter().flat_map(|it| &it.readers).map(|it| it.consumer);
+        let idle = BTreeSet::from_iter(
+            readers.filter(|&it| observed.result.consumers[it].utilization < 0.5),
+        );
+        let unacknowledged_by =
+            idle.into_iter().map(|it| observed.consumer(it)).filter_map(|it| match it.ack {
+                Ack::Optimized => Some((it.name.clone(), "prefetch")),
+                _ => (it.batch > 1).then(|| (it.name.clone(), "batch")),
+            });
         Self {
+            unacknowledged_by: unacknowledged_by.collect(),
             has_own_depth: listed.is_some_and(|it| it.settings.max_depth != usual_depth),
             destination: name(stall.destination),
             shortage: stall.shortage,

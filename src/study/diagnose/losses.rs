@@ -120,6 +120,8 @@ pub(crate) struct ReplyTimeouts {
     pub timed_out: f64,
     /// Of its requests.
     pub share: f64,
+    /// Whether they wait in the broker's scheduler first.
+    pub is_delayed: bool,
 }
 
 impl Detect for ReplyTimeouts {
@@ -128,8 +130,14 @@ impl Detect for ReplyTimeouts {
         let found = observed.result.producers.iter().filter_map(|(name, producer)| {
             let replies = producer.replies.as_ref().filter(|replies| replies.timed_out > 0.0)?;
             let timed_out = replies.timed_out;
+            let is_delayed = observed
+                .plan
+                .design
+                .producers
+                .iter()
+                .any(|it| it.name == *name && !it.delay.is_zero());
             let share = timed_out / (timed_out + replies.replied);
-            Some((since, Self { producer: name.clone(), timed_out, share }))
+            Some((since, Self { producer: name.clone(), timed_out, share, is_delayed }))
         });
         found.collect()
     }

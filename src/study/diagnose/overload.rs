@@ -246,7 +246,7 @@ fn too_few_instances(
     let instances = consumer.max_subscriptions() as f64;
     let each_gets_a_copy = instances > 1.0 && matches!(unshared, Some(Unshared::Subscription));
     let sharing = if each_gets_a_copy { 1.0 } else { instances };
-    let work = offered_per_s / capacity_per_s * sharing;
+    let work = offered_per_s / capacity_per_s * sharing * imbalance(observed, index);
     let needed = work.floor() + 1.0;
     Overload::TooFewInstances {
         demand,
@@ -254,7 +254,7 @@ fn too_few_instances(
         capacity_per_s,
         instances,
         needed,
-        recommended: (work * imbalance(observed, index) / TARGET_UTILIZATION).ceil().max(needed),
+        recommended: (work / TARGET_UTILIZATION).ceil().max(needed),
         unshared,
         waits: match unshared {
             Some(Unshared::Exclusive) => broker_waits(observed, index, 1.0 / capacity_per_s),

@@ -1,7 +1,7 @@
 //! Problems of the broker itself: processor time, memory, the store and threads.
 
 use super::describe::{
-    Describe, Description, Keys, cache_consumer, instances_key, listed, producer_key,
+    Describe, Description, Keys, cache_consumer, consumer_key, instances_key, listed, producer_key,
 };
 use crate::format::{bytes, count, counted, millis, percent};
 use crate::metrics::CpuByCause;
@@ -181,6 +181,16 @@ pub(super) fn limit_reached(limit: &LimitReached) -> String {
 }
 
 pub(super) fn remedies_for_limit(limit: &LimitReached, keys: Keys) -> Vec<String> {
+    let acknowledge_sooner = limit.unacknowledged_by.iter().map(|(name, key)| {
+        format!(
+            "What `{name}` has processed counts against the limit until it is acknowledged: lower `{}` to well under what the limit holds.",
+            consumer_key(name, key)
+        )
+    });
+    acknowledge_sooner.chain(make_room(limit, keys)).collect()
+}
+
+fn make_room(limit: &LimitReached, keys: Keys) -> Vec<String> {
     let memory_limit = keys.broker("memory_limit");
     let mut remedies = match limit.shortage {
         Shortage::MemoryLimit => {

@@ -1,6 +1,7 @@
 //! Work that waits in a consumer: in the wrong prefetch buffer, in a batch, or for a retry.
 
 use super::describe::{Describe, Description, Keys, consumer_key};
+use crate::engine::Span;
 use crate::format::{count, millis, percent};
 use crate::study::diagnose::{BatchWait, PrefetchHogging, Redelivery};
 
@@ -25,11 +26,17 @@ impl Describe for PrefetchHogging {
                 percent(self.share_of_run),
                 stunted.unwrap_or_default()
             ),
-            remedies: vec![format!(
-                "Lower `{}`{}: 1 for slow work, about 10 for work of a few milliseconds.",
-                consumer_key(holder, "prefetch"),
-                keys.own_name("queue_prefetch")
-            )],
+            remedies: vec![match keys.broker_has("consumer_window") {
+                true => format!(
+                    "Lower {}: \"0B\" for slow work, about ten messages' worth for work of a few milliseconds.",
+                    keys.broker("consumer_window")
+                ),
+                false => format!(
+                    "Lower `{}`{}: 1 for slow work, about 10 for work of a few milliseconds.",
+                    consumer_key(holder, "prefetch"),
+                    keys.own_name("queue_prefetch")
+                ),
+            }],
             destination: Some(destination.clone()),
             consumer: Some(holder.clone()),
             figures: vec![("most_held", self.most_held), ("share_of_run", self.share_of_run)],
@@ -43,7 +50,12 @@ impl Describe for BatchWait {
     fn describe(&self, _: Keys) -> Description {
         let key = |key| consumer_key(&self.consumer, key);
         let mut remedies = vec![format!("Lower `{}`.", key("batch"))];
-        if self.receive_timeout.as_millis_f64() > self.gap_ms / 2.0 {
+        if self.receive_timeout == Span::FOREVER {
+            remedies.push(format!(
+                "Set `{}`: without one, a batch that does not fill is never acknowledged.",
+                key("receive_timeout")
+            ));
+        } else if self.receive_timeout.as_millis_f64() > self.gap_ms / 2.0 {
             remedies.push(format!(
                 "End a batch at a pause: set `{}` well under the {} between an instance's messages.",
                 key("receive_timeout"),

@@ -127,7 +127,7 @@ impl Describe for ReplyTimeouts {
     const TITLE: &'static str = "Replies timed out";
 
     fn describe(&self, _: Keys) -> Description {
-        let Self { ref producer, timed_out, share } = *self;
+        let Self { ref producer, timed_out, share, is_delayed } = *self;
         let (reply, ttl) = (producer_key(producer, "reply"), producer_key(producer, "ttl"));
         Description {
             summary: format!(
@@ -140,10 +140,16 @@ impl Describe for ReplyTimeouts {
                     "If the replies are merely slow, raise `{reply}.timeout` or add consumer \
                      instances."
                 ),
-                format!(
-                    "Set `{ttl}` to the timeout, so that no work is spent on requests that were \
+                match is_delayed {
+                    true => format!(
+                        "The timeout counts from the send, so it must be longer than `{}`.",
+                        producer_key(producer, "delay")
+                    ),
+                    false => format!(
+                        "Set `{ttl}` to the timeout, so that no work is spent on requests that were \
                      given up."
-                ),
+                    ),
+                },
             ],
             figures: vec![("timed_out", timed_out), ("share", share)],
             ..Description::default()
