@@ -49,11 +49,12 @@ pub(crate) enum Worker {
         paying_for: Option<Delivery>,
     },
     /// Its steps cost nothing.
-    Free,
+    ZeroCost,
     /// The same, in the middle of a run of steps.
-    FreeAtWork,
+    ZeroCostRunning,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a box would cost each message a cache miss")]
 pub(crate) enum Channel {
     Queue(Queue),
     Topic(Topic),

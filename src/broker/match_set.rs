@@ -14,7 +14,7 @@ pub(crate) struct MatchSet {
     pub filters: SmallVec<[FilterId; 4]>,
     /// The consumer group behind each filter; empty for a reply.
     pub groups: SmallVec<[GroupId; 4]>,
-    /// The distinct consumers behind those teams.
+    /// The distinct consumers behind those groups.
     pub consumers: SmallVec<[u32; 4]>,
     /// Its messages that are enqueued and neither consumed nor lost yet.
     pub unfinished: u32,

@@ -39,6 +39,9 @@ pub(crate) struct Memory {
     stored: u64,
     store_limit: u64,
     policy: &'static dyn MemoryPolicy,
+    /// Whether memory has been freed other than by releasing a message: by spooling, or by dispatching a
+    /// topic's last waiting copy.
+    pub has_freed_early: bool,
     bodies: Pool<Body>,
     dead_letters: DeadLetters,
 }
@@ -107,6 +110,7 @@ impl Memory {
             stored: 0,
             store_limit: broker.store_limit.unwrap_or(u64::MAX),
             policy,
+            has_freed_early: false,
             bodies: Pool::default(),
             dead_letters: DeadLetters {
                 depth: 0,
@@ -247,11 +251,6 @@ impl Memory {
             queue.stored += bytes;
             self.stored += bytes;
         }
-    }
-
-    #[inline(always)]
-    pub fn used(&self) -> u64 {
-        self.used
     }
 
     #[inline(always)]

@@ -26,6 +26,23 @@ impl Configuration {
             Self::Mqsc => "IBM MQ",
         }
     }
+
+    /// To ActiveMQ a comma joins destinations, `*` and `>` are wildcards, and `?` starts options.
+    /// MQ takes 48 characters, all ASCII and none a hyphen; some are kept for a number.
+    pub fn destination_name(self, name: &str) -> String {
+        let (is_allowed, longest): (fn(char) -> bool, _) = match self {
+            Self::ActiveMqXml | Self::BrokerXml => {
+                (|it| it.is_alphanumeric() || it == '-', usize::MAX)
+            }
+            Self::Mqsc => (|it| it.is_ascii_alphanumeric(), 40),
+        };
+        let plain = |letter| match letter {
+            '=' | ',' | '.' => '.',
+            letter if is_allowed(letter) => letter,
+            _ => '_',
+        };
+        name.chars().take(longest).map(plain).collect()
+    }
 }
 
 /// How one make of broker runs a queue.
@@ -49,7 +66,8 @@ pub(crate) trait QueueModel: Search + MemoryPolicy {
         Order::List
     }
 
-    /// Has a queue serve only one of its consumers. Returns whether the consumer that asks is the one.
+    /// A consumer is `exclusive`. Returns true if that is a setting of its subscription, and false if
+    /// it has now been made one of the queue.
     fn make_exclusive(&self, _queue: &mut Queue) -> bool {
         true
     }

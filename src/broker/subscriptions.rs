@@ -245,7 +245,7 @@ impl Subscriptions {
         let next_of = |&filter: &FilterId| {
             let list = &self.ready.lists[filter];
             let &(first, _) = list.front()?;
-            let passed = self.last_served_beside(first);
+            let passed = self.last_taker_of_same_priority(first);
             let after = list.get(list.partition_point(|&(turn, _)| turn <= passed));
             let &(turn, id) =
                 after.filter(|(turn, _)| turn.class() == first.class()).or(list.front())?;
@@ -254,8 +254,7 @@ impl Subscriptions {
         filters.iter().filter_map(next_of).min().map(|(.., id)| id)
     }
 
-    /// Where the ring of `turn`'s priority stands.
-    fn last_served_beside(&self, turn: Turn) -> Turn {
+    fn last_taker_of_same_priority(&self, turn: Turn) -> Turn {
         let mut turns = self.last_takers.iter().map(|&id| self.all[id].turn);
         turns.find(|last| last.class() == turn.class()).unwrap_or(turn.class_bounds()[0])
     }
@@ -267,7 +266,7 @@ impl Subscriptions {
         if self.order == Order::List {
             return turns.count_up_to(turn);
         }
-        let passed = self.last_served_beside(turn);
+        let passed = self.last_taker_of_same_priority(turn);
         let [first, end] = turn.class_bounds().map(|bound| turns.count_up_to(bound));
         let lap = if turn <= passed { end - first } else { 0 };
         first + turns.count_up_to(turn) + lap - turns.count_up_to(passed)

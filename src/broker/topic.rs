@@ -245,6 +245,7 @@ impl Topic {
             // Nothing need be kept for a non-durable subscriber once it is sent.
             if let Some(body) = body.filter(|_| !subscription.kind.durable) {
                 cx.messages.extras_mut(copy).body = None;
+                cx.memory.has_freed_early = true;
                 cx.memory.release_body(self.id, body);
             }
             cx.messages[copy].stage = Stage::InFlight;

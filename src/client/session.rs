@@ -26,10 +26,12 @@ pub(crate) enum Opening {
 pub(crate) struct Session<M> {
     state: State<M>,
     is_open: bool,
+    /// Whether it has closed since the message in service began, though it may be open again.
+    was_closed: bool,
     progress: Opening,
     buffer: VecDeque<Attempt<M>>,
     options: SessionOptions,
-    /// Processed and not yet acknowledged: the open batch, or what an optimised acknowledgement awaits.
+    /// Processed and not yet acknowledged: the open batch, or those that `optimizeAcknowledge` has put off.
     unacknowledged: Vec<Attempt<M>>,
     /// How many of the open batch the prefetch has been extended for.
     extension: u32,
@@ -60,6 +62,7 @@ impl<M: Copy> Session<M> {
         Self {
             state: State::Idle,
             is_open: false,
+            was_closed: false,
             progress: Opening::Unconnected,
             buffer: VecDeque::new(),
             options,
@@ -79,7 +82,7 @@ impl<M: Copy> Session<M> {
 
     /// The message in service is finished, and so is a commit. The rest go back.
     pub fn close(&mut self, host: &mut impl Host<M>) {
-        self.is_open = false;
+        (self.is_open, self.was_closed) = (false, true);
         if let State::Waiting(wait) = self.state {
             host.act(Action::CancelWait(wait));
             if wait == Wait::Rollback && self.options.rules.rollback_returns_buffer {
@@ -228,7 +231,7 @@ impl<M: Copy> Session<M> {
     fn begin(&mut self, attempt: Attempt<M>, host: &mut impl Host<M>) {
         let Attempt { message, redeliveries } = attempt;
         if host.has_expired(message) {
-            return Self::skip_expired(message, host);
+            return self.skip_expired(message, host);
         }
         self.state = State::Processing(attempt);
         host.act(Action::Process { message, redeliveries });
@@ -249,9 +252,13 @@ impl<M: Copy> Session<M> {
     }
 
     #[cold]
-    fn skip_expired(message: M, host: &mut impl Host<M>) {
+    fn skip_expired(&self, message: M, host: &mut impl Host<M>) {
         host.act(Action::Expire(message));
         host.act(Action::Acknowledge(message));
+        // The acknowledgement takes one off the extension, which the open batch still needs.
+        if let Some(served) = self.unacknowledged.last().filter(|_| self.extension > 0) {
+            host.act(Action::ExtendPrefetch(served.message, self.extension));
+        }
     }
 
     #[cold]
@@ -261,6 +268,7 @@ impl<M: Copy> Session<M> {
 
     #[inline(never)]
     fn report_receipt(&mut self, message: M, host: &mut impl Host<M>) {
+        self.was_closed = false;
         if self.options.ack == Ack::OnReceive {
             host.act(Action::Acknowledge(message));
         } else if self.options.has_batches() && self.options.prefetch > 0 {
@@ -316,7 +324,7 @@ impl<M: Copy> Session<M> {
         self.unacknowledged.push(attempt);
         if self.unacknowledged.len() >= self.options.batch as usize {
             self.end_batch(host);
-        } else if self.is_open {
+        } else if !self.was_closed {
             self.state = State::Ready;
             if self.options.prefetch == 0 {
                 self.extend_prefetch(attempt.message, self.unacknowledged.len(), host);
@@ -457,7 +465,7 @@ impl<M: Copy> Session<M> {
         host.act(Action::Wait(wait, time));
     }
 
-    /// An answer that takes no time is here before any message that comes with it.
+    /// With no network delay the wait ends now, or a delivery would arrive first and be returned.
     fn await_answer(&mut self, wait: Wait, time: Span, host: &mut impl Host<M>) {
         if time.is_zero() { self.end_wait(wait, host) } else { self.wait(wait, time, host) }
     }

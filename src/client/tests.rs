@@ -50,7 +50,7 @@ impl Host<char> for Log {
 }
 
 /// A letter delivers that message (a capital is urgent), `+` and `-` end the listener, `.` ends a wait, `!` answers a commit,
-/// and `|` closes. The prefetch is 4, a round trip 2 ms and the receive timeout 9 ms.
+/// and `|` closes and `^` opens again. The prefetch is 4, a round trip 2 ms and the receive timeout 9 ms.
 fn play(ack: Ack, batch: u32, cache: Option<Cache>, inputs: &str) -> String {
     play_by(ClientRules::default(), ack, batch, cache, inputs)
 }
@@ -67,6 +67,7 @@ fn play_by(rules: ClientRules, ack: Ack, batch: u32, cache: Option<Cache>, input
             '-' => session.processed(Outcome::Failed, &mut log),
             '.' => session.wait_ended(&mut log),
             '!' => session.committed(&mut log),
+            '^' => session.open(Opening::Subscribed, SimTime::START),
             '|' => session.close(&mut log),
             message => session.deliver(message, &mut log),
         }
@@ -98,6 +99,8 @@ fn a_session_follows_the_rules_of_its_acknowledgement_mode() {
         (Transacted, 2, "a+.!", "a0 Message:9 ack:a commit Consumed:a"),
         (Transacted, 3, "a+b|+", "a0 Message:9 cancel b0 extend:2 unsubscribe count:a count:b return:ab"),
         (Transacted, 3, "ab+-.", "a0 b0 extend:2 Redelivery:7 a1"),
+        (Transacted, 9, "ab++x", "a0 b0 extend:2 Message:9 cancel Expired:x ack:x extend:2 Message:9"),
+        (Transacted, 9, "a|^+", "a0 unsubscribe count:a return:a"),
         (Client, 2, "ab++", "a0 b0 extend:2 Consumed:a Consumed:b ack:a ack:b"),
         (Client, 3, "ab+-.+-", "a0 b0 extend:2 Redelivery:5 a1 b1 extend:2 DeadLettered:a ack:a DeadLettered:b ack:b"),
     ];

@@ -232,7 +232,7 @@ impl Application<'_, '_> {
 
     fn wait(&mut self, wait: Wait, time: Span) {
         self.occupancy.until = self.cx.time.now + time;
-        self.cx.time.schedule(self.occupancy.until, Event::WaitEnded(self.id));
+        self.cx.time.set_timer(self.occupancy.until, Event::WaitEnded(self.id));
         let (busy, redelivering) = self.rest_of(wait);
         self.occupancy.total += busy;
         self.group.redelivery_waits += redelivering;

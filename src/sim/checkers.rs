@@ -107,7 +107,7 @@ pub(super) fn no_consumer_idles_beside_its_message(world: &World<'_>) -> Result<
         let is_at_work = match destination.worker {
             Worker::Missing => continue,
             Worker::Thread { thread, .. } => world.server.scheduler.is_awake(thread),
-            Worker::Free | Worker::FreeAtWork => false,
+            Worker::ZeroCost | Worker::ZeroCostRunning => false,
         };
         let could_move = match &destination.channel {
             Channel::Queue(queue) if queue.needs_dispatch() => !is_at_work,

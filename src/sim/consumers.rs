@@ -157,7 +157,7 @@ impl<'a> Consumers<'a> {
                     self.connect(id, server, cx);
                 } else {
                     self.instances[id].opens_at = Some(turn);
-                    cx.time.schedule(turn, Event::Connect(id));
+                    cx.time.set_timer(turn, Event::Connect(id));
                 }
             }
         }

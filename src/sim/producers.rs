@@ -188,7 +188,7 @@ impl<'a> Producers<'a> {
             producer.is_plain && !producer.stream.message().persistent && self.routes.len() == 1;
         // A message that takes no time to receive, and waits for nothing, occupies no connection.
         if is_plain
-            && server.free.receivers
+            && server.zero_cost.receivers
             && let destination = DestinationId(self.routes[0])
             && cx.shortage(destination, false).is_none()
         {

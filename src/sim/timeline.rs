@@ -111,8 +111,17 @@ impl Timeline {
         self.events.schedule(at, event);
     }
 
+    /// An event that may be cancelled. One beyond the end is left out, as it would never leave the queue.
+    pub fn set_timer(&mut self, at: SimTime, event: Event) {
+        if at <= self.end {
+            self.schedule(at, event);
+        }
+    }
+
     pub fn cancel(&mut self, at: SimTime, event: Event) {
-        self.events.cancel(Timer { at, event });
+        if at <= self.end {
+            self.events.cancel(Timer { at, event });
+        }
     }
 
     /// Moves the clock to the next event, unless that is later than `limit`.

@@ -174,3 +174,36 @@ fn an_invoker_that_is_not_running_misses_nothing_on_a_topic() {
         &[("messages.missed", 0), ("consumers.c.concurrency.end", 1)],
     );
 }
+
+#[test]
+fn a_batch_that_holds_up_a_topic_lets_its_blocked_producer_go_on() {
+    let changes = [
+        "design.d.kind=topic",
+        "broker.memory_limit=10KiB",
+        "consumer.c.ack=client",
+        "consumer.c.batch=50",
+        "consumer.c.receive_timeout=unlimited",
+        "consumer.c.service=19ms",
+    ];
+    assert_counts(&design(STEADY, &changes), &[("messages.consumed", 500)]);
+}
+
+#[test]
+fn a_delayed_message_is_rejected_once_and_not_released_as_the_run_ends() {
+    let delayed = ["producer.p.delay=1s", "broker.scheduler_tick=1s"];
+    assert_counts(
+        &design(STEADY, &delayed),
+        &[("messages.scheduled", 200), ("messages.remaining", 0)],
+    );
+    let text = STEADY.replace(
+        r#"{ name = "c", service = "1ms" }"#,
+        "{ name = 'a', start = '1h' }, { name = 'b', start = '1h' }",
+    );
+    let full = [
+        "design.d.layout=per-consumer",
+        "design.d.fan_out=true",
+        "broker.max_depth=10",
+        "broker.when_full=reject",
+    ];
+    assert_counts(&design(&text, &[&delayed[..], &full].concat()), &[("messages.rejected", 790)]);
+}

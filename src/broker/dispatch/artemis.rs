@@ -45,20 +45,40 @@ impl MemoryPolicy for Artemis {
 }
 
 impl QueueModel for Artemis {
+    /// Once paging has begun, every new message goes to disk until all those have been consumed.
     fn send(&self, queue: &mut Queue, message: MessageId, cx: &mut Context<'_>) {
-        queue.send_or_page(message, cx);
+        if queue.pager.paged > 0 || cx.memory.should_spool(queue.id(), &cx.messages[message]) {
+            queue.send_to_page(message, cx);
+        } else {
+            queue.send(message, cx);
+        }
     }
 
     fn holds_back(&self, queue: &Queue, message: MessageId, messages: &Messages) -> bool {
-        queue.holds_up_cursors(message, messages)
+        holds_up_cursors(queue, message, messages)
     }
 
     fn can_page_in(&self, queue: &Queue, messages: &Messages, memory: &Memory) -> bool {
-        queue.cursors_can_advance(messages) || queue.can_read_page(messages, memory)
+        next_for_cursors(queue, messages).is_some() || queue.pager.can_read_page(messages, memory)
     }
 
+    /// The cursors see all that is in memory, up to the first message that holds them up.
     fn pass(&self, queue: &mut Queue, cx: &mut Context<'_>) {
-        queue.pass_with_cursors(self, cx);
+        queue.pager.read_pages(cx);
+        let mut page = std::mem::take(&mut queue.scanner.page);
+        loop {
+            // Whether a message of a group can go depends on who takes those before it.
+            if queue.subscriptions().has_open() {
+                let is_grouped = |id, messages: &_| queue.scanner.group_of(id, messages).is_some();
+                queue.pager.page_in(usize::MAX, is_grouped, &mut page, cx);
+            }
+            queue.scanner.page = page;
+            queue.scanner.scan(self, cx);
+            let Some(next) = next_for_cursors(queue, cx.messages) else { break };
+            page = std::mem::take(&mut queue.scanner.page);
+            queue.pager.page_in(1, |id, _| id != next, &mut page, cx);
+        }
+        queue.end_pass();
     }
 
     fn order(&self) -> Order {
@@ -67,7 +87,7 @@ impl QueueModel for Artemis {
 
     /// It is a setting of the queue, and whoever first takes a message is the one.
     fn make_exclusive(&self, queue: &mut Queue) -> bool {
-        queue.make_one_group();
+        queue.scanner.is_one_group = true;
         false
     }
 
@@ -106,6 +126,8 @@ impl QueueModel for Artemis {
             ("memory_limit", "max-size-bytes"),
             ("max_depth", "max-size-messages"),
             ("sends_wait", "blockOnNonDurableSend"),
+            ("consumer_window", "consumerWindowSize"),
+            ("consumer_priority", "`NAME?consumer-priority=N`"),
             ("total_memory", "global-max-size"),
             ("store_limit", "max-disk-usage"),
             ("expiry_period", "message-expiry-scan-period"),
@@ -115,4 +137,17 @@ impl QueueModel for Artemis {
             ("when_full=spool", "address-full-policy PAGE"),
         ]
     }
+}
+
+/// Whether a message belongs to a group whose owner is full, or that nobody has room to take on.
+fn holds_up_cursors(queue: &Queue, message: MessageId, messages: &Messages) -> bool {
+    let (subscriptions, owner) = (queue.subscriptions(), queue.scanner.owner_of(message, messages));
+    queue.is_grouped(message, messages)
+        && !owner.map_or(subscriptions.has_any_ready(), |owner| subscriptions.is_ready(owner))
+}
+
+/// The first message that no cursor has reached, if they can go on to it.
+fn next_for_cursors(queue: &Queue, messages: &Messages) -> Option<MessageId> {
+    let next = queue.pager.backlog.front().filter(|_| queue.subscriptions().has_open());
+    next.filter(|&next| !holds_up_cursors(queue, next, messages))
 }

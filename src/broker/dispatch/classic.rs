@@ -98,6 +98,7 @@ impl QueueModel for Classic {
             ("sends_wait", "jms.alwaysSyncSend"),
             ("fan_out_writes=shared", "transactedSend and concurrentSend"),
             ("redelivery=broker", "redeliveryPlugin"),
+            ("consumer_priority", "`NAME?consumer.priority=N`"),
             ("queue_prefetch", "jms.prefetchPolicy.queuePrefetch"),
             ("expired=discard", "processExpired=\"false\""),
             ("threads=pooled", "dedicatedTaskRunner=\"false\""),

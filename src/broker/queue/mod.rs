@@ -36,8 +36,8 @@ pub(crate) struct Queue {
     passes_owed: u64,
     /// The latest expiry so far, for as long as messages expire in the order in which they came.
     last_expiry: Option<SimTime>,
-    scanner: Scanner,
-    pager: Pager,
+    pub(super) scanner: Scanner,
+    pub(super) pager: Pager,
 }
 
 impl Queue {
@@ -64,6 +64,10 @@ impl Queue {
         &self.scanner.subscriptions
     }
 
+    pub(super) fn id(&self) -> DestinationId {
+        self.id
+    }
+
     pub fn subscriptions_mut(&mut self) -> &mut Subscriptions {
         &mut self.scanner.subscriptions
     }
@@ -75,12 +79,8 @@ impl Queue {
         self.owe_pass();
     }
 
-    /// [`Self::send`] for a broker that pages: once it has begun, every new message goes to disk until all
-    /// those have been consumed.
-    pub(super) fn send_or_page(&mut self, message: MessageId, cx: &mut Context<'_>) {
-        if self.pager.paged == 0 && !cx.memory.should_spool(self.id, &cx.messages[message]) {
-            return self.send(message, cx);
-        }
+    /// [`Self::send`], to a page on disk.
+    pub(super) fn send_to_page(&mut self, message: MessageId, cx: &mut Context<'_>) {
         self.note_expiry(cx.messages[message].expires);
         self.pager.append_to_page(message, cx);
         self.owe_pass();
@@ -88,11 +88,6 @@ impl Queue {
 
     pub(super) fn end_paged_message(&mut self) {
         self.pager.paged -= 1;
-    }
-
-    /// Has the first consumer that takes a message take all, until it closes.
-    pub(super) fn make_one_group(&mut self) {
-        self.scanner.is_one_group = true;
     }
 
     /// Whether a pass would page `message` in at once, and could move nothing else.
@@ -238,52 +233,15 @@ impl Queue {
         self.needs_dispatch = self.scanner.wake_all || self.can_page_in(cx.messages, cx.memory);
     }
 
-    /// A pass for consumers with cursors. All that is in memory can be seen, but no cursor gets past a
-    /// message that [`Self::holds_up_cursors`].
-    pub(super) fn pass_with_cursors(&mut self, search: &impl Search, cx: &mut Context<'_>) {
-        self.passes_owed = self.passes_owed.saturating_sub(1);
-        self.pager.read_pages(cx);
-        let mut page = std::mem::take(&mut self.scanner.page);
-        loop {
-            // Whether a message of a group can go depends on who takes those before it.
-            if self.subscriptions().has_open() {
-                let is_grouped = |id, messages: &_| self.scanner.group_of(id, messages).is_some();
-                self.pager.page_in(usize::MAX, is_grouped, &mut page, cx);
-            }
-            std::mem::swap(&mut page, &mut self.scanner.page);
-            self.scanner.scan(search, cx);
-            std::mem::swap(&mut page, &mut self.scanner.page);
-            if !self.cursors_can_advance(cx.messages) {
-                break;
-            }
-            let next = self.pager.backlog.front();
-            self.pager.page_in(1, |id, _| Some(id) != next, &mut page, cx);
-        }
-        self.scanner.page = page;
-        self.needs_dispatch = self.scanner.wake_all;
-    }
-
-    /// Whether a message belongs to a group whose owner is full, or that nobody has room to take on.
-    #[inline(always)]
-    pub(super) fn holds_up_cursors(&self, message: MessageId, messages: &Messages) -> bool {
-        let subscriptions = self.subscriptions();
-        self.scanner.group_of(message, messages).is_some()
-            && !(self.scanner.owner_of(message, messages))
-                .map_or(subscriptions.has_any_ready(), |owner| subscriptions.is_ready(owner))
-    }
-
-    pub(super) fn cursors_can_advance(&self, messages: &Messages) -> bool {
-        let next = self.pager.backlog.front().filter(|_| self.subscriptions().has_open());
-        next.is_some_and(|next| !self.holds_up_cursors(next, messages))
-    }
-
-    pub(super) fn can_read_page(&self, messages: &Messages, memory: &Memory) -> bool {
-        self.pager.can_read_page(messages, memory)
-    }
-
     #[inline(always)]
     pub(super) fn is_grouped(&self, message: MessageId, messages: &Messages) -> bool {
         self.scanner.group_of(message, messages).is_some()
+    }
+
+    /// For a pass that a broker makes itself. It has moved all that could move.
+    pub(super) fn end_pass(&mut self) {
+        self.passes_owed = self.passes_owed.saturating_sub(1);
+        self.needs_dispatch = self.scanner.wake_all;
     }
 
     /// The worker wakes itself when a page-in finds older messages waiting. A task that is woken while
@@ -372,8 +330,8 @@ impl Queue {
 
     /// Whether messages wait in the backlog because the window can take no more.
     pub fn is_blocked(&self, messages: &Messages, memory: &Memory) -> bool {
-        let can_load =
-            self.pager.next_can_load(messages, memory) || self.can_read_page(messages, memory);
+        let can_load = self.pager.next_can_load(messages, memory)
+            || self.pager.can_read_page(messages, memory);
         !self.pager.is_empty() && (self.window_len() >= self.page_size || !can_load)
     }
 

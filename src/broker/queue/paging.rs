@@ -10,7 +10,7 @@ use crate::broker::message::{Messages, Stage};
 use crate::engine::SimTime;
 use crate::metrics::Fate;
 
-pub(super) struct Pager {
+pub(in crate::broker) struct Pager {
     destination: DestinationId,
     prioritized: bool,
     pub backlog: Backlog,
@@ -106,6 +106,7 @@ impl Pager {
     }
 
     fn spool_transient(&mut self, cx: &mut Context<'_>) {
+        cx.memory.has_freed_early = true;
         for id in self.backlog.iter().rev() {
             let message = &mut cx.messages[id];
             if message.in_memory && !message.persistent {

@@ -20,7 +20,7 @@ use crate::metrics::Fate;
 
 /// The fields that every message touches come first, to share cache lines.
 #[repr(C)]
-pub(super) struct Scanner {
+pub(in crate::broker) struct Scanner {
     pub prioritized: bool,
     /// Whether something happened after which anybody might want what is in the window.
     pub wake_all: bool,
@@ -28,7 +28,7 @@ pub(super) struct Scanner {
     pub is_one_group: bool,
     pub in_flight: usize,
     groups: Option<Box<Groups>>,
-    pub window: Window,
+    pub(super) window: Window,
     pub subscriptions: Subscriptions,
     /// Those that gained room since the last scan. Short of `wake_all`, nobody else can take anything.
     woken: Vec<SubscriptionId>,

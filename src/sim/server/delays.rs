@@ -9,12 +9,14 @@ use crate::broker::ids::{MessageId, ProducerId, SubscriptionId};
 use crate::engine::{SimTime, Span};
 use crate::sim::evidence::Incident;
 use crate::sim::shared::Shared;
-use crate::sim::timeline::Event;
+use crate::sim::timeline::{Event, Timeline};
 
 #[derive(Default)]
 pub(in crate::sim) struct Delays {
     /// Each producer has one delay, so its messages fall due in order.
     scheduled: FxHashMap<ProducerId, VecDeque<(SimTime, MessageId)>>,
+    /// For each producer, the number of its last scheduled message that a destination refused.
+    pub refused: FxHashMap<ProducerId, u32>,
     /// Whose delivery of each message failed.
     failed: FxHashMap<MessageId, SubscriptionId>,
 }
@@ -33,9 +35,10 @@ impl Delays {
         scheduled.push_back((due, message));
     }
 
-    pub fn first_due(&self, producer: ProducerId, now: SimTime) -> Option<MessageId> {
+    /// What would be released just as the run ends is not.
+    pub fn first_due(&self, producer: ProducerId, time: &Timeline) -> Option<MessageId> {
         let &(due, message) = self.scheduled.get(&producer)?.front()?;
-        (due <= now).then_some(message)
+        (due <= time.now && due < time.end).then_some(message)
     }
 
     pub fn remove_first(&mut self, producer: ProducerId) {

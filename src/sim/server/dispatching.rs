@@ -20,16 +20,11 @@ impl Server {
         cx.record_enqueued(message);
         let can_run = !self.halted
             && match worker {
-                Worker::Free => true,
+                Worker::ZeroCost => true,
                 Worker::Thread { thread, .. } => self.scheduler.would_run_worker(thread),
-                Worker::Missing | Worker::FreeAtWork => false,
+                Worker::Missing | Worker::ZeroCostRunning => false,
             };
-        let used = cx.broker.memory.used();
         let Some(delivery) = cx.broker.send(id, message, can_run, cx.time.now) else {
-            // A queue that begins to spool frees memory.
-            if cx.broker.memory.used() < used {
-                cx.retry_those_awaiting_room();
-            }
             return self.wake_worker(id, cx);
         };
         if let Worker::Thread { thread, .. } = worker {
@@ -38,7 +33,7 @@ impl Server {
             }
             return self.wake(thread, Role::Worker(id), cx);
         }
-        let is_done = end_free_step(id, cx);
+        let is_done = end_zero_cost_step(id, cx);
         if let Some(delivery) = delivery {
             self.deliver(id, delivery, cx);
         }
@@ -67,8 +62,9 @@ impl Server {
     fn acknowledge(&mut self, session: SessionId, delivery: Delivery, cx: &mut Shared<'_>) {
         let id = cx.release(delivery.message);
         let (subscription, now) = (delivery.subscription, cx.time.now);
-        let is_free = matches!(cx.broker.destinations[id].worker, Worker::Free) && !self.halted;
-        if is_free
+        let costs_nothing =
+            matches!(cx.broker.destinations[id].worker, Worker::ZeroCost) && !self.halted;
+        if costs_nothing
             && let Some((message, evaluations)) =
                 cx.broker.acknowledge_and_refill(id, subscription, now)
         {
@@ -76,7 +72,7 @@ impl Server {
             return self.send_to_session(session, Delivery { subscription, message }, cx);
         }
         cx.broker.acknowledge(id, subscription, now);
-        if !(is_free && end_free_step(id, cx)) {
+        if !(costs_nothing && end_zero_cost_step(id, cx)) {
             self.wake_worker(id, cx);
         }
     }
@@ -85,6 +81,9 @@ impl Server {
     #[inline(never)]
     pub fn wake_worker(&mut self, id: DestinationId, cx: &mut Shared<'_>) {
         cx.end_losses();
+        if std::mem::take(&mut cx.broker.memory.has_freed_early) {
+            cx.retry_those_awaiting_room();
+        }
         if self.halted
             || cx.time.defer(FollowUp::WakeWorker(id))
             || !cx.broker.destinations[id].has_work()
@@ -93,15 +92,15 @@ impl Server {
         }
         match cx.broker.destinations[id].worker {
             Worker::Thread { thread, .. } => self.wake(thread, Role::Worker(id), cx),
-            Worker::Free => self.dispatch(id, cx),
-            Worker::Missing | Worker::FreeAtWork => {}
+            Worker::ZeroCost => self.dispatch(id, cx),
+            Worker::Missing | Worker::ZeroCostRunning => {}
         }
     }
 
-    /// A free worker's steps, with no time between them.
+    /// A zero-cost worker's steps, with no time between them.
     #[inline(never)]
     pub fn dispatch(&mut self, id: DestinationId, cx: &mut Shared<'_>) {
-        cx.broker.destinations[id].worker = Worker::FreeAtWork;
+        cx.broker.destinations[id].worker = Worker::ZeroCostRunning;
         while !cx.time.defer(FollowUp::Dispatch(id)) {
             match cx.broker.destinations[id].next_task() {
                 Task::Deliver(effort, delivery) => {
@@ -112,7 +111,7 @@ impl Server {
                 Task::Pass => pass(id, cx),
                 Task::Idle => {
                     cx.processor.evaluations += cx.broker.take_all_evaluations(id);
-                    cx.broker.destinations[id].worker = Worker::Free;
+                    cx.broker.destinations[id].worker = Worker::ZeroCost;
                     return;
                 }
             }
@@ -166,14 +165,14 @@ impl Server {
     #[inline(always)]
     fn send_to_session(&mut self, id: SessionId, delivery: Delivery, cx: &mut Shared<'_>) {
         cx.processor.dispatches += 1;
-        if self.free.senders && cx.settings.network_delay.is_zero() {
+        if self.zero_cost.senders && cx.settings.network_delay.is_zero() {
             return cx.time.post(FollowUp::Deliver(id, delivery));
         }
         let link = &mut self.session_links[id];
         link.to_session.push_back(delivery);
         link.unsent += 1;
         let sender = link.sender;
-        if self.free.senders {
+        if self.zero_cost.senders {
             self.complete_sending(id, cx);
         } else {
             self.wake(sender, Role::Sender(id), cx);
@@ -199,7 +198,7 @@ impl Server {
             self.session_links[id].to_broker.push_back(packet);
             cx.time.schedule(cx.time.now + delay, Event::ReachesBroker(id));
         } else if cx.time.defer(FollowUp::SendToBroker(id, packet)) {
-        } else if self.free.ack_readers {
+        } else if self.zero_cost.ack_readers {
             self.handle(id, packet, cx);
         } else {
             self.hand_to_reader(id, packet, cx);
@@ -217,7 +216,7 @@ impl Server {
         let link = &mut self.session_links[id];
         link.unread += 1;
         let reader = link.ack_reader;
-        if self.free.ack_readers {
+        if self.zero_cost.ack_readers {
             self.complete_reading(id, cx);
         } else {
             self.wake(reader, Role::AckReader(id), cx);
@@ -301,9 +300,9 @@ pub(in crate::sim) fn take_back(deliveries: &[Delivery], cx: &mut Shared<'_>) {
     cx.broker.give_back(deliveries, cx.time.now);
 }
 
-/// If a queue's free worker has nothing to move, pays for its search and returns true.
+/// If a queue's zero-cost worker has nothing to move, pays for its search and returns true.
 #[inline(always)]
-fn end_free_step(id: DestinationId, cx: &mut Shared<'_>) -> bool {
+fn end_zero_cost_step(id: DestinationId, cx: &mut Shared<'_>) -> bool {
     let is_done = cx.broker.destinations[id].queue().is_some_and(|queue| !queue.needs_dispatch());
     if is_done {
         cx.processor.evaluations += cx.broker.take_all_evaluations(id);

@@ -26,7 +26,7 @@ use crate::scenario::{BrokerSettings, DestinationSettings, Kind, Producer};
 pub(super) struct Server {
     /// No thread runs while the starting backlog is loaded, or after the end.
     pub halted: bool,
-    pub free: FreeThreads,
+    pub zero_cost: ZeroCostThreads,
     pub scheduler: Scheduler,
     pub producer_links: Vec<ProducerLink>,
     /// For each producer, its connections that carry nothing.
@@ -39,7 +39,7 @@ pub(super) struct Server {
 }
 
 /// The kinds of thread whose steps all cost nothing.
-pub(super) struct FreeThreads {
+pub(super) struct ZeroCostThreads {
     pub receivers: bool,
     workers: bool,
     senders: bool,
@@ -52,29 +52,29 @@ enum Step {
     IdlePasses(Span),
 }
 
-impl FreeThreads {
+impl ZeroCostThreads {
     fn new(settings: &BrokerSettings) -> Self {
         let cost = &settings.cost;
-        let free =
+        let are_zero =
             |costs: &[Span]| cost.context_switch.is_zero() && costs.iter().all(|it| it.is_zero());
         let per_request = cost.consumer + cost.destination;
         Self {
-            receivers: free(&[
+            receivers: are_zero(&[
                 cost.receive,
                 cost.parse,
                 cost.selector,
                 cost.persist + cost.store,
                 per_request,
             ]),
-            workers: free(&[
+            workers: are_zero(&[
                 cost.parse,
                 cost.selector,
                 cost.topic_selector,
                 cost.dispatch,
                 cost.read_back,
             ]),
-            senders: free(&[]),
-            ack_readers: free(&[cost.ack, cost.receive, cost.persist, cost.consumer]),
+            senders: are_zero(&[]),
+            ack_readers: are_zero(&[cost.ack, cost.receive, cost.persist, cost.consumer]),
         }
     }
 }
@@ -83,7 +83,7 @@ impl Server {
     pub fn new(settings: &BrokerSettings) -> Self {
         Self {
             halted: true,
-            free: FreeThreads::new(settings),
+            zero_cost: ZeroCostThreads::new(settings),
             scheduler: Scheduler::new(settings),
             producer_links: Vec::new(),
             idle_connections: Vec::new(),
@@ -123,8 +123,8 @@ impl Server {
         let worker = if !self.scheduler.has_thread_for(id) {
             cx.evidence.without_worker += 1;
             Worker::Missing
-        } else if self.free.workers {
-            Worker::Free
+        } else if self.zero_cost.workers {
+            Worker::ZeroCost
         } else {
             Worker::Thread { thread: self.scheduler.add(Role::Worker(id)), paying_for: None }
         };

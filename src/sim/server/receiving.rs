@@ -20,7 +20,7 @@ impl Server {
         let link = &self.producer_links[id];
         // A producer does not send a message for which it finds no destination.
         let is_unsent = link.copies.is_empty() && link.sends_each_copy() && !link.commits();
-        if self.free.receivers || self.halted || is_unsent {
+        if self.zero_cost.receivers || self.halted || is_unsent {
             self.admit(id, cx);
         } else {
             self.wake(link.receiver, Role::Receiver(id), cx);
@@ -145,16 +145,11 @@ impl Server {
         }
     }
 
-    /// A message counts as rejected once, however many destinations refuse it.
     #[cold]
     fn refuse(&mut self, id: ConnectionId, message: MessageId, cx: &mut Shared<'_>) {
         let (link, number) = (&mut self.producer_links[id], cx.broker.messages[message].number);
         link.copies.pop();
-        if link.refused.replace(number) != Some(number) {
-            cx.recorder.counts.rejected += 1.0;
-            cx.note(Incident::Rejected);
-        }
-        cx.discard(message);
+        reject(message, link.refused.replace(number), cx);
     }
 
     #[cold]
@@ -241,7 +236,7 @@ impl Server {
     #[inline(never)]
     pub fn release_scheduled(&mut self, producer: ProducerId, cx: &mut Shared<'_>) {
         while !cx.time.defer(FollowUp::ReleaseScheduled(producer))
-            && let Some(message) = self.delays.first_due(producer, cx.time.now)
+            && let Some(message) = self.delays.first_due(producer, &cx.time)
         {
             let destination = cx.broker.destination_of(message);
             let shortage = cx.shortage(destination, cx.broker.needs_store(message));
@@ -254,9 +249,8 @@ impl Server {
             }
             self.delays.remove_first(producer);
             if shortage.is_some() {
-                cx.recorder.counts.rejected += 1.0;
-                cx.note(Incident::Rejected);
-                cx.discard(message);
+                let last = self.delays.refused.insert(producer, cx.broker.messages[message].number);
+                reject(message, last, cx);
             } else {
                 if let Some(ttl) = cx.plan.design.producers[producer].ttl
                     && cx.broker.model.restarts_ttl_after_delay()
@@ -267,4 +261,13 @@ impl Server {
             }
         }
     }
+}
+
+/// A message counts as rejected once, however many destinations refuse it. `last` is the number of the one before.
+fn reject(copy: MessageId, last: Option<u32>, cx: &mut Shared<'_>) {
+    if last != Some(cx.broker.messages[copy].number) {
+        cx.recorder.counts.rejected += 1.0;
+        cx.note(Incident::Rejected);
+    }
+    cx.discard(copy);
 }
