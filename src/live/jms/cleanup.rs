@@ -131,12 +131,12 @@ impl<'a, 'c, 'r> Cleanup<'a, 'c, 'r> {
         for (index, connection) in self.durables() {
             let removal = Command::new("unsubscribe").with("durable", plan.names.id(index));
             self.client.jvm.send(removal.on(connection));
+            // One at a time: Artemis removes the address with its last queue, and of two
+            // removals at once one may fail to find it.
+            self.sync([connection])?;
+            self.run.subscriptions[index].needs_removal = false;
         }
         self.sync((0..self.client.connections).map(ConnectionId))?;
-        self.run
-            .subscriptions
-            .iter_mut()
-            .for_each(|subscription| subscription.needs_removal = false);
         let deletion = |index: usize| {
             (Command::new("delete").on(Client::SPARE).with("destination", index))
                 .with("kind", plan.kind(index).noun())
