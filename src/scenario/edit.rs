@@ -4,14 +4,25 @@ use std::ptr;
 
 use super::field::Field;
 use super::key_path;
+use super::setting::Setting;
 use super::shape::{Section, Shape};
-use super::tables::design::{SPLITTING, default_design};
+use super::tables::design::{DESIGN, SPLITTING, default_design};
 use super::tables::generator::GENERATOR;
 use super::tables::producer::PACING;
 use super::tables::top_level::{HOMES, SCENARIO};
 use super::tables::trace::TRACE;
 use super::tree::{Data, Node, Origin, Table};
 use crate::Result;
+
+/// In place of a name, every producer, consumer, design or destination.
+const EVERY: &str = "*";
+
+/// Does what `--set PATH=VALUE` does. After an error `root` may be half changed.
+pub(super) fn set_argument(root: &mut Node, path: &str, value: &str) -> Result<()> {
+    let argument = Origin::new("--set", &format!("{path}={}", value.trim()));
+    let value = parse_argument(&argument.part(path.len() + 1..argument.text().len()))?;
+    set(root, path, &argument.part(0..path.len()), value).map(drop)
+}
 
 /// Puts `value` at the key path `path`, which was written at `origin`, and returns its shape.
 /// After an error `root` may be half changed.
@@ -21,7 +32,68 @@ pub(super) fn set(root: &mut Node, path: &str, origin: &Origin, value: Node) -> 
         let designs = Data::List(vec![default_design(origin)]);
         table_of(root, origin)?.insert("design".into(), Node::new(designs, origin));
     }
-    let inherited = match keys.as_slice() {
+    let mut shape = Shape::Any;
+    for keys in expand(root, keys, origin)? {
+        shape = set_one(root, &keys, origin, value.clone())?;
+    }
+    Ok(shape)
+}
+
+/// The paths that `keys` stands for: one for each name where it has [`EVERY`].
+fn expand(root: &Node, keys: Vec<String>, origin: &Origin) -> Result<Vec<Vec<String>>> {
+    let words: Vec<&str> = keys.iter().map(String::as_str).collect();
+    let has_wildcard =
+        |&(at, list): &(usize, Option<&Node>)| words[at] == EVERY && named(list, EVERY).is_none();
+    let mut places = Vec::new();
+    if let [list @ ("producer" | "consumer" | "design"), _, ..] = words[..] {
+        places.push((1, root.get(list)));
+    }
+    match words[..] {
+        ["design", _, role, _, ..] if is_role(role) => places.push((3, root.get(role))),
+        ["design", design, "destination", _, ..] => {
+            places
+                .push((3, named(root.get("design"), design).and_then(|it| it.get("destination"))));
+        }
+        _ => {}
+    }
+    let Some((at, list)) = places.into_iter().find(has_wildcard) else { return Ok(vec![keys]) };
+    let mut paths = Vec::new();
+    for name in list.map_or(&[][..], Node::items).iter().filter_map(Node::name) {
+        let mut keys = keys.clone();
+        keys[at] = name.to_owned();
+        paths.extend(expand(root, keys, origin)?);
+    }
+    if paths.is_empty() {
+        return Err(origin.error(format!("there is no {} for `*` to stand for", words[at - 1])));
+    }
+    Ok(paths)
+}
+
+fn named<'n>(list: Option<&'n Node>, name: &str) -> Option<&'n Node> {
+    list?.items().iter().find(|item| item.name() == Some(name))
+}
+
+/// `setting` as a change to `design` alone, where designs have such a key, and to each of its
+/// destinations that has its own value for it.
+pub(super) fn for_design(root: &Node, design: &str, setting: &Setting) -> Vec<Setting> {
+    let Setting { keys, value } = setting;
+    if keys.first().is_none_or(|key| key == "name" || DESIGN.key(key).is_none()) {
+        return vec![setting.clone()];
+    }
+    let within = |keys: &[&str]| Setting::new([&["design", design], keys].concat(), value);
+    let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
+    let mut settings = vec![within(&keys)];
+    if let ["broker", key] = keys[..]
+        && let Some(listed) = named(root.get("design"), design).and_then(|it| it.get("destination"))
+    {
+        let own = listed.items().iter().filter(|it| it.get(key).is_some()).filter_map(Node::name);
+        settings.extend(own.map(|name| within(&["destination", name, key])));
+    }
+    settings
+}
+
+fn set_one(root: &mut Node, keys: &[String], origin: &Origin, value: Node) -> Result<Shape> {
+    let inherited = match keys {
         [design, _, role, name, ..] if design == "design" && is_role(role) => {
             let peers = root.get(role).map_or(&[][..], Node::items);
             let peer = &peers[position(peers, role, name, origin)?];
@@ -32,7 +104,7 @@ pub(super) fn set(root: &mut Node, path: &str, origin: &Origin, value: Node) -> 
         _ => None,
     };
     let change = Change { origin, value };
-    change.apply(root, Shape::Table(&SCENARIO), "", &keys, inherited.as_ref())
+    change.apply(root, Shape::Table(&SCENARIO), "", keys, inherited.as_ref())
 }
 
 fn is_role(key: &str) -> bool {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::axis::{self, Axis};
+use super::setting::Setting;
 use super::suggest::suggestion;
 use super::tables::limits::Limits;
 use super::tables::top_level::{self, Scenario};
@@ -61,15 +62,27 @@ impl ScenarioFile {
     }
 
     /// Sets the key at `key_path`, such as `producer.shop.rate`, to `value`: TOML, or else bare
-    /// text such as `5k/s`. A path that names nothing is an error, and changes nothing.
+    /// text such as `5k/s`. In place of a name, `*` stands for each. A path that names nothing is an
+    /// error, and changes nothing.
     pub fn set(&mut self, key_path: &str, value: &str) -> Result<()> {
-        let argument = Origin::new("--set", &format!("{key_path}={}", value.trim()));
-        let value =
-            edit::parse_argument(&argument.part(key_path.len() + 1..argument.text().len()))?;
         let mut root = self.root.clone();
-        edit::set(&mut root, key_path, &argument.part(0..key_path.len()), value)?;
+        edit::set_argument(&mut root, key_path, value)?;
         self.root = root;
         Ok(())
+    }
+
+    /// A copy with each of `settings` applied in turn.
+    pub(crate) fn with(&self, settings: &[Setting]) -> Result<Self> {
+        let mut changed = self.clone();
+        for setting in settings {
+            edit::set_argument(&mut changed.root, &setting.path(), &setting.value)?;
+        }
+        Ok(changed)
+    }
+
+    /// What makes `setting` take effect in `design`, whose overrides would hide a top-level key.
+    pub(crate) fn for_design(&self, design: &str, setting: &Setting) -> Vec<Setting> {
+        edit::for_design(&self.root, design, setting)
     }
 
     pub(crate) fn set_value(&mut self, key_path: &str, value: &toml::Value) -> Result<()> {

@@ -17,6 +17,7 @@ mod stability;
 pub(crate) mod sweep;
 #[cfg(test)]
 mod testing;
+pub(crate) mod trial;
 pub(crate) mod verdict;
 
 pub(crate) use notes::notes_on_input;

@@ -32,6 +32,7 @@ pub(super) struct Base<'a> {
     pub consumers: Named<'a>,
     pub folder: &'a Path,
     pub limits: Limits,
+    pub traffic: f64,
 }
 
 impl Base<'_> {
@@ -92,7 +93,9 @@ impl Base<'_> {
     fn producers(&self, design: Fields) -> Result<Vec<Producer>> {
         let changes = design.get("producer");
         let sections = (&PRODUCER, &PRODUCER_OVERRIDE);
-        read_enabled(&self.producers, changes, sections, |fields| producer(fields, self.folder))
+        read_enabled(&self.producers, changes, sections, |fields| {
+            Ok(producer(fields, self.folder)?.scaled(self.traffic))
+        })
     }
 
     fn consumers(

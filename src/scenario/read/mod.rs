@@ -29,6 +29,7 @@ pub(super) fn scenario(root: &Node, path: &Path) -> Result<Scenario> {
         consumers: top.or("consumer", Named::new(), |it| it.named_tables(&CONSUMER))?,
         folder: path.parent().unwrap_or(Path::new("")),
         limits: limits(root)?,
+        traffic: top.or("traffic", 1.0, |field| field.number_in(1e-6..=1e6))?,
     };
     let duration = top.required("duration")?.positive_span()?;
     let warmup = top.or("warmup", Span::ZERO, |field| match field.span()? {
@@ -50,6 +51,7 @@ pub(super) fn scenario(root: &Node, path: &Path) -> Result<Scenario> {
         warmup,
         seed: top.or("seed", 1, |field| field.whole(0..=u64::MAX))?,
         replications: top.or("replications", replications, |it| it.whole(1..=MAX_REPLICATIONS))?,
+        traffic: base.traffic,
         is_random,
         designs,
         objectives: objectives

@@ -18,6 +18,7 @@ use crate::scenario::shape::{DURATION, NAME, RATE, SIZE, Section, Worded};
 use crate::scenario::units::Quantity;
 
 const MAX_CONNECTIONS: u32 = 100_000;
+const MAX_MESSAGES: u64 = u64::MAX >> 1;
 const SOURCES: &[&str] = &["rate", "schedule", "trace", "outstanding"];
 
 pub(in crate::scenario) static PRODUCER: Section =
@@ -92,6 +93,20 @@ table! {
         /// A generator for each property or header.
         properties: Map(&Form(&Constant, &GENERATOR))
             => IndexMap<String, Generator> = or(IndexMap::new(), properties);
+    }
+}
+
+impl Producer {
+    /// With `times` the traffic. A closed loop sends what the design can take, and stays as it is.
+    pub(in crate::scenario) fn scaled(mut self, times: f64) -> Self {
+        match &mut self.source {
+            Source::ClosedLoop { .. } => return self,
+            _ if times == 1.0 => return self,
+            Source::Schedule(steps) => steps.iter_mut().for_each(|step| step.per_second *= times),
+            Source::Trace(trace) => trace.speed *= times,
+        }
+        let scaled = |count: u64| ((count as f64 * times).round() as u64).min(MAX_MESSAGES);
+        Self { messages: self.messages.map(scaled), backlog: scaled(self.backlog), ..self }
     }
 }
 
@@ -209,7 +224,7 @@ fn batch(field: Field, source: &Source, connections: u32, reply: Option<Reply>) 
 }
 
 fn message_count(field: Field) -> Result<u64> {
-    field.whole(0..=u64::MAX >> 1)
+    field.whole(0..=MAX_MESSAGES)
 }
 
 fn timeout(field: Field) -> Result<Span> {

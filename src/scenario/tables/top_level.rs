@@ -10,7 +10,7 @@ use crate::Result;
 use crate::engine::Span;
 use crate::scenario::declare::keys;
 use crate::scenario::field::{Field, Fields};
-use crate::scenario::shape::Shape::{Any, List, Map, Named, Table, Text, Whole};
+use crate::scenario::shape::Shape::{Any, List, Map, Named, Number, Table, Text, Whole};
 use crate::scenario::shape::{DURATION, Section};
 use crate::scenario::tree::Node;
 
@@ -35,6 +35,8 @@ pub(in crate::scenario) static SCENARIO: Section = Section::new(
         seed: Whole;
         /// Independent runs. Default: 5, or 1 where nothing is random.
         replications: Whole;
+        /// Multiplies all traffic, apart from closed loops. Default: 1.
+        traffic: Number;
         /// The broker. Its profile supplies every key that is left out.
         broker: Table(&BROKER);
         /// A source of messages.
@@ -61,6 +63,9 @@ pub struct Scenario {
     pub(crate) warmup: Span,
     pub(crate) seed: u64,
     pub(crate) replications: u32,
+    /// The producers are already scaled by it.
+    #[allow(dead_code, reason = "its callers follow")]
+    pub(crate) traffic: f64,
     /// Whether another seed could give another result.
     pub(crate) is_random: bool,
     pub(crate) designs: Vec<Design>,

@@ -35,6 +35,46 @@ fn a_set_equals_the_same_change_in_the_file() {
 }
 
 #[test]
+fn a_star_stands_for_every_name() {
+    let text = format!(
+        "{SMALLEST}[[consumer]]\nname = 'a.b'\n[[design]]\nname = 'x'\n[[design]]\nname = 'y'"
+    );
+    let cases = [
+        ("consumer.*.count=3", [[3, 3], [3, 3]]),
+        ("design.y.consumer.*.count=3", [[1, 1], [3, 3]]),
+        ("design.*.consumer.out.count=3", [[3, 1], [3, 1]]),
+        ("design.*.consumer.*.count=3", [[3, 3], [3, 3]]),
+    ];
+    for (set, expected) in cases {
+        let counts = |design: &Design| Vec::from_iter(design.consumers.iter().map(|it| it.count));
+        assert_eq!(
+            Vec::from_iter(loaded(&text, &[set]).designs.iter().map(counts)),
+            expected,
+            "{set}"
+        );
+    }
+    let starred = loaded(&text.replace("a.b", "*"), &["consumer.*.count=3"]);
+    assert_eq!(starred.designs[0].consumers[0].count, 1, "a consumer named `*` is meant alone");
+}
+
+#[test]
+fn traffic_multiplies_all_but_closed_loops() {
+    let workload = |times: u32, top: &str| {
+        let (rate, count) = (10 * times, 7 * times);
+        let text = format!(
+            "{top}\nduration = '10s'\nproducer = [
+                {{ name = 'steady', rate = '{rate}/s', burst = 2, backlog = {count} }},
+                {{ name = 'curve', schedule = [{{ at = '1s', rate = '{rate}/s' }}], messages = {count} }},
+                {{ name = 'replay', trace = 'a.csv', speed = {times} }},
+                {{ name = 'loop', outstanding = 4, messages = 9 }},
+            ]"
+        );
+        format!("{:?}", loaded(&text, &[]).designs)
+    };
+    assert_eq!(workload(1, "traffic = 3"), workload(3, ""));
+}
+
+#[test]
 fn a_rate_replaces_a_trace_and_its_keys() {
     let scenario =
         loaded(EVERY_TABLE, &["producer.replay.enabled=true", "producer.replay.rate=1/s"]);
@@ -55,6 +95,7 @@ fn a_path_that_names_nothing_changes_nothing() {
         ("design.other.kind", "there is no design named `other`"),
         ("design.single.consumer.x.count", "there is no consumer named `x`"),
         ("design.single.destination.x.kind", "there is no destination named `x`"),
+        ("design.*.destination.*.kind", "there is no destination for `*` to stand for"),
         ("broker.cost.recieve", "unknown key `recieve` in [broker.cost]"),
         ("duration.x", "`duration` is one value, with no `x` in it"),
         ("objective.0.max", "`objective` has no item `0`"),
@@ -120,6 +161,8 @@ fn an_axis_is_a_list_or_a_range_of_values_that_can_be_set() {
         ("consumer.out.selector=a IN ('x','y'),a = ','", r#"["a IN ('x','y')", "a = ','"]"#),
         ("consumer.out.service=1ms,{ exponential = '1ms' }", r#"["1ms", { exponential = "1ms" }]"#),
         ("consumer.out.count=1..4", "[1, 2, 3, 4]"),
+        ("consumer.*.count=1..3", "[1, 2, 3]"),
+        ("traffic=0.5..2:4", "[0.5, 1.0, 1.5, 2.0]"),
         ("consumer.out.count=1..1000:4:log", "[1, 10, 100, 1000]"),
         ("consumer.out.count=1..3:9", "[1, 2, 3]"),
         ("consumer.out.failure_rate=0..0.3:4", "[0.0, 0.1, 0.2, 0.3]"),

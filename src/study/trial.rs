@@ -1,0 +1,128 @@
+//! One design run again with some settings changed, on the same messages.
+//!
+//! A trial takes the steps of `run FILE --design NAME --set …`, so that command reproduces it.
+#![allow(dead_code, reason = "its callers follow")]
+
+use super::progress::Progress;
+use super::run::{DesignFindings, plan_designs, run_planned};
+use crate::Result;
+use crate::metrics::DesignResult;
+use crate::scenario::{Design, Scenario, ScenarioFile, Setting};
+use crate::text::shell_word;
+use crate::workload::{TraceCache, Workload};
+
+/// Checked, and ready to run.
+#[derive(Clone, Debug)]
+pub(crate) struct Trial {
+    /// What `--set` has to say to reproduce it.
+    pub set: Vec<Setting>,
+    /// With only the one design.
+    pub scenario: Scenario,
+}
+
+pub(crate) struct Outcome {
+    pub result: DesignResult,
+    pub findings: DesignFindings,
+    /// What it cost: the messages produced in all replications.
+    pub messages: f64,
+}
+
+impl Trial {
+    /// A key of `settings` is written as if `design` were the whole scenario: `consumer.NAME.count`,
+    /// `broker.page_size`, `layout`, `traffic`. It takes effect whatever the design overrides.
+    pub fn new(file: &ScenarioFile, design: &str, settings: &[Setting]) -> Result<Self> {
+        let set: Vec<_> = settings.iter().flat_map(|it| file.for_design(design, it)).collect();
+        let mut scenario = file.with(&set)?.check_without_sweep()?;
+        scenario.retain_designs(&[design])?;
+        Ok(Self { set, scenario })
+    }
+
+    pub fn design(&self) -> &Design {
+        &self.scenario.designs[0]
+    }
+
+    /// What [`Outcome::messages`] will be, on average. `None` with a closed loop, which only a run tells.
+    pub fn expected_messages(&self, traces: &TraceCache) -> Result<Option<f64>> {
+        let workload = Workload::new(self.design(), self.scenario.duration, traces)?;
+        let producers = 0..self.design().producers.len();
+        let each: Option<f64> = producers.map(|it| workload.expected_messages(it)).sum();
+        Ok(each.map(|each| each * f64::from(self.scenario.replications)))
+    }
+
+    /// The caller tells `progress` to expect [`Scenario::simulations`].
+    pub fn run(&self, traces: &TraceCache, progress: &Progress) -> Result<Outcome> {
+        let plans = plan_designs(&self.scenario, traces)?;
+        let mut run = run_planned(&self.scenario, &plans, progress)?;
+        let (result, findings) = (run.result.designs.remove(0), run.findings.designs.remove(0));
+        let messages = result.messages.produced * f64::from(run.result.replications);
+        Ok(Outcome { result, findings, messages })
+    }
+}
+
+/// `--set A --set B`, to paste into a POSIX shell.
+pub(crate) fn set_arguments(set: &[Setting]) -> String {
+    let argument = |setting: &Setting| format!("--set {}", shell_word(&setting.to_string()));
+    set.iter().map(argument).collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scenario::{Layout, key_path};
+    use crate::study::testing::file;
+
+    const OVERRIDING: &str = r#"
+        duration = "2s"
+        replications = 2
+        producer = [{ name = "in", rate = "100/s", arrivals = "constant" }]
+        consumer = [{ name = "it's.out", service = { exponential = "5ms" } }]
+
+        [[design]]
+        name = "plain"
+
+        [[design]]
+        name = "own"
+        consumer."it's.out".count = 2
+        broker.page_size = 7
+        destination = [{ name = "d", consumers = ["it's.out"], page_size = 9 }]
+    "#;
+
+    fn trial() -> Trial {
+        let settings = [
+            Setting::new(["consumer", "it's.out", "count"], 3),
+            Setting::new(["broker", "page_size"], 50),
+            Setting::new(["fan_out"], true),
+            Setting::new(["traffic"], 2),
+        ];
+        Trial::new(&file(OVERRIDING), "own", &settings).unwrap()
+    }
+
+    #[test]
+    fn a_setting_takes_effect_whatever_the_design_overrides() {
+        let trial = trial();
+        let Layout::Listed(listed) = &trial.design().layout else { panic!("it is listed") };
+        assert_eq!((trial.design().consumers[0].count, trial.design().fan_out), (3, true));
+        assert_eq!(listed[0].settings.page_size, Some(50));
+        assert_eq!(
+            set_arguments(&trial.set),
+            r#"--set 'design.own.consumer."it'\''s.out".count=3' --set design.own.broker.page_size=50 "#
+                .to_owned()
+                + "--set design.own.destination.d.page_size=50 --set design.own.fan_out=true --set traffic=2"
+        );
+    }
+
+    #[test]
+    fn a_run_with_the_reported_settings_gives_the_same_figures() {
+        let (trial, traces) = (trial(), TraceCache::default());
+        let outcome = trial.run(&traces, &Progress::default()).unwrap();
+        let mut file = file(OVERRIDING);
+        for argument in trial.set.iter().map(Setting::to_string) {
+            let (key, value) = key_path::split_assignment(&argument).unwrap();
+            file.set(key, value).unwrap();
+        }
+        let again = crate::run(&file.check().unwrap()).unwrap().designs.remove(1);
+        assert_eq!(outcome.result.latency_ms.mean, again.latency_ms.mean);
+        assert_eq!(outcome.messages, 800.0);
+        assert_eq!(trial.expected_messages(&traces).unwrap(), Some(800.0));
+    }
+}
