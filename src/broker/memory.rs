@@ -14,6 +14,18 @@ pub(crate) enum Shortage {
     StoreLimit,
 }
 
+impl Shortage {
+    /// The `[broker]` key that sets it.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::MemoryLimit => "memory_limit",
+            Self::MaxDepth => "max_depth",
+            Self::TotalMemory => "total_memory",
+            Self::StoreLimit => "store_limit",
+        }
+    }
+}
+
 /// What one make of broker does as its memory fills.
 pub(crate) trait MemoryPolicy: Sync {
     /// Whether a destination that can spool does so once the shared memory is full. If not, its
@@ -25,8 +37,8 @@ pub(crate) trait MemoryPolicy: Sync {
         false
     }
 
-    /// Whether `message` may be read back from disk to a destination that is over its `spool_at`.
-    fn reads_back_while_spooling(&self, message: &Message) -> bool;
+    /// Whether a message may be read back from disk to a destination that is over its `spool_at`.
+    fn reads_back_while_spooling(&self, is_persistent: bool) -> bool;
 }
 
 pub(crate) struct Memory {
@@ -174,8 +186,8 @@ impl Memory {
     /// Whether a spooled message may be read back now.
     pub fn may_load(&self, destination: DestinationId, message: &Message) -> bool {
         let account = &self.accounts[destination];
-        let cache_is_full =
-            account.used >= account.spool_at && !self.policy.reads_back_while_spooling(message);
+        let cache_is_full = account.used >= account.spool_at
+            && !self.policy.reads_back_while_spooling(message.persistent);
         // An empty destination always makes progress, however small its share.
         let has_room = account.used == 0 || (account.used < account.load_until && !cache_is_full);
         has_room && (self.used < self.limit || self.pages(account))

@@ -81,7 +81,7 @@ fn report(
     } else {
         output::write(|out| out.write_all(findings::text(title, found, designs).as_bytes()))?;
     }
-    Ok(if found.iter().any(Finding::is_zombie) { Status::Unmet } else { Status::Done })
+    Ok(if found.iter().any(Finding::fails) { Status::Unmet } else { Status::Done })
 }
 
 impl Pasted {

@@ -11,7 +11,8 @@ use crate::order::Order;
 use crate::scenario::Design;
 use crate::selector::{Name, Value};
 use crate::study::check::{
-    Basis, Cause, Difference, Example, Family, Finding, Issue, Question, Stall,
+    Basis, Cause, Difference, Doubt, Example, Family, Finding, Full, Issue, Outlook, Question,
+    Stall,
 };
 use crate::text::visible;
 
@@ -132,6 +133,9 @@ fn outcome(findings: &[Finding], designs: &[Design]) -> String {
             "No zombies were found, but that is not proved.".to_owned()
         }
         ([], _) if !late.is_empty() => "Replies aside, no message can become a zombie.".to_owned(),
+        ([], _) if findings.iter().any(Finding::fails) => {
+            "Some messages are left without a consumer for good.".to_owned()
+        }
         ([], _) => "No queue can get a zombie: that is proved.".to_owned(),
         (_, [] | [_]) => "There are zombies.".to_owned(),
         _ => format!("There are zombies in {}.", names(&with_zombies)),
@@ -143,8 +147,8 @@ fn outcome(findings: &[Finding], designs: &[Design]) -> String {
         );
     }
     match findings.len() {
-        0 if !late.is_empty() => zombies,
-        0 => format!("Nothing is wrong. {zombies}"),
+        0 if designs.is_empty() => format!("No findings. {zombies}"),
+        0 => format!("No findings. {zombies} Only `run` can tell whether the consumers keep up."),
         total => format!("{}. {zombies}", counted(total, "finding")),
     }
 }
@@ -152,6 +156,7 @@ fn outcome(findings: &[Finding], designs: &[Design]) -> String {
 fn kind(issue: &Issue) -> &'static str {
     match issue {
         Issue::Zombie { .. } => "Zombies",
+        Issue::Unattended { .. } => "No consumer at work",
         Issue::ShutOut { .. } => "Consumers shut out",
         Issue::Unrouted => "Unrouted messages",
         Issue::Uncached => "Messages lost between receives",
@@ -173,7 +178,6 @@ fn title(finding: &Finding) -> String {
     }
 }
 
-/// One sentence.
 fn summary(finding: &Finding) -> String {
     let who = names(&finding.consumers);
     let reader = if who.is_empty() { "the `accepts` rule" } else { &who };
@@ -182,17 +186,13 @@ fn summary(finding: &Finding) -> String {
         names(&finding.consumers.iter().filter(|name| *name != one).cloned().collect::<Vec<_>>())
     };
     let sentence = match &finding.issue {
-        Issue::Zombie { missing, stall, full_after_ms, .. } => {
-            let full = full_after_ms.map(|ms| {
-                let own = finding.matching.and_then(|it| queue_model(it).setting_name("max_depth"));
-                let own = own.map(|name| format!(" ({name})")).unwrap_or_default();
-                format!(
-                    "; they alone reach `max_depth`{own} {}, and the queue takes no more",
-                    after(ms)
-                )
-            });
-            zombie(finding, missing, *stall) + &full.unwrap_or_default()
-        }
+        Issue::Zombie { missing, .. } => zombie(finding, missing),
+        Issue::Unattended { from_ms, until_ms } => format!(
+            "Only {who} can take {}, and nobody does from {} {}",
+            what(),
+            if *from_ms == 0.0 { "the start".to_owned() } else { millis(*from_ms) },
+            until_ms.map_or("on".to_owned(), |ms| format!("until {}", millis(ms)))
+        ),
         Issue::Uncached => format!(
             "{who} subscribes to a topic anew for each receive, so it loses what it had prefetched and what is sent in between"
         ),
@@ -263,10 +263,10 @@ fn summary(finding: &Finding) -> String {
             )
         }
     };
-    sentence + "."
+    [vec![sentence], outlook(finding)].concat().join(". ") + "."
 }
 
-fn zombie(finding: &Finding, missing: &[String], stall: Option<Stall>) -> String {
+fn zombie(finding: &Finding, missing: &[String]) -> String {
     let mut text = match finding.consumers.is_empty() {
         true => format!("Nobody reads this queue, which gets {}", messages(finding)),
         false => format!("No consumer wants {}", messages(finding)),
@@ -284,13 +284,38 @@ fn zombie(finding: &Finding, missing: &[String], stall: Option<Stall>) -> String
         }
         missing_names => text += &format!(" and no {missing_names}"),
     }
-    let Some(Stall { after_ms, page_size, relieved_by_sweeps }) = stall else { return text };
-    let when = after(after_ms);
-    let until = if relieved_by_sweeps { ", until a sweep removes the expired ones" } else { "" };
-    format!(
-        "{text}; the queue stalls {when}, when {} of them fill its page{until}",
-        count(page_size.into())
-    )
+    text
+}
+
+/// A sentence for each thing that the waiting messages lead to.
+fn outlook(finding: &Finding) -> Vec<String> {
+    let Some(Outlook { stall, full_after_ms, full, doubt }) = finding.outlook else {
+        return Vec::new();
+    };
+    let stalls = stall.map(|Stall { after_ms, page_size, relieved_by_sweeps }| {
+        let filled = page_size.map_or("waiting messages fill its memory".to_owned(), |size| {
+            format!("{} waiting messages fill its page", count(size.into()))
+        });
+        let until =
+            if relieved_by_sweeps { ", until a sweep removes the expired ones" } else { "" };
+        format!("The queue stalls {}, when {filled}{until}", after(after_ms))
+    });
+    let fills = full_after_ms.zip(full).map(|(ms, Full { limit, rejects })| {
+        let own = finding.matching.and_then(|it| queue_model(it).setting_name(limit));
+        // A sweep can let a stalled queue move a little.
+        let later = if stall.is_some() { " or later" } else { "" };
+        format!(
+            "{} {}{later}, at `{limit}`{}",
+            if rejects { "Sends are rejected" } else { "Producers block" },
+            after(ms),
+            own.map(|name| format!(" ({name})")).unwrap_or_default()
+        )
+    });
+    let doubt = doubt.map(|doubt| match doubt {
+        Doubt::Trace => "A trace is taken at its mean rate; `run` follows its bursts",
+        Doubt::ClosedLoop => "A closed loop has no rate, so only `run` can tell what it adds",
+    });
+    stalls.into_iter().chain(fills).chain(doubt.map(str::to_owned)).collect()
 }
 
 fn after(ms: f64) -> String {
@@ -314,7 +339,8 @@ fn dead(cause: Cause, groups: &[String], selector: Option<&str>) -> String {
 
 fn remedies(finding: &Finding) -> Vec<String> {
     match &finding.issue {
-        Issue::Zombie { remedy_selector, remedy_in_both_dialects, stall, .. } => {
+        Issue::Zombie { remedy_selector, remedy_in_both_dialects, .. } => {
+            let stall = finding.outlook.and_then(|outlook| outlook.stall);
             let only = if *remedy_in_both_dialects { "" } else { " (in this dialect only)" };
             let add = remedy_selector.as_deref().map(|rest| {
                 format!("Add a consumer that takes just these{only}: {}", quoted(rest))
@@ -330,6 +356,9 @@ fn remedies(finding: &Finding) -> Vec<String> {
                 )
             });
             add.into_iter().chain(catch_all).chain(expire).collect()
+        }
+        Issue::Unattended { .. } if finding.outlook.is_some_and(|it| it.stall.is_some()) => {
+            vec!["Give these messages a queue of their own, so that they hold nobody up.".into()]
         }
         Issue::Uncached => vec![r#"Write `cache = "consumer"`, or `durable = true`."#.into()],
         Issue::Duplicates { .. } => vec!["Write `concurrency = 1`, or `shared = true`.".into()],

@@ -1,6 +1,5 @@
 //! Whether a backlog keeps growing, as against swinging, draining or standing at a bound.
 
-use crate::broker::queue_model;
 use crate::engine::{SimTime, Span};
 use crate::metrics::{DesignResult, slope};
 use crate::scenario::{Ack, Producer, Source};
@@ -80,15 +79,11 @@ fn is_all_excused(depth: f64, excused: f64) -> bool {
 
 /// A queue whose page window will fill with zombies. Its depth need not be growing yet.
 pub(super) fn queue_that_will_stall(plan: &Plan<'_>, result: &DesignResult) -> Option<String> {
-    if result.messages.expired > 0.0 {
+    if result.destinations.values().all(|seen| seen.zombies == 0.0) {
         return None;
     }
-    let model = queue_model(plan.design.broker.matching);
-    let mut destinations = plan.topology.destinations.iter().zip(result.destinations.values());
-    let (queue, _) = destinations.find(|(it, seen)| {
-        seen.zombies > 0.0 && model.page_size(&it.settings).is_some() && !it.readers.is_empty()
-    })?;
-    Some(queue.name.clone())
+    let &(queue, _) = super::check::coming_stalls(plan).first()?;
+    Some(plan.topology.destinations[queue].name.clone())
 }
 
 /// Whether a design is unstable for what waits with its producers, and not in the broker.

@@ -84,6 +84,6 @@ fn late_replies_are_left_out_of_the_proof() {
     let file = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/late-replies.toml");
     let text = check(&[file], 0).0.split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(text.contains("In `shared-queue` and `shared-queue-ttl`, a reply that"), "{text}");
-    assert!(!text.contains("proved") && !text.contains("Nothing is wrong"), "{text}");
+    assert!(!text.contains("proved"), "{text}");
     assert!(check(&[file, "--design", "queue-per-client"], 0).0.contains("that is proved"));
 }

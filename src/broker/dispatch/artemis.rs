@@ -4,7 +4,7 @@
 use crate::broker::context::Context;
 use crate::broker::ids::{MessageId, SubscriptionId};
 use crate::broker::memory::{Memory, MemoryPolicy};
-use crate::broker::message::{Message, Messages};
+use crate::broker::message::Messages;
 use crate::broker::model::{Configuration, QueueModel};
 use crate::broker::queue::{Queue, Search};
 use crate::broker::subscriptions::{Order, Subscriptions};
@@ -39,7 +39,7 @@ impl MemoryPolicy for Artemis {
         true
     }
 
-    fn reads_back_while_spooling(&self, _: &Message) -> bool {
+    fn reads_back_while_spooling(&self, _: bool) -> bool {
         true
     }
 }

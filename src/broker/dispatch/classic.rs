@@ -49,8 +49,8 @@ impl MemoryPolicy for Classic {
     }
 
     /// Persistent messages fill the cursor's cache, which stops at its high-water mark.
-    fn reads_back_while_spooling(&self, message: &Message) -> bool {
-        !message.persistent
+    fn reads_back_while_spooling(&self, is_persistent: bool) -> bool {
+        !is_persistent
     }
 }
 

@@ -2,7 +2,6 @@
 
 use crate::broker::ids::SubscriptionId;
 use crate::broker::memory::MemoryPolicy;
-use crate::broker::message::Message;
 use crate::broker::model::{Configuration, QueueModel};
 use crate::broker::queue::Search;
 use crate::broker::subscriptions::Subscriptions;
@@ -36,7 +35,7 @@ impl MemoryPolicy for Mq {
         false
     }
 
-    fn reads_back_while_spooling(&self, _: &Message) -> bool {
+    fn reads_back_while_spooling(&self, _: bool) -> bool {
         true
     }
 }

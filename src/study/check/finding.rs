@@ -12,6 +12,9 @@ pub(crate) type Example = IndexMap<String, serde_json::Value>;
 pub(crate) struct Finding {
     #[serde(flatten)]
     pub issue: Issue,
+    /// For messages that wait in a queue.
+    #[serde(flatten)]
+    pub outlook: Option<Outlook>,
     pub design: String,
     /// `None` where it concerns no destination, or several.
     pub destination: Option<String>,
@@ -44,10 +47,9 @@ pub(crate) enum Issue {
         remedy_in_both_dialects: bool,
         /// The properties that some of them lack.
         missing: Vec<String>,
-        stall: Option<Stall>,
-        /// When they alone will have reached `max_depth`.
-        full_after_ms: Option<f64>,
     },
+    /// Messages on a queue whose consumers are all away or hung for a time, or for good.
+    Unattended { from_ms: f64, until_ms: Option<f64> },
     /// Messages that only consumers behind an exclusive one want.
     ShutOut { exclusive: String },
     /// Messages that no destination accepts.
@@ -91,11 +93,47 @@ pub(crate) enum Question {
     Dead,
 }
 
-/// When zombies will have filled the window.
+/// What the messages that wait in a queue lead to. Times can lie past the end of the run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub(crate) struct Outlook {
+    pub stall: Option<Stall>,
+    /// When the queue takes no more.
+    pub full_after_ms: Option<f64>,
+    pub full: Option<Full>,
+    pub doubt: Option<Doubt>,
+}
+
+impl Outlook {
+    /// When it first stalls or is full.
+    pub fn first_ms(&self) -> Option<f64> {
+        self.stall.map(|stall| stall.after_ms).or(self.full_after_ms)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub(crate) struct Full {
+    /// The `[broker]` key.
+    pub limit: &'static str,
+    /// If not, producers block.
+    pub rejects: bool,
+}
+
+/// Why a run may differ from an outlook by more than chance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Doubt {
+    /// It counts at its mean rate.
+    Trace,
+    /// It has no rate, and is left out.
+    ClosedLoop,
+}
+
+/// When no consumer can get past the messages that wait.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub(crate) struct Stall {
     pub after_ms: f64,
-    pub page_size: u32,
+    /// `None` where it is memory that they fill.
+    pub page_size: Option<u32>,
     /// A sweep removes expired zombies, and the queue moves until it fills again.
     pub relieved_by_sweeps: bool,
 }
@@ -138,6 +176,7 @@ impl Finding {
             if matches!(issue, Issue::Unproved { .. }) { Basis::Sampled } else { Basis::Proved };
         Self {
             issue,
+            outlook: None,
             design,
             destination: None,
             consumers,
@@ -151,6 +190,11 @@ impl Finding {
     pub fn is_zombie(&self) -> bool {
         matches!(self.issue, Issue::Zombie { .. })
     }
+
+    /// Whether messages are left in a queue that no consumer will ever take.
+    pub fn fails(&self) -> bool {
+        self.is_zombie() || matches!(self.issue, Issue::Unattended { until_ms: None, .. })
+    }
 }
 
 impl Issue {
@@ -158,17 +202,18 @@ impl Issue {
     pub fn rank(&self) -> u8 {
         match self {
             Self::Zombie { .. } => 0,
-            Self::ShutOut { .. } => 1,
-            Self::Unrouted => 2,
-            Self::Uncached => 3,
-            Self::Duplicates { .. } => 4,
-            Self::UnsetProperty { .. } => 5,
-            Self::TypeMismatch { .. } => 6,
-            Self::Dialect { .. } => 7,
-            Self::Dead { .. } => 8,
-            Self::Overlap { .. } => 9,
-            Self::Redelivery { .. } => 10,
-            Self::Unproved { .. } => 11,
+            Self::Unattended { .. } => 1,
+            Self::ShutOut { .. } => 2,
+            Self::Unrouted => 3,
+            Self::Uncached => 4,
+            Self::Duplicates { .. } => 5,
+            Self::UnsetProperty { .. } => 6,
+            Self::TypeMismatch { .. } => 7,
+            Self::Dialect { .. } => 8,
+            Self::Dead { .. } => 9,
+            Self::Overlap { .. } => 10,
+            Self::Redelivery { .. } => 11,
+            Self::Unproved { .. } => 12,
         }
     }
 }

@@ -3,12 +3,15 @@
 //! A `setup` becomes a `model`: a set of messages for each destination and each selector. Each
 //! question is then whether the `traffic` has a message in some combination of those sets.
 
+#[cfg(test)]
+mod agreement;
 mod attempt;
 mod census;
 mod clients;
 mod dead;
 mod dialects;
 mod finding;
+mod flow;
 mod model;
 mod overlaps;
 mod population;
@@ -24,13 +27,16 @@ mod stall;
 #[cfg(test)]
 mod tests;
 mod traffic;
+mod waiting;
 mod zombies;
 
 pub(crate) use self::finding::*;
 use self::setup::Setup;
+use self::solver::Solver;
 use self::source::Source;
 use crate::Result;
 use crate::engine::Seed;
+use crate::order::Order;
 use crate::scenario::Scenario;
 use crate::selector::reason::Usage;
 use crate::selector::{Schema, Selector};
@@ -46,6 +52,19 @@ pub(crate) fn check_planned(scenario: &Scenario, plans: &[Plan]) -> Result<Vec<F
         findings.extend(questions::ask_all(&setup_of(plan, scenario.seed), WORK)?);
     }
     Ok(findings)
+}
+
+/// The queues that will stall or take no more, because of messages that no consumer will ever take:
+/// each by its index, with the milliseconds from the start of the run, the earliest first. These are
+/// the times that `check` gives. Late replies are left out, and so is a trace that cannot be read.
+pub(crate) fn coming_stalls(plan: &Plan) -> Vec<(usize, f64)> {
+    let setup = setup_of(plan, 1);
+    let selectors = setup.groups.iter().map(|group| group.selector).collect();
+    let waiting = Solver::new(&setup, selectors, WORK).ask(waiting::waiting).unwrap_or_default();
+    let stalls = waiting.outlooks.iter().filter_map(|(&index, it)| Some((index, it.first_ms()?)));
+    let mut stalls: Vec<_> = stalls.collect();
+    stalls.order_by(|a, b| a.1.total_cmp(&b.1));
+    stalls
 }
 
 fn setup_of<'a>(plan: &'a Plan, seed: u64) -> Setup<'a> {

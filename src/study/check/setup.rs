@@ -1,12 +1,13 @@
 //! What is being checked, whether it came from a design or from pasted selectors.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use indexmap::IndexMap;
 
 use super::source::Source;
 use crate::engine::SimTime;
-use crate::scenario::{Cache, Kind, Layout};
+use crate::scenario::{Cache, Consumer, Kind, Layout};
 use crate::selector::{Selector, Value};
 use crate::sim::Plan;
 
@@ -27,9 +28,9 @@ pub(super) struct ConsumerGroup<'a> {
     pub name: &'a str,
     pub selector: Option<&'a Selector>,
     pub lifetime: Range<SimTime>,
-    /// Whether it keeps a queue to itself, which takes a subscription that stays open.
-    pub is_exclusive: bool,
     pub priority: u8,
+    /// `None` for a pasted selector.
+    pub settings: Option<&'a Consumer>,
 }
 
 pub(super) struct Destination<'a> {
@@ -51,8 +52,7 @@ impl<'a> Setup<'a> {
                     name: &group.name,
                     selector: group.selector.as_ref(),
                     lifetime: consumer.start..consumer.stop,
-                    is_exclusive: consumer.exclusive
-                        && consumer.container.is_none_or(|it| it.cache == Cache::Consumer),
+                    settings: Some(consumer),
                     priority: consumer.priority,
                 }
             }));
@@ -83,7 +83,7 @@ impl<'a> Setup<'a> {
             name,
             selector: Some(selector).filter(|selector| !selector.source().trim().is_empty()),
             lifetime: SimTime::START..SimTime::NEVER,
-            is_exclusive: false,
+            settings: None,
             priority: 0,
         });
         let main =
@@ -104,6 +104,17 @@ impl<'a> Setup<'a> {
     /// Whether each group reads wherever the messages that it wants can go.
     pub fn groups_follow_messages(&self) -> bool {
         matches!(self.layout(), Layout::Single | Layout::Split { .. })
+    }
+
+    /// The group that has a queue to itself, from when it connects and for good.
+    pub fn exclusive_reader(&self, destination: usize) -> Option<usize> {
+        let readers = self.destinations[destination].readers.iter();
+        let readers = readers.filter_map(|&group| Some((group, self.groups[group].settings?)));
+        let stays_subscribed =
+            |it: &Consumer| it.container.is_none_or(|it| it.cache == Cache::Consumer);
+        let exclusive = readers.filter(|(_, it)| it.exclusive && stays_subscribed(it));
+        let (group, owner) = exclusive.min_by_key(|(_, it)| (Reverse(it.priority), it.start))?;
+        (owner.stop == SimTime::NEVER && owner.offline.is_empty()).then_some(group)
     }
 
     /// The `accepts` rules, each with the name of its destination.

@@ -36,6 +36,10 @@ impl<'a> Source<'a> {
         }
     }
 
+    pub fn producer(self) -> Option<&'a Producer> {
+        if let Self::Producer { producer, .. } = self { Some(producer) } else { None }
+    }
+
     /// How many messages it sends, if that is known beforehand.
     pub fn messages(self) -> Option<f64> {
         let Self::Producer { workload, index, .. } = self else { return None };
@@ -44,7 +48,7 @@ impl<'a> Source<'a> {
 
     /// How many messages it can send: a cycle or a sequence goes no further.
     pub fn most_messages(self) -> u64 {
-        let Self::Producer { producer, .. } = self else { return u64::MAX };
+        let Some(producer) = self.producer() else { return u64::MAX };
         let is_fixed = self.is_trace() || producer.arrivals == Arrivals::Constant;
         let margin = |mean: f64| if is_fixed { 0.0 } else { SEQUENCE_MARGIN * (mean.sqrt() + 1.0) };
         let by_rate = self.messages().map(|mean| (mean + margin(mean)).ceil() as u64);
@@ -53,7 +57,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn is_trace(self) -> bool {
-        matches!(self, Self::Producer { producer, .. } if matches!(producer.source, scenario::Source::Trace(_)))
+        self.producer().is_some_and(|it| matches!(it.source, scenario::Source::Trace(_)))
     }
 
     /// `None` for arbitrary messages.
@@ -120,7 +124,7 @@ impl<'a> Source<'a> {
         };
         let rows =
             values.iter().map(|&(_, rows)| rows as f64).sum::<f64>() / (1.0 - column.missing);
-        let backlog = if let Self::Producer { producer, .. } = self { producer.backlog } else { 0 };
+        let backlog = self.producer().map_or(0, |producer| producer.backlog);
         let is_replayed_whole =
             self.messages().is_some_and(|sent| sent - backlog as f64 > rows - 0.001);
         let weighted = values.iter().map(|(value, rows)| (value.clone(), *rows as f64));

@@ -1,128 +1,192 @@
-//! About when zombies will have filled a queue's window, or its `max_depth`.
-//!
-//! Nothing more is paged in once `page_size` messages wait there. A zombie leaves it only when a
-//! sweep finds it expired.
+//! About when the messages that wait will stall a queue, or reach a limit that stops its producers.
 
-use super::finding::Stall;
-use super::setup::Setup;
-use super::source::Source;
-use crate::broker::queue_model;
-use crate::engine::{SimTime, Span};
-use crate::scenario::{self, DestinationSettings, Producer, RateStep};
+use std::ops::Range;
+
+use super::finding::{Full, Outlook, Stall};
+use super::flow::{Flow, Pile};
+use crate::order::Order;
+use crate::scenario::{DestinationSettings, WhenFull};
+use crate::sim::{Plan, Shortage};
 
 /// The search ends here, after about a thousand years.
 const HORIZON_S: f64 = 3e10;
 
-/// `shares` are those of each source's messages that become zombies at `destination`.
-pub(super) fn estimate(setup: &Setup, destination: usize, shares: &[f64]) -> Option<Stall> {
-    let plan = setup.plan?;
-    let settings = plan.topology.destinations[destination].settings;
-    // A queue that nobody reads holds nobody up.
-    let page_size = queue_model(plan.design.broker.matching)
-        .page_size(&settings)
-        .filter(|_| !setup.destinations[destination].readers.is_empty())?;
-    let flows = flows(setup, &settings, shares);
-    let relieved_by_sweeps = flows.iter().all(|flow| flow.stay.is_finite());
-    Some(Stall { after_ms: ms_until(&flows, page_size.into())?, page_size, relieved_by_sweeps })
+/// The traffic of one queue.
+#[derive(Clone)]
+pub(super) struct Queue<'a> {
+    pub settings: &'a DestinationSettings,
+    pub waiting: Vec<Pile<'a>>,
+    /// What consumers take as it comes, unless the queue has stalled.
+    pub moving: Vec<Pile<'a>>,
 }
 
-/// The milliseconds after which zombies alone are `max_depth` messages.
-pub(super) fn at_max_depth(setup: &Setup, destination: usize, shares: &[f64]) -> Option<f64> {
-    let settings = &setup.plan?.topology.destinations[destination].settings;
-    let max_depth = settings.max_depth?;
-    ms_until(&flows(setup, settings, shares), max_depth as f64)
-}
-
-fn flows(setup: &Setup, settings: &DestinationSettings, shares: &[f64]) -> Vec<Flow> {
-    let sweep = settings.expiry_period.filter(|period| !period.is_zero()).map(Span::as_secs_f64);
-    let flows = setup.sources.iter().zip(shares).filter(|(_, share)| **share > 0.0);
-    flows.filter_map(|(source, &share)| Flow::new(*source, share, sweep)).collect()
-}
-
-/// When `count` zombies first wait together.
-fn ms_until(flows: &[Flow], count: f64) -> Option<f64> {
-    let is_full = |time: f64| flows.iter().map(|flow| flow.held(time)).sum::<f64>() >= count;
-
-    let mut times: Vec<f64> = flows.iter().flat_map(Flow::turning_points).collect();
-    times.extend(std::iter::successors(Some(1.0), |time| {
-        Some(time * 8.0).filter(|time| *time < HORIZON_S * 8.0)
-    }));
-    times.sort_by(f64::total_cmp);
-    let first_full = times.iter().position(|&time| is_full(time))?;
-    let (mut early, mut late) = (times[first_full.saturating_sub(1)], times[first_full]);
-    while late - early > late * 1e-4 + 1e-6 {
-        let middle = early.midpoint(late);
-        *(if is_full(middle) { &mut late } else { &mut early }) = middle;
-    }
-    Some((late * 1e3).round())
-}
-
-/// One producer's zombies. Times are in seconds.
-struct Flow {
-    share: f64,
-    backlog: f64,
-    /// From, until, and messages a second. It goes on past the end of the run.
-    stretches: Vec<(f64, f64, f64)>,
-    most: f64,
-    /// The longest that a zombie stays: its time to live, and the wait for the next sweep.
-    stay: f64,
-}
-
-impl Flow {
-    /// `None` for a closed loop, which has no rate, and stops when its messages are all zombies.
-    fn new(source: Source, share: f64, sweep: Option<f64>) -> Option<Self> {
-        let Source::Producer { workload, index, producer, .. } = source else { return None };
-        let start = seconds(producer.start);
-        let mut most = producer.messages.map_or(f64::INFINITY, |most| most as f64);
-        let mut stretches = match &producer.source {
-            scenario::Source::Schedule(steps) => stretches(steps, producer),
-            scenario::Source::Trace(_) => {
-                most = source.messages()? - producer.backlog as f64;
-                let lasts = workload.replay_time(index)?.as_secs_f64().max(1e-6);
-                vec![(start, start + lasts, most / lasts)]
-            }
-            scenario::Source::ClosedLoop { .. } => return None,
-        };
-        let delay = producer.delay.as_secs_f64();
-        for (from, until, _) in &mut stretches {
-            (*from, *until) = (*from + delay, *until + delay);
+/// One for each of `queues`.
+pub(super) fn outlooks(plan: &Plan, mut queues: Vec<Queue>) -> Vec<Outlook> {
+    let stalls: Vec<_> = queues.iter_mut().map(|queue| queue.stall(plan)).collect();
+    let shared = shared_limit(plan, &queues);
+    let outlook = |(queue, stall): (&Queue, Option<Stall>)| {
+        let (own, holds_some) = (queue.own_limit(), |&(at, _): &(f64, _)| {
+            queue.waiting.iter().any(|pile| pile.held(at, |_| 1.0) > 0.0)
+        });
+        let full = earliest([own, shared.filter(holds_some)]);
+        let rejects = queue.settings.when_full == WhenFull::Reject;
+        Outlook {
+            // A queue that takes no more cannot fill its page.
+            stall: stall.filter(|stall| full.is_none_or(|(at, _)| stall.after_ms <= ms(at))),
+            full_after_ms: full.map(|(at, _)| ms(at)),
+            full: full.map(|(_, limit)| Full { limit: limit.key(), rejects }),
+            doubt: None,
         }
-        let stay =
-            producer.ttl.zip(sweep).map_or(f64::INFINITY, |(ttl, sweep)| ttl.as_secs_f64() + sweep);
-        Some(Self { share, backlog: producer.backlog as f64, stretches, most, stay })
-    }
-
-    fn sent_by(&self, time: f64) -> f64 {
-        let parts = self
-            .stretches
-            .iter()
-            .map(|&(from, until, rate)| (time.min(until) - from).max(0.0) * rate);
-        if time < 0.0 { 0.0 } else { self.backlog + parts.sum::<f64>().min(self.most) }
-    }
-
-    /// The zombies in the window at `time`, if a sweep is just due.
-    fn held(&self, time: f64) -> f64 {
-        self.share * (self.sent_by(time) - self.sent_by(time - self.stay))
-    }
-
-    /// The times at which [`Self::held`] can peak.
-    fn turning_points(&self) -> impl Iterator<Item = f64> {
-        let borders =
-            self.stretches.iter().flat_map(|&(from, until, _)| [from, until]).chain([0.0]);
-        borders
-            .flat_map(|time| [time, (time + self.stay).next_down()])
-            .filter(|time| *time < HORIZON_S)
-    }
-}
-
-fn stretches(steps: &[RateStep], producer: &Producer) -> Vec<(f64, f64, f64)> {
-    let ends = steps.iter().skip(1).map(|step| step.at).chain([SimTime::NEVER]);
-    let stretch = |(step, end): (&RateStep, SimTime)| {
-        (seconds(step.at.max(producer.start)), seconds(end.min(producer.stop)), step.per_second)
     };
-    steps.iter().zip(ends).map(stretch).collect()
+    queues.iter().zip(stalls).map(outlook).collect()
 }
 
-fn seconds(time: SimTime) -> f64 {
-    if time == SimTime::NEVER { f64::INFINITY } else { time.since_start().as_secs_f64() }
+impl Queue<'_> {
+    /// The first time that the page is full while a consumer is there for what comes next. What
+    /// then waits behind the page is added to `waiting`.
+    fn stall(&mut self, plan: &Plan) -> Option<Stall> {
+        let (settings, model) = (self.settings, plan.queue_model());
+        let page_size = model.page_size(settings);
+        let spool_at = spool_at(plan, settings).unwrap_or(f64::INFINITY);
+        let fills_page = |piles: &[Pile], time: f64| {
+            page_size.is_some_and(|size| {
+                piles.iter().map(|pile| pile.paged(time)).sum::<f64>() >= size.into()
+            })
+        };
+        // New messages go to disk, and there is no room to read them back.
+        let page_bytes = settings.page_bytes.map_or(f64::INFINITY, |bytes| bytes as f64);
+        let cached = |flow: &Flow| {
+            if model.reads_back_while_spooling(true) { 0.0 } else { flow.bytes * flow.persistent }
+        };
+        let is_blocked = |piles: &[Pile], time: f64| {
+            fills_page(piles, time)
+                || held(piles, time, |flow| flow.bytes) >= spool_at.max(page_bytes)
+                || held(piles, time, cached) >= spool_at
+        };
+        let holds_up = |time: f64| {
+            let mut moving = self.moving.iter().filter(|pile| pile.during.contains(&time));
+            moving.any(|pile| pile.flows.iter().any(|(flow, _)| flow.is_sending(time)))
+        };
+        let times = turning_points(self.waiting.iter().chain(&self.moving), true);
+        let from = first(&times, |time| is_blocked(&self.waiting, time) && holds_up(time))?;
+
+        let mut lasting = self.waiting.clone();
+        for pile in lasting.iter_mut().filter(|pile| pile.sweep.is_some()) {
+            pile.flows.retain(|(flow, _)| flow.ttl.is_none());
+        }
+        let stall = Stall {
+            after_ms: ms(from),
+            page_size: page_size.filter(|_| fills_page(&self.waiting, from)),
+            relieved_by_sweeps: !is_blocked(&lasting, from),
+        };
+        let mut later = times.into_iter().filter(|&time| time > from);
+        let until = later.find(|&time| !is_blocked(&self.waiting, time)).unwrap_or(f64::INFINITY);
+        self.waiting.extend(self.moving.iter().map(|pile| Pile {
+            during: pile.during.start.max(from)..pile.during.end.min(until),
+            // A sweep reaches nothing behind a page that stays full.
+            sweep: pile.sweep.filter(|_| stall.relieved_by_sweeps),
+            ..pile.clone()
+        }));
+        Some(stall)
+    }
+
+    fn own_limit(&self) -> Option<(f64, Shortage)> {
+        let DestinationSettings { max_depth, memory_limit, when_full, .. } = *self.settings;
+        let memory_limit = memory_limit.filter(|_| when_full != WhenFull::Spool);
+        earliest([
+            reaches(&self.waiting, max_depth, |_| 1.0).zip(Some(Shortage::MaxDepth)),
+            reaches(&self.waiting, memory_limit, |it| it.bytes).zip(Some(Shortage::MemoryLimit)),
+        ])
+    }
+}
+
+fn shared_limit(plan: &Plan, queues: &[Queue]) -> Option<(f64, Shortage)> {
+    let (broker, mut in_memory) = (&plan.design.broker, Vec::new());
+    for Queue { settings, waiting, moving } in queues {
+        let Some(spool_at) = spool_at(plan, settings) else {
+            in_memory.extend(waiting.iter().cloned());
+            continue;
+        };
+        // Persistent messages never fill the memory of a queue that spools, and the rest leave it
+        // unless they are paged in.
+        if !plan.queue_model().spools_when_total_is_full() {
+            let page =
+                if moving.is_empty() { Some(0) } else { plan.queue_model().page_size(settings) };
+            let spools = reaches(waiting, Some(spool_at as u64), |flow| flow.bytes);
+            let spools =
+                spools.zip(reaches(waiting, page.map(u64::from), |_| 1.0)).map(|(a, b)| a.max(b));
+            in_memory.extend(waiting.iter().cloned().map(|mut pile| {
+                pile.during.end = pile.during.end.min(spools.unwrap_or(f64::INFINITY));
+                pile.flows.iter_mut().for_each(|(flow, share)| *share *= 1.0 - flow.persistent);
+                pile
+            }));
+        }
+    }
+    let all: Vec<_> = queues.iter().flat_map(|queue| queue.waiting.iter().cloned()).collect();
+    let stored = |flow: &Flow| flow.bytes * flow.persistent;
+    earliest([
+        reaches(&in_memory, broker.total_memory, |it| it.bytes).zip(Some(Shortage::TotalMemory)),
+        reaches(&all, broker.store_limit, stored).zip(Some(Shortage::StoreLimit)),
+    ])
+}
+
+/// The bytes from which a queue's new messages go to disk, if they can.
+fn spool_at(plan: &Plan, settings: &DestinationSettings) -> Option<f64> {
+    let limit = settings.memory_limit.or(plan.design.broker.total_memory)?;
+    (settings.when_full == WhenFull::Spool).then_some(limit as f64 * settings.spool_at)
+}
+
+fn held(piles: &[Pile], time: f64, weight: impl Fn(&Flow) -> f64 + Copy) -> f64 {
+    piles.iter().map(|pile| pile.held(time, weight)).sum()
+}
+
+fn reaches(
+    piles: &[Pile],
+    limit: Option<u64>,
+    weight: impl Fn(&Flow) -> f64 + Copy,
+) -> Option<f64> {
+    let limit = limit? as f64;
+    first(&turning_points(piles.iter(), false), |time| held(piles, time, weight) >= limit)
+}
+
+/// Times in order, with every peak of the piles among them, and `with_starts` every time at which
+/// one begins to get messages. A pile shrinks only at its end and at sweeps, and of the sweeps only
+/// those near a change can be the highest yet.
+fn turning_points<'a>(piles: impl Iterator<Item = &'a Pile<'a>>, with_starts: bool) -> Vec<f64> {
+    let mut times: Vec<f64> = (0..=12).map(|power| HORIZON_S / 8f64.powi(power)).collect();
+    for Pile { during: Range { start, end }, flows, sweep, .. } in piles {
+        times.extend([*end].into_iter().chain(with_starts.then_some(*start)));
+        for (flow, _) in flows {
+            times.extend(flow.borders().filter(|_| with_starts));
+            let Some((ttl, period)) = flow.ttl.zip(*sweep) else { continue };
+            let changes = flow.borders().chain([*start]).flat_map(|time| [time, time + ttl]);
+            let sweeps = changes.flat_map(|time| [1.0, 2.0].map(|n| (time / period).floor() + n));
+            times.extend(sweeps.map(|nth| nth * period));
+        }
+    }
+    let around = |time: f64| [time * (1.0 - 1e-9), time].map(|time| time.max(0.0));
+    let finite = times.into_iter().filter(|time| *time <= HORIZON_S);
+    let mut times: Vec<f64> = finite.chain([0.0]).flat_map(around).collect();
+    times.order_by(f64::total_cmp);
+    times.dedup();
+    times
+}
+
+/// When `holds` first does. `times` has the turning points.
+fn first(times: &[f64], holds: impl Fn(f64) -> bool) -> Option<f64> {
+    let found = times.iter().position(|&time| holds(time))?;
+    let (mut early, mut late) = (times[found.saturating_sub(1)], times[found]);
+    while late - early > late * 1e-5 + 1e-6 {
+        let middle = early.midpoint(late);
+        *(if holds(middle) { &mut late } else { &mut early }) = middle;
+    }
+    Some(late)
+}
+
+fn earliest(limits: [Option<(f64, Shortage)>; 2]) -> Option<(f64, Shortage)> {
+    limits.into_iter().flatten().min_by(|a, b| a.0.total_cmp(&b.0))
+}
+
+fn ms(seconds: f64) -> f64 {
+    (seconds * 1e3).round()
 }

@@ -171,7 +171,7 @@ fn each_fault_gets_its_own_kind_of_finding() {
         (
             &["n > 1", ""],
             design("[design.consumer.c0]\nstop = '9s'\n[design.consumer.c1]\nstart = '9s'"),
-            json!([]),
+            json!([{ "kind": "unattended", "consumers": ["c1"], "until_ms": 9e3, "stall": { "after_ms": 8e3 } }]),
         ),
         (
             &["", "n > 9", "n > 2 AND n < 1"],

@@ -3,9 +3,7 @@
 use super::attempt::Attempt;
 use super::finding::{Basis, Finding, Issue, Question};
 use super::query::Query;
-use super::stall;
 use super::traffic::Answer;
-use crate::engine::SimTime;
 use crate::selector::reason::{Point, Set, Subject, Variable};
 
 /// Only this many properties, the most often read, are looked at for being missing.
@@ -29,8 +27,6 @@ pub(super) fn zombies(query: &mut Query) -> Attempt<Vec<(usize, Finding)>> {
                     remedy_selector: None,
                     remedy_in_both_dialects: false,
                     missing: missing(query, unwanted)?,
-                    stall: stall::estimate(setup, index, &found.by_source),
-                    full_after_ms: stall::at_max_depth(setup, index, &found.by_source),
                 };
                 query.with_example(
                     query.finding(issue, Some(index), &destination.readers),
@@ -67,18 +63,12 @@ fn missing(query: &mut Query, set: Set) -> Attempt<Vec<String>> {
 
 /// A queue serves its first exclusive consumer alone, whatever the selectors say. If that one
 /// never leaves, what only the others want waits as zombies do.
-pub(super) fn shut_out(query: &mut Query) -> Attempt<Vec<Finding>> {
+pub(super) fn shut_out(query: &mut Query) -> Attempt<Vec<(usize, Finding)>> {
     let (setup, mut findings) = (query.setup, Vec::new());
     for (index, destination) in
         setup.destinations.iter().enumerate().filter(|(_, destination)| destination.is_queue)
     {
-        let exclusive =
-            destination.readers.iter().copied().filter(|&group| setup.groups[group].is_exclusive);
-        let owner = exclusive.min_by_key(|&group| setup.groups[group].lifetime.start);
-        let Some(owner) = owner.filter(|&owner| setup.groups[owner].lifetime.end == SimTime::NEVER)
-        else {
-            continue;
-        };
+        let Some(owner) = setup.exclusive_reader(index) else { continue };
         let wanted = query.wanted_by(&destination.readers)?;
         let sets = &mut query.reasoner.sets;
         let wanted_here = sets.and(query.model.enters[index], wanted)?;
@@ -87,11 +77,8 @@ pub(super) fn shut_out(query: &mut Query) -> Attempt<Vec<Finding>> {
             let others: Vec<_> =
                 destination.readers.iter().copied().filter(|&group| group != owner).collect();
             let issue = Issue::ShutOut { exclusive: setup.groups[owner].name.to_owned() };
-            findings.push(query.with_example(
-                query.finding(issue, Some(index), &others),
-                &found,
-                |_| true,
-            ));
+            let finding = query.finding(issue, Some(index), &others);
+            findings.push((index, query.with_example(finding, &found, |_| true)));
         }
     }
     Ok(findings)
