@@ -111,6 +111,13 @@ impl Destination {
             || self.queue().is_some_and(|queue| queue.needs_dispatch() || queue.passes_owed() > 0)
     }
 
+    /// Whether deliveries wait for the worker, as they do for ever where there is none.
+    #[inline(always)]
+    pub fn is_delivering(&self) -> bool {
+        !self.outbox.deliveries.is_empty()
+            || matches!(self.worker, Worker::Missing | Worker::Thread { paying_for: Some(_), .. })
+    }
+
     /// Leaves a delivery for the worker to make.
     #[inline(always)]
     pub fn leave_in_outbox(&mut self, delivery: Delivery) {

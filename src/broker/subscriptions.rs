@@ -415,6 +415,10 @@ impl Subscriptions {
         self.all[subscription].held > 0
     }
 
+    pub fn has_exclusive(&self) -> bool {
+        !self.exclusives.is_empty()
+    }
+
     pub fn has_open(&self) -> bool {
         self.open > 0
     }

@@ -13,4 +13,4 @@ pub(crate) use container::Invokers;
 pub(crate) use credit::Credit;
 pub(crate) use host::{Action, Host, Outcome, Wait};
 pub(crate) use options::{ClientRules, SessionOptions};
-pub(crate) use session::{Opening, Session};
+pub(crate) use session::{Activity, Opening, Session};

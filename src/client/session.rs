@@ -23,6 +23,18 @@ pub(crate) enum Opening {
     Unconnected,
 }
 
+/// What a session is doing, as far as its messages are concerned.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Activity {
+    /// It could start on a message that came now, if it is open.
+    Idle,
+    Processing,
+    Committing,
+    /// In a redelivery delay.
+    SittingOut,
+    AwaitingAnswer,
+}
+
 pub(crate) struct Session<M> {
     state: State<M>,
     is_open: bool,
@@ -185,6 +197,17 @@ impl<M: Copy> Session<M> {
     /// Whether it could not start on a message that came now.
     pub fn is_busy(&self) -> bool {
         !matches!(self.state, State::Idle | State::Ready | State::Waiting(Wait::Message))
+    }
+
+    #[inline(always)]
+    pub fn activity(&self) -> Activity {
+        match self.state {
+            State::Idle | State::Ready | State::Waiting(Wait::Message) => Activity::Idle,
+            State::Processing(_) => Activity::Processing,
+            State::Committing => Activity::Committing,
+            State::Waiting(Wait::Redelivery) => Activity::SittingOut,
+            State::Waiting(_) => Activity::AwaitingAnswer,
+        }
     }
 
     /// How many messages are processed and wait for the end of their batch.

@@ -13,6 +13,7 @@ mod summary;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod waits;
 
 pub(crate) use cast::Cast;
 pub(crate) use detail::{Detail, Series};
@@ -21,3 +22,4 @@ pub(crate) use recorder::{BUCKETS, Fate, Leftover, Recorder};
 pub(crate) use result::*;
 pub(crate) use statistics::{Estimate, slope};
 pub(crate) use summary::{Summary, summarize};
+pub(crate) use waits::{Cause, Spent};

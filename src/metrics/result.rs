@@ -13,6 +13,7 @@ use serde::Serialize;
 use super::Detail;
 use super::average::averaged;
 pub use super::diagnoses::DiagnosisKind;
+pub use super::waits::{IncidentResult, IncidentSeries, Waits};
 
 /// Every design of a scenario, and the verdict on them.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -57,6 +58,7 @@ averaged! {
         /// The backlog keeps growing, so latency depends on the length of the run.
         pub unstable: bool => not_averaged,
         pub drains: Vec<Drain>,
+        pub incidents: Vec<IncidentResult> => not_averaged,
         pub objectives: Vec<ObjectiveResult> => not_averaged,
         pub diagnoses: Vec<Diagnosis> => not_averaged,
         #[serde(skip)]
@@ -181,6 +183,8 @@ averaged! {
         pub offered_per_s: f64,
         pub utilization: f64,
         pub latency_ms: Latency => not_averaged,
+        /// `None` if its messages took no time, or if they were measured on a real broker.
+        pub waits: Option<Waits>,
         /// Of the unfinished messages that it wants.
         pub depth: Depth,
     }

@@ -90,6 +90,7 @@ impl ConsumerTally {
             utilization: per_second(self.busy.as_secs_f64(), end - warmup)
                 / instances.max(1) as f64,
             latency_ms: latencies.summary(),
+            waits: None,
             depth,
         };
         result.broker.instances += consumer.concurrency.max;

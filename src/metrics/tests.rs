@@ -11,6 +11,7 @@ const REFERENCE: &str = include_str!("../../docs/results.md");
 /// A design with one item in every list and map of structs.
 fn design() -> DesignResult {
     let producer = ProducerResult { replies: Some(ReplyResult::default()), ..Default::default() };
+    let consumer = ConsumerResult { waits: Some(Waits::default()), ..Default::default() };
     let diagnosis = Diagnosis {
         kind: DiagnosisKind::Zombies,
         since_ms: 0.0,
@@ -22,9 +23,10 @@ fn design() -> DesignResult {
     };
     DesignResult {
         producers: [("NAME".into(), producer)].into(),
-        consumers: [("NAME".into(), ConsumerResult::default())].into(),
+        consumers: [("NAME".into(), consumer)].into(),
         destinations: [("NAME".into(), DestinationResult::default())].into(),
         drains: vec![Drain::default()],
+        incidents: vec![IncidentResult::default()],
         objectives: vec![ObjectiveResult::default()],
         diagnoses: vec![diagnosis],
         ..Default::default()
@@ -46,7 +48,9 @@ fn marker(key: &str) -> String {
 
 fn assert_fields_documented(key: &str, json: &Json) {
     // These hold plain values, so there are no fields to document.
-    if ["notes", "reasons", "remedies", "intervals", "figures"].contains(&key) {
+    if ["notes", "reasons", "remedies", "intervals", "figures", "at_ms", "backlog", "age_ms"]
+        .contains(&key)
+    {
         return;
     }
     let empty = || panic!("`{key}` needs an item in `design()`");

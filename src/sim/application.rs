@@ -122,6 +122,7 @@ impl Host<Delivery> for Application<'_, '_> {
             Action::Finish(delivery, fate) => self.finish(delivery, fate),
             Action::Expire(delivery) => {
                 self.earn_credit(delivery);
+                self.note_finished(delivery.message);
                 self.cx.lose(delivery.message, Fate::Expired);
             }
             Action::Skip(delivery) => self.earn_credit(delivery),
@@ -145,7 +146,10 @@ impl Host<Delivery> for Application<'_, '_> {
                 let count = &mut self.cx.broker.messages.extras_mut(delivery.message).redeliveries;
                 *count = count.saturating_add(1);
             }
-            Action::Redeliver(delivery, delay) => self.send(Packet::Redeliver(delivery, delay)),
+            Action::Redeliver(delivery, delay) => {
+                self.cx.waits.delay_begins(self.cx.broker.messages.match_set(delivery.message));
+                self.send(Packet::Redeliver(delivery, delay))
+            }
             Action::Subscribe => {
                 self.server.session_links[self.id].wants_subscription = true;
                 for &(destination, subscription) in self.subscriptions {
@@ -280,7 +284,14 @@ impl Application<'_, '_> {
             }
         }
         self.group.finished += 1;
+        self.note_finished(delivery.message);
         self.cx.conclude(delivery.message, fate);
+    }
+
+    #[inline(always)]
+    fn note_finished(&mut self, message: MessageId) {
+        let sent = self.cx.broker.messages[message].sent;
+        self.cx.waits.finished(self.group.consumer, sent, self.cx.time.now);
     }
 
     #[inline(never)]

@@ -4,12 +4,15 @@
 
 use std::collections::BTreeMap;
 
+use super::waits::Account;
 use crate::broker::Shortage;
 use crate::engine::{SimTime, Span};
 use crate::metrics::BUCKETS;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Evidence {
+    /// One for each consumer.
+    pub accounts: Vec<Account>,
     /// By destination, and the consumer that went without.
     pub starvation: BTreeMap<(usize, usize), Starvation>,
     /// By destination, and the consumer that held the messages.

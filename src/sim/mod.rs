@@ -32,10 +32,12 @@ mod tests;
 mod timeline;
 mod timetable;
 mod totals;
+mod waits;
 mod world;
 
 pub(crate) use evidence::*;
 pub(crate) use plan::Plan;
+pub(crate) use waits::Account;
 pub(crate) use world::{Replication, simulate};
 
 pub(crate) use crate::broker::Shortage;

@@ -228,6 +228,9 @@ impl<'a> Producers<'a> {
     ) {
         let id = server.producer_links[connection].producer;
         let producer = &self.all[id];
+        if producer.settings.batch.is_some() {
+            cx.waits.batched(id, sent);
+        }
         let request = producer.settings.reply.map(|reply| {
             self.requesters.open_request(id, reply.timeout, sent, is_backlog, server, cx)
         });
@@ -272,6 +275,16 @@ impl<'a> Producers<'a> {
             self.all[id].next = None;
             cx.recorder.produced(id.index());
             cx.recorder.unsent(sent, id.index());
+            let values = &self.all[id].stream.message().values;
+            if let Some(router) = self.router {
+                router.route(values, &mut self.routes);
+            }
+            for &route in &self.routes {
+                let match_sets = &mut cx.broker.messages.match_sets;
+                let wanted =
+                    self.classifier.classify(cx.plan, DestinationId(route), values, match_sets);
+                cx.waits.unentered(id, sent, &match_sets[wanted], cx.time.now);
+            }
         }
     }
 }

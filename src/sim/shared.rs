@@ -10,6 +10,7 @@ use super::limits::Guard;
 use super::pace::Pace;
 use super::plan::Plan;
 use super::timeline::{Event, Timeline};
+use super::waits::Ledger;
 use crate::broker::ids::{ConnectionId, DestinationId, MatchSetId, MessageId, ProducerId};
 use crate::broker::{Broker, Channel, Delivery, Pool, Processor, Shortage, Stage};
 use crate::engine::SimTime;
@@ -28,6 +29,7 @@ pub(super) struct Shared<'a> {
     pub broker: Broker,
     pub processor: Processor,
     pub recorder: Recorder<'a>,
+    pub waits: Ledger<'a>,
     pub evidence: Evidence,
     /// For each consumer group: messages that it wanted, and that ended before anybody worked on them.
     pub lost: Vec<u64>,
@@ -63,6 +65,7 @@ impl<'a> Shared<'a> {
             broker: Broker::new(settings, plan.queue_model()),
             processor: Processor::default(),
             recorder: Recorder::new(&plan.cast, plan.warmup, plan.duration),
+            waits: Ledger::new(plan),
             evidence: Evidence { loads: vec![Load::default(); groups], ..Evidence::default() },
             lost: vec![0; groups],
             paces: producers.map(|(id, producer)| Pace::new(id.into(), producer)).collect(),
@@ -136,6 +139,7 @@ impl<'a> Shared<'a> {
         let destination = self.plan.reported_as(match_set.destination);
         self.recorder.enqueued(self.time.now, destination, message.is_reply);
         self.recorder.wanted(self.time.now, &match_set.consumers);
+        self.waits.enqueued(message, match_set, self.time.now);
         match_set.unfinished += 1;
         if message.extras.is_some() {
             self.track_group(id, GroupOrder::enqueued);
@@ -244,6 +248,8 @@ impl<'a> Shared<'a> {
 
     #[inline(never)]
     fn end_loss(&mut self, message: MessageId, fate: Fate) {
+        let messages = &self.broker.messages;
+        self.waits.thrown_out(&messages[message], messages.match_set(message), self.time.now);
         self.lose(message, fate);
         let destination = self.release(message);
         self.broker.resume_paging(destination);

@@ -173,7 +173,29 @@ fn run_checked(scenario: &Scenario) -> DesignResult {
             checker(&world).unwrap_or_else(|fault| panic!("at {end:?}, {fault}"));
         }
     }
-    world.finish().unwrap().result
+    let charged = world.shared.waits.totals();
+    let result = world.finish().unwrap().result;
+    assert_littles_law(scenario, &result, &charged);
+    result
+}
+
+/// The time charged to causes is the area under the consumer's depth, which the recorder keeps by itself.
+/// A message that several want is charged only until one has it.
+fn assert_littles_law(scenario: &Scenario, result: &DesignResult, charged: &[(u64, f64)]) {
+    let area = |depth: f64| depth * scenario.duration.as_nanos() as f64;
+    for ((name, consumer), &(backlog, time)) in result.consumers.iter().zip(charged) {
+        let (expected, rounding) =
+            (area(consumer.depth.mean), 1.0 + area(consumer.depth.mean) * 1e-9);
+        assert!(time <= expected + rounding, "{name} is charged {time} of {expected}");
+        assert!(backlog as f64 <= consumer.depth.max);
+        if result.consumers.len() == 1 {
+            assert!(time >= expected - rounding, "{name} is charged {time} of {expected}");
+        }
+        let shares = serde_json::to_value(&consumer.waits).unwrap();
+        let sum =
+            shares.as_object().map(|it| it.values().filter_map(|it| it.as_f64()).sum::<f64>());
+        assert!(sum.map_or(time == 0.0, |sum| (sum - 1.0).abs() < 1e-9), "{name} has {shares}");
+    }
 }
 
 /// Names the scenario that was running when an assertion failed.

@@ -148,9 +148,17 @@ impl Timetable {
         cx: &mut Shared<'a>,
     ) {
         let now = cx.time.now;
+        // A consumer becomes slow or hung, and recovers, with no event of its own.
+        if let Appointment::Disturbance { consumer: Some(changed), .. }
+        | Appointment::TimeDrain { consumer: Some(changed), .. } = self.0[index as usize]
+        {
+            cx.waits.review_all(|it| it == changed, &consumers.instances, &cx.broker, now);
+        }
         match self.0[index as usize] {
             Appointment::EndWarmup if cx.plan.warmup.is_zero() => {}
             Appointment::EndWarmup => {
+                cx.waits.review_all(|_| true, &consumers.instances, &cx.broker, now);
+                cx.waits.end_warmup(now);
                 cx.recorder.end_warmup();
                 cx.processor.end_warmup();
             }

@@ -29,13 +29,18 @@ pub(super) fn record_remaining(cx: &mut Shared<'_>) {
         cx.recorder.spooled(cx.plan.reported_as(id), cx.broker.memory.spooled(id));
     }
     let messages = &cx.broker.messages;
-    for (id, message) in messages.iter().filter(|(_, message)| message.stage != Stage::Unsent) {
+    for (id, message) in messages.iter() {
         let match_set = messages.match_set(id);
+        if message.stage == Stage::Unsent {
+            cx.waits.unentered(message.producer(), message.sent, match_set, cx.time.now);
+            continue;
+        }
         let destination = cx.plan.reported_as(match_set.destination);
         if message.stage == Stage::Concluded {
             cx.recorder.unacknowledged(destination);
             continue;
         }
+        cx.waits.remaining(message.sent, match_set);
         let zombie = match_set.filters.is_empty();
         cx.recorder.remaining(Leftover {
             sent: message.sent,

@@ -53,6 +53,7 @@ impl<'a> World<'a> {
         let cx = &mut shared;
         let mut consumers = Consumers::new(seed, &mut server, cx);
         let classifier = setup::add_destinations(&mut consumers, &mut server, cx);
+        cx.waits.add_consumers(&consumers);
         let producers = Producers::new(seed, classifier, &mut server, cx)?;
         let timetable = Timetable::new(&mut consumers, &mut server, cx);
         let inspector = Inspector::default();
@@ -67,6 +68,7 @@ impl<'a> World<'a> {
             world.shared.time.post(FollowUp::WakeWorker(destination.into()));
         }
         world.run_follow_ups();
+        world.review_waits();
         for pace in &mut world.shared.paces {
             pace.set_timer(SimTime::START, &mut world.shared.time);
         }
@@ -78,6 +80,9 @@ impl<'a> World<'a> {
         while !self.shared.guard.has_failed() && self.step(end) {}
         self.shared.guard.take_error()?;
         self.shared.time.now = end;
+        let cx = &mut self.shared;
+        cx.waits.review_all(|_| true, &self.consumers.instances, &cx.broker, end);
+        cx.waits.end_bucket(end);
         self.inspector.end_bucket(
             &self.producers,
             &self.consumers,
@@ -135,6 +140,13 @@ impl<'a> World<'a> {
                 self.run_follow_ups();
             }
         }
+        self.review_waits();
+    }
+
+    #[inline(always)]
+    fn review_waits(&mut self) {
+        let cx = &mut self.shared;
+        cx.waits.review(&self.consumers.instances, &cx.broker, cx.time.now);
     }
 
     #[inline(never)]
@@ -209,10 +221,13 @@ impl<'a> World<'a> {
         cx.guard.take_error()?;
         totals::record_occupancy(consumers, cx);
         let broker = totals::broker_result(inspector.peak_threads, consumers, server, cx);
-        Ok(Replication {
-            result: self.shared.recorder.finish(broker),
-            evidence: self.shared.evidence,
-        })
+        let Shared { recorder, waits, mut evidence, time, .. } = self.shared;
+        let mut result = recorder.finish(broker);
+        evidence.accounts = waits.finish(time.end);
+        for (consumer, account) in result.consumers.values_mut().zip(&evidence.accounts) {
+            consumer.waits = account.spent.shares();
+        }
+        Ok(Replication { result, evidence })
     }
 
     /// A message that has been processed is not left over because the broker has yet to hear of it.

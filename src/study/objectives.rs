@@ -82,7 +82,11 @@ fn advice_on_path(path: &[String], plans: &[Plan<'_>]) -> Option<String> {
             ProducerResult { replies: asks.then(ReplyResult::default), ..Default::default() };
         match group.as_str() {
             "producers" => _ = outline.producers.insert(name.clone(), producer),
-            "consumers" => _ = outline.consumers.insert(name.clone(), ConsumerResult::default()),
+            "consumers" => {
+                let consumer =
+                    ConsumerResult { waits: Some(Default::default()), ..Default::default() };
+                outline.consumers.insert(name.clone(), consumer);
+            }
             "destinations" => {
                 _ = outline.destinations.insert(name.clone(), DestinationResult::default())
             }

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::diagnose::{Diagnosed, diagnose};
+use super::diagnose::{Diagnosed, add_waits, diagnose};
 use super::objectives::{self, Miss};
 use super::progress::Progress;
 use super::replications::{Replications, replicate};
@@ -77,6 +77,7 @@ pub(super) fn conclude(
         result.unstable = stability::is_unstable(plan, scenario.duration, &result);
         let misses;
         (result.objectives, misses) = objectives::assess(&scenario.objectives, &result);
+        add_waits(&mut result, &evidence);
         let diagnoses =
             if evidence.is_empty() { Vec::new() } else { diagnose(plan, &result, &evidence) };
         scorecards.push(Scorecard::new(scenario, plan, &result, &misses));

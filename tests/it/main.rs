@@ -19,3 +19,4 @@ mod run;
 mod selector;
 mod support;
 mod sweep;
+mod waits;

@@ -17,7 +17,7 @@ pub(crate) use window::CAPACITY;
 use window::RETURNED;
 
 use super::context::Context;
-use super::ids::{DestinationId, MessageId, SubscriptionId};
+use super::ids::{DestinationId, FilterId, MessageId, SubscriptionId};
 use super::memory::Memory;
 use super::message::{Message, Messages, Stage};
 use super::subscriptions::{Flow, Order, Subscriptions};
@@ -343,6 +343,16 @@ impl Queue {
     #[inline(always)]
     pub fn window_len(&self) -> usize {
         self.scanner.window.len()
+    }
+
+    /// Whether the window lists a message that `filter` wants.
+    pub fn shows_any_to(&self, filter: FilterId) -> bool {
+        self.scanner.window.lists_any_for(filter)
+    }
+
+    /// Whether any message group has had an owner.
+    pub fn has_owners(&self) -> bool {
+        self.scanner.has_groups()
     }
 
     pub fn in_flight(&self) -> usize {

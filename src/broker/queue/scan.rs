@@ -122,6 +122,10 @@ impl Scanner {
         }
     }
 
+    pub fn has_groups(&self) -> bool {
+        self.groups.is_some()
+    }
+
     pub fn has_woken(&self) -> bool {
         !self.woken.is_empty()
     }

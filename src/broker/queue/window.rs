@@ -140,6 +140,11 @@ impl Window {
         if wanted { aside.wanted.push(position) } else { aside.unwanted.push(position) }
     }
 
+    /// A message that another filter took may still be listed, until this one has room again.
+    pub fn lists_any_for(&self, filter: FilterId) -> bool {
+        self.index.lines.get(filter.index()).is_some_and(|it| it.line.first().is_some())
+    }
+
     pub fn has_set_aside(&self) -> bool {
         !self.index.set_aside.is_empty()
     }

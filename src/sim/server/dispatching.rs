@@ -165,6 +165,7 @@ impl Server {
     #[inline(always)]
     fn send_to_session(&mut self, id: SessionId, delivery: Delivery, cx: &mut Shared<'_>) {
         cx.processor.dispatches += 1;
+        cx.waits.dispatched(cx.broker.messages.match_set(delivery.message), id);
         if self.zero_cost.senders && cx.settings.network_delay.is_zero() {
             return cx.time.post(FollowUp::Deliver(id, delivery));
         }
@@ -281,6 +282,7 @@ impl Server {
     }
 
     pub fn on_redelivery_due(&mut self, message: MessageId, cx: &mut Shared<'_>) {
+        cx.waits.delay_ends(cx.broker.messages.match_set(message));
         self.delays.redeliver(message, cx);
         self.wake_worker(cx.broker.destination_of(message), cx);
     }
@@ -292,6 +294,7 @@ pub(in crate::sim) fn take_back(deliveries: &[Delivery], cx: &mut Shared<'_>) {
     let mut last = None;
     for delivery in deliveries {
         cx.count_against_limits();
+        cx.waits.returned(cx.broker.messages.match_set(delivery.message));
         let destination = cx.broker.destination_of(delivery.message);
         if last.replace(destination) != Some(destination) {
             cx.time.post(FollowUp::WakeWorker(destination));

@@ -119,6 +119,9 @@ impl Server {
             let copy = &cx.broker.messages[message];
             let (awaits, pauses) = link.wait_for(copy.persistent, needs_store, &cx.settings);
             link.copies.pop();
+            if link.blocked_since().is_some() {
+                cx.waits.blocked(link.producer, cx.time.now);
+            }
             (link.entered, link.awaits) = (Some(copy.number), link.awaits.max(awaits));
             if link.delay.is_zero() {
                 self.enqueue(destination, message, cx);
@@ -165,6 +168,7 @@ impl Server {
         let link = &self.producer_links[id];
         if let Some(since) = link.blocked_since() {
             let share = 1.0 / f64::from(cx.plan.design.producers[link.producer].connections);
+            cx.waits.blocked(link.producer, cx.time.now);
             cx.recorder.blocked(link.producer.index(), (cx.time.now - since).scaled(share));
         }
     }

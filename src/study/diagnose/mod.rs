@@ -5,6 +5,7 @@
 
 mod broker;
 mod consumers;
+mod incidents;
 mod losses;
 mod observed;
 mod overload;
@@ -12,6 +13,7 @@ mod queues;
 
 pub(crate) use self::broker::*;
 pub(crate) use self::consumers::*;
+pub(super) use self::incidents::add_waits;
 pub(crate) use self::losses::*;
 use self::observed::{Detect, Observed};
 pub(crate) use self::overload::*;

@@ -1,0 +1,227 @@
+//! Sessions that share one line of work, and what their messages are waiting for.
+
+use smallvec::SmallVec;
+
+use super::history::History;
+use super::nanos;
+use crate::broker::Delivery;
+use crate::client::{Activity, Session};
+use crate::engine::SimTime;
+use crate::metrics::Cause;
+use crate::scenario::Consumer;
+
+pub(super) struct Pool<'a> {
+    pub consumer: usize,
+    pub sessions: Sessions,
+    /// With the broker, by [`crate::broker::Obstacle`].
+    pub queued: [u32; 4],
+    pub on_the_wire: u32,
+    /// In a redelivery delay that the broker serves.
+    pub delayed: u32,
+    /// Of what is in its buffers: whether another pool could start on it, and whether only its holder may.
+    pub has_idle_rival: bool,
+    pub is_pinned: bool,
+    /// All its messages, when it was last charged.
+    pub backlog: u32,
+    charged_at: SimTime,
+    /// How many messages have had each cause since then. The usual two are kept apart.
+    serving: u32,
+    dispatching: u32,
+    others: SmallVec<[(Cause, f64); 4]>,
+    arrears: Arrears,
+    settings: &'a Consumer,
+    /// Whether each session gets a copy of its own, so that none can help another.
+    pub has_copies: bool,
+    changes_pace: bool,
+}
+
+/// Counts of one session, or their sum over a pool.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Sessions {
+    open: u32,
+    pub idle: u32,
+    /// In a redelivery delay.
+    sitting_out: u32,
+    /// The rest count messages.
+    serving: u32,
+    pub buffered: u32,
+    behind_retry: u32,
+    batched: u32,
+    committing: u32,
+}
+
+/// The part of a backlog that built up while the instances could not work as usual.
+#[derive(Clone, Copy, Default)]
+struct Arrears {
+    messages: u32,
+    /// What the time that they then wait is charged to.
+    cause: Option<Cause>,
+    /// Whether that is still going on.
+    is_growing: bool,
+}
+
+impl Sessions {
+    #[inline(always)]
+    pub fn of(session: &Session<Delivery>) -> Self {
+        let open = u32::from(session.is_open());
+        let buffered = session.buffered().map_or(0, |(count, _)| count as u32);
+        let usual =
+            Self { open, buffered, batched: session.open_batch() as u32, ..Self::default() };
+        match session.activity() {
+            Activity::Idle => Self { idle: open, ..usual },
+            Activity::Processing => Self { serving: 1, ..usual },
+            Activity::Committing => Self { committing: usual.batched, batched: 0, ..usual },
+            Activity::SittingOut => {
+                Self { sitting_out: 1, behind_retry: buffered, buffered: 0, ..usual }
+            }
+            Activity::AwaitingAnswer => usual,
+        }
+    }
+
+    #[inline(always)]
+    pub fn replace(&mut self, old: &Self, new: &Self) {
+        macro_rules! replace {
+            ($($count:ident),+) => {
+                *self = Self { $($count: self.$count.wrapping_sub(old.$count).wrapping_add(new.$count)),+ }
+            };
+        }
+        replace!(open, idle, sitting_out, serving, buffered, behind_retry, batched, committing);
+    }
+}
+
+impl<'a> Pool<'a> {
+    pub fn new(consumer: usize, settings: &'a Consumer) -> Self {
+        Self {
+            consumer,
+            sessions: Sessions::default(),
+            queued: [0; 4],
+            on_the_wire: 0,
+            delayed: 0,
+            has_idle_rival: false,
+            is_pinned: false,
+            backlog: 0,
+            charged_at: SimTime::START,
+            serving: 0,
+            dispatching: 0,
+            others: SmallVec::new(),
+            arrears: Arrears::default(),
+            settings,
+            has_copies: false,
+            changes_pace: !settings.slow.is_empty() || !settings.hung.is_empty(),
+        }
+    }
+
+    /// Charges the time since the last change, and notes what its messages wait for from `now` on.
+    #[inline(always)]
+    pub fn charge(&mut self, history: &mut History, now: SimTime) {
+        let time = nanos(now - std::mem::replace(&mut self.charged_at, now));
+        history.spent[Cause::Service] += time * f64::from(self.serving);
+        history.spent[Cause::Dispatch] += time * f64::from(self.dispatching);
+        let Sessions { idle, serving, buffered, behind_retry, batched, committing, .. } =
+            self.sessions;
+        let [awaiting_worker, unseen, pinned, short] = self.queued;
+        let others =
+            buffered + behind_retry + batched + committing + unseen + pinned + short + self.delayed;
+        (self.serving, self.dispatching) = (serving, self.on_the_wire + awaiting_worker);
+        let backlog = self.serving + self.dispatching + others;
+        if others > 0
+            || (awaiting_worker > 0 && idle == 0)
+            || !self.others.is_empty()
+            || self.changes_pace
+        {
+            self.charge_others(time, backlog, history, now);
+        }
+        history.change_backlog(std::mem::replace(&mut self.backlog, backlog), backlog, now);
+    }
+
+    #[inline(never)]
+    fn charge_others(&mut self, time: f64, backlog: u32, history: &mut History, now: SimTime) {
+        for &(cause, messages) in &self.others {
+            history.spent[cause] += time * messages;
+        }
+        self.others.clear();
+        let Sessions { open, idle, sitting_out, buffered, behind_retry, .. } = self.sessions;
+        let [awaiting_worker, unseen, pinned, short] = self.queued;
+        let queued = awaiting_worker + unseen + pinned + short;
+        let is_slowed = self.changes_pace && self.is_slowed(now);
+        if is_slowed {
+            let serving = std::mem::take(&mut self.serving);
+            self.add(Cause::SlowService, serving);
+        }
+        self.add(Cause::Batch, self.sessions.batched);
+        self.add(Cause::Commit, self.sessions.committing);
+        self.add(Cause::Redelivery, behind_retry + self.delayed);
+
+        let hindrance = match () {
+            _ if open == 0 => Some(Cause::AfterOffline),
+            _ if is_slowed => Some(Cause::AfterSlowed),
+            _ if sitting_out + self.delayed > 0 => Some(Cause::AfterRedelivery),
+            _ if idle > 0 && unseen > 0 => Some(Cause::AfterWindow),
+            _ => None,
+        };
+        self.arrears.update(
+            hindrance,
+            self.backlog,
+            backlog,
+            queued + buffered + behind_retry + self.delayed,
+        );
+
+        // What is left in `behind_work` could go to nobody, as every instance is taken.
+        let mut behind_work = 0.0;
+        if open == 0 {
+            self.add(Cause::Offline, queued);
+        } else if idle == 0 {
+            let behind_retries = f64::from(queued) * f64::from(sitting_out) / f64::from(open);
+            self.add(Cause::Redelivery, behind_retries);
+            behind_work += f64::from(queued) - behind_retries;
+        } else {
+            self.add(Cause::Window, unseen);
+            self.add(Cause::Pinned, pinned);
+            let idle_part = f64::from(short) * f64::from(idle) / f64::from(open);
+            self.add(Cause::Credit, idle_part);
+            self.add(Cause::CreditWhileBusy, f64::from(short) - idle_part);
+        }
+        if idle == 0 {
+            self.dispatching -= awaiting_worker;
+        }
+        if (idle > 0 && !self.has_copies) || self.has_idle_rival {
+            self.add(if self.is_pinned { Cause::Pinned } else { Cause::Hogged }, buffered);
+        } else {
+            behind_work += f64::from(buffered);
+        }
+        match self.arrears {
+            _ if is_slowed => self.add(Cause::Slowed, behind_work),
+            Arrears { messages, cause: Some(cause), .. } => {
+                self.add(cause, behind_work.min(messages.into()));
+                self.add(Cause::Busy, behind_work - f64::from(messages));
+            }
+            _ => self.add(Cause::Busy, behind_work),
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, cause: Cause, messages: impl Into<f64> + Copy) {
+        if messages.into() > 0.0 {
+            self.others.push((cause, messages.into()));
+        }
+    }
+
+    fn is_slowed(&self, now: SimTime) -> bool {
+        let Consumer { slow, hung, .. } = self.settings;
+        hung.iter().any(|span| span.contains(&now))
+            || slow.iter().any(|slow| slow.times > 1.0 && slow.during.contains(&now))
+    }
+}
+
+impl Arrears {
+    /// The backlog has gone from `before` to `after`, of which `waiting` are with no listener.
+    #[inline(always)]
+    fn update(&mut self, hindrance: Option<Cause>, before: u32, after: u32, waiting: u32) {
+        if self.is_growing || hindrance.is_some() {
+            self.messages = (self.messages + after).saturating_sub(before);
+        }
+        self.messages = self.messages.min(waiting);
+        self.is_growing = hindrance.is_some() && waiting > 0;
+        self.cause = hindrance.or(self.cause).filter(|_| self.messages > 0);
+    }
+}
