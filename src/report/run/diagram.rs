@@ -7,6 +7,7 @@ use super::{FEW, worst_few};
 use crate::engine::SimTime;
 use crate::format;
 use crate::metrics::DesignResult;
+use crate::order::Order;
 use crate::report::chart::palette::{self, Colour};
 use crate::report::chart::{Chart, Flow, Node};
 use crate::report::folder;
@@ -25,23 +26,41 @@ pub(in crate::report) fn chart(
     destinations: &[Destination],
     result: &DesignResult,
 ) -> Chart {
+    let mut caption = layout(design, destinations) + replies(design);
+    if destinations.len() > FEW {
+        caption += " The deepest destinations are shown, with their readers.";
+    }
+    let plot = flow(palette::design(index), design, destinations, result);
+    Chart::new(&name(index, design), &design.name, &caption, plot)
+}
+
+fn flow(
+    colour: Colour,
+    design: &Design,
+    destinations: &[Destination],
+    result: &DesignResult,
+) -> Flow {
     let depth = |d: &Destination| result.destinations.get(&d.name).map_or(0.0, |d| d.depth.mean);
     let producers = boxes(design.producers.iter().collect(), |producer| {
         result.producers.get(&producer.name).map_or(0.0, |producer| producer.produced)
     });
-    let stores = boxes(destinations.iter().collect(), |destination| depth(destination));
-    let consumers = boxes((0..design.consumers.len()).collect(), |&index| {
-        result.consumers.get(&design.consumers[index].name).map_or(0.0, |c| c.depth.mean)
-    });
-
+    let mut stores = boxes(destinations.iter().collect(), |destination| depth(destination));
+    let backlog = |index: usize| {
+        result.consumers.get(&design.consumers[index].name).map_or(0.0, |it| it.depth.mean)
+    };
+    let consumers = readers_beside(&stores, design.consumers.len(), backlog);
     let mut box_of = vec![0; design.consumers.len()];
     for (position, members) in consumers.iter().enumerate() {
         members.iter().for_each(|&consumer| box_of[consumer] = position);
     }
+    stores.order_by_key(|members| {
+        let targets = || members[0].readers.iter().map(|reader| box_of[reader.consumer]);
+        (members.len() > 1, targets().min().unwrap_or(usize::MAX), targets().max())
+    });
     let store = |members: &Vec<&Destination>| {
         let readers = members.iter().flat_map(|destination| &destination.readers);
         let targets = readers.map(|reader| box_of[reader.consumer]).collect();
-        store_node(members, targets, members.iter().map(|d| depth(d)).sum(), palette::design(index))
+        store_node(members, targets, members.iter().map(|d| depth(d)).sum(), colour)
     };
     let consumer = |members: &Vec<usize>| match members[..] {
         [one] => {
@@ -64,15 +83,40 @@ pub(in crate::report) fn chart(
         ("Destinations".to_owned(), stores.iter().map(store).collect()),
         ("Consumers".to_owned(), consumers.iter().map(consumer).collect()),
     ];
-    let caption = layout(design, destinations) + replies(design);
-    let plot = Flow { columns, junction: producers.len() > 1 };
-    Chart::new(&name(index, design), &design.name, &caption, plot)
+    Flow { columns, junction: producers.len() > 1 }
 }
 
 /// What each box stands for: one of the worst few, or all of the rest.
 fn boxes<T>(items: Vec<T>, badness: impl Fn(&T) -> f64) -> Vec<Vec<T>> {
     let (shown, rest) = worst_few(items, FEW, badness);
     shown.into_iter().map(|one| vec![one]).chain((!rest.is_empty()).then_some(rest)).collect()
+}
+
+/// The boxes of the consumers, in the order of the `stores` that they read. Where only some are
+/// shown, each store that stands alone has a reader among them before any has a second.
+fn readers_beside(
+    stores: &[Vec<&Destination>],
+    consumers: usize,
+    badness: impl Fn(usize) -> f64,
+) -> Vec<Vec<usize>> {
+    // For each consumer: its best rank among the readers of a store, and the first that it reads.
+    let mut places = vec![(usize::MAX, stores.len()); consumers];
+    for (position, members) in stores.iter().enumerate() {
+        let [store] = members[..] else { continue };
+        let mut readers: Vec<_> = store.readers.iter().map(|reader| reader.consumer).collect();
+        readers.dedup();
+        readers.order_by(|&a, &b| badness(b).total_cmp(&badness(a)));
+        for (rank, reader) in readers.into_iter().enumerate() {
+            places[reader] = (places[reader].0.min(rank), places[reader].1.min(position));
+        }
+    }
+    let mut all: Vec<_> = (0..consumers).collect();
+    if consumers > FEW {
+        all.order_by(|&a, &b| badness(b).total_cmp(&badness(a)));
+    }
+    let mut boxes = boxes(all, |&consumer| -(places[consumer].0 as f64));
+    boxes.order_by_key(|members| (members.len() > 1, places[members[0]].1));
+    boxes
 }
 
 fn grey(name: String, details: Vec<String>) -> Node {
@@ -223,4 +267,36 @@ fn layout(design: &Design, destinations: &[Destination]) -> String {
     };
     let choice = if design.fan_out { "every one that accepts it" } else { "one of them" };
     format!("{layout}. {router} sends each message to {choice}.")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ScenarioFile;
+    use crate::report::samples;
+    use crate::study::plan_designs;
+    use crate::workload::TraceCache;
+
+    #[test]
+    fn a_queue_stands_beside_its_reader_whatever_their_depths() {
+        for count in [4, 20] {
+            let mut text = "duration = '1s'\ndesign = [{ name = 'd', layout = 'per-consumer' }]\n\
+                            producer = [{ name = 'p', rate = '1/s' }]\n"
+                .to_owned();
+            text.extend((0..count).map(|n| format!("[[consumer]]\nname = 'x-consumer-{n}'\n")));
+            let scenario = ScenarioFile::from_toml(&text, "a.toml").unwrap().check().unwrap();
+            let plan = &plan_designs(&scenario, &TraceCache::default()).unwrap()[0];
+            let mut result = samples::result("x", 1, count).designs.remove(0);
+            for n in 0..count {
+                result.destinations[n].depth.mean = n as f64;
+                result.consumers[n].depth.mean = (count - n) as f64;
+            }
+            let flow = flow(palette::INK, plan.design, &plan.topology.destinations, &result);
+            let [_, (_, queues), (_, consumers)] = &flow.columns[..] else { panic!() };
+            assert_eq!(queues.len(), count.min(FEW));
+            for (position, (queue, consumer)) in queues.iter().zip(consumers).enumerate() {
+                assert_eq!((&queue.name, &queue.targets[..]), (&consumer.name, &[position][..]));
+            }
+        }
+    }
 }
