@@ -57,6 +57,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let sweep = jobs.install(|| Sweep::check(&grid))?;
     if !printing.quiet {
         warn_of_invalid_points(&sweep);
+        wording::sweep::made_steady(&sweep.made_steady).inspect(|text| warn(text));
     }
     if arguments.list {
         output::write(|out| {
@@ -74,6 +75,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let result = progress::while_showing(&progress, printing.quiet, || {
         jobs.install(|| Ok(wording::sweep(sweep.run(&progress))))
     })?;
+
+    for axis in result.without_effect.iter().filter(|it| it.everywhere && !printing.quiet) {
+        warn(&wording::sweep::without_effect(axis));
+    }
 
     // Each of the two is tried, so that a failure of one does not lose the work.
     let view = View::new(&grid, &sweep.scenario, &result);
@@ -104,13 +109,16 @@ fn warn_of_invalid_points(sweep: &Sweep) {
     let mut invalid = sweep.invalid();
     if let Some(first) = invalid.next() {
         let count = format::counted(1 + invalid.count(), "point");
-        let warning = format!(
-            "warning: {count} cannot run, starting with {}: {}",
+        warn(&format!(
+            "{count} cannot run, starting with {}: {}",
             place(&first),
             first.error.message()
-        );
-        output::tell(visible(&warning));
+        ));
     }
+}
+
+fn warn(text: &str) {
+    output::tell(format_args!("warning: {}", visible(text)));
 }
 
 fn command(arguments: &Arguments, grid: &Grid, point: usize) -> String {

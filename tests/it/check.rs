@@ -33,7 +33,7 @@ fn pasted_selectors_get_an_example_and_a_remedy() {
 }
 
 #[test]
-fn only_zombies_fail_the_check() {
+fn an_overlap_passes_the_check_and_zombies_fail_it() {
     let overlap = findings(&["--selector", "a > 1", "--selector", "a < 3 OR a IS NULL"], 0);
     assert_eq!(
         (&overlap[0]["kind"], &overlap[0]["example"]),
@@ -86,4 +86,21 @@ fn late_replies_are_left_out_of_the_proof() {
     assert!(text.contains("In `shared-queue` and `shared-queue-ttl`, a reply that"), "{text}");
     assert!(!text.contains("proved"), "{text}");
     assert!(check(&[file, "--design", "queue-per-client"], 0).0.contains("that is proved"));
+}
+
+#[test]
+fn a_consumer_that_stops_for_good_fails_the_check_and_an_outage_does_not() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("stops.toml");
+    let scenario = r#"
+        duration = "200s"
+        producer = [{ name = "p", rate = "200/s", properties.k.choice = { a = 95, z = 5 } }]
+        consumer = [{ name = "a", selector = "k = 'a'" }, { name = "z", selector = "k = 'z'" }]"#;
+    std::fs::write(&path, scenario).unwrap();
+    for (set, status) in [("consumer.z.stop=10s", 1), (r#"consumer.z.offline=[["10s","50s"]]"#, 0)]
+    {
+        let text = check(&[path.to_str().unwrap(), "--set", set], status).0;
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(text.contains("The queue stalls after about 30 s"), "{text}");
+    }
 }

@@ -75,3 +75,36 @@ fn further_axes_become_panels_and_a_failed_point_a_gap() {
         assert!(charts.iter().any(|chart| chart == name), "{name}");
     }
 }
+
+#[test]
+fn an_axis_that_does_not_do_what_it_seems_to_is_named() {
+    let rates = "[sweep]\n'producer.p.rate' = ['10/s', '200/s']";
+    let fixed = "[[design]]\nname = 'fixed'\nproducer.p.rate = '5/s'\n";
+    let rush = "[[producer]]\nname = 'q'\nschedule = [{ at = '0s', rate = '1/s' }, { at = '1s', rate = '9/s' }]\n";
+    let cases = [
+        (format!("{fixed}{rates}"), "─ Varying `producer.p.rate` changed nothing. - Every"),
+        (
+            format!("{TWO_DESIGNS}{fixed}{rates}"),
+            "- Varying `producer.p.rate` changed nothing in `fixed`.",
+        ),
+        (
+            "[sweep]\n'broker.max_depth' = [500, 900]".to_owned(),
+            "`broker.max_depth` changed nothing.",
+        ),
+        (
+            format!("{rush}[sweep]\n'producer.q.rate' = ['1/s', '2/s']"),
+            "or closed loop of `q` with a steady rate.",
+        ),
+    ];
+    for (rest, expected) in cases {
+        let (text, _) = report(&rest);
+        assert!(text.contains(expected), "{text}");
+    }
+    for rest in [
+        format!("{rush}{rates}"),
+        format!("{TWO_DESIGNS}[sweep]\n'design.small.consumer.c.count' = [1, 2]"),
+    ] {
+        let (text, _) = report(&rest);
+        assert!(!text.contains("changed nothing") && !text.contains("steady"), "{text}");
+    }
+}

@@ -5,6 +5,7 @@ use super::series::{Health, Series};
 use super::view::View;
 use crate::format;
 use crate::report::document::Block;
+use crate::report::wording::sweep::{WHY_WITHOUT_EFFECT, without_effect};
 use crate::scenario::Quantity;
 use crate::study::sweep::result::Choice;
 
@@ -62,6 +63,14 @@ fn sentences(view: &View, series: &Series) -> Vec<String> {
 }
 
 pub(super) fn conclusion(view: &View) -> Vec<Block> {
+    let unchanged = &view.result.without_effect;
+    let mut warnings: Vec<_> = unchanged.iter().map(without_effect).collect();
+    warnings.extend(unchanged.first().map(|_| WHY_WITHOUT_EFFECT.to_owned()));
+    // Advice would name values that were never in force.
+    let is_advised_on = |key: &str| view.y.iter().chain([&view.x]).any(|axis| axis.key == key);
+    if let Some(axis) = unchanged.iter().position(|it| it.everywhere && is_advised_on(&it.key)) {
+        return vec![Block::Conclusion { headline: warnings.remove(axis), reasons: warnings }];
+    }
     let all: Vec<_> =
         view.series().iter().map(|it| (it.title.clone(), sentences(view, it))).collect();
     let Some((_, first)) = all.first() else { return Vec::new() };
@@ -90,7 +99,7 @@ pub(super) fn conclusion(view: &View) -> Vec<Block> {
         all.iter().flat_map(|(_, sentences)| sentences).any(|it| it.contains(" about "));
     let caveat = "\"About\" is halfway between two neighbouring values that were tried. Add values there to narrow it.";
     vec![
-        Block::Conclusion { headline, reasons },
+        Block::Conclusion { headline, reasons: [reasons, warnings].concat() },
         Block::Paragraph(if has_boundary { caveat } else { "" }.to_owned()),
     ]
 }

@@ -3,6 +3,7 @@
 pub(super) mod diagnoses;
 pub(super) mod metric;
 pub(super) mod objectives;
+pub(crate) mod sweep;
 pub(super) mod verdict;
 
 use crate::metrics::{DesignResult, RunResult, Verdict};
@@ -15,7 +16,8 @@ pub(crate) fn run(Run { mut result, findings }: Run) -> RunResult {
     result
 }
 
-pub(crate) fn sweep(Swept { mut result, points, reasons }: Swept) -> SweepResult {
+pub(crate) fn sweep(Swept { mut result, points, reasons, made_steady }: Swept) -> SweepResult {
+    result.notes.extend(sweep::made_steady(&made_steady));
     for (point, findings) in result.points.iter_mut().zip(points) {
         comparison(&mut point.designs, &mut point.verdict, &findings);
     }

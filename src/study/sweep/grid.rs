@@ -75,17 +75,30 @@ impl Grid {
     pub(super) fn scenario(&self, point: usize) -> Result<Scenario> {
         let mut file = self.file.clone();
         self.values(point).try_for_each(|(key, value)| file.set_value(key, value))?;
+        self.load(&file)
+    }
+
+    /// With no axis set.
+    pub(super) fn unvaried(&self) -> Result<Scenario> {
+        self.load(&self.file)
+    }
+
+    fn load(&self, file: &ScenarioFile) -> Result<Scenario> {
         let mut scenario = file.check_without_sweep()?;
         scenario.retain_designs(&self.designs)?;
         Ok(scenario)
     }
 
-    /// Whether the value of the chosen key makes a difference to `design`.
-    pub(super) fn chosen_key_affects(&self, design: &str) -> bool {
-        self.chosen.is_some_and(|chosen| match keys(&self.axes[chosen].key).as_slice() {
-            [table, name, ..] if table == "design" => name == design,
+    /// False where the axis is a key of another design.
+    pub(super) fn affects(&self, axis: usize, design: &str) -> bool {
+        match keys(&self.axes[axis].key).as_slice() {
+            [table, name, ..] if table == "design" => name == design || name == "*",
             _ => true,
-        })
+        }
+    }
+
+    pub(super) fn chosen_key_affects(&self, design: &str) -> bool {
+        self.chosen.is_some_and(|chosen| self.affects(chosen, design))
     }
 }
 

@@ -1,6 +1,7 @@
 //! One run for each point of a grid.
 
 mod choice;
+mod effect;
 mod grid;
 pub mod result;
 #[cfg(test)]
@@ -30,6 +31,7 @@ pub(crate) struct Swept {
     pub points: Vec<RunFindings>,
     /// One for each of its `best`.
     pub reasons: Vec<Vec<Reason>>,
+    pub made_steady: Vec<String>,
 }
 
 /// Runs the file's own `[sweep]`, for a caller that shows no progress.
@@ -43,6 +45,8 @@ pub(crate) struct Sweep<'a> {
     pub grid: &'a Grid,
     /// That of the first valid point.
     pub scenario: Scenario,
+    /// The producers whose schedule, trace or closed loop an axis replaces with a rate.
+    pub made_steady: Vec<String>,
     traces: TraceCache,
     /// For each point.
     efforts: Vec<Result<Effort>>,
@@ -59,6 +63,7 @@ struct Finished {
     point: Point,
     findings: RunFindings,
     scorecards: Vec<Scorecard>,
+    fingerprints: Vec<u64>,
     notes: Vec<String>,
 }
 
@@ -71,7 +76,9 @@ impl<'a> Sweep<'a> {
         let Some(first) = efforts.iter().position(Result::is_ok) else {
             return Err(efforts.into_iter().find_map(Result::err).expect("a grid has a point"));
         };
-        Ok(Self { grid, scenario: grid.scenario(first)?, traces, efforts })
+        let scenario = grid.scenario(first)?;
+        let made_steady = grid.unvaried().map(|file| effect::made_steady(&file, &scenario));
+        Ok(Self { grid, scenario, made_steady: made_steady.unwrap_or_default(), traces, efforts })
     }
 
     /// The points that are known to fail.
@@ -91,13 +98,14 @@ impl<'a> Sweep<'a> {
             progress.weighted(effort.weight).expect(effort.simulations);
         }
         let (mut points, mut scorecards, mut failed) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut findings, mut notes) = (Vec::new(), IndexSet::new());
+        let (mut findings, mut fingerprints, mut notes) = (Vec::new(), Vec::new(), IndexSet::new());
         for (index, outcome) in self.run_points(progress) {
             match outcome {
                 Ok(finished) => {
                     points.push(finished.point);
                     findings.push(finished.findings);
                     scorecards.push(finished.scorecards);
+                    fingerprints.push(finished.fingerprints);
                     notes.extend(finished.notes);
                 }
                 Err(error) => failed.push(Failure { set: self.grid.settings(index), error }),
@@ -112,11 +120,12 @@ impl<'a> Sweep<'a> {
             grid_points: self.grid.len(),
             chosen_key: self.grid.chosen.map(|chosen| self.grid.axes[chosen].key.clone()),
             best,
+            without_effect: effect::without_effect(self.grid, &points, &fingerprints),
             points,
             failed,
             notes: notes.into_iter().collect(),
         };
-        Swept { result, points: findings, reasons }
+        Swept { result, points: findings, reasons, made_steady: self.made_steady.clone() }
     }
 
     /// Each thread takes the next point when it is free, so no more points are open than there are
@@ -157,6 +166,7 @@ impl<'a> Sweep<'a> {
             // Histograms and time series are nearly all of a result's memory.
             design.detail = Detail::default();
         }
+        let fingerprints = run.designs.iter().map(effect::fingerprint).collect();
         let point = Point {
             set: self.grid.settings(index),
             duration_ms: run.duration_ms,
@@ -164,7 +174,7 @@ impl<'a> Sweep<'a> {
             verdict: run.verdict,
             coordinates: self.grid.coordinates(index),
         };
-        Ok(Finished { point, findings, scorecards, notes: run.notes })
+        Ok(Finished { point, findings, scorecards, fingerprints, notes: run.notes })
     }
 }
 

@@ -25,7 +25,18 @@ pub struct SweepResult {
     /// The key whose best value `best` names, if there is one.
     pub chosen_key: Option<String>,
     pub best: Vec<Choice>,
+    pub without_effect: Vec<WithoutEffect>,
     pub notes: Vec<String>,
+}
+
+/// An axis along which the figures of some designs never change.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct WithoutEffect {
+    pub key: String,
+    pub designs: Vec<String>,
+    /// Whether those are all the designs that the key is for.
+    pub everywhere: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
