@@ -112,6 +112,13 @@ pub(crate) fn percent(share: f64) -> String {
     }
 }
 
+/// A share that is held to a limit near all, so that `99.95%` and `99.9%` differ.
+pub(crate) fn share(share: f64) -> String {
+    let decimals = (-(1.0 - share).max(1e-9).log10()).floor().max(1.0) as usize;
+    let digits = format!("{:.decimals$}", share * 100.0);
+    format!("{}%", digits.trim_end_matches('0').trim_end_matches('.'))
+}
+
 /// The value of the metric at `path`, in the unit that the path names: `latency_ms.p99` is a time.
 pub(crate) fn metric(path: &str, value: f64) -> String {
     let mut keys = path.rsplit('.');
@@ -122,6 +129,8 @@ pub(crate) fn metric(path: &str, value: f64) -> String {
         rate(value)
     } else if last.ends_with("_bytes") {
         bytes(value)
+    } else if last.starts_with("within_") {
+        share(value)
     } else if last.ends_with("utilization") {
         percent(value)
     } else if last == "cpu_us_per_message" {

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::ids::{DestinationId, FilterId, GroupId, MatchSetId};
 use super::pool::Pool;
+use crate::metrics::Groups;
 
 /// The readers of one destination whose selectors match some message.
 #[derive(Clone, Debug)]
@@ -25,6 +26,11 @@ pub(crate) struct MatchSet {
 }
 
 impl MatchSet {
+    #[inline(always)]
+    pub fn group_indices(&self) -> impl Groups {
+        self.groups.iter().map(|group| group.index())
+    }
+
     /// Held once, by the caller.
     pub fn new(destination: DestinationId, filters: impl IntoIterator<Item = FilterId>) -> Self {
         let filters = filters.into_iter().collect();

@@ -9,6 +9,7 @@ use super::ids::{MatchSetId, MessageId, ProducerId};
 use super::match_set::{MatchSet, MatchSets};
 use super::pool::Pool;
 use crate::engine::{SimTime, Span};
+use crate::metrics::Sent;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Message {
@@ -70,6 +71,11 @@ pub(crate) struct Extras {
 impl Message {
     pub fn producer(&self) -> ProducerId {
         ProducerId(self.producer.into())
+    }
+
+    #[inline(always)]
+    pub fn sent(&self) -> Sent {
+        Sent { at: self.sent, producer: self.producer.into() }
     }
 
     pub fn has_expired(&self, now: SimTime) -> bool {

@@ -41,9 +41,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let Saving { out, png } = &arguments.saving;
     let folder = out.as_ref().map(|path| Output::open(path, &scenario, *png)).transpose()?;
     let traces = TraceCache::default();
+    let (quiet, tries) = (arguments.printing.quiet, Progress::default());
+    let scenario = progress::while_showing(&tries, quiet, || {
+        arguments.jobs.install(|| study::with_length(&scenario, &traces, &tries).map_err(in_file))
+    })?;
     let plans = study::plan_designs(&scenario, &traces).map_err(in_file)?;
     let designs: Vec<_> = scenario.designs.iter().map(|design| design.name.as_str()).collect();
-    let quiet = arguments.printing.quiet;
     let found = match quiet && folder.is_none() {
         true => Vec::new(),
         false => arguments

@@ -3,11 +3,14 @@
 //! Only the clean-up after the run shows what became of some messages, so nothing is recorded
 //! before then.
 
-use super::log::{Answer, Entry, Log, Receipt, Transfer};
+use smallvec::SmallVec;
+
+use super::log::{Answer, Entry, Log, Message, Receipt, Transfer};
 use super::plan::Plan;
 use crate::engine::{SimTime, Span};
-use crate::metrics::{BrokerResult, DesignResult, Fate, Leftover, Recorder};
+use crate::metrics::{BrokerResult, DesignResult, Fate, Leftover, Loss, Recorder, Sent};
 use crate::scenario::{Kind, Replies};
+use crate::topology::Interest;
 
 /// A send that has had no receipt for this long, beyond the round trip, is being held back.
 pub(super) const HELD_AFTER: Span = Span::from_millis(20);
@@ -50,18 +53,36 @@ pub(super) fn aggregate(plan: &Plan, log: &Log) -> (DesignResult, u64) {
     (aggregation.recorder.finish(broker), aggregation.vanished)
 }
 
+fn sent(message: &Message) -> Sent {
+    Sent { at: message.meant, producer: message.producer }
+}
+
 impl Aggregation<'_> {
+    fn consumers_wanting(&self, entry: &Entry) -> SmallVec<[u32; 2]> {
+        let consumer = |&group: &usize| self.plan.cast.groups[group].consumer as u32;
+        let mut consumers: SmallVec<_> = entry.groups.iter().map(consumer).collect();
+        consumers.dedup();
+        consumers
+    }
+
     fn count_messages(&mut self) {
         let (log, end) = (self.log, self.plan.end());
+        let interest = Interest::new(self.plan.design, self.plan.workload, self.plan.topology);
+        let (mut routes, mut groups) = (Vec::new(), Vec::new());
         for message in &log.messages {
             self.recorder.produced(message.producer);
             let transfers = &log.transfers[message.transfers.clone()];
+            self.plan.topology.route(&message.values, &mut routes);
+            let (reached, passed) = interest.split(&message.values, &routes, &mut groups);
+            self.recorder.service.routed(sent(message), (reached, passed));
+            let reached = reached.iter().map(|&group| group as usize);
             if transfers.is_empty() {
                 self.recorder.counts.unrouted += 1.0;
             } else if transfers.iter().any(|transfer| transfer.receipt == Receipt::Refused) {
                 self.recorder.counts.rejected += 1.0;
+                self.recorder.service.lost(sent(message), reached, Loss::Rejected);
             } else if transfers.iter().all(|transfer| self.accepted(transfer).is_none()) {
-                self.recorder.unsent(message.meant, message.producer);
+                self.recorder.unsent(sent(message), reached);
             } else if transfers.iter().all(|transfer| self.entered(transfer).is_none()) {
                 self.recorder.counts.scheduled += 1.0;
             }
@@ -75,7 +96,8 @@ impl Aggregation<'_> {
         }
         for &(meant, producer) in &log.unsent {
             self.recorder.produced(producer);
-            self.recorder.unsent(meant, producer);
+            // It was never made, so nobody knows who would have wanted it.
+            self.recorder.unsent(Sent { at: meant, producer }, 0..0);
         }
         for (consumer, period) in &log.work {
             self.recorder.occupied(*consumer, self.recorder.counted(period.start, period.end));
@@ -138,17 +160,19 @@ impl Aggregation<'_> {
             self.steps.extend(released.map(|at| (at, Step::Release(id))));
             if ended.is_none() {
                 let message = &self.log.messages[transfer.message];
-                self.recorder.remaining(Leftover {
+                let left = Leftover {
+                    expires: transfer.expires,
                     sent: if transfer.is_reply { transfer.sent } else { message.meant },
                     producer: (!transfer.is_reply).then_some(message.producer),
                     destination: transfer.destination,
-                    consumers: &entry.consumers,
+                    consumers: &self.consumers_wanting(entry),
                     in_flight: entry.is_held && released.is_none(),
                     zombie: match transfer.is_reply {
                         true => message.answer != Answer::Awaited,
-                        false => entry.consumers.is_empty(),
+                        false => entry.groups.is_empty(),
                     },
-                });
+                };
+                self.recorder.remaining(left, entry.groups.iter().copied());
             }
         }
         self.steps.sort_unstable();
@@ -162,7 +186,7 @@ impl Aggregation<'_> {
                 Step::Enter(id) => {
                     let transfer = log.transfer_of(id);
                     self.recorder.enqueued(at, transfer.destination, transfer.is_reply);
-                    self.recorder.wanted(at, &log.entries[id].consumers);
+                    self.recorder.wanted(at, &self.consumers_wanting(&log.entries[id]));
                 }
                 Step::End(id) => {
                     let (entry, message) = (&log.entries[id], log.message_of(id));
@@ -171,11 +195,16 @@ impl Aggregation<'_> {
                     self.recorder.concluded(
                         at,
                         log.transfer_of(id).destination,
-                        &entry.consumers,
+                        &self.consumers_wanting(entry),
                         fate,
                     );
+                    let groups = entry.groups.iter().copied();
                     if let Some(consumer) = entry.processed_by {
                         self.recorder.processed(at, message.meant, message.producer, consumer);
+                        self.recorder.service.done(at, sent(message), groups, consumer);
+                    } else if let Some(loss) = fate.loss().filter(|_| !log.transfer_of(id).is_reply)
+                    {
+                        self.recorder.service.lost(sent(message), groups, loss);
                     }
                 }
                 Step::Release(id) => self.recorder.dequeued(at, log.transfer_of(id).destination),

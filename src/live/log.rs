@@ -92,8 +92,8 @@ pub(super) enum Receipt {
 #[derive(Default)]
 pub(super) struct Entry {
     pub transfer: usize,
-    /// The distinct consumers that want it.
-    pub consumers: SmallVec<[u32; 2]>,
+    /// The consumer groups that want it, in order.
+    pub groups: SmallVec<[usize; 2]>,
     /// When it was acknowledged, or lost with its subscription.
     pub released: Option<SimTime>,
     pub end: Option<(SimTime, Fate)>,
@@ -144,10 +144,10 @@ impl Log {
         &mut self,
         transfer: usize,
         subscription: Option<usize>,
-        consumers: SmallVec<[u32; 2]>,
+        groups: SmallVec<[usize; 2]>,
     ) -> usize {
         self.index.insert((transfer, subscription), self.entries.len());
-        self.entries.push(Entry { transfer, consumers, ..Entry::default() });
+        self.entries.push(Entry { transfer, groups, ..Entry::default() });
         self.entries.len() - 1
     }
 

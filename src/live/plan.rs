@@ -66,7 +66,7 @@ impl<'a> Plan<'a> {
         topology: &'a Topology,
         bounds: &Bounds,
     ) -> Result<Self> {
-        let (schema, cast) = (workload.schema(), Cast::new(design, topology));
+        let (schema, cast) = (workload.schema(), Cast::new(design, topology, &scenario.objectives));
         let selectors = topology
             .destinations
             .iter()

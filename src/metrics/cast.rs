@@ -2,8 +2,8 @@
 
 use indexmap::IndexSet;
 
-use crate::scenario::{Consumer, Design, Replies};
-use crate::topology::Topology;
+use crate::scenario::{Consumer, Deadline, Design, Objective, Replies};
+use crate::topology::{Reader, Topology};
 
 /// The names of a design's producers, consumers and destinations.
 #[derive(Clone, Debug, Default)]
@@ -13,12 +13,48 @@ pub(crate) struct Cast {
     pub producers: Vec<(String, bool)>,
     /// Each name, and how many sessions it can have in all.
     pub consumers: Vec<(String, u64)>,
+    /// Those of the first consumer, then of the second, and so on.
+    pub groups: Vec<Group>,
     pub destinations: Vec<String>,
+    /// The objectives that are deadlines, in order.
+    pub deadlines: Vec<ConsumerDeadline>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Group {
+    pub name: String,
+    pub consumer: usize,
+    pub has_selector: bool,
+    /// Whether its consumer has other groups.
+    pub is_one_of_many: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ConsumerDeadline {
+    pub terms: Deadline,
+    /// For each consumer, whether it has to keep it.
+    applies: Vec<bool>,
+}
+
+impl ConsumerDeadline {
+    pub fn covers(&self, consumer: usize) -> bool {
+        self.applies[consumer]
+    }
 }
 
 impl Cast {
+    /// A reader's position among all groups.
+    pub fn group_of(&self, reader: &Reader) -> usize {
+        self.groups_of(reader.consumer).start + reader.group
+    }
+
+    pub fn groups_of(&self, consumer: usize) -> std::ops::Range<usize> {
+        let before = |limit| self.groups.partition_point(|group| group.consumer < limit);
+        before(consumer)..before(consumer + 1)
+    }
+
     /// Its destinations are the topology's, then those for replies.
-    pub fn new(design: &Design, topology: &Topology) -> Self {
+    pub fn new(design: &Design, topology: &Topology, objectives: &[Objective]) -> Self {
         let mut destinations: IndexSet<String> =
             topology.destinations.iter().map(|destination| destination.name.clone()).collect();
         for mut name in reply_destinations(design) {
@@ -36,7 +72,22 @@ impl Cast {
             consumer.max_subscriptions()
                 * if consumer.has_sessions_per_destination() { readers } else { groups }
         };
+        let groups = design.consumers.iter().enumerate().flat_map(|(index, consumer)| {
+            consumer.groups.iter().map(move |group| Group {
+                name: group.name.clone(),
+                consumer: index,
+                has_selector: group.selector.is_some(),
+                is_one_of_many: consumer.groups.len() > 1,
+            })
+        });
+        let deadlines = objectives.iter().filter_map(|objective| {
+            let terms = objective.deadline?;
+            let applies = design.consumers.iter().map(|it| objective.names(&it.name)).collect();
+            Some(ConsumerDeadline { terms, applies })
+        });
         Self {
+            groups: groups.collect(),
+            deadlines: deadlines.collect(),
             design: design.name.clone(),
             producers: design
                 .producers

@@ -3,7 +3,8 @@
 use indexmap::IndexMap;
 
 use super::average::averaged;
-use super::{DesignResult, Latencies};
+use super::service::GroupService;
+use super::{BucketLatency, DesignResult, Latencies};
 
 averaged! {
     #[derive(Clone, Debug, Default)]
@@ -20,10 +21,10 @@ averaged! {
         pub consumer_unfinished: IndexMap<String, Latencies>,
         /// Without zombies and replies, which no latency would ever cover.
         pub producer_unfinished: IndexMap<String, Latencies>,
-        pub unsent: Latencies,
-        /// Messages that expired or were dropped although a consumer wanted them; a mean.
-        pub shed: f64,
-        pub consumer_shed: IndexMap<String, f64>,
+        /// For each consumer, its groups.
+        pub groups: Vec<Vec<GroupService>>,
+        /// For each destination, its zombies that never expire, and its replies that last.
+        pub strays: Vec<f64>,
         /// Each replication's own figures, without destinations or detail. The n-th of every design
         /// saw the same messages, so they can be compared in pairs.
         pub replications: Vec<DesignResult> => not_averaged,
@@ -33,6 +34,8 @@ averaged! {
     #[derive(Clone, Debug, Default)]
     pub(crate) struct Series {
         pub bucket_ms: f64 => not_averaged,
+        /// How many lie wholly within the warm-up.
+        pub warmup_buckets: usize => not_averaged,
         pub depth_mean: Vec<f64>,
         pub depth_peak: Vec<f64>,
         /// Messages that entered a queue, and topic copies. Replies are left out, here and in `consumed_per_s`.
@@ -45,5 +48,17 @@ averaged! {
         pub destination_depth: Vec<Vec<f32>>,
         /// The mean number of unfinished messages that each wants, in the order of the result's consumers.
         pub consumer_depth: Vec<Vec<f32>>,
+        /// For each consumer, by when its messages were sent. Unfinished ones count at their age.
+        pub consumer_latency_ms: Vec<Vec<BucketLatency>>,
+    }
+}
+
+impl Detail {
+    /// The latencies of a consumer or of all, with the ages of the unfinished messages that it wants.
+    pub fn with_unfinished(&self, consumer: Option<&str>) -> Latencies {
+        match consumer {
+            Some(name) => self.consumer_latencies[name].with([&self.consumer_unfinished[name]]),
+            None => self.latencies.with(self.producer_unfinished.values()),
+        }
     }
 }

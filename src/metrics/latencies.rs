@@ -91,6 +91,12 @@ impl Latencies {
         self.max = self.max.max(other.max);
     }
 
+    pub fn with<'a>(&self, others: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut all = self.clone();
+        others.into_iter().for_each(|other| all.merge(other));
+        all
+    }
+
     pub fn count(&self) -> u64 {
         self.nanos.len()
     }
@@ -105,23 +111,29 @@ impl Latencies {
     }
 
     pub fn quantile_ms(&self, quantile: f64) -> Option<f64> {
+        // The histogram gives the top of a step, which may be above every latency in it.
         let value = Span::from_nanos(self.nanos.value_at_quantile(quantile));
-        (self.count() > 0).then(|| value.min(self.max).as_millis_f64())
+        let value = if quantile < 1.0 { value.min(self.max) } else { self.max };
+        (self.count() > 0).then(|| value.as_millis_f64())
     }
 
-    pub fn share_above(&self, limit_ms: f64) -> f64 {
-        1.0 - self.nanos.quantile_below((limit_ms * 1e6) as u64)
+    pub fn mean_ms(&self) -> Option<f64> {
+        (self.count() > 0).then(|| self.sum_ns as f64 / self.count() as f64 / 1e6)
     }
 
     pub fn summary(&self) -> Latency {
-        Latency {
-            mean: (self.count() > 0).then(|| self.sum_ns as f64 / self.count() as f64 / 1e6),
-            p50: self.quantile_ms(0.5),
-            p90: self.quantile_ms(0.9),
-            p99: self.quantile_ms(0.99),
-            p999: self.quantile_ms(0.999),
-            max: self.quantile_ms(1.0).map(|_| self.max.as_millis_f64()),
-        }
+        Latency::new(self.mean_ms(), |quantile| self.quantile_ms(quantile))
+    }
+}
+
+impl Latency {
+    /// The keys of its percentiles and its maximum.
+    pub(crate) const QUANTILES: [(&str, f64); 6] =
+        [("p50", 0.5), ("p90", 0.9), ("p95", 0.95), ("p99", 0.99), ("p999", 0.999), ("max", 1.0)];
+
+    pub(super) fn new(mean: Option<f64>, quantile_ms: impl Fn(f64) -> Option<f64>) -> Self {
+        let [p50, p90, p95, p99, p999, max] = Self::QUANTILES.map(|(_, it)| quantile_ms(it));
+        Self { mean, p50, p90, p95, p99, p999, max }
     }
 }
 

@@ -2,12 +2,15 @@
 
 mod average;
 mod cast;
+mod coarse;
 mod detail;
 pub(crate) mod diagnoses;
 mod gauge;
 mod latencies;
 mod recorder;
 pub mod result;
+mod served;
+mod service;
 mod statistics;
 mod summary;
 mod tally;
@@ -20,6 +23,8 @@ pub(crate) use detail::{Detail, Series};
 pub(crate) use latencies::Latencies;
 pub(crate) use recorder::{BUCKETS, Fate, Leftover, Recorder};
 pub(crate) use result::*;
-pub(crate) use statistics::{Estimate, slope};
+pub(crate) use served::{BucketLatency, STRETCHES, Served};
+pub(crate) use service::{Groups, Loss, Outcomes, Sent, SpanCount};
+pub(crate) use statistics::{Estimate, chance_of_exceeding, slope};
 pub(crate) use summary::{Summary, summarize};
 pub(crate) use waits::{Cause, Spent};

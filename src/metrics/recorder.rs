@@ -4,8 +4,11 @@
 
 use super::Cast;
 use super::gauge::Gauge;
+use super::service::{Groups, Loss, Sent, ServiceRecorder};
 use super::tally::{ConsumerTally, DestinationTally, ProducerTally, per_second};
-use super::{BrokerResult, DesignResult, Detail, Drain, Latencies, MessageCounts, Series};
+use super::{
+    BrokerResult, BucketLatency, DesignResult, Detail, Drain, Latencies, MessageCounts, Series,
+};
 use crate::engine::{SimTime, Span};
 
 /// Points in every time series, however long the run.
@@ -20,19 +23,31 @@ pub(crate) enum Fate {
     Dropped,
 }
 
+impl Fate {
+    pub fn loss(self) -> Option<Loss> {
+        match self {
+            Self::Consumed => None,
+            Self::Expired => Some(Loss::Expired),
+            Self::DeadLettered => Some(Loss::DeadLettered),
+            Self::Dropped => Some(Loss::Dropped),
+        }
+    }
+}
+
 pub(crate) struct Recorder<'a> {
     cast: &'a Cast,
     warmup: SimTime,
     end: SimTime,
     /// The caller adds `unrouted`, `unmatched`, `rejected`, `redelivered` and their like itself.
     pub counts: MessageCounts,
+    /// The caller tells it of messages that are done or lost.
+    pub service: ServiceRecorder<'a>,
+    buckets_per_ms: f64,
     depth: Gauge,
     /// Unfinished messages that some consumer wants.
     wanted: Gauge,
     in_flight: u64,
     unfinished: Latencies,
-    unsent: Latencies,
-    shed: u64,
     producers: Vec<ProducerTally>,
     consumers: Vec<ConsumerTally>,
     destinations: Vec<DestinationTally>,
@@ -62,22 +77,29 @@ impl<'a> Recorder<'a> {
         fn tallies<T: Default>(count: usize) -> Vec<T> {
             std::iter::repeat_with(T::default).take(count).collect()
         }
+        let buckets_per_ms = f64::from(BUCKETS) / duration.as_millis_f64();
+        let (warmup, end) = (SimTime::START + warmup, SimTime::START + duration);
+        let mut consumers: Vec<ConsumerTally> = tallies(cast.consumers.len());
+        for tally in &mut consumers {
+            tally.over_time = vec![BucketLatency::default(); BUCKETS as usize];
+        }
         Self {
             cast,
-            warmup: SimTime::START + warmup,
-            end: SimTime::START + duration,
+            warmup,
+            end,
+            service: ServiceRecorder::new(cast, warmup, end),
+            buckets_per_ms,
             counts: MessageCounts::default(),
             depth: Gauge::default(),
             wanted: Gauge::default(),
             in_flight: 0,
             unfinished: Latencies::default(),
-            unsent: Latencies::default(),
-            shed: 0,
             producers: tallies(cast.producers.len()),
-            consumers: tallies(cast.consumers.len()),
+            consumers,
             destinations: tallies(cast.destinations.len()),
             series: Series {
                 bucket_ms: duration.as_millis_f64() / f64::from(BUCKETS),
+                warmup_buckets: (warmup.since_start().as_millis_f64() * buckets_per_ms) as usize,
                 ..Series::default()
             },
             bucket: Bucket::default(),
@@ -152,12 +174,8 @@ impl<'a> Recorder<'a> {
             return;
         }
         self.wanted.fall(now);
-        let shed = u64::from(matches!(fate, Fate::Expired | Fate::Dropped));
-        self.shed += shed;
         for &consumer in consumers {
-            let tally = &mut self.consumers[consumer as usize];
-            tally.wanted.fall(now);
-            tally.shed += shed;
+            self.consumers[consumer as usize].wanted.fall(now);
         }
         if !self.draining.is_empty() {
             self.check_drains(now);
@@ -168,6 +186,7 @@ impl<'a> Recorder<'a> {
     #[inline(always)]
     pub fn processed(&mut self, now: SimTime, sent: SimTime, producer: usize, consumer: usize) {
         self.bucket.consumed += 1;
+        self.record_over_time(consumer, sent, now - sent);
         let tally = &mut self.consumers[consumer];
         tally.consumed += 1;
         tally.consumed_after_warmup += u64::from(now >= self.warmup);
@@ -178,6 +197,13 @@ impl<'a> Recorder<'a> {
                 self.producers[producer].latencies.record(now - sent);
             }
         }
+    }
+
+    #[inline(always)]
+    fn record_over_time(&mut self, consumer: usize, sent: SimTime, latency: Span) {
+        let bucket = (sent.since_start().as_millis_f64() * self.buckets_per_ms) as u32;
+        self.consumers[consumer].over_time[bucket.min(BUCKETS - 1) as usize]
+            .record(latency.as_millis_f64());
     }
 
     /// The part of a period of work that counts towards utilisation.
@@ -289,30 +315,54 @@ impl<'a> Recorder<'a> {
     }
 
     /// At the end: a produced message that never reached the broker.
-    pub fn unsent(&mut self, sent: SimTime, producer: usize) {
-        self.producers[producer].unsent += 1;
-        self.producers[producer].unfinished.record(self.end - sent);
-        self.unfinished.record(self.end - sent);
-        self.unsent.record(self.end - sent);
+    pub fn unsent(&mut self, sent: Sent, groups: impl Groups) {
+        self.producers[sent.producer].unsent += 1;
+        self.producers[sent.producer].unfinished.record(self.end - sent.at);
+        self.unfinished.record(self.end - sent.at);
+        if groups.len() > 0 {
+            self.leave_unfinished(sent, groups);
+        }
+    }
+
+    fn leave_unfinished(&mut self, sent: Sent, groups: impl Groups) {
+        let (age, mut last) = (self.end - sent.at, None);
+        for consumer in groups.clone().map(|group| self.cast.groups[group].consumer) {
+            if last.replace(consumer) != Some(consumer) {
+                self.consumers[consumer].unfinished.record(age);
+                self.record_over_time(consumer, sent.at, age);
+            }
+        }
+        self.service.unfinished(sent, groups);
     }
 
     /// At the end: an enqueued message that has no outcome yet.
-    pub fn remaining(&mut self, left: Leftover<'_>) {
+    pub fn remaining(&mut self, left: Leftover<'_>, groups: impl Groups) {
         let age = self.end - left.sent;
         self.counts.remaining += 1.0;
         self.in_flight += u64::from(left.in_flight);
         self.unfinished.record(age);
-        if let Some(producer) = left.producer.filter(|_| !left.zombie) {
-            self.producers[producer].unfinished.record(age);
+        if let Some(producer) = left.producer {
+            if !left.zombie {
+                self.producers[producer].unfinished.record(age);
+            }
+            self.leave_unfinished(Sent { at: left.sent, producer }, groups);
         }
+        let lasts = left.expires - self.end >= self.end.since_start();
         let tally = &mut self.destinations[left.destination];
         tally.in_flight += u64::from(left.in_flight);
         tally.zombies += u64::from(left.zombie);
+        tally.strays += u64::from(if left.zombie {
+            left.expires == SimTime::NEVER
+        } else {
+            lasts && left.producer.is_none()
+        });
         tally.oldest = tally.oldest.max(age);
         for &consumer in left.consumers {
             let tally = &mut self.consumers[consumer as usize];
             tally.in_flight += u64::from(left.in_flight);
-            tally.unfinished.record(age);
+            tally.remaining += 1;
+            tally.lasting += u64::from(lasts);
+            tally.oldest = tally.oldest.max(age);
         }
     }
 
@@ -328,8 +378,6 @@ impl<'a> Recorder<'a> {
             detail: Detail {
                 series: self.series,
                 unfinished: self.unfinished,
-                unsent: self.unsent,
-                shed: self.shed as f64,
                 ..Detail::default()
             },
             ..DesignResult::default()
@@ -347,6 +395,8 @@ impl<'a> Recorder<'a> {
             tally.add_to(&mut result, name, *replies);
         }
         result.latency_ms = result.detail.latencies.summary();
+        self.service.add_to(&mut result);
+        result.take_service_from_detail();
         result
     }
 }
@@ -354,6 +404,7 @@ impl<'a> Recorder<'a> {
 /// A message that is still unfinished when the run ends.
 pub(crate) struct Leftover<'a> {
     pub sent: SimTime,
+    pub expires: SimTime,
     /// `None` for a reply.
     pub producer: Option<usize>,
     pub destination: usize,

@@ -10,10 +10,10 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::Detail;
 use super::average::averaged;
 pub use super::diagnoses::DiagnosisKind;
 pub use super::waits::{IncidentResult, IncidentSeries, Waits};
+use super::{Detail, Outcomes, Served};
 
 /// Every design of a scenario, and the verdict on them.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -57,10 +57,14 @@ averaged! {
         pub intervals: IndexMap<String, [f64; 2]> => not_averaged,
         /// The backlog keeps growing, so latency depends on the length of the run.
         pub unstable: bool => not_averaged,
+        /// False where traffic is steady, and the figures still depend on the run's length or start.
+        pub settled: bool => not_averaged,
         pub drains: Vec<Drain>,
         pub incidents: Vec<IncidentResult> => not_averaged,
         pub objectives: Vec<ObjectiveResult> => not_averaged,
         pub diagnoses: Vec<Diagnosis> => not_averaged,
+        #[serde(skip)]
+        pub(crate) served: Served,
         #[serde(skip)]
         pub(crate) detail: Detail,
     }
@@ -158,6 +162,8 @@ averaged! {
         pub latency_ms: Latency => not_averaged,
         #[serde(flatten)]
         pub replies: Option<ReplyResult>,
+        #[serde(skip)]
+        pub(crate) outcomes: Outcomes,
     }
 
     #[derive(Clone, Debug, Default, Serialize)]
@@ -187,6 +193,14 @@ averaged! {
         pub waits: Option<Waits>,
         /// Of the unfinished messages that it wants.
         pub depth: Depth,
+        /// The work that it is offered, over its capacity. Under `each`, that of the busiest group.
+        pub load: f64 => not_averaged,
+        /// Its own backlog keeps growing.
+        pub unstable: bool => not_averaged,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub worst: Option<WorstGroup> => not_averaged,
+        #[serde(skip)]
+        pub(crate) served: Served,
     }
 
     /// The sessions that a consumer had running.
@@ -230,11 +244,21 @@ pub struct Latency {
     pub mean: Option<f64>,
     pub p50: Option<f64>,
     pub p90: Option<f64>,
+    pub p95: Option<f64>,
     pub p99: Option<f64>,
     pub p999: Option<f64>,
     pub max: Option<f64>,
 }
 
+/// The group of an `each` with the longest p99. Its unfinished messages count at their age.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct WorstGroup {
+    pub name: String,
+    pub latency_ms: Latency,
+}
+
+/// A deadline is a `min` on the share of messages that are done in time.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct ObjectiveResult {
@@ -243,8 +267,45 @@ pub struct ObjectiveResult {
     pub max: Option<f64>,
     pub value: Option<f64>,
     pub met: bool,
-    /// Why it fails, where the value alone does not show it.
+    pub outcome: ObjectiveOutcome,
+    /// Why it fails or is undecided, where the value alone does not show it.
     pub note: Option<String>,
+    /// For a deadline, or a metric with `*`: whose figure `value` is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worst: Option<WorstCase>,
+    #[serde(flatten)]
+    pub deadline: Option<DeadlineResult>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ObjectiveOutcome {
+    Met,
+    /// Chance, or a run that has not settled, could change it.
+    Undecided,
+    #[default]
+    Missed,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct WorstCase {
+    /// A consumer, a group of an `each`, or a producer.
+    pub consumer: String,
+    pub from_ms: f64,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct DeadlineResult {
+    pub within_ms: f64,
+    pub every_ms: Option<f64>,
+    /// The length of the spans in which some group misses it.
+    pub breach_ms: f64,
+    /// The groups that it applies to and that want any message, and how many of them miss it.
+    pub groups: usize,
+    pub groups_missing: usize,
 }
 
 #[derive(Clone, Debug, Serialize)]

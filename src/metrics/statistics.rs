@@ -2,26 +2,59 @@
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-/// A sample's mean, and half the width of its 95% interval by Student's t.
+/// A figure with its standard error.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Estimate {
-    pub mean: f64,
-    pub margin: f64,
+    pub value: f64,
+    pub error: f64,
+    /// The degrees of freedom of Student's t: one less than the samples.
+    pub freedom: f64,
 }
 
 impl Estimate {
-    /// `None` for fewer than two samples, which say nothing of the spread.
-    pub fn of(samples: &[f64]) -> Option<Self> {
+    /// A figure of all replications together, such as a percentile of their merged histogram. The
+    /// spread is taken about that figure and not about the mean of the `samples` ("sectioning":
+    /// Asmussen and Glynn, Stochastic Simulation, III.5a), so the error grows where the two disagree.
+    /// `None` for fewer than two samples.
+    pub fn about(value: f64, samples: &[f64]) -> Option<Self> {
         let count = samples.len() as f64;
-        let student = StudentsT::new(0.0, 1.0, count - 1.0).ok()?;
-        let mean = samples.iter().sum::<f64>() / count;
-        if samples.iter().all(|&sample| sample == samples[0]) {
-            return Some(Self { mean: samples[0], margin: 0.0 });
-        }
-        let variance =
-            samples.iter().map(|sample| (sample - mean).powi(2)).sum::<f64>() / (count - 1.0);
-        Some(Self { mean, margin: student.inverse_cdf(0.975) * (variance / count).sqrt() })
+        let squares: f64 = samples.iter().map(|sample| (sample - value).powi(2)).sum();
+        let varies = samples.iter().any(|&sample| sample != samples[0]);
+        let error = if varies { (squares / (count - 1.0) / count).sqrt() } else { 0.0 };
+        (count > 1.0).then_some(Self { value, error, freedom: count - 1.0 })
     }
+
+    /// From a standard error over some replications. That of a single one is taken as known.
+    pub fn with_error(value: f64, error: f64, replications: usize) -> Self {
+        Self {
+            value,
+            error,
+            freedom: if replications > 1 { replications as f64 - 1.0 } else { 1e3 },
+        }
+    }
+
+    /// From half the width of its 95% interval.
+    pub fn within(value: f64, margin: f64, replications: usize) -> Self {
+        let unit = Self::with_error(value, 1.0, replications);
+        Self { error: margin / unit.margin(), ..unit }
+    }
+
+    /// Half the width of the 95% interval.
+    pub fn margin(self) -> f64 {
+        if self.error == 0.0 { 0.0 } else { self.error * student(self.freedom).inverse_cdf(0.975) }
+    }
+}
+
+/// How often chance alone would put a figure this far above zero.
+pub(crate) fn chance_of_exceeding(estimate: Estimate) -> f64 {
+    match estimate.value / estimate.error {
+        errors if errors.is_finite() => student(estimate.freedom).sf(errors),
+        _ => f64::from(estimate.value <= 0.0),
+    }
+}
+
+fn student(freedom: f64) -> StudentsT {
+    StudentsT::new(0.0, 1.0, freedom).expect("an estimate has a degree of freedom")
 }
 
 /// The least-squares slope of evenly spaced values, per step. Exactly 0 where they are level.
@@ -40,10 +73,9 @@ mod tests {
 
     #[test]
     fn the_margin_follows_the_t_table() {
-        let estimate = Estimate::of(&[1.0, 2.0, 3.0, 4.0, 5.0]).unwrap();
-        assert_eq!(estimate.mean, 3.0);
-        assert!((estimate.margin - 2.776_445 * 0.5_f64.sqrt()).abs() < 1e-5, "{estimate:?}");
-        assert_eq!(Estimate::of(&[1.0]), None);
-        assert_eq!(Estimate::of(&[]), None);
+        let estimate = Estimate::about(3.0, &[1.0, 2.0, 3.0, 4.0, 5.0]).unwrap();
+        assert!((estimate.margin() - 2.776_445 * 0.5_f64.sqrt()).abs() < 1e-5, "{estimate:?}");
+        assert_eq!(Estimate::about(1.0, &[1.0]), None);
+        assert_eq!(Estimate::about(1.0, &[]), None);
     }
 }

@@ -36,6 +36,7 @@ impl Summary {
     pub fn finish(self) -> DesignResult {
         let mut result = self.mean.expect("there is at least one replication");
         result.take_latencies_from_histograms();
+        result.take_service_from_detail();
         result.drains.retain(|drain| drain.backlog >= LEAST_BACKLOG_TO_DRAIN);
         if self.runs.len() > 1 {
             result.intervals = intervals(&result, &self.runs);
@@ -99,7 +100,7 @@ fn intervals(result: &DesignResult, runs: &[DesignResult]) -> IndexMap<String, [
     let mut intervals = IndexMap::new();
     for (path, figure) in result.figures() {
         let samples: Vec<f64> = runs.iter().filter_map(|run| run.get(&path).copied()).collect();
-        if let Some(Estimate { margin, .. }) = Estimate::of(&samples) {
+        if let Some(margin) = Estimate::about(figure, &samples).map(Estimate::margin) {
             let floor =
                 if path.last().is_some_and(|key| key == "growth_per_s") { f64::MIN } else { 0.0 };
             intervals.insert(

@@ -3,7 +3,8 @@
 use super::gauge::Gauge;
 use super::latencies::LatencyCounts;
 use super::{
-    ConsumerResult, DesignResult, DestinationResult, Latencies, ProducerResult, ReplyResult,
+    BucketLatency, ConsumerResult, DesignResult, DestinationResult, Latencies, ProducerResult,
+    ReplyResult, Served,
 };
 use crate::engine::{SimTime, Span};
 
@@ -28,8 +29,12 @@ pub(super) struct ConsumerTally {
     pub sessions: Gauge,
     pub latencies: LatencyCounts,
     pub wanted: Gauge,
-    pub shed: u64,
+    pub over_time: Vec<BucketLatency>,
     pub in_flight: u64,
+    pub remaining: u64,
+    pub lasting: u64,
+    pub oldest: Span,
+    /// Unsent ones too.
     pub unfinished: Latencies,
 }
 
@@ -40,6 +45,7 @@ pub(super) struct DestinationTally {
     pub depth: Gauge,
     pub in_flight: u64,
     pub zombies: u64,
+    pub strays: u64,
     pub spooled: u64,
     pub oldest: Span,
 }
@@ -53,6 +59,7 @@ impl DestinationTally {
         result.messages.consumed += consumed;
         result.messages.zombies += zombies;
         result.detail.series.destination_depth.push(series);
+        result.detail.strays.push(self.strays as f64);
         let oldest_ms = self.oldest.as_millis_f64();
         result.destinations.insert(
             name.into(),
@@ -83,8 +90,8 @@ impl ConsumerTally {
             instances: instances as f64,
             concurrency: self.sessions.concurrency(warmup, end),
             consumed: self.consumed as f64,
-            remaining: self.unfinished.count() as f64,
-            oldest_ms: self.unfinished.max().as_millis_f64(),
+            remaining: self.remaining as f64,
+            oldest_ms: self.oldest.as_millis_f64(),
             throughput_per_s: per_second(self.consumed_after_warmup as f64, end - warmup),
             offered_per_s: per_second(self.offered_after_warmup, end - warmup),
             utilization: per_second(self.busy.as_secs_f64(), end - warmup)
@@ -92,6 +99,8 @@ impl ConsumerTally {
             latency_ms: latencies.summary(),
             waits: None,
             depth,
+            served: Served { lasting: self.lasting as f64, ..Served::default() },
+            ..ConsumerResult::default()
         };
         result.broker.instances += consumer.concurrency.max;
         result.throughput_per_s += consumer.throughput_per_s;
@@ -99,7 +108,7 @@ impl ConsumerTally {
         result.detail.series.consumer_depth.push(series);
         result.detail.latencies.merge(&latencies);
         result.detail.consumer_latencies.insert(name.into(), latencies);
-        result.detail.consumer_shed.insert(name.into(), self.shed as f64);
+        result.detail.series.consumer_latency_ms.push(self.over_time);
         result.detail.consumer_unfinished.insert(name.into(), self.unfinished);
     }
 }
@@ -116,6 +125,7 @@ impl ProducerTally {
                 timed_out: self.timed_out as f64,
                 round_trip_ms: self.round_trips.summary(),
             }),
+            ..ProducerResult::default()
         };
         result.messages.produced += producer.produced;
         result.messages.unsent += producer.unsent;

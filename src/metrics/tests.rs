@@ -11,7 +11,11 @@ const REFERENCE: &str = include_str!("../../docs/results.md");
 /// A design with one item in every list and map of structs.
 fn design() -> DesignResult {
     let producer = ProducerResult { replies: Some(ReplyResult::default()), ..Default::default() };
-    let consumer = ConsumerResult { waits: Some(Waits::default()), ..Default::default() };
+    let consumer = ConsumerResult {
+        worst: Some(Default::default()),
+        waits: Some(Waits::default()),
+        ..Default::default()
+    };
     let diagnosis = Diagnosis {
         kind: DiagnosisKind::Zombies,
         since_ms: 0.0,
@@ -27,7 +31,11 @@ fn design() -> DesignResult {
         destinations: [("NAME".into(), DestinationResult::default())].into(),
         drains: vec![Drain::default()],
         incidents: vec![IncidentResult::default()],
-        objectives: vec![ObjectiveResult::default()],
+        objectives: vec![ObjectiveResult {
+            worst: Some(Default::default()),
+            deadline: Some(Default::default()),
+            ..Default::default()
+        }],
         diagnoses: vec![diagnosis],
         ..Default::default()
     }
@@ -47,7 +55,7 @@ fn marker(key: &str) -> String {
 }
 
 fn assert_fields_documented(key: &str, json: &Json) {
-    // These hold plain values, so there are no fields to document.
+    // These hold plain values, or have their fields described in their own row.
     if ["notes", "reasons", "remedies", "intervals", "figures", "at_ms", "backlog", "age_ms"]
         .contains(&key)
     {

@@ -272,7 +272,9 @@ impl Application<'_, '_> {
     #[inline(always)]
     fn finish(&mut self, delivery: Delivery, fate: Fate) {
         if fate == Fate::Consumed {
-            let (message, now) = (&self.cx.broker.messages[delivery.message], self.cx.time.now);
+            let (message, match_set) = self.cx.broker.messages.with_match_set(delivery.message);
+            let (now, groups) = (self.cx.time.now, match_set.group_indices());
+            self.cx.recorder.service.done(now, message.sent(), groups, self.group.consumer);
             self.cx.recorder.processed(
                 now,
                 message.sent,

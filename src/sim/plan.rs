@@ -1,5 +1,7 @@
 //! All that the replications of one design share, worked out once.
 
+use std::sync::OnceLock;
+
 use crate::broker::ids::{DestinationId, GroupId};
 use crate::broker::{CAPACITY, QueueModel, queue_model};
 use crate::engine::Span;
@@ -8,7 +10,7 @@ use crate::scenario::{
     Consumer, Design, DestinationSettings, Kind, Limits, Producer, Scenario, Service, Source,
 };
 use crate::selector::{Compiled, SelectorIndex, Slot};
-use crate::topology::{Destination, Reader, Topology};
+use crate::topology::{Destination, Interest, Reader, Topology};
 use crate::workload::{ProducerKey, Sampler, TraceCache, Workload};
 use crate::{Error, Result};
 
@@ -28,9 +30,7 @@ pub(crate) struct Plan<'a> {
     pub(super) producer_keys: Vec<ProducerKey>,
     /// For each consumer.
     pub(super) service_times: Vec<ServiceTime>,
-    first_groups: Vec<usize>,
-    /// For each consumer group, its consumer.
-    group_consumers: Vec<usize>,
+    interest: OnceLock<Interest>,
     /// The properties that hold service times.
     pub(super) service_slots: Vec<Slot>,
     pub(super) group_slot: Option<Slot>,
@@ -83,30 +83,26 @@ impl<'a> Plan<'a> {
         let poisons = (0..)
             .zip(&design.consumers)
             .filter_map(|(n, consumer)| Some((n, consumer.fails.as_ref()?.compile(schema))));
-        let first_groups = design
-            .consumers
-            .iter()
-            .scan(0, |next, consumer| Some(std::mem::replace(next, *next + consumer.groups.len())));
         Ok(Self {
             design,
-            cast: Cast::new(design, &topology),
+            cast: Cast::new(design, &topology, &scenario.objectives),
             duration: scenario.duration,
             warmup: scenario.warmup,
             limits,
             selectors: selectors.collect(),
             service_times: service_times.collect(),
-            first_groups: first_groups.collect(),
-            group_consumers: (design.consumers.iter().enumerate())
-                .flat_map(|(index, consumer)| consumer.groups.iter().map(move |_| index))
-                .collect(),
+            interest: OnceLock::new(),
             service_slots,
-
             producer_keys: design.producers.iter().map(|it| ProducerKey::new(&it.name)).collect(),
             group_slot: schema.slot(GROUP_ID),
             poisons: poisons.collect(),
             workload,
             topology,
         })
+    }
+
+    pub fn interest(&self) -> &Interest {
+        self.interest.get_or_init(|| Interest::new(self.design, &self.workload, &self.topology))
     }
 
     pub fn queue_model(&self) -> &'static dyn QueueModel {
@@ -131,11 +127,11 @@ impl<'a> Plan<'a> {
     }
 
     pub(super) fn consumer_of(&self, group: GroupId) -> &'a Consumer {
-        &self.design.consumers[self.group_consumers[group]]
+        &self.design.consumers[self.cast.groups[group].consumer]
     }
 
     pub(super) fn group_count(&self) -> usize {
-        self.group_consumers.len()
+        self.cast.groups.len()
     }
 
     /// Whether anything but the selectors looks at the properties of a producer's messages.
@@ -149,12 +145,11 @@ impl<'a> Plan<'a> {
 
     /// The positions of a consumer's groups among those of all consumers.
     pub fn groups_of(&self, consumer: usize) -> std::ops::Range<usize> {
-        let first = self.first_groups[consumer];
-        first..first + self.design.consumers[consumer].groups.len()
+        self.cast.groups_of(consumer)
     }
 
     pub(super) fn group(&self, reader: &Reader) -> GroupId {
-        GroupId::from(self.first_groups[reader.consumer] + reader.group)
+        GroupId::from(self.cast.group_of(reader))
     }
 }
 

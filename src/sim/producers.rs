@@ -14,6 +14,7 @@ use crate::Result;
 use crate::broker::Extras;
 use crate::broker::ids::{ConnectionId, DestinationId, ProducerId};
 use crate::engine::{Seed, SimTime, Span};
+use crate::metrics::Sent;
 use crate::scenario::{self, Routing, Source};
 use crate::topology::Topology;
 use crate::workload::Stream;
@@ -27,6 +28,8 @@ pub(super) struct Producers<'a> {
     router: Option<&'a Topology>,
     /// The destinations of the message that is being sent.
     routes: Vec<u32>,
+    /// The groups that want it, where they had to be looked up.
+    groups: Vec<u32>,
     classifier: Classifier,
     pub requesters: Requesters,
 }
@@ -87,6 +90,7 @@ impl<'a> Producers<'a> {
             all,
             router,
             routes: vec![0],
+            groups: Vec::new(),
             classifier,
             requesters: Requesters::new(server, cx),
         })
@@ -107,7 +111,7 @@ impl<'a> Producers<'a> {
         for _ in 0..self.all[id].settings.backlog {
             match self.all[id].stream.advance() {
                 Ok(Some(sent)) if !cx.guard.has_failed() => {
-                    self.route(id, cx);
+                    self.route(id, sent, cx);
                     self.pack(connection, sent, true, server, cx);
                 }
                 Ok(_) => break,
@@ -181,7 +185,7 @@ impl<'a> Producers<'a> {
     /// Sends the message that [`Self::peek`] showed. A connection must be free.
     #[inline(always)]
     fn send(&mut self, id: ProducerId, sent: SimTime, server: &mut Server, cx: &mut Shared<'a>) {
-        let rules = self.route(id, cx);
+        let rules = self.route(id, sent, cx);
         let producer = &mut self.all[id];
         producer.next = None;
         let is_plain =
@@ -207,13 +211,18 @@ impl<'a> Producers<'a> {
     /// Counts the stream's message, and leaves its destinations in `self.routes`. Returns the rules
     /// that the broker evaluates to find them.
     #[inline(always)]
-    fn route(&mut self, id: ProducerId, cx: &mut Shared<'a>) -> u32 {
+    fn route(&mut self, id: ProducerId, sent: SimTime, cx: &mut Shared<'a>) -> u32 {
         cx.count_against_limits();
         cx.processor.received += 1;
         cx.recorder.produced(id.index());
         let Some(router) = self.router else { return 0 };
-        let rules = router.route(&self.all[id].stream.message().values, &mut self.routes);
-        if cx.plan.design.routing == Routing::Broker { rules } else { 0 }
+        let row = &self.all[id].stream.message().values;
+        let routed = router.route(row, &mut self.routes);
+        if routed.may_pass_by {
+            let groups = cx.plan.interest().split(row, &self.routes, &mut self.groups);
+            cx.recorder.service.routed(Sent { at: sent, producer: id.index() }, groups);
+        }
+        if cx.plan.design.routing == Routing::Broker { routed.rules } else { 0 }
     }
 
     /// Puts a copy of the routed message on `connection` for each of its destinations.
@@ -274,7 +283,6 @@ impl<'a> Producers<'a> {
         {
             self.all[id].next = None;
             cx.recorder.produced(id.index());
-            cx.recorder.unsent(sent, id.index());
             let values = &self.all[id].stream.message().values;
             if let Some(router) = self.router {
                 router.route(values, &mut self.routes);
@@ -285,6 +293,9 @@ impl<'a> Producers<'a> {
                     self.classifier.classify(cx.plan, DestinationId(route), values, match_sets);
                 cx.waits.unentered(id, sent, &match_sets[wanted], cx.time.now);
             }
+            let (groups, _) = cx.plan.interest().split(values, &self.routes, &mut self.groups);
+            let sent = Sent { at: sent, producer: id.index() };
+            cx.recorder.unsent(sent, groups.iter().map(|&group| group as usize));
         }
     }
 }

@@ -14,7 +14,7 @@ use super::waits::Ledger;
 use crate::broker::ids::{ConnectionId, DestinationId, MatchSetId, MessageId, ProducerId};
 use crate::broker::{Broker, Channel, Delivery, Pool, Processor, Shortage, Stage};
 use crate::engine::SimTime;
-use crate::metrics::{Fate, Recorder};
+use crate::metrics::{Fate, Loss, Recorder};
 use crate::scenario::{BrokerSettings, Expired};
 
 /// How many of those that hold a scarce resource a stall names.
@@ -147,10 +147,13 @@ impl<'a> Shared<'a> {
     }
 
     /// A topic made no copy for a `subscriber` that was not subscribed. It has missed one if it was running.
-    pub fn record_missed(&mut self, subscriber: MatchSetId) {
+    pub fn record_missed(&mut self, message: MessageId, subscriber: MatchSetId) {
         let consumer = self.plan.consumer_of(self.broker.messages.match_sets[subscriber].groups[0]);
         if (consumer.start..consumer.stop).contains(&self.time.now) {
             self.recorder.counts.missed += 1.0;
+            let messages = &self.broker.messages;
+            let groups = messages.match_sets[subscriber].group_indices();
+            self.recorder.service.lost(messages[message].sent(), groups, Loss::Missed);
             self.note(Incident::Missed);
         }
     }
@@ -204,11 +207,20 @@ impl<'a> Shared<'a> {
         if message.extras.is_some() {
             self.track_group(id, GroupOrder::concluded);
         }
-        if fate != Fate::Consumed {
+        if let Some(loss) = fate.loss() {
+            self.record_lost_service(id, loss);
             self.record_loss(destination, id, fate);
         }
         if is_released {
             self.discard(id);
+        }
+    }
+
+    #[cold]
+    pub fn record_lost_service(&mut self, id: MessageId, loss: Loss) {
+        let (message, match_set) = self.broker.messages.with_match_set(id);
+        if !message.is_reply {
+            self.recorder.service.lost(message.sent(), match_set.group_indices(), loss);
         }
     }
 

@@ -14,10 +14,11 @@ pub(super) fn record_unentered(server: &Server, cx: &mut Shared<'_>) {
     }
     for link in &server.producer_links {
         let mut last = None;
-        for message in link.unentered().map(|id| cx.broker.messages[id]) {
+        for id in link.unentered() {
+            let (message, match_set) = cx.broker.messages.with_match_set(id);
             let number = Some(message.number);
             if std::mem::replace(&mut last, number) != number && link.entered != number {
-                cx.recorder.unsent(message.sent, link.producer.index());
+                cx.recorder.unsent(message.sent(), match_set.group_indices());
             }
         }
     }
@@ -42,14 +43,16 @@ pub(super) fn record_remaining(cx: &mut Shared<'_>) {
         }
         cx.waits.remaining(message.sent, match_set);
         let zombie = match_set.filters.is_empty();
-        cx.recorder.remaining(Leftover {
+        let left = Leftover {
             sent: message.sent,
+            expires: message.expires,
             producer: (!message.is_reply).then(|| message.producer().index()),
             destination,
             consumers: &match_set.consumers,
             in_flight: message.stage == Stage::InFlight,
             zombie,
-        });
+        };
+        cx.recorder.remaining(left, match_set.group_indices());
         if zombie {
             let oldest = cx.evidence.oldest_zombies.entry(destination).or_insert(message.sent);
             *oldest = message.sent.min(*oldest);

@@ -3,11 +3,13 @@
 use indexmap::IndexSet;
 
 use super::diagnose::{Diagnosed, add_waits, diagnose};
-use super::objectives::{self, Miss};
+use super::objectives::{self, Assessment, Miss};
 use super::progress::Progress;
 use super::replications::{Replications, replicate};
-use super::stability;
+use super::settling::{self, Unsettled};
+use super::stability::{self, Instability};
 use super::verdict::{self, Reason, Scorecard};
+use super::{length, load};
 use crate::Result;
 use crate::broker::{QueueModel, queue_model};
 use crate::metrics::{DesignResult, RunResult, Verdict};
@@ -31,16 +33,27 @@ pub(crate) struct RunFindings {
 }
 
 pub(crate) struct DesignFindings {
-    /// One for each objective that is not met, in order.
-    pub misses: Vec<Miss>,
+    /// One for each objective.
+    pub assessments: Vec<Assessment>,
+    pub instability: Option<Instability>,
+    pub unsettled: Option<Unsettled>,
     pub diagnoses: Vec<Diagnosed>,
     /// The design's broker, whose settings a remedy names.
     pub broker: &'static dyn QueueModel,
 }
 
+impl DesignFindings {
+    /// The objectives that are not met, in order.
+    pub fn misses(&self) -> Vec<Miss> {
+        self.assessments.iter().filter_map(|it| it.miss.clone()).collect()
+    }
+}
+
 /// Plans and simulates every design, for a caller that shows no progress.
 pub(crate) fn run(scenario: &Scenario) -> Result<Run> {
-    run_planned(scenario, &plan_designs(scenario, &TraceCache::default())?, &Progress::default())
+    let (traces, progress) = (TraceCache::default(), Progress::default());
+    let scenario = length::with_length(scenario, &traces, &progress)?;
+    run_planned(&scenario, &plan_designs(&scenario, &traces)?, &progress)
 }
 
 pub(crate) fn plan_designs<'a>(
@@ -74,15 +87,22 @@ pub(super) fn conclude(
 ) -> Run {
     let (mut designs, mut findings, mut scorecards) = (Vec::new(), Vec::new(), Vec::new());
     for (plan, (mut result, evidence)) in plans.iter().zip(outcomes) {
-        result.unstable = stability::is_unstable(plan, scenario.duration, &result);
-        let misses;
-        (result.objectives, misses) = objectives::assess(&scenario.objectives, &result);
         add_waits(&mut result, &evidence);
+        let loads = load::loads(plan, &result);
+        let instability = stability::judge(plan, &mut result, &loads);
+        let unsettled =
+            settling::unsettled(scenario, plan, &result, &loads).filter(|_| !result.unstable);
+        result.settled =
+            plan.design.change_over_time().is_some() || !(result.unstable || unsettled.is_some());
+        let assessments;
+        (result.objectives, assessments) =
+            objectives::assess(scenario, &result, unsettled.as_ref());
         let diagnoses =
             if evidence.is_empty() { Vec::new() } else { diagnose(plan, &result, &evidence) };
-        scorecards.push(Scorecard::new(scenario, plan, &result, &misses));
         let broker = queue_model(plan.design.broker.matching);
-        findings.push(DesignFindings { misses, diagnoses, broker });
+        let found = DesignFindings { assessments, instability, unsettled, diagnoses, broker };
+        scorecards.push(Scorecard::new(scenario, plan, &result, &found));
+        findings.push(found);
         designs.push(result);
     }
     let (best, reasons) = verdict::decide(scenario, &Vec::from_iter(&scorecards));
@@ -90,6 +110,7 @@ pub(super) fn conclude(
     let notes = plans.iter().flat_map(|plan| {
         super::notes_on_input(plan).into_iter().chain(plan.design.broker.caveat.clone())
     });
+    let notes = notes.chain(length::note(scenario, &designs)).collect::<IndexSet<_>>();
     let result = RunResult {
         format: FORMAT,
         scenario: scenario.name.clone(),
@@ -99,7 +120,7 @@ pub(super) fn conclude(
         warmup_ms: scenario.warmup.as_millis_f64(),
         designs,
         verdict: Verdict { best, reasons: Vec::new() },
-        notes: notes.collect::<IndexSet<_>>().into_iter().collect(),
+        notes: notes.into_iter().collect(),
     };
     Run { result, findings: RunFindings { designs: findings, verdict: reasons } }
 }

@@ -1,8 +1,12 @@
-//! Whether a backlog keeps growing, as against swinging, draining or standing at a bound.
+//! Whether a longer run would end with a larger backlog, in the broker or with a producer.
+//!
+//! Arithmetic finds an overload and `check` a coming stall, however short the run. Whatever else
+//! holds messages up has to show as a backlog that grows.
 
-use crate::engine::{SimTime, Span};
+use super::check::coming_stalls;
+use super::load::{Load, final_rate};
 use crate::metrics::{DesignResult, slope};
-use crate::scenario::{Ack, Producer, Source};
+use crate::scenario::{Producer, Source};
 use crate::sim::Plan;
 
 /// A backlog that gains fewer messages than this is not worth an alarm.
@@ -12,23 +16,66 @@ const LEAST_GROWTH: f64 = 10.0;
 const STRETCHES: [(usize, f64); 2] = [(2, 2.5), (8, 5.0)];
 /// A depth that grows more slowly than this stands at a bound.
 const LEVEL_PER_S: f64 = 0.1;
-/// A consumer this busy is never idle.
-const SATURATED: f64 = 0.99;
+/// A broker that takes this share of what falls due is not holding its producers back.
+const KEEPS_UP: f64 = 0.99;
 /// What is in flight to a consumer this busy may not be processed yet.
 const BUSY: f64 = 0.9;
 
-/// Whether a longer run would end with a larger backlog, in the broker or with a producer.
-pub(super) fn is_unstable(plan: &Plan<'_>, duration: Span, result: &DesignResult) -> bool {
-    if is_held_by_closed_loops(plan, result) {
-        return false;
-    }
-    (0..result.consumers.len()).any(|consumer| consumer_falls_behind(plan, result, consumer))
-        || read_destinations_fill(plan, result)
-        || producers_fall_behind(plan, duration, result)
+/// Why a design is unstable.
+#[derive(Clone, Debug)]
+pub(crate) enum Instability {
+    /// The busiest group, and how many others are offered too much as well.
+    Overload { group: String, load: f64, others: usize },
+    /// The messages that this consumer wants pile up.
+    Growing { consumer: String, per_s: f64, final_depth: f64 },
+    /// Zombies or replies pile up on a destination that is read.
+    Strays { destination: String, per_s: f64, final_depth: f64 },
+    /// With the producers: the messages unsent at the end.
+    Unsent(f64),
+    /// After the run, messages that no consumer will take stop this queue.
+    WillStall { queue: String, at_ms: f64 },
 }
 
-/// All that is unfinished is what closed loops keep outstanding. The depth can still rise for a
-/// while, as acknowledgements wait for a busy broker.
+/// Sets `load` and `unstable`, of the design and of each consumer.
+pub(super) fn judge(
+    plan: &Plan<'_>,
+    result: &mut DesignResult,
+    loads: &[Load],
+) -> Option<Instability> {
+    let mut overloads = Vec::new();
+    for load in loads {
+        let index = plan.cast.groups[load.group].consumer;
+        let consumer = &mut result.consumers[index];
+        consumer.load = consumer.load.max(load.mean);
+        // The sample can mislead where the mix of messages changes as the run goes on.
+        if load.is_too_much() && consumer.served.outcomes.unfinished > 0.0 {
+            consumer.unstable = true;
+            overloads.push(load);
+        }
+    }
+    let busiest = overloads.iter().max_by(|a, b| a.lasting.total_cmp(&b.lasting));
+    let overload = busiest.map(|it| Instability::Overload {
+        group: plan.cast.groups[it.group].name.clone(),
+        load: it.lasting,
+        others: overloads.chunk_by(|a, b| a.group == b.group).count() - 1,
+    });
+    let (mut growing, is_bounded) = (None, is_held_by_closed_loops(plan, result));
+    for index in (0..result.consumers.len()).filter(|_| !is_bounded) {
+        if let Some(found) = consumer_falls_behind(plan, result, index) {
+            result.consumers[index].unstable = true;
+            growing.get_or_insert(found);
+        }
+    }
+    let found = overload
+        .or(growing)
+        .or_else(|| producers_fall_behind(plan, result))
+        .or_else(|| coming_stall(plan, result))
+        .or_else(|| strays_gather(plan, result).filter(|_| !is_bounded));
+    result.unstable = found.is_some();
+    found
+}
+
+/// All that is unfinished is what closed loops keep outstanding, though it may move between consumers.
 fn is_held_by_closed_loops(plan: &Plan<'_>, result: &DesignResult) -> bool {
     let bounds = plan.design.producers.iter().map(|producer| match producer.source {
         Source::ClosedLoop { outstanding } => Some(f64::from(outstanding)),
@@ -37,53 +84,52 @@ fn is_held_by_closed_loops(plan: &Plan<'_>, result: &DesignResult) -> bool {
     bounds.sum::<Option<f64>>().is_some_and(|bound| result.messages.remaining <= bound)
 }
 
-/// Whether the messages that a consumer wants keep piling up. `consumer` is its index in `result`.
-pub(crate) fn consumer_falls_behind(
+fn consumer_falls_behind(
     plan: &Plan<'_>,
     result: &DesignResult,
-    consumer: usize,
-) -> bool {
-    if is_all_excused(result.consumers[consumer].depth.end, in_open_batches(plan, result, consumer))
-    {
-        return false;
-    }
-    let depths = widened(&result.detail.series.consumer_depth[consumer]);
-    let counts = &result.messages;
-    // Large bursts pass for chance, but between them an overloaded consumer never catches up.
-    let never_catches_up = result.consumers[consumer].utilization >= SATURATED
-        && counts.expired + counts.dropped + counts.rejected == 0.0
-        && troughs_rise(&depths)
-        && rise(last_part(&depths, 4)) > 0.0;
-    let end = |run: &DesignResult| run.consumers[consumer].depth.end;
-    never_catches_up || (keeps_growing(&depths) && is_typical(result, end))
-}
-
-/// The most messages that can be waiting for their batch to fill, with a consumer that has time to spare.
-fn in_open_batches(plan: &Plan<'_>, result: &DesignResult, consumer: usize) -> f64 {
-    let figures = &result.consumers[consumer];
-    let room = f64::from(plan.design.consumers[consumer].batch - 1) * figures.instances;
-    if figures.utilization < BUSY { room.min(figures.depth.in_flight) } else { 0.0 }
-}
-
-/// The depth that is processed and awaits its acknowledgement, which a longer run does not add to.
-fn awaiting_acknowledgement(plan: &Plan<'_>, result: &DesignResult) -> f64 {
-    let batches = (0..result.consumers.len()).map(|it| in_open_batches(plan, result, it));
-    let is_optimized = plan.design.consumers.iter().any(|it| it.ack == Ack::Optimized);
-    let tails = if is_optimized { result.depth.end - result.messages.remaining } else { 0.0 };
-    batches.sum::<f64>() + tails
-}
-
-fn is_all_excused(depth: f64, excused: f64) -> bool {
-    excused > 0.0 && depth - excused < LEAST_GROWTH.max(excused / 10.0)
-}
-
-/// A queue whose page window will fill with zombies. Its depth need not be growing yet.
-pub(super) fn queue_that_will_stall(plan: &Plan<'_>, result: &DesignResult) -> Option<String> {
-    if result.destinations.values().all(|seen| seen.zombies == 0.0) {
+    index: usize,
+) -> Option<Instability> {
+    let (name, figures) = result.consumers.get_index(index)?;
+    // What waits for its batch to fill, with a consumer that has time to spare, is no backlog.
+    let room = f64::from(plan.design.consumers[index].batch - 1) * figures.instances;
+    let batched = if figures.utilization < BUSY { room.min(figures.depth.in_flight) } else { 0.0 };
+    let waits = figures.served.lasting - batched >= LEAST_GROWTH.max(batched / 10.0);
+    if !(waits && is_typical(result, |run| run.consumers[index].depth.end)) {
         return None;
     }
-    let &(queue, _) = super::check::coming_stalls(plan).first()?;
-    Some(plan.topology.destinations[queue].name.clone())
+    let per_s = growth_per_s(result, &result.detail.series.consumer_depth[index])?;
+    Some(Instability::Growing { consumer: name.clone(), per_s, final_depth: figures.depth.end })
+}
+
+fn coming_stall(plan: &Plan<'_>, result: &DesignResult) -> Option<Instability> {
+    let has_zombies =
+        |index: usize| is_read(plan, index) && result.destinations[index].zombies > 0.0;
+    (0..result.destinations.len()).find(|&index| has_zombies(index))?;
+    let (index, at_ms) = coming_stalls(plan).into_iter().find(|&(index, _)| has_zombies(index))?;
+    let is_to_come = at_ms > plan.duration.as_millis_f64();
+    is_to_come
+        .then(|| Instability::WillStall { queue: plan.cast.destinations[index].clone(), at_ms })
+}
+
+fn strays_gather(plan: &Plan<'_>, result: &DesignResult) -> Option<Instability> {
+    let detail = &result.detail;
+    let mut read =
+        result.destinations.iter().enumerate().filter(|&(index, _)| is_read(plan, index));
+    read.find_map(|(index, (name, figures))| {
+        let depths = Some(&detail.series.destination_depth[index])
+            .filter(|_| detail.strays[index] >= LEAST_GROWTH);
+        let per_s = growth_per_s(result, depths?)?;
+        Some(Instability::Strays {
+            destination: name.clone(),
+            per_s,
+            final_depth: figures.depth.end,
+        })
+    })
+}
+
+/// Messages that lie where nobody reads delay no others. Reply queues come after the topology's.
+fn is_read(plan: &Plan<'_>, destination: usize) -> bool {
+    plan.topology.destinations.get(destination).is_none_or(|it| !it.readers.is_empty())
 }
 
 /// Whether a design is unstable for what waits with its producers, and not in the broker.
@@ -94,81 +140,27 @@ pub(crate) fn backlog_is_unsent(result: &DesignResult) -> bool {
         && (counts.unsent > counts.remaining || (is_level && counts.unsent >= LEAST_GROWTH))
 }
 
-/// Where the backlog of an unstable design is.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Instability {
-    /// With the producers: the messages unsent at the end.
-    Unsent(f64),
-    Growing {
-        per_s: f64,
-        final_depth: f64,
-    },
-    /// It grows at the end, though not over the second half of the run.
-    GrowingLate,
-}
-
-impl Instability {
-    /// `None` for a stable design.
-    pub(super) fn of(result: &DesignResult) -> Option<Self> {
-        result.unstable.then(|| match result.depth.growth_per_s {
-            _ if backlog_is_unsent(result) => Self::Unsent(result.messages.unsent),
-            per_s if per_s > 0.0 => Self::Growing { per_s, final_depth: result.depth.end },
-            _ => Self::GrowingLate,
-        })
-    }
-}
-
-/// Messages parked on a destination that nobody reads delay no others, so they are left out.
-fn read_destinations_fill(plan: &Plan<'_>, result: &DesignResult) -> bool {
-    if is_all_excused(result.depth.end, awaiting_acknowledgement(plan, result)) {
-        return false;
-    }
-    let series = &result.detail.series;
-    let is_read = |index: usize| {
-        plan.topology.destinations.get(index).is_none_or(|it| !it.readers.is_empty())
-    };
-    let mut depths = vec![0.0; series.depth_mean.len()];
-    let mut zombies = 0.0;
-    for index in (0..result.destinations.len()).filter(|&index| is_read(index)) {
-        let part = &series.destination_depth[index];
-        depths.iter_mut().zip(part).for_each(|(sum, &depth)| *sum += f64::from(depth));
-        zombies += result.destinations[index].zombies;
-    }
-    // Zombies that expire rise and fall with the sweeps, and may be caught on the rise.
-    let swept_zombies = result.messages.expired > 0.0 && zombies > depths[depths.len() - 1] / 2.0;
-    !swept_zombies && keeps_growing(&depths) && is_typical(result, |run| run.depth.end)
-}
-
 /// Messages are unsent, and at the end the broker takes them more slowly than they fall due.
-fn producers_fall_behind(plan: &Plan<'_>, duration: Span, result: &DesignResult) -> bool {
-    let counts = &result.messages;
+fn producers_fall_behind(plan: &Plan<'_>, result: &DesignResult) -> Option<Instability> {
+    let (counts, seconds) = (&result.messages, plan.duration.as_secs_f64());
     let producers = || plan.design.producers.iter().zip(result.producers.values());
     // A closed loop has no timetable to fall behind: it waits, and sends less.
     let timed = producers().filter(|(it, _)| !matches!(it.source, Source::ClosedLoop { .. }));
     let uncommitted = |it: &Producer| {
         f64::from(it.batch.map_or(0, |batch| batch - 1)) * f64::from(it.connections)
     };
-    if timed.map(|(it, sent)| (sent.unsent - uncommitted(it)).max(0.0)).sum::<f64>() < LEAST_GROWTH
-    {
-        return false;
-    }
+    let unsent: f64 = timed.map(|(it, sent)| (sent.unsent - uncommitted(it)).max(0.0)).sum();
     let offered = &result.detail.series.offered_per_s;
-    let mean_taken = (counts.produced - counts.unsent - counts.scheduled) / duration.as_secs_f64();
+    let mean_taken = (counts.produced - counts.unsent - counts.scheduled) / seconds;
     let taken = mean_taken * mean(last_part(offered, 8)) / mean(offered).max(f64::MIN_POSITIVE);
-    let end = SimTime::START + duration;
-    let due = producers().map(|(producer, sent)| {
-        let has_ended = producer.stop < end
-            || producer.messages.is_some_and(|most| sent.produced >= most as f64);
-        match &producer.source {
-            _ if has_ended => 0.0,
-            Source::Schedule(steps) => {
-                steps.iter().rfind(|step| step.at < end).map_or(0.0, |step| step.per_second)
-            }
-            Source::Trace(_) => sent.produced / duration.as_secs_f64(),
-            Source::ClosedLoop { .. } => (sent.produced - sent.unsent) / duration.as_secs_f64(),
-        }
+    let due = producers().enumerate().map(|(index, (producer, sent))| match &producer.source {
+        Source::Schedule(_) => final_rate(plan, index),
+        _ if producer.stop.since_start() < plan.duration => 0.0,
+        Source::Trace(_) => sent.produced / seconds,
+        Source::ClosedLoop { .. } => (sent.produced - sent.unsent) / seconds,
     });
-    taken < SATURATED * due.sum::<f64>()
+    (unsent >= LEAST_GROWTH && taken < KEEPS_UP * due.sum::<f64>())
+        .then_some(Instability::Unsent(counts.unsent))
 }
 
 /// One long job at the end of one replication lifts the mean, and is no trend.
@@ -177,25 +169,20 @@ fn is_typical(result: &DesignResult, figure: impl Fn(&DesignResult) -> f64) -> b
     2 * runs.iter().filter(|run| figure(run) >= figure(result) / 4.0).count() >= runs.len()
 }
 
-/// The depth rose by more than chance explains, and had not levelled off or turned by the end.
-fn keeps_growing(depths: &[f64]) -> bool {
+/// How fast a depth grows, if it rose by more than chance explains and had not levelled off by the end.
+fn growth_per_s(result: &DesignResult, depths: &[f32]) -> Option<f64> {
     const CLOSE: usize = 16;
-    let close = last_part(depths, CLOSE);
-    STRETCHES.into_iter().any(|(divisor, deviations)| {
-        let stretch = last_part(depths, divisor);
-        let (growth, at_that_pace) =
-            (rise(stretch), rise(stretch) * (divisor as f64 / CLOSE as f64));
-        growth >= LEAST_GROWTH.max(deviations * chance(stretch))
-            && rise(close) + 2.0 * chance(close) >= at_that_pace / 2.0
+    let depths = Vec::from_iter(depths.iter().copied().map(f64::from));
+    let close = last_part(&depths, CLOSE);
+    // In the mean of many replications, even a queue that is only slow to fill stands out from chance.
+    let caution = (result.detail.replications.len() as f64 / 5.0).sqrt().max(1.0);
+    STRETCHES.into_iter().find_map(|(divisor, deviations)| {
+        let stretch = last_part(&depths, divisor);
+        let at_that_pace = rise(stretch) * (divisor as f64 / CLOSE as f64);
+        let grows = rise(stretch) >= LEAST_GROWTH.max(caution * deviations * chance(stretch))
+            && rise(close) + 2.0 * chance(close) >= at_that_pace / 2.0;
+        grows.then(|| slope(stretch) * 1e3 / result.detail.series.bucket_ms)
     })
-}
-
-/// The lowest depth of each quarter of the run is well above that of the one before.
-fn troughs_rise(depths: &[f64]) -> bool {
-    let lowest = |quarter: &[f64]| quarter.iter().copied().fold(f64::INFINITY, f64::min);
-    let troughs: Vec<f64> = depths.chunks(depths.len().div_ceil(4)).map(lowest).collect();
-    let least = LEAST_GROWTH.max(troughs[troughs.len() - 1] / 8.0);
-    troughs.windows(2).all(|pair| pair[1] - pair[0] >= least)
 }
 
 /// How far the least-squares line climbs from the first value to the last.
@@ -218,10 +205,6 @@ fn last_part(values: &[f64], divisor: usize) -> &[f64] {
 
 fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
-}
-
-fn widened(values: &[f32]) -> Vec<f64> {
-    values.iter().copied().map(f64::from).collect()
 }
 
 #[cfg(test)]

@@ -51,8 +51,9 @@ impl Trial {
 
     /// The caller tells `progress` to expect [`Scenario::simulations`].
     pub fn run(&self, traces: &TraceCache, progress: &Progress) -> Result<Outcome> {
-        let plans = plan_designs(&self.scenario, traces)?;
-        let mut run = run_planned(&self.scenario, &plans, progress)?;
+        let scenario = super::with_length(&self.scenario, traces, progress)?;
+        let plans = plan_designs(&scenario, traces)?;
+        let mut run = run_planned(&scenario, &plans, progress)?;
         let (result, findings) = (run.result.designs.remove(0), run.findings.designs.remove(0));
         let messages = result.messages.produced * f64::from(run.result.replications);
         Ok(Outcome { result, findings, messages })

@@ -3,12 +3,14 @@
 mod builder;
 mod grid;
 mod hash;
+mod interest;
 mod split;
 #[cfg(test)]
 mod tests;
 
 use self::builder::Builder;
 use self::grid::Grid;
+pub(crate) use self::interest::Interest;
 use crate::Result;
 use crate::scenario::{Design, DestinationSettings, Kind, Layout, Limits, ListedDestination};
 use crate::selector::reason::{Bounded, Reasoner, Set};
@@ -24,6 +26,17 @@ pub(crate) struct Topology {
     pub destinations: Vec<Destination>,
     router: Router,
     fan_out: bool,
+    /// Whether the rules are the user's own, and not the consumers' selectors.
+    is_listed: bool,
+}
+
+/// What a router did with one message.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Routed {
+    /// How many rules a router that tried them in turn would have evaluated.
+    pub rules: u32,
+    /// False where every group that wants the message is sure to read a destination that it enters.
+    pub may_pass_by: bool,
 }
 
 #[derive(Debug)]
@@ -78,28 +91,29 @@ impl Topology {
                 })
             }
         }?;
-        Ok(Self { destinations: builder.finish(), router, fan_out: design.fan_out })
+        let is_listed = matches!(design.layout, Layout::Listed(_));
+        Ok(Self { destinations: builder.finish(), router, fan_out: design.fan_out, is_listed })
     }
 
-    /// Replaces the contents of `out` with the destinations that a message enters, and returns how
-    /// many rules a router that tried them in turn would have evaluated.
+    /// Replaces the contents of `out` with the destinations that a message enters.
     #[inline(always)]
-    pub fn route(&self, row: &[Value], out: &mut Vec<u32>) -> u32 {
+    pub fn route(&self, row: &[Value], out: &mut Vec<u32>) -> Routed {
         out.clear();
         match &self.router {
             Router::Single => {
                 out.push(0);
-                return 0;
+                return Routed { rules: 0, may_pass_by: false };
             }
             Router::Rules { index, .. } => index.matching(row, out),
             Router::Split(grid) => out.extend(grid.destination(row)),
         }
         match out.first() {
             Some(&first) if !self.fan_out => {
+                let may_pass_by = self.is_listed || out.len() > 1;
                 out.truncate(1);
-                first + 1
+                Routed { rules: first + 1, may_pass_by }
             }
-            _ => self.destinations.len() as u32,
+            _ => Routed { rules: self.destinations.len() as u32, may_pass_by: self.is_listed },
         }
     }
 

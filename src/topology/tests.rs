@@ -114,7 +114,7 @@ fn a_router_evaluates_rules_up_to_the_first_that_accepts() {
         row[workload.schema().slot("tenant").unwrap().0] = Value::Long(tenant);
         let mut out = vec![77];
         assert_eq!(
-            (topology.route(&row, &mut out), &out[..]),
+            (topology.route(&row, &mut out).rules, &out[..]),
             (evaluations, destinations),
             "{rest}"
         );

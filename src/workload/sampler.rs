@@ -4,6 +4,7 @@ use rand::{Rng, RngExt};
 use rand_distr::{Exp1, StandardNormal};
 use statrs::distribution::{Continuous, ContinuousCDF, Normal};
 
+use crate::engine::Seed;
 use crate::scenario::Distribution;
 
 /// Draws from a [`Distribution`], in its unit. No draw is negative.
@@ -53,6 +54,18 @@ impl Sampler {
         }
     }
 
+    /// The variance over the square of the mean, from draws: that of a heavy tail is infinite.
+    pub fn variability(&self) -> f64 {
+        const DRAWS: u32 = 4096;
+        let mut rng = Seed::new(0).stream();
+        let draws =
+            (0..if self.constant().is_some() { 1 } else { DRAWS }).map(|_| self.sample(&mut rng));
+        let (count, sum, squares) = draws.fold((0.0, 0.0, 0.0), |(count, sum, squares), it| {
+            (count + 1.0, sum + it, squares + it * it)
+        });
+        if sum > 0.0 { (count * squares / (sum * sum) - 1.0).max(0.0) } else { 0.0 }
+    }
+
     /// The value of every draw, if they are all the same.
     pub fn constant(&self) -> Option<f64> {
         match self.0 {
@@ -87,7 +100,6 @@ mod tests {
     use statrs::statistics::Statistics;
 
     use super::*;
-    use crate::engine::Seed;
 
     #[test]
     fn draws_have_the_known_mean_and_variance() {

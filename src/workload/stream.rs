@@ -144,6 +144,15 @@ impl<'a> Stream<'a> {
         Ok(Some(now))
     }
 
+    /// Makes a message as if at `now`, though the producer may send none then. Only a trace runs out.
+    pub fn sample(&mut self, now: SimTime) -> Result<bool> {
+        if matches!(self.clock, Clock::Trace(_)) {
+            return Ok(self.advance()?.is_some());
+        }
+        self.make(now);
+        Ok(true)
+    }
+
     #[inline]
     pub fn message(&self) -> &Message {
         &self.message

@@ -19,4 +19,5 @@ mod run;
 mod selector;
 mod support;
 mod sweep;
+mod verdict;
 mod waits;

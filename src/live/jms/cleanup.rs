@@ -117,9 +117,10 @@ impl<'a, 'c, 'r> Cleanup<'a, 'c, 'r> {
     fn mark_buffered(&mut self) {
         let entries = self.run.log.entries.iter_mut();
         for entry in entries.filter(|entry| entry.was_drained && !entry.is_held) {
-            let holder = entry.consumers.iter().find(|&&it| self.buffered[it as usize] > 0);
-            if let Some(&consumer) = holder {
-                self.buffered[consumer as usize] -= 1;
+            let mut consumers =
+                entry.groups.iter().map(|&it| self.run.plan.cast.groups[it].consumer);
+            if let Some(consumer) = consumers.find(|&it| self.buffered[it] > 0) {
+                self.buffered[consumer] -= 1;
                 entry.is_held = true;
             }
         }

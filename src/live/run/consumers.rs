@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
 use super::Run;
 use crate::Result;
@@ -108,10 +108,8 @@ impl Run<'_> {
         let readers = self.plan.readers_wanting(destination, &self.log.messages[message].values);
         if self.plan.kind(destination) == Kind::Queue {
             let all = &self.plan.topology.destinations[destination].readers;
-            let mut consumers: SmallVec<_> =
-                readers.iter().map(|&nth| all[nth as usize].consumer as u32).collect();
-            consumers.dedup();
-            self.log.add_entry(transfer, None, consumers);
+            let groups = readers.iter().map(|&nth| self.plan.cast.group_of(&all[nth as usize]));
+            self.log.add_entry(transfer, None, groups.collect());
         } else {
             let wanting =
                 readers.iter().flat_map(|&nth| &self.by_reader[destination][nth as usize]);
@@ -123,8 +121,9 @@ impl Run<'_> {
 
     fn add_copy(&mut self, transfer: usize, index: usize) -> usize {
         let subscription = &mut self.subscriptions[index];
-        let consumer = self.instances[subscription.instance].consumer as u32;
-        let entry = self.log.add_entry(transfer, Some(index), smallvec![consumer]);
+        let readers = &self.plan.topology.destinations[subscription.destination].readers;
+        let group = self.plan.cast.group_of(&readers[subscription.reader]);
+        let entry = self.log.add_entry(transfer, Some(index), smallvec![group]);
         if !subscription.is_durable {
             subscription.copies.push(entry);
         }

@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use super::breakdown::{left_out, moment};
 use super::labelled;
 use crate::format;
-use crate::metrics::{ObjectiveResult, RunResult, Verdict};
+use crate::metrics::{ObjectiveOutcome, ObjectiveResult, RunResult, Verdict};
 use crate::report::document::{Block, Cell, Notice, Table, Tone};
 use crate::report::wording::{diagnoses, metric};
 
@@ -24,9 +24,10 @@ pub(super) fn objectives(result: &RunResult) -> Table {
                 continue;
             };
             let value = objective.value.map(|value| format::metric(&objective.metric, value));
-            let mut outcome = match objective.met {
-                true => Cell::toned("met", Tone::Good),
-                false => Cell::toned("missed", Tone::Bad),
+            let mut outcome = match objective.outcome {
+                ObjectiveOutcome::Met => Cell::toned("met", Tone::Good),
+                ObjectiveOutcome::Undecided => Cell::toned("undecided", Tone::Doubtful),
+                ObjectiveOutcome::Missed => Cell::toned("missed", Tone::Bad),
             };
             if let Some(note) = &objective.note {
                 outcome.aside = format!("({})", table.footnotes.len() + 1);

@@ -9,7 +9,10 @@ pub(in crate::report) fn name(metric: &str) -> String {
         ["consumers" | "producers" | "destinations", owner, ref rest @ ..] => {
             let figure = figure(rest);
             let preposition = if figure.contains(" of ") { "for" } else { "of" };
-            format!("{figure} {preposition} `{owner}`")
+            match (owner, keys[0].strip_suffix('s')) {
+                ("*", Some(kind)) => format!("{figure} {preposition} each {kind}"),
+                _ => format!("{figure} {preposition} `{owner}`"),
+            }
         }
         ref keys => figure(keys),
     }
@@ -31,6 +34,10 @@ fn figure(keys: &[&str]) -> String {
     let name = match *keys {
         ["latency_ms", key] => &format!("{} latency", statistic(key)),
         ["round_trip_ms", key] => &format!("{} round trip", statistic(key)),
+        ["worst", "latency_ms", key] => &format!("{} latency of the worst group", statistic(key)),
+        [key] if key.starts_with("within_") => {
+            &format!("share of messages done {}", plain(key).replace(" every", " in every"))
+        }
         ["depth", "growth_per_s"] => "backlog growth",
         ["depth", key] => &format!("{} depth", statistic(key)),
         ["oldest_ms"] => "age of the oldest unfinished message",

@@ -3,6 +3,7 @@
 pub(super) mod diagnoses;
 pub(super) mod metric;
 pub(super) mod objectives;
+pub(super) mod service;
 pub(crate) mod sweep;
 pub(super) mod verdict;
 
@@ -35,9 +36,9 @@ fn comparison(designs: &mut [DesignResult], verdict: &mut Verdict, findings: &Ru
 }
 
 pub(super) fn design(result: &mut DesignResult, findings: &DesignFindings) {
-    let missed = result.objectives.iter_mut().filter(|objective| !objective.met);
-    for (objective, miss) in missed.zip(&findings.misses) {
-        objective.note = objectives::note(miss);
+    for (objective, found) in result.objectives.iter_mut().zip(&findings.assessments) {
+        let doubt = || found.doubt.map(|doubt| objectives::doubt(&objective.metric, doubt));
+        objective.note = found.miss.as_ref().and_then(objectives::note).or_else(doubt);
     }
     result.diagnoses =
         findings.diagnoses.iter().map(|it| diagnoses::diagnosis(it, findings.broker)).collect();

@@ -1,55 +1,56 @@
 //! The reasons for a verdict, in sentences.
 
-use super::{metric, objectives};
-use crate::format::{self, count, counted, listed, millis, number, percent, rate};
-use crate::study::Instability;
+use super::{metric, objectives, service};
+use crate::format::{count, counted, listed, millis, number, percent, rate};
+use crate::study::service::{Undone, Whose};
 use crate::study::verdict::{
-    AllFail, Among, Cost, Criterion, Defeat, Difference, Fault, Gap, Margin, Reason, Shortfall,
-    Slowdown, TieCause, Timing, Unprocessed, Whose,
+    Best, Cost, Difference, Failures, Fault, Lead, Measure, Objectives, Reason, TieCause, Timing,
 };
 
-/// A list of tied designs stops here.
+/// A list of designs stops here.
 const MOST_NAMED: usize = 6;
 
 pub(super) fn reason(reason: &Reason) -> String {
     match reason {
-        Reason::OnlyDesign {
-            design,
-            is_unstable,
-            leaves_unprocessed,
-            meets_objectives,
-            p99_ms,
-        } => {
+        Reason::OnlyDesign { design, is_unstable, leaves_unprocessed, objectives, p99_ms } => {
             let state = match (is_unstable, leaves_unprocessed) {
                 (true, _) => "is unstable",
                 (false, true) => "is stable but leaves messages unprocessed",
                 (false, false) => "keeps up and loses nothing",
             };
-            let objectives = match meets_objectives {
-                None => "",
-                Some(true) => "; it meets the objectives",
-                Some(false) => "; it does not meet the objectives",
+            let objectives = match objectives {
+                Objectives::None => "",
+                Objectives::Met => "; it meets the objectives",
+                Objectives::Undecided(true) => {
+                    "; it seems to meet the objectives, but that is undecided"
+                }
+                Objectives::Undecided(false) => {
+                    "; it seems to miss the objectives, but that is undecided"
+                }
+                Objectives::Missed => "; it does not meet the objectives",
             };
             let p99 =
                 p99_ms.map(|(of, ms)| format!(", with a p99 {} of {}", timing(of), millis(ms)));
             format!("`{design}` {state}{}{objectives}.", p99.unwrap_or_default())
         }
-        Reason::Win { design, criterion, among } => win(design, merit(*criterion), among),
-        Reason::Tie { designs, all_fail, cause } => format!(
-            "{}It is too close to call between {}: {}.",
-            all_fail.map(|it| format!("{} ", failure_of_all(it))).unwrap_or_default(),
-            listed(designs.iter().map(|name| format!("`{name}`")), MOST_NAMED),
-            tie_cause(cause)
-        ),
+        Reason::Headline { failures, best } => headline(failures, best),
         Reason::TiedLatencies { timing: of, p99_ms } => {
             let figures = p99_ms.iter().map(|(name, ms)| format!("{} for `{name}`", millis(*ms)));
             format!("The p99 {} is {}.", timing(*of), listed(figures, MOST_NAMED))
         }
-        Reason::Trails { design, other, slowdown: it } => {
-            format!("`{design}` trails `{other}` in that {}.", slowdown("p99", it))
+        Reason::Trails { design, other, difference } => {
+            format!("`{design}` {}.", worse(difference, other))
         }
-        Reason::Lost(it) => defeat(it),
+        Reason::Lost { design, winner, lead, faults } => defeat(design, winner, lead, faults),
         Reason::Fault { design, fault: it } => format!("`{design}` {}.", fault(it)),
+        Reason::Undecided { design, metric: path, doubt } => format!(
+            "For `{design}` the objective on the {} is undecided: {}.",
+            metric::name(path),
+            objectives::doubt(path, *doubt)
+        ),
+        Reason::Unsettled { design, unsettled } => {
+            format!("The run of `{design}` has not settled: {}.", service::unsettled(unsettled))
+        }
         Reason::CostsMore { design, rival, instances, subscriptions } => format!(
             "`{design}` costs more: it takes {} and {}, against {} and {} for `{rival}`.",
             counted(instances[0].round() as usize, "consumer instance"),
@@ -57,14 +58,6 @@ pub(super) fn reason(reason: &Reason) -> String {
             count(instances[1].round()),
             count(subscriptions[1].round())
         ),
-        Reason::NarrowlyMet { design, metric: path, interval } => {
-            let [low, high] = interval.map(|value| format::metric(path, value));
-            format!(
-                "`{design}` meets the objective on the {} narrowly: its 95% interval, {low} to \
-                 {high}, crosses the limit.",
-                metric::name(path)
-            )
-        }
         Reason::DifferentCopies([(design, most), (other, fewest)]) => format!(
             "`{design}` delivers {} copies of a message, and `{other}` {}. Delivering fewer wins \
              nothing on latency or cost.",
@@ -77,52 +70,91 @@ pub(super) fn reason(reason: &Reason) -> String {
             count(*fewest)
         ),
         Reason::OneReplication => {
-            "One replication gives no intervals, so only large differences count. Raise \
+            "One replication gives no intervals, so only large or steady differences count. Raise \
              `replications` to see smaller ones."
                 .into()
         }
     }
 }
 
-fn win(name: &str, merit: &str, among: &Among) -> String {
-    let least_bad = |news| format!("{news} `{name}` is the least bad: it {merit}.");
-    match *among {
-        Among::Failures(failure) => least_bad(failure_of_all(failure)),
-        Among::ThoseThatKeepMessages => {
-            least_bad("No design meets the objectives without giving up on messages.")
+fn names(designs: &[String]) -> String {
+    listed(designs.iter().map(|name| format!("`{name}`")), MOST_NAMED)
+}
+
+/// What fails, then what is best.
+fn headline(failures: &Failures, best: &Best) -> String {
+    let news = match failures {
+        Failures::Some(designs) if designs.is_empty() => String::new(),
+        Failures::Some(designs) if designs.len() == 1 => format!("{} fails; ", names(designs)),
+        Failures::Some(designs) => format!("{} fail; ", names(designs)),
+        Failures::AllUnstable { has_objectives: true } => {
+            "Every design is unstable, so none meets the objectives. ".into()
         }
-        Among::All => format!("`{name}` is best: it {merit}."),
-        Among::Meeting(1) => format!("`{name}` is best: it alone meets the objectives."),
-        Among::Meeting(count) => format!(
-            "`{name}` is best: of the {count} designs that meet the objectives, it {merit}."
+        Failures::AllUnstable { has_objectives: false } => "Every design is unstable. ".into(),
+        Failures::NoneMeets { is_sure: true } => "No design meets the objectives. ".into(),
+        Failures::NoneMeets { is_sure: false } => {
+            "No design is shown to meet the objectives. ".into()
+        }
+    };
+    let undecided = |whether| format!(" Whether {whether} the objectives is undecided.");
+    match best {
+        Best::One { design, alone_meets: true, .. } => {
+            format!("{news}`{design}` is best: it alone meets the objectives.")
+        }
+        Best::One { design, merit: lead, fails: true, .. }
+            if matches!(failures, Failures::Some(_)) =>
+        {
+            format!("`{design}` misses an objective, but is best: it {}.", merit(lead))
+        }
+        Best::One { design, merit: lead, fails, objectives, .. } => format!(
+            "{news}`{design}` is {}: it {}{}.{}",
+            if *fails { "the least bad" } else { "best" },
+            if *objectives == Objectives::Met { "meets the objectives, and " } else { "" },
+            merit(lead),
+            if matches!(objectives, Objectives::Undecided(_)) {
+                undecided("it meets")
+            } else {
+                String::new()
+            }
+        ),
+        Best::Tie { designs, cause, objectives } => format!(
+            "{news}{} {}tie: {}.{}",
+            names(designs),
+            if *objectives == Objectives::Met { "meet the objectives, and " } else { "" },
+            tie_cause(cause),
+            if matches!(objectives, Objectives::Undecided(_)) {
+                undecided("they meet")
+            } else {
+                String::new()
+            }
         ),
     }
 }
 
-/// What the winner on a criterion does, to follow "it".
-fn merit(criterion: Criterion) -> &'static str {
-    match criterion {
-        Criterion::Objectives => "meets the most objectives",
-        Criterion::Loss => "gets the most messages processed",
-        Criterion::Stability => "keeps its backlog from growing",
-        Criterion::Diversion => "leaves each consumer its own messages",
-        Criterion::Nearness => "comes closest to the objectives",
-        Criterion::Throughput => "has the highest throughput",
-        Criterion::TailLatency => "has the lowest latency",
-        Criterion::MeanLatency => "has the lowest mean latency",
-        Criterion::Cost(Cost::Instances) => "does as well with fewer consumer instances",
-        Criterion::Cost(Cost::Processor) => "does as well with less processor time",
-        Criterion::Cost(Cost::Threads) => "does as well with fewer threads",
-        Criterion::Cost(Cost::Destinations) => "does as well with fewer destinations",
+/// What the winner does, to follow "it".
+fn merit(lead: &Lead) -> &'static str {
+    let difference = match lead {
+        Lead::Stability => return "keeps its backlog from growing",
+        Lead::Objectives => return "meets the most objectives",
+        Lead::Figure { ahead, .. } => ahead,
+    };
+    match difference.measure {
+        _ if is_taken(difference) => "leaves each consumer its own messages",
+        Measure::Abandoned(_) | Measure::Undone(_) | Measure::Lost(_) | Measure::Unwanted => {
+            "gets the most messages processed"
+        }
+        Measure::Objective(_) => "does best on the objectives",
+        Measure::TimePerMessage => "has the highest throughput",
+        Measure::P99(_) | Measure::Mean(_) | Measure::WorstGroup(_) => "has the lowest latency",
+        Measure::Cost(Cost::Instances) => "does as well with fewer consumer instances",
+        Measure::Cost(Cost::Processor) => "does as well with less processor time",
+        Measure::Cost(Cost::Threads) => "does as well with fewer threads",
+        Measure::Cost(Cost::Destinations) => "does as well with fewer destinations",
     }
 }
 
-fn failure_of_all(failure: AllFail) -> &'static str {
-    match failure {
-        AllFail::Both => "Every design is unstable, and none meets the objectives.",
-        AllFail::Stability => "Every design is unstable.",
-        AllFail::Objectives => "No design meets the objectives.",
-    }
+fn is_taken(difference: &Difference) -> bool {
+    difference.shortfall.as_ref().is_some_and(|it| it.causes[0].0 == Undone::Taken)
 }
 
 fn tie_cause(cause: &TieCause) -> &'static str {
@@ -130,15 +162,12 @@ fn tie_cause(cause: &TieCause) -> &'static str {
         TieCause::DifferentCopies => {
             "they do different jobs, so choose by who needs a copy of each message"
         }
-        TieCause::DifferentShedding => {
-            "they process as much, and differ in whether the rest waits or is thrown away"
-        }
-        TieCause::EachIsFasterSomewhere => {
-            "each is faster for some messages, so add an objective for those that matter most"
+        TieCause::DifferentShedding => "what one throws away, another leaves waiting",
+        TieCause::EachIsBetterSomewhere => {
+            "each is better for some messages, so add an objective for those that matter most"
         }
         TieCause::TooNoisy => {
-            "their latencies differ, but vary too much to be sure, so raise `replications` or \
-             `duration`"
+            "they differ, but vary too much to be sure, so raise `replications` or `duration`"
         }
         TieCause::NoDifference => "what differs is within chance, or too small to matter",
     }
@@ -151,57 +180,81 @@ fn timing(timing: Timing) -> &'static str {
     }
 }
 
-fn defeat(defeat: &Defeat) -> String {
-    let (loser, why) = (&defeat.loser, margin(&defeat.margin, &defeat.winner));
-    match (defeat.instability.map(instability), &defeat.margin) {
-        (None, _) | (_, Margin::Fault(Fault::Unstable(_))) => format!("`{loser}` {why}."),
-        (Some(unstable), Margin::Loss { .. }) => format!("`{loser}` {unstable}. It {why}."),
-        (Some(unstable), _) => format!("`{loser}` {why}. It {unstable}."),
+/// Its faults, and how the winner leads where those do not say it.
+fn defeat(design: &str, winner: &str, lead: &Lead, faults: &[Fault]) -> String {
+    let mut clauses = Vec::from_iter(faults.iter().map(fault));
+    if let Lead::Figure { ahead, behind } = lead
+        && !matches!(ahead.measure, Measure::Objective(_))
+    {
+        let outweighed = behind.as_ref().map(|it| {
+            let [worse, better] = [it.worse, it.better].map(unit(&it.measure));
+            format!(". That outweighs its lead in {}, {better} against {worse}", what(&it.measure))
+        });
+        clauses.push(worse(ahead, winner) + &outweighed.unwrap_or_default());
+    }
+    format!("`{design}` {}.", clauses.join(". It "))
+}
+
+/// To follow the name of the design that is worse than `other`.
+fn worse(difference: &Difference, other: &str) -> String {
+    let Difference { measure, worse, better, interval, shortfall } = difference;
+    let show = unit(measure);
+    let interval = (interval.map(|it| it.map(show)))
+        .filter(|[low, high]| low != high && *measure != Measure::TimePerMessage)
+        .map(|[low, high]| format!(" (95% interval of the difference: {low} to {high})"));
+    let is_none = *better == 0.0 && (shortfall.is_some() || *measure == Measure::Unwanted);
+    let better = if is_none { "none".to_owned() } else { show(*better) };
+    let against = format!("against {better} for `{other}`{}", interval.unwrap_or_default());
+    match (measure, shortfall) {
+        (_, Some(shortfall)) => format!("{}, {against}", service::shortfall(shortfall)),
+        (Measure::Unwanted, _) => format!("{}, {against}", fault(&Fault::Unwanted(*worse))),
+        (Measure::Objective(_), _) => format!("is further from an objective than `{other}`"),
+        (Measure::TimePerMessage, _) => {
+            format!("gets through fewer messages: {}, {against}", show(*worse))
+        }
+        (Measure::Cost(_), _) => {
+            format!(
+                "costs more and is no faster: it takes {} {}, {against}",
+                show(*worse),
+                what(measure)
+            )
+        }
+        _ => format!(
+            "is slower: its {} is {}, {against}",
+            what(measure).trim_start_matches("the "),
+            show(*worse)
+        ),
     }
 }
 
-/// To follow the name of the loser.
-fn margin(margin: &Margin, winner: &str) -> String {
-    match margin {
-        Margin::Fault(it) => fault(it),
-        Margin::Loss { shortfall, winners_share, gap } => format!(
-            "{}, against {} for `{winner}`{}",
-            unprocessed(shortfall),
-            if *winners_share == 0.0 { "none".to_owned() } else { percent(*winners_share) },
-            certainty(gap, percent)
-        ),
-        Margin::Diversion { catch_all, consumer, per_s, winners_per_s } => format!(
-            "lets `{catch_all}`, which has no selector, take the work of others: `{consumer}` gets \
-             {}, against {} in `{winner}`",
-            rate(*per_s),
-            rate(*winners_per_s)
-        ),
-        Margin::Throughput(it) => {
-            let [more, less, certainty] = figures(it, rate);
-            format!("gets through fewer messages: {less}, against {more} for `{winner}`{certainty}")
+fn unit(measure: &Measure) -> fn(f64) -> String {
+    match measure {
+        Measure::P99(_) | Measure::Mean(_) | Measure::WorstGroup(_) => millis,
+        Measure::TimePerMessage => |seconds| rate(seconds.recip()),
+        Measure::Cost(Cost::Instances | Cost::Threads | Cost::Destinations) => count,
+        _ => percent,
+    }
+}
+
+fn what(measure: &Measure) -> String {
+    let whom = |whose: &Whose| match whose {
+        Whose::All => "over all messages".to_owned(),
+        Whose::Consumer(name) | Whose::Producer(name) => format!("for `{name}`"),
+        Whose::RoundTrip(name) => format!("for the round trips of `{name}`"),
+    };
+    match measure {
+        Measure::Abandoned(it) | Measure::Undone(it) | Measure::Lost(it) => {
+            format!("the share unprocessed {}", whom(it))
         }
-        Margin::Latency { is_mean, slowdown: it, lead } => {
-            let statistic = if *is_mean { "mean latency" } else { "p99" };
-            let mut text = format!("is slower than `{winner}`: {}", slowdown(statistic, it));
-            if let Some(Slowdown { whose, ms }) = lead {
-                let [slow, fast, _] = figures(ms, millis);
-                text +=
-                    &format!(". That outweighs its lead {}, {fast} against {slow}", whom(whose));
-            }
-            text
-        }
-        Margin::Cost(cost, it) => {
-            let (what, [more, less, certainty]) = match cost {
-                Cost::Instances => ("consumer instances", figures(it, count)),
-                Cost::Processor => ("of the broker's processor time", figures(it, percent)),
-                Cost::Threads => ("threads", figures(it, count)),
-                Cost::Destinations => ("destinations", figures(it, count)),
-            };
-            format!(
-                "costs more and is no faster overall: it takes {more} {what}, against {less} for \
-                 `{winner}`{certainty}"
-            )
-        }
+        Measure::Unwanted => "the share that no consumer wants".into(),
+        Measure::Objective(_) | Measure::TimePerMessage => "another figure".into(),
+        Measure::P99(it) => format!("the p99 {}", whom(it)),
+        Measure::Mean(it) => format!("the mean latency {}", whom(it)),
+        Measure::WorstGroup(name) => format!("the p99 for the worst group of `{name}`"),
+        Measure::Cost(Cost::Instances) => "consumer instances".into(),
+        Measure::Cost(Cost::Processor) => "of the broker's processor time".into(),
+        Measure::Cost(Cost::Threads) => "threads".into(),
+        Measure::Cost(Cost::Destinations) => "destinations".into(),
     }
 }
 
@@ -209,72 +262,15 @@ fn margin(margin: &Margin, winner: &str) -> String {
 pub(in crate::report) fn fault(fault: &Fault) -> String {
     match fault {
         Fault::Misses(misses) => objectives::misses(misses),
-        Fault::Unstable(it) => instability(*it),
-        Fault::WillStall { queue } => format!("gathers zombies on `{queue}`, which will stall it"),
-        Fault::Unprocessed(shortfall) => unprocessed(shortfall),
-    }
-}
-
-fn instability(instability: Instability) -> String {
-    let backlog = match instability {
-        Instability::Unsent(unsent) => {
-            format!("its producers fall behind, with {} messages unsent at the end", count(unsent))
+        Fault::Unstable(it) => format!("is unstable: {}", service::instability(it)),
+        Fault::Loses(shortfall) => service::shortfall(shortfall),
+        Fault::Stuck { consumer, messages, oldest_ms } => format!(
+            "ends with {} of the messages for `{consumer}` unfinished, the oldest after {}",
+            count(*messages),
+            millis(*oldest_ms)
+        ),
+        Fault::Unwanted(share) => {
+            format!("has no consumer for {} of the messages", percent(*share))
         }
-        Instability::Growing { per_s, final_depth } => {
-            format!("its backlog grows by {}, to {} at the end", rate(per_s), count(final_depth))
-        }
-        Instability::GrowingLate => "its backlog is growing at the end".to_owned(),
-    };
-    format!("is unstable: {backlog}, so its latency depends on the length of the run")
-}
-
-/// `leaves 12% of the messages unprocessed (1,200 expired, 40 zombies)`.
-fn unprocessed(shortfall: &Shortfall) -> String {
-    let causes = shortfall.causes.iter().map(|&(cause, messages)| {
-        let cause = match cause {
-            Unprocessed::Unrouted => "unrouted",
-            Unprocessed::Unmatched => "unmatched",
-            Unprocessed::Rejected => "rejected",
-            Unprocessed::Unsent => "unsent",
-            Unprocessed::Expired => "expired",
-            Unprocessed::DeadLettered => "dead-lettered",
-            Unprocessed::Dropped => "dropped",
-            Unprocessed::Zombies => "zombies",
-            Unprocessed::StillWaiting => "still waiting",
-            Unprocessed::Missed => "missed while not subscribed",
-            Unprocessed::TimedOut => "timed out",
-        };
-        format!("{} {cause}", count(messages))
-    });
-    let causes = Vec::from_iter(causes).join(", ");
-    format!("leaves {} of the messages unprocessed ({causes})", percent(shortfall.share))
-}
-
-fn slowdown(statistic: &str, Slowdown { whose, ms }: &Slowdown) -> String {
-    let [slow, fast, certainty] = figures(ms, millis);
-    format!("its {statistic} {} is {slow}, against {fast}{certainty}", whom(whose))
-}
-
-fn whom(whose: &Whose) -> String {
-    match whose {
-        Whose::All => "over all messages".to_owned(),
-        Whose::Consumer(name) => format!("for `{name}`"),
-        Whose::RoundTrip(name) => format!("for the round trips of `{name}`"),
-    }
-}
-
-/// The larger figure, the smaller, and the [`certainty`] of their difference.
-fn figures(difference: &Difference, show: fn(f64) -> String) -> [String; 3] {
-    [show(difference.larger), show(difference.smaller), certainty(&difference.gap, show)]
-}
-
-/// A remark in brackets to follow two figures, or nothing.
-fn certainty(gap: &Gap, show: fn(f64) -> String) -> String {
-    match *gap {
-        Gap::Between(low, high) if show(low) != show(high) => {
-            format!(" (95% interval of the difference: {} to {})", show(low), show(high))
-        }
-        Gap::InEveryReplication(count) => format!(" (larger in all {count} replications)"),
-        Gap::Plain | Gap::Between(..) => String::new(),
     }
 }

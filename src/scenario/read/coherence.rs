@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 
 use crate::Result;
-use crate::engine::SimTime;
+use crate::engine::{SimTime, Span};
 use crate::scenario::field::{Field, Named};
 use crate::scenario::suggest::suggestion;
 use crate::scenario::tables::consumer::Consumer;
@@ -95,8 +95,13 @@ pub(super) fn durable_has_one_invoker(design: &Design, tables: &Named) -> Result
 }
 
 /// Fails early if the run would pass a limit on messages.
-pub(super) fn fits_limits(design: &Design, duration: Field, limits: &Limits) -> Result<()> {
-    let end = duration.instant()?;
+pub(super) fn fits_limits(
+    design: &Design,
+    duration: Field,
+    length: Span,
+    limits: &Limits,
+) -> Result<()> {
+    let end = SimTime::START + length;
     let sum = |count: &dyn Fn(&Producer) -> f64| design.producers.iter().map(count).sum::<f64>();
     let backlog = sum(&|producer| producer.backlog as f64);
     let outstanding = sum(&|producer| match producer.source {

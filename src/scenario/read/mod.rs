@@ -11,7 +11,7 @@ use super::tables::budget::Budget;
 use super::tables::consumer::CONSUMER;
 use super::tables::design::{DESIGN, Design, default_design};
 use super::tables::objective::{OBJECTIVE, objective};
-use super::tables::producer::PRODUCER;
+use super::tables::producer::{PRODUCER, Producer, Source};
 use super::tables::top_level::{SCENARIO, Scenario, document, field, limits};
 use super::tree::Node;
 use crate::Result;
@@ -31,9 +31,12 @@ pub(super) fn scenario(root: &Node, path: &Path) -> Result<Scenario> {
         limits: limits(root)?,
         traffic: top.or("traffic", 1.0, |field| field.number_in(1e-6..=1e6))?,
     };
-    let duration = top.required("duration")?.positive_span()?;
+    let length = top.required("duration")?;
+    let duration = if length.is_word("auto") { None } else { Some(length.positive_span()?) };
     let warmup = top.or("warmup", Span::ZERO, |field| match field.span()? {
-        warmup if warmup >= duration => Err(field.must_be("shorter than `duration`")),
+        warmup if duration.is_some_and(|duration| warmup >= duration) => {
+            Err(field.must_be("shorter than `duration`"))
+        }
         warmup => Ok(warmup),
     })?;
     if base.producers.is_empty() {
@@ -42,13 +45,27 @@ pub(super) fn scenario(root: &Node, path: &Path) -> Result<Scenario> {
     }
     let designs = designs(top, &base)?;
     let is_random = designs.iter().any(coherence::is_random);
-    let replications = if is_random { 5 } else { 1 };
+    let length_is_auto = duration.is_none();
+    let duration =
+        duration.map_or_else(|| first_try(length, &designs).map(|it| warmup + it), Ok)?;
+    for design in &designs {
+        coherence::fits_limits(design, length, duration, &base.limits)?;
+    }
+    // Stopping when an interval looks narrow favours those that are narrow by chance, and fewer are with ten.
+    let replications = if !is_random {
+        1
+    } else if length_is_auto {
+        10
+    } else {
+        5
+    };
     let file_name = path.file_stem().unwrap_or_default().to_string_lossy();
     let objectives = top.or("objective", Vec::new(), |field| field.tables(&OBJECTIVE))?;
     Ok(Scenario {
         name: top.or("name", &*file_name, Field::text)?.to_owned(),
         duration,
         warmup,
+        length_is_auto,
         seed: top.or("seed", 1, |field| field.whole(0..=u64::MAX))?,
         replications: top.or("replications", replications, |it| it.whole(1..=MAX_REPLICATIONS))?,
         traffic: base.traffic,
@@ -81,8 +98,22 @@ fn designs(top: Fields, base: &Base) -> Result<Vec<Design>> {
     let designs =
         tables.into_iter().map(|it| base.design(it, &mut budget)).collect::<Result<Vec<_>>>()?;
     base.check_unused(&designs, &mut budget)?;
-    for design in &designs {
-        coherence::fits_limits(design, top.required("duration")?, &base.limits)?;
-    }
     Ok(designs)
+}
+
+/// Where `duration = "auto"` begins: a minute, or longer if that sends few messages, or shorter if very many.
+fn first_try(length: Field, designs: &[Design]) -> Result<Span> {
+    /// How much a closed loop sends is known only afterwards.
+    const CLOSED_LOOP_PER_S: f64 = 10_000.0;
+    if let Some((name, key)) = designs.iter().find_map(Design::change_over_time) {
+        let cause = format!("`duration = \"auto\"` needs steady traffic, but `{name}` has `{key}`");
+        return Err(length.error(cause).help("give a duration that covers what happens"));
+    }
+    let per_s = |producer: &Producer| match &producer.source {
+        Source::Schedule(steps) => steps[0].per_second,
+        _ => CLOSED_LOOP_PER_S,
+    };
+    let totals = designs.iter().map(|design| design.producers.iter().map(per_s).sum());
+    let per_s = totals.fold(1e-3, f64::max);
+    Ok(Span::from_secs_f64((60.0 * per_s).clamp(1000.0, 50_000.0) / per_s))
 }

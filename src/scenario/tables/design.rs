@@ -2,8 +2,8 @@
 
 use super::broker::{BROKER, BrokerSettings, DestinationSettings, PER_DESTINATION};
 use super::consumer::{CONSUMER_OVERRIDE, Consumer};
-use super::producer::{PRODUCER_OVERRIDE, Producer};
-use crate::engine::Span;
+use super::producer::{PRODUCER_OVERRIDE, Producer, Source};
+use crate::engine::{SimTime, Span};
 use crate::scenario::declare::{keys, table, words};
 use crate::scenario::field::{Field, Fields};
 use crate::scenario::shape::Shape::{
@@ -56,6 +56,35 @@ table! {
 }
 
 impl Design {
+    /// What changes in the course of a run, as a name and a key. `None` where traffic is steady.
+    pub fn change_over_time(&self) -> Option<(&str, &'static str)> {
+        let first = |keys: &[(&'static str, bool)]| Some(keys.iter().find(|it| it.1)?.0);
+        let of_producers = self.producers.iter().filter_map(|it| {
+            let is_stepped = matches!(&it.source, Source::Schedule(steps) if steps.iter().any(|it| it.at > SimTime::START));
+            let key = first(&[
+                ("backlog", it.backlog > 0),
+                ("schedule", is_stepped),
+                ("trace", matches!(it.source, Source::Trace(_))),
+                ("start", it.start > SimTime::START),
+                ("stop", it.stop != SimTime::NEVER),
+                ("messages", it.messages.is_some()),
+            ]);
+            Some((it.name.as_str(), key?))
+        });
+        let of_consumers = self.consumers.iter().filter_map(|it| {
+            let key = first(&[
+                ("start", it.start > SimTime::START),
+                ("stop", it.stop != SimTime::NEVER),
+                ("offline", !it.offline.is_empty()),
+                ("failing", !it.failing.is_empty()),
+                ("hung", !it.hung.is_empty()),
+                ("slow", it.slow.iter().any(|it| it.during != (SimTime::START..SimTime::NEVER))),
+            ]);
+            Some((it.name.as_str(), key?))
+        });
+        of_producers.chain(of_consumers).next()
+    }
+
     /// The kind and settings of each destination that the consumer at `index` may read.
     pub fn read_by(&self, index: usize) -> Vec<(Kind, &DestinationSettings)> {
         let Layout::Listed(listed) = &self.layout else {

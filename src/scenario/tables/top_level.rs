@@ -10,7 +10,9 @@ use crate::Result;
 use crate::engine::Span;
 use crate::scenario::declare::keys;
 use crate::scenario::field::{Field, Fields};
-use crate::scenario::shape::Shape::{Any, List, Map, Named, Number, Table, Text, Whole};
+use crate::scenario::shape::Shape::{
+    Any, Either, List, Map, Named, Number, Table, Text, Whole, Word,
+};
 use crate::scenario::shape::{DURATION, Section};
 use crate::scenario::tree::Node;
 
@@ -27,13 +29,13 @@ pub(in crate::scenario) static SCENARIO: Section = Section::new(
         format: Whole;
         /// The title of reports. Default: the name of the file.
         name: Text;
-        /// All simulated time. The run stops here, drained or not.
-        duration: DURATION;
+        /// All simulated time: the run stops here, drained or not. "auto" runs until the figures are known.
+        duration: Either(&Word(&["auto"]), &DURATION);
         /// Time left out of rates, latencies, mean depth and CPU. Default: 0s.
         warmup: DURATION;
         /// The same seed gives the same result. Default: 1.
         seed: Whole;
-        /// Independent runs. Default: 5, or 1 where nothing is random.
+        /// Independent runs. Default: 5, 10 with "auto", or 1 where nothing is random.
         replications: Whole;
         /// Multiplies all traffic, apart from closed loops. Default: 1.
         traffic: Number;
@@ -61,6 +63,8 @@ pub struct Scenario {
     pub(crate) name: String,
     pub(crate) duration: Span,
     pub(crate) warmup: Span,
+    /// Whether `duration` and `warmup` are only a first try, which `study` is to lengthen.
+    pub(crate) length_is_auto: bool,
     pub(crate) seed: u64,
     pub(crate) replications: u32,
     /// The producers are already scaled by it.

@@ -53,7 +53,10 @@ impl Server {
             }
             cx.record_enqueued(copy);
         }
-        self.published.absent.drain(..).for_each(|subscriber| cx.record_missed(subscriber));
+        self.published
+            .absent
+            .drain(..)
+            .for_each(|subscriber| cx.record_missed(message, subscriber));
         cx.discard(message);
         self.wake_worker(id, cx);
     }

@@ -5,6 +5,7 @@ use super::{SendState, Server, Step};
 use crate::broker::ids::{ConnectionId, MessageId, ProducerId};
 use crate::broker::{Cause, Role};
 use crate::engine::Span;
+use crate::metrics::Loss;
 use crate::scenario::{Replies, WhenFull};
 use crate::sim::evidence::Incident;
 use crate::sim::shared::Shared;
@@ -273,5 +274,6 @@ fn reject(copy: MessageId, last: Option<u32>, cx: &mut Shared<'_>) {
         cx.recorder.counts.rejected += 1.0;
         cx.note(Incident::Rejected);
     }
+    cx.record_lost_service(copy, Loss::Rejected);
     cx.discard(copy);
 }

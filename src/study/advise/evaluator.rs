@@ -200,7 +200,7 @@ impl<'a> Evaluator<'a> {
         self.runs += 1;
         let mut run = run_planned(&scenario, &plans, progress)?;
         let (result, findings) = (run.result.designs.remove(0), run.findings.designs.remove(0));
-        let failure = self.shared.requirements.judge(&plans[0], &result, &findings.misses);
+        let failure = self.shared.requirements.judge(&result, &findings);
         Ok(((result, findings), failure))
     }
 }

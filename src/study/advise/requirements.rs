@@ -3,13 +3,13 @@
 
 use super::findings::{Shortcoming, UnavoidableLoss};
 use super::layouts::Layout;
-use crate::metrics::DesignResult;
-use crate::scenario::{Consumer, Kind, Scenario};
+use crate::metrics::{DesignResult, Loss};
+use crate::scenario::{Consumer, Kind, Objective, Scenario};
 use crate::sim::Plan;
+use crate::study::DesignFindings;
 use crate::study::diagnose::Unshared;
-use crate::study::floor::Scope;
-use crate::study::objectives::{Miss, allows_loss, shed_share};
-use crate::study::stability::{Instability, queue_that_will_stall};
+use crate::study::objectives::Miss;
+use crate::study::service::{Shortfall, Undone, Whose};
 use crate::study::verdict::Fault;
 
 /// Where there are objectives, a stray loss is not held against a design.
@@ -20,7 +20,7 @@ const HIGHEST_UTILIZATION: f64 = 0.99;
 pub(super) struct Requirements {
     /// For each consumer.
     pub demands: Vec<Demand>,
-    has_objectives: bool,
+    objectives: Vec<Objective>,
     pub may_lose: bool,
     is_random: bool,
 }
@@ -63,7 +63,7 @@ impl Requirements {
         };
         Self {
             demands: reference.design.consumers.iter().enumerate().map(demand).collect(),
-            has_objectives: !scenario.objectives.is_empty(),
+            objectives: scenario.objectives.clone(),
             may_lose: scenario.objectives.iter().any(allows_loss),
             is_random: scenario.is_random,
         }
@@ -95,16 +95,13 @@ impl Requirements {
         )
     }
 
-    pub fn judge(
-        &self,
-        plan: &Plan<'_>,
-        result: &DesignResult,
-        misses: &[Miss],
-    ) -> Option<Failure> {
-        let trouble = Instability::of(result)
+    pub fn judge(&self, result: &DesignResult, findings: &DesignFindings) -> Option<Failure> {
+        let mut misses = findings.misses();
+        misses.retain(|it| !matches!(it.cause, crate::study::MissCause::Unstable));
+        let trouble = (findings.instability.clone())
             .map(|it| Shortcoming::Fault(Fault::Unstable(it)))
             .or_else(|| self.loss(result))
-            .or_else(|| stall(plan, result));
+            .or_else(|| stall(result));
         let first_missed =
             misses.first().map(|it| Shortcoming::Fault(Fault::Misses(vec![it.clone()])));
         // Each fault outweighs any distance from an objective, which lies between 0 and 1.
@@ -114,7 +111,7 @@ impl Requirements {
         let faults = misses.len() + usize::from(trouble.is_some());
         let severity = faults as f64
             + if trouble.is_some() {
-                backlog.max(shed_share(result, Scope::All)).max(timed_out_share(result))
+                backlog.max(self.shed_share(result)).max(timed_out_share(result))
             } else {
                 distance
             };
@@ -123,13 +120,27 @@ impl Requirements {
 
     fn loss(&self, result: &DesignResult) -> Option<Shortcoming> {
         let timed_out = timed_out_share(result);
-        let allowed = if self.has_objectives { STRAY_LOSS } else { 0.0 };
-        match shed_share(result, Scope::All) {
-            _ if self.may_lose => None,
+        let allowed = if self.objectives.is_empty() { 0.0 } else { STRAY_LOSS };
+        match self.shed_share(result) {
             shed if shed > allowed => Some(Shortcoming::Loses(shed)),
-            _ => (timed_out > allowed).then_some(Shortcoming::TimesOut(timed_out)),
+            _ => {
+                (timed_out > allowed && !self.may_lose).then_some(Shortcoming::TimesOut(timed_out))
+            }
         }
     }
+
+    /// No design prevents dead letters.
+    fn shed_share(&self, result: &DesignResult) -> f64 {
+        let lost =
+            Shortfall::of(result, &Whose::All).lost().without(Undone::Lost(Loss::DeadLettered));
+        lost.beyond(&self.objectives, result).share()
+    }
+}
+
+fn allows_loss(objective: &Objective) -> bool {
+    let losses = ["expired", "dropped", "rejected", "timed_out"];
+    objective.max.is_some_and(|most| most > 0.0)
+        && objective.path.last().is_some_and(|key| losses.contains(&key.as_str()))
 }
 
 fn timed_out_share(result: &DesignResult) -> f64 {
@@ -137,11 +148,8 @@ fn timed_out_share(result: &DesignResult) -> f64 {
     replies.map(|it| it.timed_out).sum::<f64>() / result.messages.produced.max(1.0)
 }
 
-/// A queue that has stopped, or will once enough zombies have gathered, need not be growing yet.
-fn stall(plan: &Plan<'_>, result: &DesignResult) -> Option<Shortcoming> {
-    if let Some(queue) = queue_that_will_stall(plan, result) {
-        return Some(Shortcoming::Fault(Fault::WillStall { queue }));
-    }
+/// A queue that has stopped need not be growing.
+fn stall(result: &DesignResult) -> Option<Shortcoming> {
     let mut consumers = result.consumers.iter().zip(&result.detail.series.consumer_depth);
     let ((name, consumer), _) = consumers.find(|((_, consumer), depths)| {
         let last_quarter = &depths[depths.len() * 3 / 4..];
@@ -156,9 +164,7 @@ fn stall(plan: &Plan<'_>, result: &DesignResult) -> Option<Shortcoming> {
 
 pub(super) fn unavoidable_loss(result: &DesignResult) -> Option<UnavoidableLoss> {
     let counts = &result.messages;
-    let unwanted = counts.unrouted
-        + counts.zombies
-        + (counts.expired + counts.dropped - result.detail.shed).max(0.0);
+    let unwanted = counts.unrouted + result.served.unwanted;
     let share = |count: f64| count / counts.produced.max(1.0);
     if unwanted > 1e-6 {
         Some(UnavoidableLoss::Unwanted(share(unwanted)))

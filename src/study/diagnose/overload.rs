@@ -6,7 +6,6 @@ use super::observed::{Detect, LEAST_SHARE, Observed};
 use crate::engine::{SimTime, Span};
 use crate::scenario::{Ack, Cache, Consumer, Container};
 use crate::sim::Spell;
-use crate::study::stability::consumer_falls_behind;
 
 /// An instance this busy counts as never idle.
 const FULLY_BUSY: f64 = 0.95;
@@ -207,7 +206,7 @@ fn always_busy(observed: &Observed<'_>, index: usize) -> Option<(SimTime, Overlo
         return None;
     }
     let held_back = counts.unsent + counts.rejected;
-    let falls_behind = consumer_falls_behind(plan, result, index);
+    let falls_behind = result.consumers[index].unstable;
     let first_stall = evidence[0].stalls.values().map(|stall| stall.since).min();
     let since = first_stall.filter(|_| !falls_behind).unwrap_or_default();
     if figures.utilization >= FULLY_BUSY && (falls_behind || held_back > counts.produced / 100.0) {

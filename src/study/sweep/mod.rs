@@ -17,7 +17,7 @@ pub(crate) use self::grid::{Grid, Request};
 use self::result::{Failure, Point, SweepResult};
 use super::run::FORMAT;
 use super::verdict::{Reason, Scorecard};
-use super::{Progress, Run, RunFindings, plan_designs, run_planned};
+use super::{Progress, Run, RunFindings, plan_designs, run_planned, with_length};
 use crate::Result;
 use crate::metrics::Detail;
 use crate::order::Order;
@@ -157,12 +157,13 @@ impl<'a> Sweep<'a> {
 
     fn run_point(&self, index: usize, progress: &Progress) -> Result<Finished> {
         let scenario = self.grid.scenario(index)?;
+        let scenario = with_length(&scenario, &self.traces, progress)?;
         let plans = plan_designs(&scenario, &self.traces)?;
         let Run { result: mut run, findings } = run_planned(&scenario, &plans, progress)?;
         let mut scorecards = Vec::new();
         for ((plan, design), found) in plans.iter().zip(&mut run.designs).zip(&findings.designs) {
             let name = choice::name(self.grid, index, &design.name, plans.len() == 1);
-            scorecards.push(Scorecard::new(&scenario, plan, design, &found.misses).named(name));
+            scorecards.push(Scorecard::new(&scenario, plan, design, found).named(name));
             // Histograms and time series are nearly all of a result's memory.
             design.detail = Detail::default();
         }

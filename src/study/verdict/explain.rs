@@ -1,32 +1,54 @@
 //! Chooses a verdict's reasons: the headline, why each other design lost, then what to bear in mind.
 
-use super::criteria::worst_slowdown;
-use super::reason::{AllFail, Among, Defeat, Fault, Reason, TieCause, Timing, Whose};
+use super::compare::{Standing, standing};
+use super::reason::{
+    Best, Cost, Failures, Fault, Lead, Measure, Objectives, Reason, TieCause, Timing,
+};
 use super::scorecard::Scorecard;
-use crate::scenario::{Scenario, key_path};
-use crate::study::stability::Instability;
+use crate::scenario::Scenario;
+use crate::study::objectives::{Doubt, MissCause};
+use crate::study::service::Whose;
 
 /// The faults of at most this many tied designs are given.
 const MOST_DETAILED: usize = 6;
 /// A winner's instances or subscriptions are remarked on from twice a rival's, and this many more.
 const MANY_MORE: f64 = 10.0;
+/// Tied designs whose p99s are this far apart differ, though by no more than chance could explain.
+const FAR_APART: f64 = 1.5;
 
+/// Each of `defeats` is a loser, the design that beats it and how, the runner-up first.
 pub(super) fn reasons(
     scenario: &Scenario,
     all: &[&Scorecard],
     best: &[&Scorecard],
-    defeats: Vec<Defeat>,
+    defeats: Vec<(&Scorecard, &Scorecard, Lead)>,
 ) -> Vec<Reason> {
     let mut reasons = match (all, best) {
         ([only], _) => vec![only_design(only)],
-        (_, [winner]) => vec![win(all, winner, &defeats[0])],
+        (_, [winner]) => vec![win(all, winner, defeats[0].2.clone())],
         _ => tie(all, best),
     };
-    reasons.extend(defeats.into_iter().map(Reason::Lost));
+    let lost = defeats.into_iter().map(|(loser, winner, lead)| Reason::Lost {
+        design: loser.name.clone(),
+        winner: winner.name.clone(),
+        lead,
+        faults: failings(loser),
+    });
+    reasons.extend(lost);
     for design in best.iter().take(MOST_DETAILED) {
-        reasons.extend(faults(design).map(|fault| Reason::Fault { design: design.name(), fault }));
-        reasons.extend(narrowly_met(design));
+        let faults = failings(design).into_iter().chain(design.blemishes.clone());
+        reasons.extend(faults.map(|fault| Reason::Fault { design: design.name.clone(), fault }));
+        for (objective, found) in scenario.objectives.iter().zip(&design.assessments) {
+            let (design, metric) = (design.name.clone(), objective.metric.clone());
+            let by_chance = found.doubt.filter(|it| matches!(it, Doubt::Chance(_)));
+            reasons.extend(by_chance.map(|doubt| Reason::Undecided { design, metric, doubt }));
+        }
     }
+    let mut unsettled =
+        best.iter().chain(all).filter_map(|it| Some((it.name.clone(), it.unsettled.clone()?)));
+    reasons.extend(
+        unsettled.next().map(|(design, unsettled)| Reason::Unsettled { design, unsettled }),
+    );
     if let [winner] = best {
         reasons.extend(costs_more(all, winner));
     }
@@ -37,126 +59,131 @@ pub(super) fn reasons(
     reasons
 }
 
+fn objectives(design: &Scorecard) -> Objectives {
+    match (design.sure_misses(), design.doubts()) {
+        _ if design.assessments.is_empty() => Objectives::None,
+        (0, 0) => Objectives::Met,
+        (0, _) => Objectives::Undecided(design.meets_objectives()),
+        _ => Objectives::Missed,
+    }
+}
+
 fn only_design(design: &Scorecard) -> Reason {
-    let result = &design.result;
-    let round_trip = design.round_trip_p99().map(|ms| (Timing::RoundTrip, ms));
-    let latency = result.latency_ms.p99.map(|ms| (Timing::Latency, ms));
+    let is_unstable = design.instability.is_some();
     Reason::OnlyDesign {
-        design: design.name(),
-        is_unstable: result.unstable,
-        leaves_unprocessed: design.shortfall.share > 0.0,
-        meets_objectives: (!result.objectives.is_empty()).then_some(design.misses.is_empty()),
-        p99_ms: round_trip.or(latency).filter(|_| !result.unstable),
+        design: design.name.clone(),
+        is_unstable,
+        leaves_unprocessed: !design.blemishes.is_empty(),
+        objectives: objectives(design),
+        p99_ms: p99(design).filter(|_| !is_unstable),
     }
 }
 
-fn all_fail(all: &[&Scorecard]) -> Option<AllFail> {
-    match (all.iter().all(|it| it.result.unstable), all.iter().all(|it| !it.misses.is_empty())) {
-        (true, true) => Some(AllFail::Both),
-        (true, false) => Some(AllFail::Stability),
-        (false, true) => Some(AllFail::Objectives),
-        (false, false) => None,
+/// Where there are replies, the slowest producer's round trip is what a client waits for.
+fn p99(design: &Scorecard) -> Option<(Timing, f64)> {
+    let trips =
+        design.figures.iter().filter(|(it, _)| matches!(it, Measure::P99(Whose::RoundTrip(_))));
+    let trip =
+        trips.map(|(_, figure)| figure.value).reduce(f64::max).map(|ms| (Timing::RoundTrip, ms));
+    trip.or_else(|| Some((Timing::Latency, design.value(&Measure::P99(Whose::All))?)))
+}
+
+fn failures(all: &[&Scorecard]) -> Failures {
+    if all.iter().all(|it| it.instability.is_some()) {
+        Failures::AllUnstable { has_objectives: !all[0].assessments.is_empty() }
+    } else if !all.iter().any(|it| it.meets_objectives()) {
+        Failures::NoneMeets { is_sure: all.iter().all(|it| it.fails()) }
+    } else {
+        Failures::Some(all.iter().filter(|it| it.fails()).map(|it| it.name.clone()).collect())
     }
 }
 
-fn win(all: &[&Scorecard], winner: &Scorecard, runner_up: &Defeat) -> Reason {
-    let among = match all_fail(all) {
-        Some(failure) => Among::Failures(failure),
-        None if winner.result.objectives.is_empty() => Among::All,
-        None if !winner.misses.is_empty() => Among::ThoseThatKeepMessages,
-        None => Among::Meeting(all.iter().filter(|it| it.misses.is_empty()).count()),
-    };
-    Reason::Win { design: winner.name(), criterion: runner_up.criterion, among }
+fn win(all: &[&Scorecard], winner: &Scorecard, merit: Lead) -> Reason {
+    let (design, objectives) = (winner.name.clone(), objectives(winner));
+    let alone_meets =
+        objectives == Objectives::Met && all.iter().filter(|it| !it.fails()).count() == 1;
+    let best = Best::One { design, merit, objectives, fails: winner.fails(), alone_meets };
+    Reason::Headline { failures: failures(all), best }
 }
 
 fn tie(all: &[&Scorecard], best: &[&Scorecard]) -> Vec<Reason> {
-    let any_pair = |test: fn(&Scorecard, &Scorecard) -> bool| {
-        best.iter().any(|a| best.iter().any(|b| test(a, b)))
+    let pairs = || {
+        best.iter()
+            .flat_map(|a| best.iter().map(move |b| (*a, *b)))
+            .filter(|(a, b)| !std::ptr::eq(*a, *b))
     };
-    let cause = if any_pair(Scorecard::delivers_fewer_copies_than) {
+    let trails = |(a, b): (&Scorecard, &Scorecard)| match standing(a, b, all.len()) {
+        Standing::Trails(Some(difference)) => {
+            Some(Reason::Trails { design: a.name.clone(), other: b.name.clone(), difference })
+        }
+        _ => None,
+    };
+    let trails =
+        Vec::from_iter([(best[0], best[1]), (best[1], best[0])].into_iter().filter_map(trails));
+    let is_far_slower =
+        |(a, b)| p99(a).zip(p99(b)).is_some_and(|(a, b)| a.1 > FAR_APART * b.1 + 1.0);
+    let cause = if pairs().any(|(a, b)| a.delivers_fewer_copies_than(b)) {
         TieCause::DifferentCopies
-    } else if any_pair(Scorecard::sheds_more_than) {
+    } else if pairs().any(|(a, b)| a.instability.is_some() && b.instability.is_none()) {
         TieCause::DifferentShedding
-    } else if any_pair(|a, b| worst_slowdown(&a.p99, &b.p99, a.is_random).is_some()) {
-        TieCause::EachIsFasterSomewhere
-    } else if any_pair(|a, b| p99(a).zip(p99(b)).is_some_and(|(a, b)| a > 1.5 * b + 1.0)) {
+    } else if trails.len() == 2 {
+        TieCause::EachIsBetterSomewhere
+    } else if best[0].instability.is_none() && (!trails.is_empty() || pairs().any(is_far_slower)) {
         TieCause::TooNoisy
     } else {
         TieCause::NoDifference
     };
-    let designs = best.iter().map(|design| design.name()).collect();
-    let mut reasons = vec![Reason::Tie { designs, all_fail: all_fail(all), cause }];
-    reasons.extend(tied_latencies(best));
-    for (slow, fast) in [(best[0], best[1]), (best[1], best[0])] {
-        if let Some(slowdown) = worst_slowdown(&slow.p99, &fast.p99, slow.is_random) {
-            reasons.push(Reason::Trails { design: slow.name(), other: fast.name(), slowdown });
-        }
-    }
-    reasons
+    let designs = best.iter().map(|design| design.name.clone()).collect();
+    let shared =
+        Some(objectives(best[0])).filter(|&first| best.iter().all(|it| objectives(it) == first));
+    let best_ones = Best::Tie { designs, cause, objectives: shared.unwrap_or(Objectives::None) };
+    let stable = || best.iter().filter(|it| it.instability.is_none());
+    let p99_ms = Vec::from_iter(stable().filter_map(|it| Some((it.name.clone(), p99(it)?.1))));
+    let latencies =
+        stable().find_map(|it| p99(it)).map(|(timing, _)| Reason::TiedLatencies { timing, p99_ms });
+    let headline = Reason::Headline { failures: failures(all), best: best_ones };
+    [headline].into_iter().chain(latencies).chain(trails).collect()
 }
 
-fn p99(design: &Scorecard) -> Option<f64> {
-    design.p99.get(&Whose::All).map(|figure| figure.value)
+/// Its instability, and the objectives that it would miss even without that.
+fn failings(design: &Scorecard) -> Vec<Fault> {
+    let misses = design.assessments.iter().filter_map(|it| it.miss.clone());
+    let misses = Vec::from_iter(misses.filter(|it| !matches!(it.cause, MissCause::Unstable)));
+    let misses = (!misses.is_empty()).then_some(Fault::Misses(misses));
+    design.instability.clone().map(Fault::Unstable).into_iter().chain(misses).collect()
 }
 
-/// Where there are replies, the round trip is what a client waits for.
-fn tied_latencies(designs: &[&Scorecard]) -> Option<Reason> {
-    let has_replies = designs.iter().all(|design| design.round_trip_p99().is_some());
-    let (timing, pick): (_, fn(&Scorecard) -> Option<f64>) = match has_replies {
-        true => (Timing::RoundTrip, Scorecard::round_trip_p99),
-        false => (Timing::Latency, p99),
-    };
-    let p99_ms = Vec::from_iter(designs.iter().filter_map(|it| Some((it.name(), pick(it)?))));
-    (!p99_ms.is_empty()).then_some(Reason::TiedLatencies { timing, p99_ms })
-}
-
-fn faults(design: &Scorecard) -> impl Iterator<Item = Fault> {
-    let faults = [
-        (!design.misses.is_empty()).then(|| Fault::Misses(design.misses.clone())),
-        Instability::of(&design.result).map(Fault::Unstable),
-        design.will_stall.clone().map(|queue| Fault::WillStall { queue }),
-        (design.shortfall.share > 0.0).then(|| Fault::Unprocessed(design.shortfall.clone())),
-    ];
-    faults.into_iter().flatten()
-}
-
-/// Cost comes last among the criteria, so a design can win at any price.
+/// Cost comes last, so a design can win at any price.
 fn costs_more(all: &[&Scorecard], winner: &Scorecard) -> Option<Reason> {
-    let cost = |it: &Scorecard| [it.result.broker.instances, it.result.broker.subscriptions];
+    let cost =
+        |it: &Scorecard| [it.figures[&Measure::Cost(Cost::Instances)].value, it.subscriptions];
     let own = cost(winner);
     let is_far_cheaper = |rival: &&&Scorecard| {
         own.iter().zip(cost(rival)).any(|(&own, its)| own >= (2.0 * its).max(its + MANY_MORE))
     };
     // One that works is the real alternative.
-    let rank = |it: &Scorecard| (it.result.unstable, it.misses.len(), cost(it).map(|it| it as u64));
+    let rank =
+        |it: &Scorecard| (it.instability.is_some(), it.sure_misses(), cost(it).map(|it| it as u64));
     let rival = all.iter().filter(is_far_cheaper).min_by_key(|it| rank(it))?;
     let [instances, subscriptions] = [0, 1].map(|nth| [own[nth], cost(rival)[nth]]);
-    Some(Reason::CostsMore { design: winner.name(), rival: rival.name(), instances, subscriptions })
-}
-
-fn narrowly_met(design: &Scorecard) -> impl Iterator<Item = Reason> {
-    design.result.objectives.iter().filter(|objective| objective.met).filter_map(|objective| {
-        let metric = objective.metric.clone();
-        let path = key_path::join(key_path::split(&metric).ok()?);
-        let interval @ [low, high] = *design.result.intervals.get(&path)?;
-        let crosses = objective.max.is_some_and(|max| high > max)
-            || objective.min.is_some_and(|min| low < min);
-        crosses.then(|| Reason::NarrowlyMet { design: design.name(), metric, interval })
+    Some(Reason::CostsMore {
+        design: winner.name.clone(),
+        rival: rival.name.clone(),
+        instances,
+        subscriptions,
     })
 }
 
 /// Differences in what the designs were given to do, which a reader might put down to their merits.
 fn different_work(all: &[&Scorecard]) -> impl Iterator<Item = Reason> {
-    let extremes = |figure: fn(&Scorecard) -> f64| {
-        let order = |a: &&Scorecard, b: &&Scorecard| figure(a).total_cmp(&figure(b));
-        let (most, fewest) =
-            (all.iter().copied().max_by(order)?, all.iter().copied().min_by(order)?);
-        Some([most, fewest].map(|design| (design.name(), figure(design))))
+    let extremes = |figure: fn(&Scorecard) -> Option<f64>| {
+        let figures: Vec<_> =
+            all.iter().map(|it| Some((it.name.clone(), figure(it)?))).collect::<Option<_>>()?;
+        let order = |a: &&(String, f64), b: &&(String, f64)| a.1.total_cmp(&b.1);
+        Some([figures.iter().max_by(order)?.clone(), figures.iter().min_by(order)?.clone()])
     };
     let copies_differ = all.iter().any(|a| all.iter().any(|b| a.delivers_fewer_copies_than(b)));
-    let copies = extremes(|it| it.copies).filter(|_| copies_differ);
-    let is_timed = !all.iter().any(|design| design.is_closed_loop);
-    let sent = extremes(|it| it.result.messages.produced)
-        .filter(|[most, fewest]| is_timed && most.1 > 1.05 * fewest.1);
+    let copies = extremes(|it| Some(it.copies)).filter(|_| copies_differ);
+    let sent = extremes(|it| it.produced).filter(|[most, fewest]| most.1 > 1.05 * fewest.1);
     copies.map(Reason::DifferentCopies).into_iter().chain(sent.map(Reason::DifferentWorkloads))
 }

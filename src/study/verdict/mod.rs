@@ -1,28 +1,49 @@
 //! Which design is best, and why each other one is not.
 //!
-//! Designs meet a series of [`criteria`] in order of importance. At each, those that are clearly
-//! beaten by another drop out, so a lesser criterion decides only what the greater left open.
+//! Each design is compared with each, and those that nothing clearly beats are the best. That is
+//! subset selection with common random numbers (Nelson, Swann, Goldsman and Song, 2001), on several
+//! figures at once.
 
-mod criteria;
+mod compare;
 mod explain;
 mod paired;
 mod reason;
 mod scorecard;
-mod shortfall;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use self::paired::Gap;
+use self::compare::Standing;
+pub(super) use self::paired::{Figure, Tolerance};
 pub(crate) use self::reason::*;
 pub(super) use self::scorecard::Scorecard;
-pub(crate) use self::shortfall::{Shortfall, Unprocessed};
+use crate::order::Order;
 use crate::scenario::Scenario;
 
 /// The indices of the designs that nothing beats, and the reasons. `designs` is not empty, and may
 /// come from different runs.
 pub(super) fn decide(scenario: &Scenario, designs: &[&Scorecard]) -> (Vec<usize>, Vec<Reason>) {
-    let (best, defeats) = criteria::eliminate(designs);
-    let is_best = |&index: &usize| best.iter().any(|&it| std::ptr::eq(it, designs[index]));
-    let indices = (0..designs.len()).filter(is_best).collect();
-    (indices, explain::reasons(scenario, designs, &best, defeats))
+    let all = 0..designs.len();
+    let standing = |winner: usize, loser: usize| {
+        compare::standing(designs[winner], designs[loser], designs.len())
+    };
+    let beats =
+        |winner, loser| winner != loser && matches!(standing(winner, loser), Standing::Beats(_));
+    let defeats =
+        Vec::from_iter(all.clone().map(|it| all.clone().filter(|&by| beats(by, it)).count()));
+    // Designs can beat one another in a circle, and then none is without a defeat.
+    let fewest = defeats.iter().min().copied();
+    let (best, mut rest): (Vec<_>, Vec<_>) =
+        all.clone().partition(|&it| Some(defeats[it]) == fewest);
+    rest.order_by_key(|&it| defeats[it]);
+    let defeat = |&loser: &usize| {
+        let mut rivals = best.iter().copied().chain(all.clone()).filter(|&it| it != loser);
+        rivals.find_map(|winner| match standing(winner, loser) {
+            Standing::Beats(lead) => Some((designs[loser], designs[winner], lead)),
+            _ => None,
+        })
+    };
+    let tied = Vec::from_iter(best.iter().map(|&it| designs[it]));
+    let reasons =
+        explain::reasons(scenario, designs, &tied, rest.iter().filter_map(defeat).collect());
+    (best, reasons)
 }

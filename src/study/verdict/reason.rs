@@ -1,47 +1,54 @@
 //! The reasons for a verdict, as data. A `String` here is a name.
 
-use super::paired::Gap;
-use super::shortfall::Shortfall;
-use crate::study::objectives::Miss;
+use crate::study::objectives::{Doubt, Miss};
+use crate::study::service::{Shortfall, Whose};
+use crate::study::settling::Unsettled;
 use crate::study::stability::Instability;
 
-/// One statement of a verdict. The first is `OnlyDesign`, `Win` or `Tie`.
+/// One statement of a verdict. The first is `OnlyDesign` or `Headline`.
 pub(crate) enum Reason {
     OnlyDesign {
         design: String,
         is_unstable: bool,
         leaves_unprocessed: bool,
-        /// `None` without objectives.
-        meets_objectives: Option<bool>,
+        objectives: Objectives,
         p99_ms: Option<(Timing, f64)>,
     },
-    /// `criterion` is the one at which the runner-up dropped out.
-    Win {
-        design: String,
-        criterion: Criterion,
-        among: Among,
-    },
-    Tie {
-        designs: Vec<String>,
-        all_fail: Option<AllFail>,
-        cause: TieCause,
+    Headline {
+        failures: Failures,
+        best: Best,
     },
     /// The p99 of each tied design.
     TiedLatencies {
         timing: Timing,
         p99_ms: Vec<(String, f64)>,
     },
-    /// One tied design has a longer p99 than another for some messages.
+    /// One tied design is worse than another in something.
     Trails {
         design: String,
         other: String,
-        slowdown: Slowdown,
+        difference: Difference,
     },
-    Lost(Defeat),
+    /// `faults` are the loser's missed objectives and instability, whether or not it lost by them.
+    Lost {
+        design: String,
+        winner: String,
+        lead: Lead,
+        faults: Vec<Fault>,
+    },
     /// What is wrong with a design that was not beaten.
     Fault {
         design: String,
         fault: Fault,
+    },
+    Undecided {
+        design: String,
+        metric: String,
+        doubt: Doubt,
+    },
+    Unsettled {
+        design: String,
+        unsettled: Unsettled,
     },
     /// The winner takes far more than `rival`. Each pair is the winner's figure, then the rival's.
     CostsMore {
@@ -50,17 +57,49 @@ pub(crate) enum Reason {
         instances: [f64; 2],
         subscriptions: [f64; 2],
     },
-    /// An objective that another seed might miss.
-    NarrowlyMet {
-        design: String,
-        metric: String,
-        interval: [f64; 2],
-    },
     /// The designs with the most and the fewest copies of a message.
     DifferentCopies([(String, f64); 2]),
     /// The designs that are sent the most and the fewest messages.
     DifferentWorkloads([(String, f64); 2]),
     OneReplication,
+}
+
+/// How a design stands with all the objectives.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Objectives {
+    None,
+    Met,
+    /// And whether the figures, as they stand, meet them.
+    Undecided(bool),
+    Missed,
+}
+
+/// The designs that are unstable, or miss an objective beyond doubt.
+pub(crate) enum Failures {
+    Some(Vec<String>),
+    AllUnstable {
+        has_objectives: bool,
+    },
+    /// No design's figures meet the objectives. For some that may be undecided.
+    NoneMeets {
+        is_sure: bool,
+    },
+}
+
+pub(crate) enum Best {
+    /// `merit` is how it beats the runner-up.
+    One {
+        design: String,
+        merit: Lead,
+        objectives: Objectives,
+        fails: bool,
+        alone_meets: bool,
+    },
+    Tie {
+        designs: Vec<String>,
+        cause: TieCause,
+        objectives: Objectives,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -69,50 +108,10 @@ pub(crate) enum Timing {
     RoundTrip,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum Criterion {
-    Objectives,
-    Loss,
-    Stability,
-    Diversion,
-    Nearness,
-    Throughput,
-    TailLatency,
-    MeanLatency,
-    Cost(Cost),
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Cost {
-    Instances,
-    Processor,
-    Threads,
-    Destinations,
-}
-
-/// The designs of which a winner is the best.
-pub(crate) enum Among {
-    Failures(AllFail),
-    /// There are no objectives.
-    All,
-    /// It misses an objective, and those that meet them give up on messages.
-    ThoseThatKeepMessages,
-    /// So many meet the objectives.
-    Meeting(usize),
-}
-
-/// What is wrong with every design.
-#[derive(Clone, Copy)]
-pub(crate) enum AllFail {
-    Stability,
-    Objectives,
-    Both,
-}
-
 pub(crate) enum TieCause {
     DifferentCopies,
     DifferentShedding,
-    EachIsFasterSomewhere,
+    EachIsBetterSomewhere,
     TooNoisy,
     NoDifference,
 }
@@ -121,64 +120,68 @@ pub(crate) enum TieCause {
 pub(crate) enum Fault {
     Misses(Vec<Miss>),
     Unstable(Instability),
-    WillStall { queue: String },
-    Unprocessed(Shortfall),
-}
-
-/// Why a design dropped out.
-pub(crate) struct Defeat {
-    pub loser: String,
-    pub winner: String,
-    pub criterion: Criterion,
-    pub margin: Margin,
-    /// The loser's, whether or not it lost by that.
-    pub instability: Option<Instability>,
-}
-
-/// How the loser compares with the winner.
-pub(crate) enum Margin {
-    /// The winner is free of it, or has less of it.
-    Fault(Fault),
-    Loss {
-        shortfall: Shortfall,
-        winners_share: f64,
-        gap: Gap,
-    },
-    /// `catch_all` has no selector, and takes messages that `consumer` gets under the winner.
-    Diversion {
-        catch_all: String,
+    Loses(Shortfall),
+    /// Messages that have waited far longer than any took.
+    Stuck {
         consumer: String,
-        per_s: f64,
-        winners_per_s: f64,
+        messages: f64,
+        oldest_ms: f64,
     },
-    Throughput(Difference),
-    /// `lead` is where the loser is the faster, by too little to make up for it.
-    Latency {
-        is_mean: bool,
-        slowdown: Slowdown,
-        lead: Option<Slowdown>,
-    },
-    Cost(Cost, Difference),
+    /// The share of all messages that no consumer wants.
+    Unwanted(f64),
 }
 
-/// Two figures, of which one is clearly the larger.
+/// How one design beats another.
+#[derive(Clone)]
+pub(crate) enum Lead {
+    Stability,
+    /// It misses fewer, beyond doubt.
+    Objectives,
+    /// `behind` is where the loser is the better, by too little to make up for it.
+    Figure {
+        ahead: Difference,
+        behind: Option<Difference>,
+    },
+}
+
+/// A figure that is worse under one design than under another.
+#[derive(Clone)]
 pub(crate) struct Difference {
-    pub larger: f64,
-    pub smaller: f64,
-    pub gap: Gap,
+    pub measure: Measure,
+    pub worse: f64,
+    pub better: f64,
+    /// The 95% interval of the difference.
+    pub interval: Option<[f64; 2]>,
+    /// What a worse share of messages consists of.
+    pub shortfall: Option<Shortfall>,
 }
 
-/// A latency that is longer under one design than under another.
-pub(crate) struct Slowdown {
-    pub whose: Whose,
-    pub ms: Difference,
-}
-
-/// Whose latency a figure is.
+/// What a figure is of.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Whose {
-    All,
-    Consumer(String),
-    /// A producer's, from request to reply.
-    RoundTrip(String),
+pub(crate) enum Measure {
+    /// The share of wanted messages that are lost, beyond what the objectives allow.
+    Abandoned(Whose),
+    /// The same with the backlog, where the design is unstable.
+    Undone(Whose),
+    /// The distance from the objective with this index.
+    Objective(usize),
+    /// The share that is lost, allowed or not, or taken by a consumer without a selector.
+    Lost(Whose),
+    /// The share of all messages that nobody wants.
+    Unwanted,
+    /// In a closed loop, in seconds.
+    TimePerMessage,
+    P99(Whose),
+    Mean(Whose),
+    /// The p99 of the worst group of this consumer.
+    WorstGroup(String),
+    Cost(Cost),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Cost {
+    Instances,
+    Processor,
+    Threads,
+    Destinations,
 }

@@ -3,51 +3,39 @@
 use indexmap::IndexMap;
 
 use super::paired::Figure;
-use super::reason::Whose;
-use super::shortfall::Shortfall;
-use crate::metrics::{DesignResult, Detail, Latency};
-use crate::scenario::{Kind, Scenario, Source};
+use super::reason::{Cost, Fault, Measure};
+use crate::metrics::{DesignResult, Estimate, Loss, Served};
+use crate::scenario::{Scenario, Source};
 use crate::sim::Plan;
-use crate::study::floor::{Floor, Scope, Statistic};
-use crate::study::objectives::{Miss, allows_loss, shed_share};
-use crate::study::stability::queue_that_will_stall;
-use crate::topology::Reader;
+use crate::study::DesignFindings;
+use crate::study::objectives::Assessment;
+use crate::study::service::{Shortfall, Undone, Whose};
+use crate::study::settling::Unsettled;
+use crate::study::stability::Instability;
 
 /// Designs whose copies per message differ by this ratio do different jobs.
 const DIFFERENT_WORK: f64 = 1.05;
-
-pub(super) type Latencies = IndexMap<Whose, Figure>;
+/// Losses come in clusters. With one replication to go by, a count is taken to vary as if of clusters this large.
+const CLUSTER: f64 = 4.0;
 
 /// As much of a design's run as the comparison needs, which is no histogram or time series.
 pub(in crate::study) struct Scorecard {
-    /// Without its destinations, and with no detail but the replications.
-    pub(super) result: DesignResult,
-    pub(super) misses: Vec<Miss>,
+    pub(super) name: String,
     pub(super) is_random: bool,
-    pub(super) is_closed_loop: bool,
-    pub(super) shortfall: Shortfall,
-    /// The share of [`Self::shortfall`], by replication.
-    pub(super) unprocessed: Figure,
-    /// The share of wanted messages that it threw away.
-    pub(super) shed: f64,
-    /// The share of all messages, wanted or not, that it will never process.
-    pub(super) abandoned: f64,
-    /// An objective says how many may be lost.
-    pub(super) may_lose: bool,
+    pub(super) instability: Option<Instability>,
+    pub(super) unsettled: Option<Unsettled>,
+    /// One for each objective.
+    pub(super) assessments: Vec<Assessment>,
+    /// Lower is better in all of them.
+    pub(super) figures: IndexMap<Measure, Figure>,
+    /// What the figures on losses consist of, where they are not zero.
+    pub(super) shortfalls: IndexMap<Measure, Shortfall>,
+    /// What is wrong with it besides objectives and stability.
+    pub(super) blemishes: Vec<Fault>,
     pub(super) copies: f64,
-    /// A queue that zombies will stall, if the design is not unstable yet.
-    pub(super) will_stall: Option<String>,
-    /// Each consumer with a selector that shares a queue with one that has none, and that other.
-    pub(super) catch_alls: IndexMap<String, CatchAll>,
-    /// Unfinished messages count at their age.
-    pub(super) p99: Latencies,
-    pub(super) mean: Latencies,
-}
-
-pub(super) struct CatchAll {
-    pub name: String,
-    /// It gets the other's messages only while that is away or full.
-    pub ranks_lower: bool,
+    /// `None` with a closed loop.
+    pub(super) produced: Option<f64>,
+    pub(super) subscriptions: f64,
 }
 
 impl Scorecard {
@@ -55,111 +43,186 @@ impl Scorecard {
         scenario: &Scenario,
         plan: &Plan<'_>,
         result: &DesignResult,
-        misses: &[Miss],
+        findings: &DesignFindings,
     ) -> Self {
-        let shortfalls = Shortfall::of_each(scenario, result);
-        let (mut p99, mut mean) = (IndexMap::new(), IndexMap::new());
-        for consumer in
-            [None].into_iter().chain(result.consumers.keys().map(|name| Some(name.as_str())))
-        {
-            let floor = Floor::of(result, consumer.map_or(Scope::All, Scope::Consumer));
-            let figure = |statistic, pick: fn(&Latency) -> Option<f64>| {
-                let of = |run: &DesignResult| {
-                    pick(consumer.map_or(&run.latency_ms, |it| &run.consumers[it].latency_ms))
-                };
-                let value = floor.value(statistic)?.max(of(result).unwrap_or(0.0));
-                let samples = result.detail.replications.iter().map(|run| of(run).unwrap_or(value));
-                let whose = consumer.map_or(Whose::All, |name| Whose::Consumer(name.to_owned()));
-                Some((whose, Figure { value, samples: samples.collect() }))
-            };
-            p99.extend(figure(Statistic::Quantile(0.99), |latency| latency.p99));
-            mean.extend(figure(Statistic::Mean, |latency| latency.mean));
-        }
-        p99.extend(round_trips(result, |latency| latency.p99));
-        mean.extend(round_trips(result, |latency| latency.mean));
-        let mut sources = plan.design.producers.iter().map(|producer| &producer.source);
-        let detail =
-            Detail { replications: result.detail.replications.clone(), ..Detail::default() };
-        Self {
-            result: DesignResult { destinations: IndexMap::new(), detail, ..result.clone() },
-            misses: misses.to_vec(),
+        let is_looped =
+            plan.design.producers.iter().any(|it| matches!(it.source, Source::ClosedLoop { .. }));
+        let mut card = Self {
+            name: result.name.clone(),
             is_random: scenario.is_random,
-            is_closed_loop: sources.any(|source| matches!(source, Source::ClosedLoop { .. })),
-            shortfall: Shortfall::of(scenario, result),
-            unprocessed: Figure::mean_of(
-                shortfalls.iter().map(|shortfall| shortfall.share).collect(),
-            ),
-            shed: shed_share(result, Scope::All),
-            abandoned: Shortfall::of_run(result, 0.0).share,
-            may_lose: scenario.objectives.iter().any(allows_loss),
+            instability: findings.instability.clone(),
+            unsettled: findings.unsettled.clone(),
+            assessments: findings.assessments.clone(),
+            figures: IndexMap::new(),
+            shortfalls: IndexMap::new(),
+            blemishes: blemishes(result),
             copies: copies_per_message(result),
-            will_stall: queue_that_will_stall(plan, result).filter(|_| !result.unstable),
-            catch_alls: catch_alls(plan),
-            p99,
-            mean,
+            produced: (!is_looped).then_some(result.messages.produced),
+            subscriptions: result.broker.subscriptions,
+        };
+        for (index, assessment) in findings.assessments.iter().enumerate() {
+            card.figures
+                .extend(assessment.distance.map(|it| (Measure::Objective(index), it.into())));
+        }
+        for whose in parties(result) {
+            card.add_losses(scenario, result, &whose);
+            card.add_latencies(result, whose);
+        }
+        card.add(Measure::Unwanted, result, |run| {
+            Some(unwanted(run) / run.messages.produced.max(1.0))
+        });
+        if is_looped {
+            // Only a closed loop lets the design decide how much is sent. Copies are not counted.
+            let copies = card.copies;
+            card.add(Measure::TimePerMessage, result, |run| {
+                Some(copies / run.throughput_per_s.max(1e-9))
+            });
+        }
+        card.add(Measure::Cost(Cost::Instances), result, |run| Some(run.broker.instances));
+        card.add(Measure::Cost(Cost::Processor), result, |run| Some(run.broker.cpu_utilization));
+        card.add(Measure::Cost(Cost::Threads), result, |run| Some(run.broker.threads_needed));
+        card.add(Measure::Cost(Cost::Destinations), result, |run| Some(run.broker.destinations));
+        card
+    }
+
+    fn add(
+        &mut self,
+        measure: Measure,
+        result: &DesignResult,
+        pick: impl Fn(&DesignResult) -> Option<f64>,
+    ) {
+        self.figures.extend(Figure::of(result, pick).map(|figure| (measure, figure)));
+    }
+
+    fn add_losses(&mut self, scenario: &Scenario, result: &DesignResult, whose: &Whose) {
+        let objectives = &scenario.objectives;
+        let mut add = |measure: Measure, keep: &dyn Fn(Shortfall) -> Shortfall| {
+            let of = |run: &DesignResult| keep(Shortfall::of(run, whose));
+            let (all, mut figure) =
+                (of(result), Figure::of(result, |run| Some(of(run).share())).unwrap_or_default());
+            if figure.replications.len() == 1 && all.count() > 0.0 {
+                let error = (CLUSTER * all.count()).sqrt() / all.wanted;
+                figure = Estimate::with_error(all.share(), error, 1).into();
+            }
+            self.figures.insert(measure.clone(), figure);
+            self.shortfalls.extend((all.count() > 0.0).then_some((measure, all)));
+        };
+        add(Measure::Lost(whose.clone()), &|it| it.without(Undone::Unfinished));
+        // A deadline says how much of a consumer's messages may go undone.
+        let has_deadline =
+            |name: &String| objectives.iter().any(|it| it.deadline.is_some() && it.names(name));
+        if match whose {
+            Whose::Consumer(name) => !has_deadline(name),
+            Whose::All => !result.consumers.keys().any(has_deadline),
+            _ => true,
+        } {
+            let unallowed = |it: Shortfall| it.without(Undone::Taken).beyond(objectives, result);
+            add(Measure::Abandoned(whose.clone()), &|it| unallowed(it).lost());
+            add(Measure::Undone(whose.clone()), &|it| {
+                if result.unstable { unallowed(it) } else { unallowed(it).lost() }
+            });
+        }
+    }
+
+    fn add_latencies(&mut self, result: &DesignResult, whose: Whose) {
+        let trip = |run: &DesignResult, name: &String| {
+            Some(run.producers[name].replies.clone()?.round_trip_ms)
+        };
+        let [p99, mean] = [Measure::P99(whose.clone()), Measure::Mean(whose.clone())];
+        if let Whose::RoundTrip(name) = &whose {
+            self.add(p99, result, |run| trip(run, name)?.p99);
+            return self.add(mean, result, |run| trip(run, name)?.mean);
+        }
+        self.add(p99, result, |run| served(run, &whose).p99_ms);
+        self.add(mean.clone(), result, |run| served(run, &whose).mean_ms);
+        if let Some(figure) = self.figures.get_mut(&mean).filter(|it| it.replications.len() == 1) {
+            figure.stretches =
+                served(result, &whose).stretches_ms.map(|it| it.unwrap_or(f64::NAN)).into();
+        }
+        if let Whose::Consumer(name) = &whose {
+            self.add(Measure::WorstGroup(name.clone()), result, |run| {
+                run.consumers[name].worst.as_ref()?.latency_ms.p99
+            });
         }
     }
 
     /// The reasons will call the design `name`.
-    pub fn named(mut self, name: String) -> Self {
-        self.result.name = name;
-        self
+    pub fn named(self, name: String) -> Self {
+        Self { name, ..self }
     }
 
-    pub(super) fn name(&self) -> String {
-        self.result.name.clone()
+    pub(super) fn meets_objectives(&self) -> bool {
+        self.assessments.iter().all(|it| it.miss.is_none())
     }
 
-    pub(super) fn figure(&self, pick: impl Fn(&DesignResult) -> f64) -> Figure {
-        Figure::mean_of(self.result.detail.replications.iter().map(pick).collect())
+    /// Whether it is unstable, or misses an objective beyond doubt.
+    pub(super) fn fails(&self) -> bool {
+        self.instability.is_some() || self.sure_misses() > 0
     }
 
-    /// The p99 of the slowest producer's round trips, if any gets replies.
-    pub(super) fn round_trip_p99(&self) -> Option<f64> {
-        let trips = self.p99.iter().filter(|(whose, _)| matches!(whose, Whose::RoundTrip(_)));
-        trips.map(|(_, figure)| figure.value).reduce(f64::max)
+    pub(super) fn sure_misses(&self) -> usize {
+        self.assessments.iter().filter(|it| it.miss.is_some() && it.doubt.is_none()).count()
+    }
+
+    pub(super) fn doubts(&self) -> usize {
+        self.assessments.iter().filter(|it| it.doubt.is_some()).count()
+    }
+
+    pub(super) fn value(&self, measure: &Measure) -> Option<f64> {
+        Some(self.figures.get(measure)?.value)
     }
 
     pub(super) fn delivers_fewer_copies_than(&self, other: &Self) -> bool {
         self.copies * DIFFERENT_WORK < other.copies
     }
+}
 
-    pub(super) fn sheds_more_than(&self, other: &Self) -> bool {
-        self.shed > other.shed * 1.1 + 1e-3 || self.abandons_more_than(other)
-    }
+/// Those whose service is compared. An overall figure can hide a small consumer.
+fn parties(result: &DesignResult) -> Vec<Whose> {
+    let requesters = result.producers.iter().filter(|(_, it)| it.replies.is_some());
+    let requesters = requesters.map(|(name, _)| Whose::RoundTrip(name.clone()));
+    let consumers = result.consumers.keys().cloned().map(Whose::Consumer);
+    consumers.chain(requesters).chain([Whose::All]).collect()
+}
 
-    pub(super) fn abandons_more_than(&self, other: &Self) -> bool {
-        self.abandoned > other.abandoned * 1.1 + 0.01
+fn served<'a>(run: &'a DesignResult, whose: &Whose) -> &'a Served {
+    match whose {
+        Whose::Consumer(name) => &run.consumers[name].served,
+        _ => &run.served,
     }
 }
 
-fn round_trips(
-    result: &DesignResult,
-    pick: fn(&Latency) -> Option<f64>,
-) -> impl Iterator<Item = (Whose, Figure)> {
-    result.producers.keys().filter_map(move |name| {
-        let of = |run: &DesignResult| pick(&run.producers[name].replies.as_ref()?.round_trip_ms);
-        let value = of(result)?;
-        let samples = result.detail.replications.iter().map(|run| of(run).unwrap_or(value));
-        Some((Whose::RoundTrip(name.clone()), Figure { value, samples: samples.collect() }))
-    })
+/// One that nobody wants counts the same whether it is unrouted, unmatched, expired or a zombie.
+fn unwanted(run: &DesignResult) -> f64 {
+    let (counts, not_routed) = (&run.messages, run.served.outcomes.lost(Loss::NotRouted));
+    (counts.unrouted + run.served.unwanted - not_routed).max(0.0)
+        + (counts.unmatched - counts.missed).max(0.0)
 }
 
-fn catch_alls(plan: &Plan<'_>) -> IndexMap<String, CatchAll> {
-    let consumers = &plan.design.consumers;
-    let selects = |it: &&Reader| consumers[it.consumer].groups[it.group].selector.is_some();
-    let name = |it: &Reader| consumers[it.consumer].name.clone();
-    let priority = |it: &Reader| consumers[it.consumer].priority;
-    let mut pairs = IndexMap::new();
-    for queue in plan.topology.destinations.iter().filter(|it| it.kind == Kind::Queue) {
-        if let Some(catch_all) = queue.readers.iter().find(|it| !selects(it)) {
-            pairs.extend(queue.readers.iter().filter(selects).map(|it| {
-                let ranks_lower = priority(catch_all) < priority(it);
-                (name(it), CatchAll { name: name(catch_all), ranks_lower })
-            }));
-        }
-    }
-    pairs
+fn blemishes(result: &DesignResult) -> Vec<Fault> {
+    let losses = parties(result).into_iter().map(|whose| Shortfall::of(result, &whose).lost());
+    let worst = losses
+        .filter(|it| it.count() > 0.0)
+        .reduce(|a, b| if b.share() > a.share() { b } else { a });
+    // A message that has waited twice as long as any took is not just on its way.
+    let stuck = result
+        .consumers
+        .iter()
+        .filter(|(_, it)| it.oldest_ms > 2.0 * result.latency_ms.max.unwrap_or(0.0));
+    let stuck =
+        stuck.max_by(|a, b| a.1.remaining.total_cmp(&b.1.remaining)).filter(|_| !result.unstable);
+    let faults = [
+        worst.map(Fault::Loses),
+        stuck.map(|(name, it)| Fault::Stuck {
+            consumer: name.clone(),
+            messages: it.remaining,
+            oldest_ms: it.oldest_ms,
+        }),
+        Some(unwanted(result) / result.messages.produced.max(1.0))
+            .filter(|&it| it > 1e-9)
+            .map(Fault::Unwanted),
+    ];
+    faults.into_iter().flatten().collect()
 }
 
 /// How many queues or subscriptions a message enters, on average, if it enters any.

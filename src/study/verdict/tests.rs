@@ -37,9 +37,9 @@ fn a_single_design_is_described() {
 }
 
 #[test]
-fn a_difference_too_small_to_matter_is_too_close_to_call() {
+fn a_difference_too_small_to_matter_is_a_tie() {
     let both = designs(&[("a", ""), ("b", "broker.network_delay = '110us'")]);
-    check(&verdict(&format!("{BUSY}{both}")), None, &["too close to call between `a` and `b`"]);
+    check(&verdict(&format!("{BUSY}{both}")), None, &["`a` and `b` tie"]);
 }
 
 #[test]
@@ -70,7 +70,11 @@ fn a_winner_that_takes_many_more_instances_is_said_to() {
 fn a_catch_all_of_lower_priority_beats_one_that_takes_its_turn() {
     let consumers = "[[consumer]]\nname = 'c'\nselector = 'n > 1'\nservice = '5ms'\n[[consumer]]\nname = 'rest'";
     let both = designs(&[("equal", ""), ("lower", "consumer.c.priority = 1")]);
-    check(&verdict(&format!("{consumers}{both}")), Some("lower"), &["take the work of others"]);
+    check(
+        &verdict(&format!("{consumers}{both}")),
+        Some("lower"),
+        &["taken by a consumer without a selector"],
+    );
 }
 
 #[test]
@@ -103,13 +107,13 @@ fn unwanted_messages_count_the_same_wherever_they_end_up() {
     let (single, own) = (("single", ""), ("own", "layout = 'per-consumer'"));
     for stalls_or_will in ["n > 10", "n > 1"] {
         let verdict = verdict(&(picky(stalls_or_will) + &designs(&[single, own])));
-        check(&verdict, Some("own"), &["`single` is unstable", "unrouted"]);
+        check(&verdict, Some("own"), &["`single` is unstable", "has no consumer for"]);
     }
     let parked = ("parked", "layout = 'split'\nby = ['n']\nbuckets = 2");
     check(
         &verdict(&(picky("n % 2 = 0") + &designs(&[parked, own]))),
         None,
-        &["zombies", "unrouted"],
+        &["`parked` has no consumer for 50", "`own` has no consumer for 50"],
     );
 }
 
@@ -122,7 +126,7 @@ fn a_small_starved_consumer_is_not_hidden_by_the_overall_p99() {
     let starves = "consumer.bulk.service = '3ms'\nconsumer.rare.service = '900ms'";
     let result = simulate(&(text.to_owned() + &designs(&[("starves", starves), ("fair", "")])));
     assert!(result.designs[0].latency_ms.p99 < result.designs[1].latency_ms.p99);
-    check(&result.verdict, Some("fair"), &["p99 for `rare` is 900 ms, against 4 ms."]);
+    check(&result.verdict, Some("fair"), &["p99 for `rare` is 900 ms, against 4 ms for `fair`"]);
 }
 
 #[test]
@@ -154,7 +158,7 @@ fn where_all_fail_the_least_bad_is_named() {
     check(
         &verdict,
         Some("bad"),
-        &["Every design is unstable, and none meets the objectives", "least bad"],
+        &["Every design is unstable, so none meets the objectives", "least bad"],
     );
 }
 
@@ -166,29 +170,32 @@ fn a_catch_all_does_not_win_by_taking_the_work_of_others() {
     check(
         &verdict(&format!("{consumers}{both}")),
         Some("complement"),
-        &["leaves each consumer its own messages", "lets `rest`, which has no selector, take"],
+        &["leaves each consumer its own messages", "of its messages from `c`"],
     );
 }
 
 #[test]
 fn a_queue_that_will_stall_loses_before_it_does() {
     let text = "duration = '10s'\n[[producer]]\nname = 'p'\nrate = '50/s'\narrivals = 'constant'\n\
-        properties.n = { sequence = 0 }\n[[consumer]]\nname = 'c'\nselector = 'n <> 7'";
+        properties.n = { sequence = 0 }\n[[consumer]]\nname = 'c'\nselector = 'n % 100 <> 7'";
     let both = designs(&[("one", ""), ("own", "layout = 'per-consumer'")]);
     let result = simulate(&format!("{text}{both}"));
-    assert!(!result.designs[0].unstable);
-    check(&result.verdict, Some("own"), &["`one` gathers zombies on `main`, which will stall it"]);
+    check(
+        &result.verdict,
+        Some("own"),
+        &["zombies gather on `main`, and will stall it after about 6.6"],
+    );
 }
 
 #[test]
-fn only_a_slight_lead_in_the_tail_gives_way_to_the_mean() {
+fn a_trade_between_the_tail_and_the_mean_is_decided_only_where_it_is_lopsided() {
     let text = "duration = '20s'\n[broker]\nprofile = 'ideal'\n\
         [[producer]]\nname = 'p'\nrate = '20/s'\narrivals = 'constant'\n\
         [[consumer]]\nname = 'c'\nservice = '20ms'";
-    for (longest, best) in [("22ms", "varied"), ("30ms", "steady")] {
+    for (longest, best) in [("22ms", Some("varied")), ("30ms", None)] {
         let varied = format!("consumer.c.service = {{ uniform = ['1ms', '{longest}'] }}");
         let both = designs(&[("steady", ""), ("varied", &varied)]);
-        check(&simulate(&format!("{text}{both}")).verdict, Some(best), &["latency"]);
+        check(&simulate(&format!("{text}{both}")).verdict, best, &["latency"]);
     }
 }
 

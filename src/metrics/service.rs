@@ -1,0 +1,288 @@
+//! What became of the messages that each consumer group wants: done and when, lost, or unfinished.
+//!
+//! Consumers on one queue compete, so a message that either finishes is done for both.
+
+use super::average::{Average, averaged};
+use super::coarse::CoarseLatencies;
+use super::{Cast, DesignResult};
+use crate::engine::{SimTime, Span};
+
+/// The ways in which a message is never done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Loss {
+    /// It entered no destination that the group reads.
+    NotRouted,
+    Rejected,
+    Missed,
+    Expired,
+    DeadLettered,
+    Dropped,
+}
+
+impl Loss {
+    pub const ALL: [Self; 6] = [
+        Self::NotRouted,
+        Self::Rejected,
+        Self::Missed,
+        Self::Expired,
+        Self::DeadLettered,
+        Self::Dropped,
+    ];
+}
+
+averaged! {
+    /// Wanted messages over the whole run.
+    #[derive(Clone, Copy, Debug, Default)]
+    pub(crate) struct Outcomes {
+        pub done: f64,
+        /// Those of `done` that a consumer without a selector took from one that has a selector.
+        pub taken: f64,
+        /// Unsent ones too.
+        pub unfinished: f64,
+        /// By [`Loss`].
+        pub lost: [f64; Loss::ALL.len()],
+    }
+
+    /// The messages of one group that were sent in one span of a deadline.
+    #[derive(Clone, Copy, Debug, Default)]
+    pub(crate) struct SpanCount {
+        /// Without those that are unfinished and not yet overdue.
+        pub wanted: f64,
+        pub late: f64,
+        /// The square of the late messages beyond those allowed, which gives their spread.
+        pub excess_squared: f64,
+    }
+
+    #[derive(Clone, Debug, Default)]
+    pub(crate) struct GroupService {
+        pub name: String => not_averaged,
+        /// Under `each` only. Unfinished messages count at their age.
+        pub latencies: CoarseLatencies,
+        /// For each deadline of the cast, its spans, or none where it is another consumer's.
+        pub deadlines: Vec<Vec<SpanCount>>,
+    }
+}
+
+impl Outcomes {
+    pub fn wanted(&self) -> f64 {
+        self.done + self.unfinished + self.lost.iter().sum::<f64>()
+    }
+
+    pub fn lost(&self, loss: Loss) -> f64 {
+        self.lost[loss as usize]
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.done += other.done;
+        self.taken += other.taken;
+        self.unfinished += other.unfinished;
+        self.lost.iter_mut().zip(other.lost).for_each(|(mine, other)| *mine += other);
+    }
+}
+
+impl<const N: usize> Average for [f64; N] {
+    fn include(&mut self, other: &Self, weight: f64) {
+        self.iter_mut().zip(other).for_each(|(mine, other)| mine.include(other, weight));
+    }
+}
+
+/// A message, as far as service goes.
+#[derive(Clone, Copy)]
+pub(crate) struct Sent {
+    /// When the producer meant to send it.
+    pub at: SimTime,
+    pub producer: usize,
+}
+
+pub(crate) struct ServiceRecorder<'a> {
+    cast: &'a Cast,
+    warmup: SimTime,
+    end: SimTime,
+    producers: Vec<Outcomes>,
+    groups: Vec<GroupTally>,
+    /// Messages that entered a destination where nobody wants them, and are lost or still there.
+    unwanted: f64,
+}
+
+#[derive(Default)]
+struct GroupTally {
+    outcomes: Outcomes,
+    latencies: CoarseLatencies,
+    deadlines: Vec<Vec<SpanCount>>,
+    /// What a router gave to another group that wants it too, and the last such group.
+    given_away: Option<Box<(GroupTally, usize)>>,
+}
+
+/// How one message ended.
+#[derive(Clone, Copy)]
+enum End {
+    Done(Span),
+    Lost(Loss),
+    Unfinished(Span),
+}
+
+impl End {
+    #[inline(always)]
+    fn count_in(self, outcomes: &mut Outcomes) {
+        match self {
+            Self::Done(_) => outcomes.done += 1.0,
+            Self::Lost(loss) => outcomes.lost[loss as usize] += 1.0,
+            Self::Unfinished(_) => outcomes.unfinished += 1.0,
+        }
+    }
+}
+
+impl<'a> ServiceRecorder<'a> {
+    pub(super) fn new(cast: &'a Cast, warmup: SimTime, end: SimTime) -> Self {
+        let producers = vec![Outcomes::default(); cast.producers.len()];
+        let groups = cast.groups.iter().map(|_| GroupTally::default()).collect();
+        Self { cast, warmup, end, producers, groups, unwanted: 0.0 }
+    }
+
+    /// `groups` wanted the message, and the consumer `by` finished it.
+    #[inline(always)]
+    pub fn done(&mut self, now: SimTime, sent: Sent, groups: impl Groups, by: usize) {
+        let is_catch_all = |group: usize| {
+            self.cast.groups[group].consumer == by && !self.cast.groups[group].has_selector
+        };
+        if groups.len() > 1 && groups.clone().any(is_catch_all) {
+            for group in groups.clone().filter(|&it| self.cast.groups[it].has_selector) {
+                self.groups[group].outcomes.taken += 1.0;
+            }
+        }
+        self.record(sent, groups, End::Done(now - sent.at));
+    }
+
+    pub fn lost(&mut self, sent: Sent, groups: impl Groups, loss: Loss) {
+        self.record(sent, groups, End::Lost(loss));
+    }
+
+    pub(super) fn unfinished(&mut self, sent: Sent, groups: impl Groups) {
+        self.record(sent, groups, End::Unfinished(self.end - sent.at));
+    }
+
+    /// A message went where the groups `reached` want it. Those `passed` want it too.
+    pub fn routed(&mut self, sent: Sent, (reached, passed): (&[u32], &[u32])) {
+        let (passed, end) = (passed.iter().map(|&it| it as usize), End::Lost(Loss::NotRouted));
+        let Some(&rival) = reached.first() else {
+            if passed.len() > 0 {
+                self.record(sent, passed, end);
+            }
+            return;
+        };
+        for group in passed.filter(|&it| self.cast.groups[it].has_selector) {
+            let given_away = self.groups[group].given_away.get_or_insert_default();
+            given_away.0.record(self.cast, group, sent.at, self.warmup, end);
+            given_away.1 = rival as usize;
+        }
+    }
+
+    #[inline(always)]
+    fn record(&mut self, sent: Sent, groups: impl Groups, end: End) {
+        if groups.len() == 0 {
+            self.unwanted += 1.0;
+            return;
+        }
+        end.count_in(&mut self.producers[sent.producer]);
+        for group in groups {
+            self.groups[group].record(self.cast, group, sent.at, self.warmup, end);
+        }
+    }
+
+    /// `result` has its producers and consumers.
+    pub(super) fn add_to(self, result: &mut DesignResult) {
+        result.served.unwanted = self.unwanted;
+        for (producer, outcomes) in result.producers.values_mut().zip(self.producers) {
+            result.served.outcomes.add(&outcomes);
+            producer.outcomes = outcomes;
+        }
+        let wanted = |tally: &GroupTally| {
+            tally.outcomes.wanted()
+                + tally.given_away.as_ref().map_or(0.0, |it| it.0.outcomes.wanted())
+        };
+        let wanted = Vec::from_iter(self.groups.iter().map(wanted));
+        result.detail.groups = vec![Vec::new(); self.cast.consumers.len()];
+        for (index, (group, mut tally)) in self.cast.groups.iter().zip(self.groups).enumerate() {
+            // The first rule that fits takes a message, which is as it should be where that rule is
+            // the narrower. A wider one that takes most of a group's messages starves it.
+            if let Some((given_away, rival)) = tally.given_away.take().map(|it| *it)
+                && wanted[rival] >= wanted[index]
+                && given_away.outcomes.wanted() > tally.outcomes.wanted()
+            {
+                result.served.outcomes.add(&given_away.outcomes);
+                tally.add(given_away);
+            }
+            result.consumers[group.consumer].served.outcomes.add(&tally.outcomes);
+            tally.deadlines.resize(self.cast.deadlines.len(), Vec::new());
+            for (deadline, spans) in self.cast.deadlines.iter().zip(&mut tally.deadlines) {
+                if deadline.covers(group.consumer) {
+                    spans.resize(deadline.terms.spans(self.end), SpanCount::default());
+                }
+                for span in spans {
+                    span.excess_squared = deadline.terms.excess(span.late, span.wanted).powi(2);
+                }
+            }
+            let GroupTally { latencies, deadlines, .. } = tally;
+            let service = GroupService { name: group.name.clone(), latencies, deadlines };
+            result.detail.groups[group.consumer].push(service);
+        }
+    }
+}
+
+/// Consumer groups, by their position in the cast.
+pub(crate) trait Groups: ExactSizeIterator<Item = usize> + Clone {}
+
+impl<T: ExactSizeIterator<Item = usize> + Clone> Groups for T {}
+
+impl GroupTally {
+    #[inline(always)]
+    fn record(&mut self, cast: &Cast, group: usize, sent: SimTime, warmup: SimTime, end: End) {
+        end.count_in(&mut self.outcomes);
+        if sent < warmup {
+            return;
+        }
+        if let End::Done(time) | End::Unfinished(time) = end
+            && cast.groups[group].is_one_of_many
+        {
+            self.latencies.record(time);
+        }
+        if !cast.deadlines.is_empty() {
+            self.hold_to_deadlines(cast, group, sent, end);
+        }
+    }
+
+    #[inline(never)]
+    fn hold_to_deadlines(&mut self, cast: &Cast, group: usize, sent: SimTime, end: End) {
+        let deadlines = cast.deadlines.iter().enumerate();
+        for (nth, deadline) in deadlines.filter(|(_, it)| it.covers(cast.groups[group].consumer)) {
+            let is_late = match end {
+                End::Unfinished(age) if age <= deadline.terms.within => continue,
+                End::Done(latency) => latency > deadline.terms.within,
+                End::Unfinished(_) | End::Lost(_) => true,
+            };
+            let span = self.span(nth, deadline.terms.span_of(sent));
+            span.wanted += 1.0;
+            span.late += f64::from(is_late);
+        }
+    }
+
+    fn span(&mut self, deadline: usize, span: usize) -> &mut SpanCount {
+        fn grown_to<T: Clone + Default>(items: &mut Vec<T>, index: usize) -> &mut T {
+            if items.len() <= index {
+                items.resize(index + 1, T::default());
+            }
+            &mut items[index]
+        }
+        grown_to(grown_to(&mut self.deadlines, deadline), span)
+    }
+
+    fn add(&mut self, other: Self) {
+        self.outcomes.add(&other.outcomes);
+        for (deadline, spans) in other.deadlines.into_iter().enumerate() {
+            for (nth, other) in spans.into_iter().enumerate() {
+                let span = self.span(deadline, nth);
+                (span.wanted, span.late) = (span.wanted + other.wanted, span.late + other.late);
+            }
+        }
+    }
+}
