@@ -47,7 +47,8 @@ fn design(name: &str, index: usize, consumers: usize) -> DesignResult {
             p99: scaled(20.0),
             ..Latency::default()
         };
-        let consumer = ConsumerResult { instances: 1.0, latency_ms, ..Default::default() };
+        let waits = Some(Waits { window: 0.75, service: 0.25, ..Waits::default() });
+        let consumer = ConsumerResult { instances: 1.0, latency_ms, waits, ..Default::default() };
         let key = format!("{name}-consumer-{n}");
         design.consumers.insert(key.clone(), consumer);
         design.destinations.insert(key, DestinationResult::default());
@@ -70,6 +71,16 @@ fn explain(design: &mut DesignResult, name: &str) {
     let producer = ProducerResult { replies: Some(ReplyResult::default()), ..Default::default() };
     design.producers.insert(name.to_owned(), producer);
     design.drains.push(Drain { after: name.to_owned(), ..Drain::default() });
+    design.incidents.push(IncidentResult {
+        consumer: name.to_owned(),
+        until_ms: 2e3,
+        series: IncidentSeries {
+            at_ms: vec![0.0, 2e3],
+            backlog: vec![0.0, 9.0],
+            age_ms: vec![0.0, 2e3],
+        },
+        ..IncidentResult::default()
+    });
     design.objectives.push(ObjectiveResult {
         metric: format!("consumers.{name}.latency_ms.p99"),
         max: Some(100.0),

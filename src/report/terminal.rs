@@ -11,7 +11,8 @@ const GAP: usize = 2;
 /// The widths at which a table's labels and headings wrap, from roomy to tight.
 const WRAPPINGS: [(usize, usize); 3] = [(32, 22), (32, 11), (20, 11)];
 
-/// The designs side by side. The verdict comes last, where the eye is when the command ends.
+/// The designs side by side. The verdict's headline comes first, and the whole of it last, where
+/// the eye is when the command ends.
 pub(crate) fn comparison(result: &RunResult) -> String {
     render(&super::run::brief(result))
 }

@@ -12,6 +12,7 @@ mod lines;
 pub(crate) mod palette;
 mod png;
 mod ranges;
+mod stacks;
 mod svg;
 
 pub(crate) use axis::{Axis, Scale, Unit};
@@ -22,6 +23,7 @@ pub(crate) use flow::{Flow, Node};
 pub(crate) use fonts::Fonts;
 pub(crate) use lines::{Line, Lines, Panel};
 pub(crate) use ranges::{Range, Ranges};
+pub(crate) use stacks::{Stack, Stacks};
 
 use canvas::Type;
 
@@ -33,6 +35,26 @@ const FILE_MARGIN: f64 = 20.0;
 pub(crate) trait Plot {
     /// Draws below what `canvas` already holds, across its width, and moves its `bottom` down.
     fn draw(&self, canvas: &mut Canvas);
+}
+
+/// Two plots with scales of their own. On a narrow canvas the second is below the first.
+pub(crate) struct SideBySide<P> {
+    pub legend: Vec<(Key, String)>,
+    pub plots: [P; 2],
+}
+
+impl<P: Plot> Plot for SideBySide<P> {
+    fn draw(&self, canvas: &mut Canvas) {
+        canvas.legend(&self.legend);
+        let (lefts, width) = canvas.columns(300.0, 2);
+        let (edges, top) = ((canvas.left, canvas.right), canvas.bottom);
+        for (plot, &left) in self.plots.iter().zip(lefts.iter().cycle()) {
+            (canvas.left, canvas.right) = (left, left + width);
+            canvas.bottom = if lefts.len() > 1 { top } else { canvas.bottom + 8.0 };
+            plot.draw(canvas);
+        }
+        (canvas.left, canvas.right) = edges;
+    }
 }
 
 pub(crate) struct Chart {

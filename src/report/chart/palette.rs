@@ -1,4 +1,4 @@
-//! Colours. A hue always stands for a design; everything else is grey.
+//! Colours. A strong hue always stands for a design. But for the kinds of wait, all else is grey.
 
 pub(crate) use plotters::style::RGBColor as Colour;
 
@@ -23,6 +23,18 @@ const DESIGNS: [Colour; 8] = [
     Colour(0x56, 0xb4, 0xe9),
     Colour(0x00, 0x00, 0x00),
     Colour(0x88, 0x22, 0x55),
+];
+
+/// From Paul Tol's light set, which takes dark text. The last, a grey, is for time well spent.
+pub(crate) const WAITS: [Colour; 8] = [
+    Colour(0xff, 0xaa, 0xbb),
+    Colour(0x99, 0xdd, 0xff),
+    Colour(0xee, 0x88, 0x66),
+    Colour(0x77, 0xaa, 0xdd),
+    Colour(0xee, 0xdd, 0x88),
+    Colour(0x44, 0xbb, 0x99),
+    Colour(0xbb, 0xcc, 0x33),
+    Colour(0xdd, 0xdd, 0xdd),
 ];
 
 /// The colour of the design at `index` in its scenario. Past eight, the hues return paler.

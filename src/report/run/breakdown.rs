@@ -2,6 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::incidents::{LONG_MS, instant};
 use super::overview::{age, explain_marks, latency, mishaps};
 use super::{labelled, worst_few};
 use crate::format;
@@ -215,7 +216,11 @@ pub(super) fn drains(result: &RunResult, limit: usize) -> Table {
 
 /// An instant of the run.
 pub(super) fn moment(ms: f64) -> String {
-    if ms > 0.0 { format::millis(ms) } else { "the start".to_owned() }
+    match ms {
+        LONG_MS.. => instant(ms),
+        _ if ms > 0.0 => format::millis(ms),
+        _ => "the start".to_owned(),
+    }
 }
 
 pub(super) fn left_out(count: usize, which: &str) -> Option<String> {

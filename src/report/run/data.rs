@@ -6,7 +6,7 @@ use hdrhistogram::serialization::V2DeflateSerializer;
 use hdrhistogram::serialization::interval_log::{IntervalLogWriterBuilder, Tag};
 
 use super::worst_few;
-use crate::metrics::RunResult;
+use crate::metrics::{IncidentResult, RunResult};
 use crate::report::csv::{Csv, Field, Figure};
 
 pub(super) fn summary(result: &RunResult) -> Vec<u8> {
@@ -41,7 +41,7 @@ pub(super) fn time_series(result: &RunResult) -> Vec<u8> {
         ];
         for bucket in 0..series.depth_mean.len() {
             let values = columns.map(|column| Field::Number(column.get(bucket).copied()));
-            let key = [Field::Text(&design.name), start(series.bucket_ms, bucket)];
+            let key = [Field::Text(&design.name), seconds(series.bucket_ms * bucket as f64)];
             csv.row(key.into_iter().chain(values));
         }
     }
@@ -58,11 +58,29 @@ pub(super) fn depth_series(result: &RunResult) -> Vec<u8> {
             for (name, depths) in all {
                 for (bucket, depth) in depths.into_iter().enumerate() {
                     let depth = (f64::from(depth) * 1e4).round() / 1e4;
-                    let numbers = [start(series.bucket_ms, bucket), Field::Number(Some(depth))];
+                    let numbers =
+                        [seconds(series.bucket_ms * bucket as f64), Field::Number(Some(depth))];
                     csv.row(
                         [&design.name, scope, name].map(Field::Text).into_iter().chain(numbers),
                     );
                 }
+            }
+        }
+    }
+    csv.finish()
+}
+
+pub(super) fn incidents(result: &RunResult) -> Vec<u8> {
+    let mut csv = Csv::new(["design", "consumer", "from_s", "time_s", "backlog", "age_ms"]);
+    for design in &result.designs {
+        for IncidentResult { consumer, from_ms, series, .. } in &design.incidents {
+            for ((&at_ms, &backlog), &age) in
+                series.at_ms.iter().zip(&series.backlog).zip(&series.age_ms)
+            {
+                let names = [&design.name, consumer].map(|name| Field::Text(name));
+                let times = [*from_ms, at_ms].map(seconds);
+                let figures = [backlog, age].map(|figure| Field::Number(Some(figure)));
+                csv.row(names.into_iter().chain(times).chain(figures));
             }
         }
     }
@@ -82,9 +100,9 @@ fn deepest<'a>(
     shown
 }
 
-/// In seconds, rounded to the clock's nanosecond.
-fn start(bucket_ms: f64, bucket: usize) -> Field<'static> {
-    Field::Number(Some((bucket_ms * bucket as f64 * 1e6).round() / 1e9))
+/// Rounded to the clock's nanosecond.
+fn seconds(ms: f64) -> Field<'static> {
+    Field::Number(Some((ms * 1e6).round() / 1e9))
 }
 
 /// One interval for each design, and for each of its consumers, producers and round trips.

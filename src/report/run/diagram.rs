@@ -57,10 +57,22 @@ fn flow(
         let targets = || members[0].readers.iter().map(|reader| box_of[reader.consumer]);
         (members.len() > 1, targets().min().unwrap_or(usize::MAX), targets().max())
     });
-    let store = |members: &Vec<&Destination>| {
+    let targets = |members: &[&Destination]| {
         let readers = members.iter().flat_map(|destination| &destination.readers);
-        let targets = readers.map(|reader| box_of[reader.consumer]).collect();
-        store_node(members, targets, members.iter().map(|d| depth(d)).sum(), colour)
+        BTreeSet::from_iter(readers.map(|reader| box_of[reader.consumer]))
+    };
+    // Arrows from every store to the box of the other consumers would cross all the rest.
+    let others =
+        stores.last().filter(|rest| rest.len() > 1).and_then(|rest| targets(rest).pop_last());
+    let others = others.filter(|&others| consumers[others].len() > 1);
+    let store = |members: &Vec<&Destination>| {
+        let mut node =
+            store_node(members, targets(members), members.iter().map(|d| depth(d)).sum(), colour);
+        if members.len() == 1 && node.targets.len() > 1 && node.targets.last() == others.as_ref() {
+            node.targets.pop();
+            node.details.push("some of the other consumers read it too".to_owned());
+        }
+        node
     };
     let consumer = |members: &Vec<usize>| match members[..] {
         [one] => {

@@ -5,10 +5,12 @@ mod breakdown;
 mod data;
 pub(super) mod diagram;
 mod explanation;
+mod incidents;
 mod output;
 mod overview;
 mod timelines;
 mod totals;
+mod waits;
 
 pub(crate) use output::{Output, Run};
 pub(super) use overview::spread;
@@ -25,11 +27,16 @@ use crate::order::Order;
 /// How many consumers, producers or destinations are shown singly where space is short.
 const FEW: usize = 6;
 
-/// The figures, then what they mean.
+/// The news, the figures, and then what they mean.
 pub(crate) fn brief(result: &RunResult) -> Document {
     let mut document = titled(result);
+    document.section("In short", result.verdict.reasons.first().cloned().map(Block::Paragraph));
     document.section("Designs", [Block::Table(overview::table(result))]);
     document.section("Consumers", [Block::Table(breakdown::consumers(result, FEW))]);
+    if has_trouble(result) {
+        document.section("Where the time went", [Block::Table(waits::table(result, FEW))]);
+    }
+    document.section("Incidents", [Block::Table(incidents::table(result, FEW))]);
     document.section("Requests and replies", [Block::Table(breakdown::requests(result, FEW))]);
     document.section("Time to drain", [Block::Table(breakdown::drains(result, FEW))]);
     document.section("Objectives", [Block::Table(explanation::objectives(result))]);
@@ -37,6 +44,14 @@ pub(crate) fn brief(result: &RunResult) -> Document {
     document.section("Notes", [Block::List(result.notes.clone())]);
     document.section("Verdict", explanation::verdict(&result.verdict));
     document
+}
+
+fn has_trouble(result: &RunResult) -> bool {
+    result.designs.iter().any(|design| {
+        design.unstable
+            || !(design.diagnoses.is_empty() && design.incidents.is_empty())
+            || design.objectives.iter().any(|objective| !objective.met)
+    })
 }
 
 fn titled(result: &RunResult) -> Document {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{FEW, assumptions, breakdown, data, diagram, explanation, overview};
-use super::{timelines, titled, totals};
+use super::{has_trouble, incidents, timelines, titled, totals, waits};
 use crate::Result;
 use crate::metrics::RunResult;
 use crate::report::chart::Fonts;
@@ -18,11 +18,12 @@ const MANY: usize = 20;
 
 type Writer = fn(&RunResult) -> Vec<u8>;
 
-const DATA_FILES: [(&str, Writer); 5] = [
+const DATA_FILES: [(&str, Writer); 6] = [
     ("result.json", |result| report::json(result).into_bytes()),
     ("summary.csv", data::summary),
     ("timeseries.csv", data::time_series),
     ("depths.csv", data::depth_series),
+    ("incidents.csv", data::incidents),
     ("latency.hlog", data::histogram_log),
 ];
 const SUMMARY: &str = "summary.md";
@@ -56,7 +57,8 @@ impl Output {
 }
 
 fn file_names(scenario: &Scenario, png: bool) -> Vec<String> {
-    let charts = timelines::NAMES.into_iter().chain(totals::NAMES).map(str::to_owned);
+    let charts = timelines::NAMES.into_iter().chain(totals::NAMES).chain([waits::NAME]);
+    let charts = charts.map(str::to_owned).chain((0..incidents::MOST).map(incidents::name));
     let diagrams = scenario.designs.iter().enumerate().map(|(index, d)| diagram::name(index, d));
     let mut names = report::page_names(charts.chain(diagrams), png);
     names.extend(DATA_FILES.map(|file| file.0).into_iter().chain([SUMMARY]).map(str::to_owned));
@@ -74,7 +76,10 @@ impl Run<'_> {
     fn page(&self) -> Document {
         let result = self.result;
         let mut document = self.opening(FEW);
+        let close_ups = incidents::charts(result).into_iter().map(Block::Chart);
+        document.section("Incidents up close", close_ups);
         let charts = [
+            waits::chart(result),
             Some(timelines::depth(result)),
             timelines::consumer_depth(result),
             totals::destination_depth(result),
@@ -97,6 +102,7 @@ impl Run<'_> {
             [
                 Block::titled("Side by side", overview::table(result)),
                 Block::titled("Consumers", breakdown::consumers(result, MANY)),
+                Block::titled("Where the time went", waits::table(result, MANY)),
                 Block::titled("Requests and replies", breakdown::requests(result, MANY)),
                 Block::titled("Time to drain", breakdown::drains(result, MANY)),
                 Block::titled("Producers", breakdown::producers(result, MANY)),
@@ -112,6 +118,7 @@ impl Run<'_> {
         let tables = [
             ("Side by side", overview::table(self.result)),
             ("Consumers", breakdown::consumers(self.result, FEW)),
+            ("Where the time went", waits::table(self.result, FEW)),
             ("Requests and replies", breakdown::requests(self.result, FEW)),
             ("Time to drain", breakdown::drains(self.result, FEW)),
         ];
@@ -132,15 +139,16 @@ impl Run<'_> {
         document
             .section("Verdict", explanation::verdict(&result.verdict).into_iter().chain(evidence));
         let mut diagnoses = explanation::diagnoses(result, limit);
-        if diagnoses.iter().all(Block::is_empty) {
+        if !has_trouble(result) {
             diagnoses.push(Block::Paragraph(
                 "The simulation saw nothing go wrong in any design.".into(),
             ));
         }
         let findings = [
+            Block::titled("Incidents", incidents::table(result, incidents::MOST)),
             Block::Titled("Seen in the simulation".into(), diagnoses),
             Block::Titled(
-                "Found in the selectors".into(),
+                "Found without simulating".into(),
                 vec![Block::Notices(self.findings.to_vec())],
             ),
             Block::Titled("Notes".into(), vec![Block::List(result.notes.clone())]),
@@ -178,6 +186,10 @@ mod tests {
     #[test]
     fn every_file_is_one_that_was_checked_before_the_run() {
         let (files, mut names) = files("x", 2, 2);
+        // Both designs have the one incident.
+        names.retain(|name| {
+            (1..incidents::MOST).all(|unused| !name.contains(&incidents::name(unused)))
+        });
         names.sort();
         assert_eq!(Vec::from_iter(files.into_keys()), names);
     }

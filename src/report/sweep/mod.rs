@@ -66,9 +66,12 @@ impl Output {
     }
 }
 
-/// For the terminal: the figures, then what they mean.
+/// For the terminal: the news, the figures, and then what they mean.
 pub(crate) fn brief(view: &View) -> Document {
     let mut document = titled(view);
+    if let Some(Block::Conclusion { headline, .. }) = words::conclusion(view).into_iter().next() {
+        document.section("In short", [Block::Paragraph(headline)]);
+    }
     add_figures(view, &mut document);
     document.section("The best", [Block::Table(tables::best(view))]);
     document.section("Notes", [notes(view)]);
