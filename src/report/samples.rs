@@ -23,7 +23,7 @@ pub(super) fn result(name: &str, designs: usize, consumers: usize) -> RunResult 
 fn design(name: &str, index: usize, consumers: usize) -> DesignResult {
     let ramp = |top: f64| (0..BUCKETS).map(|n| top * n as f64 / BUCKETS as f64).collect::<Vec<_>>();
     let mut design = DesignResult { name: format!("{name}-{index}"), ..Default::default() };
-    design.unstable = index == 0;
+    (design.unstable, design.settled) = (index == 0, true);
     design.messages.produced = 1_200_000.0;
     design.messages.consumed = 1_000_000.0;
     design.messages.remaining = 200_000.0;
@@ -53,6 +53,8 @@ fn design(name: &str, index: usize, consumers: usize) -> DesignResult {
         design.consumers.insert(key.clone(), consumer);
         design.destinations.insert(key, DestinationResult::default());
         design.detail.series.consumer_depth.push(vec![n as f32; BUCKETS]);
+        let bucket = BucketLatency { count: 20.0, sum: 210.0 * (n + 1) as f64, max: 20.0 };
+        design.detail.series.consumer_latency_ms.push(vec![bucket; BUCKETS]);
         design.detail.series.destination_depth.push(vec![n as f32; BUCKETS]);
     }
     (1..=20).for_each(|ms| design.detail.latencies.record(Span::from_millis(ms)));

@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::incidents::{LONG_MS, instant};
-use super::overview::{age, explain_marks, latency, mishaps};
+use super::overview::{age, explain_marks, falls_behind, latency, marked_latency, mishaps};
 use super::{labelled, worst_few};
 use crate::format;
 use crate::metrics::{ConsumerResult, DesignResult, DestinationResult, Drain, RunResult};
@@ -32,7 +32,7 @@ fn worst_names<T: 'static>(
 }
 
 pub(super) fn consumers(result: &RunResult, limit: usize) -> Table {
-    let headings = ["consumed", "busy", "depth", "p50", "p99", "unfinished", "oldest"];
+    let headings = ["consumed", "load", "busy", "depth", "p50", "p99", "unfinished", "oldest"];
     let instances = instances_vary(result).then_some("instances");
     let mut table = Table::new("", headings.into_iter().chain(instances));
     let (shown, rest) = slowest_consumers(result, limit);
@@ -43,7 +43,7 @@ pub(super) fn consumers(result: &RunResult, limit: usize) -> Table {
     if !rest.is_empty() {
         consumer_rows(&mut table, result, the_other(rest.len()), &rest);
         let footnote = "The slowest come first. For the others, rates and counts are totals, \
-                        and times are the worst among them.";
+                        and load and times are the worst among them.";
         table.footnotes.push(footnote.to_owned());
     }
     table
@@ -89,12 +89,15 @@ fn consumer_rows(table: &mut Table, result: &RunResult, heading: String, names: 
             _ => String::new(),
         };
         let busy = total(|c| c.utilization * c.instances) / total(|c| c.instances).max(1.0);
-        let cells: [Cell; 7] = [
+        let load = worst(|c| Some(c.load)).unwrap_or(0.0);
+        let grows = all.iter().any(|consumer| falls_behind(design, consumer));
+        let cells: [Cell; 8] = [
             format::rate(total(|c| c.throughput_per_s)).into(),
+            Cell::toned(format::percent(load), if load > 1.0 { Tone::Bad } else { Tone::Plain }),
             format::percent(busy).into(),
             format::count(total(|c| c.depth.mean)).into(),
-            latency(design, "", worst(|c| c.latency_ms.p50)),
-            latency(design, &p99_path, worst(|c| c.latency_ms.p99)),
+            marked_latency(design, "", worst(|c| c.latency_ms.p50), grows),
+            marked_latency(design, &p99_path, worst(|c| c.latency_ms.p99), grows),
             format::count(total(|c| c.remaining)).into(),
             age(worst(|c| Some(c.oldest_ms)).unwrap_or(0.0)).into(),
         ];
@@ -102,6 +105,35 @@ fn consumer_rows(table: &mut Table, result: &RunResult, heading: String, names: 
         let cells = cells.into_iter().chain(shows_instances.then_some(running));
         table.row(if several_designs { label } else { heading.as_str().into() }, cells);
     }
+}
+
+/// For each consumer with an `each`, the group that waits longest, such as a tenant.
+pub(super) fn worst_groups(result: &RunResult, limit: usize) -> Table {
+    let mut table = Table::new("", ["group", "p50", "p99", "max"]);
+    let (mut names, _) = slowest_consumers(result, usize::MAX);
+    let groups = |name| {
+        labelled(result).filter_map(move |(label, design)| {
+            let consumer = design.consumers.get::<str>(name)?;
+            Some((label, design, consumer, consumer.worst.as_ref()?))
+        })
+    };
+    names.retain(|&name| groups(name).next().is_some());
+    let p99 =
+        |name| groups(name).filter_map(|(.., worst)| worst.latency_ms.p99).fold(0.0, f64::max);
+    let (shown, rest) = worst_few(names, limit, |&name| p99(name));
+    for name in shown {
+        table.group(name);
+        for (label, design, consumer, worst) in groups(name) {
+            let times = [worst.latency_ms.p50, worst.latency_ms.p99, worst.latency_ms.max];
+            let times =
+                times.map(|ms| marked_latency(design, "", ms, falls_behind(design, consumer)));
+            table.row(label, [worst.name.as_str().into()].into_iter().chain(times));
+        }
+    }
+    explain_marks(&mut table, result);
+    table.footnotes.push("Unfinished messages count at their age.".to_owned());
+    table.footnotes.extend(left_out(rest.len(), "with lower latencies"));
+    table
 }
 
 pub(super) fn producers(result: &RunResult, limit: usize) -> Table {

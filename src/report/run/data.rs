@@ -5,9 +5,13 @@ use std::time::Duration;
 use hdrhistogram::serialization::V2DeflateSerializer;
 use hdrhistogram::serialization::interval_log::{IntervalLogWriterBuilder, Tag};
 
+use super::breakdown::slowest_consumers;
 use super::worst_few;
-use crate::metrics::{IncidentResult, RunResult};
+use crate::metrics::{BucketLatency, IncidentResult, RunResult};
 use crate::report::csv::{Csv, Field, Figure};
+
+/// Of consumers or destinations, over time. All of 10,000 would take 100 MB.
+const MOST_SERIES: usize = 101;
 
 pub(super) fn summary(result: &RunResult) -> Vec<u8> {
     let mut csv = Csv::new(["design"].into_iter().chain(Figure::HEADINGS));
@@ -70,6 +74,28 @@ pub(super) fn depth_series(result: &RunResult) -> Vec<u8> {
     csv.finish()
 }
 
+pub(super) fn latency_series(result: &RunResult) -> Vec<u8> {
+    let mut csv = Csv::new(["design", "consumer", "time_s", "messages", "mean_ms", "max_ms"]);
+    let (names, _) = slowest_consumers(result, MOST_SERIES);
+    for design in &result.designs {
+        let series = &design.detail.series;
+        let all = design.consumers.keys().zip(&series.consumer_latency_ms);
+        for (name, buckets) in all.filter(|(name, _)| names.contains(&name.as_str())) {
+            for (index, bucket) in buckets.iter().enumerate() {
+                let mean = BucketLatency::mean_of([bucket]);
+                let key = [
+                    Field::Text(&design.name),
+                    Field::Text(name),
+                    seconds(series.bucket_ms * index as f64),
+                ];
+                let figures = [Some(bucket.count), mean, mean.map(|mean| bucket.max.max(mean))];
+                csv.row(key.into_iter().chain(figures.map(Field::Number)));
+            }
+        }
+    }
+    csv.finish()
+}
+
 pub(super) fn incidents(result: &RunResult) -> Vec<u8> {
     let mut csv = Csv::new(["design", "consumer", "from_s", "time_s", "backlog", "age_ms"]);
     for design in &result.designs {
@@ -87,14 +113,14 @@ pub(super) fn incidents(result: &RunResult) -> Vec<u8> {
     csv.finish()
 }
 
-/// The deepest by name, and the sum of the rest without one. All of 10,000 would take 100 MB.
+/// The deepest by name, and the sum of the rest without one.
 fn deepest<'a>(
     names: impl Iterator<Item = &'a String>,
     depths: &[Vec<f32>],
 ) -> Vec<(&'a str, Vec<f32>)> {
-    const MOST: usize = 101;
     let all = names.map(String::as_str).zip(depths.iter().cloned()).collect();
-    let (mut shown, rest) = worst_few(all, MOST, |(_, depths)| depths.iter().sum::<f32>().into());
+    let (mut shown, rest) =
+        worst_few(all, MOST_SERIES, |(_, depths)| depths.iter().sum::<f32>().into());
     let add = |sum: Vec<f32>, more: Vec<f32>| sum.iter().zip(more).map(|(a, b)| a + b).collect();
     shown.extend(rest.into_iter().map(|(_, depths)| depths).reduce(add).map(|sum| ("", sum)));
     shown

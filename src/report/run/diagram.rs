@@ -70,7 +70,7 @@ fn flow(
             store_node(members, targets(members), members.iter().map(|d| depth(d)).sum(), colour);
         if members.len() == 1 && node.targets.len() > 1 && node.targets.last() == others.as_ref() {
             node.targets.pop();
-            node.details.push("some of the other consumers read it too".to_owned());
+            node.details.push("other consumers read it too".to_owned());
         }
         node
     };

@@ -8,6 +8,7 @@ use crate::format;
 use crate::metrics::{ObjectiveOutcome, ObjectiveResult, RunResult, Verdict};
 use crate::report::document::{Block, Cell, Notice, Table, Tone};
 use crate::report::wording::{diagnoses, metric};
+use crate::scenario::key_path;
 
 pub(crate) fn verdict(verdict: &Verdict) -> Option<Block> {
     let (headline, reasons) = verdict.reasons.split_first()?;
@@ -15,9 +16,11 @@ pub(crate) fn verdict(verdict: &Verdict) -> Option<Block> {
 }
 
 pub(super) fn objectives(result: &RunResult) -> Table {
-    let mut table = Table::new("", ["value", "outcome"]);
-    let all = result.designs.iter().flat_map(|design| &design.objectives);
-    for goal in all.map(wording).collect::<IndexSet<_>>() {
+    let all = || result.designs.iter().flat_map(|design| &design.objectives);
+    let has_worst = all().any(|objective| worst(objective).is_some());
+    let mut table =
+        Table::new("", ["value", "outcome"].into_iter().chain(has_worst.then_some("worst")));
+    for goal in all().map(wording).collect::<IndexSet<_>>() {
         table.group(goal.as_str());
         for (label, design) in labelled(result) {
             let Some(objective) = design.objectives.iter().find(|o| wording(o) == goal) else {
@@ -33,13 +36,38 @@ pub(super) fn objectives(result: &RunResult) -> Table {
                 outcome.aside = format!("({})", table.footnotes.len() + 1);
                 table.footnotes.push(format!("{} {note}", outcome.aside));
             }
-            table.row(label, [value.as_deref().unwrap_or(format::ABSENT).into(), outcome]);
+            let worst = has_worst.then(|| worst(objective).unwrap_or_default().into());
+            let cells = [value.as_deref().unwrap_or(format::ABSENT).into(), outcome];
+            table.row(label, cells.into_iter().chain(worst));
         }
     }
     table
 }
 
+/// Whose figure the value is, and of which span, unless there is only one.
+fn worst(objective: &ObjectiveResult) -> Option<String> {
+    let worst = objective.worst.as_ref()?;
+    match &objective.deadline {
+        Some(deadline) if deadline.every_ms.is_some() => {
+            Some(format!("{}, from {}", worst.consumer, moment(worst.from_ms)))
+        }
+        Some(deadline) if deadline.groups < 2 => None,
+        _ => Some(worst.consumer.clone()),
+    }
+}
+
 fn wording(objective: &ObjectiveResult) -> String {
+    if let (Some(deadline), Some(share)) = (&objective.deadline, objective.min) {
+        let keys = key_path::split(&objective.metric).unwrap_or_default();
+        let every = deadline.every_ms.map(|ms| format!(", in every {}", format::millis(ms)));
+        return format!(
+            "{} of the messages for {} done within {}{}",
+            format::share(share),
+            keys.get(1).filter(|name| *name != "*").map_or("each consumer", |name| name),
+            format::millis(deadline.within_ms),
+            every.unwrap_or_default()
+        );
+    }
     let show = |bound| format::metric(&objective.metric, bound);
     let bounds = match (objective.min.map(show), objective.max.map(show)) {
         (Some(min), Some(max)) => format!(" from {min} to {max}"),
@@ -77,4 +105,30 @@ pub(super) fn diagnoses(result: &RunResult, limit: usize) -> Vec<Block> {
     }
     let more = left_out(hidden, "of the same kinds").map(Block::Paragraph);
     [Block::Notices(notices)].into_iter().chain(more).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::ScenarioFile;
+    use crate::report::terminal;
+
+    #[test]
+    fn the_text_leads_with_the_verdict_and_names_the_worst_tenant_without_a_path() {
+        let scenario = "duration = '20s'\nreplications = 1\nbroker.profile = 'ideal'
+            [[producer]]\nname = 'p'\nrate = '40/s'\narrivals = 'constant'\nproperties.t.cycle = [1, 2, 2, 2]
+            [[consumer]]\nname = 'c'\nselector = 't = {t}'\neach.t = [1, 2]\nservice = '50ms'
+            [[objective]]\nwithin = '500ms'
+            [[objective]]\nmetric = 'consumers.*.latency_ms.p99'\nmax = '1s'";
+        let scenario = ScenarioFile::from_toml(scenario, "a.toml").unwrap().check().unwrap();
+        let result = crate::run(&scenario).unwrap();
+        let text = terminal::comparison(&result);
+        let text = Vec::from_iter(text.split_whitespace()).join(" ");
+        let worst = &result.designs[0].consumers[0].worst.as_ref().unwrap().name;
+        assert!(text.find(&result.verdict.reasons[0]).unwrap() < text.find("Designs").unwrap());
+        let deadline = "99% of the messages for each consumer done within 500 ms";
+        for phrase in [deadline, "150%", &format!("c single {worst} ")] {
+            assert!(text.contains(phrase), "{phrase}: {text}");
+        }
+        assert!(!text.contains("_ms") && !text.contains("consumers."), "{text}");
+    }
 }

@@ -74,7 +74,8 @@ pub(super) fn table(result: &RunResult, limit: usize) -> Table {
     let (episodes, more) = episodes(result, limit);
     let spreads = episodes.iter().flat_map(|it| &it.cases).any(|case| !case.others.is_empty());
     let headings = ["from", "until", "worst latency", "peak backlog"];
-    let mut table = Table::new("", headings.into_iter().chain(spreads.then_some("others likewise")));
+    let mut table =
+        Table::new("", headings.into_iter().chain(spreads.then_some("others likewise")));
     for Episode { worst, cases } in &episodes {
         table.group(format!("{}: {}", worst.consumer, mostly(&worst.waits)));
         for Case { design, worst, others } in cases {

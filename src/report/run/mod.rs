@@ -13,9 +13,10 @@ mod totals;
 mod waits;
 
 pub(crate) use output::{Output, Run};
-pub(super) use overview::spread;
+pub(super) use overview::{falls_behind, spread};
 pub(super) use timelines::over_buckets;
 pub(super) use totals::tail;
+pub(super) use waits::mostly;
 
 use super::chart::palette::{self, Colour};
 use super::chart::{Key, Stroke};
@@ -33,6 +34,7 @@ pub(crate) fn brief(result: &RunResult) -> Document {
     document.section("In short", result.verdict.reasons.first().cloned().map(Block::Paragraph));
     document.section("Designs", [Block::Table(overview::table(result))]);
     document.section("Consumers", [Block::Table(breakdown::consumers(result, FEW))]);
+    document.section("Slowest groups", [Block::Table(breakdown::worst_groups(result, FEW))]);
     if has_trouble(result) {
         document.section("Where the time went", [Block::Table(waits::table(result, FEW))]);
     }

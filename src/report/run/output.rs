@@ -18,11 +18,12 @@ const MANY: usize = 20;
 
 type Writer = fn(&RunResult) -> Vec<u8>;
 
-const DATA_FILES: [(&str, Writer); 6] = [
+const DATA_FILES: [(&str, Writer); 7] = [
     ("result.json", |result| report::json(result).into_bytes()),
     ("summary.csv", data::summary),
     ("timeseries.csv", data::time_series),
     ("depths.csv", data::depth_series),
+    ("latencies.csv", data::latency_series),
     ("incidents.csv", data::incidents),
     ("latency.hlog", data::histogram_log),
 ];
@@ -79,6 +80,7 @@ impl Run<'_> {
         let close_ups = incidents::charts(result).into_iter().map(Block::Chart);
         document.section("Incidents up close", close_ups);
         let charts = [
+            timelines::latency(result),
             waits::chart(result),
             Some(timelines::depth(result)),
             timelines::consumer_depth(result),
@@ -102,6 +104,7 @@ impl Run<'_> {
             [
                 Block::titled("Side by side", overview::table(result)),
                 Block::titled("Consumers", breakdown::consumers(result, MANY)),
+                Block::titled("Slowest groups", breakdown::worst_groups(result, MANY)),
                 Block::titled("Where the time went", waits::table(result, MANY)),
                 Block::titled("Requests and replies", breakdown::requests(result, MANY)),
                 Block::titled("Time to drain", breakdown::drains(result, MANY)),
@@ -118,6 +121,7 @@ impl Run<'_> {
         let tables = [
             ("Side by side", overview::table(self.result)),
             ("Consumers", breakdown::consumers(self.result, FEW)),
+            ("Slowest groups", breakdown::worst_groups(self.result, FEW)),
             ("Where the time went", waits::table(self.result, FEW)),
             ("Requests and replies", breakdown::requests(self.result, FEW)),
             ("Time to drain", breakdown::drains(self.result, FEW)),
@@ -211,7 +215,12 @@ mod tests {
     #[test]
     fn a_thousand_consumers_and_destinations_make_no_larger_charts_than_ten() {
         let (few, many) = (files("x", 2, 10).0, files("x", 2, 1000).0);
-        for name in ["depth-by-consumer", "depth-by-destination", "latency-by-consumer"] {
+        for name in [
+            "depth-by-consumer",
+            "depth-by-destination",
+            "latency-by-consumer",
+            "latency-over-time",
+        ] {
             let [few, many] = [&few, &many].map(|files| {
                 let svg = str::from_utf8(&files[&format!("charts/{name}.svg")]).unwrap();
                 let height = roxmltree::Document::parse(svg)

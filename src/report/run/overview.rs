@@ -2,11 +2,12 @@
 
 use super::labelled;
 use crate::format;
-use crate::metrics::{DesignResult, RunResult};
+use crate::metrics::{ConsumerResult, DesignResult, RunResult};
 use crate::report::document::{Cell, Table, Tone};
 use crate::study::backlog_is_unsent;
 
 const UNSTABLE_MARK: char = '*';
+const UNSETTLED_MARK: char = '~';
 /// A narrower interval would only be clutter beside three digits.
 const NOTABLE_SPREAD: f64 = 0.01;
 
@@ -62,17 +63,36 @@ fn growth(design: &DesignResult) -> String {
 }
 
 fn trend(design: &DesignResult) -> Cell {
-    match design.unstable {
-        true => Cell::toned("unstable", Tone::Bad),
-        false => Cell::toned("stable", Tone::Good),
+    match (design.unstable, design.settled) {
+        (true, _) => Cell::toned("unstable", Tone::Bad),
+        (false, false) => Cell::toned("not settled", Tone::Doubtful),
+        (false, true) => Cell::toned("stable", Tone::Good),
     }
 }
 
-/// A latency, with its interval if `path` has one, and a mark if the design is unstable.
+/// Whether a longer run would give this consumer longer latencies. Another's backlog need not.
+pub(in crate::report) fn falls_behind(design: &DesignResult, consumer: &ConsumerResult) -> bool {
+    consumer.unstable || backlog_is_unsent(design)
+}
+
 pub(super) fn latency(design: &DesignResult, path: &str, ms: Option<f64>) -> Cell {
+    marked_latency(design, path, ms, design.unstable)
+}
+
+/// With its interval if `path` has one, and a mark if it depends on the length of the run.
+pub(super) fn marked_latency(
+    design: &DesignResult,
+    path: &str,
+    ms: Option<f64>,
+    grows: bool,
+) -> Cell {
     let Some(ms) = ms else { return format::ABSENT.into() };
     let cell = Cell::from(format::millis(ms)).aside(&spread(design, path, ms));
-    if design.unstable { cell.aside(&UNSTABLE_MARK.to_string()) } else { cell }
+    match grows {
+        true => cell.aside(&UNSTABLE_MARK.to_string()),
+        false if !design.settled && !design.unstable => cell.aside(&UNSETTLED_MARK.to_string()),
+        false => cell,
+    }
 }
 
 /// Half the width of the 95% interval of the metric at `path`, relative to its value.
@@ -89,6 +109,10 @@ pub(super) fn explain_marks(table: &mut Table, result: &RunResult) {
     table.explain('±', format!("95% interval over {runs} replications, where it is 1% or more."));
     let unstable = "The backlog keeps growing, so this latency depends on the length of the run.";
     table.explain(UNSTABLE_MARK, unstable);
+    table.explain(
+        UNSETTLED_MARK,
+        "The run has not settled, so a longer one may give another figure.",
+    );
 }
 
 /// A count that should be zero.

@@ -2,11 +2,12 @@
 
 use super::breakdown::{slowest_consumers, the_other};
 use super::{FEW, coloured, legend};
-use crate::metrics::{DesignResult, RunResult, Series};
+use crate::metrics::{BucketLatency, DesignResult, RunResult, Series};
 use crate::report::chart::palette::{self, Colour};
 use crate::report::chart::{Axis, Chart, Key, Line, Lines, Panel, Scale, Stroke, Unit};
 
-pub(super) const NAMES: [&str; 5] = [DEPTH, CONSUMER_DEPTH, RATES, PROCESSOR, THREADS];
+pub(super) const NAMES: [&str; 6] = [LATENCY, DEPTH, CONSUMER_DEPTH, RATES, PROCESSOR, THREADS];
+const LATENCY: &str = "latency-over-time";
 const DEPTH: &str = "depth";
 const CONSUMER_DEPTH: &str = "depth-by-consumer";
 const RATES: &str = "rates";
@@ -15,6 +16,60 @@ const THREADS: &str = "threads";
 
 /// Where one line is this many times another, a linear axis would flatten the lower.
 const LOG_RATIO: f64 = 30.0;
+/// Buckets with few messages are drawn as one, but no more than this.
+const MOST_MERGED: usize = 5;
+
+/// `None` where no consumer had a message.
+pub(super) fn latency(result: &RunResult) -> Option<Chart> {
+    /// The bands of more designs would hide each other.
+    const MOST_BANDS: usize = 3;
+    let has_bands = result.designs.len() <= MOST_BANDS;
+    let panel = |title: String, names: &[&str]| {
+        let lines = coloured(result).map(|(colour, design)| {
+            let band = latency_band(result, design, names);
+            let means = band.iter().map(|&(time, mean, _)| (time, mean)).collect();
+            let band = if has_bands { band } else { Vec::new() };
+            Line { band, ..Line::new(colour, Stroke::Solid, means) }
+        });
+        Panel { title, lines: lines.collect() }
+    };
+    let (shown, rest) = slowest_consumers(result, FEW);
+    let mut panels: Vec<_> = shown.iter().map(|&name| panel(name.to_owned(), &[name])).collect();
+    if !rest.is_empty() {
+        panels.push(panel(format!("{} together", the_other(rest.len())), &rest));
+    }
+    let points = panels.iter().flat_map(|panel| &panel.lines).flat_map(|line| &line.points);
+    let means = points.filter(|point| point.1 > 0.0).map(|point| (point.1, point.1));
+    let (least, most) = means.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+    let scale = if most > LOG_RATIO * least { Scale::Log } else { Scale::Linear };
+    let caption = format!(
+        "The mean latency of the messages sent at each time. Unfinished ones count at their age.{}",
+        if has_bands { " A pale band reaches up to the slowest." } else { "" }
+    );
+    let plot = over_time(result, Axis::new("latency", scale, Unit::Millis), legend(result), panels);
+    Some(Chart::new(LATENCY, "Latency over time", &caption, plot))
+}
+
+/// Times, with the mean and the longest latency of the consumers `names`, or NaN without a message.
+fn latency_band(result: &RunResult, design: &DesignResult, names: &[&str]) -> Vec<(f64, f64, f64)> {
+    const ENOUGH_MESSAGES: f64 = 10.0;
+    let series = &design.detail.series;
+    let indices = names.iter().filter_map(|&name| design.consumers.get_index_of(name));
+    let all: Vec<_> = indices.filter_map(|index| series.consumer_latency_ms.get(index)).collect();
+    let buckets = all.first().map_or(0, |buckets| buckets.len());
+    let counts = all.iter().copied().flatten().map(|it| it.count).filter(|&count| count > 0.0);
+    let filled = (0..buckets).filter(|&bucket| all.iter().any(|it| it[bucket].count > 0.0)).count();
+    let per_bucket = counts.sum::<f64>() * f64::from(result.replications) / filled.max(1) as f64;
+    let merged = ((ENOUGH_MESSAGES / per_bucket).ceil() as usize).clamp(1, MOST_MERGED);
+    let point = |first: usize| {
+        let end = buckets.min(first + merged);
+        let parts = || all.iter().flat_map(|it| &it[first..end]);
+        let mean = BucketLatency::mean_of(parts()).unwrap_or(f64::NAN);
+        let time = ((first + end) as f64 / 2.0 * series.bucket_ms).min(result.duration_ms);
+        (time, mean, parts().map(|it| it.max).fold(mean, f64::max))
+    };
+    (0..buckets).step_by(merged).map(point).collect()
+}
 
 pub(super) fn depth(result: &RunResult) -> Chart {
     let lines = coloured(result).map(|(colour, design)| {
@@ -95,14 +150,13 @@ pub(super) fn rates(result: &RunResult) -> Chart {
 /// So many that a rate is not mostly the chance of how few messages fell into a bucket.
 fn buckets_to_merge(result: &RunResult) -> usize {
     const ENOUGH_MESSAGES: f64 = 400.0;
-    const MOST: usize = 5;
     let per_bucket = |design: &DesignResult| {
         let series = &design.detail.series;
         let mean = series.offered_per_s.iter().sum::<f64>() / series.offered_per_s.len() as f64;
         mean * series.bucket_ms / 1e3 * f64::from(result.replications)
     };
     let busiest = result.designs.iter().map(per_bucket).fold(1.0, f64::max);
-    ((ENOUGH_MESSAGES / busiest).ceil() as usize).clamp(1, MOST)
+    ((ENOUGH_MESSAGES / busiest).ceil() as usize).clamp(1, MOST_MERGED)
 }
 
 fn centre(points: &[(f64, f64)]) -> (f64, f64) {

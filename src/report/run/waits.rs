@@ -45,7 +45,7 @@ const CAUSES: [Cause; 8] = [
 ];
 
 /// `mostly stuck behind a full page`.
-pub(super) fn mostly(waits: &Waits) -> String {
+pub(in crate::report) fn mostly(waits: &Waits) -> String {
     let largest = CAUSES.iter().max_by(|a, b| (a.share)(waits).total_cmp(&(b.share)(waits)));
     format!("mostly {}", largest.map_or("", |cause| cause.state))
 }

@@ -18,9 +18,7 @@ pub(super) fn file(measure: &Measure) -> String {
 }
 
 pub(super) fn heat(view: &View, y: &Dimension, measure: &Measure) -> Chart {
-    let values = || {
-        view.result.points.iter().flat_map(|point| &point.designs).filter_map(|it| measure.of(it))
-    };
+    let values = || view.results().filter_map(|it| measure.of(it));
     let (least, most) = (values().fold(f64::INFINITY, f64::min), values().fold(0.0, f64::max));
     let is_wide = least > 0.0 && most > WIDE_RATIO * least;
     // Differences of a few per cent must not look as large as those of a hundredfold.

@@ -49,7 +49,14 @@ impl Output {
             .map(|it| [Across::FirstAxis.file(&it), Across::Density.file(&it), maps::file(&it)]);
         let further =
             Measure::further(&sweep.scenario).into_iter().map(|it| Across::FirstAxis.file(&it));
-        let charts = main.into_iter().flatten().chain(further).chain([maps::WINNERS.to_owned()]);
+        let consumers = (0..measure::MOST_CONSUMERS).map(|nth| Measure::of_consumer(nth, ""));
+        let consumers = consumers.flat_map(|it| [Across::FirstAxis.file(&it), maps::file(&it)]);
+        let charts = main
+            .into_iter()
+            .flatten()
+            .chain(further)
+            .chain(consumers)
+            .chain([maps::WINNERS.to_owned()]);
         let mut names = report::page_names(charts, png);
         names.extend(DATA_FILES.map(|file| file.0).into_iter().chain([SUMMARY]).map(str::to_owned));
         Ok(Self { folder: Folder::open(path, &names)?, png })
@@ -92,10 +99,14 @@ fn page(view: &View) -> Document {
         return opening(view, None);
     }
     let mut document = opening(view, view.y.as_ref().map(|y| Block::Chart(maps::winners(view, y))));
+    let mut main = Measure::main().to_vec();
+    main.splice(1..1, Measure::of_survivors(view));
+    let has_figures = |it: &&Measure| view.results().any(|design| it.of(design).is_some());
     let curves = |measures: &[Measure], across| {
-        Vec::from_iter(measures.iter().map(|it| Block::Chart(curves::chart(view, it, across))))
+        let measures = measures.iter().filter(has_figures);
+        Vec::from_iter(measures.map(|it| Block::Chart(curves::chart(view, it, across))))
     };
-    let all = [&Measure::main()[..], &Measure::further(view.scenario)].concat();
+    let all = [&main[..], &Measure::further(view.scenario)].concat();
     document.section("Charts", curves(&all, Across::FirstAxis));
     if curves::density_varies(view) {
         document.section("By message density", curves(&Measure::main(), Across::Density));
@@ -103,13 +114,13 @@ fn page(view: &View) -> Document {
     if let Some(y) = &view.y {
         document.section(
             "Heat maps",
-            Measure::main().iter().map(|it| Block::Chart(maps::heat(view, y, it))),
+            main.iter().filter(has_figures).map(|it| Block::Chart(maps::heat(view, y, it))),
         );
     }
     let table = |it: &Measure| {
         Block::Folded(it.title.clone(), vec![Block::Table(tables::figures(view, it))])
     };
-    document.section("Tables", Measure::main().iter().map(table));
+    document.section("Tables", main.iter().map(table));
     document.section("Notes", [notes(view)]);
     let varied =
         Block::Paragraph("A key that the sweep varies is shown with its first value.".to_owned());
@@ -153,12 +164,13 @@ fn titled(view: &View) -> Document {
     }
 }
 
-/// Latency, and what the objectives are about.
+/// Latency, what the objectives are about, and the consumers that keep up where others do not.
 fn add_figures(view: &View, document: &mut Document) {
     let latency = Measure::latency();
     let objectives: Vec<_> =
         Measure::objectives(view.scenario).filter(|it| it.path != latency.path).collect();
-    for measure in [latency].iter().chain(&objectives).filter(|_| !view.result.points.is_empty()) {
+    let measures = [vec![latency], objectives, Measure::of_survivors(view)].concat();
+    for measure in measures.iter().filter(|_| !view.result.points.is_empty()) {
         document.section(&measure.title, [Block::Table(tables::figures(view, measure))]);
     }
 }

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::dimension::{Dimension, Step, spread};
 use super::view::{Slice, View};
 use crate::format;
-use crate::metrics::DesignResult;
+use crate::metrics::{ConsumerResult, DesignResult, ObjectiveOutcome};
 use crate::scenario::Kind;
 use crate::study::sweep::result::{Choice, Winner};
 
@@ -27,6 +27,17 @@ impl Health {
             (false, true) => Self::Fine,
         }
     }
+}
+
+/// Whether chance or a longer run could change what is said of a stable design.
+pub(super) fn is_doubtful(design: &DesignResult) -> bool {
+    let is_undecided = design.objectives.iter().any(|it| it.outcome == ObjectiveOutcome::Undecided);
+    !design.unstable && (is_undecided || !design.settled)
+}
+
+/// Of the consumers whose backlog grows, the one with the highest load.
+pub(super) fn bottleneck(design: &DesignResult) -> Option<(&String, &ConsumerResult)> {
+    design.consumers.iter().filter(|it| it.1.unstable).max_by(|a, b| a.1.load.total_cmp(&b.1.load))
 }
 
 /// The choices along the advice axis, with the other axes held still.

@@ -3,15 +3,17 @@
 use super::curves::MOST_PANELS;
 use super::dimension::{Step, spread};
 use super::measure::{Measure, density};
-use super::series::Health;
+use super::series::{Health, bottleneck, is_doubtful};
 use super::view::{Slice, View};
 use crate::format::{self, ABSENT};
 use crate::report::document::{Block, Cell, Label, Table, Tone};
 use crate::report::run::spread as margin;
 use crate::study::sweep::result::Choice;
+use crate::text::shorten_by;
 
 pub(super) const MOST_ROWS: usize = 30;
 const MOST_COLUMNS: usize = 8;
+const LONGEST_NAME: f64 = 20.0;
 
 /// Empty without a chosen key: the table of latencies then names the best design.
 pub(super) fn best(view: &View) -> Table {
@@ -124,6 +126,7 @@ pub(super) fn figures(view: &View, measure: &Measure) -> Table {
     table.explain('±', "95% interval, where it is 1% or more.");
     table.explain('◆', format!("The best value of `{}`, by the verdict's comparison.", view.x.key));
     table.explain('!', "Misses an objective.");
+    table.explain('?', "The run has not settled, or an objective is undecided.");
     table
 }
 
@@ -155,12 +158,16 @@ fn cell(
         return Cell::toned("no result", Tone::Doubtful);
     };
     if measure.is_hidden(design) {
-        return Cell::toned("unstable", Tone::Bad);
+        let name =
+            bottleneck(design).filter(|_| design.consumers.len() > 1 && !measure.has_consumer());
+        let name = name.map(|(name, _)| format!(": {}", shorten_by(name, LONGEST_NAME, |_| 1.0)));
+        return Cell::toned(format!("unstable{}", name.unwrap_or_default()), Tone::Bad);
     }
     let Some(value) = measure.of(design) else { return ABSENT.into() };
     let is_best = !design.unstable && view.is_best(slice, x, y, &design.name);
     Cell::toned(measure.show(value), if is_best { Tone::Good } else { Tone::Plain })
         .aside(&margin(design, &measure.path, value))
         .aside(if Health::of(design) == Health::MissesObjective { "!" } else { "" })
+        .aside(if is_doubtful(design) { "?" } else { "" })
         .aside(if is_best { "◆" } else { "" })
 }

@@ -33,7 +33,7 @@ fn the_crossover_is_put_in_words() {
         (
             format!("{TWO_DESIGNS}[sweep]\n'producer.p.rate' = ['200/s', '50/s', '800/s']"),
             "- Below about 100/s, use `small`. - From about 100/s to 400/s, use `large`. \
-             - Above about 400/s, nothing that was tried keeps up.",
+             - Above about 400/s, nothing that was tried keeps up: `c` is overloaded.",
         ),
         (
             "[sweep]\n'producer.p.rate' = ['50/s', '250/s']\n'consumer.c.count' = [1, 2, 3, 4]".to_owned(),
@@ -41,7 +41,7 @@ fn the_crossover_is_put_in_words() {
         ),
         (
             "[sweep]\n'consumer.c.service' = ['10ms', '30ms']".to_owned(),
-            "With `service` below about 20 ms, `single` keeps up. With `service` above about 20 ms, `single` is unstable.",
+            "With `service` below about 20 ms, `single` keeps up. With `service` above about 20 ms, `single` is unstable: `c` is overloaded.",
         ),
         (
             "[[design]]\nname = 'd'\nlayout = 'split'\nby = 'n'\n[sweep]\n'design.d.buckets' = [1, 2, 4]".to_owned(),
@@ -59,6 +59,23 @@ fn an_unstable_point_has_no_latency() {
     let (text, charts) = report("[sweep]\n'producer.p.rate' = ['50/s', '500/s']");
     assert!(text.contains("50/s 10 ms 500/s unstable"), "{text}");
     assert!(!charts.iter().any(|name| name.ends_with("-map") || name.ends_with("-density")));
+}
+
+#[test]
+fn one_unstable_consumer_is_named_and_hides_no_other() {
+    let (text, charts) = report(
+        "selector = 'n > 1'\n[[consumer]]\nname = 'slow'\nselector = 'n = 1'\nservice = '1s'\n\
+         [sweep]\n'producer.p.rate' = ['40/s', '80/s']",
+    );
+    for phrase in [
+        "40/s unstable: slow",
+        "p99 latency of c ─",
+        "40/s 10 ms 80/s 10 ms",
+        "`slow` is overloaded",
+    ] {
+        assert!(text.contains(phrase), "{phrase}: {text}");
+    }
+    assert_eq!(charts[0], "latency-of-consumer-1");
 }
 
 #[test]

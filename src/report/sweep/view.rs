@@ -81,6 +81,11 @@ impl<'a> View<'a> {
         coordinates
     }
 
+    /// Every design at every point.
+    pub(super) fn results(&self) -> impl Iterator<Item = &'a DesignResult> + use<'a> {
+        self.result.points.iter().flat_map(|point| &point.designs)
+    }
+
     /// `None` if it did not finish.
     pub(super) fn point(&self, slice: &Slice, x: &Step, y: Option<&Step>) -> Option<&'a Point> {
         self.points.get(&*self.coordinates(slice, Some(x), y)).copied()

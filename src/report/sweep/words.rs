@@ -1,12 +1,15 @@
 //! What to use where, in sentences: "Above about 12,000/s, use 8 to 32 queues."
 
 use super::dimension::{Dimension, Step, ValueKind};
-use super::series::{Health, Series};
+use super::series::{Health, Series, bottleneck, is_doubtful};
 use super::view::View;
 use crate::format;
+use crate::metrics::DesignResult;
 use crate::report::document::Block;
+use crate::report::run::mostly;
 use crate::report::wording::sweep::{WHY_WITHOUT_EFFECT, without_effect};
 use crate::scenario::Quantity;
+use crate::study::backlog_is_unsent;
 use crate::study::sweep::result::Choice;
 
 /// Sentences about more stretches of one row would not be read.
@@ -17,9 +20,10 @@ fn advice(view: &View, choice: &Choice) -> String {
     let winners = view.winners(choice);
     let has_alternatives = view.has_chosen_key || view.designs.len() > 1;
     let all_tie = !view.has_chosen_key && choice.winners.len() == view.designs.len();
+    let why = || trouble(view.result_of(&choice.winners[0]));
     match (view.health(choice), has_alternatives) {
-        (Health::Unstable, true) => "nothing that was tried keeps up".to_owned(),
-        (Health::Unstable, false) => format!("{winners} is unstable"),
+        (Health::Unstable, true) => format!("nothing that was tried keeps up: {}", why()),
+        (Health::Unstable, false) => format!("{winners} is unstable: {}", why()),
         (Health::MissesObjective, true) if all_tie => "no design meets the objectives".to_owned(),
         (Health::MissesObjective, true) => {
             format!("nothing meets the objectives; the least bad is {winners}")
@@ -31,6 +35,20 @@ fn advice(view: &View, choice: &Choice) -> String {
             format!("{winners} keeps up")
         }
         (Health::Fine, false) => format!("{winners} meets the objectives"),
+    }
+}
+
+/// What makes a design unstable.
+fn trouble(design: &DesignResult) -> String {
+    match bottleneck(design) {
+        Some((name, consumer)) if consumer.load >= 1.0 => format!("`{name}` is overloaded"),
+        Some((name, consumer)) => {
+            let state = consumer.waits.as_ref().map(|waits| format!(", {}", mostly(waits)));
+            format!("the messages for `{name}` pile up{}", state.unwrap_or_default())
+        }
+        None if backlog_is_unsent(design) => "the producers fall behind".to_owned(),
+        None if design.messages.zombies > 0.0 => "zombies pile up".to_owned(),
+        None => "messages pile up".to_owned(),
     }
 }
 
@@ -70,6 +88,14 @@ pub(super) fn conclusion(view: &View) -> Vec<Block> {
     let is_advised_on = |key: &str| view.y.iter().chain([&view.x]).any(|axis| axis.key == key);
     if let Some(axis) = unchanged.iter().position(|it| it.everywhere && is_advised_on(&it.key)) {
         return vec![Block::Conclusion { headline: warnings.remove(axis), reasons: warnings }];
+    }
+    let doubtful = view.result.best.iter().filter(|it| is_doubtful(view.result_of(&it.winners[0])));
+    if let count @ 1.. = doubtful.count() {
+        warnings.push(format!(
+            "In {} of {}, the best has not settled or has an undecided objective. A longer `duration` or more `replications` would tell.",
+            format::count(count as f64),
+            format::counted(view.result.best.len(), "comparison")
+        ));
     }
     let all: Vec<_> =
         view.series().iter().map(|it| (it.title.clone(), sentences(view, it))).collect();
