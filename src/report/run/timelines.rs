@@ -43,7 +43,8 @@ pub(super) fn latency(result: &RunResult) -> Option<Chart> {
     let (least, most) = means.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
     let scale = if most > LOG_RATIO * least { Scale::Log } else { Scale::Linear };
     let caption = format!(
-        "The mean latency of the messages sent at each time. Unfinished ones count at their age.{}",
+        "The mean latency of the messages sent at each time. Unfinished ones count at their age, \
+         which makes the line of a growing backlog fall towards the end.{}",
         if has_bands { " A pale band reaches up to the slowest." } else { "" }
     );
     let plot = over_time(result, Axis::new("latency", scale, Unit::Millis), legend(result), panels);
