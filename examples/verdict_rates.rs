@@ -49,12 +49,9 @@ fn rows() -> Vec<Row> {
             vec![("a winner", has_winner)],
         ));
     }
-    // Over 200 replications, these make the mean latency of the consumers concerned 20% longer.
-    for (whom, consumer, ms) in
-        [("all ten consumers", "*", 37.2), ("one consumer of ten", "c1", 37.2)]
-    {
-        let slower =
-            format!("design.by-b.consumer.{consumer}.service={{ exponential = '{ms}ms' }}");
+    // A service time of 37 ms in place of 35 makes the mean latency about 20% longer.
+    for (whom, consumer) in [("all ten consumers", "*"), ("one consumer of ten", "c1")] {
+        let slower = format!("design.by-b.consumer.{consumer}.service={{ exponential = '37ms' }}");
         let is_right: Test = Box::new(|it| it.verdict.best.as_deref() == Some("by-a"));
         rows.push((
             format!("20% slower for {whom}"),

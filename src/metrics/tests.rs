@@ -56,8 +56,18 @@ fn marker(key: &str) -> String {
 
 fn assert_fields_documented(key: &str, json: &Json) {
     // These hold plain values, or have their fields described in their own row.
-    if ["notes", "reasons", "remedies", "intervals", "figures", "at_ms", "backlog", "age_ms"]
-        .contains(&key)
+    if [
+        "notes",
+        "reasons",
+        "remedies",
+        "intervals",
+        "worst",
+        "figures",
+        "at_ms",
+        "backlog",
+        "age_ms",
+    ]
+    .contains(&key)
     {
         return;
     }

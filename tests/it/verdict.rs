@@ -215,3 +215,11 @@ fn a_star_in_a_metric_takes_the_worst_consumer() {
         (&json!("missed"), &json!("down"))
     );
 }
+
+#[test]
+fn a_stall_that_a_percentile_overlooks_is_in_the_verdict() {
+    let file = ScenarioFile::from_toml(OUTAGE, "test.toml").unwrap();
+    let result = simulate(file, &["duration=1h", "objective.0.share=0.99"]);
+    assert_says(&result, "meets the objectives over the run, but not at all times");
+    assert_says(&result, "keeps `down` waiting for up to 9.5 s");
+}

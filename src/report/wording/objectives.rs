@@ -77,7 +77,11 @@ pub(super) fn note(miss: &Miss) -> Option<String> {
             format!("unfinished messages already make it {} or more", format::millis(*at_least_ms))
         }
         MissCause::Lost(lost) => {
-            format!("it holds only because the design {}", service::shortfall(lost))
+            format!(
+                "it holds only because {} of the messages are lost ({})",
+                format::percent(lost.share()),
+                service::causes(lost)
+            )
         }
         MissCause::Unstable => "the design is unstable".to_owned(),
     })

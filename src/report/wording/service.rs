@@ -12,7 +12,7 @@ pub(super) fn shortfall(shortfall: &Shortfall) -> String {
     match &shortfall.whose {
         Whose::All => format!("leaves {share} of the messages unprocessed ({causes})"),
         Whose::Consumer(name) if shortfall.causes[0].0 == Undone::Taken => {
-            format!("keeps {share} of its messages from `{name}` ({causes})")
+            format!("does not give `{name}` {share} of its messages ({causes})")
         }
         Whose::Consumer(name) => {
             format!("leaves {share} of the messages for `{name}` unprocessed ({causes})")
@@ -30,7 +30,7 @@ pub(super) fn shortfall(shortfall: &Shortfall) -> String {
 pub(super) fn causes(shortfall: &Shortfall) -> String {
     let causes = shortfall.causes.iter().map(|&(cause, messages)| {
         let cause = match cause {
-            Undone::Lost(Loss::NotRouted) => "never routed to a destination that it reads",
+            Undone::Lost(Loss::NotRouted) => "not routed to their consumer",
             Undone::Lost(Loss::Rejected) => "rejected",
             Undone::Lost(Loss::Missed) => "missed while not subscribed",
             Undone::Lost(Loss::Expired) => "expired",

@@ -12,14 +12,26 @@ const MOST_NAMED: usize = 6;
 
 pub(super) fn reason(reason: &Reason) -> String {
     match reason {
-        Reason::OnlyDesign { design, is_unstable, leaves_unprocessed, objectives, p99_ms } => {
-            let state = match (is_unstable, leaves_unprocessed) {
-                (true, _) => "is unstable",
-                (false, true) => "is stable but leaves messages unprocessed",
-                (false, false) => "keeps up and loses nothing",
+        Reason::OnlyDesign {
+            design,
+            instability,
+            is_settled,
+            has_incident,
+            leaves_unprocessed,
+            objectives,
+            p99_ms,
+        } => {
+            let state = match (instability, leaves_unprocessed) {
+                (Some(it), _) => &fault(&Fault::Unstable(it.clone())),
+                (None, true) => "is stable but leaves messages unprocessed",
+                (None, false) => "keeps up and loses nothing",
             };
+            let so_far = if *is_settled { "" } else { " in a run that has not settled" };
             let objectives = match objectives {
                 Objectives::None => "",
+                Objectives::Met if *has_incident => {
+                    "; it meets the objectives over the run, but not at all times"
+                }
                 Objectives::Met => "; it meets the objectives",
                 Objectives::Undecided(true) => {
                     "; it seems to meet the objectives, but that is undecided"
@@ -31,7 +43,7 @@ pub(super) fn reason(reason: &Reason) -> String {
             };
             let p99 =
                 p99_ms.map(|(of, ms)| format!(", with a p99 {} of {}", timing(of), millis(ms)));
-            format!("`{design}` {state}{}{objectives}.", p99.unwrap_or_default())
+            format!("`{design}` {state}{}{so_far}{objectives}.", p99.unwrap_or_default())
         }
         Reason::Headline { failures, best } => headline(failures, best),
         Reason::TiedLatencies { timing: of, p99_ms } => {
@@ -268,6 +280,13 @@ pub(in crate::report) fn fault(fault: &Fault) -> String {
             "ends with {} of the messages for `{consumer}` unfinished, the oldest after {}",
             count(*messages),
             millis(*oldest_ms)
+        ),
+        Fault::Incident { consumer, during_ms, worst_ms } => format!(
+            "keeps `{consumer}` waiting for up to {} from {} to {}, which an objective over the \
+             whole run does not notice; a deadline with `every` would",
+            millis(*worst_ms),
+            millis(during_ms.start),
+            millis(during_ms.end)
         ),
         Fault::Unwanted(share) => {
             format!("has no consumer for {} of the messages", percent(*share))

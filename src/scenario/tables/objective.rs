@@ -51,6 +51,17 @@ impl Objective {
         matches!(&self.path[..], [group, name, ..] if group != "destinations" && name == EACH)
     }
 
+    /// The limit that it puts on the latency of this consumer's messages, if it puts one.
+    pub fn latency_limit_ms(&self, consumer: &str) -> Option<f64> {
+        match (&self.path[..], self.deadline) {
+            ([figure, _], _) if figure == "latency_ms" => self.max,
+            _ if !self.names(consumer) => None,
+            (_, Some(deadline)) => Some(deadline.within.as_millis_f64()),
+            ([.., figure, _], _) if figure == "latency_ms" => self.max,
+            _ => None,
+        }
+    }
+
     /// Whether it is on this consumer, by name or as one of all.
     pub fn names(&self, consumer: &str) -> bool {
         matches!(&self.path[..], [group, name, ..] if group == "consumers" && (name == EACH || name == consumer))

@@ -82,13 +82,13 @@ fn assess_one(
     let is_seen = value > max && (max == 0.0 || is_on_longest);
     let crosses = |limit| low < limit && limit < high;
     let estimate = Estimate::within(value, high - value, result.detail.replications.len());
-    // The reciprocal of a figure that should be large has the same relative error.
-    let distance = match objective.max.is_none() || value < min {
-        true => {
-            Estimate { value: value.recip(), error: estimate.error / (value * value), ..estimate }
-        }
-        false => estimate,
+    let times_off = match objective.max {
+        Some(max) if value >= min => value / if max > 0.0 { max } else { 1.0 },
+        _ => min / value,
     };
+    let relative_error = if value == 0.0 { 0.0 } else { estimate.error / value };
+    let distance =
+        Estimate { value: times_off, error: (times_off * relative_error).abs(), ..estimate };
     let found = Assessment {
         miss: out_of_bounds.and_then(miss),
         doubt: (!is_seen && (crosses(min) || crosses(max))).then_some(Doubt::Chance([low, high])),

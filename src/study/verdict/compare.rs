@@ -5,8 +5,9 @@ use super::reason::{Cost, Difference, Lead, Measure};
 use super::scorecard::Scorecard;
 use crate::study::service::Whose;
 
-/// How often chance may name a winner among equal designs, over all the comparisons made.
-const FALSE_WINNER: f64 = 0.05;
+/// How often chance may name a winner among equal designs, over all the comparisons made. The promise
+/// is 5%, and the rest is kept for differences that are not quite normal.
+const FALSE_WINNER: f64 = 0.03;
 /// A lead that chance gives this many times as often wins nothing, but keeps the other design from winning.
 const PLAUSIBLE: f64 = 10.0;
 /// Where each design leads somewhere, one's largest lead must be this many times the other's.
@@ -130,8 +131,6 @@ impl<'a> Pair<'a> {
             {
                 return Standing::Trails(None);
             }
-            // Between two unstable designs, these only tell how long the run was.
-            Step::Latency | Step::Cost(_) if first.instability.is_some() => return Standing::Level,
             Step::Throughput if first.delivers_fewer_copies_than(second) => {
                 return Standing::Trails(None);
             }

@@ -37,6 +37,8 @@ pub(super) fn reasons(
     reasons.extend(lost);
     for design in best.iter().take(MOST_DETAILED) {
         let faults = failings(design).into_iter().chain(design.blemishes.clone());
+        // The headline of a sole design has its instability.
+        let faults = faults.filter(|it| all.len() > 1 || !matches!(it, Fault::Unstable(_)));
         reasons.extend(faults.map(|fault| Reason::Fault { design: design.name.clone(), fault }));
         for (objective, found) in scenario.objectives.iter().zip(&design.assessments) {
             let (design, metric) = (design.name.clone(), objective.metric.clone());
@@ -69,13 +71,14 @@ fn objectives(design: &Scorecard) -> Objectives {
 }
 
 fn only_design(design: &Scorecard) -> Reason {
-    let is_unstable = design.instability.is_some();
     Reason::OnlyDesign {
         design: design.name.clone(),
-        is_unstable,
+        instability: design.instability.clone(),
+        is_settled: design.unsettled.is_none(),
+        has_incident: design.incident.is_some(),
         leaves_unprocessed: !design.blemishes.is_empty(),
         objectives: objectives(design),
-        p99_ms: p99(design).filter(|_| !is_unstable),
+        p99_ms: p99(design).filter(|_| design.instability.is_none()),
     }
 }
 
@@ -145,12 +148,19 @@ fn tie(all: &[&Scorecard], best: &[&Scorecard]) -> Vec<Reason> {
     [headline].into_iter().chain(latencies).chain(trails).collect()
 }
 
-/// Its instability, and the objectives that it would miss even without that.
+/// Its instability, the objectives that it would miss even without that, and what they overlook.
 fn failings(design: &Scorecard) -> Vec<Fault> {
     let misses = design.assessments.iter().filter_map(|it| it.miss.clone());
     let misses = Vec::from_iter(misses.filter(|it| !matches!(it.cause, MissCause::Unstable)));
     let misses = (!misses.is_empty()).then_some(Fault::Misses(misses));
-    design.instability.clone().map(Fault::Unstable).into_iter().chain(misses).collect()
+    design
+        .instability
+        .clone()
+        .map(Fault::Unstable)
+        .into_iter()
+        .chain(misses)
+        .chain(design.incident.clone())
+        .collect()
 }
 
 /// Cost comes last, so a design can win at any price.

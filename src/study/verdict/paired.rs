@@ -12,7 +12,7 @@ pub(in crate::study) struct Figure {
     pub value: f64,
     /// Its value in each replication, or NaN where one has none.
     pub replications: Vec<f64>,
-    /// Where there is one replication: its value in each stretch of the run, if it has such.
+    /// Its value in each stretch of each replication, where those can stand in for more replications.
     pub stretches: Vec<f64>,
     /// For a figure that has neither: its standard error, and the degrees of freedom of that.
     pub error: Option<(f64, f64)>,
@@ -91,8 +91,8 @@ impl Figure {
             let [mine, theirs] = [self, other].map(|it| it.error.map_or(0.0, |(error, _)| error));
             Some(Estimate { value: self.value - other.value, error: mine.hypot(theirs), freedom })
         };
-        let of_runs = paired(&self.replications, &other.replications);
-        of_runs.or_else(|| paired(&self.stretches, &other.stretches)).or_else(unpaired)
+        let of_stretches = paired(&self.stretches, &other.stretches);
+        of_stretches.or_else(|| paired(&self.replications, &other.replications)).or_else(unpaired)
     }
 }
 

@@ -9,7 +9,9 @@ use crate::study::stability::Instability;
 pub(crate) enum Reason {
     OnlyDesign {
         design: String,
-        is_unstable: bool,
+        instability: Option<Instability>,
+        is_settled: bool,
+        has_incident: bool,
         leaves_unprocessed: bool,
         objectives: Objectives,
         p99_ms: Option<(Timing, f64)>,
@@ -29,7 +31,7 @@ pub(crate) enum Reason {
         other: String,
         difference: Difference,
     },
-    /// `faults` are the loser's missed objectives and instability, whether or not it lost by them.
+    /// `faults` are the loser's instability, missed objectives and incident, whether or not it lost by them.
     Lost {
         design: String,
         winner: String,
@@ -129,6 +131,12 @@ pub(crate) enum Fault {
     },
     /// The share of all messages that no consumer wants.
     Unwanted(f64),
+    /// One that an objective over the whole run does not notice.
+    Incident {
+        consumer: String,
+        during_ms: std::ops::Range<f64>,
+        worst_ms: f64,
+    },
 }
 
 /// How one design beats another.

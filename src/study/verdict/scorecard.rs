@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::paired::Figure;
 use super::reason::{Cost, Fault, Measure};
-use crate::metrics::{DesignResult, Estimate, Loss, Served};
+use crate::metrics::{DesignResult, Estimate, IncidentResult, Loss, Served};
 use crate::scenario::{Scenario, Source};
 use crate::sim::Plan;
 use crate::study::DesignFindings;
@@ -32,6 +32,7 @@ pub(in crate::study) struct Scorecard {
     pub(super) shortfalls: IndexMap<Measure, Shortfall>,
     /// What is wrong with it besides objectives and stability.
     pub(super) blemishes: Vec<Fault>,
+    pub(super) incident: Option<Fault>,
     pub(super) copies: f64,
     /// `None` with a closed loop.
     pub(super) produced: Option<f64>,
@@ -47,6 +48,7 @@ impl Scorecard {
     ) -> Self {
         let is_looped =
             plan.design.producers.iter().any(|it| matches!(it.source, Source::ClosedLoop { .. }));
+        let is_steady = plan.design.change_over_time().is_none() && result.settled;
         let mut card = Self {
             name: result.name.clone(),
             is_random: scenario.is_random,
@@ -56,6 +58,7 @@ impl Scorecard {
             figures: IndexMap::new(),
             shortfalls: IndexMap::new(),
             blemishes: blemishes(result),
+            incident: overlooked_incident(scenario, result),
             copies: copies_per_message(result),
             produced: (!is_looped).then_some(result.messages.produced),
             subscriptions: result.broker.subscriptions,
@@ -66,7 +69,7 @@ impl Scorecard {
         }
         for whose in parties(result) {
             card.add_losses(scenario, result, &whose);
-            card.add_latencies(result, whose);
+            card.add_latencies(result, whose, is_steady);
         }
         card.add(Measure::Unwanted, result, |run| {
             Some(unwanted(run) / run.messages.produced.max(1.0))
@@ -124,7 +127,7 @@ impl Scorecard {
         }
     }
 
-    fn add_latencies(&mut self, result: &DesignResult, whose: Whose) {
+    fn add_latencies(&mut self, result: &DesignResult, whose: Whose, is_steady: bool) {
         let trip = |run: &DesignResult, name: &String| {
             Some(run.producers[name].replies.clone()?.round_trip_ms)
         };
@@ -135,9 +138,16 @@ impl Scorecard {
         }
         self.add(p99, result, |run| served(run, &whose).p99_ms);
         self.add(mean.clone(), result, |run| served(run, &whose).mean_ms);
-        if let Some(figure) = self.figures.get_mut(&mean).filter(|it| it.replications.len() == 1) {
-            figure.stretches =
-                served(result, &whose).stretches_ms.map(|it| it.unwrap_or(f64::NAN)).into();
+        let runs = &result.detail.replications;
+        if let Some(figure) = self.figures.get_mut(&mean).filter(|_| is_steady || runs.len() == 1) {
+            // A few replications say little about their own spread. Longer stretches are more independent.
+            let length = if runs.len() > 2 { 2 } else { 1 };
+            let stretches =
+                runs.iter().flat_map(|run| served(run, &whose).stretches_ms.chunks(length));
+            let mean = |it: &[Option<f64>]| {
+                it.iter().map(|ms| ms.unwrap_or(f64::NAN)).sum::<f64>() / length as f64
+            };
+            figure.stretches = stretches.map(mean).collect();
         }
         if let Whose::Consumer(name) = &whose {
             self.add(Measure::WorstGroup(name.clone()), result, |run| {
@@ -223,6 +233,25 @@ fn blemishes(result: &DesignResult) -> Vec<Fault> {
             .map(Fault::Unwanted),
     ];
     faults.into_iter().flatten().collect()
+}
+
+/// The worst incident in which a consumer's messages were far later than an objective allows, and yet
+/// too few in the whole run to break it.
+fn overlooked_incident(scenario: &Scenario, result: &DesignResult) -> Option<Fault> {
+    /// A percentile lets some messages be later than its limit.
+    const FAR_LATER: f64 = 10.0;
+    let met = || scenario.objectives.iter().zip(&result.objectives).filter(|(_, it)| it.met);
+    let breaks_one = |incident: &&IncidentResult| {
+        let mut limits = met().filter_map(|(it, _)| it.latency_limit_ms(&incident.consumer));
+        limits.any(|limit| incident.worst_latency_ms > FAR_LATER * limit)
+    };
+    let incidents = result.incidents.iter().filter(breaks_one);
+    let worst = incidents.max_by(|a, b| a.worst_latency_ms.total_cmp(&b.worst_latency_ms))?;
+    Some(Fault::Incident {
+        consumer: worst.consumer.clone(),
+        during_ms: worst.from_ms..worst.until_ms,
+        worst_ms: worst.worst_latency_ms,
+    })
 }
 
 /// How many queues or subscriptions a message enters, on average, if it enters any.

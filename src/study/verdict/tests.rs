@@ -170,7 +170,7 @@ fn a_catch_all_does_not_win_by_taking_the_work_of_others() {
     check(
         &verdict(&format!("{consumers}{both}")),
         Some("complement"),
-        &["leaves each consumer its own messages", "of its messages from `c`"],
+        &["leaves each consumer its own messages", "does not give `c`"],
     );
 }
 
