@@ -137,9 +137,14 @@ impl<'a> Pair<'a> {
             _ => {}
         }
         match (self.largest(step, second, first, 1.0), behind) {
-            (Some(ahead), None) => Standing::Beats(Lead::Figure { ahead: ahead.1, behind: None }),
+            (Some(ahead), None) => {
+                Standing::Beats(Lead::Figure { ahead: ahead.1.into(), behind: None })
+            }
             (Some(ahead), Some(behind)) if ahead.0.size >= DECISIVE_TRADE * behind.0.size => {
-                Standing::Beats(Lead::Figure { ahead: ahead.1, behind: Some(behind.1) })
+                Standing::Beats(Lead::Figure {
+                    ahead: ahead.1.into(),
+                    behind: Some(behind.1.into()),
+                })
             }
             (_, Some(behind)) => Standing::Trails(Some(behind.1)),
             (None, None) => Standing::Level,

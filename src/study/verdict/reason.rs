@@ -147,8 +147,8 @@ pub(crate) enum Lead {
     Objectives,
     /// `behind` is where the loser is the better, by too little to make up for it.
     Figure {
-        ahead: Difference,
-        behind: Option<Difference>,
+        ahead: Box<Difference>,
+        behind: Option<Box<Difference>>,
     },
 }
 
