@@ -76,7 +76,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         jobs.install(|| Ok(wording::sweep(sweep.run(&progress))))
     })?;
 
-    for axis in result.without_effect.iter().filter(|it| it.everywhere && !printing.quiet) {
+    for axis in result.without_effect.iter().filter(|_| !printing.quiet) {
         warn(&wording::sweep::without_effect(axis));
     }
 

@@ -102,7 +102,7 @@ fn an_axis_that_does_not_do_what_it_seems_to_is_named() {
         (format!("{fixed}{rates}"), "─ Varying `producer.p.rate` changed nothing. - Every"),
         (
             format!("{TWO_DESIGNS}{fixed}{rates}"),
-            "- Varying `producer.p.rate` changed nothing in `fixed`.",
+            "─ Varying `producer.p.rate` changed nothing in `fixed`.",
         ),
         (
             "[sweep]\n'broker.max_depth' = [500, 900]".to_owned(),

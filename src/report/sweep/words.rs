@@ -121,6 +121,10 @@ pub(super) fn conclusion(view: &View) -> Vec<Block> {
             )
         }
     };
+    let headline = match unchanged.iter().position(|it| is_advised_on(&it.key)) {
+        Some(axis) => format!("{} {headline}", warnings.remove(axis)),
+        None => headline,
+    };
     let has_boundary =
         all.iter().flat_map(|(_, sentences)| sentences).any(|it| it.contains(" about "));
     let caveat = "\"About\" is halfway between two neighbouring values that were tried. Add values there to narrow it.";

@@ -50,9 +50,15 @@ pub(super) fn waiting(query: &mut Query) -> Attempt<Waiting> {
         .iter()
         .map(|(index, classes)| queue(query, plan, *index, classes, &flows))
         .collect();
-    let mut lasting = queues.clone();
-    lasting.iter_mut().for_each(|queue| queue.waiting.retain(is_for_good));
-    let both = outlooks(plan, queues.clone()).into_iter().zip(outlooks(plan, lasting));
+    let all = outlooks(plan, queues.clone());
+    let lasting = if queues.iter().flat_map(|queue| &queue.waiting).all(is_for_good) {
+        all.clone()
+    } else {
+        let mut lasting = queues.clone();
+        lasting.iter_mut().for_each(|queue| queue.waiting.retain(is_for_good));
+        outlooks(plan, lasting)
+    };
+    let both = all.into_iter().zip(lasting);
 
     let mut waiting = Waiting::default();
     for (((index, classes), queue), (all, lasting)) in classed.iter().zip(&queues).zip(both) {
