@@ -64,5 +64,14 @@
         <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>2.0.17</version></dependency>
       </dependencies>
     </profile>
+    <profile>
+      <id>jolokia</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.jolokia</groupId><artifactId>jolokia-agent-jvm</artifactId><version>2.3.0</version><classifier>javaagent</classifier>
+          <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
+        </dependency>
+      </dependencies>
+    </profile>
   </profiles>
 </project>
