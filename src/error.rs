@@ -79,6 +79,20 @@ impl Error {
         self
     }
 
+    /// For an error that quotes a server, which may echo the `secret` that it was sent.
+    pub(crate) fn hiding(mut self, secret: Option<&str>) -> Self {
+        if let Some(secret) = secret {
+            self.0.message = self.0.message.replace(secret, "***");
+        }
+        self
+    }
+
+    /// For bad input that came from a server, and not from the user.
+    pub(crate) fn into_failure(mut self) -> Self {
+        self.0.kind = ErrorKind::Failure;
+        self
+    }
+
     /// Whether the input or its surroundings are at fault.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

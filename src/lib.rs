@@ -43,6 +43,7 @@ mod client;
 mod engine;
 mod error;
 mod format;
+mod import;
 #[doc(hidden)]
 pub mod internals;
 mod live;
@@ -57,6 +58,7 @@ mod study;
 #[cfg(test)]
 mod testing;
 mod text;
+mod tls;
 mod topology;
 mod workload;
 

@@ -23,17 +23,8 @@ pub(super) struct Broker {
     #[arg(long, value_name = "JARS")]
     classpath: Option<OsString>,
 
-    /// Log in as this user
-    #[arg(long, value_name = "NAME", env = "BROKERSIM_USER", hide_env_values = true)]
-    user: Option<String>,
-
-    /// Its password; the variable keeps it out of the list of processes
-    #[arg(long, env = "BROKERSIM_PASSWORD", hide_env_values = true, allow_hyphen_values = true)]
-    password: Option<String>,
-
-    /// Trust the PEM certificates in this file, in place of the system's
-    #[arg(long, value_name = "FILE")]
-    ca_file: Option<PathBuf>,
+    #[command(flatten)]
+    login: Login,
 
     /// How long the broker may take to answer
     #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = duration)]
@@ -44,16 +35,31 @@ pub(super) struct Broker {
     max_frame: u64,
 }
 
+#[derive(clap::Args)]
+pub(super) struct Login {
+    /// Log in as this user
+    #[arg(long, value_name = "NAME", env = "BROKERSIM_USER", hide_env_values = true)]
+    pub user: Option<String>,
+
+    /// Its password; the variable keeps it out of the list of processes
+    #[arg(long, env = "BROKERSIM_PASSWORD", hide_env_values = true, allow_hyphen_values = true)]
+    pub password: Option<String>,
+
+    /// Trust the PEM certificates in this file, in place of the system's
+    #[arg(long, value_name = "FILE")]
+    pub ca_file: Option<PathBuf>,
+}
+
 impl Broker {
     pub fn endpoint(&self) -> Result<Endpoint> {
         let options = EndpointOptions {
-            ca_file: self.ca_file.as_deref(),
+            ca_file: self.login.ca_file.as_deref(),
             classpath: self.classpath.as_deref(),
             patience: self.timeout,
             most_frame_bytes: self.max_frame.try_into().unwrap_or(usize::MAX),
         };
         Endpoint::new(self.broker.as_deref().unwrap_or_default(), &options)?
-            .log_in_as(self.user.clone(), self.password.clone())
+            .log_in_as(self.login.user.clone(), self.login.password.clone())
     }
 }
 

@@ -10,12 +10,14 @@ mod calibrate;
 mod check;
 mod completions;
 mod init;
+mod inspect;
 mod measure;
 mod output;
 mod progress;
 mod run;
 mod schema;
 mod selector;
+mod sources;
 mod sweep;
 
 use std::process::ExitCode;
@@ -34,6 +36,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Init(init::Arguments),
+    Inspect(inspect::Arguments),
     Run(run::Arguments),
     Check(check::Arguments),
     Measure(measure::Arguments),
@@ -49,6 +52,7 @@ impl Command {
     fn run(self) -> Result<Status> {
         match self {
             Self::Init(arguments) => init::run(&arguments),
+            Self::Inspect(arguments) => inspect::run(&arguments),
             Self::Run(arguments) => run::run(&arguments),
             Self::Check(arguments) => check::run(&arguments),
             Self::Calibrate(arguments) => calibrate::run(&arguments),
@@ -65,7 +69,7 @@ impl Command {
 const STATUSES: &str = "\
 Exit status:
   0  done
-  1  `check` found zombies, or no design meets the objectives
+  1  `check` found zombies, `inspect` found trouble, or no design meets the objectives
   2  bad input
   3  any other failure";
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use super::jms::{Java, WARM_UP_MESSAGES};
 use super::stomp::Tls;
+use crate::tls::read_certificates;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -218,15 +219,6 @@ fn parse(url: &str) -> Result<(Protocol, bool, &str, u16), &'static str> {
         }
         _ => Err("has no valid host name"),
     }
-}
-
-fn read_certificates(path: &Path) -> Result<String> {
-    let name = path.display();
-    let bytes = std::fs::read(path)
-        .map_err(|cause| Error::bad_input(format!("--ca-file {name}: {cause}")))?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
-        .filter(|pem| Tls::has_certificate(pem))
-        .ok_or_else(|| Error::bad_input(format!("--ca-file {name} holds no PEM certificate")))
 }
 
 #[cfg(test)]

@@ -12,6 +12,7 @@ pub(crate) mod document;
 pub(crate) mod findings;
 pub(crate) mod folder;
 mod html;
+pub(crate) mod inspect;
 pub(crate) mod markdown;
 pub(crate) mod measure;
 pub(crate) mod run;

@@ -6,6 +6,7 @@ use super::field::Field;
 use super::key_path;
 use super::setting::Setting;
 use super::shape::{Section, Shape};
+use super::tables::counts::COUNTS;
 use super::tables::design::{DESIGN, SPLITTING, default_design};
 use super::tables::generator::GENERATOR;
 use super::tables::producer::PACING;
@@ -246,9 +247,10 @@ fn displace(table: &mut Table, section: &Section, key: &str, value: &Node) {
     }
     let is_split = Field::plain(key, value).is_word("split");
     let dependants: &[_] = match key {
-        "rate" | "schedule" => &[TRACE],
-        "trace" => &[PACING],
-        "outstanding" => &[TRACE, PACING],
+        "rate" | "schedule" => &[TRACE, COUNTS],
+        "counts" if !table.contains_key(key) => &[TRACE],
+        "trace" => &[PACING, COUNTS],
+        "outstanding" => &[TRACE, PACING, COUNTS],
         "layout" | "destination" if !is_split => &[SPLITTING],
         _ => &[],
     };

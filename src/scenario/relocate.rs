@@ -6,7 +6,7 @@ use toml::{Table, Value};
 
 use super::profiles;
 
-/// Joins the path of every trace and profile file to `folder`, in a scenario or one of its designs.
+/// Joins the path of every trace, metrics export and profile file to `folder`, in a scenario or one of its designs.
 pub(super) fn anchor_paths(table: &mut Table, folder: &Path) {
     let anchor = |path: &mut String| *path = folder.join(&*path).display().to_string();
     for (key, value) in table {
@@ -17,7 +17,8 @@ pub(super) fn anchor_paths(table: &mut Table, folder: &Path) {
             anchor(name);
         }
         for member in members(value) {
-            match (key.as_str(), member.get_mut("trace")) {
+            let file = if member.contains_key("counts") { "counts" } else { "trace" };
+            match (key.as_str(), member.get_mut(file)) {
                 ("producer", Some(Value::String(path))) => anchor(path),
                 ("design", _) => anchor_paths(member, folder),
                 _ => {}

@@ -6,36 +6,43 @@ use std::path::Path;
 
 use encoding_rs::{Encoding, GB18030, UTF_8, UTF_16BE, UTF_16LE};
 
-use crate::{Error, Result};
+use crate::{Error, Result, format};
 
-const MAX_FILE_MIB: u64 = 16;
+pub(crate) const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// The text of a file in UTF-8, UTF-16 or GB18030, without its byte order mark.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
-    read_declared_text(path, |_| None)
+    let advice = "`each` states many consumers in one table, and a `trace` may be of any size";
+    decode_file(path, &read_bytes(path, MAX_FILE_BYTES, advice)?, None)
 }
 
-/// The same for a file that can declare another encoding, which `declared` finds in its bytes.
-///
-/// UTF-8 and UTF-16 come first, because an editor that converts a file leaves its declaration.
-pub(crate) fn read_declared_text(
-    path: &Path,
-    declared: fn(&[u8]) -> Option<&'static Encoding>,
-) -> Result<String> {
-    let refuse =
-        |cause: String| Error::bad_input(format!("cannot read {}: {cause}", path.display()));
-    let limit = MAX_FILE_MIB << 20;
+/// `advice` is for a file of more than `limit` bytes.
+pub(crate) fn read_bytes(path: &Path, limit: u64, advice: &str) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path)
-        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-        .map_err(|cause| refuse(cause.to_string()))?;
+        .and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes))
+        .map_err(|cause| unreadable(path, cause))?;
     if bytes.len() as u64 > limit {
-        return Err(refuse(format!("it is over the limit of {MAX_FILE_MIB} MiB"))
-            .help("`each` states many consumers in one table, and a `trace` may be of any size"));
+        let cause = format!("it is over the limit of {}", format::bytes(limit as f64));
+        return Err(unreadable(path, cause).help(advice));
     }
-    decode(&bytes, declared(&bytes)).ok_or_else(|| {
-        refuse("it is not text in UTF-8, UTF-16 or GB18030".into()).help("save it as UTF-8")
+    Ok(bytes)
+}
+
+/// UTF-8 and UTF-16 come before the encoding that a file has `declared`, because an editor that
+/// converts a file leaves its declaration.
+pub(crate) fn decode_file(
+    path: &Path,
+    bytes: &[u8],
+    declared: Option<&'static Encoding>,
+) -> Result<String> {
+    decode(bytes, declared).ok_or_else(|| {
+        unreadable(path, "it is not text in UTF-8, UTF-16 or GB18030").help("save it as UTF-8")
     })
+}
+
+fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::bad_input(format!("cannot read {}: {cause}", path.display()))
 }
 
 fn decode(bytes: &[u8], declared: Option<&'static Encoding>) -> Option<String> {
@@ -85,7 +92,7 @@ mod tests {
     #[test]
     fn an_enormous_file_is_refused() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        file.as_file().set_len((MAX_FILE_MIB << 20) + 1).unwrap();
+        file.as_file().set_len(MAX_FILE_BYTES + 1).unwrap();
         assert!(read_text(file.path()).unwrap_err().message().ends_with("limit of 16 MiB"));
     }
 }

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
-use super::sheet::{Line, Sheet};
+use super::sheet::{Basis, Line, Sheet};
+use crate::import::Make;
 
 const OPENING: &str = "\
 # A scenario states one workload (producers and consumers), and the designs that could carry it.
@@ -24,31 +25,36 @@ const EXAMPLE_OBJECTIVE: &str = "\
 pub(super) struct Draft {
     /// `duration` and the like.
     pub run: Vec<Line>,
+    /// The same duration.
+    pub seconds: f64,
+    pub make: Make,
+    /// The profile comes first.
     pub broker: Vec<Line>,
-    pub producer: Producer,
+    pub producers: Vec<Producer>,
     pub about_consumers: String,
     pub consumers: Vec<Consumer>,
     pub designs: Vec<Design>,
     /// A metric and its maximum. None is made up for a user's own traffic or broker.
     pub objective: Option<(&'static str, u32)>,
-    /// A heading, and what of a source was left out.
-    pub unused: Option<(String, Vec<String>)>,
+    /// The key that sets the load, and values to try.
+    pub sweep: (String, &'static str),
+    /// Headings, each with what a source left open or what of it was left out.
+    pub endnotes: Vec<(String, Vec<String>)>,
 }
 
 pub(super) struct Producer {
-    pub name: &'static str,
+    pub name: String,
     pub about: String,
     /// Listed below `about`.
     pub facts: Vec<String>,
     pub lines: Vec<Line>,
     pub properties: Vec<Line>,
-    /// The key that sets the load, and values to try.
-    pub sweep: (&'static str, &'static str),
 }
 
 pub(super) struct Consumer {
     pub name: String,
     pub count: u32,
+    pub count_basis: Option<Basis>,
     pub enabled: bool,
     pub lines: Vec<Line>,
 }
@@ -58,6 +64,7 @@ pub(super) struct Design {
     pub name: String,
     pub about: String,
     pub lines: Vec<Line>,
+    pub broker: Vec<Line>,
     /// By name.
     pub destinations: Vec<(String, Vec<Line>)>,
     /// What it changes in consumers, by name.
@@ -84,7 +91,50 @@ impl Design {
     }
 }
 
+impl Consumer {
+    /// `count` and the rest.
+    fn all_lines(&self) -> Vec<Line> {
+        let count = Line { basis: self.count_basis, ..Line::toml("count", self.count) };
+        let off = (!self.enabled)
+            .then(|| Line::toml("enabled", false).remark("its own design turns it on"));
+        self.lines.iter().cloned().chain([count]).chain(off).collect()
+    }
+}
+
 impl Draft {
+    pub fn set_make(&mut self, make: Make, remark: String) {
+        let profile = if make == Make::Classic { "activemq" } else { "artemis" };
+        (self.make, self.broker[0]) = (make, Line::text("profile", profile).remark(remark));
+    }
+
+    /// The figures that have this basis, each with its owner and its reason.
+    pub fn marked(&self, basis: Basis) -> Vec<String> {
+        let top = [(String::new(), [&self.run[..], &self.broker].concat())];
+        let producers = self.producers.iter().map(|it| {
+            (format!("producer `{}`: ", it.name), [&it.lines[..], &it.properties].concat())
+        });
+        let consumers =
+            self.consumers.iter().map(|it| (format!("consumer `{}`: ", it.name), it.all_lines()));
+        let mut items = Vec::new();
+        for (owner, mut lines) in top.into_iter().chain(producers).chain(consumers) {
+            lines.retain(|line| line.basis == Some(basis));
+            let figure = |Line { key, value, remark, .. }: &Line| {
+                let value = crate::text::shorten_by(value, 120.0, |_| 1.0);
+                if remark.is_empty() {
+                    format!("{key} = {value}")
+                } else {
+                    format!("{key} = {value} ({remark})")
+                }
+            };
+            match owner.is_empty() {
+                true => items.extend(lines.iter().map(figure)),
+                false if lines.is_empty() => {}
+                false => items.push(owner + &Vec::from_iter(lines.iter().map(figure)).join(", ")),
+            }
+        }
+        items
+    }
+
     /// Makes room for other consumers: designs and the objective are about the present ones.
     pub fn clear_consumers(&mut self) {
         (self.consumers, self.designs, self.objective) = Default::default();
@@ -127,10 +177,8 @@ impl Draft {
         }
         sheet.gap();
         sheet.comment("Any key can be varied. `run` ignores this table.");
-        let (key, values) = self.producer.sweep;
-        let key = format!("producer.{}.{key}", self.producer.name);
-        sheet.table(&["sweep"], &[Line::toml(&key, values)]);
-        if let Some((heading, items)) = &self.unused {
+        sheet.table(&["sweep"], &[Line::toml(&self.sweep.0, self.sweep.1)]);
+        for (heading, items) in self.endnotes.iter().filter(|(_, items)| !items.is_empty()) {
             sheet.gap();
             sheet.comment(heading);
             items.iter().for_each(|item| sheet.bullet(item));
@@ -139,22 +187,19 @@ impl Draft {
     }
 
     fn write_workload(&self, sheet: &mut Sheet) {
-        let producer = &self.producer;
-        sheet.gap();
-        sheet.comment(&producer.about);
-        producer.facts.iter().for_each(|fact| sheet.bullet(fact));
-        sheet.item("producer", producer.name, &producer.lines);
-        sheet.table(&["producer", "properties"], &producer.properties);
+        for producer in &self.producers {
+            sheet.gap();
+            sheet.comment(&producer.about);
+            producer.facts.iter().for_each(|fact| sheet.bullet(fact));
+            sheet.item("producer", &producer.name, &producer.lines);
+            sheet.table(&["producer", "properties"], &producer.properties);
+        }
         for (index, consumer) in self.consumers.iter().enumerate() {
             sheet.gap();
             if index == 0 {
                 sheet.comment(&self.about_consumers);
             }
-            sheet.item("consumer", &consumer.name, &consumer.lines);
-            sheet.lines(&[Line::toml("count", consumer.count)]);
-            if !consumer.enabled {
-                sheet.lines(&[Line::toml("enabled", false).remark("its own design turns it on")]);
-            }
+            sheet.item("consumer", &consumer.name, &consumer.all_lines());
         }
     }
 }
@@ -163,6 +208,7 @@ fn write_design(design: &Design, sheet: &mut Sheet) {
     sheet.gap();
     sheet.comment(&design.about);
     sheet.item("design", &design.name, &design.lines);
+    sheet.table(&["design", "broker"], &design.broker);
     for (name, lines) in &design.destinations {
         sheet.item("design.destination", name, lines);
     }

@@ -2,6 +2,7 @@
 
 use super::draft::{Consumer, Design, Draft, Producer};
 use super::sheet::Line;
+use crate::import::Make;
 
 pub(super) fn draft() -> Draft {
     Draft {
@@ -15,20 +16,23 @@ pub(super) fn draft() -> Draft {
                 .remark("or artemis, ibm-mq, ideal; it supplies the keys left out"),
             Line::toml("cores", 4),
         ],
-        producer: producer(),
+        seconds: 60.0,
+        make: Make::Classic,
+        producers: vec![producer()],
         about_consumers:
             "A consumer is `count` instances, each of which works on one message at a time."
                 .to_owned(),
         consumers: consumers(),
         designs: vec![one_queue(), queue_per_consumer()],
         objective: Some(("consumers.orders.latency_ms.p99", 100)),
-        unused: None,
+        sweep: ("producer.app.rate".to_owned(), r#"["100/s", "200/s", "400/s", "800/s"]"#),
+        endnotes: Vec::new(),
     }
 }
 
 fn producer() -> Producer {
     Producer {
-        name: "app",
+        name: "app".to_owned(),
         about: "An example: put your own traffic here, or start from a CSV file with `brokersim init --trace`."
             .to_owned(),
         facts: Vec::new(),
@@ -41,13 +45,17 @@ fn producer() -> Producer {
             Line::toml("kind", "{ choice = { order = 9, report = 1 } }").remark("drawn by these weights"),
             Line::toml("amount", "{ range = [1, 500] }").remark("whole numbers"),
         ],
-        sweep: ("rate", r#"["100/s", "200/s", "400/s", "800/s"]"#),
     }
 }
 
 fn consumers() -> Vec<Consumer> {
-    let consumer =
-        |name: &str, count, lines| Consumer { name: name.to_owned(), count, enabled: true, lines };
+    let consumer = |name: &str, count, lines| Consumer {
+        name: name.to_owned(),
+        count,
+        count_basis: None,
+        enabled: true,
+        lines,
+    };
     let orders = vec![
         Line::text("selector", "kind = 'order'")
             .remark("the messages that it wants, in the JMS selector language"),

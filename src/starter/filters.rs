@@ -2,10 +2,11 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::activemq::{Composite, Target};
+use super::configured;
 use super::draft::{Consumer, Design, Draft};
 use super::recorded::{Recording, guessed_service};
 use super::sheet::{self, Line};
+use crate::import::{Composite, Target};
 use crate::scenario::Kind;
 use crate::selector::reason::{Reasoner, Set, visit_comparisons};
 use crate::selector::{Selector, Value};
@@ -58,30 +59,32 @@ fn consumer(target: &Target, recording: Option<&Recording>) -> Consumer {
     }
     let selector = selector.map(|selector| Line::text("selector", selector));
     let lines = selector.into_iter().chain([guessed_service()]).collect();
-    Consumer { name: name.clone(), count: EXAMPLE_COUNT, enabled: true, lines }
+    Consumer { name: name.clone(), count: EXAMPLE_COUNT, count_basis: None, enabled: true, lines }
 }
 
 fn as_configured(composite: &Composite, readers: &[String], draft: &Draft) -> Design {
-    let about = format!(
-        "The composite destination `{}`: the broker copies a message to every destination whose filter it passes.",
-        composite.name
-    );
-    let lines = [Line::text("routing", "broker"), Line::toml("fan_out", true)];
+    let rule = match composite.copies {
+        true => "copies a message to every destination",
+        false => "gives a message to one destination",
+    };
+    let about =
+        format!("`{}` as configured: the broker {rule} whose filter it passes.", composite.name);
+    let lines = [Line::text("routing", "broker"), Line::toml("fan_out", composite.copies)];
     let mut design = Design::new(&composite.name, about, lines);
     for (target, reader) in composite.targets.iter().zip(readers) {
         let readers = draft.consumers.iter().filter(|consumer| consumer.name == *reader);
-        target.destination.add_to(&mut design, target.filter.as_ref(), readers);
+        configured::add(&target.destination, &mut design, target.filter.as_ref(), readers);
     }
     design
 }
 
 fn with_selectors(composite: &Composite, draft: &Draft) -> Design {
-    if !may_overlap(&composite.targets) {
+    if !composite.copies || !may_overlap(&composite.targets) {
         return super::example::one_queue();
     }
     let about = "The same consumers on one destination, with selectors. It is a topic, because a message \
         can pass more than one filter.";
-    let mut design = Design::new("selectors", about, [super::activemq::kind_line(Kind::Topic)]);
+    let mut design = Design::new("selectors", about, [configured::kind_line(Kind::Topic)]);
     draft.consumers.iter().filter(|it| it.enabled).for_each(|consumer| design.share(consumer));
     design
 }
@@ -100,7 +103,7 @@ fn note_absent<'a>(
     let names: IndexSet<_> = filters.flat_map(Selector::identifiers).collect();
     let absent =
         names.into_iter().filter(|name| !name.starts_with("JMS") && !recording.has_column(name));
-    draft.producer.facts.extend(
+    draft.producers[0].facts.extend(
         absent.map(|name| format!("no column `{name}`, though a filter of the broker reads it")),
     );
 }
@@ -121,8 +124,8 @@ fn invent_traffic<'a>(draft: &mut Draft, filters: impl Iterator<Item = &'a Selec
     properties.retain(|_, values| !values.is_empty());
     let choice =
         |(name, values)| Line::toml(name, format!("{{ choice = {} }}", sheet::list(values)));
-    draft.producer.properties = properties.into_iter().map(choice).collect();
-    draft.producer.about =
+    draft.producers[0].properties = properties.into_iter().map(choice).collect();
+    draft.producers[0].about =
         "Made-up traffic, with the values that the broker's filters mention. Put your own \
         here, or add `--trace` to `brokersim init`."
             .to_owned();

@@ -1,11 +1,14 @@
-//! A first scenario to edit: an example, or one made from a trace and a broker's configuration.
+//! A first scenario to edit: an example, or one made from a running broker, its configuration, a
+//! trace or a metrics export.
 //!
 //! Each source gives a part of a [`draft::Draft`], which is then written as commented TOML.
 
-mod activemq;
+mod configured;
+mod counted;
 mod draft;
 mod example;
 mod filters;
+mod observed;
 mod recorded;
 mod sheet;
 #[cfg(test)]
@@ -15,18 +18,26 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use self::activemq::Config;
-use self::recorded::Recording;
-use crate::Result;
-use crate::scenario::ScenarioFile;
+use self::counted::Counted;
+use self::observed::Traffic;
+use self::recorded::{Recording, TraceKeys};
+use self::sheet::Basis;
+use crate::import::{Config, Counts, Focus, System};
+use crate::scenario::{CountsAre, CountsSource, Kind, ScenarioFile};
+use crate::study::inspect::{Finding, inspect};
+use crate::{Error, Result};
 
 /// What a starter is made from.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Sources<'a> {
-    /// An activemq.xml.
-    pub config: Option<&'a Path>,
+    pub system: Option<&'a System>,
+    /// The one to take from the broker, the configuration and the export.
+    pub destination: Option<&'a str>,
+    pub heap_bytes: Option<u64>,
     pub trace: Option<&'a Path>,
-    /// `KEY=VALUE` for the producer that replays the trace.
+    pub counts: Option<&'a Path>,
+    pub counts_are: Option<CountsAre>,
+    /// `KEY=VALUE` for the producer that reads the trace or the counts.
     pub trace_keys: &'a [String],
 }
 
@@ -39,19 +50,31 @@ pub(crate) struct Starter {
 /// What became of the sources, a sentence an item.
 #[derive(Default, Serialize)]
 pub(crate) struct Summary {
-    /// From the trace.
+    /// That of a running broker which the scenario is about.
+    pub destination: Option<String>,
+    pub warnings: Vec<String>,
     pub inferred: Vec<String>,
-    /// From the configuration.
+    /// Read as it stands.
     pub taken: Vec<String>,
+    pub guessed: Vec<String>,
     pub unused: Vec<String>,
 }
 
 impl Starter {
     /// The scenario to be saved at `path`, whose folder exists.
     pub fn new(path: &Path, sources: Sources) -> Result<Self> {
-        let config = sources.config.map(Config::open).transpose()?;
-        let scan = |trace| Recording::scan(trace, sources.trace_keys, path);
-        let recording = sources.trace.map(scan).transpose()?;
+        let observed = sources.system.and_then(|it| it.observed.as_ref());
+        let finding = observed.map(|it| worst(inspect(it, sources.destination)?)).transpose()?;
+        let named = sources.destination.map(|name| (Kind::Queue, name));
+        let destination =
+            finding.as_ref().map(|it| (it.flow.now.kind, it.flow.now.name.as_str())).or(named);
+        let focus = Focus { destination, heap_bytes: sources.heap_bytes };
+        let config = sources
+            .system
+            .and_then(|it| it.config.as_ref())
+            .map(|it| it.read(focus))
+            .transpose()?;
+        let (recording, counted) = traffic(sources, destination.map(|(_, name)| name), path)?;
 
         let mut draft = example::draft();
         let mut summary = Summary::default();
@@ -59,13 +82,74 @@ impl Starter {
             recording.fill(&mut draft);
             summary.inferred = recording.facts();
         }
-        if let Some(config) = &config {
+        if let Some(config) = config.as_ref().filter(|_| finding.is_none()) {
             filters::fill(&mut draft, &config.composites, recording.as_ref());
-            config.fill(&mut draft);
-            (summary.taken, summary.unused) = (config.taken(), config.unused.clone());
+        }
+        if let Some(counted) = &counted {
+            counted.fill(&mut draft);
+            summary.inferred = counted.facts();
+        }
+        if let Some(config) = &config {
+            configured::fill(&mut draft, config);
+        }
+        if let Some((finding, observed)) = finding.as_ref().zip(observed) {
+            if let Some(Config { file_name, .. }) =
+                config.as_ref().filter(|it| it.make != observed.after.make)
+            {
+                return Err(Error::bad_input(format!(
+                    "of {file_name} and {}, one is Classic's and the other Artemis's",
+                    observed.after.origin
+                )));
+            }
+            let otherwise = if recording.is_some() { Traffic::Recorded } else { Traffic::Sampled };
+            observed::fill(
+                &mut draft,
+                finding,
+                observed,
+                counted.as_ref().map_or(otherwise, Traffic::Counted),
+            )?;
+            summary.destination = Some(finding.flow.now.name.clone());
+        }
+        summary.inferred.extend(draft.marked(Basis::Inferred));
+        (summary.taken, summary.guessed) =
+            (draft.marked(Basis::Read), draft.marked(Basis::Guessed));
+        if let Some(config) = config {
+            summary.taken.extend(configured::destinations(&config));
+            (summary.warnings, summary.unused) = (config.warnings, config.unused);
         }
         let text = draft.write(path);
         ScenarioFile::from_toml(&text, path)?.check()?;
         Ok(Self { text, summary })
     }
+}
+
+fn worst(findings: Vec<Finding>) -> Result<Finding> {
+    findings.into_iter().next().ok_or_else(|| Error::bad_input("the broker has no destination"))
+}
+
+/// At most one of the two. What is given as a trace may turn out to be counts.
+fn traffic(
+    sources: Sources,
+    series: Option<&str>,
+    scenario: &Path,
+) -> Result<(Option<Recording>, Option<Counted>)> {
+    let Some(path) = sources.counts.or(sources.trace) else { return Ok((None, None)) };
+    let keys = TraceKeys::new(path, sources.trace_keys)?;
+    let is_said_to_be_counts = sources.counts.is_some() || sources.counts_are.is_some();
+    if !is_said_to_be_counts && (keys.describe_messages() || !Counts::recognises(&keys.source)) {
+        return Ok((Some(Recording::scan(keys, scenario)?), None));
+    }
+    let source = CountsSource {
+        path: path.to_owned(),
+        format: keys.source.format,
+        counts_are: sources.counts_are,
+        series: series.map(str::to_owned),
+    };
+    let counted = Counted::read(&source, keys.lines, scenario).map_err(|error| match is_said_to_be_counts {
+        true => error,
+        false => error.context("a metrics export is not a trace of messages").help(
+            "if each row is one message after all, give a column's type: --trace-key types.NAME=number",
+        ),
+    })?;
+    Ok((None, Some(counted)))
 }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use super::draft::{Consumer, Design, Draft, Producer};
 use super::example;
-use super::sheet::{self, Line};
+use super::sheet::{self, Basis, Line};
 use crate::engine::Span;
 use crate::format::{count, counted, millis, number, percent, rate};
 use crate::order::Order;
-use crate::scenario::{ColumnType, ScenarioFile, Source, format_duration, key_path};
+use crate::scenario::{ColumnType, ScenarioFile, Source, TraceSource, format_duration, key_path};
 use crate::selector::{Dialect, Selector, Value};
 use crate::text::{shorten_by, toml_string};
 use crate::workload::{Column, Trace, TraceCache};
@@ -30,9 +30,14 @@ pub(super) struct Recording {
     keys: Vec<Line>,
 }
 
-impl Recording {
-    /// Reads `trace` as the scenario at `scenario` will.
-    pub fn scan(trace: &Path, assignments: &[String], scenario: &Path) -> Result<Self> {
+/// A file, and the keys of a producer that say how to read it.
+pub(super) struct TraceKeys {
+    pub source: TraceSource,
+    pub lines: Vec<Line>,
+}
+
+impl TraceKeys {
+    pub fn new(trace: &Path, assignments: &[String]) -> Result<Self> {
         let shown = toml_string(as_text(trace)?);
         let text = format!("duration = '1s'\n[[producer]]\nname = '{PRODUCER}'\ntrace = {shown}");
         let mut file = ScenarioFile::from_toml(&text, "--trace")?;
@@ -40,25 +45,37 @@ impl Recording {
             let (key, value) = key_path::split_assignment(assignment)?;
             file.set(&format!("producer.{PRODUCER}.{key}"), value)?;
         }
-        let checked = file.check()?;
-        let source = match &checked.designs[0].producers[0].source {
-            Source::Trace(source) if source.speed == 1.0 && source.path == trace => source,
+        let source = match &file.check()?.designs[0].producers[0].source {
+            Source::Trace(source) if source.speed == 1.0 && source.path == trace => {
+                (**source).clone()
+            }
             _ => {
                 return Err(Error::bad_input(
                     "--trace-key says how to read the trace, not what to send when",
                 ));
             }
         };
-        let scanned = TraceCache::default().get(source).map_err(|error| {
-            error.help("give `init` a key of the producer as --trace-key KEY=VALUE, such as types.zip=string")
-        })?;
-        let mut keys =
-            vec![Line::text("trace", &relative(trace, scenario)?).remark("relative to this file")];
         let table = file.to_toml();
         let given = table["producer"][0].as_table().into_iter().flatten();
         let given = given.filter(|(key, _)| !["name", "trace"].contains(&key.as_str()));
-        keys.extend(given.map(|(key, value)| Line::toml(key, value)));
-        Ok(Self { trace: scanned, keys })
+        Ok(Self { source, lines: given.map(|(key, value)| Line::toml(key, value)).collect() })
+    }
+
+    /// Whether they treat a column as a property, which shows that a row is a message.
+    pub fn describe_messages(&self) -> bool {
+        !self.source.types.is_empty() || self.source.columns.keys().any(|name| name != "time")
+    }
+}
+
+impl Recording {
+    /// Reads the trace as the scenario at `scenario` will.
+    pub fn scan(TraceKeys { source, lines }: TraceKeys, scenario: &Path) -> Result<Self> {
+        let trace = TraceCache::default().get(&source).map_err(|error| {
+            error.help("give `init` a key of the producer as --trace-key KEY=VALUE, such as types.zip=string")
+        })?;
+        let path =
+            Line::text("trace", &relative(&source.path, scenario)?).remark("relative to this file");
+        Ok(Self { trace, keys: [path].into_iter().chain(lines).collect() })
     }
 
     pub fn fill(&self, draft: &mut Draft) {
@@ -69,13 +86,14 @@ impl Recording {
             Line::text("duration", &duration)
                 .remark("the whole trace, and a little time to finish"),
         ];
-        draft.producer = Producer {
-            name: PRODUCER,
+        draft.seconds = seconds;
+        draft.sweep = (format!("producer.{PRODUCER}.speed"), "[1, 2, 4, 8]");
+        draft.producers[0] = Producer {
+            name: PRODUCER.to_owned(),
             about: "Replays the trace; each column is a property or a header. It holds:".to_owned(),
             facts: self.facts(),
             lines: self.keys.clone(),
             properties: Vec::new(),
-            sweep: ("speed", "[1, 2, 4, 8]"),
         };
         draft.clear_consumers();
         draft.add_design(example::one_queue());
@@ -113,6 +131,7 @@ impl Recording {
         Consumer {
             name: name.to_owned(),
             count: (2.0 * busy).ceil().clamp(1.0, 100.0) as u32,
+            count_basis: None,
             enabled: true,
             lines: selector.into_iter().chain([service]).collect(),
         }
@@ -272,7 +291,7 @@ impl Recording {
 
 pub(super) fn guessed_service() -> Line {
     Line::text("service", &format!("{GUESSED_SERVICE_MS}ms"))
-        .remark("a guess: the time to process one message")
+        .marked(Basis::Guessed, "the time to process one message")
 }
 
 /// `service_ms`, `elapsedMs` or `Duration (ms)`, but not `work_items`.
@@ -297,7 +316,7 @@ fn by_frequency(column: &Column) -> Vec<(Value, u64)> {
     values
 }
 
-fn is_identifier(name: &str) -> bool {
+pub(super) fn is_identifier(name: &str) -> bool {
     Selector::parse(&format!("{name} IS NULL"), Dialect::ActiveMq)
         .is_ok_and(|it| it.identifiers().eq([name]))
 }
@@ -313,7 +332,7 @@ fn is_selectable(column: &Column) -> bool {
 }
 
 /// The way from the folder of `scenario` to `trace`.
-fn relative(trace: &Path, scenario: &Path) -> Result<String> {
+pub(super) fn relative(trace: &Path, scenario: &Path) -> Result<String> {
     let folder_of = |file: &Path| {
         let folder =
             file.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));

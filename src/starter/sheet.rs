@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::scenario::key_path;
+use crate::scenario::{Quantity, key_path};
 use crate::text::{columns, toml_string, visible, wrap};
 
 const WIDTH: usize = 100;
@@ -16,11 +16,20 @@ pub(super) struct Line {
     /// Already in TOML.
     pub value: String,
     pub remark: String,
+    pub basis: Option<Basis>,
+}
+
+/// How a figure was obtained, from the surest down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Basis {
+    Read,
+    Inferred,
+    Guessed,
 }
 
 impl Line {
     pub fn toml(key: &str, value: impl Display) -> Self {
-        Self { key: key.to_owned(), value: value.to_string(), remark: String::new() }
+        Self { key: key.to_owned(), value: value.to_string(), remark: String::new(), basis: None }
     }
 
     pub fn text(key: &str, text: &str) -> Self {
@@ -30,6 +39,35 @@ impl Line {
     pub fn remark(self, remark: impl Into<String>) -> Self {
         Self { remark: remark.into(), ..self }
     }
+
+    pub fn marked(self, basis: Basis, why: &str) -> Self {
+        Self { basis: Some(basis), ..self.remark(why) }
+    }
+
+    fn comment(&self) -> String {
+        let basis = self.basis.map(|basis| match basis {
+            Basis::Read => "read",
+            Basis::Inferred => "inferred",
+            Basis::Guessed => "guessed",
+        });
+        let parts = basis.into_iter().chain([self.remark.as_str()]).filter(|it| !it.is_empty());
+        visible(&Vec::from_iter(parts).join(": "))
+    }
+}
+
+/// To three digits, which is more than an estimate has.
+pub(super) fn rounded(figure: f64) -> f64 {
+    format!("{figure:.2e}").parse().unwrap_or(figure)
+}
+
+/// Short times are rounded.
+pub(super) fn seconds(key: &str, seconds: f64) -> Line {
+    let seconds = if seconds < 100.0 { rounded(seconds) } else { seconds.ceil().min(3e9) };
+    Line::text(key, &Quantity::Duration.format((seconds * 1e9).round()))
+}
+
+pub(super) fn per_second(key: &str, rate: f64) -> Line {
+    Line::text(key, &format!("{}/s", rounded(rate.min(1e9))))
 }
 
 pub(super) fn list(items: impl IntoIterator<Item = String>) -> String {
@@ -76,8 +114,9 @@ impl Sheet {
     }
 
     pub fn lines(&mut self, lines: &[Line]) {
-        for Line { key, value, remark } in lines {
-            let (line, remark) = (format!("{} = {value}", key_path::join([key])), visible(remark));
+        for it in lines {
+            let (line, remark) =
+                (format!("{} = {}", key_path::join([&it.key]), it.value), it.comment());
             let padding = " ".repeat(REMARK_COLUMN.saturating_sub(columns(&line)).max(2));
             let remarked = format!("{line}{padding}# {remark}");
             if remark.is_empty() || columns(&remarked) > WIDTH {

@@ -2,9 +2,10 @@ use std::fs;
 
 use encoding_rs::{GB18030, WINDOWS_1252};
 
-use super::activemq::policy::KEYS;
 use super::*;
 use crate::Scenario;
+use crate::import::Access;
+use crate::import::activemq::policy::KEYS;
 use crate::scenario::{DestinationSettings, Expired, Kind, Layout, Threads, WhenFull};
 use crate::workload::TraceCache;
 
@@ -12,6 +13,15 @@ const SHOP: &str = include_str!("../../tests/data/activemq-xml/shop.xml");
 
 /// Whatever is made has to load, and to lay out against its trace.
 fn make(xml: Option<&[u8]>, csv: Option<&str>, keys: &[&str]) -> Result<(Starter, Scenario)> {
+    make_for(Sources::default(), xml, csv, keys)
+}
+
+fn make_for(
+    sources: Sources,
+    xml: Option<&[u8]>,
+    csv: Option<&str>,
+    keys: &[&str],
+) -> Result<(Starter, Scenario)> {
     let folder = tempfile::tempdir().unwrap();
     let save = |name: &str, bytes: &[u8]| {
         fs::write(folder.path().join(name), bytes).unwrap();
@@ -21,9 +31,13 @@ fn make(xml: Option<&[u8]>, csv: Option<&str>, keys: &[&str]) -> Result<(Starter
     let trace = csv.map(|csv| save("it's \"a\" trace.csv", csv.as_bytes()));
     let trace_keys = &Vec::from_iter(keys.iter().map(|&key| key.to_owned()));
     let path = folder.path().join("new.toml");
+    let (user, password, ca_file, origin, patience, interval) = Default::default();
+    let access =
+        Access { user, password, ca_file, origin, patience, interval, most_bytes: 1 << 30 };
+    let system = System::read(config.as_slice(), &access)?;
     let starter = Starter::new(
         &path,
-        Sources { config: config.as_deref(), trace: trace.as_deref(), trace_keys },
+        Sources { system: Some(&system), trace: trace.as_deref(), trace_keys, ..sources },
     )?;
     let scenario = ScenarioFile::from_toml(&starter.text, &path).unwrap().check().unwrap();
     crate::study::plan_designs(&scenario, &TraceCache::default()).expect(&starter.text);
@@ -100,7 +114,8 @@ fn the_defaults_that_an_entry_returns_to_are_those_of_the_profile() {
             .broker;
         (it.destination, it.queue_prefetch, it.topic_prefetch, it.durable_prefetch)
     };
-    let stated = KEYS.iter().map(|(key, default, _)| format!("{key} = {default}\n"));
+    let stated =
+        KEYS.iter().map(|(key, default, _)| format!("{key} = {}\n", configured::toml(*default)));
     assert_eq!(broker(stated.collect()), broker(String::new()));
 }
 
@@ -140,16 +155,16 @@ fn what_is_not_used_is_listed_without_its_values() {
     let places: Vec<_> =
         summary.unused.iter().map(|item| item.split(':').next().unwrap()).collect();
     let expected = [
-        "line 3, `brokerName` of <broker>",
-        "line 7, `optimizedDispatch` of <policyEntry>",
         "line 16, `memoryLimit` of <policyEntry>",
         "line 35, <virtualTopic>",
         "line 43, <tempUsage>",
-        "line 46, <sslContext>",
         "line 48, <import>",
+        "line 7, `optimizedDispatch` of <policyEntry>",
+        "with no bearing on the results",
     ];
     assert_eq!(places, expected);
     assert!(expected.iter().all(|place| text.contains(&format!("# - {place}"))));
+    assert!(summary.unused[5].ends_with("line 3, `brokerName` of <broker>; line 46, <sslContext>"));
     assert!(!text.contains("not-for-a-scenario"));
 }
 
@@ -217,7 +232,11 @@ fn a_bad_configuration_is_refused_with_its_place() {
             "<policyEntry queue='>' memoryLimit='lots'/>",
             "`memoryLimit` must be a whole number of b, kb",
         ),
-        ("<configuration><core/></configuration>", "profile = \"artemis\""),
+        ("<project/>", "neither <broker> nor <core>"),
+        (
+            "<systemUsage><storeUsage limit='1 tb'/></systemUsage>",
+            "the broker refuses any other size",
+        ),
         (&deep, "past the limit of 64"),
     ];
     for (xml, expected) in cases {
@@ -297,4 +316,87 @@ fn a_column_is_a_service_time_if_its_name_says_so_and_gives_milliseconds() {
         let (starter, _) = make(None, Some(&format!("time,{name}\n0,5\n1,7\n")), &[]).unwrap();
         assert_eq!(starter.text.contains(&format!("from = \"{name}\"")), is_taken, "{name}");
     }
+}
+
+#[test]
+fn an_entry_is_chosen_as_the_broker_does_and_a_choice_that_varies_is_told() {
+    let cases =
+        [("*.eu.>", "orders.*", 2, false), ("orders.>", "orders.*", 2, true), (">", ">", 1, true)];
+    for (one, other, page_size, varies) in cases {
+        let xml = format!(
+            "<broker><policyEntry queue='{one}' maxPageSize='1'/><policyEntry queue='{other}' maxPageSize='2'/></broker>"
+        );
+        let sources = Sources { destination: Some("orders.eu"), ..Sources::default() };
+        let (starter, scenario) = make_for(sources, Some(xml.as_bytes()), None, &[]).unwrap();
+        assert_eq!(scenario.designs[0].broker.destination.page_size, Some(page_size), "{xml}");
+        assert_eq!(starter.summary.warnings.len(), usize::from(varies), "{xml}");
+    }
+}
+
+#[test]
+fn the_brokers_memory_is_what_is_stated_and_enforced() {
+    let usage = |inner: &str| format!("<systemUsage>{inner}</systemUsage>");
+    let of_heap = usage("<memoryUsage percentOfJvmHeap='50'/>");
+    let uncontrolled =
+        "<policyEntry queue='>' producerFlowControl='false'><vmQueueCursor/></policyEntry>";
+    let cases = [
+        (String::new(), None, Some(1 << 30)),
+        (usage("<storeUsage limit='1 gb'/>"), None, None),
+        (of_heap.clone(), Some(4 << 30), Some(2 << 30)),
+        (usage("<memoryUsage limit='4 mb'/>") + uncontrolled, None, None),
+    ];
+    for (inner, heap_bytes, expected) in cases {
+        let xml = format!("<broker>{inner}</broker>");
+        let made =
+            make_for(Sources { heap_bytes, ..Sources::default() }, Some(xml.as_bytes()), None, &[]);
+        assert_eq!(made.unwrap().1.designs[0].broker.total_memory, expected, "{xml}");
+    }
+    let unused =
+        from_xml(&format!("<broker><networkConnectors/>{of_heap}</broker>")).0.summary.unused;
+    assert!(unused[0].contains("--heap"), "{unused:?}");
+}
+
+const ARTEMIS: &str = include_str!("../../tests/data/activemq-xml/broker.xml");
+
+#[test]
+fn an_artemis_address_takes_each_setting_from_the_most_specific_match() {
+    let cases = [
+        (None, None, WhenFull::Spool, Some(4)),
+        (Some("orders.us"), Some(10 << 20), WhenFull::Block, Some(4)),
+        (Some("billing"), Some(10 << 20), WhenFull::Reject, None),
+    ];
+    for (destination, memory, when_full, redeliveries) in cases {
+        let made = make_for(
+            Sources { destination, ..Sources::default() },
+            Some(ARTEMIS.as_bytes()),
+            None,
+            &[],
+        );
+        let broker = made.unwrap().1.designs.remove(0).broker;
+        let it = broker.destination;
+        assert_eq!(
+            (it.memory_limit, it.when_full, it.max_redeliveries),
+            (memory, when_full, redeliveries)
+        );
+        assert_eq!(
+            (broker.total_memory, broker.dialect),
+            (Some(512 << 20), crate::Dialect::Artemis)
+        );
+    }
+}
+
+#[test]
+fn what_an_exclusive_divert_takes_reaches_no_queue_of_its_address() {
+    let (starter, scenario) = from_xml(ARTEMIS);
+    let takers = |message| {
+        let takes = |text: &&str| {
+            let selector = crate::Selector::parse(text, crate::Dialect::Artemis).unwrap();
+            selector.evaluate(message).unwrap() == crate::Truth::True
+        };
+        Vec::from_iter(selectors(&scenario).iter().map(takes))
+    };
+    assert_eq!(takers(r#"{"test": true, "total": 500}"#), [true, false, false]);
+    assert_eq!(takers(r#"{"total": 500}"#), [false, true, true]);
+    assert_eq!(takers(r#"{"test": false, "total": 5}"#), [false, false, true]);
+    assert!(!starter.text.contains("not-for-a-scenario"));
 }

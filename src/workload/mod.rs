@@ -25,7 +25,7 @@ pub(crate) use service::{
 };
 pub(crate) use stream::{Message, Stream};
 pub(crate) use supplied::REDELIVERY_HEADERS;
-pub(crate) use trace::{Column, Trace, TraceCache};
+pub(crate) use trace::{Column, Table, Trace, TraceCache, instant};
 
 use crate::engine::{Seed, SimTime, Span};
 use crate::scenario::{Consumer, Design, Producer, Service, suggestion};

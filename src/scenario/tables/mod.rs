@@ -4,6 +4,7 @@
 pub(super) mod broker;
 pub(super) mod budget;
 pub(super) mod consumer;
+pub(super) mod counts;
 pub(super) mod design;
 pub(super) mod distribution;
 pub(super) mod each;

@@ -4,11 +4,13 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
+use super::counts::{COUNTS, CountsSource};
 use super::distribution::{self, Distribution, SIZES};
 use super::generator::{GENERATOR, Generator, properties};
-use super::trace::{TRACE, TraceSource};
+use super::trace::{FORMAT_KEYS, TRACE, TraceSource};
 use crate::Result;
 use crate::engine::{SimTime, Span};
+use crate::import::Counts;
 use crate::scenario::declare::{keys, table, words};
 use crate::scenario::field::{Field, Fields};
 use crate::scenario::shape::Shape::{
@@ -19,15 +21,15 @@ use crate::scenario::units::Quantity;
 
 const MAX_CONNECTIONS: u32 = 100_000;
 const MAX_MESSAGES: u64 = u64::MAX >> 1;
-const SOURCES: &[&str] = &["rate", "schedule", "trace", "outstanding"];
+const SOURCES: &[&str] = &["rate", "schedule", "counts", "trace", "outstanding"];
 
 pub(in crate::scenario) static PRODUCER: Section =
-    Section::new("[[producer]]", &[NAME, SENDING, PACING, TRACE])
+    Section::new("[[producer]]", &[NAME, SENDING, PACING, COUNTS, TRACE])
         .with_rivals(SOURCES)
         .requiring(&["name"]);
 
 pub(in crate::scenario) static PRODUCER_OVERRIDE: Section =
-    Section::new("[design.producer.NAME]", &[SENDING, PACING, TRACE]).with_rivals(SOURCES);
+    Section::new("[design.producer.NAME]", &[SENDING, PACING, COUNTS, TRACE]).with_rivals(SOURCES);
 
 pub(in crate::scenario) static REPLY: Section = Section::new("a producer's `reply`", &[REPLY_KEYS]);
 
@@ -54,6 +56,8 @@ table! {
         rate: RATE;
         /// A rate that changes in steps.
         schedule: List(&Table(&STEP));
+        /// A metrics export to play as a schedule, relative to the scenario.
+        counts: Text;
         /// A CSV file to replay, relative to the scenario.
         trace: Text;
         /// A closed loop of this many messages: one is sent for each one finished.
@@ -174,7 +178,14 @@ fn source(fields: Fields, backlog: u64, folder: &Path) -> Result<Source> {
     let form = if backlog > 0 { fields.rival()? } else { Some(fields.required_rival()?) };
     let key = form.map(|form| form.key);
     if key != Some("trace") {
-        fields.only_with("`trace`", TRACE.iter().map(|key| key.name))?;
+        let is_shared = |name: &&str| key == Some("counts") && FORMAT_KEYS.contains(name);
+        fields.only_with(
+            "`trace`",
+            TRACE.iter().map(|key| key.name).filter(|name| !is_shared(name)),
+        )?;
+    }
+    if key != Some("counts") {
+        fields.only_with("`counts`", COUNTS.iter().map(|key| key.name))?;
     }
     if matches!(key, Some("trace" | "outstanding")) {
         fields.only_with("`rate` or `schedule`", PACING.iter().map(|key| key.name))?;
@@ -188,6 +199,10 @@ fn source(fields: Fields, backlog: u64, folder: &Path) -> Result<Source> {
             per_second => Ok(steady(per_second)),
         },
         "schedule" => schedule(form).map(Source::Schedule),
+        "counts" => {
+            let source = CountsSource::read(fields, folder.join(form.name()?))?;
+            Ok(Source::Schedule(Counts::read(&source)?.steps))
+        }
         "trace" => {
             Ok(Source::Trace(Box::new(TraceSource::read(fields, folder.join(form.name()?))?)))
         }

@@ -136,7 +136,19 @@ impl Default for TraceLimits {
     }
 }
 
-fn format(producer: Fields) -> Result<TraceFormat> {
+impl TraceSource {
+    /// A file about whose columns nothing is said.
+    pub fn plain(path: PathBuf, format: TraceFormat) -> Self {
+        let (columns, types, null_values, limits) = Default::default();
+        Self { path, format, limits, columns, types, null_values, speed: 1.0 }
+    }
+}
+
+/// Those of [`TRACE`] that [`format`] reads, which `counts` takes too.
+pub(super) const FORMAT_KEYS: [&str; 5] =
+    ["encoding", "delimiter", "decimal", "date_order", "time_unit"];
+
+pub(super) fn format(producer: Fields) -> Result<TraceFormat> {
     Ok(TraceFormat {
         encoding: producer.optional("encoding", encoding)?,
         delimiter: producer.optional("delimiter", delimiter)?,

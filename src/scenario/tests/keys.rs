@@ -7,7 +7,9 @@ use crate::scenario::profiles::PROFILE;
 use crate::scenario::shape::{Key, Section, Shape};
 use crate::scenario::tables::session::CONTAINER;
 use crate::scenario::tables::top_level::SCENARIO;
-use crate::scenario::tables::{broker::*, consumer::*, design::*, distribution::*, each::*};
+use crate::scenario::tables::{
+    broker::*, consumer::*, counts::*, design::*, distribution::*, each::*,
+};
 use crate::scenario::tables::{generator::*, limits::*, objective::*, producer::*, trace::*};
 use crate::testing::{assert_documented, documented};
 
@@ -84,7 +86,8 @@ fn the_tables_of_the_reference_list_exactly_the_declared_keys() {
     let not_broker_wide = [names(PER_DESTINATION), vec!["profile", "cost"]].concat();
     let tables = [
         ("## Top level", names_except(&SCENARIO, &headings)),
-        ("## `[[producer]]`", names_except(&PRODUCER, &names(TRACE))),
+        ("## `[[producer]]`", names_except(&PRODUCER, &[names(TRACE), names(COUNTS)].concat())),
+        ("Only with `counts`", names(COUNTS)),
         ("Only with `trace`", names(TRACE)),
         ("### Request and reply", names_except(&REPLY, &[])),
         ("## `[[consumer]]`", names_except(&CONSUMER, &names(CONTAINER))),

@@ -16,6 +16,7 @@ mod order;
 mod replay;
 mod rows;
 mod scan;
+mod table;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -26,6 +27,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub(crate) use column::Column;
 pub(super) use replay::Replay;
+pub(crate) use table::{Table, instant};
 
 use crate::Result;
 use crate::engine::Span;

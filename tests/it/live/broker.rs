@@ -35,12 +35,24 @@ impl Broker {
         Self::launch(Some(kind), "scenario.toml", scenario)
     }
 
+    /// A stock broker, and the address of its Jolokia agent, which has these `options`.
+    pub fn with_jolokia(kind: &str, options: &str) -> (Self, String) {
+        let port = free_port().to_string();
+        let variables = [("JOLOKIA_PORT", &*port), ("JOLOKIA_OPTIONS", options)];
+        let broker = Self::launch_with(Some(kind), "settings.xml", "", &variables);
+        (broker, format!("http://127.0.0.1:{port}/jolokia"))
+    }
+
     pub fn launch(kind: Option<&str>, file: &str, text: &str) -> Self {
+        Self::launch_with(kind, file, text, &[])
+    }
+
+    fn launch_with(kind: Option<&str>, file: &str, text: &str, variables: &[(&str, &str)]) -> Self {
         let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let folder = tempfile::tempdir().unwrap();
         let script = || {
             let mut command = Command::new(in_repository("scripts/test-broker"));
-            command.current_dir(&folder).env("BROKERSIM", BINARY);
+            command.current_dir(&folder).env("BROKERSIM", BINARY).envs(variables.iter().copied());
             command.args(kind.iter().flat_map(|kind| ["--kind", kind]));
             command
         };
@@ -51,7 +63,7 @@ impl Broker {
         });
         std::fs::write(folder.path().join(file), text).unwrap();
         let log = folder.path().join("log");
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = free_port();
         let mut command = script();
         command.args([".", &port.to_string(), file]).stdout(Stdio::null());
         let process = command.stderr(std::fs::File::create(&log).unwrap()).spawn().unwrap();
@@ -91,6 +103,18 @@ impl Broker {
         result["measured"].take()
     }
 
+    /// A connection that stays open, once the broker has acted on `frames`.
+    pub fn connect(&self, frames: &str) -> TcpStream {
+        let mut socket = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
+        socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        let mut answers = BufReader::new(socket.try_clone().unwrap()).split(0).map(Result::unwrap);
+        write!(socket, "CONNECT\naccept-version:1.2\nhost:localhost\n\n\0").unwrap();
+        answers.next().unwrap();
+        write!(socket, "{frames}BEGIN\ntransaction:t\nreceipt:done\n\n\0").unwrap();
+        assert!(answers.any(|frame| String::from_utf8_lossy(&frame).contains("receipt-id:done")));
+        socket
+    }
+
     /// Says `frames` on a connection of its own, and returns the messages that come until 2 s of silence.
     pub fn converse(&self, hello: &str, frames: &str) -> Vec<String> {
         let mut socket = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
@@ -104,6 +128,10 @@ impl Broker {
             .unwrap();
         answers.map(|frame| String::from_utf8_lossy(&frame).into_owned()).collect()
     }
+}
+
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 impl Drop for Broker {

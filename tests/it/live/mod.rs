@@ -3,6 +3,7 @@
 mod broker;
 mod driver;
 mod jms;
+mod jolokia;
 mod mock;
 mod stomp;
 

@@ -8,17 +8,14 @@ use std::path::Path;
 use encoding_rs::Encoding;
 use roxmltree::{Attribute, Document, Node, NodeId, ParsingOptions};
 
-use crate::scenario::read_declared_text;
+use super::sample::Make;
+use crate::order::Order;
 use crate::{Error, Result};
 
 const MAX_NODES: u32 = 200_000;
 const MAX_DEPTH: usize = 64;
 
-pub(super) fn read(path: &Path) -> Result<String> {
-    read_declared_text(path, declared_encoding)
-}
-
-fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
+pub(super) fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
     let opening = String::from_utf8_lossy(&bytes[..bytes.len().min(256)]);
     let (declaration, _) = opening.trim_start().strip_prefix("<?xml")?.split_once("?>")?;
     let label = declaration.split_once("encoding")?.1.split(['"', '\'']).nth(1)?;
@@ -29,6 +26,16 @@ fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
 /// An element, or one of its attributes by where it begins.
 type Part = (NodeId, Option<usize>);
 
+/// How much it matters that a part was not used, the most first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Concern {
+    /// It is modelled, and only waits for a figure from the user.
+    Incomplete,
+    Explained,
+    Unknown,
+    Harmless,
+}
+
 pub(super) struct Xml<'t> {
     origin: String,
     /// The whole file. The document begins `offset` bytes into it.
@@ -38,7 +45,7 @@ pub(super) struct Xml<'t> {
     line_breaks: Vec<usize>,
     used: RefCell<HashSet<Part>>,
     /// Why a part was not used, where there is more to say than that it is not modelled.
-    reasons: RefCell<HashMap<Part, String>>,
+    reasons: RefCell<HashMap<Part, (Concern, String)>>,
 }
 
 impl<'t> Xml<'t> {
@@ -78,31 +85,44 @@ impl<'t> Xml<'t> {
         Element { xml: self, node: self.document.root_element() }
     }
 
-    /// What was not read, in file order. No value is repeated, since some are passwords.
-    pub fn unused(&self) -> Vec<String> {
-        let mut items = Vec::new();
-        self.collect_unused(self.root(), &mut items);
+    /// What was not read, by how much it matters. The parts whose names are among the words of
+    /// `harmless` share the last item. No value is repeated, since some are passwords.
+    pub fn unused(&self, harmless: &str) -> Vec<String> {
+        let mut parts = Vec::new();
+        self.collect_unused(self.root(), &mut parts);
+        let reasons = self.reasons.borrow();
+        let explain = |(part, name, place): (Part, &str, String)| match reasons.get(&part) {
+            Some((concern, reason)) => (*concern, format!("{place}: {reason}")),
+            None if harmless.split(' ').any(|word| word == name) => (Concern::Harmless, place),
+            None => (Concern::Unknown, format!("{place}: it is not modelled")),
+        };
+        let mut items: Vec<_> = parts.into_iter().map(explain).collect();
+        items.order_by_key(|(concern, _)| *concern);
+        let harmless = items.partition_point(|(concern, _)| *concern < Concern::Harmless);
+        let mut items: Vec<_> = items.into_iter().map(|(_, item)| item).collect();
+        if harmless < items.len() {
+            let places = items.split_off(harmless).join("; ");
+            items.push(format!("with no bearing on the results: {places}"));
+        }
         items
     }
 
-    fn collect_unused(&self, element: Element, items: &mut Vec<String>) {
+    /// Each part with its name and its place, in file order.
+    fn collect_unused<'x>(&self, element: Element<'x>, parts: &mut Vec<(Part, &'x str, String)>) {
         let (id, tag) = (element.node.id(), element.name());
         let is_used = |part: Part| self.used.borrow().contains(&part);
-        let item = |part: Part, start: usize, what: String| {
-            let reason = self.reasons.borrow().get(&part).map(|reason| format!(": {reason}"));
-            format!("line {}, {what}{}", self.line_at(start), reason.unwrap_or_default())
-        };
         if !is_used((id, None)) {
-            return items.push(item((id, None), element.node.range().start, format!("<{tag}>")));
+            return parts.push(((id, None), tag, format!("line {}, <{tag}>", element.line())));
         }
         // Those with a namespace, such as `xsi:schemaLocation`, are no settings.
         for attribute in element.node.attributes().filter(|it| it.namespace().is_none()) {
             let (start, name) = (attribute.range().start, attribute.name());
             if !is_used((id, Some(start))) {
-                items.push(item((id, Some(start)), start, format!("`{name}` of <{tag}>")));
+                let place = format!("line {}, `{name}` of <{tag}>", self.line_at(start));
+                parts.push(((id, Some(start)), name, place));
             }
         }
-        element.children().for_each(|child| self.collect_unused(child, items));
+        element.children().for_each(|child| self.collect_unused(child, parts));
     }
 
     fn line_at(&self, position: usize) -> usize {
@@ -188,7 +208,10 @@ impl<'x> Element<'x> {
     pub fn set_aside(self, reason: impl Into<String>) {
         self.node.parent_element().into_iter().for_each(|node| Self { node, ..self }.mark_used());
         self.xml.used.borrow_mut().remove(&(self.node.id(), None));
-        self.xml.reasons.borrow_mut().insert((self.node.id(), None), reason.into());
+        self.xml
+            .reasons
+            .borrow_mut()
+            .insert((self.node.id(), None), (Concern::Explained, reason.into()));
     }
 
     pub fn has(self, attribute: &str) -> bool {
@@ -197,24 +220,22 @@ impl<'x> Element<'x> {
 
     /// Reads an attribute. One that the broker fills in as it starts is set aside instead, unless
     /// its placeholder has a default, as in `${size:200}`.
-    pub fn get(self, name: &str) -> Option<Setting<'x>> {
+    pub fn get(self, name: &str) -> Option<Property<'x>> {
         let attribute = self.node.attribute_node(name)?;
-        let written = attribute.value().trim();
-        let placeholder = written.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
-        let default = placeholder.and_then(|inner| Some(inner.split_once(':')?.1));
-        let setting = Setting { element: self, attribute, text: default.unwrap_or(written) };
-        self.mark_used();
-        if setting.text.contains("${") || setting.text.contains("#{") {
-            setting.set_aside(format!("`{written}` is known only when the broker starts"));
-            return None;
-        }
-        setting.mark_used();
-        Some(setting)
+        Property::read(self, Some(attribute), attribute.value().trim())
+    }
+
+    /// Reads the text of a child, as [`Self::get`] does an attribute.
+    pub fn child_text(self, name: &str) -> Option<Property<'x>> {
+        let element = self.children().find(|child| child.name() == name)?;
+        let text = element.node.children().filter(Node::is_text).filter_map(|it| it.text());
+        let written = text.map(str::trim).find(|text| !text.is_empty());
+        Property::read(element, None, written.unwrap_or_default())
     }
 
     /// The attribute as a truth, with `default` where it is absent.
     pub fn flag(self, name: &str, default: bool) -> Result<bool> {
-        self.get(name).map_or(Ok(default), Setting::flag)
+        self.get(name).map_or(Ok(default), Property::flag)
     }
 
     pub fn error(self, message: String) -> Error {
@@ -223,30 +244,54 @@ impl<'x> Element<'x> {
     }
 }
 
-/// An attribute and its value.
+/// The value of an attribute, or the text of an element.
 #[derive(Clone, Copy)]
-pub(super) struct Setting<'x> {
+pub(super) struct Property<'x> {
     element: Element<'x>,
-    attribute: Attribute<'x, 'x>,
+    attribute: Option<Attribute<'x, 'x>>,
     pub text: &'x str,
+    /// `text` is the default of a placeholder.
+    is_default: bool,
 }
 
-impl Setting<'_> {
+impl<'x> Property<'x> {
+    fn read(
+        element: Element<'x>,
+        attribute: Option<Attribute<'x, 'x>>,
+        written: &'x str,
+    ) -> Option<Self> {
+        let placeholder = written.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+        let default = placeholder.and_then(|inner| Some(inner.split_once(':')?.1));
+        let text = default.unwrap_or(written);
+        let property = Self { element, attribute, text, is_default: default.is_some() };
+        element.mark_used();
+        if text.contains("${") || text.contains("#{") {
+            property.set_aside(format!("`{written}` is known only when the broker starts"));
+            return None;
+        }
+        property.mark_used();
+        Some(property)
+    }
+
     fn part(self) -> Part {
-        (self.element.node.id(), Some(self.attribute.range().start))
+        (self.element.node.id(), self.attribute.map(|it| it.range().start))
+    }
+
+    fn name(self) -> &'x str {
+        self.attribute.map_or(self.element.name(), |it| it.name())
+    }
+
+    fn range(self) -> Range<usize> {
+        self.attribute.map_or(self.element.node.range(), |it| it.range())
     }
 
     /// Where it is written, for a remark beside the key that it became.
     pub fn source(self) -> String {
-        let (name, line) =
-            (self.attribute.name(), self.element.xml.line_at(self.attribute.range().start));
+        let (name, line) = (self.name(), self.element.xml.line_at(self.range().start));
         let owner =
             if name == "limit" { format!("{} ", self.element.name()) } else { String::new() };
-        let is_default = self.attribute.value().trim() != self.text;
-        format!(
-            "{owner}{name}, line {line}{}",
-            if is_default { ": its placeholder's default" } else { "" }
-        )
+        let aside = if self.is_default { ": its placeholder's default" } else { "" };
+        format!("{owner}{name}, line {line}{aside}")
     }
 
     pub fn mark_used(self) {
@@ -254,14 +299,27 @@ impl Setting<'_> {
     }
 
     pub fn set_aside(self, reason: impl Into<String>) {
+        self.leave_unused(Concern::Explained, reason.into());
+    }
+
+    /// Sets it aside for want of something that the user can give.
+    pub fn ask(self, request: &str) {
+        self.leave_unused(Concern::Incomplete, request.to_owned());
+    }
+
+    fn leave_unused(self, concern: Concern, reason: String) {
         let xml = self.element.xml;
         xml.used.borrow_mut().remove(&self.part());
-        xml.reasons.borrow_mut().insert(self.part(), reason.into());
+        xml.reasons.borrow_mut().insert(self.part(), (concern, reason));
     }
 
     pub fn must_be(self, what: &str) -> Error {
-        let message = format!("`{}` must be {what}", self.attribute.name());
-        self.element.xml.error(message, self.attribute.range())
+        self.element.xml.error(format!("`{}` must be {what}", self.name()), self.range())
+    }
+
+    pub fn number(self) -> Result<f64> {
+        let number = self.text.parse().ok().filter(|it: &f64| it.is_finite() && *it >= 0.0);
+        number.ok_or_else(|| self.must_be("a number, zero or more"))
     }
 
     /// As Spring reads it.
@@ -286,14 +344,21 @@ impl Setting<'_> {
         Ok(range.contains(&whole).then_some(whole))
     }
 
-    /// ActiveMQ's `kb`, `mb` and `gb` are powers of 1024.
-    pub fn bytes(self) -> Result<f64> {
+    /// `kb`, `mb` and `gb` are powers of 1024, and neither broker starts with a larger unit.
+    /// Artemis also takes `KiB` and the like, and -1.
+    pub fn bytes(self, make: Make) -> Result<f64> {
         let text = self.text.to_ascii_lowercase();
         let number = text.trim_end_matches(char::is_alphabetic);
-        let unit = text[number.len()..].trim_end_matches("ib").trim_end_matches('b');
-        let power = ["", "k", "m", "g", "t"].iter().position(|&known| known == unit);
-        let bytes = number.trim().parse::<i64>().ok().zip(power);
-        let bytes = bytes.map(|(number, power)| number as f64 * 1024_f64.powi(power as i32));
-        bytes.ok_or_else(|| self.must_be("a whole number of b, kb, mb or gb, such as \"64 mb\""))
+        let unit = &text[number.len()..];
+        let unit = unit.strip_suffix('b').unwrap_or(unit);
+        let is_artemis = make == Make::Artemis;
+        let unit = unit.strip_suffix('i').filter(|_| is_artemis).unwrap_or(unit);
+        let power = ["", "k", "m", "g"].iter().position(|&known| known == unit);
+        let number = number.trim().parse::<i64>().ok().filter(|&it| it >= 0 || is_artemis);
+        let bytes = number.zip(power).map(|(it, power)| it as f64 * 1024_f64.powi(power as i32));
+        bytes.ok_or_else(|| {
+            self.must_be("a whole number of b, kb, mb or gb, such as \"64 mb\"")
+                .help("the broker refuses any other size, and does not start")
+        })
     }
 }

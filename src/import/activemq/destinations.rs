@@ -1,99 +1,43 @@
 //! Which policy governs which destination, and where composite destinations forward to.
 
+use std::cell::RefCell;
+
+use indexmap::IndexSet;
+
 use super::policy::{Policy, Surroundings};
 use super::wildcard;
-use super::xml::Element;
 use crate::Result;
+use crate::import::config::{Composite, Configured, Target};
+use crate::import::config::{MOST_DESIGNS, MOST_ENTRIES, MOST_TARGETS};
+use crate::import::xml::Element;
 use crate::scenario::Kind;
 use crate::selector::{Dialect, Selector};
-use crate::starter::draft::{Consumer, Design, unique};
-use crate::starter::sheet::{self, Line};
-use crate::text::toml_string;
 
 const KINDS: [(Kind, &str); 2] = [(Kind::Queue, "queue"), (Kind::Topic, "topic")];
-/// Each becomes a design, and more than this cannot be read side by side.
-const MOST_DESIGNS: usize = 12;
-const MOST_TARGETS: usize = 1000;
-const MOST_ENTRIES: usize = 5000;
-
-/// A destination, and how its policy differs from `[broker]`.
-pub(in crate::starter) struct Destination {
-    /// For a policy entry, its pattern.
-    pub name: String,
-    pub kind: Kind,
-    changes: Vec<Line>,
-}
-
-pub(in crate::starter) struct Composite {
-    pub name: String,
-    /// At least one.
-    pub targets: Vec<Target>,
-}
-
-pub(in crate::starter) struct Target {
-    pub destination: Destination,
-    pub filter: Option<Selector>,
-}
-
-pub(in crate::starter) fn kind_line(kind: Kind) -> Line {
-    Line::text("kind", kind.noun())
-}
-
-impl Destination {
-    pub fn add_to<'a>(
-        &self,
-        design: &mut Design,
-        accepts: Option<&Selector>,
-        readers: impl Iterator<Item = &'a Consumer>,
-    ) {
-        // A scenario states a prefetch for the whole broker or for a consumer.
-        let (prefetches, settings): (Vec<_>, Vec<_>) =
-            self.changes.iter().cloned().partition(|it| it.key.ends_with("_prefetch"));
-        let prefetch = prefetches.into_iter().find(|line| line.key != "durable_prefetch");
-        let mut names = Vec::new();
-        for reader in readers {
-            names.push(toml_string(&reader.name));
-            // As on the broker, a consumer that asks for a prefetch keeps it.
-            if let Some(line) =
-                prefetch.clone().filter(|_| reader.lines.iter().all(|it| it.key != "prefetch"))
-            {
-                design.change(&reader.name, Line { key: "prefetch".to_owned(), ..line });
-            }
-            if self.kind == Kind::Topic {
-                design.share(reader);
-            }
-        }
-        let mut lines = vec![kind_line(self.kind)];
-        lines.extend(accepts.map(|filter| Line::text("accepts", filter.source())));
-        lines.push(Line::toml("consumers", sheet::list(names)));
-        lines.extend(settings);
-        let name =
-            unique(&self.name, |name| design.destinations.iter().any(|(other, _)| other == name));
-        design.destinations.push((name, lines));
-    }
-
-    pub(super) fn changes(&self) -> &[Line] {
-        &self.changes
-    }
-}
 
 struct Entry<'x> {
     element: Element<'x>,
     kind: Kind,
     /// `None` for the default entry, which covers what no other does.
     pattern: Option<&'x str>,
-    policy: Policy,
+    policy: Policy<'x>,
 }
 
 pub(super) struct Policies<'x> {
     entries: Vec<Entry<'x>>,
-    bare: Policy,
-    /// What `[broker]` states: the policy of a queue that no entry singles out.
-    pub base: Policy,
+    bare: Policy<'x>,
+    /// What `[broker]` states: the policy in focus, or that of a queue that no entry singles out.
+    pub base: Policy<'x>,
+    /// About the destinations that were looked up.
+    pub warnings: RefCell<IndexSet<String>>,
 }
 
 impl<'x> Policies<'x> {
-    pub fn read(broker: Element<'x>, surroundings: Surroundings<'x>) -> Result<Self> {
+    pub fn read(
+        broker: Element<'x>,
+        surroundings: Surroundings<'x>,
+        focus: Option<(Kind, &str)>,
+    ) -> Result<Self> {
         let mut entries: Vec<Entry> = Vec::new();
         for element in broker.all("policyEntry") {
             for (kind, pattern) in scope(element) {
@@ -110,32 +54,58 @@ impl<'x> Policies<'x> {
                 });
             }
         }
-        let mut policies =
-            Self { entries, bare: Policy::bare(surroundings), base: Policy::default() };
-        let of_any = |kind| policies.of(kind, ">").clone();
-        policies.base = of_any(Kind::Queue).with_topic_keys(&of_any(Kind::Topic));
+        let (base, warnings) = Default::default();
+        let mut policies = Self { entries, bare: Policy::bare(surroundings), base, warnings };
+        let (kind, name) = focus.unwrap_or((Kind::Queue, ">"));
+        let other = if kind == Kind::Queue { Kind::Topic } else { Kind::Queue };
+        policies.base =
+            policies.of(kind, name).clone().with_keys_of(other, policies.of(other, name));
         Ok(policies)
     }
 
     fn entry_for(&self, kind: Kind, name: &str) -> Option<&Entry<'x>> {
         let of_kind = || self.entries.iter().filter(move |entry| entry.kind == kind);
-        let covering = of_kind().filter_map(|entry| Some((entry.pattern?, entry)));
-        // `>` stands for any name here, and `*` covers only some.
-        let covers =
-            |pattern: &str| pattern == name || name != ">" && wildcard::matches(pattern, name);
-        let chosen =
-            covering.filter(|(pattern, _)| covers(pattern)).min_by(|(one, _), (other, _)| {
-                (*other == name).cmp(&(*one == name)).then_with(|| wildcard::precedence(one, other))
-            });
-        chosen.map(|(_, entry)| entry).or_else(|| of_kind().find(|entry| entry.pattern.is_none()))
+        // A pattern stands for all its names here: `>` for any, of which `*` covers only some.
+        let any_name = name.replace('*', "\0").replace('>', "\0.\0.\0.\0.\0.\0.\0.\0");
+        let covers = |pattern| pattern == name || wildcard::matches(pattern, &any_name);
+        let covering: Vec<_> = of_kind()
+            .filter_map(|entry| Some((entry.pattern.filter(|&it| covers(it))?, entry)))
+            .collect();
+        let is_pattern = name.contains(['*', '>']);
+        let precedes = |one, other| {
+            other != name && (one == name && !is_pattern || wildcard::precedes(one, other))
+        };
+        // Where the broker's choice varies, take the likelier intention: the narrower pattern.
+        let narrowness = |it: &str| (it == name, !it.ends_with('>'), it.replace('*', "").len());
+        let chosen = covering.iter().reduce(|best, next| {
+            let is_tie = !precedes(best.0, next.0) && narrowness(next.0) > narrowness(best.0);
+            if precedes(next.0, best.0) || is_tie { next } else { best }
+        });
+        let Some(&(pattern, chosen)) = chosen else {
+            return of_kind().find(|entry| entry.pattern.is_none());
+        };
+        let rival = covering
+            .iter()
+            .find(|&&(other, entry)| !std::ptr::eq(entry, chosen) && !precedes(pattern, other));
+        if let Some((other, rival)) = rival {
+            self.warnings.borrow_mut().insert(format!(
+                "the entries for `{pattern}` (line {}) and `{other}` (line {}) both cover {} \
+                 `{name}`, and which of them the broker takes varies from one start to the next; \
+                 the scenario has the first",
+                chosen.element.line(),
+                rival.element.line(),
+                kind.noun(),
+            ));
+        }
+        Some(chosen)
     }
 
-    fn of(&self, kind: Kind, name: &str) -> &Policy {
+    fn of(&self, kind: Kind, name: &str) -> &Policy<'x> {
         self.entry_for(kind, name).map_or(&self.bare, |entry| &entry.policy)
     }
 
-    fn destination(&self, kind: Kind, name: &str) -> Destination {
-        Destination {
+    fn destination(&self, kind: Kind, name: &str) -> Configured {
+        Configured {
             name: name.to_owned(),
             kind,
             changes: self.of(kind, name).changes_from(&self.base, kind),
@@ -144,7 +114,7 @@ impl<'x> Policies<'x> {
 
     /// A destination for each entry that `[broker]` does not already state, and that governs none
     /// of the `composites`' targets.
-    pub fn exceptions(&self, composites: &[Composite]) -> Vec<Destination> {
+    pub fn exceptions(&self, composites: &[Composite]) -> Vec<Configured> {
         let targets = composites.iter().flat_map(|it| &it.targets).map(|it| &it.destination);
         let shown: Vec<_> = targets.filter_map(|it| self.entry_for(it.kind, &it.name)).collect();
         let mut exceptions = Vec::new();
@@ -207,7 +177,7 @@ impl<'x> Policies<'x> {
         if !element.flag("forwardOnly", true)? {
             targets.push(Target { destination: self.destination(kind, name.text), filter: None });
         }
-        Ok(Some(Composite { name: name.text.to_owned(), targets }))
+        Ok(Some(Composite { name: name.text.to_owned(), targets, copies: true }))
     }
 
     fn target(&self, element: Element) -> Option<Target> {

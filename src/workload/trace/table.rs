@@ -1,0 +1,112 @@
+//! A small CSV file of figures over time, read whole by the rules of a trace.
+
+use encoding_rs::UTF_8;
+
+use super::date::Written;
+use super::layout::{Layout, file_fault};
+use super::mark::Evidence;
+use super::number::Numeral;
+use super::rows::{Example, fault, unreadable};
+use super::text;
+use super::time::TimeColumn;
+use crate::Result;
+use crate::scenario::{DateOrder, TraceSource};
+use crate::workload::spelling::quoted;
+
+pub(crate) struct Table {
+    /// Nanoseconds, in the file's order.
+    pub times: Vec<i64>,
+    /// The times are dates, and not offsets from a start.
+    pub is_dated: bool,
+    /// All but those of the time, each with its heading.
+    columns: Vec<(String, Vec<Example>)>,
+    marks: Vec<Evidence>,
+    source: TraceSource,
+}
+
+/// A number, and what followed it in its cell.
+pub(crate) struct Reading<'a> {
+    pub number: f64,
+    pub unit: &'a str,
+    pub line: u64,
+}
+
+impl Table {
+    /// Reads no further than `most_rows`.
+    pub fn read(source: &TraceSource, most_rows: usize) -> Result<Self> {
+        let path = &source.path;
+        let evident = text::evident_encoding(path).map_err(|cause| unreadable(path, &cause))?;
+        let read_as = |encoding| Self::read_as(source, encoding, most_rows);
+        match evident.or(source.format.encoding) {
+            Some(encoding) => read_as(encoding),
+            None => read_as(UTF_8).or_else(|error| match text::looks_like_gb18030(path) {
+                Ok(true) => read_as(encoding_rs::GB18030),
+                _ => Err(error),
+            }),
+        }
+    }
+
+    fn read_as(
+        source: &TraceSource,
+        encoding: &'static encoding_rs::Encoding,
+        most_rows: usize,
+    ) -> Result<Self> {
+        let layout = Layout::find(source, encoding)?;
+        let time = TimeColumn::infer(source, &layout)?;
+        let mut indices = layout.properties(source)?;
+        indices.retain(|(index, _)| Some(*index) != layout.date_column());
+        if indices.is_empty() {
+            return Err(file_fault(source, "it has no column besides the time"));
+        }
+        let mut columns: Vec<_> =
+            indices.iter().map(|(_, name)| (name.clone(), Vec::new())).collect();
+        let mut marks: Vec<_> = indices.iter().map(|_| Evidence::default()).collect();
+        let (mut rows, mut times) = (layout.open(source)?, Vec::new());
+        while times.len() < most_rows && rows.advance()? {
+            layout.check_width(&rows)?;
+            times.push(time.read(&rows)?);
+            for (((index, _), (_, cells)), marks) in
+                indices.iter().zip(&mut columns).zip(&mut marks)
+            {
+                marks.read(split_unit(rows.cell(*index)).0, &rows);
+                cells.push(rows.example(rows.cell(*index)));
+            }
+        }
+        Ok(Self { times, is_dated: !time.is_offset(), columns, marks, source: source.clone() })
+    }
+
+    pub fn headings(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().map(|(heading, _)| heading.as_str())
+    }
+
+    /// One for each row, and `None` where the row has no value.
+    pub fn readings(&self, column: usize) -> Result<Vec<Option<Reading<'_>>>> {
+        let (path, cells) = (&self.source.path, &self.columns[column].1);
+        let mark =
+            self.source.format.decimal.map_or_else(|| self.marks[column].settle(path), Ok)?;
+        let mut readings = Vec::new();
+        for Example { line, text } in cells {
+            let (number, unit) = split_unit(text);
+            readings.push(match Numeral::parse(number, mark) {
+                Some(numeral) => Some(Reading { number: numeral.as_f64(), unit, line: *line }),
+                None if ["", "-", "null", "nan", "undefined"].contains(&&*text.to_lowercase()) => {
+                    None
+                }
+                None => {
+                    return Err(fault(path, *line, format!("{} is not a number", quoted(text))));
+                }
+            });
+        }
+        Ok(readings)
+    }
+}
+
+fn split_unit(cell: &str) -> (&str, &str) {
+    let number = cell.trim_end_matches(|c: char| !c.is_ascii_digit());
+    (number, cell[number.len()..].trim())
+}
+
+/// Nanoseconds since 1970, of a date and time that can be read in only one way.
+pub(crate) fn instant(text: &str) -> Option<i64> {
+    Written::parse(text)?.instant(DateOrder::Year)
+}

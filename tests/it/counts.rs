@@ -1,0 +1,84 @@
+//! Metrics exports as the traffic of `init` and of a producer.
+
+use crate::support::{assert_near, brokersim_in, design, in_repository};
+
+/// What `init` prints, and whether it wrote a scenario.
+fn init(text: &str, arguments: &str) -> (String, bool) {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("export"), text).unwrap();
+    let output = brokersim_in(folder.path(), &["init", "s.toml", "--json"])
+        .args(arguments.split(' '))
+        .output()
+        .unwrap();
+    (String::from_utf8([output.stdout, output.stderr].concat()).unwrap(), output.status.success())
+}
+
+#[test]
+fn each_export_plays_the_messages_that_it_counts() {
+    let cases = [
+        ("cloudwatch-statistics.json", "", 33_835.0, 1800),
+        ("cloudwatch-data.json", "", 92_628.0, 7200),
+        ("prometheus-range.json", "", 31_346.0, 1800),
+        ("grafana.csv", "counts_are = 'counts'", 11_455.0, 2400),
+        ("grafana-excel.csv", "counts_are = 'counts'", 7514.0, 5400),
+    ];
+    for (file, key, messages, seconds) in cases {
+        let path = in_repository(&format!("tests/data/counts/{file}"));
+        let scenario = format!(
+            "duration = '{}s'\ntraffic = 0.1\nbroker.profile = 'ideal'\n[[consumer]]\nname = 'c'\n\
+             [[producer]]\nname = 'p'\narrivals = 'constant'\ncounts = {path:?}\n{key}",
+            seconds + 600
+        );
+        assert_near(&design(&scenario, &[]), "messages.produced", messages / 10.0, 2.0);
+    }
+}
+
+#[test]
+fn an_export_is_read_as_it_says_or_else_the_user_is_asked() {
+    let csv = |heading: &str, values: [&str; 4]| {
+        let rows = (0..)
+            .zip(values)
+            .map(|(minute, value)| format!("\n2026-03-10 09:0{minute}:00,{value}"));
+        format!("Time,{heading}{}", String::from_iter(rows))
+    };
+    let plain = csv("orders", ["60", "180", "120", "60"]);
+    let two = csv("a,b", ["1,60", "1,60", "1,60", "1,60"]);
+    let range =
+        r#"{"data":{"resultType":"matrix","result":[{"metric":{},"values":[[0,"2"],[30,"4"]]}]}}"#;
+    let cases = [
+        (&*plain, "--counts export", Err("does not say whether")),
+        (
+            &plain,
+            "--counts export --counts-are counts",
+            Ok("420 messages in 240 s: 1.75/s on average, and 3/s"),
+        ),
+        (&plain, "--counts export --counts-are rates", Ok("25,200 messages in 240 s")),
+        (&plain, "--counts export --counts-are counter", Ok("300 messages in 180 s")),
+        (&plain, "--trace export", Err("a metrics export is not a trace")),
+        (&plain, "--trace export --trace-key types.orders=number", Ok("4 messages in 180 s")),
+        (&csv("EnqueueCount", ["60", "180", "120", "60"]), "--trace export", Ok("420 messages")),
+        (
+            &csv("orders", ["1 msg/s", "1.5 K msg/s", "", "60 c/m"]),
+            "--counts export",
+            Ok("90,120 messages"),
+        ),
+        (
+            &csv("orders", ["1 MiB", "2 MiB", "", ""]),
+            "--counts export",
+            Err("line 2: `MiB` is no unit"),
+        ),
+        (&two, "--counts export --counts-are counts", Err("several series: `a` and `b`")),
+        (&two, "--counts export --counts-are counts --destination b", Ok("240 messages")),
+        (range, "--counts export", Err("does not say whether")),
+        (range, "--trace export --counts-are rates", Ok("180 messages in 60 s")),
+        (&range[..40], "--counts export", Err("cut short")),
+    ];
+    for (text, arguments, expected) in cases {
+        let (printed, is_written) = init(text, arguments);
+        let (Ok(words) | Err(words)) = expected;
+        assert!(
+            printed.contains(words) && is_written == expected.is_ok(),
+            "{arguments}: {printed}"
+        );
+    }
+}

@@ -1,0 +1,281 @@
+//! `inspect` and `init --from`, on dumps of real brokers with planted incidents, and on made-up ones.
+
+use std::path::Path;
+
+use serde_json::{Value as Json, json};
+
+use crate::support::{brokersim, brokersim_in, figure, in_repository, printed};
+
+fn dumps(case: &str, files: &str) -> Vec<String> {
+    let path =
+        |file| in_repository(&format!("tests/data/inspect/{case}/{file}")).display().to_string();
+    files.split(' ').map(path).collect()
+}
+
+const BOTH: &str = "before.json after.json";
+
+fn inspect(sources: &[String]) -> Json {
+    let output = brokersim(&["inspect", "--json"]).args(sources).output().unwrap();
+    let result: Json =
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
+    assert_eq!(output.status.code(), Some((!causes(&result).is_empty()).into()));
+    result
+}
+
+/// `name=cause` for each destination that has one, the worst first.
+pub fn causes(result: &Json) -> String {
+    let cause = |it: &Json| Some(format!("{}={}", it["name"].as_str()?, it["cause"].as_str()?));
+    Vec::from_iter(result["destinations"].as_array().unwrap().iter().filter_map(cause)).join(" ")
+}
+
+fn named<'a>(result: &'a Json, name: &str) -> &'a Json {
+    result["destinations"].as_array().unwrap().iter().find(|it| it["name"] == name).expect(name)
+}
+
+fn save(folder: &Path, name: &str, text: impl ToString) -> String {
+    std::fs::write(folder.join(name), text.to_string()).unwrap();
+    folder.join(name).display().to_string()
+}
+
+#[test]
+fn planted_incidents_get_their_causes_and_the_rest_no_alarm() {
+    let cases = [
+        ("selector-gap", "orders.incoming=zombies"),
+        // A selector's only consumer had left before the first sample, which looks like a gap.
+        ("class-gone", "payments.process=zombies refunds.issue=consumer_absent"),
+        ("slow-selector", "documents.render=window_blocked"),
+        ("hog-and-hung", "stock.reserve=consumer_stuck labels.print=prefetch_hogging"),
+        ("overload-and-memory", "video.ingest=producer_blocked images.resize=consumer_overloaded"),
+        ("topics", "trades.booked=consumer_absent prices.tick=consumer_overloaded"),
+        ("healthy-draining", ""),
+        (
+            "artemis",
+            "gap=zombies trades=consumer_absent absent=consumer_absent hung=consumer_stuck \
+             blocked=producer_blocked prices=consumer_overloaded slow.class=consumer_overloaded \
+             overload.buffered=consumer_overloaded overload=consumer_overloaded",
+        ),
+    ];
+    for (case, expected) in cases {
+        assert_eq!(causes(&inspect(&dumps(case, BOTH))), expected, "{case}");
+    }
+}
+
+#[test]
+fn a_destination_has_its_figures_its_consumers_and_the_gap_between_them() {
+    let result = inspect(&dumps("selector-gap", "after.json before.json browse.json"));
+    let queue = named(&result, "orders.incoming");
+    assert_eq!((&queue["depth"], figure(queue, "dequeue_per_s")), (&json!(1545), 0.0));
+    assert!((figure(queue, "enqueue_per_s") - 50.0).abs() < 1.0);
+    let consumers = json!([
+        { "selector": "region = 'EU'", "count": 2, "prefetch": 1000 },
+        { "selector": "region = 'US'", "count": 3, "prefetch": 1000 },
+    ]);
+    assert_eq!(
+        (&queue["consumers"], &queue["could_be"]),
+        (&consumers, &json!(["consumer_absent"]))
+    );
+    assert!(queue["gap"]["remedy_selector"].as_str().unwrap().contains("region IS NULL"));
+    assert!(queue["evidence"].to_string().contains("with `region = 'APAC'`"), "{queue}");
+    assert!(!result.to_string().contains("secret-body"));
+}
+
+#[test]
+fn one_sample_says_what_it_cannot_tell_apart() {
+    let cases = [
+        (
+            "healthy-draining",
+            "after.json",
+            "statements.generate",
+            json!(null),
+            "consumer_overloaded",
+        ),
+        ("overload-and-memory", "after.json", "images.resize", json!(null), "consumer_overloaded"),
+        ("hog-and-hung", "after.json", "labels.print", json!("prefetch_hogging"), "consumer_stuck"),
+        (
+            "hog-and-hung",
+            "after.json",
+            "stock.reserve",
+            json!("consumer_stuck"),
+            "prefetch_hogging",
+        ),
+        ("selector-gap", "dstat.txt", "orders.incoming", json!(null), "consumer_overloaded"),
+        (
+            "selector-gap",
+            "dstat.txt query.txt browse.txt",
+            "orders.incoming",
+            json!("zombies"),
+            "consumer_absent",
+        ),
+    ];
+    for (case, files, name, cause, other) in cases {
+        let result = inspect(&dumps(case, files));
+        let it = named(&result, name);
+        assert_eq!((&it["cause"], &it["could_be"][0]), (&cause, &json!(other)), "{case} {files}");
+        assert!(it["enqueue_per_s"].is_null());
+    }
+}
+
+/// A consumer's selector and prefetch, and in each sample what it holds and has consumed.
+type Consumer = (&'static str, u64, [(u64, u64); 2]);
+
+/// A Classic broker's two replies, 10 s apart, about one queue on which `waiting` messages are not in flight.
+pub fn made_up(name: &str, waiting: [u64; 2], consumers: &[Consumer]) -> [Json; 2] {
+    [0, 1].map(|at| {
+        let broker = "org.apache.activemq:type=Broker,brokerName=b";
+        let queue = format!("{broker},destinationType=Queue,destinationName=q");
+        let (held, consumed) = consumers.iter().fold((0, 0), |sum, it| (sum.0 + it.2[at].0, sum.1 + it.2[at].1));
+        let mut beans = json!({
+            broker: { "UptimeMillis": 60_000 + 10_000 * at },
+            &queue: {
+                "Name": name, "QueueSize": waiting[at] + held, "InFlightCount": held, "MaxPageSize": 200,
+                "EnqueueCount": waiting[at] + held + consumed, "DequeueCount": consumed, "ConsumerCount": consumers.len(),
+            },
+        });
+        for (id, (selector, prefetch, counts)) in consumers.iter().enumerate() {
+            beans[format!("{queue},endpoint=Consumer,clientId=c,consumerId={id}")] = json!({
+                "Selector": selector, "PrefetchSize": prefetch,
+                "DispatchedQueueSize": counts[at].0, "DequeueCounter": counts[at].1,
+            });
+        }
+        json!({ "value": beans, "status": 200, "timestamp": 1000 + 10 * at })
+    })
+}
+
+#[test]
+fn movement_decides_whatever_the_depth_and_the_rate() {
+    let idle = |selector| (selector, 1000, [(0, 100), (1, 200)]);
+    let cases: [(&str, [u64; 2], &[Consumer], &str); 11] = [
+        ("a million that drain", [1_000_000, 999_900], &[("", 10, [(10, 0), (10, 200)])], ""),
+        (
+            "a slow queue that grows",
+            [20, 30],
+            &[("", 1, [(1, 50), (1, 60)])],
+            "q=consumer_overloaded",
+        ),
+        ("a fast queue's ripple", [20, 90], &[("", 10, [(10, 0), (10, 50_000)])], ""),
+        ("a burst", [0, 3000], &[("", 10, [(0, 0), (10, 200)])], ""),
+        (
+            "overload within the prefetch",
+            [0, 0],
+            &[("", 1000, [(200, 0), (260, 50)]); 2],
+            "q=consumer_overloaded",
+        ),
+        ("one long job", [0, 0], &[("", 1, [(1, 5), (1, 5)])], ""),
+        (
+            "long jobs side by side",
+            [50, 49],
+            &[("", 1, [(1, 5), (1, 5)]), ("", 1, [(1, 5), (1, 6)])],
+            "",
+        ),
+        (
+            "hung on one message",
+            [0, 0],
+            &[("", 1, [(1, 5), (1, 5)]), ("", 1, [(0, 5), (0, 99)])],
+            "q=consumer_stuck",
+        ),
+        ("zombies before the stall", [40, 60], &[idle("a = 1"), idle("a = 2")], "q=zombies"),
+        ("a few old zombies", [40, 40], &[idle("a = 1"), idle("a = 2")], ""),
+        (
+            "a slow selector before the stall",
+            [60, 90],
+            &[idle("a = 1"), ("a = 2", 5, [(5, 0), (5, 20)])],
+            "q=consumer_overloaded",
+        ),
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    for (case, waiting, consumers, expected) in cases {
+        let [before, after] = made_up("q", waiting, consumers);
+        let files = [save(folder.path(), "1", before), save(folder.path(), "2", after)];
+        assert_eq!(causes(&inspect(&files)), expected, "{case}");
+    }
+}
+
+#[test]
+fn a_bad_dump_gets_a_message_that_names_the_cause() {
+    let [before, after] = made_up("q", [5, 9], &[]).map(|it| it.to_string());
+    let error = r#"{"status":403,"error":"Origin null is not allowed"}"#;
+    let cases = [
+        (&after[..after.len() / 2], "2: it is cut short"),
+        (error, "error 403: Origin null is not allowed"),
+        ("<!DOCTYPE html><title>Log in</title>", "such as a login page"),
+        (&after.replace("70000", "4000"), "the broker restarted between 1 and 2"),
+        (&after.replace("brokerName=b", "brokerName=c"), "different brokers"),
+        (&after.replace("QueueSize", "Size"), "has no number for QueueSize"),
+        (&before, "the same moment"),
+        (&" ".repeat(5000), "over the limit of 4 KiB"),
+        ("", "it is empty"),
+        ("EnqueueCount = 5\n", "`activemq bstat`"),
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    save(folder.path(), "1", &before);
+    for (text, expected) in cases {
+        save(folder.path(), "2", text);
+        let output = brokersim_in(folder.path(), &["inspect", "1", "2", "--max-reply", "4KiB"])
+            .output()
+            .unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(message.contains(expected) && output.status.code() == Some(2), "{message}");
+    }
+}
+
+/// The scenario's text.
+fn init(folder: &Path, sources: &[String], more: &[&str]) -> String {
+    let mut command = brokersim_in(folder, &["init", "s.toml"]);
+    command.args(sources.iter().flat_map(|it| ["--from", it])).args(more).assert().success();
+    std::fs::read_to_string(folder.join("s.toml")).unwrap()
+}
+
+#[test]
+fn the_scenario_of_a_stuck_queue_sticks_for_the_same_reason() {
+    let cases = [
+        ("selector-gap", "orders.incoming", "zombies"),
+        ("slow-selector", "documents.render", "window_blocked"),
+        ("hog-and-hung", "labels.print", "prefetch_hogging"),
+        ("hog-and-hung", "stock.reserve", "consumer_slowed"),
+        ("overload-and-memory", "images.resize", "consumer_overloaded"),
+        ("overload-and-memory", "video.ingest", "producer_blocked"),
+        ("topics", "prices.tick", "consumer_overloaded"),
+        ("artemis", "gap", "zombies"),
+        ("artemis", "blocked", "producer_blocked"),
+    ];
+    for (case, name, kind) in cases {
+        let folder = tempfile::tempdir().unwrap();
+        init(folder.path(), &dumps(case, BOTH), &["--destination", name]);
+        let run = ["run", "s.toml", "--json", "--set", "replications=1", "--design", "today"];
+        let result = printed(&mut brokersim_in(folder.path(), &run), 0);
+        let diagnoses = result["designs"][0]["diagnoses"].as_array().unwrap();
+        assert!(diagnoses.iter().any(|it| it["kind"] == kind), "{name}: {diagnoses:?}");
+    }
+}
+
+#[test]
+fn the_mix_of_the_traffic_is_not_that_of_the_browsed_messages() {
+    let folder = tempfile::tempdir().unwrap();
+    let text =
+        init(folder.path(), &dumps("selector-gap", "before.json after.json browse.json"), &[]);
+    let scenario: Json = toml::from_str(&text).unwrap();
+    let [arriving, waiting] = [&scenario["producer"][0], &scenario["producer"][1]];
+    assert_eq!((&waiting["backlog"], &arriving["rate"]), (&json!(1545), &json!("49.9/s")));
+    // 30% were planted, and they are over 80% of the browse.
+    let region = &arriving["properties"]["region"];
+    assert_eq!(region["choice"][2], "APAC");
+    assert!((region["weights"][2].as_f64().unwrap() - 30.0).abs() < 2.0, "{region}");
+    assert!(["# read", "# inferred", "# guessed"].iter().all(|it| text.contains(it)));
+    assert!(!text.contains("secret-body"));
+}
+
+#[test]
+fn a_brokers_names_and_selectors_stay_text() {
+    let name = "a\"]\nseed = 9 # \u{1b}[2J '$(x)";
+    let consumer = ("k = '\"\u{1b}\n]' AND JMSPriority > 4", 5, [(0, 9), (0, 9)]);
+    let folder = tempfile::tempdir().unwrap();
+    let [before, after] = made_up(name, [300, 400], &[consumer]);
+    let files = [save(folder.path(), "1", before), save(folder.path(), "2", after)];
+    let output = brokersim(&["inspect"]).args(&files).assert().code(1).get_output().stdout.clone();
+    assert!(!output.contains(&0x1b));
+    let scenario: Json = toml::from_str(&init(folder.path(), &files, &[])).unwrap();
+    assert_eq!(
+        (&scenario["seed"], &scenario["consumer"][0]["selector"]),
+        (&Json::Null, &json!(consumer.0))
+    );
+}
