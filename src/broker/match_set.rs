@@ -17,10 +17,6 @@ pub(crate) struct MatchSet {
     pub groups: SmallVec<[GroupId; 4]>,
     /// The distinct consumers behind those groups.
     pub consumers: SmallVec<[u32; 4]>,
-    /// Its messages that are enqueued and neither consumed nor lost yet.
-    pub unfinished: u32,
-    /// Those that have not been paged in.
-    pub in_backlog: u32,
     /// Messages that carry it, and tables that keep it for later ones.
     holders: u32,
 }
@@ -39,8 +35,6 @@ impl MatchSet {
             filters,
             groups: SmallVec::new(),
             consumers: SmallVec::new(),
-            unfinished: 0,
-            in_backlog: 0,
             holders: 1,
         }
     }
@@ -66,10 +60,6 @@ impl MatchSets {
         if self[id].holders == 0 {
             self.0.remove(id.0);
         }
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &MatchSet> {
-        self.0.iter().map(|(_, match_set)| match_set)
     }
 }
 

@@ -28,7 +28,7 @@ impl Broker {
         }
         let has_room = queue.subscriptions().has_ready(reader);
         if queue.is_blocked(&self.messages, &self.memory)
-            && (has_room || !queue.shows_any_to(reader))
+            && (!queue.shows_any_to(reader) || (has_room && queue.has_owners()))
         {
             Obstacle::Window
         } else if destination.is_delivering() {

@@ -399,10 +399,6 @@ impl Subscriptions {
         self.all[subscription].ready
     }
 
-    pub fn ready(&self, filter: FilterId) -> impl Iterator<Item = SubscriptionId> {
-        self.ready.lists[filter].iter().map(|&(_, subscription)| subscription)
-    }
-
     pub fn has_ready(&self, filter: FilterId) -> bool {
         !self.ready.lists[filter].is_empty()
     }

@@ -43,7 +43,12 @@ impl Changes {
 
     /// The checked scenario, with only the designs asked for.
     pub fn load(&self, path: &Path) -> Result<Scenario> {
-        let mut scenario = self.open(path)?.check()?;
+        self.check(&self.open(path)?, path)
+    }
+
+    /// [`Self::load`], for a file that is open already.
+    pub fn check(&self, file: &ScenarioFile, path: &Path) -> Result<Scenario> {
+        let mut scenario = file.check()?;
         scenario.retain_designs(&self.designs).map_err(|error| error.context(path.display()))?;
         Ok(scenario)
     }

@@ -6,6 +6,7 @@ use super::args::{Changes, Jobs, Printing, Saving};
 use super::{Status, output, progress};
 use crate::report::findings;
 use crate::report::run::{Output, Run};
+use crate::study::fixes::{TryFixes, try_fixes};
 use crate::study::{self, Progress};
 use crate::workload::TraceCache;
 use crate::{Result, report};
@@ -25,6 +26,10 @@ pub(super) struct Arguments {
     #[command(flatten)]
     changes: Changes,
 
+    /// Whether to simulate the fixes for each diagnosis
+    #[arg(long, value_name = "WHEN", default_value = "auto")]
+    try_fixes: TryFixes,
+
     #[command(flatten)]
     jobs: Jobs,
 
@@ -37,7 +42,8 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let in_file = |error: crate::Error| error.context(arguments.file.display());
-    let scenario = arguments.changes.load(&arguments.file)?;
+    let file = arguments.changes.open(&arguments.file)?;
+    let scenario = arguments.changes.check(&file, &arguments.file)?;
     let Saving { out, png } = &arguments.saving;
     let folder = out.as_ref().map(|path| Output::open(path, &scenario, *png)).transpose()?;
     let traces = TraceCache::default();
@@ -59,7 +65,11 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let progress = Progress::default();
     progress.expect(scenario.simulations());
     let run = progress::while_showing(&progress, quiet, || {
-        arguments.jobs.install(|| study::run_planned(&scenario, &plans, &progress).map_err(in_file))
+        arguments.jobs.install(|| {
+            let mut run = study::run_planned(&scenario, &plans, &progress).map_err(in_file)?;
+            try_fixes((&file, &scenario), &mut run, arguments.try_fixes, &traces, &progress)?;
+            Ok(run)
+        })
     })?;
     let result = report::wording::run(run);
     if arguments.printing.json {

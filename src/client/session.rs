@@ -194,11 +194,6 @@ impl<M: Copy> Session<M> {
         self.is_open
     }
 
-    /// Whether it could not start on a message that came now.
-    pub fn is_busy(&self) -> bool {
-        !matches!(self.state, State::Idle | State::Ready | State::Waiting(Wait::Message))
-    }
-
     #[inline(always)]
     pub fn activity(&self) -> Activity {
         match self.state {
@@ -228,7 +223,6 @@ impl<M: Copy> Session<M> {
     }
 
     /// Every message that the session has.
-    #[cfg(test)]
     pub fn messages(&self) -> impl Iterator<Item = M> {
         let others = self.buffer.iter().chain(&self.unacknowledged).map(|it| it.message);
         others.chain(self.in_service().map(|(message, _)| message))

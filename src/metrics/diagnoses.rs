@@ -9,15 +9,23 @@ macro_rules! with_diagnoses {
             ThreadLimit = 9,
             WindowBlocked = 0,
             Zombies = 1,
+            ConsumerOffline = 12,
             Redelivery = 8,
             ConsumerSlowed = 10,
+            RoundTrips = 13,
+            PriorityInversion = 14,
             ConsumerOverloaded = 2,
+            ConsumerBusy = 15,
             BatchWait = 11,
             PrefetchHogging = 3,
             BrokerSaturated = 4,
             ProducerBlocked = 5,
+            ProducerDelay = 16,
+            TransitTime = 17,
+            ServiceTime = 18,
             ReplyTimeouts = 7,
             MessageLoss = 6,
+            DesignLimit = 19,
         }
     };
 }

@@ -315,10 +315,28 @@ pub struct Diagnosis {
     pub since_ms: f64,
     pub summary: String,
     pub remedies: Vec<String>,
+    /// The changes that were simulated and help, best first, and those that do not.
+    pub fixes: Vec<Fix>,
+    pub refuted: Vec<Fix>,
+    /// Changes that the budget of `--try-fixes auto` did not reach.
+    pub fixes_untried: usize,
     pub destination: Option<String>,
     pub consumer: Option<String>,
     /// The numbers in the summary, by name.
     pub figures: IndexMap<String, f64>,
+}
+
+/// A change that was simulated on the same messages.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Fix {
+    /// Each is a `KEY=VALUE` for `--set`.
+    pub set: Vec<String>,
+    pub metric: String,
+    pub before: f64,
+    pub after: f64,
+    /// What it costs, or why it is no cure.
+    pub note: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]

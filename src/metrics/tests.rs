@@ -21,6 +21,9 @@ fn design() -> DesignResult {
         since_ms: 0.0,
         summary: String::new(),
         remedies: Vec::new(),
+        fixes: vec![Fix::default()],
+        refuted: vec![Fix::default()],
+        fixes_untried: 0,
         destination: None,
         consumer: None,
         figures: Default::default(),
@@ -46,6 +49,7 @@ fn marker(key: &str) -> String {
     match key {
         "" => "## The JSON".into(),
         "designs" => "### A design".into(),
+        "fixes" | "refuted" => "| field of `fixes` and `refuted` |".into(),
         "round_trip_ms" => marker("latency_ms"),
         "producers" | "consumers" | "destinations" | "drains" | "objectives" | "diagnoses" => {
             format!("| field of `{key}` |")
@@ -60,6 +64,7 @@ fn assert_fields_documented(key: &str, json: &Json) {
         "notes",
         "reasons",
         "remedies",
+        "set",
         "intervals",
         "worst",
         "figures",

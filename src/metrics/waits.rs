@@ -78,6 +78,9 @@ pub(crate) enum Cause {
     Commit,
     Window,
     Offline,
+    /// In a redelivery delay of its own.
+    Retry,
+    /// Behind an instance that sits one out, or that is `failing`.
     Redelivery,
     /// In one buffer, while another instance that wants it is idle.
     Hogged,
@@ -99,12 +102,24 @@ pub(crate) enum Cause {
 
 impl Cause {
     #[rustfmt::skip]
-    pub const ALL: [Self; 21] = [
+    pub const ALL: [Self; 22] = [
         Self::Service, Self::SlowService, Self::Batch, Self::Blocked, Self::Held, Self::Sending,
-        Self::Dispatch, Self::Commit, Self::Window, Self::Offline, Self::Redelivery, Self::Hogged,
-        Self::Pinned, Self::Credit, Self::CreditWhileBusy, Self::Busy, Self::Slowed,
+        Self::Dispatch, Self::Commit, Self::Window, Self::Offline, Self::Retry, Self::Redelivery,
+        Self::Hogged, Self::Pinned, Self::Credit, Self::CreditWhileBusy, Self::Busy, Self::Slowed,
         Self::AfterWindow, Self::AfterOffline, Self::AfterRedelivery, Self::AfterSlowed,
     ];
+
+    /// What has to change for this wait to go.
+    pub fn root(self) -> Self {
+        match self {
+            Self::AfterWindow => Self::Window,
+            Self::AfterOffline => Self::Offline,
+            Self::AfterRedelivery => Self::Redelivery,
+            Self::AfterSlowed | Self::SlowService => Self::Slowed,
+            Self::CreditWhileBusy => Self::Busy,
+            other => other,
+        }
+    }
 }
 
 /// Nanoseconds by cause, added up over messages.
@@ -114,6 +129,13 @@ pub(crate) struct Spent([f64; Cause::ALL.len()]);
 impl Spent {
     pub fn total(&self) -> f64 {
         self.0.iter().sum()
+    }
+
+    /// With the time of each cause under its [root](Cause::root).
+    pub fn by_root(&self) -> Self {
+        let mut roots = Self::default();
+        Cause::ALL.into_iter().for_each(|cause| roots[cause.root()] += self[cause]);
+        roots
     }
 
     /// `None` if no time was spent.
@@ -127,7 +149,7 @@ impl Spent {
                 Sending | Dispatch | Commit => &mut waits.broker,
                 Window => &mut waits.window,
                 Offline => &mut waits.offline,
-                Redelivery => &mut waits.redelivery,
+                Retry | Redelivery => &mut waits.redelivery,
                 Hogged | Pinned | Credit | CreditWhileBusy => &mut waits.prefetch,
                 Busy | Slowed | AfterWindow | AfterOffline | AfterRedelivery | AfterSlowed => {
                     &mut waits.busy

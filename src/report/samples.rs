@@ -91,6 +91,9 @@ fn explain(design: &mut DesignResult, name: &str) {
     });
     design.diagnoses.push(Diagnosis {
         kind: DiagnosisKind::WindowBlocked,
+        fixes: Vec::new(),
+        refuted: Vec::new(),
+        fixes_untried: 0,
         since_ms: 1500.0,
         summary: format!("{name} waits."),
         remedies: vec![format!("Give {name} a queue of its own.")],

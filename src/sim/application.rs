@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::evidence::Incident;
 use super::limits::PACE_SAMPLE;
 use super::plan::{Plan, ServiceTime};
 use super::server::{Server, take_back};
@@ -24,9 +23,6 @@ pub(super) struct ConsumerGroup<'a> {
     pub settings: &'a Consumer,
     pub sessions: Range<usize>,
     pub can_fail: bool,
-    pub finished: u64,
-    /// After the warm-up: the time that its sessions sat out redelivery delays.
-    pub redelivery_waits: Span,
     service: &'a ServiceTime,
     draws: GroupDraws,
     /// Whether it is ever slow or hung.
@@ -68,8 +64,6 @@ impl<'a> ConsumerGroup<'a> {
             settings,
             sessions,
             can_fail: settings.can_fail(),
-            finished: 0,
-            redelivery_waits: Span::ZERO,
             service: &plan.service_times[consumer],
             draws: GroupDraws::new(seed, name),
             changes_pace: !settings.slow.is_empty() || !settings.hung.is_empty(),
@@ -122,8 +116,9 @@ impl Host<Delivery> for Application<'_, '_> {
             Action::Finish(delivery, fate) => self.finish(delivery, fate),
             Action::Expire(delivery) => {
                 self.earn_credit(delivery);
-                self.note_finished(delivery.message);
-                self.cx.lose(delivery.message, Fate::Expired);
+                let sent = self.cx.broker.messages[delivery.message].sent;
+                self.cx.waits.expired(self.id, sent, self.cx.time.now);
+                self.cx.conclude(delivery.message, Fate::Expired);
             }
             Action::Skip(delivery) => self.earn_credit(delivery),
             Action::Stop => self.control_all(Flow::Stop),
@@ -148,6 +143,7 @@ impl Host<Delivery> for Application<'_, '_> {
             }
             Action::Redeliver(delivery, delay) => {
                 self.cx.waits.delay_begins(self.cx.broker.messages.match_set(delivery.message));
+                self.cx.waits.note_delay(self.group.consumer, delay);
                 self.send(Packet::Redeliver(delivery, delay))
             }
             Action::Subscribe => {
@@ -230,6 +226,7 @@ impl Application<'_, '_> {
         } else {
             now + work
         };
+        self.cx.waits.started(self.id, message, work, &self.cx.broker, now);
         self.occupancy.total += self.cx.recorder.counted(now, until);
         self.cx.time.schedule(until, Event::Processed(self.id));
     }
@@ -237,31 +234,21 @@ impl Application<'_, '_> {
     fn wait(&mut self, wait: Wait, time: Span) {
         self.occupancy.until = self.cx.time.now + time;
         self.cx.time.set_timer(self.occupancy.until, Event::WaitEnded(self.id));
-        let (busy, redelivering) = self.rest_of(wait);
-        self.occupancy.total += busy;
-        self.group.redelivery_waits += redelivering;
+        self.occupancy.total += self.busy_rest_of(wait);
         if wait == Wait::Redelivery {
-            self.cx.note(Incident::Redelivered);
+            self.cx.waits.note_delay(self.group.consumer, time);
         }
     }
 
     fn cancel(&mut self, wait: Wait) {
         self.cx.time.cancel(self.occupancy.until, Event::WaitEnded(self.id));
-        let (busy, redelivering) = self.rest_of(wait);
-        self.occupancy.total = self.occupancy.total - busy;
-        self.group.redelivery_waits = self.group.redelivery_waits - redelivering;
+        self.occupancy.total = self.occupancy.total - self.busy_rest_of(wait);
     }
 
-    /// How much of what is left of a wait counts as busy, and how much as a redelivery delay.
-    fn rest_of(&self, wait: Wait) -> (Span, Span) {
+    /// How much of what is left of a wait counts as busy.
+    fn busy_rest_of(&self, wait: Wait) -> Span {
         let rest = self.cx.recorder.counted(self.cx.time.now, self.occupancy.until);
-        match wait {
-            Wait::Message => (Span::ZERO, Span::ZERO),
-            Wait::Redelivery => (rest, rest),
-            Wait::Connect | Wait::Subscribe | Wait::Rollback | Wait::Disconnect => {
-                (rest, Span::ZERO)
-            }
-        }
+        if wait == Wait::Message { Span::ZERO } else { rest }
     }
 
     fn policy(&self, message: MessageId) -> RedeliveryPolicy {
@@ -285,15 +272,12 @@ impl Application<'_, '_> {
                 self.finish_extras(delivery);
             }
         }
-        self.group.finished += 1;
-        self.note_finished(delivery.message);
+        self.cx.waits.finished(
+            self.id,
+            self.cx.broker.messages[delivery.message].sent,
+            self.cx.time.now,
+        );
         self.cx.conclude(delivery.message, fate);
-    }
-
-    #[inline(always)]
-    fn note_finished(&mut self, message: MessageId) {
-        let sent = self.cx.broker.messages[message].sent;
-        self.cx.waits.finished(self.group.consumer, sent, self.cx.time.now);
     }
 
     #[inline(never)]

@@ -4,69 +4,52 @@
 
 use std::collections::BTreeMap;
 
-use super::waits::Account;
+use rustc_hash::FxHashMap;
+
+use super::waits::{Account, Starvation};
 use crate::broker::Shortage;
 use crate::engine::{SimTime, Span};
-use crate::metrics::BUCKETS;
+use crate::order::Order;
+use crate::selector::Value;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Evidence {
     /// One for each consumer.
     pub accounts: Vec<Account>,
-    /// By destination, and the consumer that went without.
-    pub starvation: BTreeMap<(usize, usize), Starvation>,
-    /// By destination, and the consumer that held the messages.
-    pub hogging: BTreeMap<(usize, usize), Hogging>,
-    pub saturation: BTreeMap<Bottleneck, Sightings>,
+    /// One for each producer.
+    pub sends: Vec<Sends>,
+    /// One for each bucket of the series.
+    pub busiest: Vec<Busiest>,
+    /// When replies that were awaited could not enter their queue's window.
+    pub starved_replies: Option<StarvedReplies>,
+    pub message_groups: MessageGroups,
     /// By producer: the first time that a limit blocked or refused it.
     pub stalls: BTreeMap<usize, Stall>,
-    /// By destination: when the oldest zombie that is left was sent.
-    pub oldest_zombies: BTreeMap<usize, SimTime>,
+    /// By destination: of those that are left, when the oldest was sent, and the longest time to live.
+    pub zombies: BTreeMap<usize, (SimTime, Span)>,
     pub firsts: BTreeMap<Incident, SimTime>,
-    /// One for each group of each consumer, in order.
-    pub loads: Vec<Load>,
     /// Destinations that `max_threads` left without a worker.
     pub without_worker: u64,
 }
 
-/// How often something was seen when the broker was inspected, once for each bucket of the series.
+/// How long one producer's messages took to enter their destinations, in nanoseconds for all together.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Sends {
+    /// For its `batch` or `delay`.
+    pub held: f64,
+    /// For the network and the broker, or behind earlier sends.
+    pub sending: f64,
+    /// For how long some message of it was on its way.
+    pub behind: Span,
+    /// Whether it waits for each send or commit.
+    pub is_synchronous: bool,
+}
+
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Sightings {
-    pub since: SimTime,
-    count: u32,
-}
-
-impl Sightings {
-    pub(super) fn starting(since: SimTime) -> Self {
-        Self { since, count: 0 }
-    }
-
-    pub(super) fn add(&mut self) {
-        self.count += 1;
-    }
-
-    pub fn share_of_run(self) -> f64 {
-        f64::from(self.count) / f64::from(BUCKETS)
-    }
-}
-
-/// A consumer idled while messages that it wants could not enter the window.
-#[derive(Clone, Debug)]
-pub(crate) struct Starvation {
-    pub seen: Sightings,
-    /// The most of its messages that were seen waiting, and the window at that time.
-    pub waiting: u64,
-    pub window: u64,
-    /// Who wants the messages in the window; `None` counts the zombies.
-    pub occupants: BTreeMap<Option<usize>, u64>,
-}
-
-/// Messages sat in one instance's prefetch buffer while another that wants them idled.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Hogging {
-    pub seen: Sightings,
-    pub most_held: u64,
-    pub idle_consumer: usize,
+pub(crate) struct Busiest {
+    pub until: SimTime,
+    pub part: Bottleneck,
+    pub utilization: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,12 +57,55 @@ pub(crate) enum Bottleneck {
     Cores,
     /// The one worker of this destination.
     Worker(usize),
-    /// The connections of this producer.
+    /// A connection of this producer.
     Producer(usize),
-    /// This producer's sends, each of which waits for the disk or for an answer.
-    Disk(usize),
     /// The connection of an instance of this consumer.
     Consumer(usize),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct StarvedReplies {
+    pub since: SimTime,
+    pub until: SimTime,
+    pub starvation: Starvation,
+}
+
+/// The first values of JMSXGroupID, with their messages. A busy one is all but sure to be among them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct MessageGroups {
+    by_key: FxHashMap<u64, (Value, u64)>,
+    messages: u64,
+}
+
+impl MessageGroups {
+    const MOST_COUNTED: usize = 1024;
+    const MOST_KEPT: usize = 16;
+
+    pub(super) fn count(&mut self, key: u64, value: &Value) {
+        self.messages += 1;
+        if let Some((_, count)) = self.by_key.get_mut(&key) {
+            *count += 1;
+        } else if self.by_key.len() < Self::MOST_COUNTED {
+            self.by_key.insert(key, (value.clone(), 1));
+        }
+    }
+
+    pub(super) fn keep_busiest(&mut self) {
+        let mut all = Vec::from_iter(std::mem::take(&mut self.by_key));
+        all.order_by_key(|&(key, (_, count))| std::cmp::Reverse((count, key)));
+        self.by_key.extend(all.into_iter().take(Self::MOST_KEPT));
+    }
+
+    pub fn value(&self, key: u64) -> Option<&Value> {
+        self.by_key.get(&key).map(|(value, _)| value)
+    }
+
+    /// With its share of the messages that have a group.
+    pub fn busiest(&self) -> Option<(&Value, f64)> {
+        let (_, (value, count)) =
+            self.by_key.iter().max_by_key(|&(key, (_, count))| (count, key))?;
+        Some((value, *count as f64 / self.messages as f64))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -99,36 +125,5 @@ pub(crate) enum Incident {
     DeadLettered,
     Dropped,
     Missed,
-    Redelivered,
     TimedOut,
-}
-
-/// The work of one group of instances.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Load {
-    /// After the warm-up: time that its instances sat out redelivery delays, and the busiest one's work.
-    pub redelivery_waits: Span,
-    pub busiest_instance: Span,
-    /// Messages seen in the open batch of an idle session, added up over the inspections.
-    pub awaiting_batch: u64,
-    /// The stretch over which it fell furthest behind, with every instance at work.
-    pub worst_spell: Option<Spell>,
-}
-
-/// Running counts, of which the difference between two moments is what matters.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Flow {
-    /// Messages that the group wants and that no instance of any group has finished, lost ones included.
-    pub unserved: u64,
-    /// Messages that it finished itself.
-    pub finished: u64,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Spell {
-    pub since: SimTime,
-    pub until: SimTime,
-    pub finished: u64,
-    /// Messages that came and that nobody finished.
-    pub shortfall: u64,
 }

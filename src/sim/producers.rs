@@ -100,11 +100,6 @@ impl<'a> Producers<'a> {
         (0..self.all.len()).map(ProducerId::from)
     }
 
-    /// When the message that waits for a connection was meant to be sent.
-    pub fn waiting_since(&self, id: ProducerId) -> Option<SimTime> {
-        self.all[id].next
-    }
-
     /// These messages were there before the run, so no cost or limit applies to them.
     pub fn load_backlog(&mut self, id: ProducerId, server: &mut Server, cx: &mut Shared<'a>) {
         let connection = server.idle_connections[id][0];
@@ -258,6 +253,9 @@ impl<'a> Producers<'a> {
             let message = outgoing.copy_for(DestinationId(route), &mut self.classifier, cx);
             if producer.has_extras {
                 let read = read_extras(cx.plan, &outgoing.made.values);
+                if let (Some(group), Some(slot)) = (read.group, cx.plan.group_slot) {
+                    cx.evidence.message_groups.count(group, &outgoing.made.values[slot.0]);
+                }
                 *cx.broker.messages.extras_mut(message) = Extras { request, countdown, ..read };
             }
             server.producer_links[connection].copies.push(message);

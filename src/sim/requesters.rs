@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use super::evidence::Incident;
+use super::evidence::{Incident, StarvedReplies};
 use super::server::{Server, take_back};
 use super::shared::Shared;
 use super::timeline::{Event, FollowUp, Packet, Reply};
@@ -161,7 +161,11 @@ impl Requesters {
             stage: Stage::Unsent,
         });
         cx.broker.messages.extras_mut(message).request = Some(request);
-        server.enqueue(cx.broker.destination_of(message), message, cx);
+        let destination = cx.broker.destination_of(message);
+        if waiting.is_some() {
+            note_if_blocked(destination, self.requests[producer].pending.len(), cx);
+        }
+        server.enqueue(destination, message, cx);
     }
 
     #[inline(never)]
@@ -237,6 +241,20 @@ impl Requesters {
         if !is_backlog {
             cx.close_loop(id, cx.time.now);
         }
+    }
+}
+
+/// A requester is always ready, so a window that is full has to be full of late replies.
+fn note_if_blocked(id: DestinationId, pending: usize, cx: &mut Shared<'_>) {
+    let (broker, now) = (&cx.broker, cx.time.now);
+    let queue = broker.destinations[id].queue();
+    if queue
+        .is_some_and(|it| it.window_len() > 0 && it.is_blocked(&broker.messages, &broker.memory))
+    {
+        let first = || StarvedReplies { since: now, until: now, starvation: Default::default() };
+        let starved = cx.evidence.starved_replies.get_or_insert_with(first);
+        starved.until = now;
+        starved.starvation.note(pending as u64, id, None, broker);
     }
 }
 

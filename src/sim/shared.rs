@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::evidence::{Evidence, Incident, Load, Stall};
+use super::evidence::{Evidence, Incident, Stall};
 use super::group_order::GroupOrder;
 use super::limits::Guard;
 use super::pace::Pace;
@@ -31,8 +31,6 @@ pub(super) struct Shared<'a> {
     pub recorder: Recorder<'a>,
     pub waits: Ledger<'a>,
     pub evidence: Evidence,
-    /// For each consumer group: messages that it wanted, and that ended before anybody worked on them.
-    pub lost: Vec<u64>,
     /// For each producer.
     pub paces: Vec<Pace<'a>>,
     /// For each message of a closed loop, how many of its copies are unfinished.
@@ -55,7 +53,7 @@ pub(super) struct AwaitingRoom {
 
 impl<'a> Shared<'a> {
     pub fn new(plan: &'a Plan<'a>) -> Self {
-        let (settings, groups) = (&plan.design.broker, plan.group_count());
+        let settings = &plan.design.broker;
         let producers = plan.design.producers.iter().enumerate();
         Self {
             plan,
@@ -66,8 +64,7 @@ impl<'a> Shared<'a> {
             processor: Processor::default(),
             recorder: Recorder::new(&plan.cast, plan.warmup, plan.duration),
             waits: Ledger::new(plan),
-            evidence: Evidence { loads: vec![Load::default(); groups], ..Evidence::default() },
-            lost: vec![0; groups],
+            evidence: Evidence::default(),
             paces: producers.map(|(id, producer)| Pace::new(id.into(), producer)).collect(),
             countdowns: Pool::default(),
             awaiting_room: AwaitingRoom::default(),
@@ -140,7 +137,6 @@ impl<'a> Shared<'a> {
         self.recorder.enqueued(self.time.now, destination, message.is_reply);
         self.recorder.wanted(self.time.now, &match_set.consumers);
         self.waits.enqueued(message, match_set, self.time.now);
-        match_set.unfinished += 1;
         if message.extras.is_some() {
             self.track_group(id, GroupOrder::enqueued);
         }
@@ -184,15 +180,6 @@ impl<'a> Shared<'a> {
         }
     }
 
-    /// A message meets its fate without being worked on.
-    #[inline(never)]
-    pub fn lose(&mut self, message: MessageId, fate: Fate) {
-        for &group in &self.broker.messages.match_set(message).groups {
-            self.lost[group] += 1;
-        }
-        self.conclude(message, fate);
-    }
-
     /// A message meets its fate, in a session or in the broker.
     #[inline(always)]
     pub fn conclude(&mut self, id: MessageId, fate: Fate) {
@@ -203,7 +190,6 @@ impl<'a> Shared<'a> {
         }
         let reported = self.plan.reported_as(destination);
         self.recorder.concluded(self.time.now, reported, &match_set.consumers, fate);
-        match_set.unfinished -= 1;
         if message.extras.is_some() {
             self.track_group(id, GroupOrder::concluded);
         }
@@ -262,7 +248,7 @@ impl<'a> Shared<'a> {
     fn end_loss(&mut self, message: MessageId, fate: Fate) {
         let messages = &self.broker.messages;
         self.waits.thrown_out(&messages[message], messages.match_set(message), self.time.now);
-        self.lose(message, fate);
+        self.conclude(message, fate);
         let destination = self.release(message);
         self.broker.resume_paging(destination);
     }

@@ -37,6 +37,24 @@ enum Appointment {
     },
 }
 
+/// When a producer that has a rate will have sent its `messages`, on average.
+fn last_message(producer: &Producer) -> SimTime {
+    let (Source::Schedule(steps), Some(messages)) = (&producer.source, producer.messages) else {
+        return SimTime::NEVER;
+    };
+    let (mut left, ends) =
+        (messages as f64, steps.iter().skip(1).map(|it| it.at).chain([SimTime::NEVER]));
+    for (step, end) in steps.iter().zip(ends).filter(|(step, _)| step.per_second > 0.0) {
+        let from = step.at.max(producer.start);
+        let last = from + Span::from_secs_f64(left / step.per_second);
+        if last <= end {
+            return last;
+        }
+        left -= step.per_second * (end - from).as_secs_f64();
+    }
+    SimTime::NEVER
+}
+
 impl Timetable {
     /// Consumers that are there from the start open now.
     pub fn new<'a>(
@@ -90,7 +108,7 @@ impl Timetable {
                 has_risen = rises || (has_risen && pair[1].per_second == pair[0].per_second);
             }
         }
-        book(rise, producer.stop);
+        book(rise, producer.stop.min(last_message(producer)));
     }
 
     fn book_outages(&mut self, index: usize, consumer: &Consumer, cx: &mut Shared<'_>) {

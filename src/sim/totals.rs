@@ -5,6 +5,7 @@ use super::server::Server;
 use super::shared::Shared;
 use crate::broker::Stage;
 use crate::broker::ids::DestinationId;
+use crate::engine::{SimTime, Span};
 use crate::metrics::{BrokerResult, Leftover};
 
 /// The messages that are blocked, uncommitted or with the scheduler.
@@ -41,7 +42,11 @@ pub(super) fn record_remaining(cx: &mut Shared<'_>) {
             cx.recorder.unacknowledged(destination);
             continue;
         }
-        cx.waits.remaining(message.sent, match_set);
+        if matches!(message.stage, Stage::Waiting | Stage::Delayed) {
+            cx.waits.remaining(message.sent, &match_set.consumers);
+        } else if let [sole] = match_set.consumers[..] {
+            cx.waits.remaining(message.sent, &[sole]);
+        }
         let zombie = match_set.filters.is_empty();
         let left = Leftover {
             sent: message.sent,
@@ -54,18 +59,34 @@ pub(super) fn record_remaining(cx: &mut Shared<'_>) {
         };
         cx.recorder.remaining(left, match_set.group_indices());
         if zombie {
-            let oldest = cx.evidence.oldest_zombies.entry(destination).or_insert(message.sent);
-            *oldest = message.sent.min(*oldest);
+            let (oldest, life) =
+                cx.evidence.zombies.entry(destination).or_insert((message.sent, Span::ZERO));
+            let ttl = if message.expires == SimTime::NEVER {
+                Span::FOREVER
+            } else {
+                message.expires - message.sent
+            };
+            (*oldest, *life) = (message.sent.min(*oldest), ttl.max(*life));
+        }
+    }
+}
+
+/// A message that several want, and that a session has, is its consumer's alone.
+pub(super) fn record_contested(consumers: &Consumers<'_>, cx: &mut Shared<'_>) {
+    for instance in &consumers.instances {
+        for id in instance.session.messages().map(|it| it.message) {
+            let (message, match_set) = cx.broker.messages.with_match_set(id);
+            if message.stage != Stage::Concluded && match_set.consumers.len() > 1 {
+                cx.waits
+                    .remaining(message.sent, &[consumers.groups[instance.group].consumer as u32]);
+            }
         }
     }
 }
 
 pub(super) fn record_occupancy(consumers: &Consumers<'_>, cx: &mut Shared<'_>) {
     for instance in &consumers.instances {
-        let (busy, load) = (instance.occupancy.total, &mut cx.evidence.loads[instance.group]);
-        cx.recorder.occupied(consumers.groups[instance.group].consumer, busy);
-        load.redelivery_waits = consumers.groups[instance.group].redelivery_waits;
-        load.busiest_instance = load.busiest_instance.max(busy);
+        cx.recorder.occupied(consumers.groups[instance.group].consumer, instance.occupancy.total);
     }
 }
 

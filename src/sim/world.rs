@@ -62,7 +62,6 @@ impl<'a> World<'a> {
         for producer in world.producers.ids() {
             world.producers.load_backlog(producer, &mut world.server, &mut world.shared);
         }
-        world.inspector.begin(&world.consumers, &world.shared);
         world.server.halted = false;
         for destination in 0..world.shared.broker.destinations.len() {
             world.shared.time.post(FollowUp::WakeWorker(destination.into()));
@@ -80,15 +79,7 @@ impl<'a> World<'a> {
         while !self.shared.guard.has_failed() && self.step(end) {}
         self.shared.guard.take_error()?;
         self.shared.time.now = end;
-        let cx = &mut self.shared;
-        cx.waits.review_all(|_| true, &self.consumers.instances, &cx.broker, end);
-        cx.waits.end_bucket(end);
-        self.inspector.end_bucket(
-            &self.producers,
-            &self.consumers,
-            &mut self.server,
-            &mut self.shared,
-        );
+        self.inspector.end_bucket(&self.consumers, &mut self.server, &mut self.shared);
         Ok(())
     }
 
@@ -219,11 +210,16 @@ impl<'a> World<'a> {
         }
         totals::record_remaining(cx);
         cx.guard.take_error()?;
+        totals::record_contested(consumers, cx);
         totals::record_occupancy(consumers, cx);
         let broker = totals::broker_result(inspector.peak_threads, consumers, server, cx);
         let Shared { recorder, waits, mut evidence, time, .. } = self.shared;
         let mut result = recorder.finish(broker);
-        evidence.accounts = waits.finish(time.end);
+        (evidence.accounts, evidence.sends) = waits.finish(time.end);
+        for link in &self.server.producer_links {
+            evidence.sends[link.producer].is_synchronous |= link.has_waited;
+        }
+        evidence.message_groups.keep_busiest();
         for (consumer, account) in result.consumers.values_mut().zip(&evidence.accounts) {
             consumer.waits = account.spent.shares();
         }

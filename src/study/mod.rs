@@ -6,6 +6,7 @@ pub(crate) mod advise;
 pub(crate) mod calibrate;
 pub(crate) mod check;
 pub(crate) mod diagnose;
+pub(crate) mod fixes;
 pub(crate) mod inspect;
 mod length;
 mod load;

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::diagnose::{Diagnosed, add_waits, diagnose};
+use super::diagnose::{Diagnosed, diagnose};
 use super::objectives::{self, Assessment, Miss};
 use super::progress::Progress;
 use super::replications::{Replications, replicate};
@@ -87,7 +87,6 @@ pub(super) fn conclude(
 ) -> Run {
     let (mut designs, mut findings, mut scorecards) = (Vec::new(), Vec::new(), Vec::new());
     for (plan, (mut result, evidence)) in plans.iter().zip(outcomes) {
-        add_waits(&mut result, &evidence);
         let loads = load::loads(plan, &result);
         let instability = stability::judge(plan, &mut result, &loads);
         let unsettled =
@@ -98,7 +97,7 @@ pub(super) fn conclude(
         (result.objectives, assessments) =
             objectives::assess(scenario, &result, unsettled.as_ref());
         let diagnoses =
-            if evidence.is_empty() { Vec::new() } else { diagnose(plan, &result, &evidence) };
+            diagnose(plan, &mut result, &evidence, (&scenario.objectives, &assessments));
         let broker = queue_model(plan.design.broker.matching);
         let found = DesignFindings { assessments, instability, unsettled, diagnoses, broker };
         scorecards.push(Scorecard::new(scenario, plan, &result, &found));

@@ -48,8 +48,13 @@ fn refunds_block_the_shared_window() {
 fn the_examples_of_spring_and_the_hybrid_have_their_winners() {
     let spring = check("spring", &[("defaults", &["prefetch_hogging", "message_loss"])]);
     assert_eq!(spring["verdict"]["best"], "transacted");
-    let orders =
-        check("order-types", &[("one-queue", &["window_blocked"]), ("type-and-status", &[])]);
+    let orders = check(
+        "order-types",
+        &[
+            ("one-queue", &["window_blocked", "consumer_offline"]),
+            ("type-and-status", &["consumer_offline", "design_limit"]),
+        ],
+    );
     assert_eq!(orders["verdict"]["best"], "hybrid");
     // Two invokers for each queue that each of the four applications reads.
     for (name, instances) in [("one-queue", 8.0), ("type-and-status", 30.0), ("hybrid", 12.0)] {
@@ -75,15 +80,21 @@ fn late_replies_jam_only_a_shared_queue() {
     check(
         "late-replies",
         &[
-            ("shared-queue", &["window_blocked", "zombies", "reply_timeouts"]),
-            ("queue-per-client", &["reply_timeouts", "message_loss"]),
+            ("shared-queue", &["window_blocked", "zombies", "consumer_offline", "reply_timeouts"]),
+            ("queue-per-client", &["consumer_offline", "reply_timeouts", "message_loss"]),
         ],
     );
 }
 
 #[test]
 fn shared_limits_block_producers() {
-    check("shared-memory", &[("no-queue-limits", &["producer_blocked"]), ("limit-per-queue", &[])]);
+    check(
+        "shared-memory",
+        &[
+            ("no-queue-limits", &["consumer_offline", "producer_blocked"]),
+            ("limit-per-queue", &["consumer_offline"]),
+        ],
+    );
     let store = shipped("store-full");
     let blocked = diagnosis(named(&store, "dead-letter-expired"), "producer_blocked");
     assert!(
@@ -107,15 +118,19 @@ fn the_other_incidents_are_named() {
     check(
         "three-brokers",
         &[
-            ("activemq", &["window_blocked"]),
-            ("artemis", &[]),
-            ("artemis-paging", &["window_blocked"]),
-            ("ibm-mq", &[]),
+            ("activemq", &["window_blocked", "consumer_offline"]),
+            ("artemis", &["consumer_offline"]),
+            ("artemis-paging", &["window_blocked", "consumer_offline"]),
+            ("ibm-mq", &["consumer_offline"]),
         ],
     );
     let topics = check(
         "topic-fan-out",
-        &[("topic", &["message_loss"]), ("durable-topic", &[]), ("queue-per-service", &[])],
+        &[
+            ("topic", &["message_loss"]),
+            ("durable-topic", &["consumer_offline"]),
+            ("queue-per-service", &["consumer_offline"]),
+        ],
     );
     assert_ne!(topics["verdict"]["best"], "topic");
 }

@@ -14,6 +14,7 @@ mod extremes;
 mod inspect;
 mod live;
 mod mechanisms;
+mod planted;
 mod profiles;
 mod remedies;
 mod report;

@@ -58,7 +58,11 @@ fn an_overload_is_cured_by_concurrency_or_by_fewer_round_trips() {
             // The work of five invokers needs seven at 80%, and that of ten needs thirteen.
             ("c.concurrency=2-3;c.service=100ms", r#"concurrency = "2-7""#, &["c.concurrency=2-7"]),
             ("c.concurrency=2;c.count=2;c.service=200ms", r#"= "1-7""#, &["c.concurrency=1-7"]),
-            (&split("c.concurrency=1;c.service=400ms"), r#"= "1-20""#, &["c.concurrency=1-20"]),
+            (
+                &split("c.concurrency=1;c.service=400ms"),
+                "at least 17 invokers",
+                &["c.concurrency=1-21"],
+            ),
             (
                 &split("c.concurrency=3;c.service=100ms"),
                 "separate invokers for each of 3 destinations",
@@ -85,7 +89,7 @@ fn a_consumer_that_is_hung_slow_or_failing_does_not_lack_instances() {
         ("c.hung=[['10s', '20s']]", "c.slow=[{ from = '10s', to = '20s', times = 20 }]");
     check(
         "consumer_slowed",
-        &[(hung, "was hung", &["c.hung=[['10s', '11s']]"]), (slow, "was slow", &["c.slow=[]"])],
+        &[(hung, "was hung", &["c.hung=[]"]), (slow, "was slow", &["c.slow=[]"])],
     );
     for trouble in [hung, slow, "c.hung=[['0s', '1h']]", "c.failing=[['10s', '15s']]"] {
         assert_eq!(said(&run(trouble), "consumer_overloaded"), "", "{trouble}");

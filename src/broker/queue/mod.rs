@@ -335,11 +335,6 @@ impl Queue {
         !self.pager.is_empty() && (self.window_len() >= self.page_size || !can_load)
     }
 
-    /// When the backlog was last empty.
-    pub fn blocked_since(&self) -> SimTime {
-        self.pager.since
-    }
-
     #[inline(always)]
     pub fn window_len(&self) -> usize {
         self.scanner.window.len()

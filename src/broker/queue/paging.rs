@@ -7,15 +7,12 @@ use crate::broker::context::Context;
 use crate::broker::ids::{DestinationId, MessageId};
 use crate::broker::memory::Memory;
 use crate::broker::message::{Messages, Stage};
-use crate::engine::SimTime;
 use crate::metrics::Fate;
 
 pub(in crate::broker) struct Pager {
     destination: DestinationId,
     prioritized: bool,
     pub backlog: Backlog,
-    /// When the backlog was last empty.
-    pub since: SimTime,
     on_disk: usize,
     /// Non-persistent messages in memory. They all go to disk when spooling begins; persistent ones
     /// stay cached.
@@ -28,12 +25,10 @@ pub(in crate::broker) struct Pager {
 
 impl Pager {
     pub fn new(destination: DestinationId, prioritized: bool) -> Self {
-        let (backlog, since) = (Backlog::default(), SimTime::START);
         Self {
             destination,
             prioritized,
-            backlog,
-            since,
+            backlog: Backlog::default(),
             on_disk: 0,
             transient: 0,
             pages: VecDeque::new(),
@@ -44,7 +39,7 @@ impl Pager {
     #[inline(always)]
     pub fn append(&mut self, id: MessageId, cx: &mut Context<'_>) {
         // Once some are on disk, the rest follow them there until those are read back.
-        let (message, match_set) = cx.messages.with_match_set(id);
+        let message = &mut cx.messages[id];
         let spooling = self.on_disk > 0 || cx.memory.should_spool(self.destination, message);
         message.stage = Stage::Waiting;
         if message.persistent {
@@ -57,11 +52,7 @@ impl Pager {
             cx.memory.load(self.destination, message);
             self.transient += usize::from(!message.persistent);
         }
-        if self.backlog.is_empty() {
-            self.since = cx.now;
-        }
         self.backlog.push_back(rank(message.priority, self.prioritized), id);
-        match_set.in_backlog += 1;
         if spooling && self.transient > 0 {
             self.spool_transient(cx);
         }
@@ -69,15 +60,11 @@ impl Pager {
 
     /// Writes a message to a page, and leaves the older ones in memory.
     pub fn append_to_page(&mut self, id: MessageId, cx: &mut Context<'_>) {
-        if self.is_empty() {
-            self.since = cx.now;
-        }
-        let (message, match_set) = cx.messages.with_match_set(id);
+        let message = &mut cx.messages[id];
         (message.stage, message.is_paged) = (Stage::Waiting, true);
         if message.persistent {
             cx.memory.store(message.bytes);
         }
-        match_set.in_backlog += 1;
         cx.memory.count_spooled(self.destination);
         self.pages.push_back(id);
         self.paged += 1;
@@ -169,9 +156,8 @@ impl Pager {
 
     #[inline]
     fn note_departure(&mut self, id: MessageId, cx: &mut Context<'_>) {
-        let (message, match_set) = cx.messages.with_match_set(id);
+        let message = &mut cx.messages[id];
         self.on_disk -= usize::from(!message.in_memory);
         self.transient -= usize::from(message.in_memory && !message.persistent);
-        match_set.in_backlog -= 1;
     }
 }

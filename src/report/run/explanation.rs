@@ -90,6 +90,7 @@ pub(super) fn diagnoses(result: &RunResult, limit: usize) -> Vec<Block> {
                 continue;
             }
             kinds_shown.push(diagnosis.kind);
+            let (fixes, rest) = diagnoses::trials(diagnosis);
             let notice = Notice {
                 subject: Some(label.clone()),
                 title: format!(
@@ -98,7 +99,7 @@ pub(super) fn diagnoses(result: &RunResult, limit: usize) -> Vec<Block> {
                     moment(diagnosis.since_ms)
                 ),
                 text: diagnosis.summary.clone(),
-                remedies: diagnosis.remedies.clone(),
+                remedies: [fixes, diagnosis.remedies.clone(), rest].concat(),
             };
             notice.merge_into(&mut notices);
         }

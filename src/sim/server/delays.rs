@@ -7,7 +7,6 @@ use rustc_hash::FxHashMap;
 use crate::broker::Delivery;
 use crate::broker::ids::{MessageId, ProducerId, SubscriptionId};
 use crate::engine::{SimTime, Span};
-use crate::sim::evidence::Incident;
 use crate::sim::shared::Shared;
 use crate::sim::timeline::{Event, Timeline};
 
@@ -51,7 +50,6 @@ impl Delays {
 
     pub fn redeliver_later(&mut self, delivery: Delivery, delay: Span, cx: &mut Shared<'_>) {
         cx.broker.delay(delivery, cx.time.now);
-        cx.note(Incident::Redelivered);
         cx.time.schedule(cx.time.now + delay, Event::RedeliveryDue(delivery.message));
         self.failed.insert(delivery.message, delivery.subscription);
     }

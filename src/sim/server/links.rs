@@ -193,9 +193,4 @@ impl ProducerLink {
     pub fn blocked_since(&self) -> Option<SimTime> {
         if let SendState::Blocked { since } = self.state { Some(since) } else { None }
     }
-
-    /// Whether it waits for its sends one at a time, and no limit is in its way.
-    pub fn is_synchronous(&self) -> bool {
-        self.has_waited && self.blocked_since().is_none()
-    }
 }

@@ -248,6 +248,7 @@ impl Server {
             if let Some(shortage) = shortage {
                 cx.note_stall(producer, destination, shortage);
                 if cx.plan.settings(destination).when_full != WhenFull::Reject {
+                    cx.waits.blocked(producer, cx.time.now);
                     cx.awaiting_room.scheduled.insert(producer);
                     return;
                 }

@@ -6,8 +6,9 @@
 
 use std::ops::Range;
 
+use super::clues::Clues;
 use crate::engine::{SimTime, Span};
-use crate::metrics::{Cause, IncidentResult, IncidentSeries, Spent};
+use crate::metrics::{BUCKETS, Cause, IncidentResult, IncidentSeries, Spent};
 use crate::order::Order;
 
 const SLICES_FOR_EACH_BAND: u32 = 256;
@@ -22,6 +23,10 @@ pub(super) struct History {
     /// In the open slice.
     pub spent: Spent,
     ends: Ends,
+    /// Messages that it wanted, and those that were lost before any work on them.
+    pub wanted: u64,
+    pub lost: u64,
+    pub longest_service: Span,
     backlog: u64,
     /// The open slice ends outside this backlog, or after this time.
     band: Range<u64>,
@@ -32,6 +37,7 @@ pub(super) struct History {
     cuts: u32,
     slices: Vec<Slice>,
     oldest_remaining: Option<SimTime>,
+    pub clues: Box<Clues>,
 }
 
 /// Of the messages that were finished or lost in a slice.
@@ -68,6 +74,16 @@ struct Slice {
 #[derive(Clone, Debug)]
 pub(crate) struct Account {
     pub spent: Spent,
+    /// In the slices that were at least half as slow as the slowest.
+    pub spent_at_worst: Spent,
+    pub wanted: u64,
+    pub lost: u64,
+    /// The mean for a message that it finished, over all its tries.
+    pub service: Span,
+    pub longest_service: Span,
+    /// Its unfinished messages at the end, without those that a rival has.
+    pub backlog: u64,
+    pub clues: Clues,
     /// The worst few, in order of time.
     pub incidents: Vec<Episode>,
 }
@@ -75,6 +91,9 @@ pub(crate) struct Account {
 #[derive(Clone, Debug)]
 pub(crate) struct Episode {
     pub spent: Spent,
+    pub during: Range<SimTime>,
+    /// Those that ended in it, or were left at its end.
+    pub messages: u64,
     /// Without the consumer's name.
     pub result: IncidentResult,
 }
@@ -93,7 +112,9 @@ impl History {
 
     /// Forgets all before `now`.
     pub fn begin(&mut self, now: SimTime) {
-        *self = Self { began: now, backlog: self.backlog, ..Self::default() };
+        let (backlog, unseen) = (self.backlog, self.clues.unseen);
+        *self = Self { began: now, backlog, wanted: backlog, ..Self::default() };
+        self.clues.unseen = unseen;
     }
 
     #[inline(always)]
@@ -169,7 +190,10 @@ impl History {
             oldest = oldest.min(slice.ends.first_sent);
         }
         let spent: Spent = self.slices.iter().map(|slice| &slice.spent).sum();
-        let limit = (self.usual(&spent) * FAR_LONGER).max(NOTICEABLE);
+        let ended: u64 = self.slices.iter().map(|slice| slice.ends.count).sum();
+        let service =
+            Span::from_nanos_f64(spent[Cause::Service] / (ended - self.lost).max(1) as f64);
+        let limit = (self.usual(ended).max(service) * FAR_LONGER).max(NOTICEABLE);
         let mut stretches = self.stretches_over(limit);
         let time = |slices: &Range<usize>| -> f64 {
             self.slices[slices.clone()].iter().map(|slice| slice.spent.total()).sum()
@@ -179,24 +203,37 @@ impl History {
         stretches.order_by_key(|(during, _)| during.start);
         let incidents =
             stretches.into_iter().map(|(during, slices)| self.episode(during, slices, end));
-        Account { incidents: incidents.collect(), spent }
+        let incidents = incidents.collect();
+        let worst = self.slices.iter().map(Slice::worst).max().unwrap_or_default();
+        let at_worst = self.slices.iter().filter(|slice| slice.worst() * 2 >= worst);
+        let spent_at_worst = at_worst.map(|slice| &slice.spent).sum();
+        let Self { wanted, lost, longest_service, backlog, .. } = self;
+        let clues = *self.clues;
+        Account {
+            spent,
+            spent_at_worst,
+            wanted,
+            lost,
+            service,
+            longest_service,
+            backlog,
+            clues,
+            incidents,
+        }
     }
 
-    /// The worst latency in a good bucket, which like chance grows with the length of the run. It is at
-    /// least the mean service time, as a bucket may have few messages.
-    fn usual(&self, spent: &Spent) -> Span {
+    /// The worst latency in a good bucket, which like chance grows with the length of the run.
+    fn usual(&self, ended: u64) -> Span {
         let buckets = self.slices.chunk_by(|a, b| a.bucket == b.bucket);
         let worst = buckets.filter_map(|slices| slices.iter().map(Slice::worst).max());
         let mut worst = Vec::from_iter(worst.filter(|it| !it.is_zero()));
         worst.order();
-        let ended: u64 = self.slices.iter().map(|slice| slice.ends.count).sum();
-        let service = Span::from_nanos_f64(spent[Cause::Service] / ended.max(1) as f64);
-        // With few messages the late ones fill most buckets that have any, but not most of the messages.
+        // With few messages, or all in one burst, the late ones can fill every bucket that has any.
         let quick =
             self.slices.iter().filter(|it| it.ends.count > 0).map(|it| it.ends.worst_latency);
-        let is_sparse = ended < u64::from(self.bucket);
+        let is_sparse = ended < u64::from(BUCKETS) || worst.len() < BUCKETS as usize / 4;
         let good_bucket = worst.get(worst.len() / 10).copied();
-        (if is_sparse { quick.min() } else { good_bucket }).unwrap_or(Span::FOREVER).max(service)
+        (if is_sparse { quick.min() } else { good_bucket }).unwrap_or(Span::FOREVER)
     }
 
     /// When messages were later than `limit`, from the sending of the first, and the slices of that time.
@@ -245,7 +282,9 @@ impl History {
             waits: spent.shares().unwrap_or_default(),
             series: self.close_up(&during, end),
         };
-        Episode { spent, result }
+        let ended: u64 = slices.iter().map(|slice| slice.ends.count).sum();
+        let messages = ended + slices.last().map_or(0, |last| last.backlog);
+        Episode { spent, during, messages, result }
     }
 
     fn close_up(&self, during: &Range<SimTime>, end: SimTime) -> IncidentSeries {

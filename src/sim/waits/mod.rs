@@ -5,14 +5,19 @@
 //! The other parts only report moves. The causes are worked out by [`Ledger::review`] once a step is
 //! over, when the broker and the sessions agree again.
 
+mod clues;
 mod history;
 mod pool;
+mod review;
+mod spell;
 
+pub(crate) use clues::{Owner, Spell, Starvation};
 pub(crate) use history::Account;
 use history::History;
 use pool::{Pool, Sessions};
 
-use super::consumers::{Consumers, Instance};
+use super::consumers::Consumers;
+use super::evidence::Sends;
 use super::plan::Plan;
 use crate::broker::ids::{DestinationId, FilterId, MessageId, ProducerId, SessionId};
 use crate::broker::{Broker, MatchSet, Message, Obstacle};
@@ -65,6 +70,8 @@ struct Sender {
     last_in_batch: SimTime,
     /// Its `delay`, with the scheduler's tick.
     delay: Span,
+    last_entered: SimTime,
+    sends: Sends,
 }
 
 impl<'a> Ledger<'a> {
@@ -109,6 +116,8 @@ impl<'a> Ledger<'a> {
                 next_pools[group] += u32::from(settings.has_sessions_per_destination());
                 self.pools[pool as usize].has_copies |=
                     destination.kind == Kind::Topic && !settings.shared;
+                let watch = &mut self.pools[pool as usize].watch;
+                (watch.group, watch.destination) = (reader.group, id);
                 self.readers.push(Reader {
                     destination: id.into(),
                     filter: nth.into(),
@@ -145,7 +154,10 @@ impl<'a> Ledger<'a> {
     #[inline(always)]
     pub fn enqueued(&mut self, message: &Message, match_set: &MatchSet, now: SimTime) {
         for id in self.wanting(match_set) {
-            let consumer = self.change_queued(id, 1).consumer;
+            let &Reader { pool, consumer, .. } = self.change_queued(id, 1);
+            let last_sent = &mut self.pools[pool as usize].last_sent;
+            *last_sent = message.sent.max(*last_sent);
+            self.histories[consumer as usize].wanted += 1;
             if message.sent < now {
                 self.charge_sending(consumer, message.producer(), message.sent, now);
             }
@@ -155,7 +167,8 @@ impl<'a> Ledger<'a> {
     /// Charges the time from when a message was due until `now`, before which no pool knew of it.
     #[inline(always)]
     fn charge_sending(&mut self, consumer: u32, producer: ProducerId, sent: SimTime, now: SimTime) {
-        let Sender { blocked_until, last_in_batch, delay } = self.senders[producer];
+        let Sender { blocked_until, last_in_batch, delay, ref mut sends, ref mut last_entered } =
+            self.senders[producer];
         let history = &mut self.histories[consumer as usize];
         let mut from = sent.max(history.began());
         if blocked_until.max(last_in_batch) > from || !delay.is_zero() {
@@ -163,9 +176,12 @@ impl<'a> Ledger<'a> {
             let blocked = blocked_until.clamp(held, now);
             history.spent[Cause::Held] += nanos(held - from);
             history.spent[Cause::Blocked] += nanos(blocked - held);
+            sends.held += nanos(held - from);
             from = blocked;
         }
         history.spent[Cause::Sending] += nanos(now - from);
+        sends.behind += now - from.max(std::mem::replace(last_entered, now));
+        sends.sending += nanos(now - from);
     }
 
     /// A limit has held a producer up until `now`.
@@ -225,129 +241,58 @@ impl<'a> Ledger<'a> {
     /// The broker throws out a message that waits.
     pub fn thrown_out(&mut self, message: &Message, match_set: &MatchSet, now: SimTime) {
         for id in self.wanting(match_set) {
-            let consumer = self.change_queued(id, -1).consumer;
-            self.histories[consumer as usize].ended(message.sent, now);
+            let pool = self.change_queued(id, -1).pool;
+            self.lose(pool, message.sent, now);
         }
     }
 
-    /// A session of `consumer` is done with a message, whatever its fate.
-    #[inline(always)]
-    pub fn finished(&mut self, consumer: usize, sent: SimTime, now: SimTime) {
-        self.histories[consumer].ended(sent, now);
+    /// A session finds a message expired.
+    pub fn expired(&mut self, session: SessionId, sent: SimTime, now: SimTime) {
+        self.lose(self.members[session].pool, sent, now);
     }
 
-    /// Brings the pools up to date. It is due before the clock moves.
-    #[inline(always)]
-    pub fn review(&mut self, instances: &[Instance], broker: &Broker, now: SimTime) {
-        if self.has_changes {
-            self.review_changes(instances, broker, now);
-        }
-    }
-
-    #[inline(never)]
-    fn review_changes(&mut self, instances: &[Instance], broker: &Broker, now: SimTime) {
-        self.has_changes = false;
-        let mut open = None;
-        while let Some(id) = self.changed_readers.pop() {
-            let pool = self.review_reader(id, broker);
-            self.move_on(&mut open, pool, now);
-        }
-        while let Some(id) = self.changed_sessions.pop() {
-            let pool = self.review_session(id, &instances[id.index()], broker);
-            self.move_on(&mut open, pool, now);
-        }
-        if let Some(pool) = open {
-            self.charge(pool, now);
-        }
-    }
-
-    /// Most steps change one pool in several ways, and it is charged once.
-    #[inline(always)]
-    fn move_on(&mut self, open: &mut Option<u32>, pool: u32, now: SimTime) {
-        if let Some(other) = open.replace(pool).filter(|&other| other != pool) {
-            self.charge_other(other, now);
-        }
-    }
-
-    #[inline(never)]
-    fn charge_other(&mut self, pool: u32, now: SimTime) {
-        self.charge(pool, now);
-    }
-
-    #[inline(always)]
-    fn charge(&mut self, pool: u32, now: SimTime) {
+    fn lose(&mut self, pool: u32, sent: SimTime, now: SimTime) {
         let pool = &mut self.pools[pool as usize];
-        pool.charge(&mut self.histories[pool.consumer], now);
+        let history = &mut self.histories[pool.consumer];
+        (pool.lost, history.lost) = (pool.lost + 1, history.lost + 1);
+        history.ended(sent, now);
     }
 
-    /// Returns its pool.
+    /// A session's listener starts on a message.
     #[inline(always)]
-    fn review_reader(&mut self, id: u32, broker: &Broker) -> u32 {
-        let reader = &mut self.readers[id as usize];
-        let (pool, (before, obstacle)) = (&mut self.pools[reader.pool as usize], reader.reported);
-        pool.queued[obstacle as usize] -= before;
-        (reader.reported.0, reader.has_changed) = (reader.queued, false);
-        if reader.queued > 0 {
-            reader.reported.1 = broker.obstacle(reader.destination, reader.filter);
-            pool.queued[reader.reported.1 as usize] += reader.queued;
-        }
-        reader.pool
-    }
-
-    /// Returns its pool.
-    #[inline(always)]
-    fn review_session(&mut self, id: SessionId, instance: &Instance, broker: &Broker) -> u32 {
-        let (member, state) = (&mut self.members[id], Sessions::of(&instance.session));
-        let pool = member.pool;
-        member.has_changed = false;
-        self.pools[pool as usize].sessions.replace(&member.reported, &state);
-        member.reported = state;
-        if let Some((_, last)) = instance.session.buffered() {
-            self.review_buffer(pool, last.message, broker);
-        }
-        pool
-    }
-
-    /// The last message in a buffer stands for the others.
-    #[inline(never)]
-    fn review_buffer(&mut self, pool: u32, last: MessageId, broker: &Broker) {
-        let mut others = self.wanting(broker.messages.match_set(last));
-        let has_idle_rival = others.any(|id| {
-            let other = self.readers[id as usize].pool;
-            other != pool && self.pools[other as usize].sessions.idle > 0
-        });
-        let pool = &mut self.pools[pool as usize];
-        (pool.has_idle_rival, pool.is_pinned) = (has_idle_rival, broker.is_pinned(last));
-    }
-
-    /// Reviews and charges the pools of the consumers that are `chosen`, changed or not. What holds a
-    /// message up can change with no move of its own pool.
-    pub fn review_all(
+    pub fn started(
         &mut self,
-        chosen: impl Fn(usize) -> bool,
-        instances: &[Instance],
+        session: SessionId,
+        id: MessageId,
+        work: Span,
         broker: &Broker,
         now: SimTime,
     ) {
-        self.review(instances, broker, now);
-        let is_due = |pool: &Pool<'_>| pool.backlog > 0 && chosen(pool.consumer);
-        for id in 0..self.readers.len() {
-            let reader = &self.readers[id];
-            if reader.queued > 0 && is_due(&self.pools[reader.pool as usize]) {
-                self.review_reader(id as u32, broker);
-            }
+        let (pool, message) =
+            (&mut self.pools[self.members[session].pool as usize], &broker.messages[id]);
+        let longest = &mut self.histories[pool.consumer].longest_service;
+        *longest = work.max(*longest);
+        let (lowest, last_started) = pool.least_urgent;
+        if message.priority <= lowest {
+            pool.least_urgent = (message.priority, now);
+        } else {
+            let overtaking = &mut self.histories[pool.consumer].clues.overtaking;
+            overtaking.note(message, broker.destination_of(id), last_started);
         }
-        for (id, instance) in instances.iter().enumerate() {
-            let member = &self.members[id];
-            if member.reported.buffered > 0 && is_due(&self.pools[member.pool as usize]) {
-                self.review_session(id.into(), instance, broker);
-            }
-        }
-        for id in 0..self.pools.len() {
-            if is_due(&self.pools[id]) {
-                self.charge_other(id as u32, now);
-            }
-        }
+    }
+
+    /// A session is done with a message that its listener has seen, whatever its fate.
+    #[inline(always)]
+    pub fn finished(&mut self, session: SessionId, sent: SimTime, now: SimTime) {
+        let pool = &mut self.pools[self.members[session].pool as usize];
+        pool.finished += 1;
+        self.histories[pool.consumer].ended(sent, now);
+    }
+
+    /// One of a consumer's messages is to be tried again after `delay`.
+    pub fn note_delay(&mut self, consumer: usize, delay: Span) {
+        let longest = &mut self.histories[consumer].clues.longest_delay;
+        *longest = delay.max(*longest);
     }
 
     /// Each of these three must follow [`Self::review_all`].
@@ -359,14 +304,15 @@ impl<'a> Ledger<'a> {
         self.histories.iter_mut().for_each(|history| history.end_bucket(now));
     }
 
-    /// One account for each consumer.
-    pub fn finish(self, end: SimTime) -> Vec<Account> {
-        self.histories.into_iter().map(|history| history.finish(end)).collect()
+    /// One of each for each consumer and producer.
+    pub fn finish(self, end: SimTime) -> (Vec<Account>, Vec<Sends>) {
+        let accounts = self.histories.into_iter().map(|history| history.finish(end));
+        (accounts.collect(), self.senders.iter().map(|sender| sender.sends).collect())
     }
 
-    /// At the end: a message that is unfinished.
-    pub fn remaining(&mut self, sent: SimTime, match_set: &MatchSet) {
-        for &consumer in &match_set.consumers {
+    /// At the end: a message that is unfinished, and that these consumers have or could still get.
+    pub fn remaining(&mut self, sent: SimTime, consumers: &[u32]) {
+        for &consumer in consumers {
             self.histories[consumer as usize].remaining(sent);
         }
     }
@@ -379,8 +325,9 @@ impl<'a> Ledger<'a> {
         match_set: &MatchSet,
         end: SimTime,
     ) {
-        self.remaining(sent, match_set);
+        self.remaining(sent, &match_set.consumers);
         for &consumer in &match_set.consumers {
+            self.histories[consumer as usize].wanted += 1;
             self.charge_sending(consumer, producer, sent, end);
         }
     }

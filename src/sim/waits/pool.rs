@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::history::History;
 use super::nanos;
+use super::spell::{Flow, Watch};
 use crate::broker::Delivery;
 use crate::client::{Activity, Session};
 use crate::engine::SimTime;
@@ -23,15 +24,24 @@ pub(super) struct Pool<'a> {
     pub is_pinned: bool,
     /// All its messages, when it was last charged.
     pub backlog: u32,
+    pub finished: u64,
+    pub lost: u64,
+    /// When its newest message was meant to be sent.
+    pub last_sent: SimTime,
+    /// The lowest priority that it has started on, and when it last did.
+    pub least_urgent: (u8, SimTime),
+    pub watch: Watch,
     charged_at: SimTime,
     /// How many messages have had each cause since then. The usual two are kept apart.
     serving: u32,
     dispatching: u32,
     others: SmallVec<[(Cause, f64); 4]>,
+    sitting_out: u32,
     arrears: Arrears,
     settings: &'a Consumer,
     /// Whether each session gets a copy of its own, so that none can help another.
     pub has_copies: bool,
+    /// Whether it is ever slow, hung or failing.
     changes_pace: bool,
 }
 
@@ -100,6 +110,12 @@ impl<'a> Pool<'a> {
             has_idle_rival: false,
             is_pinned: false,
             backlog: 0,
+            finished: 0,
+            lost: 0,
+            last_sent: SimTime::START,
+            least_urgent: (u8::MAX, SimTime::START),
+            watch: Watch::default(),
+            sitting_out: 0,
             charged_at: SimTime::START,
             serving: 0,
             dispatching: 0,
@@ -107,14 +123,17 @@ impl<'a> Pool<'a> {
             arrears: Arrears::default(),
             settings,
             has_copies: false,
-            changes_pace: !settings.slow.is_empty() || !settings.hung.is_empty(),
+            changes_pace: !(settings.slow.is_empty()
+                && settings.hung.is_empty()
+                && settings.failing.is_empty()),
         }
     }
 
     /// Charges the time since the last change, and notes what its messages wait for from `now` on.
     #[inline(always)]
     pub fn charge(&mut self, history: &mut History, now: SimTime) {
-        let time = nanos(now - std::mem::replace(&mut self.charged_at, now));
+        let from = std::mem::replace(&mut self.charged_at, now);
+        let time = nanos(now - from);
         history.spent[Cause::Service] += time * f64::from(self.serving);
         history.spent[Cause::Dispatch] += time * f64::from(self.dispatching);
         let Sessions { idle, serving, buffered, behind_retry, batched, committing, .. } =
@@ -129,57 +148,70 @@ impl<'a> Pool<'a> {
             || !self.others.is_empty()
             || self.changes_pace
         {
-            self.charge_others(time, backlog, history, now);
+            self.charge_others(from, history, now);
+            self.find_causes(backlog, history, now);
         }
         history.change_backlog(std::mem::replace(&mut self.backlog, backlog), backlog, now);
     }
 
-    #[inline(never)]
-    fn charge_others(&mut self, time: f64, backlog: u32, history: &mut History, now: SimTime) {
-        for &(cause, messages) in &self.others {
+    #[inline(always)]
+    fn charge_others(&mut self, from: SimTime, history: &mut History, now: SimTime) {
+        let time = nanos(now - from);
+        for &(cause, messages) in self.others.iter().filter(|_| from < now) {
             history.spent[cause] += time * messages;
+            history.clues.note(cause, messages, from, now);
         }
+        history.clues.sat_out += time * f64::from(self.sitting_out);
+        self.sitting_out = self.sessions.sitting_out;
         self.others.clear();
+    }
+
+    #[inline(never)]
+    fn find_causes(&mut self, backlog: u32, history: &mut History, now: SimTime) {
         let Sessions { open, idle, sitting_out, buffered, behind_retry, .. } = self.sessions;
         let [awaiting_worker, unseen, pinned, short] = self.queued;
         let queued = awaiting_worker + unseen + pinned + short;
-        let is_slowed = self.changes_pace && self.is_slowed(now);
-        if is_slowed {
+        let waiting = queued + buffered + behind_retry + self.delayed;
+        let pace = if self.changes_pace { self.change_of_pace(now) } else { None };
+        if pace == Some(Cause::Slowed) {
             let serving = std::mem::take(&mut self.serving);
             self.add(Cause::SlowService, serving);
         }
         self.add(Cause::Batch, self.sessions.batched);
         self.add(Cause::Commit, self.sessions.committing);
-        self.add(Cause::Redelivery, behind_retry + self.delayed);
+        // The message that failed is at the head of its session's buffer.
+        self.add(Cause::Retry, sitting_out + self.delayed);
+        self.add(Cause::Redelivery, behind_retry - sitting_out);
 
-        let hindrance = match () {
+        // A retry now and then, among many instances or in a long backlog, is not what makes that grow.
+        let is_retrying = 4 * sitting_out >= open || 2 * self.delayed > waiting.max(20);
+        let hindrance = match pace {
             _ if open == 0 => Some(Cause::AfterOffline),
-            _ if is_slowed => Some(Cause::AfterSlowed),
-            _ if sitting_out + self.delayed > 0 => Some(Cause::AfterRedelivery),
-            _ if idle > 0 && unseen > 0 => Some(Cause::AfterWindow),
-            _ => None,
+            Some(Cause::Slowed) => Some(Cause::AfterSlowed),
+            _ if is_retrying || pace.is_some() => Some(Cause::AfterRedelivery),
+            _ => (idle > 0 && unseen > 0).then_some(Cause::AfterWindow),
         };
-        self.arrears.update(
-            hindrance,
-            self.backlog,
-            backlog,
-            queued + buffered + behind_retry + self.delayed,
-        );
+        self.arrears.update(hindrance, self.backlog, backlog, waiting);
 
-        // What is left in `behind_work` could go to nobody, as every instance is taken.
+        // These could go to nobody, as every instance is taken.
         let mut behind_work = 0.0;
         if open == 0 {
             self.add(Cause::Offline, queued);
         } else if idle == 0 {
-            let behind_retries = f64::from(queued) * f64::from(sitting_out) / f64::from(open);
-            self.add(Cause::Redelivery, behind_retries);
-            behind_work += f64::from(queued) - behind_retries;
+            behind_work = f64::from(queued);
+            if sitting_out > 0 {
+                let behind_retries = behind_work * f64::from(sitting_out) / f64::from(open);
+                self.add(Cause::Redelivery, behind_retries);
+                behind_work -= behind_retries;
+            }
         } else {
             self.add(Cause::Window, unseen);
             self.add(Cause::Pinned, pinned);
-            let idle_part = f64::from(short) * f64::from(idle) / f64::from(open);
-            self.add(Cause::Credit, idle_part);
-            self.add(Cause::CreditWhileBusy, f64::from(short) - idle_part);
+            if short > 0 {
+                let idle_part = f64::from(short) * f64::from(idle) / f64::from(open);
+                self.add(Cause::Credit, idle_part);
+                self.add(Cause::CreditWhileBusy, f64::from(short) - idle_part);
+            }
         }
         if idle == 0 {
             self.dispatching -= awaiting_worker;
@@ -189,13 +221,21 @@ impl<'a> Pool<'a> {
         } else {
             behind_work += f64::from(buffered);
         }
-        match self.arrears {
-            _ if is_slowed => self.add(Cause::Slowed, behind_work),
-            Arrears { messages, cause: Some(cause), .. } => {
+        match (pace, self.arrears) {
+            (Some(cause), _) => self.add(cause, behind_work),
+            (None, Arrears { messages, cause: Some(cause), .. }) => {
                 self.add(cause, behind_work.min(messages.into()));
                 self.add(Cause::Busy, behind_work - f64::from(messages));
             }
             _ => self.add(Cause::Busy, behind_work),
+        }
+
+        if hindrance.is_none() && (behind_work > 0.0 || short > 0) {
+            let (finished, unserved) = (self.finished, self.lost + u64::from(backlog));
+            let flow = Flow { finished, unserved, last_sent: self.last_sent };
+            self.watch.go_on(flow, &mut history.clues.spell, now);
+        } else if hindrance.is_some() || awaiting_worker == 0 {
+            self.watch.end(hindrance.is_none(), &mut history.clues.spell, now);
         }
     }
 
@@ -206,10 +246,14 @@ impl<'a> Pool<'a> {
         }
     }
 
-    fn is_slowed(&self, now: SimTime) -> bool {
-        let Consumer { slow, hung, .. } = self.settings;
-        hung.iter().any(|span| span.contains(&now))
-            || slow.iter().any(|slow| slow.times > 1.0 && slow.during.contains(&now))
+    /// What keeps its instances from getting on as usual.
+    fn change_of_pace(&self, now: SimTime) -> Option<Cause> {
+        let Consumer { slow, hung, failing, .. } = self.settings;
+        let is_slow = slow.iter().any(|slow| slow.times > 1.0 && slow.during.contains(&now));
+        if is_slow || hung.iter().any(|span| span.contains(&now)) {
+            return Some(Cause::Slowed);
+        }
+        failing.iter().any(|span| span.contains(&now)).then_some(Cause::Redelivery)
     }
 }
 

@@ -1,10 +1,11 @@
 //! Work that waits in a consumer: in the wrong prefetch buffer, in a batch, or for a retry.
 
-use super::observed::{Detect, LEAST_SHARE, Observed};
+use super::broker::is_saturation;
+use super::complaints::Complaint;
+use super::observed::{Detect, Found, Observed};
 use crate::engine::{SimTime, Span};
-use crate::metrics::BUCKETS;
-use crate::scenario::Kind;
-use crate::sim::Incident;
+use crate::metrics::Cause;
+use crate::scenario::{Ack, Kind, RedeliveryPolicy};
 
 pub(crate) struct PrefetchHogging {
     pub destination: String,
@@ -18,34 +19,97 @@ pub(crate) struct PrefetchHogging {
 }
 
 impl Detect for PrefetchHogging {
-    fn detect(observed: &Observed<'_>) -> Vec<(SimTime, Self)> {
-        let found = observed.typical(|evidence| {
-            let lasting =
-                evidence.hogging.iter().filter(|(_, it)| it.seen.share_of_run() >= LEAST_SHARE);
-            lasting.map(|(&key, hogging)| (key, hogging.seen.since, hogging))
-        });
-        let named = found.into_iter().map(|((destination, holder), since, hogging)| {
-            let figures = &observed.result.consumers[holder];
+    fn detect(observed: &Observed<'_>) -> Vec<Found<Self>> {
+        observed.explain(Cause::Hogged, |complaint| {
+            let (holder, figures) =
+                (complaint.consumer, &observed.result.consumers[complaint.consumer]);
+            let hogging = observed.account(holder).clues.hogging?;
             let is_stunted = observed.consumer(holder).container.is_some()
                 && figures.concurrency.max <= figures.instances - 1.0;
-            let found = Self {
+            Some(Self {
                 stunted: is_stunted.then_some((figures.concurrency.max, figures.instances)),
-                destination: observed.destination_name(destination),
-                holder: observed.consumer(holder).name.clone(),
+                destination: observed.destination_name(hogging.destination),
+                holder: complaint.name.clone(),
                 idle: observed.consumer(hogging.idle_consumer).name.clone(),
-                most_held: hogging.most_held as f64,
-                share_of_run: hogging.seen.share_of_run(),
+                most_held: hogging.most_held.into(),
+                share_of_run: observed.share_of_run(complaint),
+            })
+        })
+    }
+}
+
+/// Instances idle while the broker waits to hear that they have room.
+pub(crate) struct RoundTrips {
+    pub consumer: String,
+    /// `None` where the limit is a window in bytes.
+    pub prefetch: Option<u32>,
+    pub round_trip: Span,
+    pub service: Span,
+    /// It puts acknowledgements off, so its prefetch is full of messages that are done.
+    pub acknowledges_late: bool,
+}
+
+impl Detect for RoundTrips {
+    fn detect(observed: &Observed<'_>) -> Vec<Found<Self>> {
+        let design = observed.plan.design;
+        observed.explain(Cause::Credit, |complaint| {
+            let consumer = observed.consumer(complaint.consumer);
+            let kind =
+                if observed.reads_topic(complaint.consumer) { Kind::Topic } else { Kind::Queue };
+            let prefetch = design.prefetch(consumer, kind);
+            (!is_saturation(observed, complaint)).then(|| Self {
+                consumer: consumer.name.clone(),
+                prefetch: Some(prefetch)
+                    .filter(|&it| it < u32::MAX && design.broker.consumer_window != Some(0)),
+                round_trip: design.broker.network_delay * 2,
+                service: observed.account(complaint.consumer).service,
+                acknowledges_late: consumer.ack == Ack::Optimized,
+            })
+        })
+    }
+}
+
+/// Messages of a higher priority wait while others are started before them.
+pub(crate) struct PriorityInversion {
+    pub consumer: String,
+    pub producer: String,
+    pub destination: String,
+    /// The mean for an urgent message.
+    pub wait_ms: f64,
+    /// If not, the broker pays no heed to priority at all.
+    pub is_prioritized: bool,
+}
+
+impl Detect for PriorityInversion {
+    fn detect(observed: &Observed<'_>) -> Vec<Found<Self>> {
+        const NOTICEABLE_MS: f64 = 100.0;
+        let found = (0..observed.result.consumers.len()).filter_map(|index| {
+            let account = observed.account(index);
+            let (overtaking, service_ms) =
+                (account.clues.overtaking, account.service.as_millis_f64());
+            let (since, destination) = (overtaking.first?, overtaking.destination);
+            let facts = Self {
+                consumer: observed.consumer(index).name.clone(),
+                producer: observed.plan.design.producers[overtaking.producer].name.clone(),
+                destination: observed.destination_name(destination),
+                wait_ms: overtaking.waited.as_millis_f64() / overtaking.urgent as f64,
+                is_prioritized: observed.plan.topology.destinations[destination]
+                    .settings
+                    .prioritized,
             };
-            (since, found)
+            let is_alarm = facts.is_prioritized
+                && facts.wait_ms >= NOTICEABLE_MS.max(observed.tolerated_ms(index));
+            (facts.wait_ms >= 2.0 * service_ms && (is_alarm || observed.is_in_trouble(index)))
+                .then(|| Found::since(since, facts))
         });
-        named.collect()
+        found.collect()
     }
 }
 
 pub(crate) struct BatchWait {
     pub consumer: String,
     pub batch: u32,
-    /// The mean time that a message spent in the batch of an idle session.
+    /// The mean time that a message spent in an open batch.
     pub wait_ms: f64,
     /// The mean time between the messages of one session.
     pub gap_ms: f64,
@@ -54,30 +118,20 @@ pub(crate) struct BatchWait {
 }
 
 impl Detect for BatchWait {
-    fn detect(observed: &Observed<'_>) -> Vec<(SimTime, Self)> {
-        const LEAST_WAIT: Span = Span::from_millis(100);
-        let Observed { plan, result, evidence } = observed;
-        let found = result.consumers.iter().enumerate().filter_map(|(index, (name, figures))| {
-            let loads = evidence.iter().flat_map(|evidence| observed.loads(evidence, index));
-            let waiting = loads.map(|load| load.awaiting_batch).sum::<u64>() as f64
-                / (evidence.len() as f64 * f64::from(BUCKETS));
-            // Little's law.
-            let gap_ms =
-                plan.duration.as_millis_f64() / (figures.consumed + figures.depth.in_flight);
-            let (wait_ms, consumer) = (waiting * gap_ms, observed.consumer(index));
-            let least =
-                LEAST_WAIT.as_millis_f64().max(figures.latency_ms.mean.unwrap_or(0.0) / 2.0);
-            let found = Self {
-                consumer: name.clone(),
+    fn detect(observed: &Observed<'_>) -> Vec<Found<Self>> {
+        observed.explain(Cause::Batch, |complaint| {
+            let (consumer, account) =
+                (observed.consumer(complaint.consumer), observed.account(complaint.consumer));
+            let instances = observed.result.consumers[complaint.consumer].instances;
+            Some(Self {
+                consumer: consumer.name.clone(),
                 batch: consumer.batch,
-                wait_ms,
-                gap_ms: gap_ms * figures.instances,
+                wait_ms: complaint.wait_ms,
+                gap_ms: observed.measured().as_millis_f64() / account.wanted as f64 * instances,
                 receive_timeout: consumer.receive_timeout,
                 has_several_instances: consumer.count > 1,
-            };
-            (wait_ms >= least).then_some((consumer.start, found))
-        });
-        found.collect()
+            })
+        })
     }
 }
 
@@ -87,24 +141,125 @@ pub(crate) struct Redelivery {
     pub share_of_time: f64,
     /// Whether prefetched messages can wait behind a retry, which another instance could take.
     pub prefetches: bool,
+    pub policy: RedeliveryPolicy,
+    pub longest_delay: Span,
+    /// When every delivery stopped failing, where it has a `failing` span that ends before the wait does.
+    pub failed_until: Option<SimTime>,
+}
+
+impl Redelivery {
+    pub fn backs_off(&self) -> bool {
+        self.policy.backoff.factor > 1.0 && self.longest_delay > self.policy.delay * 2
+    }
 }
 
 impl Detect for Redelivery {
-    fn detect(observed: &Observed<'_>) -> Vec<(SimTime, Self)> {
-        const LEAST_SHARE_WAITING: f64 = 0.01;
-        let Some(since) = observed.first(Incident::Redelivered) else { return Vec::new() };
-        let Observed { plan, result, evidence } = observed;
-        let found = result.consumers.iter().enumerate().filter_map(|(index, (name, figures))| {
-            let loads = evidence.iter().flat_map(|evidence| observed.loads(evidence, index));
-            let waited: f64 = loads.map(|load| load.redelivery_waits.as_secs_f64()).sum();
-            let share_of_time = waited
-                / (evidence.len() as f64 * figures.instances * observed.measured().as_secs_f64());
-            (share_of_time >= LEAST_SHARE_WAITING).then(|| {
-                let prefetches = plan.design.prefetch(observed.consumer(index), Kind::Queue) > 1
-                    && observed.consumer(index).max_subscriptions() > 1;
-                (since, Self { consumer: name.clone(), share_of_time, prefetches })
+    fn detect(observed: &Observed<'_>) -> Vec<Found<Self>> {
+        let design = observed.plan.design;
+        let facts = |complaint: &Complaint| {
+            let index = complaint.consumer;
+            let (consumer, clues) = (observed.consumer(index), &observed.account(index).clues);
+            let mut destinations = observed.plan.topology.destinations.iter();
+            let read = destinations.find(|it| it.readers.iter().any(|it| it.consumer == index))?;
+            let time =
+                observed.result.consumers[index].instances * observed.measured().as_nanos() as f64;
+            let within = |end: &SimTime| {
+                complaint.incident.as_ref().is_some_and(|it| it.during.contains(end))
+            };
+            Some(Self {
+                consumer: consumer.name.clone(),
+                share_of_time: clues.sat_out / time,
+                prefetches: design.prefetch(consumer, read.kind) > 1
+                    && consumer.max_subscriptions() > 1,
+                policy: consumer.redelivery_policy(&read.settings),
+                longest_delay: clues.longest_delay,
+                failed_until: consumer.failing.iter().map(|span| span.end).rfind(within),
             })
-        });
-        found.collect()
+        };
+        let mut found = observed.explain(Cause::Redelivery, facts);
+        let is_new = |it: &&Complaint| !observed.complains(it.consumer, Cause::Redelivery);
+        let own_delays = observed.complaints(Cause::Retry).filter(is_new);
+        found.extend(own_delays.filter_map(|it| Some(observed.found(it, facts(it)?))));
+        found
+    }
+}
+
+/// Its messages waited while no instance was connected.
+pub(crate) struct ConsumerOffline {
+    pub consumer: String,
+    pub absence: Absence,
+    pub lasted: Span,
+    pub most_waiting: f64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Absence {
+    LateStart,
+    Outage,
+    Stopped,
+}
+
+impl Detect for ConsumerOffline {
+    fn detect(observed: &Observed<'_>) -> Vec<Found<Self>> {
+        observed.explain(Cause::Offline, |complaint| {
+            let consumer = observed.consumer(complaint.consumer);
+            let mark = observed.account(complaint.consumer).clues.mark(Cause::Offline);
+            let absence = match mark.most_at {
+                at if at <= consumer.start => Absence::LateStart,
+                at if at > consumer.stop => Absence::Stopped,
+                _ => Absence::Outage,
+            };
+            Some(Self {
+                consumer: consumer.name.clone(),
+                absence,
+                lasted: mark.lasted,
+                most_waiting: mark.most,
+            })
+        })
+    }
+}
+
+/// It fell behind while it was slow or hung.
+pub(crate) struct ConsumerSlowed {
+    pub consumer: String,
+    pub was_hung: bool,
+    /// The most times as long that service took.
+    pub times: Option<f64>,
+    pub shortfall: f64,
+    pub until: SimTime,
+    /// A subscriber that is not durable, for which the broker keeps copies without limit.
+    pub is_unlimited_subscriber: bool,
+}
+
+impl Detect for ConsumerSlowed {
+    fn detect(observed: &Observed<'_>) -> Vec<Found<Self>> {
+        observed.explain(Cause::Slowed, |complaint| {
+            let (index, end) = (complaint.consumer, SimTime::START + observed.plan.duration);
+            let (consumer, clues) = (observed.consumer(index), &observed.account(index).clues);
+            let (waiting, in_service) = (clues.mark(Cause::Slowed), clues.mark(Cause::SlowService));
+            let slow = consumer.slow.iter().filter(|it| it.times > 1.0 && it.during.start < end);
+            Some(Self {
+                consumer: consumer.name.clone(),
+                was_hung: consumer.hung.iter().any(|span| span.start < end),
+                times: slow.map(|it| it.times).reduce(f64::max),
+                shortfall: waiting.most + in_service.most,
+                until: waiting.most_at.max(in_service.most_at),
+                is_unlimited_subscriber: observed.is_unlimited_subscriber(index),
+            })
+        })
+    }
+}
+
+/// The listener's own work takes too much of the time that an objective allows.
+pub(crate) struct ServiceTime {
+    pub consumer: String,
+    pub mean: Span,
+}
+
+impl Detect for ServiceTime {
+    fn detect(observed: &Observed<'_>) -> Vec<Found<Self>> {
+        observed.explain(Cause::Service, |it| {
+            Some(Self { consumer: it.name.clone(), mean: observed.account(it.consumer).service })
+        })
     }
 }

@@ -1,8 +1,7 @@
 //! Messages that never reach a consumer, and replies that come too late.
 
 use super::broker::LimitReached;
-use super::observed::{Detect, Observed, is_uncached};
-use crate::engine::SimTime;
+use super::observed::{Detect, Found, Observed, is_uncached};
 use crate::scenario::{Ack, Consumer, Kind};
 use crate::sim::Incident;
 
@@ -21,6 +20,20 @@ pub(crate) enum Loss {
     Dropped(Vec<DropCause>),
     Missed(Vec<DropCause>),
     Unrouted,
+}
+
+impl Loss {
+    /// Its count in a result's `messages`.
+    pub fn figure(&self) -> &'static str {
+        match self {
+            Self::Rejected(_) => "rejected",
+            Self::Expired => "expired",
+            Self::DeadLettered(_) => "dead_lettered",
+            Self::Dropped(_) => "dropped",
+            Self::Missed(_) => "missed",
+            Self::Unrouted => "unrouted",
+        }
+    }
 }
 
 /// A consumer whose failures are retried.
@@ -50,7 +63,7 @@ pub(crate) enum DropCause {
 }
 
 impl Detect for MessageLoss {
-    fn detect(observed: &Observed<'_>) -> Vec<(SimTime, Self)> {
+    fn detect(observed: &Observed<'_>) -> Vec<Found<Self>> {
         let (design, counts) = (observed.plan.design, &observed.result.messages);
         let stall = observed.evidence.iter().find_map(|evidence| evidence.stalls.values().next());
         let limit = stall.map(|stall| LimitReached::new(observed, stall));
@@ -74,7 +87,7 @@ impl Detect for MessageLoss {
         ];
         let found = losses.into_iter().filter_map(|(incident, count, loss)| {
             let since = observed.first(incident).filter(|_| count > 0.0)?;
-            Some((since, Self { loss, count, produced: counts.produced }))
+            Some(Found::since(since, Self { loss, count, produced: counts.produced }))
         });
         found.collect()
     }
@@ -125,7 +138,7 @@ pub(crate) struct ReplyTimeouts {
 }
 
 impl Detect for ReplyTimeouts {
-    fn detect(observed: &Observed<'_>) -> Vec<(SimTime, Self)> {
+    fn detect(observed: &Observed<'_>) -> Vec<Found<Self>> {
         let Some(since) = observed.first(Incident::TimedOut) else { return Vec::new() };
         let found = observed.result.producers.iter().filter_map(|(name, producer)| {
             let replies = producer.replies.as_ref().filter(|replies| replies.timed_out > 0.0)?;
@@ -137,7 +150,7 @@ impl Detect for ReplyTimeouts {
                 .iter()
                 .any(|it| it.name == *name && !it.delay.is_zero());
             let share = timed_out / (timed_out + replies.replied);
-            Some((since, Self { producer: name.clone(), timed_out, share, is_delayed }))
+            Some(Found::since(since, Self { producer: name.clone(), timed_out, share, is_delayed }))
         });
         found.collect()
     }

@@ -1,21 +1,17 @@
-//! A consumer that falls behind: for want of instances, or because it is slow or hung.
+//! Messages wait because every instance that may take them is at work.
 
-use std::ops::Range;
-
-use super::observed::{Detect, LEAST_SHARE, Observed};
+use super::complaints::Complaint;
+use super::observed::{Detect, Found, Observed};
 use crate::engine::{SimTime, Span};
-use crate::scenario::{Ack, Cache, Consumer, Container};
+use crate::metrics::{Cause, Drain};
+use crate::scenario::{Ack, Cache, Container, Source};
+use crate::selector::Value;
 use crate::sim::Spell;
 
-/// An instance this busy counts as never idle.
+/// Instances this busy count as never idle.
 const FULLY_BUSY: f64 = 0.95;
 /// The utilisation at which a pool of instances still answers promptly.
 pub(crate) const TARGET_UTILIZATION: f64 = 0.8;
-
-/// A consumer that does less than this share of its usual work is slowed.
-const USUAL_PACE: f64 = 0.9;
-/// Fewer messages than this do not show how many a consumer manages.
-const LEAST_FINISHED: u64 = 20;
 /// Waits for the broker are named from this share of a message's time.
 const NOTABLE_WAITS: f64 = 0.2;
 
@@ -24,28 +20,32 @@ pub(crate) struct ConsumerOverloaded {
     pub container: Option<Container>,
     /// Its instances, or its containers on one destination.
     pub count: u32,
-    /// How many destinations it has separate sessions for.
-    pub destinations: f64,
     pub overload: Overload,
 }
 
 pub(crate) enum Overload {
-    TooFewInstances {
-        demand: Demand,
-        offered_per_s: f64,
-        capacity_per_s: f64,
-        /// This and the next two count the sessions of one group on one destination.
-        instances: f64,
-        needed: f64,
-        /// The instances that stay under [`TARGET_UTILIZATION`].
-        recommended: f64,
-        unshared: Option<Unshared>,
-        waits: Option<BrokerWaits>,
+    TooFewInstances(TooFewInstances),
+    /// One instance gets the work, as it is exclusive or owns a busy message group.
+    OneInstance {
+        mean_utilization: f64,
+        /// With its share of the messages. `None` for an exclusive consumer.
+        busiest_group: Option<(Value, f64)>,
     },
-    /// The sessions on one destination have too much work, and the others cannot help.
-    OneDestination { mean_utilization: f64 },
-    /// One instance gets all the work, as it is exclusive or has the busy message groups.
-    OneInstance { mean_utilization: f64, is_exclusive: bool },
+}
+
+pub(crate) struct TooFewInstances {
+    pub demand: Demand,
+    /// This and the rest are of the sessions of one group on one destination.
+    pub offered_per_s: f64,
+    pub capacity_per_s: f64,
+    pub instances: f64,
+    pub needed: f64,
+    /// The instances that stay under [`TARGET_UTILIZATION`].
+    pub recommended: f64,
+    /// Where it has separate sessions for each destination: how many those are.
+    pub destinations: Option<f64>,
+    pub unshared: Option<Unshared>,
+    pub waits: Option<BrokerWaits>,
 }
 
 /// What a session waits for besides its listener, for each message.
@@ -60,8 +60,8 @@ pub(crate) struct BrokerWaits {
 /// Where an offered rate was measured.
 pub(crate) enum Demand {
     /// At one group of the consumer, while its backlog grew. `until` is `None` for the end of the run.
-    Arrived { group: String, until: Option<SimTime> },
-    /// At the producers, with what they could not send.
+    Arrived { group: String, destination: String, until: Option<SimTime> },
+    /// At the producers, over the run.
     Produced,
 }
 
@@ -73,197 +73,141 @@ pub(crate) enum Unshared {
     Exclusive,
 }
 
-impl Detect for ConsumerOverloaded {
-    fn detect(observed: &Observed<'_>) -> Vec<(SimTime, Self)> {
-        let spells = spells(observed);
-        let overloaded = |index: usize| {
-            let consumer = observed.consumer(index);
-            let (since, overload) = match spells.iter().find(|&&(it, ..)| it == index) {
-                Some((.., (_, spell))) if is_from_slowdown(consumer, spell) => return None,
-                Some(&(_, since, (group, spell))) => {
-                    (since, backlog_grew(observed, index, group, spell))
-                }
-                None => always_busy(observed, index)?,
-            };
-            let (container, count) = (consumer.container, consumer.count);
-            let (consumer, destinations) = (consumer.name.clone(), destinations(observed, index));
-            Some((since, Self { consumer, container, count, destinations, overload }))
-        };
-        (0..observed.result.consumers.len()).filter_map(overloaded).collect()
-    }
-}
-
-/// It fell behind while it was slow or hung, and would not have at its usual pace.
-pub(crate) struct ConsumerSlowed {
+/// It keeps up, but an objective allows less waiting than chance or a backlog brings.
+pub(crate) struct ConsumerBusy {
     pub consumer: String,
-    pub was_hung: bool,
-    pub was_slow: bool,
-    pub shortfall: f64,
-    pub until: SimTime,
+    pub is_container: bool,
+    pub utilization: f64,
+    pub most_waiting: f64,
+    pub unshared: Option<Unshared>,
 }
 
-impl Detect for ConsumerSlowed {
-    fn detect(observed: &Observed<'_>) -> Vec<(SimTime, Self)> {
-        let slowed = |(index, since, (_, spell)): (usize, SimTime, (usize, Spell))| {
-            let (consumer, during) = (observed.consumer(index), spell.since..spell.until);
-            let slowed = Self {
-                consumer: consumer.name.clone(),
-                was_hung: consumer.hung.iter().any(|it| !overlap(it, &during).is_empty()),
-                was_slow: consumer.slow.iter().any(|it| !overlap(&it.during, &during).is_empty()),
-                shortfall: spell.shortfall as f64,
-                until: spell.until,
-            };
-            // A consumer that was only failing is diagnosed by its redeliveries and losses.
-            ((slowed.was_hung || slowed.was_slow) && is_from_slowdown(consumer, &spell))
-                .then_some((since, slowed))
-        };
-        spells(observed).into_iter().filter_map(slowed).collect()
+impl Detect for ConsumerBusy {
+    fn detect(observed: &Observed<'_>) -> Vec<Found<Self>> {
+        observed.explain(Cause::Busy, |complaint| {
+            let index = complaint.consumer;
+            let is_explained =
+                is_overloaded(observed, index) || observed.complains(index, Cause::Credit);
+            (!is_explained).then(|| Self {
+                consumer: complaint.name.clone(),
+                is_container: observed.consumer(index).container.is_some(),
+                utilization: observed.result.consumers[index].utilization,
+                most_waiting: observed.account(index).clues.mark(Cause::Busy).most,
+                unshared: unshared(observed, index),
+            })
+        })
     }
 }
 
-/// For each consumer that fell behind: since when, its worst group, and that group's spell.
-fn spells(observed: &Observed<'_>) -> Vec<(usize, SimTime, (usize, Spell))> {
-    observed.typical(|evidence| {
-        (0..observed.result.consumers.len()).filter_map(move |index| {
-            let loads = observed.loads(evidence, index).iter().enumerate();
-            let (group, spell) = loads
-                .filter_map(|(group, load)| Some((group, load.worst_spell?)))
-                .filter(|(_, spell)| is_beyond_chance(observed, spell))
-                .max_by_key(|(_, spell)| spell.shortfall)?;
-            Some((index, spell.since, (group, spell)))
-        })
+impl Detect for ConsumerOverloaded {
+    fn detect(observed: &Observed<'_>) -> Vec<Found<Self>> {
+        let overloaded = |complaint: &Complaint, overload| {
+            let consumer = observed.consumer(complaint.consumer);
+            Self {
+                consumer: consumer.name.clone(),
+                container: consumer.container,
+                count: consumer.count,
+                overload,
+            }
+        };
+        let mut found = Vec::new();
+        for complaint in observed.complaints(Cause::Busy) {
+            let Some((since, lack)) = too_few_instances(observed, complaint.consumer) else {
+                continue;
+            };
+            // Its listeners could keep up, were it not for the round trips.
+            let work =
+                lack.offered_per_s * observed.account(complaint.consumer).service.as_secs_f64();
+            if work >= lack.instances || !observed.complains(complaint.consumer, Cause::Credit) {
+                let facts = overloaded(complaint, Overload::TooFewInstances(lack));
+                found.push(Found { since, ..observed.found(complaint, facts) });
+            }
+        }
+        found.extend(observed.explain(Cause::Pinned, |complaint| {
+            let busiest = observed.witness(complaint.consumer).message_groups.busiest();
+            let busiest = busiest.filter(|_| !observed.consumer(complaint.consumer).exclusive);
+            let mean_utilization = observed.result.consumers[complaint.consumer].utilization;
+            let busiest_group = busiest.map(|(value, share)| (value.clone(), share));
+            Some(overloaded(complaint, Overload::OneInstance { mean_utilization, busiest_group }))
+        }));
+        found
+    }
+}
+
+/// Whether it is offered more than it can do, for a time or for good.
+pub(super) fn is_overloaded(observed: &Observed<'_>, index: usize) -> bool {
+    demand(observed, index).is_some()
+}
+
+/// Its worst spell, if chance does not explain it. Arrivals and completions are counts, so by chance
+/// they differ by about the root of their sum, or more if messages come in bursts.
+fn spell(observed: &Observed<'_>, index: usize) -> Option<Spell> {
+    let burst = observed.plan.design.producers.iter().map(|it| it.burst).max().unwrap_or(1);
+    observed.account(index).clues.spell.filter(|spell| {
+        let variance = spell.arrivals * f64::from(burst) + (spell.arrivals - spell.shortfall);
+        spell.shortfall >= (4.5 * variance.sqrt()).max(20.0)
     })
 }
 
-fn is_from_slowdown(consumer: &Consumer, spell: &Spell) -> bool {
-    let pace = pace(consumer, &(spell.since..spell.until));
-    let arrivals = (spell.finished + spell.shortfall) as f64;
-    pace < USUAL_PACE
-        && (spell.finished < LEAST_FINISHED || arrivals * pace <= spell.finished as f64)
-}
-
-/// The work that a consumer can do `during` a span, as a share of what it usually can.
-fn pace(consumer: &Consumer, during: &Range<SimTime>) -> f64 {
-    let seconds = |span: &Range<SimTime>| (span.end.max(span.start) - span.start).as_secs_f64();
-    let awake = |span: &Range<SimTime>| {
-        let stopped = consumer.hung.iter().chain(&consumer.failing);
-        (seconds(span) - stopped.map(|it| seconds(&overlap(it, span))).sum::<f64>()).max(0.0)
-    };
-    let slow = consumer.slow.iter();
-    let lost = slow.map(|it| awake(&overlap(&it.during, during)) * (1.0 - it.times.recip()));
-    (awake(during) - lost.sum::<f64>()) / seconds(during)
-}
-
-fn overlap(a: &Range<SimTime>, b: &Range<SimTime>) -> Range<SimTime> {
-    a.start.max(b.start)..a.end.min(b.end)
-}
-
-/// How many destinations a group has separate sessions for, on average.
-fn destinations(observed: &Observed<'_>, index: usize) -> f64 {
-    let consumer = observed.consumer(index);
-    let on_one = consumer.max_subscriptions() as f64 * consumer.groups.len() as f64;
-    (observed.result.consumers[index].instances / on_one).max(1.0)
-}
-
-/// Where a consumer has separate sessions for each destination: the busiest one's traffic over the mean.
-fn imbalance(observed: &Observed<'_>, index: usize) -> f64 {
-    let all = observed.plan.topology.destinations.iter().zip(observed.result.destinations.values());
-    let read = all.filter(|(it, _)| it.readers.iter().any(|it| it.consumer == index));
-    let traffic = Vec::from_iter(read.map(|(_, figures)| figures.enqueued));
-    let mean = traffic.iter().sum::<f64>() / traffic.len() as f64;
-    let most = traffic.into_iter().fold(0.0, f64::max);
-    if destinations(observed, index) > 1.0 { most / mean } else { 1.0 }
-}
-
-/// Arrivals and completions are counts, so by chance they differ by about the root of their sum,
-/// or more if messages come in bursts.
-fn is_beyond_chance(observed: &Observed<'_>, spell: &Spell) -> bool {
-    let burst = observed.plan.design.producers.iter().map(|it| it.burst).max().unwrap_or(1);
-    let arrivals = (spell.finished + spell.shortfall) as f64;
-    let chance = (arrivals * f64::from(burst) + spell.finished as f64).sqrt();
-    spell.shortfall as f64 >= (4.0 * chance).max(20.0)
-        && spell.until - spell.since >= observed.plan.duration.scaled(LEAST_SHARE)
-}
-
-fn backlog_grew(observed: &Observed<'_>, index: usize, group: usize, spell: Spell) -> Overload {
-    let seconds = (spell.until - spell.since).as_secs_f64();
-    let (capacity, shortfall) =
-        (spell.finished.max(1) as f64 / seconds, spell.shortfall as f64 / seconds);
-    let ended = spell.until.since_start() < observed.plan.duration.scaled(1.0 - LEAST_SHARE);
-    let group = observed.consumer(index).groups[group].name.clone();
-    let demand = Demand::Arrived { group, until: ended.then_some(spell.until) };
-    let pace = pace(observed.consumer(index), &(spell.since..spell.until));
-    too_few_instances(observed, index, demand, capacity + shortfall, capacity / pace.min(1.0))
-}
-
-/// The overloads that [`backlog_grew`] misses: one too slight to tell from chance over a single
-/// stretch, one that blocks the producer, and one where some of the instances get all the work.
-fn always_busy(observed: &Observed<'_>, index: usize) -> Option<(SimTime, Overload)> {
-    let Observed { plan, result, evidence } = observed;
-    let (consumer, figures, counts) =
-        (observed.consumer(index), &result.consumers[index], &result.messages);
-    if pace(consumer, &(SimTime::START..SimTime::START + plan.duration)) < USUAL_PACE {
-        return None;
+/// Since when it was offered how much, and how much it managed.
+fn demand(observed: &Observed<'_>, index: usize) -> Option<(SimTime, Demand, f64, f64)> {
+    let (consumer, figures) = (observed.consumer(index), &observed.result.consumers[index]);
+    if let Some(spell) = spell(observed, index).filter(|it| !it.sent_over.is_zero()) {
+        let demand = Demand::Arrived {
+            group: consumer.groups[spell.group].name.clone(),
+            destination: observed.destination_name(spell.destination),
+            until: Some(spell.until).filter(|_| !figures.unstable && figures.load < 1.0),
+        };
+        let offered = spell.arrivals / spell.sent_over.as_secs_f64();
+        return Some((spell.since, demand, offered, spell.capacity_per_s));
     }
-    let held_back = counts.unsent + counts.rejected;
-    let falls_behind = result.consumers[index].unstable;
-    let first_stall = evidence[0].stalls.values().map(|stall| stall.since).min();
-    let since = first_stall.filter(|_| !falls_behind).unwrap_or_default();
-    if figures.utilization >= FULLY_BUSY && (falls_behind || held_back > counts.produced / 100.0) {
-        let groups = consumer.groups.len() as f64;
-        let offered = figures.offered_per_s * counts.produced
-            / (counts.produced - held_back).max(1.0)
-            / groups;
-        let capacity = figures.throughput_per_s / figures.utilization / groups;
-        return (offered >= capacity && capacity > 0.0).then(|| {
-            (since, too_few_instances(observed, index, Demand::Produced, offered, capacity))
-        });
-    }
-    let busiest = observed.loads(&evidence[0], index).iter().map(|it| it.busiest_instance).max()?;
-    let (mean_utilization, is_exclusive) = (figures.utilization, consumer.exclusive);
-    let is_serial = is_exclusive || plan.workload.schema().slot("JMSXGroupID").is_some();
-    let overload = match is_serial {
-        _ if destinations(observed, index) > 1.0 => Overload::OneDestination { mean_utilization },
-        true => Overload::OneInstance { mean_utilization, is_exclusive },
-        false => return None,
-    };
-    (falls_behind && busiest >= observed.measured().scaled(FULLY_BUSY)).then_some((since, overload))
+    // An overload can be too slight to tell from chance in one run, or its excess can be refused.
+    let (counts, groups) = (&observed.result.messages, consumer.groups.len() as f64);
+    let entered =
+        (1.0 - (counts.unsent + counts.rejected) / counts.produced).max(f64::MIN_POSITIVE);
+    let capacity = figures.throughput_per_s / figures.utilization / groups;
+    let offered = (figures.offered_per_s / entered / groups).max(figures.load * capacity);
+    let is_behind = figures.unstable || entered < 0.99 || observed.account(index).lost > 0;
+    let is_usual =
+        consumer.slow.is_empty() && consumer.hung.is_empty() && consumer.failing.is_empty();
+    let is_full = is_behind && (figures.load > 1.0 || figures.utilization >= FULLY_BUSY);
+    (is_full && is_usual && offered >= capacity && capacity > 0.0).then_some((
+        SimTime::START,
+        Demand::Produced,
+        offered,
+        capacity,
+    ))
 }
 
-fn too_few_instances(
-    observed: &Observed<'_>,
-    index: usize,
-    demand: Demand,
-    offered_per_s: f64,
-    capacity_per_s: f64,
-) -> Overload {
+fn unshared(observed: &Observed<'_>, index: usize) -> Option<Unshared> {
     let consumer = observed.consumer(index);
-    let unshared = match observed.reads_topic(index) {
+    match observed.reads_topic(index) {
         true => (!consumer.shared).then_some(Unshared::Subscription),
         false => consumer.exclusive.then_some(Unshared::Exclusive),
-    };
+    }
+}
+
+fn too_few_instances(observed: &Observed<'_>, index: usize) -> Option<(SimTime, TooFewInstances)> {
+    let (since, demand, offered_per_s, capacity_per_s) = demand(observed, index)?;
+    let (consumer, unshared) = (observed.consumer(index), unshared(observed, index));
     let instances = consumer.max_subscriptions() as f64;
-    let each_gets_a_copy = instances > 1.0 && matches!(unshared, Some(Unshared::Subscription));
-    let sharing = if each_gets_a_copy { 1.0 } else { instances };
-    let work = offered_per_s / capacity_per_s * sharing * imbalance(observed, index);
+    let sharing = if unshared.is_some() { 1.0 } else { instances };
+    let work = offered_per_s / capacity_per_s * sharing;
     let needed = work.floor() + 1.0;
-    Overload::TooFewInstances {
+    let destinations =
+        observed.result.consumers[index].instances / instances / consumer.groups.len() as f64;
+    let lack = TooFewInstances {
         demand,
         offered_per_s,
         capacity_per_s,
         instances,
         needed,
         recommended: (work / TARGET_UTILIZATION).ceil().max(needed),
+        destinations: Some(destinations).filter(|&it| it > 1.0),
         unshared,
-        waits: match unshared {
-            Some(Unshared::Exclusive) => broker_waits(observed, index, 1.0 / capacity_per_s),
-            _ => broker_waits(
-                observed,
-                index,
-                instances * destinations(observed, index) / capacity_per_s,
-            ),
-        },
-    }
+        waits: broker_waits(observed, index, instances / capacity_per_s),
+    };
+    Some((since, lack))
 }
 
 /// `None` where they are a small part of the `seconds` that a message takes.
@@ -283,4 +227,24 @@ fn broker_waits(observed: &Observed<'_>, index: usize, seconds: f64) -> Option<B
     });
     let waits = BrokerWaits { commit, subscribe, total_ms: seconds * 1e3 };
     ((commit + subscribe).as_secs_f64() >= NOTABLE_WAITS * seconds).then_some(waits)
+}
+
+/// No timetable knows when a trace has a burst, so each consumer's worst spell stands for it.
+pub(super) fn drains_of_traces(observed: &Observed<'_>) -> Vec<Drain> {
+    let producers = &observed.plan.design.producers;
+    if !producers.iter().any(|it| matches!(it.source, Source::Trace(_))) {
+        return Vec::new();
+    }
+    let drain = |(index, (name, figures)): (usize, (&String, &crate::metrics::ConsumerResult))| {
+        let spell = spell(observed, index).filter(|_| !figures.unstable)?;
+        let is_timed =
+            |it: &Drain| (it.from_ms - spell.until.since_start().as_millis_f64()).abs() < 1000.0;
+        (!observed.result.drains.iter().any(is_timed)).then(|| Drain {
+            after: format!("the burst for {name}"),
+            from_ms: spell.until.since_start().as_millis_f64(),
+            backlog: spell.shortfall.round(),
+            time_to_drain_ms: spell.drained.map(|at| (at - spell.until).as_millis_f64()),
+        })
+    };
+    observed.result.consumers.iter().enumerate().filter_map(drain).collect()
 }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::observed::{Detect, Observed};
+use super::complaints::Complaint;
+use super::observed::{Detect, Found, Observed};
 use crate::broker::queue_model;
-use crate::engine::SimTime;
+use crate::engine::{SimTime, Span};
+use crate::metrics::Cause;
 use crate::order::Order;
-use crate::sim::Starvation;
-
-/// A consumer that is seen starved only once may have been between two page-ins.
-const LEAST_SHARE_BLOCKED: f64 = 0.01;
+use crate::selector::Value;
+use crate::sim::{Evidence, Owner, Starvation};
 
 pub(crate) struct WindowBlocked {
     pub destination: String,
@@ -26,87 +26,103 @@ pub(crate) struct WindowBlocked {
     pub occupants: Vec<(Occupant, f64)>,
     /// The `[broker]` keys that limited the window.
     pub limited_by: Vec<&'static str>,
-    /// The queue is one consumer's already, so only some of its instances can take each message.
-    pub has_one_reader: bool,
 }
 
 pub(crate) enum Occupant {
     Consumer {
-        name: String,
+        /// Its name, or under `each` that of the group.
+        group: String,
         peak_backlog: f64,
-        has_outages: bool,
-        is_slowed: bool,
-        is_container: bool,
+        is_unstable: bool,
     },
+    /// Of the starved consumer itself: only the instance that owns it may take these.
+    MessageGroup(Option<Value>),
     LateReplies,
     Zombies,
 }
 
-/// A consumer's index, since when it was starved, and how.
-type Starved<'a> = (usize, SimTime, &'a Starvation);
-
 impl Detect for WindowBlocked {
-    fn detect(observed: &Observed<'_>) -> Vec<(SimTime, Self)> {
-        let starved = observed.typical(|evidence| {
-            let lasting = evidence
-                .starvation
-                .iter()
-                .filter(|(_, it)| it.seen.share_of_run() >= LEAST_SHARE_BLOCKED);
-            lasting.map(|(&key, starvation)| (key, starvation.seen.since, starvation))
-        });
-        let mut by_destination = BTreeMap::<usize, Vec<Starved>>::new();
-        for ((destination, consumer), since, starvation) in starved {
-            by_destination.entry(destination).or_default().push((consumer, since, starvation));
+    fn detect(observed: &Observed<'_>) -> Vec<Found<Self>> {
+        let mut by_destination = BTreeMap::<usize, Vec<(&Complaint, &Starvation)>>::new();
+        for complaint in observed.complaints(Cause::Window) {
+            if let Some(starvation) = &observed.account(complaint.consumer).clues.starvation {
+                by_destination
+                    .entry(starvation.destination)
+                    .or_default()
+                    .push((complaint, starvation));
+            }
         }
-        by_destination.iter().map(|(&index, starved)| blocked(observed, index, starved)).collect()
+        let consumers = by_destination.values().map(|starved| {
+            // One that misses an objective matters most.
+            let badness = |(complaint, it): &&(&Complaint, &Starvation)| {
+                (observed.is_in_trouble(complaint.consumer), it.waiting)
+            };
+            let &(complaint, worst) = starved.iter().max_by_key(badness).expect("one was starved");
+            let blocked = Self {
+                starved: starved.iter().map(|(it, _)| Some(it.name.clone())).collect(),
+                worst_hit: Some(complaint.name.clone()),
+                waiting: starved.iter().map(|(_, it)| it.waiting).sum::<u64>() as f64,
+                ..blocked(
+                    observed,
+                    observed.witness(complaint.consumer),
+                    worst,
+                    observed.share_of_run(complaint),
+                )
+            };
+            observed.found(complaint, blocked)
+        });
+        let replies = observed.typical(|evidence| {
+            evidence.starved_replies.as_ref().map(|it| ((), it.since, (evidence, it)))
+        });
+        let requesters = replies.into_iter().map(|((), since, (evidence, it))| {
+            let share = (it.until - since).as_secs_f64() / observed.plan.duration.as_secs_f64();
+            Found::since(since, blocked(observed, evidence, &it.starvation, share))
+        });
+        consumers.chain(requesters).collect()
     }
 }
 
+/// As requesters see it.
 fn blocked(
     observed: &Observed<'_>,
-    destination: usize,
-    starved: &[Starved],
-) -> (SimTime, WindowBlocked) {
-    let name = |index: usize| observed.plan.design.consumers.get(index).map(|it| it.name.clone());
-    let &(worst_hit, _, worst) =
-        starved.iter().max_by_key(|(_, _, it)| it.waiting).expect("a consumer was starved");
-    let blocked = WindowBlocked {
-        destination: observed.destination_name(destination),
-        starved: starved.iter().map(|&(index, ..)| name(index)).collect(),
-        worst_hit: name(worst_hit),
-        share_of_run: worst.seen.share_of_run(),
-        waiting: starved.iter().map(|(_, _, it)| it.waiting).sum::<u64>() as f64,
-        window: worst.window as f64,
-        occupants: occupants(observed, destination, worst),
-        has_one_reader: (observed.plan.topology.destinations.get(destination))
-            .is_some_and(|it| it.readers.len() == 1),
-        limited_by: limiting_keys(observed, destination, worst.window),
-    };
-    (starved.iter().map(|&(_, since, _)| since).min().unwrap_or_default(), blocked)
-}
-
-fn occupants(
-    observed: &Observed<'_>,
-    destination: usize,
+    evidence: &Evidence,
     starvation: &Starvation,
-) -> Vec<(Occupant, f64)> {
-    let (consumers, result) = (&observed.plan.design.consumers, observed.result);
-    let occupant = |owner: Option<usize>| match owner.filter(|&index| index < consumers.len()) {
-        Some(index) => Occupant::Consumer {
-            name: consumers[index].name.clone(),
-            peak_backlog: (result.consumers[index].depth.max)
-                .min(result.destinations[destination].depth.max),
-            has_outages: !consumers[index].offline.is_empty(),
-            is_slowed: !consumers[index].hung.is_empty() || !consumers[index].slow.is_empty(),
-            is_container: consumers[index].container.is_some(),
-        },
-        None if observed.is_reply_queue(destination) => Occupant::LateReplies,
-        None => Occupant::Zombies,
+    share_of_run: f64,
+) -> WindowBlocked {
+    let (plan, result) = (observed.plan, observed.result);
+    let destination = starvation.destination.min(plan.cast.destinations.len() - 1);
+    let occupant = |owner: Owner| match owner {
+        Owner::ConsumerGroup(group) => {
+            let index = plan.cast.groups[group].consumer;
+            let figures = &result.consumers[index];
+            Occupant::Consumer {
+                group: plan.cast.groups[group].name.clone(),
+                peak_backlog: figures.depth.max.min(result.destinations[destination].depth.max),
+                is_unstable: figures.unstable,
+            }
+        }
+        Owner::MessageGroup(key) => {
+            Occupant::MessageGroup(evidence.message_groups.value(key).cloned())
+        }
+        Owner::Nobody if observed.is_reply_queue(destination) => Occupant::LateReplies,
+        Owner::Nobody => Occupant::Zombies,
     };
     let mut counts = Vec::from_iter(&starvation.occupants);
     counts.order_by_key(|&(_, count)| std::cmp::Reverse(count));
     let total = starvation.occupants.values().sum::<u64>() as f64;
-    counts.into_iter().map(|(&owner, &count)| (occupant(owner), count as f64 / total)).collect()
+    WindowBlocked {
+        destination: observed.destination_name(destination),
+        starved: vec![None],
+        worst_hit: None,
+        share_of_run,
+        waiting: starvation.waiting as f64,
+        window: starvation.window as f64,
+        occupants: counts
+            .into_iter()
+            .map(|(&it, &count)| (occupant(it), count as f64 / total))
+            .collect(),
+        limited_by: limiting_keys(observed, destination, starvation.window),
+    }
 }
 
 fn limiting_keys(observed: &Observed<'_>, destination: usize, window: u64) -> Vec<&'static str> {
@@ -125,8 +141,15 @@ pub(crate) struct Zombies {
     pub count: f64,
     /// Of all that entered the destination.
     pub share: f64,
-    /// Whether any message of the design expired.
-    pub some_expire: bool,
+    /// `None` where some never expire.
+    pub expiry: Option<Expiry>,
+}
+
+pub(crate) struct Expiry {
+    pub ttl: Span,
+    /// The most that wait at a time, once they go as fast as they come.
+    pub at_most: f64,
+    pub page_size: Option<u32>,
 }
 
 pub(crate) enum ZombieCause {
@@ -136,11 +159,19 @@ pub(crate) enum ZombieCause {
 }
 
 impl Detect for Zombies {
-    fn detect(observed: &Observed<'_>) -> Vec<(SimTime, Self)> {
+    fn detect(observed: &Observed<'_>) -> Vec<Found<Self>> {
         let with_zombies = observed.typical(|evidence| {
-            evidence.oldest_zombies.iter().map(|(&destination, &since)| (destination, since, ()))
+            evidence.zombies.iter().map(|(&destination, &(since, ttl))| (destination, since, ttl))
         });
-        let zombies = |(index, since, ()): (usize, SimTime, ())| {
+        let zombies = |(index, since, ttl): (usize, SimTime, Span)| {
+            let (plan, broker) = (observed.plan, &observed.plan.design.broker);
+            let settings = plan
+                .topology
+                .destinations
+                .get(index)
+                .map_or(&broker.destination, |it| &it.settings);
+            let sweep =
+                settings.expiry_period.filter(|period| !period.is_zero() && ttl < Span::FOREVER);
             let figures = &observed.result.destinations[index];
             let zombies = Self {
                 destination: observed.destination_name(index),
@@ -151,9 +182,14 @@ impl Detect for Zombies {
                 },
                 count: figures.zombies,
                 share: figures.zombies / figures.enqueued,
-                some_expire: observed.result.messages.expired > 0.0,
+                expiry: sweep.map(|period| Expiry {
+                    ttl,
+                    at_most: figures.zombies * (ttl + period).as_secs_f64()
+                        / plan.duration.min(ttl + period.scaled(0.5)).as_secs_f64(),
+                    page_size: queue_model(broker.matching).page_size(settings),
+                }),
             };
-            (since, zombies)
+            Found::since(since, zombies)
         };
         with_zombies.into_iter().map(zombies).collect()
     }

@@ -1,5 +1,6 @@
 //! Problems of the broker itself: processor time, memory, the store and threads.
 
+use super::consumers::limit_pending;
 use super::describe::{
     Describe, Description, Keys, cache_consumer, consumer_key, instances_key, listed, producer_key,
 };
@@ -17,12 +18,20 @@ impl Describe for BrokerSaturated {
 
     fn describe(&self, keys: Keys) -> Description {
         let (what, mut remedies) = saturation(&self.resource, keys);
-        let mut summary = format!("{what} for {} of the run.", percent(self.share_of_run));
+        let mut summary = match self.resource {
+            Resource::Sends(_) => format!("{what}."),
+            _ if self.share_of_run > 0.0 => format!(
+                "{what} had no time to spare for {} of the run.",
+                percent(self.share_of_run)
+            ),
+            _ => format!(
+                "{what} had the most to do, with a peak use of {} over one two-hundredth of the run.",
+                percent(self.peak)
+            ),
+        };
         let uses = processor_uses(&self.cpu_ms, self.uncached.as_deref(), keys);
         if !uses.is_empty() && !matches!(self.resource, Resource::Sends(_)) {
-            let shares =
-                uses.iter().map(|(name, share, _)| format!("{name} ({})", percent(*share)));
-            summary += &format!(" Processor time went on {}.", listed(shares.take(3)));
+            summary += &format!(" Processor time went on {}.", processor_shares(&uses));
             remedies.extend(uses[0].2.clone());
         }
         Description {
@@ -45,22 +54,22 @@ impl Describe for BrokerSaturated {
 fn saturation(resource: &Resource, keys: Keys) -> (String, Vec<String>) {
     let (what, remedy) = match resource {
         Resource::Cores(cores) => (
-            format!("The broker's {} had no time to spare", counted(*cores as usize, "core")),
+            format!("The broker's {}", counted(*cores as usize, "core")),
             "Raise `broker.cores`.".into(),
         ),
         Resource::Worker { destination } => (
-            format!("The one worker of `{destination}` was never idle"),
+            format!("The one worker of `{destination}`"),
             "A destination's dispatch is serial, so more cores will not help: spread the load \
              with `layout = \"split\"` and `buckets`."
                 .into(),
         ),
         Resource::Receiver { producer } => (
-            format!("The thread that receives from `{producer}` was never idle"),
+            format!("The thread that receives from `{producer}`"),
             format!("Send over more connections: `{}`.", producer_key(producer, "connections")),
         ),
         Resource::Sends(sends) => return (waiting_sends(sends), wait_less(sends, keys)),
         Resource::AckReader { consumer, is_container } => (
-            format!("The thread that reads acknowledgements from `{consumer}` was never idle"),
+            format!("The thread that reads acknowledgements from `{consumer}`"),
             format!(
                 "Spread them over more instances: `{}`.",
                 instances_key(consumer, *is_container)
@@ -79,7 +88,7 @@ fn waiting_sends(sends: &WaitingSends) -> String {
         _ => "send",
     };
     format!(
-        "`{}` fell behind, as each {each} waits for {}{},",
+        "`{}` fell behind, as each {each} waits for {}{}",
         sends.producer,
         listed(waits.map(|(what, time)| format!("{what} ({})", millis(time.as_millis_f64())))),
         match sends.serial_copies {
@@ -112,12 +121,15 @@ fn wait_less(sends: &WaitingSends, keys: Keys) -> Vec<String> {
     remedies
 }
 
-/// Each use of the processor with its share and its remedy, largest first.
-fn processor_uses(
-    cpu: &CpuByCause,
-    uncached: Option<&str>,
-    keys: Keys,
-) -> Vec<(&'static str, f64, Option<String>)> {
+/// A use of the processor, its share and its remedy.
+type Use = (&'static str, f64, Option<String>);
+
+pub(super) fn processor_shares(uses: &[Use]) -> String {
+    listed(uses.iter().take(3).map(|(name, share, _)| format!("{name} ({})", percent(*share))))
+}
+
+/// The largest first.
+pub(super) fn processor_uses(cpu: &CpuByCause, uncached: Option<&str>, keys: Keys) -> Vec<Use> {
     let mut route =
         "Route instead of selecting (`layout = \"split\"` or `\"per-consumer\"`)".to_owned();
     if keys.broker_has("page_size") {
@@ -187,7 +199,8 @@ pub(super) fn remedies_for_limit(limit: &LimitReached, keys: Keys) -> Vec<String
             consumer_key(name, key)
         )
     });
-    acknowledge_sooner.chain(make_room(limit, keys)).collect()
+    let evict = limit.lagging_subscribers.iter().map(|name| limit_pending(name, keys));
+    acknowledge_sooner.chain(evict).chain(make_room(limit, keys)).collect()
 }
 
 fn make_room(limit: &LimitReached, keys: Keys) -> Vec<String> {

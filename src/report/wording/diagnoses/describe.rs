@@ -3,6 +3,7 @@
 use crate::broker::QueueModel;
 use crate::format;
 use crate::scenario::key_path;
+use crate::selector::Value;
 
 pub(super) trait Describe {
     const TITLE: &'static str;
@@ -66,6 +67,15 @@ pub(super) fn cache_consumer(name: &str) -> String {
 
 pub(super) fn producer_key(name: &str, key: &str) -> String {
     key_path::join(["producer", name, key])
+}
+
+/// A value of JMSXGroupID, where it is known.
+pub(super) fn message_group(value: Option<&Value>) -> String {
+    match value {
+        Some(Value::Text(text)) => format!("the message group `{text}`"),
+        Some(other) => format!("the message group `{other}`"),
+        None => "one message group".into(),
+    }
 }
 
 /// `a, b and c`, or `a, b, c and 5 more`.

@@ -17,28 +17,26 @@ impl Describe for MessageLoss {
 
     fn describe(&self, keys: Keys) -> Description {
         let refused;
-        let (figure, fate) = match &self.loss {
-            Loss::Rejected(None) => ("rejected", "were refused"),
+        let fate = match &self.loss {
+            Loss::Rejected(None) => "were refused",
             Loss::Rejected(Some(limit)) => {
                 refused = format!("were refused as {}", limit_reached(limit));
-                ("rejected", refused.as_str())
+                refused.as_str()
             }
-            Loss::Expired => ("expired", "expired unread"),
+            Loss::Expired => "expired unread",
             Loss::DeadLettered(causes) if causes.iter().any(|it| it.has_batches) => {
-                ("dead_lettered", "were dead-lettered, healthy ones with their failed batch")
+                "were dead-lettered, healthy ones with their failed batch"
             }
-            Loss::DeadLettered(_) => {
-                ("dead_lettered", "failed every delivery and were dead-lettered")
-            }
-            Loss::Dropped(_) => ("dropped", "were dropped"),
-            Loss::Missed(_) => ("missed", "were missed by subscribers that were not subscribed"),
-            Loss::Unrouted => ("unrouted", "were never sent, as no destination accepts them"),
+            Loss::DeadLettered(_) => "failed every delivery and were dead-lettered",
+            Loss::Dropped(_) => "were dropped",
+            Loss::Missed(_) => "were missed by subscribers that were not subscribed",
+            Loss::Unrouted => "were never sent, as no destination accepts them",
         };
         let (lost, produced) = (count(self.count), count(self.produced));
         Description {
             summary: format!("Messages that {fate}: {lost} (of {produced} produced)."),
             remedies: remedies(&self.loss, keys),
-            figures: vec![(figure, self.count)],
+            figures: vec![(self.loss.figure(), self.count)],
             ..Description::default()
         }
     }

@@ -3,16 +3,19 @@
 mod broker;
 mod consumers;
 mod describe;
+mod fixes;
+mod limits;
 mod losses;
 mod overload;
 mod queues;
 
 use self::describe::{Describe, Keys};
+pub(in crate::report) use self::fixes::trials;
 use crate::broker::QueueModel;
 use crate::format;
 use crate::metrics::diagnoses::with_diagnoses;
 use crate::metrics::{Diagnosis, DiagnosisKind};
-use crate::study::diagnose::{self, Diagnosed, Problem};
+use crate::study::diagnose::{self, Complaint, Diagnosed, Problem};
 
 macro_rules! wording {
     ($($kind:ident = $number:literal,)*) => {
@@ -37,8 +40,16 @@ pub(in crate::report) fn diagnosis(
     broker: &'static dyn QueueModel,
 ) -> Diagnosis {
     let (kind, description) = describe(&found.problem, Keys(broker));
-    let describe::Description { mut summary, remedies, destination, consumer, figures } =
+    let describe::Description { mut summary, mut remedies, destination, consumer, mut figures } =
         description;
+    if let Some(complaint) = &found.complaint {
+        // Behind a blocked producer, a cause takes little of the time that it costs.
+        if complaint.share >= 0.1 {
+            summary += &effect(complaint);
+        }
+        figures.push(("share_of_wait", complaint.share));
+    }
+    remedies.retain(|remedy| !fixes::is_refuted(remedy, &found.tried));
     if let Some(total) = found.total_alike {
         let total = format::count(total as f64);
         summary += &format!(" There are {total} like this, of which the earliest are listed.");
@@ -48,8 +59,29 @@ pub(in crate::report) fn diagnosis(
         since_ms: found.since.since_start().as_millis_f64(),
         summary,
         remedies,
+        fixes: found.tried.fixes.iter().map(fixes::fix).collect(),
+        refuted: found.tried.refuted.iter().map(fixes::refuted).collect(),
+        fixes_untried: found.tried.untried,
         destination,
         consumer,
         figures: figures.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
     }
+}
+
+/// What a cause did to a consumer's messages.
+fn effect(Complaint { name, share, wait_ms, incident, .. }: &Complaint) -> String {
+    let share = format::percent(*share);
+    let Some(incident) = incident else {
+        let wait = format::millis(*wait_ms);
+        return format!(
+            " This took {share} of the time of the messages for `{name}`, {wait} each on average."
+        );
+    };
+    let length = (incident.during.end - incident.during.start).as_millis_f64();
+    format!(
+        " For {}{}, messages for `{name}` took up to {}, and this was {share} of their time.",
+        if incident.ended { "" } else { "the last " },
+        format::millis(length),
+        format::millis(incident.worst_ms)
+    )
 }

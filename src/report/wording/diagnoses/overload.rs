@@ -1,88 +1,79 @@
-//! A consumer that falls behind: for want of instances, or because it is slow or hung.
+//! Messages wait because every instance that may take them is at work.
 
-use super::describe::{Describe, Description, Keys, cache_consumer, consumer_key, instances_key};
+use super::describe::{
+    Describe, Description, Keys, cache_consumer, consumer_key, instances_key, message_group,
+};
+use super::queues::SPREAD_GROUPS;
 use crate::format::{count, counted, millis, number, percent, rate};
 use crate::study::diagnose::{
-    BrokerWaits, ConsumerOverloaded, ConsumerSlowed, Demand, Overload, TARGET_UTILIZATION, Unshared,
+    BrokerWaits, ConsumerBusy, ConsumerOverloaded, Demand, Overload, TARGET_UTILIZATION,
+    TooFewInstances, Unshared,
 };
 
 impl Describe for ConsumerOverloaded {
     const TITLE: &'static str = "Consumer overloaded";
 
     fn describe(&self, _: Keys) -> Description {
-        let (name, is_container) = (&self.consumer, self.container.is_some());
-        let noun = if is_container { "invoker" } else { "instance" };
-        let destinations = number(self.destinations);
-        let about = Description { consumer: Some(name.clone()), ..Description::default() };
-        match self.overload {
-            Overload::TooFewInstances {
-                ref demand,
-                offered_per_s,
-                capacity_per_s,
-                instances,
-                needed,
-                recommended,
-                unshared,
-                ref waits,
-            } => {
-                let (on_each_of, on_each) = match self.destinations > 1.0 {
-                    true => (format!(" on each of {destinations} destinations"), " on each"),
-                    false => (String::new(), ""),
+        let name = &self.consumer;
+        let description = match &self.overload {
+            Overload::TooFewInstances(lack) => too_few_instances(self, lack),
+            Overload::OneInstance { mean_utilization, busiest_group } => {
+                let (why, remedy) = match busiest_group {
+                    Some((value, share)) => (
+                        format!(
+                            "A group stays with its owner, and {} has {} of the traffic",
+                            message_group(Some(value)),
+                            percent(*share)
+                        ),
+                        SPREAD_GROUPS,
+                    ),
+                    None => (
+                        "An exclusive consumer is served alone".into(),
+                        "More instances do not help: drop `exclusive`, and keep order with JMSXGroupID.",
+                    ),
                 };
-                let mut summary = format!(
-                    "{}, and with {}{on_each_of} it manages {}. It needs at least {} {noun}s{on_each} \
-                     to keep up.",
-                    offer(name, demand, &rate(offered_per_s)),
-                    counted(instances as usize, noun),
-                    rate(capacity_per_s),
-                    count(needed)
+                let summary = format!(
+                    "Messages for `{name}` waited for one instance while others were idle; on average \
+                     they are {} busy. {why}.",
+                    percent(*mean_utilization)
                 );
-                let mut remedies = vec![more_instances(self, recommended)];
-                remedies.extend(unshared.map(|it| share_the_work(it).to_owned()));
-                if let Some(waits) = waits {
-                    summary += &format!(
-                        " Of the {} that a message takes, about {} is spent waiting for the broker.",
-                        millis(waits.total_ms),
-                        millis((waits.commit + waits.subscribe).as_millis_f64())
-                    );
-                    remedies.splice(0..0, wait_less(self, waits));
-                }
-                let figures = vec![
-                    ("offered_per_s", offered_per_s),
-                    ("capacity_per_s", capacity_per_s),
-                    ("instances_needed", needed),
-                ];
-                Description { summary, remedies, figures, ..about }
+                Description { summary, remedies: vec![remedy.into()], ..Description::default() }
             }
-            Overload::OneDestination { mean_utilization } => Description {
-                summary: format!(
-                    "`{name}` has separate {noun}s for each of {destinations} destinations. Some are \
-                     always busy and fall behind, while on average they are {} busy.",
-                    percent(mean_utilization)
-                ),
-                remedies: vec![
-                    format!("Raise `{}`.", instances_key(name, is_container)),
-                    format!("Let the {noun}s share one queue: `layout = \"per-consumer\"`."),
-                ],
-                ..about
-            },
-            Overload::OneInstance { mean_utilization, is_exclusive } => Description {
-                summary: format!(
-                    "One instance of `{name}` is always busy and falls behind, while on average \
-                     they are {} busy. More instances would not help.",
-                    percent(mean_utilization)
-                ),
-                remedies: vec![String::from(if is_exclusive {
-                    "An exclusive consumer is served alone: drop `exclusive`, and keep order with \
-                     JMSXGroupID."
-                } else {
-                    "A message group stays with one instance: spread the traffic over more values \
-                     of JMSXGroupID."
-                })],
-                ..about
-            },
-        }
+        };
+        Description { consumer: Some(name.clone()), ..description }
     }
+}
+
+fn too_few_instances(found: &ConsumerOverloaded, lack: &TooFewInstances) -> Description {
+    let &TooFewInstances { offered_per_s, capacity_per_s, needed, .. } = lack;
+    let noun = if found.container.is_some() { "invoker" } else { "instance" };
+    let mut summary = format!(
+        "{}, and with {} it manages {}. It needs at least {} {noun}s to keep up.",
+        offer(&found.consumer, lack),
+        counted(lack.instances as usize, noun),
+        rate(capacity_per_s),
+        count(needed)
+    );
+    let mut remedies = vec![more_instances(found, lack.recommended)];
+    remedies.extend(lack.unshared.map(|it| share_the_work(it).to_owned()));
+    if let Some(destinations) = lack.destinations {
+        summary +=
+            &format!(" It has separate {noun}s for each of {} destinations.", number(destinations));
+    }
+    if let Some(waits) = &lack.waits {
+        summary += &format!(
+            " Of the {} that a message takes, about {} is spent waiting for the broker.",
+            millis(waits.total_ms),
+            millis((waits.commit + waits.subscribe).as_millis_f64())
+        );
+        remedies.splice(0..0, wait_less(found, waits));
+    }
+    let figures = vec![
+        ("offered_per_s", offered_per_s),
+        ("capacity_per_s", capacity_per_s),
+        ("instances_needed", needed),
+    ];
+    Description { summary, remedies, figures, ..Description::default() }
 }
 
 /// `sessions` are those on one destination.
@@ -92,10 +83,9 @@ fn more_instances(found: &ConsumerOverloaded, sessions: f64) -> String {
         None => sessions.to_string(),
     };
     format!(
-        "Set `{} = {value}`, which keeps them under {} busy{}.",
+        "Set `{} = {value}`, which keeps them under {} busy.",
         instances_key(&found.consumer, found.container.is_some()),
         percent(TARGET_UTILIZATION),
-        if found.destinations > 1.0 { ", going by the traffic of each destination" } else { "" }
     )
 }
 
@@ -115,15 +105,14 @@ fn wait_less(found: &ConsumerOverloaded, waits: &BrokerWaits) -> Vec<String> {
     remedies
 }
 
-fn offer(consumer: &str, demand: &Demand, rate: &str) -> String {
-    match demand {
-        Demand::Produced => format!("The producers have {rate} for `{consumer}`"),
-        Demand::Arrived { group, until: None } => format!("`{group}` was offered {rate}"),
-        Demand::Arrived { group, until: Some(until) } => {
-            let until = millis(until.since_start().as_millis_f64());
-            format!("`{group}` was offered {rate} until {until}")
-        }
-    }
+fn offer(consumer: &str, lack: &TooFewInstances) -> String {
+    let rate = rate(lack.offered_per_s);
+    let Demand::Arrived { group, destination, until } = &lack.demand else {
+        return format!("The producers have {rate} for `{consumer}`");
+    };
+    let on = lack.destinations.map(|_| format!(" on `{destination}`"));
+    let until = until.map(|it| format!(" until {}", millis(it.since_start().as_millis_f64())));
+    format!("`{group}` was offered {rate}{}{}", on.unwrap_or_default(), until.unwrap_or_default())
 }
 
 fn share_the_work(obstacle: Unshared) -> &'static str {
@@ -135,31 +124,26 @@ fn share_the_work(obstacle: Unshared) -> &'static str {
     }
 }
 
-impl Describe for ConsumerSlowed {
-    const TITLE: &'static str = "Consumer slow or hung";
+impl Describe for ConsumerBusy {
+    const TITLE: &'static str = "Too few idle instances";
 
     fn describe(&self, _: Keys) -> Description {
         let name = &self.consumer;
-        let (state, key) = match (self.was_hung, self.was_slow) {
-            (true, true) => ("slow or hung", "hung"),
-            (true, false) => ("hung", "hung"),
-            (false, _) => ("slow", "slow"),
-        };
-        let remedy = format!(
-            "Shorten `{}`, say with a timeout on what the listener waits for.{}",
-            consumer_key(name, key),
-            if self.was_hung { " More instances would hang as well." } else { "" }
-        );
+        let mut remedies = vec![format!(
+            "Leave more of them idle: raise `{}`.",
+            instances_key(name, self.is_container)
+        )];
+        remedies.extend(self.unshared.map(|it| share_the_work(it).to_owned()));
         Description {
             summary: format!(
-                "`{name}` was {state}, and by {} had fallen {} messages behind.",
-                millis(self.until.since_start().as_millis_f64()),
-                count(self.shortfall)
+                "`{name}` is {} busy on average, and up to {} messages queued while all its instances were at work.",
+                percent(self.utilization),
+                count(self.most_waiting)
             ),
-            remedies: vec![remedy],
+            remedies,
             destination: None,
             consumer: Some(name.clone()),
-            figures: vec![("shortfall", self.shortfall)],
+            figures: vec![("utilization", self.utilization), ("most_waiting", self.most_waiting)],
         }
     }
 }

@@ -1,11 +1,13 @@
 //! Problems of a queue: a page window that is full of the wrong messages, and zombies.
 
-use super::describe::{Describe, Description, Keys, consumer_key, instances_key, listed};
-use crate::format::{count, joined, percent};
-use crate::study::diagnose::{Occupant, WindowBlocked, ZombieCause, Zombies};
+use super::describe::{Describe, Description, Keys, listed, message_group};
+use crate::format::{count, joined, millis, percent};
+use crate::study::diagnose::{Expiry, Occupant, WindowBlocked, ZombieCause, Zombies};
 
 const PRIVATE_REPLIES: &str =
     "Give each client a reply queue of its own: `replies = \"per-client\"`.";
+pub(super) const SPREAD_GROUPS: &str = "A message group stays with one instance, so more instances \
+    do not help: spread the traffic over more values of JMSXGroupID.";
 const TAKE_ZOMBIES: &str = "Add a consumer whose selector takes exactly the zombies: `brokersim \
     check` prints it. Or add a catch-all, and give the other consumers a higher `priority`: it then \
     takes their work only while they are away or their prefetch is full.";
@@ -37,7 +39,11 @@ impl Describe for WindowBlocked {
         });
         let occupants = self.occupants.iter().map(|(occupant, share)| {
             let whose = match occupant {
-                Occupant::Consumer { name, .. } => format!("messages for `{name}`"),
+                Occupant::Consumer { group, .. } => format!("messages for `{group}`"),
+                Occupant::MessageGroup(value) => format!(
+                    "{}, which only the instance that owns it may take",
+                    message_group(value.as_ref())
+                ),
                 Occupant::LateReplies => "late replies that nobody waits for".into(),
                 Occupant::Zombies => "zombies that no selector wants".into(),
             };
@@ -51,10 +57,11 @@ impl Describe for WindowBlocked {
         };
         Description {
             summary: format!(
-                "On `{}`, {} sat idle for {} of the run while up to {} messages for them \
+                "On `{}`, {} {} for {} of the run while up to {} messages for them \
                  {obstacle}.",
                 self.destination,
                 listed(starved),
+                if self.worst_hit.is_some() { "had instances idle" } else { "sat idle" },
                 percent(share_of_run),
                 count(waiting),
             ),
@@ -76,39 +83,19 @@ fn remedies_for_block(blocked: &WindowBlocked, keys: Keys) -> Vec<String> {
             vec![PRIVATE_REPLIES.into(), expire_replies(keys), postpones]
         }
         Some(Occupant::Zombies) => vec![TAKE_ZOMBIES.into(), expire_zombies(keys), postpones],
-        Some(Occupant::Consumer { name, peak_backlog, .. }) if blocked.has_one_reader => {
-            vec![format!(
-                "The window holds messages that only a busy instance may take, such as those of its \
-             groups. Raise {limit} to hold the backlog of `{name}`, which reached {} messages.",
-                count(*peak_backlog)
-            )]
-        }
-        Some(Occupant::Consumer { name, peak_backlog, has_outages, is_slowed, is_container }) => {
-            vec![
-                format!("Give `{name}` a queue of its own: `layout = \"per-consumer\"`."),
+        Some(Occupant::MessageGroup(_)) => vec![SPREAD_GROUPS.into(), postpones],
+        Some(Occupant::Consumer { group, peak_backlog, is_unstable, .. }) => vec![
+            format!("Give `{group}` a queue of its own: `layout = \"per-consumer\"`."),
+            if *is_unstable {
+                postpones
+            } else {
                 format!(
-                    "Raise {limit} to hold the backlog of `{name}`, which reached {} messages. Every \
-                 scan then costs more.",
+                    "Raise {limit} to hold the backlog of `{group}`, which reached {} messages. Every \
+                     scan then costs more.",
                     count(*peak_backlog)
-                ),
-                if *has_outages {
-                    format!("Keep that backlog small, with shorter outages of `{name}`.")
-                } else if *is_slowed {
-                    format!(
-                        "Keep that backlog out of the window: shorten the time that `{name}` is slow or \
-                     hung, or move it into its buffers (`{}`).",
-                        consumer_key(name, "prefetch")
-                    )
-                } else {
-                    format!(
-                        "Keep that backlog out of the window, with more instances (`{}`), or by moving \
-                     it into their buffers (`{}`).",
-                        instances_key(name, *is_container),
-                        consumer_key(name, "prefetch")
-                    )
-                },
-            ]
-        }
+                )
+            },
+        ],
     }
 }
 
@@ -125,7 +112,7 @@ impl Describe for Zombies {
             ZombieCause::NoSelector => ("messages that no selector wants", TAKE_ZOMBIES),
         };
         let expire = match self.cause {
-            _ if self.some_expire => format!(
+            _ if self.expiry.is_some() => format!(
                 "They do expire, so a shorter time to live or {} leaves fewer waiting.",
                 keys.broker("expiry_period")
             ),
@@ -134,10 +121,11 @@ impl Describe for Zombies {
         };
         Description {
             summary: format!(
-                "`{}` is left with {} {what}: {} of all that entered it.",
+                "`{}` is left with {} {what}: {} of all that entered it.{}",
                 self.destination,
                 count(self.count),
-                percent(self.share)
+                percent(self.share),
+                self.expiry.as_ref().map(expiry).unwrap_or_default()
             ),
             remedies: vec![remedy.into(), expire],
             destination: Some(self.destination.clone()),
@@ -145,4 +133,17 @@ impl Describe for Zombies {
             figures: vec![("zombies", self.count), ("share", self.share)],
         }
     }
+}
+
+fn expiry(&Expiry { ttl, at_most, page_size }: &Expiry) -> String {
+    let window = page_size.map(|size| {
+        let fits = if at_most < f64::from(size) { "too few" } else { "enough" };
+        format!(", {fits} to fill the window of {}", count(size.into()))
+    });
+    format!(
+        " They expire after {}, so up to about {} wait at a time{}.",
+        millis(ttl.as_millis_f64()),
+        count(at_most.ceil()),
+        window.unwrap_or_default()
+    )
 }

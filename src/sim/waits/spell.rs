@@ -1,0 +1,67 @@
+//! Follows a pool for as long as messages wait for its instances, to tell overload from chance.
+
+use super::clues::Spell;
+use crate::engine::SimTime;
+
+/// Fewer messages than this do not show how many a pool manages.
+const LEAST_FINISHED: u64 = 20;
+
+/// Running counts of a pool, of which the difference between two moments is what matters.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Flow {
+    pub finished: u64,
+    /// Its backlog, and the messages that were lost from that.
+    pub unserved: u64,
+    /// When its newest message was meant to be sent.
+    pub last_sent: SimTime,
+}
+
+#[derive(Default)]
+pub(super) struct Watch {
+    pub group: usize,
+    pub destination: usize,
+    start: Option<(SimTime, Flow)>,
+}
+
+impl Watch {
+    /// The pool has a backlog that its instances work on as usual. `worst` is its consumer's worst spell.
+    #[inline(always)]
+    pub fn go_on(&mut self, flow: Flow, worst: &mut Option<Spell>, now: SimTime) {
+        let (since, start) = *self.start.get_or_insert((now, flow));
+        let finished = flow.finished - start.finished;
+        if finished < LEAST_FINISHED || now == since {
+            return;
+        }
+        let arrivals = (finished + flow.unserved) as f64 - start.unserved as f64;
+        let capacity_per_s = finished as f64 / (now - since).as_secs_f64();
+        let sent_over = flow.last_sent - start.last_sent;
+        let shortfall = arrivals - capacity_per_s * sent_over.as_secs_f64();
+        if shortfall < 0.0 {
+            self.end(true, worst, now);
+        } else if worst.is_none_or(|worst| shortfall > worst.shortfall) {
+            let Self { group, destination, .. } = *self;
+            let (until, drained) = (flow.last_sent.max(since), None);
+            *worst = Some(Spell {
+                group,
+                destination,
+                since,
+                until,
+                drained,
+                arrivals,
+                sent_over,
+                capacity_per_s,
+                shortfall,
+            });
+        }
+    }
+
+    #[inline(always)]
+    pub fn end(&mut self, is_drained: bool, worst: &mut Option<Spell>, now: SimTime) {
+        if let (Some((since, _)), Some(worst)) = (self.start.take(), worst)
+            && (worst.since, worst.group, worst.destination)
+                == (since, self.group, self.destination)
+        {
+            worst.drained = is_drained.then_some(now);
+        }
+    }
+}
