@@ -3,8 +3,8 @@
 //! A thread sleeps until it is given work, queues for a core, and keeps it until it runs out of work
 //! or its time slice ends while others wait. Getting a core costs a context switch, so a thread that
 //! finds many messages waiting is cheap for each, and one that is woken for each is costly. A waiting
-//! worker cuts the slice short, as a thread that is handed work does under Linux; that is why load
-//! spread over many destinations is switched so much more.
+//! worker cuts a connection's slice short, as a thread that is handed work does under Linux; that is
+//! why load spread over many destinations is switched so much more.
 
 use std::collections::VecDeque;
 
@@ -156,7 +156,7 @@ impl Scheduler {
     pub fn must_yield(&mut self, thread: ThreadId, role: Role, now: SimTime) -> bool {
         let ran = now - self.threads[thread].since;
         let keeps_pool_waiting = self.pool_of(role).is_some_and(|pool| !pool.waiting.is_empty());
-        self.is_overdue(ran) || (keeps_pool_waiting && ran >= self.worker_wait)
+        self.is_overdue(ran, role) || (keeps_pool_waiting && ran >= self.worker_wait)
     }
 
     /// A running thread goes to sleep, or yields. The caller must run whoever gets its core.
@@ -177,7 +177,7 @@ impl Scheduler {
                 // The same pool thread goes on with another destination, which takes no switch.
                 Some(next) => {
                     pool.waiting.extend(to_queue.replace(next));
-                    if !self.is_overdue(now - started) {
+                    if !self.is_overdue(now - started, role) {
                         self.threads[next].since =
                             if self.runnable.is_empty() { now } else { started };
                         return Some(Grant { thread: next, switch: Span::ZERO });
@@ -196,9 +196,11 @@ impl Scheduler {
         Some(self.switch_to(next, now))
     }
 
+    /// Workers do not cut one another short. If they did, a few busy queues would each get a moment in
+    /// every round of all threads, and fall behind where both fewer and more queues keep up.
     #[inline]
-    fn is_overdue(&self, ran: Span) -> bool {
-        (self.runnable_workers > 0 && ran >= self.worker_wait)
+    fn is_overdue(&self, ran: Span, role: Role) -> bool {
+        (self.runnable_workers > 0 && ran >= self.worker_wait && !matches!(role, Role::Worker(_)))
             || (!self.runnable.is_empty() && ran >= self.time_slice)
     }
 

@@ -393,3 +393,17 @@ fn only_the_temporary_queues_that_exist_at_one_time_count() {
     );
     assert_counts(&result, &[("broker.destinations", 2), ("producers.p.replied", 1900)]);
 }
+
+/// At this rate the four cores are full. One queue cannot keep up, and every count from two can.
+#[test]
+fn a_few_busy_queues_keep_up_where_fewer_and_more_do() {
+    let text = "duration = '1s'\nwarmup = '500ms'\nreplications = 1
+        producer = [{ name = 'p', rate = '44k/s', connections = 64, properties.n.range = [1, 1000] }]
+        consumer = [{ name = 'c', selector = 'n = {n}', each.n.range = [1, 1000], service = '1ms' }]
+        design = [{ name = 'd', layout = 'split', by = 'n' }]";
+    for buckets in [2, 4, 8] {
+        let p99 =
+            figure(&design(text, &[&format!("design.d.buckets={buckets}")]), "latency_ms.p99");
+        assert!(p99 < 30.0, "{buckets} queues: {p99} ms");
+    }
+}
