@@ -14,7 +14,7 @@ use crate::workload::{Sampler, carried_service_time};
 
 /// The least and most messages of a producer to sample, and how many where a load is too near 1 to tell.
 const SAMPLE: (f64, f64) = (4096.0, 32_768.0);
-const LARGE_SAMPLE: f64 = 500_000.0;
+const LARGE_SAMPLES: [f64; 2] = [50_000.0, 500_000.0];
 /// The standard errors of the sample by which a load must be above 1.
 const ERRORS: f64 = 3.0;
 const ROUNDS_OF_SHARING: usize = 100;
@@ -48,13 +48,14 @@ impl Load {
 }
 
 pub(super) fn loads(plan: &Plan<'_>, result: &DesignResult) -> Vec<Load> {
-    let usual = Sample::new(plan, None).loads(result);
+    let mut loads = Sample::new(plan, None).loads(result);
     let is_unclear = |it: &Load| (it.lasting - 1.0).abs() < ERRORS * it.error;
-    if usual.iter().any(is_unclear) {
-        Sample::new(plan, Some(LARGE_SAMPLE)).loads(result)
-    } else {
-        usual
+    for size in LARGE_SAMPLES {
+        if loads.iter().any(is_unclear) {
+            loads = Sample::new(plan, Some(size)).loads(result);
+        }
     }
+    loads
 }
 
 struct Sample<'a> {
