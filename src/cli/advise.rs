@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::args::{Changes, Jobs, Printing, Saving};
-use super::{Status, output, progress};
-use crate::report::advice::{self, Advice, Output};
-use crate::report::terminal;
+use super::args::{Changes, Jobs, Printing, Saving, multiple};
+use super::{Status, progress};
+use crate::report::advice::{self, Advice};
+use crate::study::advise::Aim;
 use crate::study::{self, Progress};
 use crate::{Error, Result};
 
@@ -14,14 +14,22 @@ The search starts from the scenario's first design, or from the one that --desig
 
 Examples:
   brokersim advise scenarios/orders.toml
-  brokersim advise scenarios/orders.toml --set producer.shop.rate=800/s --out advice";
+  brokersim advise scenarios/orders.toml --headroom 2 --out advice";
 
-/// Search for the cheapest design that meets the objectives, and find its headroom
+/// Search for the cheapest design that has headroom, and survives each consumer's troubles
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Arguments {
     /// The scenario
     file: PathBuf,
+
+    /// The multiple of the scenario's traffic that the design has to hold
+    #[arg(long, value_name = "TIMES", default_value_t = 1.25, value_parser = multiple)]
+    headroom: f64,
+
+    /// Ask for no headroom, and try no troubles
+    #[arg(long, conflicts_with = "headroom")]
+    cheapest: bool,
 
     #[command(flatten)]
     changes: Changes,
@@ -45,21 +53,31 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
                 .help("give --design once, or not at all"));
         }
     };
-    let file = arguments.changes.open(&arguments.file)?;
-    let Saving { out, png } = &arguments.saving;
-    let folder = out.as_ref().map(|path| Output::open(path, *png)).transpose()?;
+    let Arguments { file: path, jobs, printing, saving, .. } = arguments;
+    let aim = if arguments.cheapest {
+        Aim::CHEAPEST
+    } else {
+        Aim { headroom: arguments.headroom, isolation: true }
+    };
+    let file = arguments.changes.open(path)?;
+    let folder = saving.out.as_ref().map(|out| advice::open(out, path, saving.png)).transpose()?;
     let progress = Progress::default();
-    let findings = progress::while_showing(&progress, arguments.printing.quiet, || {
-        arguments.jobs.install(|| study::advise::advise(&file, start, &progress))
+    let interrupted = progress.clone();
+    ctrlc::set_handler(move || interrupted.cancel())
+        .map_err(|cause| Error::failure(format!("cannot catch Ctrl-C: {cause}")))?;
+    let findings = progress::while_showing(&progress, printing.quiet, || {
+        jobs.install(|| study::advise::advise(&file, start, aim, &progress))
+    })
+    .map_err(|error| match progress.is_cancelled() {
+        true => Error::failure("interrupted before any design was found to work"),
+        false => error,
     })?;
     let advice = Advice::new(findings);
-    if arguments.printing.json {
-        output::json(&advice)?;
-    } else {
-        output::write(|out| out.write_all(terminal::render(&advice::brief(&advice)).as_bytes()))?;
+    let write = || folder.map(|it| advice::write(&advice, &it));
+    printing.deliver(&advice, || advice::brief(&advice), saving, write)?;
+    match advice.recommended {
+        _ if advice.interrupted => Err(Error::failure("interrupted: this is the best so far")),
+        Some(_) => Ok(Status::Done),
+        None => Ok(Status::Unmet),
     }
-    if let (Some(folder), Some(path)) = (folder, out) {
-        arguments.printing.saved(path, folder.write(&advice)?);
-    }
-    Ok(if advice.recommended.is_some() { Status::Done } else { Status::Unmet })
 }

@@ -4,7 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use super::output;
-use crate::report;
+use crate::report::document::Document;
+use crate::report::{self, terminal};
 use crate::scenario::{Scenario, ScenarioFile, key_path};
 use crate::{Error, Result};
 
@@ -99,7 +100,32 @@ pub(super) struct Saving {
     pub png: bool,
 }
 
+/// Reads a multiple of the scenario's traffic.
+pub(super) fn multiple(text: &str) -> Result<f64, String> {
+    let times = text.parse().ok().filter(|times| (0.01..=1000.0).contains(times));
+    times.ok_or_else(|| "it must be a number from 0.01 to 1000, such as 1.5".to_owned())
+}
+
 impl Printing {
+    /// Prints an answer and writes its folder, if there is one. Each of the two is tried, so that a
+    /// failure of one does not lose the work.
+    pub fn deliver(
+        &self,
+        json: &impl serde::Serialize,
+        brief: impl FnOnce() -> Document,
+        saving: &Saving,
+        write: impl FnOnce() -> Option<Result<Option<String>>>,
+    ) -> Result<()> {
+        let printed = match self.json {
+            true => output::json(json),
+            false => output::write(|out| out.write_all(terminal::render(&brief()).as_bytes())),
+        };
+        if let Some((warning, path)) = write().zip(saving.out.as_ref()) {
+            self.saved(path, warning?);
+        }
+        printed
+    }
+
     /// Says where the report is.
     pub fn saved(&self, folder: &Path, warning: Option<String>) {
         if self.quiet {

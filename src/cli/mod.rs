@@ -7,6 +7,7 @@ mod advise;
 mod args;
 mod broker;
 mod calibrate;
+mod capacity;
 mod check;
 mod completions;
 mod init;
@@ -18,6 +19,7 @@ mod run;
 mod schema;
 mod selector;
 mod sources;
+mod stress;
 mod sweep;
 
 use std::process::ExitCode;
@@ -40,6 +42,8 @@ enum Command {
     Run(run::Arguments),
     Check(check::Arguments),
     Measure(measure::Arguments),
+    Capacity(capacity::Arguments),
+    Stress(stress::Arguments),
     Advise(advise::Arguments),
     Calibrate(calibrate::Arguments),
     Selector(selector::Arguments),
@@ -57,6 +61,8 @@ impl Command {
             Self::Check(arguments) => check::run(&arguments),
             Self::Calibrate(arguments) => calibrate::run(&arguments),
             Self::Measure(arguments) => measure::run(&arguments),
+            Self::Capacity(arguments) => capacity::run(&arguments),
+            Self::Stress(arguments) => stress::run(&arguments),
             Self::Advise(arguments) => advise::run(&arguments),
             Self::Sweep(arguments) => sweep::run(&arguments),
             Self::Selector(arguments) => selector::run(&arguments),

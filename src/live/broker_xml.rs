@@ -106,6 +106,32 @@ impl BrokerKind {
         remark + &policy_entry(&policy, &more)
     }
 
+    /// The `policyEntry` or `address-setting` of every queue that has none of its own.
+    pub fn default_entry(self, design: &Design) -> String {
+        let policy =
+            |any: &str| Policy::new(Kind::Queue, any.to_owned(), design.broker.destination);
+        match self {
+            Self::Classic => policy_entry(&policy(">"), ""),
+            Self::Artemis => address_setting(&policy("#")),
+        }
+    }
+
+    /// The settings of the whole broker that `design` was simulated with, where the broker knows
+    /// each of its destinations by the name beside it.
+    pub fn broker_wide<'a>(
+        self,
+        design: &Design,
+        destinations: impl Iterator<Item = (&'a Destination, &'a str)>,
+    ) -> String {
+        let policies = destinations.filter_map(|(destination, name)| {
+            Some(Policy { pattern: name.to_owned(), ..self.policy(design, destination).ok()? })
+        });
+        match self {
+            Self::Classic => classic_wide(&design.broker, Vec::from_iter(policies).iter()),
+            Self::Artemis => artemis_wide(&design.broker),
+        }
+    }
+
     /// Where it is the broker that redelivers, it takes the settings of the consumers that fail.
     fn policy(self, design: &Design, destination: &Destination) -> Result<Policy> {
         let (name, mut settings) = (&destination.name, destination.settings);
@@ -160,6 +186,16 @@ fn classic<'a>(
     policies: impl Iterator<Item = &'a Policy> + Clone,
 ) -> String {
     let entries: String = policies.clone().map(|policy| policy_entry(policy, "")).collect();
+    format!(
+        "<destinationPolicy><policyMap><policyEntries>\n{entries}</policyEntries></policyMap></destinationPolicy>\n{}",
+        classic_wide(broker, policies)
+    )
+}
+
+fn classic_wide<'a>(
+    broker: &BrokerSettings,
+    policies: impl Iterator<Item = &'a Policy> + Clone,
+) -> String {
     let rejects = policies.clone().any(|it| it.settings.when_full == WhenFull::Reject);
     let redeliveries: String = policies.filter_map(redelivery_policy).collect();
     let plugin = match redeliveries.is_empty() {
@@ -173,8 +209,7 @@ fn classic<'a>(
         limit.map_or(String::new(), |it| format!("  <{name}><{name} limit=\"{it}\"/></{name}>\n"))
     };
     format!(
-        "<destinationPolicy><policyMap><policyEntries>\n{entries}</policyEntries></policyMap></destinationPolicy>\n\
-         {plugin}<systemUsage><systemUsage sendFailIfNoSpace=\"{rejects}\">\n{}{}</systemUsage></systemUsage>\n",
+        "{plugin}<systemUsage><systemUsage sendFailIfNoSpace=\"{rejects}\">\n{}{}</systemUsage></systemUsage>\n",
         usage("memoryUsage", broker.total_memory),
         usage("storeUsage", broker.store_limit),
     )
@@ -227,12 +262,15 @@ fn redelivery_policy(Policy { kind, pattern, settings: it }: &Policy) -> Option<
 }
 
 fn artemis<'a>(broker: &BrokerSettings, policies: impl Iterator<Item = &'a Policy>) -> String {
+    let settings: String = policies.map(address_setting).collect();
+    format!("{}<address-settings>\n{settings}</address-settings>\n", artemis_wide(broker))
+}
+
+fn artemis_wide(broker: &BrokerSettings) -> String {
     format!(
-        "<global-max-size>{}</global-max-size>\n<message-expiry-scan-period>{}</message-expiry-scan-period>\n\
-         <address-settings>\n{}</address-settings>\n",
+        "<global-max-size>{}</global-max-size>\n<message-expiry-scan-period>{}</message-expiry-scan-period>\n",
         or_unlimited(broker.total_memory),
         or_unlimited(broker.destination.expiry_period.map(millis)),
-        policies.map(address_setting).collect::<String>()
     )
 }
 

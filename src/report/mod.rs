@@ -5,7 +5,9 @@
 //! [`terminal`], [`markdown`] and [`page`] render that, and [`folder`] puts the files in place.
 
 pub(crate) mod advice;
+pub(crate) mod answer;
 pub(crate) mod calibrate;
+pub(crate) mod capacity;
 pub(crate) mod chart;
 pub(crate) mod csv;
 pub(crate) mod document;
@@ -18,6 +20,7 @@ pub(crate) mod measure;
 pub(crate) mod run;
 #[cfg(test)]
 mod samples;
+pub(crate) mod stress;
 pub(crate) mod sweep;
 pub(crate) mod terminal;
 pub(crate) mod wording;

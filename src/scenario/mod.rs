@@ -36,6 +36,6 @@ pub(crate) use suggest::{nearest, suggestion};
 pub use tables::top_level::Scenario;
 pub(crate) use tables::{broker::*, consumer::*, counts::*, design::*, distribution::*, each::*};
 pub(crate) use tables::{generator::*, limits::*, objective::*, producer::*, trace::*};
-pub(crate) use tables::{redelivery::*, session::*};
+pub(crate) use tables::{redelivery::*, session::*, stress::*};
 pub(crate) use text::{MAX_FILE_BYTES, decode_file, read_bytes, read_text};
 pub(crate) use units::{Quantity, format_duration};

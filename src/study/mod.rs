@@ -1,9 +1,10 @@
-//! Questions asked of a scenario: one run and its verdict, a static check, a sweep, advice.
+//! Questions asked of a scenario: one run and its verdict, a static check, a sweep, capacity, stress, advice.
 //!
 //! The answers are figures and typed findings. `report` puts them in words.
 
 pub(crate) mod advise;
 pub(crate) mod calibrate;
+pub(crate) mod capacity;
 pub(crate) mod check;
 pub(crate) mod diagnose;
 pub(crate) mod fixes;
@@ -16,9 +17,11 @@ mod objectives;
 mod progress;
 mod replications;
 mod run;
+pub(crate) mod search;
 pub(crate) mod service;
 mod settling;
 mod stability;
+pub(crate) mod stress;
 pub(crate) mod sweep;
 #[cfg(test)]
 mod testing;
@@ -29,6 +32,7 @@ pub(crate) use length::with_length;
 pub(crate) use notes::notes_on_input;
 pub(crate) use objectives::{Doubt, Lateness, Miss, MissCause};
 pub(crate) use progress::Progress;
+use run::notes_on_designs;
 pub(crate) use run::{DesignFindings, Run, RunFindings, plan_designs, run, run_planned};
 pub(crate) use settling::{Sign, Unsettled};
 pub(crate) use stability::{Instability, backlog_is_unsent};

@@ -38,6 +38,18 @@ impl Progress {
         self.shared.expected.fetch_add(simulations * self.weight * u64::from(BUCKETS), Relaxed);
     }
 
+    /// For simulations that a [`Task`] accounts for, and that only have to stop when told.
+    pub(super) fn uncounted(&self) -> Self {
+        self.weighted(0)
+    }
+
+    /// Announces work of about this many runs. All tasks of a command are announced before the first begins.
+    pub(super) fn task(&self, runs: u64) -> Task {
+        let steps = runs * u64::from(BUCKETS);
+        self.shared.expected.fetch_add(steps, Relaxed);
+        Task { shared: self.shared.clone(), runs, left: steps.into() }
+    }
+
     /// A simulation has done another bucket. The error tells it to stop.
     pub(super) fn advance(&self) -> Result<()> {
         self.shared.done.fetch_add(self.weight, Relaxed);
@@ -61,5 +73,47 @@ impl Progress {
     /// Steps done, and steps expected.
     pub fn steps(&self) -> (u64, u64) {
         (self.shared.done.load(Relaxed), self.shared.expected.load(Relaxed))
+    }
+}
+
+/// A part of a search, whose length is only estimated. It counts as done when it is dropped, and
+/// not before.
+pub(super) struct Task {
+    shared: Arc<Counts>,
+    runs: u64,
+    left: AtomicU64,
+}
+
+impl Task {
+    /// A run has ended. In the last quarter of the estimate each counts for a little less than the
+    /// one before, so that a task that takes longer still moves.
+    pub fn step(&self) {
+        let step = |left: u64| u64::from(BUCKETS).min(left / (self.runs / 4).max(2));
+        let before = self.left.fetch_update(Relaxed, Relaxed, |left| Some(left - step(left)));
+        self.shared.done.fetch_add(before.map_or(0, step), Relaxed);
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        self.shared.done.fetch_add(*self.left.get_mut(), Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_task_that_overruns_keeps_moving_and_is_done_only_when_it_ends() {
+        let progress = Progress::default();
+        let task = progress.task(40);
+        for _ in 0..70 {
+            let (before, expected) = progress.steps();
+            task.step();
+            assert!((before + 1..expected).contains(&progress.steps().0));
+        }
+        drop(task);
+        assert_eq!(progress.steps().0, progress.steps().1);
     }
 }

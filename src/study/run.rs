@@ -106,10 +106,8 @@ pub(super) fn conclude(
     }
     let (best, reasons) = verdict::decide(scenario, &Vec::from_iter(&scorecards));
     let best = (best.len() == 1).then(|| designs[best[0]].name.clone());
-    let notes = plans.iter().flat_map(|plan| {
-        super::notes_on_input(plan).into_iter().chain(plan.design.broker.caveat.clone())
-    });
-    let notes = notes.chain(length::note(scenario, &designs)).collect::<IndexSet<_>>();
+    let mut notes = notes_on_designs(plans);
+    notes.extend(length::note(scenario, &designs));
     let result = RunResult {
         format: FORMAT,
         scenario: scenario.name.clone(),
@@ -119,7 +117,15 @@ pub(super) fn conclude(
         warmup_ms: scenario.warmup.as_millis_f64(),
         designs,
         verdict: Verdict { best, reasons: Vec::new() },
-        notes: notes.into_iter().collect(),
+        notes,
     };
     Run { result, findings: RunFindings { designs: findings, verdict: reasons } }
+}
+
+/// What a reader should know about the input and the profiles, each once.
+pub(super) fn notes_on_designs(plans: &[Plan<'_>]) -> Vec<String> {
+    let notes = plans.iter().flat_map(|plan| {
+        super::notes_on_input(plan).into_iter().chain(plan.design.broker.caveat.clone())
+    });
+    notes.collect::<IndexSet<_>>().into_iter().collect()
 }

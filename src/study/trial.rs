@@ -1,11 +1,11 @@
 //! One design run again with some settings changed, on the same messages.
 //!
 //! A trial takes the steps of `run FILE --design NAME --set …`, so that command reproduces it.
-#![allow(dead_code, reason = "its callers follow")]
 
 use super::progress::Progress;
 use super::run::{DesignFindings, plan_designs, run_planned};
 use crate::Result;
+use crate::engine::Span;
 use crate::metrics::DesignResult;
 use crate::scenario::{Design, Scenario, ScenarioFile, Setting};
 use crate::text::shell_word;
@@ -16,7 +16,7 @@ use crate::workload::{TraceCache, Workload};
 pub(crate) struct Trial {
     /// What `--set` has to say to reproduce it.
     pub set: Vec<Setting>,
-    /// With only the one design.
+    /// With only the designs that are tried.
     pub scenario: Scenario,
 }
 
@@ -25,15 +25,28 @@ pub(crate) struct Outcome {
     pub findings: DesignFindings,
     /// What it cost: the messages produced in all replications.
     pub messages: f64,
+    pub duration: Span,
 }
 
 impl Trial {
     /// A key of `settings` is written as if `design` were the whole scenario: `consumer.NAME.count`,
     /// `broker.page_size`, `layout`, `traffic`. It takes effect whatever the design overrides.
     pub fn new(file: &ScenarioFile, design: &str, settings: &[Setting]) -> Result<Self> {
-        let set: Vec<_> = settings.iter().flat_map(|it| file.for_design(design, it)).collect();
+        Self::of_each(file, &[], &[(design, settings.to_vec())])
+    }
+
+    /// Several designs for [`Self::compare`], each with its own settings after the `common` ones.
+    pub fn of_each(
+        file: &ScenarioFile,
+        common: &[Setting],
+        designs: &[(&str, Vec<Setting>)],
+    ) -> Result<Self> {
+        let mut set = common.to_vec();
+        for (design, settings) in designs {
+            set.extend(settings.iter().flat_map(|it| file.for_design(design, it)));
+        }
         let mut scenario = file.with(&set)?.check_without_sweep()?;
-        scenario.retain_designs(&[design])?;
+        scenario.retain_designs(&Vec::from_iter(designs.iter().map(|it| it.0)))?;
         Ok(Self { set, scenario })
     }
 
@@ -51,12 +64,25 @@ impl Trial {
 
     /// The caller tells `progress` to expect [`Scenario::simulations`].
     pub fn run(&self, traces: &TraceCache, progress: &Progress) -> Result<Outcome> {
+        Ok(self.compare(traces, progress)?.1.remove(0))
+    }
+
+    /// The winner if there is one, and the outcome of each design.
+    pub fn compare(
+        &self,
+        traces: &TraceCache,
+        progress: &Progress,
+    ) -> Result<(Option<String>, Vec<Outcome>)> {
         let scenario = super::with_length(&self.scenario, traces, progress)?;
-        let plans = plan_designs(&scenario, traces)?;
-        let mut run = run_planned(&scenario, &plans, progress)?;
-        let (result, findings) = (run.result.designs.remove(0), run.findings.designs.remove(0));
-        let messages = result.messages.produced * f64::from(run.result.replications);
-        Ok(Outcome { result, findings, messages })
+        let run = run_planned(&scenario, &plan_designs(&scenario, traces)?, progress)?;
+        let outcome = |(result, findings): (DesignResult, _)| Outcome {
+            messages: result.messages.produced * f64::from(scenario.replications),
+            duration: scenario.duration,
+            result,
+            findings,
+        };
+        let designs = run.result.designs.into_iter().zip(run.findings.designs);
+        Ok((run.result.verdict.best, designs.map(outcome).collect()))
     }
 }
 

@@ -90,3 +90,16 @@ fn a_run_that_misses_its_objectives_writes_its_report_and_ends_with_status_1() {
     assert_eq!(result["verdict"]["best"], "own");
     assert!(home.path().join("out/report.html").exists());
 }
+
+#[test]
+fn the_advice_never_replaces_its_own_input() {
+    let home = workplace();
+    brokersim_in(home.path(), &["advise", "s.toml", "--cheapest", "--out", "out"])
+        .assert()
+        .success();
+    brokersim_in(home.path(), &["advise", "out/recommended.toml", "--out", "out"])
+        .args(IMPOSSIBLE)
+        .assert()
+        .code(2);
+    assert!(home.path().join("out/recommended.toml").exists());
+}

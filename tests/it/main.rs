@@ -2,6 +2,7 @@
 
 mod advise;
 mod browser;
+mod capacity;
 mod cases;
 mod check;
 mod classic;

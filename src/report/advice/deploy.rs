@@ -1,11 +1,13 @@
 //! The recommended design in the terms of whoever sets it up: routing and subscriptions.
 
 use super::settings;
+use crate::engine::Span;
 use crate::format;
 use crate::report::document::Block;
-use crate::scenario::{Assign, Layout, Routing};
+use crate::scenario::{Ack, Assign, Consumer, Kind, Layout, Redelivery, Routing};
 use crate::study::advise::{Deployment, Subscription};
 use crate::text::visible;
+use crate::topology::Destination;
 
 const HEADING: &str = "# The design that `brokersim advise` recommends. `brokersim run` takes this file as it is.\n\n";
 
@@ -55,10 +57,10 @@ fn listing(deployment: &Deployment, limit: usize) -> String {
             .then(|| format!("{indent}... and {} more", format::counted(all - limit, noun)))
     };
     let mut lines = Vec::new();
-    for destination in deployment.destinations.iter().take(limit) {
+    for (destination, own) in deployment.destinations.iter().zip(&deployment.topology).take(limit) {
         lines.push(format!("{} {}", destination.kind, destination.name));
         lines.extend(destination.accepts.as_ref().map(|rule| format!("  accepts: {rule}")));
-        for Subscription { consumer, instances, concurrency, prefetch, selector } in
+        for Subscription { consumer, instances, concurrency, prefetch, selector, index } in
             destination.subscriptions.iter().take(limit)
         {
             let buffer = settings::buffer(deployment, *prefetch);
@@ -71,10 +73,45 @@ fn listing(deployment: &Deployment, limit: usize) -> String {
             };
             lines.push(format!("  consumer {consumer}: {instances}, {buffer}"));
             lines.extend(selector.as_ref().map(|selector| format!("    selector: {selector}")));
+            let settings = &deployment.scenario.designs[0].consumers[*index];
+            lines.extend(client_settings(settings, own).map(|it| format!("    client: {it}")));
         }
         lines.extend(more(destination.subscriptions.len(), "  ", "consumer"));
     }
     lines.extend(more(deployment.destinations.len(), "", "destination"));
     // A selector may span lines, where a break is only a space.
     lines.iter().map(|line| visible(&line.replace(['\n', '\r'], " ")) + "\n").collect()
+}
+
+/// What the simulation took the client to do, where that is not what a plain listener does.
+fn client_settings(consumer: &Consumer, destination: &Destination) -> Option<String> {
+    let ack = match consumer.ack {
+        Ack::After | Ack::OnReceive => None,
+        Ack::Transacted => Some(format!("transacted, {} to a commit", consumer.batch)),
+        Ack::Client => Some(format!("CLIENT_ACKNOWLEDGE, {} at a time", consumer.batch)),
+        Ack::Optimized => Some("optimizeAcknowledge".to_owned()),
+    };
+    let is_queue = destination.kind == Kind::Queue;
+    let flags = [
+        ("exclusive", consumer.exclusive && is_queue),
+        ("durable", consumer.durable && !is_queue),
+        ("shared", consumer.shared && !is_queue),
+    ];
+    let flags = flags.into_iter().filter(|it| it.1).map(|it| it.0.to_owned());
+    let priority =
+        (consumer.priority > 0 && is_queue).then(|| format!("priority {}", consumer.priority));
+    let policy = consumer.redelivery_policy(&destination.settings);
+    let redelivery = (consumer.can_fail() && policy.by == Redelivery::Client).then(|| {
+        let time = |span: Span| format::millis(span.as_millis_f64());
+        let most = policy.max.map_or("without limit".to_owned(), |most| {
+            format!("at most {}", format::counted(most as usize, "time"))
+        });
+        let growth = (policy.backoff.factor > 1.0).then(|| {
+            let ceiling = policy.backoff.max.map(|most| format!(" up to {}", time(most)));
+            format!(", growing {}-fold{}", policy.backoff.factor, ceiling.unwrap_or_default())
+        });
+        format!("redelivery {most}, after {}{}", time(policy.delay), growth.unwrap_or_default())
+    });
+    let settings = Vec::from_iter(ack.into_iter().chain(flags).chain(priority).chain(redelivery));
+    (!settings.is_empty()).then(|| settings.join("; "))
 }

@@ -1,6 +1,7 @@
 //! The report of `advise`.
 
 mod deploy;
+mod frontier;
 mod sentences;
 mod settings;
 mod worded;
@@ -9,19 +10,18 @@ use std::path::Path;
 
 use self::worded::Headroom;
 pub(crate) use self::worded::{Advice, Choice};
-use super::chart::{Bar, Bars, Chart, Fonts, palette};
+use super::answer::Output;
+use super::chart::{Bar, Bars, Chart, palette};
 use super::document::{Block, Cell, Document, Label, Table, Tone};
-use super::folder::{Files, Folder};
-use super::markdown;
 use super::run::{assumptions, diagram};
-use crate::Result;
-use crate::format;
+use super::wording::search;
 use crate::study::advise::Deployment;
+use crate::study::search::Spent;
+use crate::{Error, Result, format};
 
 const DIAGRAM: &str = "recommended";
 const HEADROOM: &str = "headroom";
 const JSON: &str = "advice.json";
-const SUMMARY: &str = "summary.md";
 const SCENARIO: &str = "recommended.toml";
 const SELECTORS: &str = "selectors.txt";
 
@@ -34,43 +34,37 @@ pub(crate) fn brief(advice: &Advice) -> Document {
     let mut document = titled(advice);
     document.section("Requirements", [Block::List(advice.requirements.clone())]);
     document.section("Layouts", layouts(advice, FEW));
+    document.section("Frontier", [Block::Table(frontier::table(advice))]);
     document.section("To deploy", advice.deployment.iter().flat_map(|it| deploy::blocks(it, FEW)));
     document.section("Notes", [Block::List(advice.notes.clone())]);
     document.section("Advice", conclusion(advice));
     document
 }
 
-/// A folder that is known to take the advice.
-pub(crate) struct Output {
-    folder: Folder,
-    png: bool,
+/// Refuses a folder in which the recommendation would take the place of `input`.
+pub(crate) fn open(path: &Path, input: &Path, png: bool) -> Result<Output> {
+    if input
+        .canonicalize()
+        .is_ok_and(|input| path.join(SCENARIO).canonicalize().is_ok_and(|it| it == input))
+    {
+        let error = Error::bad_input(format!(
+            "the advice would replace its own input, {}",
+            input.display()
+        ));
+        return Err(error.help("give --out another folder"));
+    }
+    let files = [&[JSON, SCENARIO, SELECTORS][..], &settings::FILES].concat();
+    Output::open(path, [DIAGRAM, HEADROOM, frontier::CHART].map(str::to_owned).into(), &files, png)
 }
 
-impl Output {
-    pub fn open(path: &Path, png: bool) -> Result<Self> {
-        let mut names = super::page_names([DIAGRAM, HEADROOM].map(str::to_owned), png);
-        names.extend([JSON, SUMMARY, SCENARIO, SELECTORS].map(str::to_owned));
-        names.extend(settings::FILES.map(str::to_owned));
-        Ok(Self { folder: Folder::open(path, &names)?, png })
+pub(crate) fn write(advice: &Advice, output: &Output) -> Result<Option<String>> {
+    let mut texts = vec![(JSON, super::json(advice))];
+    if let Some(deployment) = &advice.deployment {
+        texts.push((SCENARIO, deploy::scenario(deployment)));
+        texts.push((SELECTORS, deploy::selectors(deployment)));
+        texts.extend(settings::files(deployment));
     }
-
-    /// Returns a warning if the PNG charts lack a font.
-    pub fn write(&self, advice: &Advice) -> Result<Option<String>> {
-        let mut fonts = Fonts::default();
-        let mut files: Files = super::page(&page(advice), self.png.then_some(&mut fonts));
-        let mut texts = vec![
-            (JSON, super::json(advice)),
-            (SUMMARY, markdown::render(&answer_first(advice, FEW))),
-        ];
-        if let Some(deployment) = &advice.deployment {
-            texts.push((SCENARIO, deploy::scenario(deployment)));
-            texts.push((SELECTORS, deploy::selectors(deployment)));
-            texts.push(settings::file(deployment));
-        }
-        files.extend(texts.into_iter().map(|(name, text)| (name.to_owned(), text.into_bytes())));
-        self.folder.write(&files)?;
-        Ok(fonts.warning())
-    }
+    output.write(&page(advice), &answer_first(advice, FEW), texts)
 }
 
 fn answer_first(advice: &Advice, limit: usize) -> Document {
@@ -78,6 +72,7 @@ fn answer_first(advice: &Advice, limit: usize) -> Document {
     let asked =
         Block::Titled("Requirements".into(), vec![Block::List(advice.requirements.clone())]);
     document.section("Advice", conclusion(advice).into_iter().chain([asked]));
+    document.section("Frontier", [Block::Table(frontier::table(advice))]);
     document.section("Layouts", layouts(advice, limit));
     document
         .section("To deploy", advice.deployment.iter().flat_map(|it| deploy::blocks(it, limit)));
@@ -92,7 +87,8 @@ fn page(advice: &Advice) -> Document {
         .as_ref()
         .zip(advice.recommended.as_ref())
         .and_then(|(it, choice)| picture(it, choice));
-    document.section("Charts", picture.into_iter().chain(headroom_chart(advice)).map(Block::Chart));
+    let charts = [frontier::chart(advice), picture, headroom_chart(advice)];
+    document.section("Charts", charts.into_iter().flatten().map(Block::Chart));
     document.section(
         "Assumptions",
         advice.deployment.iter().flat_map(|it| assumptions::blocks(&it.scenario)),
@@ -101,11 +97,9 @@ fn page(advice: &Advice) -> Document {
 }
 
 fn titled(advice: &Advice) -> Document {
-    let (layouts, runs) = (
-        format::counted(advice.layouts_searched, "layout"),
-        format::counted(advice.runs as usize, "run"),
-    );
-    let subtitle = format!("{layouts} searched in {runs}, seed {}", advice.seed);
+    let layouts = format::counted(advice.layouts_searched, "layout");
+    let spent = Spent { runs: advice.runs, messages: advice.messages_simulated };
+    let subtitle = format!("{layouts} searched in {}", search::effort(spent, advice.seed));
     Document { title: advice.scenario.clone(), subtitle, sections: Vec::new() }
 }
 
@@ -144,24 +138,12 @@ fn layouts(advice: &Advice, limit: usize) -> Vec<Block> {
         );
     }
     let hidden = ranked(advice).count().saturating_sub(limit);
-    table.footnotes.extend(
-        (hidden > 0).then(|| format!("The JSON has {} more.", format::counted(hidden, "layout"))),
-    );
+    table.footnotes.extend((hidden > 0).then(|| format!("The JSON has {hidden} more.")));
     vec![Block::Table(table), Block::List(ranked(advice).take(limit).filter_map(defeat).collect())]
 }
 
 fn defeat(choice: &Choice) -> Option<String> {
-    let headroom =
-        choice.headroom.as_ref().and_then(|it| it.breaks_at.zip(it.breaks_first.as_ref()));
-    let limit = headroom
-        .map(|(at, what)| format!(" At {} times today's traffic it {what}.", format::number(at)));
-    Some(format!(
-        "`{}` ({}). {}{}",
-        choice.name,
-        choice.layout,
-        choice.why_it_lost.as_ref()?,
-        limit.unwrap_or_default()
-    ))
+    Some(format!("`{}` ({}). {}", choice.name, choice.layout, choice.why_it_lost.as_ref()?))
 }
 
 fn times(headroom: &Headroom) -> String {
@@ -198,7 +180,7 @@ fn headroom_chart(advice: &Advice) -> Option<Chart> {
         })
     };
     let bars: Vec<_> = ranked(advice).enumerate().filter_map(bar).collect();
-    let caption = "Each finalist has the fewest instances that work today, so more instances buy more headroom.";
+    let caption = "Each finalist has the fewest instances that give the headroom asked for.";
     (!bars.is_empty()).then(|| {
         Chart::new(
             HEADROOM,

@@ -1,49 +1,56 @@
 //! The findings of `advise`, in sentences.
 
-use crate::format::{count, counted, number, optional_millis, percent};
-use crate::report::wording::{diagnoses, metric, objectives, verdict};
-use crate::scenario::{Layout, Replies};
+use crate::format::{counted, listed, number, optional_millis, percent};
+use crate::report::wording::search::{self, bottleneck, shortcoming};
+use crate::report::wording::verdict;
+use crate::scenario::{Layout, Replies, Setting};
 use crate::study::advise::{
-    AsWritten, Bottleneck, Choice, CostCheck, CostOutcome, Defeat, Findings, Headroom, Note,
-    Obstacle, Outline, Recommendation, Shortcoming, UnavoidableLoss,
+    AsWritten, Choice, CostCheck, CostOutcome, Defeat, Findings, Loss, Note, Obstacle, Outline,
+    Recommendation,
 };
-use crate::study::diagnose::Unshared;
+use crate::study::verdict::Fault;
 
 /// The most consumers or settings that a headline lists.
 const MOST_LISTED: usize = 6;
 /// The most destinations that a layout's description names.
 const MOST_NAMED: usize = 7;
 
-pub(super) fn requirements(findings: &Findings) -> Vec<String> {
-    let stated = findings
-        .objectives
-        .iter()
-        .map(|it| format!("the {} is {}", metric::name(&it.metric), objectives::bounds(it)));
-    let assumed = match (findings.objectives.is_empty(), findings.may_lose) {
-        (true, _) => "the scenario has no objectives, so these are assumed: stable, nothing lost",
-        (false, false) => {
-            "every consumer keeps up, and no more than a stray wanted message is lost"
-        }
-        (false, true) => "no backlog keeps growing",
-    };
-    stated.chain([assumed.to_owned()]).collect()
+pub(super) fn requirements(Findings { scenario, aim, .. }: &Findings) -> Vec<String> {
+    let mut requirements = search::requirements(scenario);
+    if aim.headroom != 1.0 {
+        requirements.push(format!("all that at {} times today's traffic", number(aim.headroom)));
+    }
+    if aim.isolation && !scenario.objectives.is_empty() {
+        let troubles = search::consumer_troubles(&scenario.stress);
+        requirements
+            .push(format!("no consumer breaks the objectives of another by being {troubles}"));
+    }
+    requirements
 }
 
 /// The first is the headline.
 pub(super) fn reasons(findings: &Findings) -> Vec<String> {
-    let goal = match findings.objectives.is_empty() {
-        true => "is stable and loses nothing",
-        false => "meets the objectives",
+    let mut goal = match findings.scenario.objectives.is_empty() {
+        true => "is stable and loses nothing".to_owned(),
+        false => "meets the objectives".to_owned(),
     };
+    if findings.aim.headroom != 1.0 {
+        goal += &format!(" at {} times today's traffic", number(findings.aim.headroom));
+    }
     let mut reasons = match &findings.outcome {
-        Ok(it) => recommendation(it, goal),
+        Ok(it) => recommendation(it, findings, &goal),
+        Err(it @ Obstacle::Breach { .. }) => vec![
+            "No design was found in which one consumer's trouble leaves the objectives of the others intact.".into(),
+            obstacle(it),
+            "`--cheapest` tries no troubles, and `[stress]` in the scenario sets their sizes.".into(),
+        ],
         Err(it) => vec![format!("No design was found that {goal}."), obstacle(it)],
     };
-    let AsWritten { name, instances, shortcoming: fails } = &findings.as_written;
+    let AsWritten { name, instances, failure } = &findings.as_written;
     reasons.push(format!(
         "As written, with {}, `{name}` {}.",
         counted(*instances as usize, "instance"),
-        fails.as_ref().map_or_else(|| "meets the requirements".to_owned(), shortcoming)
+        failure.as_deref().map_or_else(|| "works at today's traffic".to_owned(), shortcoming)
     ));
     reasons.extend(findings.abandoned_start.iter().map(|(first, why)| {
         let why = obstacle(why);
@@ -52,16 +59,36 @@ pub(super) fn reasons(findings: &Findings) -> Vec<String> {
     reasons
 }
 
-fn recommendation(it: &Recommendation, goal: &str) -> Vec<String> {
-    let confirmed = if it.is_confirmed { ", and it did so again on fresh seeds" } else { "" };
-    let mut reasons = vec![
-        headline(&it.choice),
-        format!("It is the cheapest design found that {goal}{confirmed}."),
-    ];
-    reasons.extend(it.choice.headroom.as_ref().map(headroom));
-    reasons.extend(cost_checks(&it.cost_checks).into_iter().chain(it.loss.map(unavoidable_loss)));
-    if let Some((name, (result, _))) = it.neglected.as_ref().zip(it.choice.result.as_ref()) {
-        let consumer = &result.consumers[name];
+fn recommendation(it: &Recommendation, findings: &Findings, goal: &str) -> Vec<String> {
+    let confirmed =
+        if findings.scenario.is_random { " It passed again on fresh seeds." } else { "" };
+    let survives = match findings.aim.isolation && !findings.scenario.objectives.is_empty() {
+        true => " and in which no consumer's trouble breaks another's objectives",
+        false => "",
+    };
+    let standing = match (it.is_confirmed, findings.is_interrupted) {
+        (true, false) => {
+            format!("It is the cheapest design found that {goal}{survives}.{confirmed}")
+        }
+        (true, true) => format!(
+            "It {goal}.{confirmed} The search was interrupted before it had measured its limits."
+        ),
+        (false, _) => format!(
+            "The search was interrupted. This is the best so far that {goal}. It has not been confirmed on fresh seeds or under every trouble."
+        ),
+    };
+    let mut reasons = vec![headline(&it.choice), standing];
+    reasons.extend(it.choice.headroom.as_ref().map(|it| format!("It {}", search::headroom(it))));
+    if let Some(isolation) = it.choice.isolation.as_ref().filter(|it| !it.hurt.is_empty()) {
+        reasons.push(format!(
+            "Another consumer's outage still hurts {}, which no objective covers.",
+            names(&isolation.hurt)
+        ));
+    }
+    reasons.extend(cost_checks(&it.cost_checks).filter(|_| !findings.is_interrupted));
+    reasons.extend(it.loss.as_ref().map(loss));
+    if let Some((name, outcome)) = it.neglected.as_ref().zip(it.choice.outcome.as_ref()) {
+        let consumer = &outcome.result.consumers[name];
         reasons.push(format!(
             "No objective covers `{name}`, which is busy {} of the time and has a p99 latency of \
              {}. If that is too long, add one.",
@@ -72,6 +99,17 @@ fn recommendation(it: &Recommendation, goal: &str) -> Vec<String> {
     reasons
 }
 
+fn names(names: &[String]) -> String {
+    listed(names.iter().map(|name| format!("`{name}`")), MOST_LISTED)
+}
+
+fn settings(settings: &[Setting]) -> String {
+    match settings.len() {
+        ..=MOST_LISTED => names(&Vec::from_iter(settings.iter().map(Setting::to_string))),
+        count => counted(count, "changed setting"),
+    }
+}
+
 fn headline(choice: &Choice) -> String {
     let counts = choice.counts.iter().map(|(name, count)| format!("`{name}` {count}"));
     let counts = match choice.counts.len() {
@@ -80,10 +118,9 @@ fn headline(choice: &Choice) -> String {
     };
     let settings = match &choice.changed_settings[..] {
         [] => String::new(),
-        settings if settings.len() <= MOST_LISTED => format!(" and `{}`", settings.join("`, `")),
-        settings => format!(" and {}", counted(settings.len(), "changed setting")),
+        changed => format!(" and {}", settings(changed)),
     };
-    let instances = counted(choice.cost.instances as usize, "consumer instance");
+    let instances = counted(choice.instances as usize, "consumer instance");
     format!(
         "Use `{}`: {}, with {instances}{counts}{settings}.",
         choice.name,
@@ -115,22 +152,7 @@ pub(super) fn layout(outline: &Outline) -> String {
     }
 }
 
-fn headroom(headroom: &Headroom) -> String {
-    let times = number(headroom.times);
-    match headroom.breaks.as_ref().map(|(at, how)| (number(*at), shortcoming(how))) {
-        Some((at, how)) if headroom.times == 1.0 => {
-            format!("It has no headroom: at {at} times today's traffic it {how}.")
-        }
-        Some((at, how)) => {
-            format!("It holds {times} times today's traffic. At {at} times it {how}.")
-        }
-        None => {
-            format!("It holds at least {times} times today's traffic, the most that was tried.")
-        }
-    }
-}
-
-fn cost_checks(checks: &[CostCheck]) -> Vec<String> {
+fn cost_checks(checks: &[CostCheck]) -> Option<String> {
     let survives = |check: &CostCheck| matches!(check.outcome, CostOutcome::StillBest);
     let sentence = |check: &CostCheck| {
         let verb = if survives(check) { "survives" } else { "does not survive" };
@@ -138,11 +160,11 @@ fn cost_checks(checks: &[CostCheck]) -> Vec<String> {
         format!("The choice {verb} {change} the broker's costs: {}.", cost_outcome(&check.outcome))
     };
     if checks.is_empty() {
-        vec!["This broker has no costs, so halving or doubling them changes nothing.".into()]
+        None
     } else if checks.iter().all(survives) {
-        vec!["The choice survives halving and doubling the broker's costs.".into()]
+        Some("The choice survives halving and doubling the broker's costs.".into())
     } else {
-        checks.iter().map(sentence).collect()
+        Some(Vec::from_iter(checks.iter().map(sentence)).join(" "))
     }
 }
 
@@ -161,101 +183,55 @@ pub(super) fn defeat(defeat: &Defeat) -> String {
     match defeat {
         Defeat::NothingWorks(closest) => format!(
             "No count or setting that was tried makes it work. At best it {}.",
-            closest.as_ref().map_or_else(|| "fails".to_owned(), shortcoming)
+            closest.as_deref().map_or_else(|| "fails".to_owned(), shortcoming)
         ),
-        Defeat::LosesMessages => "It loses messages, as every layout does.".into(),
-        Defeat::MoreInstances { needed, winners, with_fewer } => {
-            let fails =
-                with_fewer.as_ref().map(|it| format!(" With {winners} it {}.", shortcoming(it)));
-            format!("It needs {needed} instances, against {winners}.{}", fails.unwrap_or_default())
+        Defeat::LosesMessages => "It loses messages, as the best layout does.".into(),
+        Defeat::Breach(breach) => format!("A trouble spreads: {}.", search::harm(breach)),
+        Defeat::MoreInstances { needed, winners } => {
+            format!("It needs {needed} instances, against {winners}.")
         }
+        Defeat::LessIsolated(hurt) => format!(
+            "It needs as many instances, and another consumer's outage hurts {}.",
+            names(hurt)
+        ),
         Defeat::MoreDestinations { needed, winners } => {
             format!("It needs as many instances, and {needed} destinations against {winners}.")
         }
-        Defeat::MoreSettings(settings) => format!(
-            "It needs as many instances and destinations, and {}.",
-            counted(*settings, "changed setting")
-        ),
+        Defeat::MoreSettings(changed) => {
+            format!("It needs as many instances, and {}.", settings(changed))
+        }
         Defeat::SameCost => "It costs the same, and comes later in the search.".into(),
     }
 }
 
 pub(super) fn obstacle(obstacle: &Obstacle) -> String {
     match obstacle {
-        Obstacle::Loss(loss) => unavoidable_loss(*loss),
-        Obstacle::Closest { name, shortcoming: how, bottleneck: cause } => format!(
+        Obstacle::Loss(it) => loss(it),
+        Obstacle::Closest { name, failure } => format!(
             "`{name}` comes closest, and it {}.{}",
-            shortcoming(how),
-            cause.as_ref().map(|it| format!(" {}", bottleneck(it))).unwrap_or_default()
+            shortcoming(failure),
+            bottleneck(failure).map(|it| format!(" {it}")).unwrap_or_default()
         ),
-    }
-}
-
-fn bottleneck(bottleneck: &Bottleneck) -> String {
-    match bottleneck {
-        Bottleneck::Diagnosed(findings) => {
-            let first = diagnoses::diagnosis(&findings.diagnoses[0], findings.broker);
-            let remedy = first.remedies.first().map(|remedy| format!(" A remedy: {remedy}"));
-            format!("The bottleneck: {}{}", first.summary, remedy.unwrap_or_default())
+        Obstacle::Breach { name, breach } => {
+            format!(
+                "`{name}` is the cheapest that works without troubles. But {}.",
+                search::harm(breach)
+            )
         }
-        Bottleneck::NotCapacity(busiest) => format!(
-            "No consumer is busy more than {} of the time, so the bottleneck is not capacity: it is \
-             the time that one message takes, in `service`, on the network or through an outage.",
-            percent(*busiest)
-        ),
     }
 }
 
-fn unavoidable_loss(loss: UnavoidableLoss) -> String {
-    match loss {
-        UnavoidableLoss::Unwanted(share) => format!(
+fn loss(Loss { unwanted, wanted }: &Loss) -> String {
+    let unwanted = unwanted.map(|share| {
+        format!(
             "No consumer wants {} of the messages, and no layout changes that. `brokersim check` \
              gives a selector that takes them.",
             percent(share)
-        ),
-        UnavoidableLoss::DeadLettered(share) => format!(
-            "{} of the messages fail until they are dead-lettered, and no layout changes that.",
-            percent(share)
-        ),
-    }
-}
-
-/// To follow "it".
-pub(super) fn shortcoming(shortcoming: &Shortcoming) -> String {
-    match shortcoming {
-        Shortcoming::Overload { consumer, load, count, unshared, is_random } => {
-            let (working, limit) = match unshared {
-                None => (*count, format!("it has {count}")),
-                Some(Unshared::Subscription) => {
-                    (1, "each instance gets every message, unless it is `shared`".into())
-                }
-                Some(Unshared::Exclusive) => {
-                    (1, "only one instance is served, as it is `exclusive`".into())
-                }
-            };
-            let load = number(*load);
-            let noun = if load == "1" { "instance" } else { "instances" };
-            let just_fills = *is_random && load == working.to_string();
-            let spare = if just_fills { ", with no time to spare for chance" } else { "" };
-            format!(
-                "overloads `{consumer}`, whose work would keep {load} {noun} busy{spare}: {limit}"
-            )
-        }
-        Shortcoming::Fault(fault) => verdict::fault(fault),
-        Shortcoming::Loses(share) => format!(
-            "loses {} of the wanted messages: they expire, or are dropped or rejected",
-            percent(*share)
-        ),
-        Shortcoming::TimesOut(share) => {
-            format!("lets {} of the requests time out", percent(*share))
-        }
-        Shortcoming::NeverDelivers { consumer, messages } => {
-            format!("never delivers {} messages that `{consumer}` wants", count(*messages))
-        }
-        Shortcoming::CannotBeSimulated(error) => {
-            format!("cannot be simulated: {}", error.message())
-        }
-    }
+        )
+    });
+    let wanted =
+        wanted.iter().map(|it| format!("It {}.", verdict::fault(&Fault::Loses(it.clone()))));
+    Vec::from_iter(wanted.chain(unwanted)).join(" ")
 }
 
 pub(super) fn note(note: &Note) -> String {
@@ -267,36 +243,12 @@ pub(super) fn note(note: &Note) -> String {
         Note::LeftOut { design, start } => format!(
             "`{design}` was left out: its consumers would not get what they get under `{start}`."
         ),
-        Note::Containers(names) => format!(
+        Note::Containers(containers) => format!(
             "For a Spring container ({}) the search changes the maximum of `concurrency`, and \
              counts that many instances on each destination that it reads. It leaves `count`, `ack` \
              and `cache` as written.",
-            crate::format::listed(names.iter().map(|name| format!("`{name}`")), MOST_LISTED)
+            names(containers)
         ),
         Note::OnInput(text) => text.clone(),
-        Note::CutShort(runs) => format!(
-            "The search of a layout stopped after {}, so a cheaper design may exist. A shorter \
-             `duration` allows more.",
-            counted(*runs as usize, "run")
-        ),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_load_that_just_fills_its_instances_says_why_that_is_too_much() {
-        let cases = [
-            (1.0, "1 instance busy, with no time to spare for chance: it has 1"),
-            (1.5, "1.5 instances busy: it has 1"),
-        ];
-        for (load, ending) in cases {
-            let consumer = "c".into();
-            let overload =
-                Shortcoming::Overload { consumer, load, count: 1, unshared: None, is_random: true };
-            assert!(shortcoming(&overload).ends_with(ending), "{load}");
-        }
     }
 }

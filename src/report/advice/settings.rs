@@ -3,27 +3,52 @@
 use crate::broker::Configuration;
 use crate::live::BrokerKind;
 use crate::report::document::Block;
-use crate::scenario::{Design, Kind};
+use crate::scenario::{Consumer, Design, Kind, Redelivery, Threads};
 use crate::study::advise::{Deployed, Deployment};
 use crate::topology::Destination;
 
-/// The file of each broker.
-pub(super) const FILES: [&str; 3] = ["policy.xml", "address-settings.xml", "queues.mqsc"];
+/// The file of each broker for its destinations, and the one for what holds for the whole broker.
+pub(super) const FILES: [&str; 4] =
+    ["policy.xml", "address-settings.xml", "queues.mqsc", "broker-wide.xml"];
 
 /// The most that MQ allows for `MAXDEPTH`.
 const MQ_MOST: u64 = 999_999_999;
 /// No destination has a slash in its name.
 const MQ_BACKOUT: &str = "BACKOUT/ALL";
 
-/// The name and the text of the file.
-pub(super) fn file(deployment: &Deployment) -> (&'static str, String) {
-    let [classic, artemis, mq] = FILES;
-    let name = match deployment.configuration {
-        Configuration::ActiveMqXml => classic,
-        Configuration::BrokerXml => artemis,
-        Configuration::Mqsc => mq,
+/// The name and the text of each file.
+pub(super) fn files(deployment: &Deployment) -> Vec<(&'static str, String)> {
+    let [classic, artemis, mq, wide] = FILES;
+    let (name, broker) = match deployment.configuration {
+        Configuration::ActiveMqXml => (classic, Some(BrokerKind::Classic)),
+        Configuration::BrokerXml => (artemis, Some(BrokerKind::Artemis)),
+        Configuration::Mqsc => (mq, None),
     };
-    (name, text(deployment, usize::MAX))
+    let wide = broker.map(|broker| (wide, broker_wide(deployment, broker)));
+    [(name, text(deployment, usize::MAX))].into_iter().chain(wide).collect()
+}
+
+fn broker_wide(deployment: &Deployment, broker: BrokerKind) -> String {
+    let design = &deployment.scenario.designs[0];
+    let names = deployment.destinations.iter().map(|it| it.name.as_str());
+    let elements = broker.broker_wide(design, deployment.topology.iter().zip(names));
+    let by_broker = |(index, it): (usize, &Consumer)| {
+        design
+            .read_by(index)
+            .iter()
+            .any(|read| it.redelivery_policy(read.1).by == Redelivery::Broker)
+    };
+    let schedules = design.producers.iter().any(|it| !it.delay.is_zero())
+        || design.consumers.iter().enumerate().any(by_broker);
+    let attributes = [
+        ("dedicatedTaskRunner", design.broker.threads == Threads::PerDestination),
+        ("schedulerSupport", schedules),
+    ];
+    let needed = attributes.into_iter().filter(|it| it.1 && broker == BrokerKind::Classic);
+    String::from_iter(
+        needed
+            .map(|(name, _)| format!("<!-- Also set {name}=\"true\" on the broker element -->\n")),
+    ) + &elements
 }
 
 /// The settings of at most `limit` destinations.
@@ -61,7 +86,10 @@ fn text(deployment: &Deployment, limit: usize) -> String {
     let xml = |broker: BrokerKind| {
         let entries =
             shown().map(|(it, own)| broker.entry(design, own, &it.name, shared_prefetch(it)));
-        entries.collect::<String>() + &rest("  <!--", " -->")
+        // Reply queues are named by the application, and have the broker's own settings.
+        let has_replies = design.producers.iter().any(|it| it.reply.is_some());
+        let others = has_replies.then(|| broker.default_entry(design));
+        entries.chain(others).collect::<String>() + &rest("  <!--", " -->")
     };
     match deployment.configuration {
         Configuration::ActiveMqXml => format!(

@@ -4,10 +4,12 @@
 use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 
+use super::frontier::{self, Point};
 use super::{deploy, sentences};
 use crate::metrics::DesignResult;
-use crate::report::wording;
-use crate::study::advise::{self, CostOutcome, Defeat, Deployed, Deployment, Findings};
+use crate::report::wording::{self, search};
+use crate::scenario::Setting;
+use crate::study::advise::{self, CostOutcome, Defeat, Deployed, Deployment, Findings, Isolation};
 
 /// The version of the advice's JSON.
 const FORMAT: u32 = 1;
@@ -27,12 +29,15 @@ pub(crate) struct Advice {
     pub bottleneck: Option<String>,
     /// Other layouts, the best first.
     pub runners_up: Vec<Choice>,
+    pub frontier: Vec<Point>,
     pub cost_checks: Vec<CostCheck>,
     #[serde(serialize_with = "with_routing")]
     pub deployment: Option<Deployment>,
     pub notes: Vec<String>,
     pub layouts_searched: usize,
-    pub runs: u32,
+    pub runs: u64,
+    pub messages_simulated: u64,
+    pub interrupted: bool,
 }
 
 /// The best that one layout can do.
@@ -45,11 +50,15 @@ pub(crate) struct Choice {
     pub destinations: usize,
     /// Each consumer's `count`.
     pub counts: IndexMap<String, u32>,
-    pub changed_settings: Vec<String>,
+    pub changed_settings: Vec<Setting>,
     pub why_it_lost: Option<String>,
     pub headroom: Option<Headroom>,
-    /// On the seeds that confirmed it. Only finalists have one.
+    /// Only finalists have one. That of the recommendation is on the seeds that confirmed it.
     pub result: Option<DesignResult>,
+    #[serde(skip)]
+    pub isolation: Option<Isolation>,
+    #[serde(skip)]
+    pub breaks_objective: bool,
 }
 
 #[derive(Serialize)]
@@ -84,21 +93,26 @@ impl Advice {
             outcome: sentences::cost_outcome(&check.outcome),
         };
         let runner_up = |(choice, defeat)| Choice::new(choice, Some(defeat));
+        let runners_up = Vec::from_iter(findings.runners_up.into_iter().map(runner_up));
+        let resized = Vec::from_iter(findings.resized.into_iter().map(|it| Choice::new(it, None)));
         Self {
             format: FORMAT,
-            scenario: findings.scenario,
-            seed: findings.seed,
-            objectives_assumed: findings.objectives.is_empty(),
+            frontier: frontier::points(recommended.as_ref(), runners_up.iter().chain(&resized)),
+            scenario: findings.scenario.name,
+            seed: findings.scenario.seed,
+            objectives_assumed: findings.scenario.objectives.is_empty(),
             requirements,
             reasons,
             recommended,
             bottleneck,
-            runners_up: findings.runners_up.into_iter().map(runner_up).collect(),
+            runners_up,
             cost_checks: cost_checks.iter().map(cost_check).collect(),
             deployment,
             notes: findings.notes.iter().map(sentences::note).collect(),
             layouts_searched: findings.layouts_searched,
-            runs: findings.runs,
+            runs: findings.spent.runs,
+            messages_simulated: findings.spent.messages,
+            interrupted: findings.is_interrupted,
         }
     }
 }
@@ -109,20 +123,22 @@ impl Choice {
             name: choice.name,
             layout: sentences::layout(&choice.layout),
             meets_requirements: choice.meets_requirements,
-            instances: choice.cost.instances,
-            destinations: choice.cost.destinations,
+            instances: choice.instances,
+            destinations: choice.destinations,
             counts: choice.counts,
             changed_settings: choice.changed_settings,
             why_it_lost: defeat.as_ref().map(sentences::defeat),
             headroom: choice.headroom.map(|it| Headroom {
                 times: it.times,
                 breaks_at: it.breaks.as_ref().map(|(at, _)| *at),
-                breaks_first: it.breaks.as_ref().map(|(_, how)| sentences::shortcoming(how)),
+                breaks_first: it.breaks.as_ref().map(|(_, how)| search::shortcoming(how)),
             }),
-            result: choice.result.map(|(mut result, findings)| {
-                wording::design(&mut result, &findings);
-                result
+            result: choice.outcome.map(|mut it| {
+                wording::design(&mut it.result, &it.findings);
+                it.result
             }),
+            isolation: choice.isolation,
+            breaks_objective: choice.breaks_objective,
         }
     }
 }

@@ -3,6 +3,7 @@
 pub(super) mod diagnoses;
 pub(super) mod metric;
 pub(super) mod objectives;
+pub(super) mod search;
 pub(super) mod service;
 pub(crate) mod sweep;
 pub(super) mod verdict;

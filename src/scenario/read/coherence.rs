@@ -40,7 +40,7 @@ pub(super) fn group_names_differ(consumers: &[Consumer], tables: &Named) -> Resu
         if let Some(group) = consumer.groups.iter().find(|group| !seen.insert(&group.name)) {
             let message = format!("two groups of consumers are named `{}`", group.name);
             let help = "`each` names a group after its consumer and its value; rename one";
-            return Err(tables[&*consumer.name].required("name")?.error(message).help(help));
+            return Err(tables[&*consumer.table].required("name")?.error(message).help(help));
         }
     }
     Ok(())
@@ -69,7 +69,7 @@ pub(super) fn redelivery_takes_time(design: &Design, tables: &Named) -> Result<(
             );
             let delay = if skips_delay { "" } else { ", a `redelivery_delay`" };
             let help = format!("set `max_redeliveries`{delay} or a `service` time");
-            return Err(tables[&*consumer.name].required("name")?.error(message).help(help));
+            return Err(tables[&*consumer.table].required("name")?.error(message).help(help));
         }
     }
     Ok(())
@@ -88,7 +88,7 @@ pub(super) fn durable_has_one_invoker(design: &Design, tables: &Named) -> Result
                 design.name, consumer.name
             );
             let help = "write `shared = true`, or `concurrency = 1`";
-            return Err(tables[&*consumer.name].required("name")?.error(message).help(help));
+            return Err(tables[&*consumer.table].required("name")?.error(message).help(help));
         }
     }
     Ok(())

@@ -15,7 +15,9 @@ use crate::scenario::shape::{Section, Shape};
 use crate::scenario::tables::broker::{BROKER, BROKER_WIDE, PER_DESTINATION};
 use crate::scenario::tables::broker::{BrokerSettings, DestinationSettings};
 use crate::scenario::tables::budget::Budget;
-use crate::scenario::tables::consumer::{CONSUMER, CONSUMER_OVERRIDE, Consumer, consumer};
+use crate::scenario::tables::consumer::{
+    CONSUMER, CONSUMER_OVERRIDE, Consumer, consumer, with_groups_apart,
+};
 use crate::scenario::tables::design::{Assign, DESTINATION, SPLITTING};
 use crate::scenario::tables::design::{Design, Kind, Layout, LayoutWord, ListedDestination};
 use crate::scenario::tables::limits::Limits;
@@ -71,7 +73,7 @@ impl Base<'_> {
         let mut consumers = self.consumers.clone();
         for design in designs {
             design.producers.iter().for_each(|used| _ = producers.swap_remove(&*used.name));
-            design.consumers.iter().for_each(|used| _ = consumers.swap_remove(&*used.name));
+            design.consumers.iter().for_each(|used| _ = consumers.swap_remove(&*used.table));
         }
         let dialect = self.profile(None)?.settings().value("dialect", Field::word)?;
         budget.begin_design();
@@ -113,8 +115,9 @@ impl Base<'_> {
             if let Some(node) = fields.get("service").and_then(|service| service.node.get("from")) {
                 coherence::is_a_property(Field::plain("from", node), producers)?;
             }
-            Ok(consumer)
+            with_groups_apart(consumer, fields)
         })?;
+        let consumers = Vec::from_iter(consumers.into_iter().flatten());
         coherence::group_names_differ(&consumers, &self.consumers)?;
         Ok(consumers)
     }
@@ -208,8 +211,10 @@ impl Listing<'_> {
                 .error("no destination of this design has `consumers`")
                 .help("name the consumers that read each one: consumers = [\"NAME\"]"));
         }
-        let enabled: HashMap<&str, usize> =
-            self.consumers.iter().enumerate().map(|(index, it)| (&*it.name, index)).collect();
+        let mut enabled: HashMap<&str, Vec<usize>> = HashMap::new();
+        for (index, consumer) in self.consumers.iter().enumerate() {
+            enabled.entry(&consumer.table).or_default().push(index);
+        }
         let destination = |(name, fields): (&str, Fields)| {
             let mut profile = self.profile.clone();
             profile.overlay(fields, PER_DESTINATION)?;
@@ -226,7 +231,7 @@ impl Listing<'_> {
     }
 
     /// In file order, which is the order of subscribing, and without the disabled.
-    fn readers(&self, names: Field, enabled: &HashMap<&str, usize>) -> Result<Vec<usize>> {
+    fn readers(&self, names: Field, enabled: &HashMap<&str, Vec<usize>>) -> Result<Vec<usize>> {
         let mut readers = Vec::new();
         for field in names.one_or_more()? {
             let name = field.text()?;
@@ -234,7 +239,7 @@ impl Listing<'_> {
                 let known = self.base.consumers.keys().copied();
                 return Err(field.node.origin.unknown_name("consumer", name, known));
             }
-            readers.extend(enabled.get(name));
+            readers.extend(enabled.get(name).into_iter().flatten());
         }
         readers.sort_unstable();
         readers.dedup();

@@ -11,7 +11,8 @@ use super::tables::budget::Budget;
 use super::tables::consumer::CONSUMER;
 use super::tables::design::{DESIGN, Design, default_design};
 use super::tables::objective::{OBJECTIVE, objective};
-use super::tables::producer::{PRODUCER, Producer, Source};
+use super::tables::producer::{PRODUCER, Producer, Source, multiple};
+use super::tables::stress::{STRESS, TroubleSizes};
 use super::tables::top_level::{SCENARIO, Scenario, document, field, limits};
 use super::tree::Node;
 use crate::Result;
@@ -29,7 +30,7 @@ pub(super) fn scenario(root: &Node, path: &Path) -> Result<Scenario> {
         consumers: top.or("consumer", Named::new(), |it| it.named_tables(&CONSUMER))?,
         folder: path.parent().unwrap_or(Path::new("")),
         limits: limits(root)?,
-        traffic: top.or("traffic", 1.0, |field| field.number_in(1e-6..=1e6))?,
+        traffic: top.or("traffic", 1.0, multiple)?,
     };
     let length = top.required("duration")?;
     let duration = if length.is_word("auto") { None } else { Some(length.positive_span()?) };
@@ -75,6 +76,8 @@ pub(super) fn scenario(root: &Node, path: &Path) -> Result<Scenario> {
             .into_iter()
             .map(|it| objective(it, &base.producers, &base.consumers))
             .collect::<Result<_>>()?,
+        stress: top
+            .or("stress", TroubleSizes::default(), |it| TroubleSizes::read(it.fields(&STRESS)?))?,
         limits: base.limits,
     })
 }

@@ -33,6 +33,8 @@ table! {
     #[derive(Clone, Debug)]
     pub(crate) struct Consumer {
         pub name: String = fields.required("name")?.name()?.to_owned(),
+        /// The name of its table, which differs from `name` for a group that is set apart.
+        pub table: String = fields.required("name")?.name()?.to_owned(),
         /// One, or one for each value of `each`.
         pub groups: Vec<ConsumerGroup>,
         /// Each instance is one of these for each destination that it reads.
@@ -97,6 +99,8 @@ table! {
         shared: Flag => bool = or(false, Field::flag);
         /// One group per value, put for {KEY} in `selector`.
         each: Map(&Form(&List(&Constant), &EACH));
+        /// Groups of `each` with troubles of their own, by name. Each is reported as a consumer.
+        group: Map(&Table(&GROUP));
     }
 }
 
@@ -130,6 +134,50 @@ impl Consumer {
         let spans = starts.zip(ends).map(|(start, end)| start.max(self.start)..end.min(self.stop));
         spans.filter(|span| !span.is_empty()).collect()
     }
+}
+
+pub(in crate::scenario) static GROUP: Section = Section::new(
+    "a value of `group`",
+    &[keys! {
+        /// Spans [FROM, TO] in which this group is closed.
+        offline: SPANS;
+        /// Spans in which its service takes longer.
+        slow: List(&Table(&SLOWDOWN));
+        /// Spans [FROM, TO] in which it stays connected and finishes nothing.
+        hung: SPANS;
+        /// Spans [FROM, TO] in which every delivery to it fails.
+        failing: SPANS;
+    }],
+);
+
+/// `consumer` without the groups that its key `group` names, and then a consumer for each of those.
+pub(in crate::scenario) fn with_groups_apart(
+    mut consumer: Consumer,
+    fields: Fields,
+) -> Result<Vec<Consumer>> {
+    let Some(named) = fields.get("group") else { return Ok(vec![consumer]) };
+    let (mut rest, mut consumers) = (std::mem::take(&mut consumer.groups), Vec::new());
+    for entry in named.entries()? {
+        let (own, place) = (entry.fields(&GROUP)?, &entry.node.key_origin);
+        let Some(index) = rest.iter().position(|group| group.name == entry.key) else {
+            return Err(place.unknown_name("group", entry.key, rest.iter().map(|it| &*it.name)));
+        };
+        if rest.len() == 1 {
+            let error = place.error(format!("`group` leaves `{}` no other group", consumer.name));
+            return Err(error.help("write these keys in the consumer's own table"));
+        }
+        consumers.push(Consumer {
+            name: entry.key.to_owned(),
+            groups: vec![rest.remove(index)],
+            offline: own.or("offline", consumer.offline.clone(), spans)?,
+            slow: own.or("slow", consumer.slow.clone(), slowdowns)?,
+            hung: own.or("hung", consumer.hung.clone(), spans)?,
+            failing: own.or("failing", consumer.failing.clone(), spans)?,
+            ..consumer.clone()
+        });
+    }
+    consumers.insert(0, Consumer { groups: rest, ..consumer });
+    Ok(consumers)
 }
 
 pub(in crate::scenario) static SLOWDOWN: Section = Section::new(

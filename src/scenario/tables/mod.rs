@@ -15,5 +15,6 @@ pub(super) mod producer;
 pub(super) mod redelivery;
 pub(super) mod selector;
 pub(super) mod session;
+pub(super) mod stress;
 pub(super) mod top_level;
 pub(super) mod trace;

@@ -14,7 +14,7 @@ use crate::import::Counts;
 use crate::scenario::declare::{keys, table, words};
 use crate::scenario::field::{Field, Fields};
 use crate::scenario::shape::Shape::{
-    Constant, Flag, Form, Limit, List, Map, Table, Text, Whole, Word,
+    Constant, Flag, Form, Limit, List, Map, Number, Table, Text, Whole, Word,
 };
 use crate::scenario::shape::{DURATION, NAME, RATE, SIZE, Section, Worded};
 use crate::scenario::units::Quantity;
@@ -62,6 +62,9 @@ table! {
         trace: Text;
         /// A closed loop of this many messages: one is sent for each one finished.
         outstanding: Whole;
+        // Already applied, with the scenario's own.
+        /// Multiplies its traffic, as the top-level key does. Default: 1.
+        traffic: Number => f64 = or(1.0, multiple);
         /// False leaves it out, unless a design turns it on. Default: true.
         enabled: Flag;
         /// When it begins to send. Default: 0s.
@@ -101,8 +104,10 @@ table! {
 }
 
 impl Producer {
-    /// With `times` the traffic. A closed loop sends what the design can take, and stays as it is.
-    pub(in crate::scenario) fn scaled(mut self, times: f64) -> Self {
+    /// With its own `traffic` and the scenario's applied. A closed loop sends what the design can
+    /// take, and stays as it is.
+    pub(in crate::scenario) fn scaled(mut self, scenario_traffic: f64) -> Self {
+        let times = self.traffic * scenario_traffic;
         match &mut self.source {
             Source::ClosedLoop { .. } => return self,
             _ if times == 1.0 => return self,
@@ -236,6 +241,10 @@ fn batch(field: Field, source: &Source, connections: u32, reply: Option<Reply>) 
             .help(format!("lower `batch`, or write `outstanding = {needed}` or more"))),
         _ => Ok(batch),
     }
+}
+
+pub(in crate::scenario) fn multiple(field: Field) -> Result<f64> {
+    field.number_in(1e-6..=1e6)
 }
 
 fn message_count(field: Field) -> Result<u64> {

@@ -6,6 +6,7 @@ use super::design::{DESIGN, Design};
 use super::limits::{LIMITS, Limits};
 use super::objective::{OBJECTIVE, Objective};
 use super::producer::{PRODUCER, REPLY};
+use super::stress::{STRESS, TroubleSizes};
 use crate::Result;
 use crate::engine::Span;
 use crate::scenario::declare::keys;
@@ -51,6 +52,8 @@ pub(in crate::scenario) static SCENARIO: Section = Section::new(
         objective: List(&Table(&OBJECTIVE));
         /// Key paths, each with a list of values or `{ from, to, steps, scale }`.
         sweep: Map(&Any);
+        /// The sizes of the troubles that `stress` and `advise` try.
+        stress: Table(&STRESS);
         /// Ceilings that stop a mistaken scenario quickly.
         limits: Table(&LIMITS);
     }],
@@ -68,12 +71,12 @@ pub struct Scenario {
     pub(crate) seed: u64,
     pub(crate) replications: u32,
     /// The producers are already scaled by it.
-    #[allow(dead_code, reason = "its callers follow")]
     pub(crate) traffic: f64,
     /// Whether another seed could give another result.
     pub(crate) is_random: bool,
     pub(crate) designs: Vec<Design>,
     pub(crate) objectives: Vec<Objective>,
+    pub(crate) stress: TroubleSizes,
     pub(crate) limits: Limits,
 }
 

@@ -75,6 +75,26 @@ fn traffic_multiplies_all_but_closed_loops() {
 }
 
 #[test]
+fn a_group_with_troubles_of_its_own_becomes_a_consumer_of_the_same_destinations() {
+    let sets = [
+        "consumer.out.each.n=[1, 2, 3]",
+        "consumer.out.hung=[['1s', '2s']]",
+        "consumer.out.group.out-2.offline=[['3s', '4s']]",
+        "design.single.destination=[{ name = 'd', consumers = ['out'] }]",
+    ];
+    let design = loaded(SMALLEST, &sets).designs.remove(0);
+    let outline =
+        |it: &Consumer| (it.name.clone(), it.groups.len(), it.hung.len(), it.offline.len());
+    assert_eq!(
+        Vec::from_iter(design.consumers.iter().map(outline)),
+        [("out".into(), 2, 1, 0), ("out-2".into(), 1, 1, 1)]
+    );
+    assert!(matches!(design.layout, Layout::Listed(listed) if listed[0].consumers == [0, 1]));
+    let unknown = super::load(SMALLEST, &[sets[0], "consumer.out.group.out-4={}"]).unwrap_err();
+    assert_eq!(unknown.message(), "there is no group named `out-4`");
+}
+
+#[test]
 fn a_rate_replaces_a_trace_and_its_keys() {
     let scenario =
         loaded(EVERY_TABLE, &["producer.replay.enabled=true", "producer.replay.rate=1/s"]);

@@ -10,7 +10,9 @@ use crate::scenario::tables::top_level::SCENARIO;
 use crate::scenario::tables::{
     broker::*, consumer::*, counts::*, design::*, distribution::*, each::*,
 };
-use crate::scenario::tables::{generator::*, limits::*, objective::*, producer::*, trace::*};
+use crate::scenario::tables::{
+    generator::*, limits::*, objective::*, producer::*, stress::*, trace::*,
+};
 use crate::testing::{assert_documented, documented};
 
 const REFERENCE: &str = include_str!("../../../docs/scenario.md");
@@ -51,6 +53,7 @@ pub(super) fn key_paths() -> Vec<(String, &'static Key)> {
         ("consumer.refunds.slow.0.", &SLOWDOWN),
         ("consumer.refunds.service.", &TIMES),
         ("consumer.'orders.eu'.each.tenant.", &EACH),
+        ("consumer.'orders.eu'.group.x.", &GROUP),
         ("design.hashed.", &DESIGN),
         ("design.listed.destination.eu.", &DESTINATION),
         ("objective.0.", &OBJECTIVE),
@@ -81,7 +84,8 @@ fn names_except(section: &Section, elsewhere: &[&str]) -> Vec<&'static str> {
 
 #[test]
 fn the_tables_of_the_reference_list_exactly_the_declared_keys() {
-    let headings = ["broker", "producer", "consumer", "design", "objective", "sweep", "limits"];
+    let headings =
+        ["broker", "producer", "consumer", "design", "objective", "sweep", "stress", "limits"];
     let overrides = ["destination", "broker", "producer", "consumer"];
     let not_broker_wide = [names(PER_DESTINATION), vec!["profile", "cost"]].concat();
     let tables = [
@@ -98,6 +102,7 @@ fn the_tables_of_the_reference_list_exactly_the_declared_keys() {
         ("### Per destination", names(PER_DESTINATION)),
         ("### `[broker.cost]`", names_except(&COST, &[])),
         ("## `[[objective]]`", names_except(&OBJECTIVE, &[])),
+        ("## `[stress]`", names_except(&STRESS, &[])),
         ("## `[limits]`", names_except(&LIMITS, &[])),
     ];
     for (marker, declared) in tables {
@@ -133,6 +138,7 @@ fn setting_a_key_to_its_documented_default_changes_nothing() {
         ("### Request and reply", "producer.in.reply."),
         ("## `[[consumer]]`", "consumer.out."),
         ("## `[[design]]`", "design.single."),
+        ("## `[stress]`", "stress."),
         ("## `[limits]`", "limits."),
     ];
     for (marker, prefix) in tables {

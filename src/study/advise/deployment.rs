@@ -41,6 +41,9 @@ pub(crate) struct Subscription {
     /// `None` is unlimited.
     pub prefetch: Option<u32>,
     pub selector: Option<String>,
+    /// Its index among the design's consumers.
+    #[serde(skip)]
+    pub index: usize,
 }
 
 /// It is read back from the file that the user gets, so the two cannot differ.
@@ -49,7 +52,11 @@ pub(super) fn deployment(
     candidate: &Candidate,
     traces: &TraceCache,
 ) -> Result<Deployment> {
-    let toml = toml::to_string(&candidate.document(layout))
+    let set = candidate
+        .settings(layout)
+        .into_iter()
+        .flat_map(|it| layout.file.for_design(layout.name(), &it));
+    let toml = toml::to_string(&layout.file.with(&Vec::from_iter(set))?.to_toml())
         .map_err(|cause| Error::failure(format!("cannot write the design as TOML: {cause}")))?;
     let scenario = ScenarioFile::from_toml(&toml, "recommended.toml")?.check()?;
     let plan = Plan::new(&scenario, &scenario.designs[0], traces)?;
@@ -83,6 +90,7 @@ fn subscription(plan: &Plan<'_>, destination: &Destination, reader: &Reader) -> 
     let consumer = &plan.design.consumers[reader.consumer];
     Subscription {
         consumer: consumer.groups[reader.group].name.clone(),
+        index: reader.consumer,
         instances: consumer.count,
         concurrency: consumer.container.map(|it| format!("{}-{}", it.min, it.max)),
         prefetch: Some(plan.design.prefetch(consumer, destination.kind))

@@ -1,42 +1,45 @@
 //! What `advise` found, as data.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 
-use super::candidate::Cost;
+use super::Aim;
 use super::deployment::Deployment;
-use crate::Error;
 use crate::metrics::DesignResult;
-use crate::scenario::{Layout, Objective, Replies};
-use crate::study::DesignFindings;
-use crate::study::diagnose::Unshared;
-use crate::study::verdict::Fault;
+use crate::scenario::{Layout, Replies, Scenario, Setting};
+use crate::study::search::{Failure, Headroom, Judgement, Spent};
+use crate::study::service::{Shortfall, Whose};
+use crate::study::stress::Tried;
+use crate::study::trial::Outcome;
 
 pub(crate) struct Findings {
-    pub scenario: String,
-    pub seed: u64,
-    /// Without any, a design has to be stable and lose nothing.
-    pub objectives: Vec<Objective>,
-    /// An objective says how many messages may be lost.
-    pub may_lose: bool,
+    /// With only the design that the search started from.
+    pub scenario: Scenario,
+    pub aim: Aim,
     pub outcome: Result<Recommendation, Obstacle>,
     /// Other layouts, the best first, each with why it lost.
     pub runners_up: Vec<(Choice, Defeat)>,
+    /// The recommended layout with less headroom, and with more.
+    pub resized: Vec<Choice>,
     /// The design that the search started from, unchanged.
     pub as_written: AsWritten,
     /// Set if nothing worked from the file's first design: its name, and why.
     pub abandoned_start: Option<(String, Obstacle)>,
     pub notes: Vec<Note>,
     pub layouts_searched: usize,
-    pub runs: u32,
+    pub spent: Spent,
+    /// The recommendation is only the best so far.
+    pub is_interrupted: bool,
 }
 
 pub(crate) struct Recommendation {
     pub choice: Choice,
-    /// It passed again on fresh seeds.
+    /// It passed again on fresh seeds, and under every trouble that the aim asks for.
     pub is_confirmed: bool,
     /// Empty where the broker costs nothing.
     pub cost_checks: Vec<CostCheck>,
-    pub loss: Option<UnavoidableLoss>,
+    pub loss: Option<Loss>,
     /// A consumer that no objective covers, and whose messages wait long.
     pub neglected: Option<String>,
     pub deployment: Deployment,
@@ -44,33 +47,45 @@ pub(crate) struct Recommendation {
 
 /// Why nothing is recommended.
 pub(crate) enum Obstacle {
-    Loss(UnavoidableLoss),
+    Loss(Loss),
     /// The layout that came closest, and what held it back.
     Closest {
         name: String,
-        shortcoming: Shortcoming,
-        bottleneck: Option<Bottleneck>,
+        failure: Arc<Failure>,
+    },
+    /// The best layout works, but not when a consumer is in trouble.
+    Breach {
+        name: String,
+        breach: Box<Tried>,
     },
 }
 
-pub(crate) enum Bottleneck {
-    /// The first of these diagnoses.
-    Diagnosed(DesignFindings),
-    /// The time that a single message takes, as the busiest consumer has only this utilisation.
-    NotCapacity(f64),
+/// The messages that a design never processes.
+#[derive(Clone)]
+pub(crate) struct Loss {
+    /// The share of all messages that no consumer wants, which no layout, count or setting changes.
+    pub unwanted: Option<f64>,
+    /// Wanted messages, and requests that time out.
+    pub wanted: Vec<Shortfall>,
 }
 
-/// A share of the messages that no layout, count or setting saves.
-#[derive(Clone, Copy)]
-pub(crate) enum UnavoidableLoss {
-    Unwanted(f64),
-    DeadLettered(f64),
+impl Loss {
+    pub(super) fn of(result: &DesignResult) -> Option<Self> {
+        let requesters = result.producers.keys().cloned().map(Whose::RoundTrip);
+        let losses =
+            [Whose::All].into_iter().chain(requesters).map(|it| Shortfall::of(result, &it).lost());
+        let wanted = Vec::from_iter(losses.filter(|it| it.count() > 0.0));
+        let not_routed = result.served.outcomes.lost(crate::metrics::Loss::NotRouted);
+        let unwanted = result.messages.unrouted + result.served.unwanted - not_routed;
+        let unwanted = (unwanted > 1e-6).then(|| unwanted / result.messages.produced.max(1.0));
+        (unwanted.is_some() || !wanted.is_empty()).then_some(Self { unwanted, wanted })
+    }
 }
 
 pub(crate) struct AsWritten {
     pub name: String,
     pub instances: u64,
-    pub shortcoming: Option<Shortcoming>,
+    pub failure: Judgement,
 }
 
 /// The best that one layout can do.
@@ -78,14 +93,26 @@ pub(crate) struct Choice {
     pub name: String,
     pub layout: Outline,
     pub meets_requirements: bool,
-    pub cost: Cost,
+    pub instances: u64,
+    pub destinations: usize,
     /// Each consumer's `count`.
     pub counts: IndexMap<String, u32>,
-    /// As `--set` takes them.
-    pub changed_settings: Vec<String>,
+    pub changed_settings: Vec<Setting>,
+    /// Only finalists have a headroom and an outcome.
     pub headroom: Option<Headroom>,
-    /// On the seeds that confirmed it. Only finalists have one.
-    pub result: Option<(DesignResult, DesignFindings)>,
+    pub outcome: Option<Outcome>,
+    pub isolation: Option<Isolation>,
+    /// One consumer's trouble breaks the objective of another.
+    pub breaks_objective: bool,
+}
+
+/// Who suffers when another consumer is offline.
+#[derive(Clone)]
+pub(crate) struct Isolation {
+    /// The consumers that some outage hurts.
+    pub hurt: Vec<String>,
+    /// The most consumers and groups that one outage hurts.
+    pub hurt_groups: usize,
 }
 
 /// Enough of a layout to describe it.
@@ -97,30 +124,23 @@ pub(crate) struct Outline {
     pub replies: Replies,
 }
 
-/// Traffic is a multiple of today's.
-pub(crate) struct Headroom {
-    /// The most traffic that it was seen to hold.
-    pub times: f64,
-    /// The least at which it fails, and how. `None` if it held all that was tried.
-    pub breaks: Option<(f64, Shortcoming)>,
-}
-
 /// Why a layout is not the one recommended.
 pub(crate) enum Defeat {
-    /// With the shortcoming of the candidate that came closest.
-    NothingWorks(Option<Shortcoming>),
+    /// With the failure of the candidate that came closest.
+    NothingWorks(Judgement),
     LosesMessages,
-    /// `with_fewer` is how it fails with the winner's instances.
+    Breach(Box<Tried>),
     MoreInstances {
         needed: u64,
         winners: u64,
-        with_fewer: Option<Shortcoming>,
     },
+    /// An outage hurts these, though it breaks no objective.
+    LessIsolated(Vec<String>),
     MoreDestinations {
         needed: usize,
         winners: usize,
     },
-    MoreSettings(usize),
+    MoreSettings(Vec<Setting>),
     SameCost,
 }
 
@@ -132,32 +152,8 @@ pub(crate) struct CostCheck {
 
 pub(crate) enum CostOutcome {
     StillBest,
-    Fails(Shortcoming),
+    Fails(Arc<Failure>),
     CheaperWorks { name: String, instances: u64 },
-}
-
-/// How a candidate fails the requirements.
-#[derive(Clone)]
-pub(crate) enum Shortcoming {
-    /// `load` is the instances that the consumer's work would keep busy.
-    Overload {
-        consumer: String,
-        load: f64,
-        count: u32,
-        unshared: Option<Unshared>,
-        is_random: bool,
-    },
-    Fault(Fault),
-    /// This share of the wanted messages.
-    Loses(f64),
-    /// This share of the requests.
-    TimesOut(f64),
-    NeverDelivers {
-        consumer: String,
-        messages: f64,
-    },
-    /// It runs into one of the scenario's limits.
-    CannotBeSimulated(Error),
 }
 
 pub(crate) enum Note {
@@ -169,6 +165,4 @@ pub(crate) enum Note {
     Containers(Vec<String>),
     /// From the workload or the profile.
     OnInput(String),
-    /// The search of some layout used up this many runs.
-    CutShort(u32),
 }

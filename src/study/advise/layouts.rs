@@ -5,12 +5,13 @@ use rustc_hash::FxHashSet;
 use toml::{Table, Value};
 
 use super::findings::{Note, Outline};
-use super::sample::Sample;
 use crate::Result;
 use crate::order::Order;
-use crate::scenario::{Consumer, Design, Kind, Replies, Scenario, ScenarioFile};
+use crate::scenario::{Consumer, Design, Kind, Objective, Replies, Scenario, ScenarioFile};
 use crate::selector::Slot;
 use crate::sim::Plan;
+use crate::study::search::{Sample, Sizes};
+use crate::study::stress::Troubles;
 use crate::workload::TraceCache;
 
 /// The keys of a design that say where messages go.
@@ -29,19 +30,18 @@ const MOST_ISOLATED: usize = 6;
 const MOST_JOINED: usize = 32;
 
 pub(super) struct Layout {
-    /// The scenario with this one design, as a file would have it.
-    pub document: Table,
+    /// The scenario with this one design.
+    pub file: ScenarioFile,
     /// The same, checked.
     pub scenario: Scenario,
     pub outline: Outline,
     pub destinations: usize,
     /// Whether one consumer's messages can fill a page that another reads.
     pub shares_pages: bool,
-    /// For each consumer: the prefetch that it has unless that is changed.
+    pub sizes: Sizes,
+    /// For each of `sizes`: the prefetch that it has unless that is changed.
     pub prefetches: Vec<u32>,
-    /// For each consumer: the sessions that one more of its size adds, in all and to its largest group.
-    pub weights: Vec<u64>,
-    pub group_weights: Vec<u32>,
+    pub troubles: Troubles,
 }
 
 impl Layout {
@@ -95,7 +95,7 @@ pub(super) fn gather(
     let containers = Vec::from_iter(containers.map(|it| it.name.clone()));
     notes.extend((!containers.is_empty()).then_some(Note::Containers(containers)));
     let from_file = shapes.len();
-    for (mut name, keys) in generated(reference, sample) {
+    for (mut name, keys) in generated(reference, &scenario.objectives, sample) {
         while shapes.iter().any(|(taken, _)| *taken == name) {
             name.push('+');
         }
@@ -111,7 +111,7 @@ pub(super) fn gather(
         design.extend(keys.into_iter().filter(|(key, _)| key != "name"));
         let mut document = root.clone();
         document.insert("design".into(), vec![design].into());
-        match build(document, file, reference, sample, traces) {
+        match build(ScenarioFile::from_table(document, file.path()), reference, sample, traces) {
             Ok(Some((layout, fingerprint))) => {
                 layouts.extend(seen.insert(fingerprint).then_some(layout))
             }
@@ -128,13 +128,12 @@ pub(super) fn gather(
 
 /// `None` if the layout would change what the application gets.
 fn build(
-    document: Table,
-    file: &ScenarioFile,
+    file: ScenarioFile,
     reference: &Plan<'_>,
     sample: &Sample,
     traces: &TraceCache,
 ) -> Result<Option<(Layout, u64)>> {
-    let scenario = ScenarioFile::from_table(document.clone(), file.path()).check()?;
+    let scenario = file.check()?;
     let plan = Plan::new(&scenario, &scenario.designs[0], traces)?;
     let Some(fingerprint) = sample.fingerprint(&plan).filter(|_| keeps_order(reference, &plan))
     else {
@@ -149,7 +148,14 @@ fn build(
             destinations.iter().find(|it| it.readers.iter().any(|reader| reader.consumer == index));
         plan.design.prefetch(consumer, read.map_or(plan.design.kind, |it| it.kind))
     };
-    let prefetches = plan.design.consumers.iter().enumerate().map(prefetch).collect();
+    let prefetches = plan
+        .design
+        .consumers
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| it.name == it.table)
+        .map(prefetch)
+        .collect();
     let topics = destinations.iter().filter(|it| it.kind == Kind::Topic).count();
     let outline = Outline {
         layout: plan.design.layout.clone(),
@@ -157,39 +163,12 @@ fn build(
         topics,
         replies: plan.design.replies,
     };
-    let (weights, group_weights) = weights(&plan);
     let destinations = plan.cast.destinations.len();
-    Ok(Some((
-        Layout {
-            document,
-            outline,
-            destinations,
-            shares_pages,
-            prefetches,
-            weights,
-            group_weights,
-            scenario,
-        },
-        fingerprint,
-    )))
-}
-
-/// A container, or a consumer with a batch, has sessions for each destination that it reads.
-fn weights(plan: &Plan<'_>) -> (Vec<u64>, Vec<u32>) {
-    let consumers = &plan.design.consumers;
-    let mut read = Vec::from_iter(consumers.iter().map(|it| vec![0_u32; it.groups.len()]));
-    for reader in plan.topology.destinations.iter().flat_map(|it| &it.readers) {
-        read[reader.consumer][reader.group] += 1;
-    }
-    let weight = |(consumer, read): (&Consumer, Vec<u32>)| {
-        let containers = consumer.container.map_or(1, |_| consumer.count);
-        let groups = read.iter().map(|&read| match consumer.has_sessions_per_destination() {
-            true => containers.saturating_mul(read.max(1)),
-            false => 1,
-        });
-        (groups.clone().map(u64::from).sum::<u64>(), groups.max().unwrap_or(1))
-    };
-    consumers.iter().zip(read).map(weight).unzip()
+    let (sizes, troubles) =
+        (Sizes::new(&scenario, &plan, sample), Troubles::new(&scenario, &plan, sample));
+    let layout =
+        Layout { file, outline, destinations, shares_pages, prefetches, sizes, troubles, scenario };
+    Ok(Some((layout, fingerprint)))
 }
 
 /// Message groups and exclusive consumers promise an order, which holds within one destination only.
@@ -204,13 +183,13 @@ fn keeps_order(reference: &Plan<'_>, plan: &Plan<'_>) -> bool {
     subscriptions(plan) <= subscriptions(reference)
 }
 
-fn generated(reference: &Plan<'_>, sample: &Sample) -> Vec<Shape> {
+fn generated(reference: &Plan<'_>, objectives: &[Objective], sample: &Sample) -> Vec<Shape> {
     let design = reference.design;
     let mut shapes = vec![shape("per-consumer", [("layout", "per-consumer".into())])];
     // Queues that are each sent a copy cannot be merged without losing copies.
     if design.kind == Kind::Topic || !design.fan_out {
         shapes.insert(0, shape("single", []));
-        shapes.extend(splits(reference).into_iter().chain(hybrids(design, sample)));
+        shapes.extend(splits(reference).into_iter().chain(hybrids(design, objectives, sample)));
     }
     if design.kind == Kind::Topic {
         let routed =
@@ -267,14 +246,18 @@ fn splits(reference: &Plan<'_>) -> Vec<Shape> {
     shapes
 }
 
-/// Each busy consumer apart from the rest, and then the two busiest, the three busiest and so on.
-fn hybrids(design: &Design, sample: &Sample) -> Vec<Shape> {
+/// Each busy consumer apart from the rest; the two busiest, the three busiest and so on; and all
+/// that an objective names.
+fn hybrids(design: &Design, objectives: &[Objective], sample: &Sample) -> Vec<Shape> {
     let consumers = &design.consumers;
     let mut busiest: Vec<usize> =
         (0..consumers.len()).filter(|&index| rule([&consumers[index]]).is_some()).collect();
     busiest.order_by(|&a, &b| sample.loads[b].total_cmp(&sample.loads[a]));
+    let is_named = |&index: &usize| objectives.iter().any(|it| it.names(&consumers[index].name));
+    let named = Vec::from_iter(busiest.iter().copied().filter(is_named).take(MOST_ISOLATED));
     busiest.truncate(MOST_ISOLATED);
     let choices = busiest.chunks(1).chain((2..=busiest.len()).map(|count| &busiest[..count]));
+    let choices = choices.chain(Some(&named[..]).filter(|it| !it.is_empty()));
     let hybrid = |apart: &[usize]| {
         let rest: Vec<_> = (0..consumers.len())
             .filter(|index| !apart.contains(index))

@@ -1,24 +1,22 @@
-use super::advise;
+use super::{Aim, advise};
 use crate::report::advice::{Advice, Choice};
 use crate::study::Progress;
-use crate::study::testing::{file, simulate};
+use crate::study::testing::{erlang_c_latency, file, simulate};
+
+const USUAL: Aim = Aim { headroom: 1.25, isolation: true };
 
 fn advised(text: &str) -> Advice {
-    let findings = advise(&file(text), None, &Progress::default());
+    advised_for(text, Aim::CHEAPEST)
+}
+
+fn advised_for(text: &str, aim: Aim) -> Advice {
+    let findings = advise(&file(text), None, aim, &Progress::default());
     Advice::new(findings.unwrap_or_else(|error| panic!("{error}")))
 }
 
 #[track_caller]
 fn recommended(advice: &Advice) -> &Choice {
     advice.recommended.as_ref().unwrap_or_else(|| panic!("{:?}", advice.reasons))
-}
-
-/// The mean time in an M/M/c system, in service times.
-fn erlang_c_latency(servers: u32, load: f64) -> f64 {
-    let blocking = (1..=servers).fold(1.0, |fewer, n| load * fewer / (f64::from(n) + load * fewer));
-    let spare = f64::from(servers) - load;
-    let waiting = f64::from(servers) * blocking / (spare + load * blocking);
-    if spare > 0.0 { 1.0 + waiting / spare } else { f64::INFINITY }
 }
 
 fn m_m_c(rate: u32, objective: &str) -> String {
@@ -185,7 +183,12 @@ fn a_later_design_is_the_start_where_nothing_works_from_the_first() {
         [[consumer]]\nname = 'c'\nselector = 'n = 1'\n[[consumer]]\nname = 'rest'\nenabled = false\n\
         [[design]]\nname = 'gap'\n[[design]]\nname = 'whole'\nconsumer.rest.enabled = true";
     assert_eq!(recommended(&advised(text)).name, "whole");
-    assert!(advise(&file(text), Some("gap"), &Progress::default()).unwrap().outcome.is_err());
+    assert!(
+        advise(&file(text), Some("gap"), Aim::CHEAPEST, &Progress::default())
+            .unwrap()
+            .outcome
+            .is_err()
+    );
 }
 
 #[test]
@@ -205,4 +208,103 @@ fn the_idle_time_after_a_trace_does_not_dilute_its_load() {
         ));
         assert_eq!(recommended(&advice).instances, instances, "{second_start}");
     }
+}
+
+/// Three consumers, of which `rare` has too few messages to fill a page while it is away.
+const THREE: &str = "duration = '4s'
+    stress.length = '2s'
+    broker.page_size = 20
+    producer = [{ name = 'p', rate = '50/s', arrivals = 'constant', properties.n.cycle = [1, 2, 1, 2, 1, 2, 1, 2, 1, 3] }]
+    consumer = [
+        { name = 'one', selector = 'n = 1', service = '35ms' },
+        { name = 'two', selector = 'n = 2', service = '1ms' },
+        { name = 'rare', selector = 'n = 3', service = '1ms' },
+    ]
+    objective = [{ within = '200ms' }]";
+
+#[test]
+fn it_buys_headroom_and_isolation_only_when_asked() {
+    let cheapest = advised(THREE);
+    assert_eq!((recommended(&cheapest).instances, recommended(&cheapest).destinations), (3, 1));
+    let advice = advised_for(THREE, USUAL);
+    let best = recommended(&advice);
+    assert_eq!((best.counts["one"], best.destinations), (2, 3));
+    assert!(best.headroom.as_ref().unwrap().times >= 1.25);
+    let points =
+        advice.frontier.iter().map(|it| (it.instances, it.destinations, it.breaks_objective));
+    let points = Vec::from_iter(points);
+    assert!(
+        [(3, 3, false), (4, 1, true), (4, 3, false)].iter().all(|it| points.contains(it)),
+        "{points:?}"
+    );
+}
+
+#[test]
+fn consumers_share_a_queue_where_their_objectives_bear_an_outage() {
+    assert_eq!(recommended(&advised_for(&THREE.replace("200ms", "5s"), USUAL)).destinations, 1);
+}
+
+#[test]
+fn where_no_layout_isolates_it_says_which_trouble_spreads() {
+    let advice = advised_for(
+        &format!("broker.total_memory = '40KiB'\nbroker.when_full = 'block'\n{THREE}"),
+        USUAL,
+    );
+    assert!(advice.recommended.is_none() && !advice.frontier.is_empty());
+    assert!(
+        advice.bottleneck.as_ref().unwrap().contains("with `one` offline"),
+        "{:?}",
+        advice.bottleneck
+    );
+}
+
+#[test]
+fn allowing_one_kind_of_loss_allows_no_other_and_an_allowed_loss_is_told() {
+    let text = |kind: &str| {
+        format!(
+            "duration = '4s'
+            producer = [{{ name = 'p', rate = '100/s', arrivals = 'constant', ttl = '200ms' }}]
+            consumer = [{{ name = 'c', prefetch = 1, service = '35ms' }}]
+            objective = [{{ metric = 'messages.{kind}', max = 100 }}]"
+        )
+    };
+    assert_eq!(recommended(&advised(&text("rejected"))).instances, 4);
+    let advice = advised(&text("expired"));
+    assert_eq!(recommended(&advice).instances, 3);
+    assert!(advice.reasons.iter().any(|it| it.contains("expired")), "{:?}", advice.reasons);
+}
+
+#[test]
+fn a_run_that_is_too_short_is_lengthened() {
+    // With four the p99 is 23.6 s in the long run, and about 6 s in the first minute.
+    let advice = advised(
+        "duration = '60s'
+        broker.profile = 'ideal'
+        producer = [{ name = 'p', rate = '3.8/s' }]
+        consumer = [{ name = 'c', prefetch = 1, service.exponential = '1s' }]
+        objective = [{ metric = 'latency_ms.p99', max = '12s' }]",
+    );
+    assert_eq!(recommended(&advice).instances, 5);
+}
+
+#[test]
+fn it_finds_a_prefetch_between_one_and_ten() {
+    // Prefetch 1 idles for a round trip, and a long buffer leaves messages behind a slow one.
+    let advice = advised(
+        "duration = '30s'
+        broker.network_delay = '5ms'
+        producer = [{ name = 'p', rate = '400/s' }]
+        consumer = [{ name = 'c', service.lognormal = { mean = '10ms', sd = '15ms' } }]
+        objective = [{ metric = 'latency_ms.p99', max = 135 }]",
+    );
+    let best = recommended(&advice);
+    assert_eq!((best.instances, best.changed_settings[0].value.as_str()), (6, "2"));
+}
+
+#[test]
+fn the_progress_ends_at_what_it_announced() {
+    let progress = Progress::default();
+    advise(&file(THREE), None, USUAL, &progress).unwrap();
+    let (done, expected) = progress.steps();
+    assert!(done > 0 && done == expected, "{done} of {expected}");
 }

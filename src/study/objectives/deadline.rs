@@ -1,5 +1,6 @@
 //! A deadline, which each group has to keep by itself in each span.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::{Assessment, Doubt, Miss, MissCause};
@@ -106,6 +107,20 @@ pub(super) fn assess(
         )),
     };
     (outcome, found)
+}
+
+/// The consumers of which some group misses the deadline at `index`.
+pub(super) fn late_consumers<'a>(
+    scenario: &Scenario,
+    index: usize,
+    result: &'a DesignResult,
+) -> HashSet<&'a str> {
+    let deadline = scenario.objectives[index].deadline.expect("the caller has looked");
+    let nth = scenario.objectives[..index].iter().filter(|it| it.deadline.is_some()).count();
+    let late = cells(result, nth)
+        .into_iter()
+        .filter(|it| deadline.excess(it.count.late, it.count.wanted) > 0.0);
+    late.map(|it| it.consumer).collect()
 }
 
 /// Those of the `nth` deadline that have messages, group by group.

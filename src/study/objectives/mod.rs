@@ -1,11 +1,13 @@
 //! Holds a design's result to the scenario's objectives.
 
+mod by_consumer;
 mod deadline;
 mod metric;
 mod paths;
 #[cfg(test)]
 mod tests;
 
+pub(super) use self::by_consumer::misses_by_consumer;
 pub(crate) use self::deadline::Lateness;
 pub(super) use self::paths::check;
 use super::service::Shortfall;

@@ -1,5 +1,6 @@
 //! `measure` and `calibrate`: against a mock, and with `--ignored` against real brokers.
 
+mod advice;
 mod broker;
 mod driver;
 mod jms;

@@ -1,5 +1,5 @@
-//! What the design that the search starts from delivers, and how much work that is. Both are read off
-//! the workload's messages, without simulating.
+//! What a design delivers to whom, when, and how much work that is. All is read off the workload's
+//! messages, without simulating.
 
 use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
@@ -8,7 +8,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
 use crate::Result;
-use crate::engine::{Seed, SimTime};
+use crate::engine::{Seed, SimTime, Span};
 use crate::scenario::{Consumer, Kind, Scenario, Service};
 use crate::selector::{Schema, SelectorIndex, Slot, Value};
 use crate::sim::Plan;
@@ -20,6 +20,10 @@ const MESSAGES_FOR_LOADS: f64 = 200_000.0;
 const MOST_REPLAYS: u64 = 200;
 /// About how many messages are kept, to try other layouts on.
 const MESSAGES_KEPT: f64 = 20_000.0;
+
+const SPANS: usize = 200;
+/// A part of the run with this share of the most traffic is as good as the heaviest.
+const NEARLY_HEAVIEST: f64 = 0.9;
 
 /// A consumer's index in the design, and a group's index in the consumer.
 type GroupId = (usize, usize);
@@ -33,12 +37,17 @@ struct Delivery {
     to_each_instance: bool,
 }
 
-pub(super) struct Sample {
+pub(in crate::study) struct Sample {
     schema: Schema,
     messages: Vec<(Vec<Value>, Vec<Delivery>)>,
     /// For each consumer, the instances that its busiest group's own messages keep busy on average.
     /// A trace counts over the time that it plays.
     pub loads: Vec<f64>,
+    /// For each consumer and each of its groups, the messages that it could get in a run.
+    pub wanted: Vec<Vec<f64>>,
+    /// The messages that are sent in each of [`SPANS`] equal parts of the run.
+    sent: Vec<f64>,
+    duration: Span,
     /// Whether some message reaches no consumer.
     pub has_unwanted: bool,
 }
@@ -51,12 +60,14 @@ impl Sample {
         let (mut messages, mut has_unwanted) = (Vec::new(), false);
         let services: Vec<_> =
             consumers.iter().map(|it| ServiceTime::of(it, workload.schema())).collect();
+        let mut wanted = Vec::from_iter(consumers.iter().map(|it| vec![0.0; it.groups.len()]));
+        let mut sent = vec![0.0; SPANS];
         let kept_each = MESSAGES_KEPT / plan.design.producers.len() as f64;
         for producer in 0..plan.design.producers.len() {
             let expected = workload.expected_messages(producer).unwrap_or(kept_each).max(1.0);
-            let wanted = MESSAGES_FOR_LOADS / plan.design.producers.len() as f64 / expected;
+            let enough = MESSAGES_FOR_LOADS / plan.design.producers.len() as f64 / expected;
             let replays =
-                if scenario.is_random { (wanted as u64).clamp(1, MOST_REPLAYS) } else { 1 };
+                if scenario.is_random { (enough as u64).clamp(1, MOST_REPLAYS) } else { 1 };
             // At random, since every n-th message could miss some values of a cycle.
             let kept_below = (kept_each / (expected * replays as f64) * u64::MAX as f64) as u64;
             let (mut seen, mut seconds) = (0, FxHashMap::<GroupId, f64>::default());
@@ -66,10 +77,17 @@ impl Sample {
                     producer,
                     Seed::new(scenario.seed).nth(replay),
                     expected,
-                    |row| {
+                    |time, row| {
+                        let span =
+                            time.since_start().as_secs_f64() / scenario.duration.as_secs_f64();
+                        sent[((span * SPANS as f64) as usize).min(SPANS - 1)] +=
+                            1.0 / replays as f64;
                         let deliveries = router.deliveries(row);
                         has_unwanted |= deliveries.is_empty();
                         for delivery in &deliveries {
+                            for &(consumer, group) in &delivery.receivers {
+                                wanted[consumer][group] += 1.0 / replays as f64;
+                            }
                             if let [sole] = delivery.receivers[..] {
                                 *seconds.entry(sole).or_default() += services[sole.0].seconds(row);
                             }
@@ -86,7 +104,25 @@ impl Sample {
             producers.push(ProducerLoad { during, loads: seconds });
         }
         let loads = highest_loads(&producers, consumers.len());
-        Ok(Self { schema: workload.schema().clone(), messages, loads, has_unwanted })
+        let (schema, duration) = (workload.schema().clone(), scenario.duration);
+        Ok(Self { schema, messages, loads, wanted, sent, duration, has_unwanted })
+    }
+
+    /// The messages of one replication.
+    pub fn messages(&self) -> f64 {
+        self.sent.iter().sum()
+    }
+
+    /// The first time from `earliest` at which a period of this `length` has about the most traffic.
+    pub fn heaviest(&self, earliest: SimTime, length: Span) -> SimTime {
+        let span = self.duration.as_secs_f64() / SPANS as f64;
+        let first = ((earliest.since_start().as_secs_f64() / span) as usize).min(SPANS - 1);
+        let spans = ((length.as_secs_f64() / span).ceil() as usize).clamp(1, SPANS - first);
+        let totals =
+            Vec::from_iter(self.sent[first..].windows(spans).map(|it| it.iter().sum::<f64>()));
+        let most = totals.iter().copied().fold(0.0, f64::max);
+        let later = totals.iter().position(|&total| total >= NEARLY_HEAVIEST * most).unwrap_or(0);
+        earliest + Span::from_secs_f64(super::rounded(later as f64 * span, 3))
     }
 
     /// `None` if `plan` would change what the application gets. Else a number that is the same for
@@ -177,16 +213,16 @@ fn replay_messages(
     producer: usize,
     seed: Seed,
     expected: f64,
-    mut visit: impl FnMut(&[Value]),
+    mut visit: impl FnMut(SimTime, &[Value]),
 ) -> Result<()> {
     let mut stream = plan.workload.stream(producer, seed)?;
-    while stream.advance()?.is_some() {
-        visit(&stream.message().values);
+    while let Some(time) = stream.advance()? {
+        visit(time, &stream.message().values);
     }
     if plan.workload.expected_messages(producer).is_none() {
         for _ in 0..expected as u64 {
-            if stream.advance_at(plan.design.producers[producer].start)?.is_some() {
-                visit(&stream.message().values);
+            if let Some(time) = stream.advance_at(plan.design.producers[producer].start)? {
+                visit(time, &stream.message().values);
             }
         }
     }

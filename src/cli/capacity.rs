@@ -1,0 +1,54 @@
+//! `brokersim capacity`: how much traffic each design holds.
+
+use std::path::PathBuf;
+
+use super::args::{Changes, Jobs, Printing, Saving, multiple};
+use super::{Status, progress};
+use crate::Result;
+use crate::report::capacity::{self, Report};
+use crate::study::{self, Progress};
+
+const EXAMPLES: &str = "Examples:
+  brokersim capacity scenarios/orders.toml
+  brokersim capacity scenarios/orders.toml --design queue-per-consumer --at-least 1.2";
+
+/// Find how much traffic each design holds, what breaks first, and the fewest instances
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    /// The scenario
+    file: PathBuf,
+
+    /// Exit with 1 unless a design holds this multiple of the scenario's traffic
+    #[arg(long, value_name = "TIMES", value_parser = multiple)]
+    at_least: Option<f64>,
+
+    #[command(flatten)]
+    changes: Changes,
+
+    #[command(flatten)]
+    jobs: Jobs,
+
+    #[command(flatten)]
+    printing: Printing,
+
+    #[command(flatten)]
+    saving: Saving,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<Status> {
+    let Arguments { file: path, at_least, changes, jobs, printing, saving } = arguments;
+    let (file, scenario) = (changes.open(path)?, changes.load(path)?);
+    let folder = saving.out.as_ref().map(|out| capacity::open(out, saving.png)).transpose()?;
+    let progress = Progress::default();
+    let findings = progress::while_showing(&progress, printing.quiet, || {
+        jobs.install(|| {
+            study::capacity::capacity(&file, &scenario, at_least.unwrap_or(1.0), &progress)
+        })
+    })
+    .map_err(|error| error.context(path.display()))?;
+    let report = Report::new(&scenario, &findings, *at_least);
+    printing.deliver(&report, || report.brief(), saving, || folder.map(|it| report.write(&it)))?;
+    let is_short = at_least.is_some_and(|times| findings.holding(times).next().is_none());
+    Ok(if is_short { Status::Unmet } else { Status::Done })
+}

@@ -1,0 +1,61 @@
+//! `brokersim stress`: who suffers from each consumer's and producer's troubles.
+
+use std::path::PathBuf;
+
+use super::args::{Changes, Jobs, Printing, Saving};
+use super::{Status, progress};
+use crate::Result;
+use crate::report::stress::{self, Report};
+use crate::study::{self, Progress};
+use crate::text::shell_word;
+
+const EXAMPLES: &str = "Examples:
+  brokersim stress scenarios/orders.toml
+  brokersim stress scenarios/orders.toml --set stress.length=5s --out stress";
+
+/// Give each consumer and producer its usual troubles in turn, and show who else suffers
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    /// The scenario
+    file: PathBuf,
+
+    #[command(flatten)]
+    changes: Changes,
+
+    #[command(flatten)]
+    jobs: Jobs,
+
+    #[command(flatten)]
+    printing: Printing,
+
+    #[command(flatten)]
+    saving: Saving,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result<Status> {
+    let Arguments { file: path, changes, jobs, printing, saving } = arguments;
+    let (file, scenario) = (changes.open(path)?, changes.load(path)?);
+    let folder =
+        saving.out.as_ref().map(|out| stress::open(out, &scenario, saving.png)).transpose()?;
+    let progress = Progress::default();
+    let findings = progress::while_showing(&progress, printing.quiet, || {
+        jobs.install(|| study::stress::stress(&file, &scenario, &progress))
+    })
+    .map_err(|error| error.context(path.display()))?;
+    let command = run_command(arguments);
+    let report = Report::new(&scenario, &findings, &command);
+    printing.deliver(&report, || report.brief(), saving, || folder.map(|it| report.write(&it)))?;
+    Ok(Status::Done)
+}
+
+/// `run` on the same scenario, with the user's own changes.
+fn run_command(Arguments { file, changes, .. }: &Arguments) -> String {
+    let sets = changes.sets.iter().map(|it| format!(" --set {}", shell_word(it)));
+    let seed = changes.seed.map(|seed| format!(" --seed {seed}"));
+    format!(
+        "brokersim run {}{}",
+        shell_word(&file.to_string_lossy()),
+        String::from_iter(sets.chain(seed))
+    )
+}

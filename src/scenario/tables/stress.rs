@@ -1,0 +1,39 @@
+//! `[stress]`.
+
+use crate::engine::{SimTime, Span};
+use crate::scenario::declare::table;
+use crate::scenario::field::{Field, Fields};
+use crate::scenario::shape::Shape::Number;
+use crate::scenario::shape::{DURATION, Section};
+use crate::scenario::tree::{Node, Origin};
+
+pub(in crate::scenario) static STRESS: Section = Section::new("[stress]", &[STRESS_KEYS]);
+
+table! {
+    /// The sizes of the troubles that `stress` and `advise` try.
+    #[derive(Clone, Copy, Debug)]
+    pub(crate) struct TroubleSizes {}
+
+    pub(in crate::scenario) fn read(fields: Fields);
+
+    static STRESS_KEYS = {
+        /// When a trouble begins. Default: when traffic is heaviest.
+        start: DURATION => Option<SimTime> = optional(Field::instant);
+        /// How long a trouble lasts. Default: 30s.
+        length: DURATION => Span = or(Span::from_millis(30_000), Field::positive_span);
+        /// How long the run goes on after it. Default: three times `length`.
+        recovery: DURATION => Span = or(length.scaled(3.0), Field::positive_span);
+        /// A slow consumer's service takes this many times as long. Default: 10.
+        slow: Number => f64 = or(10.0, |it| it.number_in(1.0..=1e3));
+        /// A burst is this many times a producer's traffic. Default: 3.
+        burst: Number => f64 = or(3.0, |it| it.number_in(1.0..=1e3));
+    }
+}
+
+impl Default for TroubleSizes {
+    fn default() -> Self {
+        let empty = Node::empty_table(&Origin::new("", ""));
+        let sizes = Field::plain("stress", &empty).fields(&STRESS).and_then(Self::read);
+        sizes.expect("every size has a default")
+    }
+}

@@ -1,0 +1,155 @@
+//! How much traffic each design holds, and how few instances it needs.
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use super::progress::Task;
+use super::search::{Effort, Failure, Headroom, Judgement, Sample, Search, Sizes, Spent, in_order};
+use super::{Progress, notes_on_designs, plan_designs};
+use crate::Result;
+use crate::metrics::BrokerResult;
+use crate::scenario::{Scenario, ScenarioFile};
+
+/// The ratio of the traffic that breaks a design to that which it holds.
+const PRECISION: f64 = 1.02;
+
+pub(crate) struct Findings {
+    pub designs: Vec<Capacity>,
+    pub notes: Vec<String>,
+    pub spent: Spent,
+}
+
+impl Findings {
+    /// The designs that hold this multiple of today's traffic.
+    pub fn holding(&self, times: f64) -> impl Iterator<Item = &Capacity> {
+        self.designs.iter().filter(move |it| match &it.headroom {
+            Some(headroom) => headroom.times >= times,
+            None => it.works_today,
+        })
+    }
+}
+
+pub(crate) struct Capacity {
+    pub name: String,
+    /// `None` where every producer is a closed loop.
+    pub headroom: Option<Headroom>,
+    pub works_today: bool,
+    /// The mean rate at which producers send today.
+    pub per_s: f64,
+    /// At today's traffic.
+    pub broker: BrokerResult,
+    /// Each consumer's count as written.
+    pub written: IndexMap<String, u32>,
+    /// The fewest that hold today's traffic, or how it fails with plenty.
+    pub fewest: Result<IndexMap<String, u32>, Judgement>,
+}
+
+/// `scenario` was read from `file`. It searches from `start`, a multiple of today's traffic, and so
+/// says for certain whether that holds.
+pub(crate) fn capacity(
+    file: &ScenarioFile,
+    scenario: &Scenario,
+    start: f64,
+    progress: &Progress,
+) -> Result<Findings> {
+    let effort = Effort::new(progress);
+    let plans = plan_designs(scenario, &effort.traces)?;
+    let sizes =
+        plans.par_iter().map(|plan| Ok(Sizes::new(scenario, plan, &Sample::of(scenario, plan)?)));
+    let sizes = in_order(sizes)?;
+    let tasks =
+        Vec::from_iter(sizes.iter().map(|it| progress.task(1 + Headroom::RUNS + it.runs())));
+    let designs = tasks.into_par_iter().zip(&sizes).enumerate().map(|(index, (task, sizes))| {
+        of_design(&Search::new(file, scenario, index, &effort), sizes, start, &task)
+    });
+    Ok(Findings {
+        designs: in_order(designs)?,
+        notes: notes_on_designs(&plans),
+        spent: effort.spent(),
+    })
+}
+
+fn of_design(search: &Search<'_>, sizes: &Sizes, start: f64, task: &Task) -> Result<Capacity> {
+    let trial = search.trial(&[])?;
+    let outcome = search.run(&trial, task)?;
+    let (name, broker) = (outcome.result.name.clone(), outcome.result.broker.clone());
+    let per_s = outcome.result.messages.produced / outcome.duration.as_secs_f64();
+    let works_today = Failure::of(&trial, outcome).is_none();
+    let headroom = search.headroom(&[], start, PRECISION, task)?;
+    let test = &mut |counts: &[u32]| search.judge(&sizes.settings(counts), task);
+    let starts = [vec![sizes.ample(1.0)], sizes.unusual(1.0)].concat();
+    let named =
+        |counts: Vec<u32>| sizes.consumers.iter().map(|it| it.name.clone()).zip(counts).collect();
+    let fewest = match sizes.fewest(1.0, &starts, test)? {
+        Some(counts) => Ok(named(counts)),
+        None => Err(test(&starts[0])?),
+    };
+    Ok(Capacity {
+        name,
+        headroom,
+        works_today,
+        per_s,
+        broker,
+        written: named(sizes.written()),
+        fewest,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::study::testing::{erlang_c_latency, file};
+
+    fn only_design(text: &str) -> Capacity {
+        let file = file(text);
+        capacity(&file, &file.check().unwrap(), 1.0, &Progress::default())
+            .unwrap()
+            .designs
+            .remove(0)
+    }
+
+    #[test]
+    fn it_agrees_with_erlang_c_within_five_percent() {
+        // The scenario's own `traffic` is part of today's.
+        for (count, load, limit_ms) in [(4, 2.0, 75.0), (3, 2.5, 70.0)] {
+            let found = only_design(&format!(
+                "duration = '60s'\nwarmup = '5s'\ntraffic = {load}\nbroker.profile = 'ideal'
+                producer = [{{ name = 'p', rate = '20/s' }}]
+                consumer = [{{ name = 'c', count = {count}, prefetch = 1, service.exponential = '50ms' }}]
+                objective = [{{ metric = 'latency_ms.mean', max = {limit_ms} }}]"
+            ));
+            let holds =
+                |count, times: f64| 50.0 * erlang_c_latency(count, load * times) <= limit_ms;
+            let times = found.headroom.unwrap().times;
+            assert!(holds(count, times / 1.05) && !holds(count, times * 1.05), "{count}: {times}");
+            assert_eq!(
+                Some(found.fewest.ok().unwrap()["c"]),
+                (1..).find(|&count| holds(count, 1.0))
+            );
+        }
+    }
+
+    #[test]
+    fn without_objectives_it_is_the_load_at_which_a_consumer_or_the_broker_is_full() {
+        for (cost, service, expected) in [("0s", "20ms", 5.0), ("40ms", "0s", 2.5)] {
+            let found = only_design(&format!(
+                "duration = '60s'\nbroker = {{ profile = 'ideal', cores = 1, cost.receive = '{cost}' }}
+                producer = [{{ name = 'p', rate = '10/s', arrivals = 'constant' }}]
+                consumer = [{{ name = 'c', service = '{service}' }}]"
+            ));
+            let times = found.headroom.unwrap().times;
+            assert!((times / expected - 1.0).abs() < 0.03, "{times}, not {expected}");
+        }
+    }
+
+    #[test]
+    fn an_objective_that_nothing_meets_leaves_no_capacity_and_no_counts() {
+        let found = only_design(
+            "duration = '200s'
+            producer = [{ name = 'p', rate = '2/s', arrivals = 'constant' }]
+            consumer = [{ name = 'c', service = '20ms' }]
+            objective = [{ within = '10ms' }]",
+        );
+        assert!(found.headroom.unwrap().times == 0.0 && found.fewest.is_err());
+    }
+}

@@ -1,0 +1,82 @@
+//! The most traffic that a design holds.
+
+use std::sync::Arc;
+
+use super::{Failure, Search, rounded};
+use crate::Result;
+use crate::scenario::{Setting, Source};
+use crate::study::progress::Task;
+
+/// The multiples of today's traffic that are tried.
+const LEAST: f64 = 1.0 / 128.0;
+const MOST: f64 = 1024.0;
+/// Beyond this many messages a trial has fewer replications, down to two.
+const USUAL_MESSAGES: f64 = 1e6;
+/// Traffic is not doubled beyond this many messages in one trial.
+const MOST_MESSAGES: f64 = 12e6;
+
+/// Traffic is a multiple of today's.
+#[derive(Clone)]
+pub(crate) struct Headroom {
+    /// The most that it was seen to hold, or 0.
+    pub times: f64,
+    /// The least at which it fails, and how. `None` if it held all that was tried.
+    pub breaks: Option<(f64, Arc<Failure>)>,
+}
+
+impl Headroom {
+    /// About how many runs it takes to find.
+    pub(in crate::study) const RUNS: u64 = 10;
+}
+
+impl Search<'_> {
+    /// Searches up or down from `start`, until what holds and what breaks are within the ratio
+    /// `precision`. `None` where every producer is a closed loop, which sends
+    /// only what the design can take.
+    pub(in crate::study) fn headroom(
+        &self,
+        settings: &[Setting],
+        start: f64,
+        precision: f64,
+        task: &Task,
+    ) -> Result<Option<Headroom>> {
+        let producers = &self.scenario.designs[0].producers;
+        if producers.iter().all(|it| matches!(it.source, Source::ClosedLoop { .. })) {
+            return Ok(None);
+        }
+        let written = self.scenario.replications;
+        let today = self.trial(settings)?.expected_messages(&self.effort.traces)?.unwrap_or(0.0);
+        let replications = |times: f64| match today * times / USUAL_MESSAGES {
+            excess if excess > 1.0 && times > start => {
+                ((f64::from(written) / excess) as u32).max(2).min(written)
+            }
+            _ => written,
+        };
+        let is_affordable = |times: f64| {
+            today * times * f64::from(replications(times)) / f64::from(written) <= MOST_MESSAGES
+        };
+        let mut found = Headroom { times: 0.0, breaks: None };
+        let mut times = start;
+        loop {
+            let fewer = Some(replications(times)).filter(|&count| count < written);
+            let more = self
+                .traffic(times)
+                .into_iter()
+                .chain(fewer.map(|it| Setting::new(["replications"], it)));
+            match self.judge(&Vec::from_iter(settings.iter().cloned().chain(more)), task)? {
+                None => found.times = times,
+                Some(failure) => found.breaks = Some((times, failure)),
+            }
+            times = match (found.times, &found.breaks) {
+                (holds, None) if holds < MOST && (holds < 2.0 || is_affordable(2.0 * holds)) => {
+                    2.0 * holds
+                }
+                (0.0, Some((breaks, _))) if *breaks > LEAST => breaks / 2.0,
+                (holds, Some((breaks, _))) if holds > 0.0 && breaks / holds > precision => {
+                    rounded((holds * breaks).sqrt(), 3)
+                }
+                _ => return Ok(Some(found)),
+            };
+        }
+    }
+}
