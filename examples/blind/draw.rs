@@ -8,6 +8,32 @@ use crate::Broker;
 const SYSTEMS: usize = 20;
 const SECONDS: f64 = 15.0;
 
+/// A first design that is not scored. Java is slow at first, and other JVMs are still starting.
+const WARM_UP: &str = "
+[[producer]]
+name = 'warm-up'
+enabled = false
+rate = '20/s'
+
+[[consumer]]
+name = 'warm-up'
+enabled = false
+
+[[design]]
+name = 'warm-up'
+producer.warm-up.enabled = true
+consumer.warm-up.enabled = true
+";
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct Draw {
+    pub seed: u32,
+    /// Make every time so many times as long, so that the machine's own delays matter less, and play
+    /// as many designs side by side
+    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..=10))]
+    pub stretch: u8,
+}
+
 /// One workload with two designs, `NAME-a` and `NAME-b`.
 pub struct System {
     pub name: String,
@@ -57,22 +83,26 @@ impl Dice {
     }
 }
 
-pub fn systems(seed: u32) -> Vec<System> {
-    let mut dice = Dice(Xoshiro256PlusPlus::seed_from_u64(seed.into()));
-    (1..=SYSTEMS).map(|number| System::draw(format!("s{number:02}"), &mut dice)).collect()
-}
+impl Draw {
+    pub fn systems(self) -> Vec<System> {
+        let mut dice = Dice(Xoshiro256PlusPlus::seed_from_u64(self.seed.into()));
+        let system = |number| System::draw(format!("s{number:02}"), self.stretch.into(), &mut dice);
+        (1..=SYSTEMS).map(system).collect()
+    }
 
-/// One scenario with the designs of all `systems`, so that one JVM can play them.
-pub fn scenario(seed: u32, systems: &[System], broker: Broker) -> String {
-    let profile = if broker == Broker::Artemis { "artemis" } else { "activemq" };
-    let head = format!(
-        "duration = '{SECONDS}s'\nseed = {seed}\nreplications = 1\nbroker.profile = '{profile}'\n"
-    );
-    head + &systems.iter().map(|system| system.tables(broker)).collect::<String>()
+    /// One scenario with the designs of all `systems`, so that one JVM can play them.
+    pub fn scenario(self, systems: &[System], broker: Broker) -> String {
+        let (seed, seconds) = (self.seed, SECONDS * f64::from(self.stretch));
+        let profile = if broker == Broker::Artemis { "artemis" } else { "activemq" };
+        let head = format!(
+            "duration = '{seconds}s'\nseed = {seed}\nreplications = 1\nbroker.profile = '{profile}'\n"
+        );
+        head + WARM_UP + &systems.iter().map(|system| system.tables(broker)).collect::<String>()
+    }
 }
 
 impl System {
-    fn draw(name: String, dice: &mut Dice) -> Self {
+    fn draw(name: String, stretch: f64, dice: &mut Dice) -> Self {
         use Alternative::*;
         let rate = dice.between(20.0, 70.0).round();
         let wanted = dice.one_of(&[2, 3, 4]);
@@ -86,16 +116,16 @@ impl System {
                     false => format!("kind = '{kind}'"),
                 };
                 let offered = rate * weights[kind] / weights.iter().sum::<f64>();
-                Consumer::draw(selector, offered, outages, dice)
+                Consumer::draw(selector, offered, outages, stretch, dice)
             })
             .collect();
         Self {
             name,
-            rate,
+            rate: rate / stretch,
             burst: dice.one_of(&[1, 1, 1, 10]),
             weights,
             groups: dice.chance(0.3).then(|| dice.one_of(&[8, 40, 400])),
-            ttl_ms: dice.chance(0.3).then(|| dice.between(500.0, 4000.0).round()),
+            ttl_ms: dice.chance(0.3).then(|| dice.between(500.0, 4000.0).round() * stretch),
             consumers,
             window: dice.one_of(&["1MiB", "1MiB", "64KiB", "16KiB"]),
             alternative: dice.one_of(&[QueuePerConsumer, QueuePerKind, OtherPrefetch]),
@@ -151,11 +181,17 @@ impl System {
 }
 
 impl Consumer {
-    fn draw(selector: String, offered_per_s: f64, outages: bool, dice: &mut Dice) -> Self {
+    fn draw(
+        selector: String,
+        offered_per_s: f64,
+        outages: bool,
+        stretch: f64,
+        dice: &mut Dice,
+    ) -> Self {
         let count = dice.one_of(&[1, 2, 3]);
         let load = dice.between(0.3, 1.3);
-        // Long enough that a real machine's own delays matter little.
-        let mean = (1e3 * load * f64::from(count) / offered_per_s).clamp(30.0, 400.0).round();
+        let mean =
+            (1e3 * load * f64::from(count) / offered_per_s).clamp(30.0, 400.0).round() * stretch;
         let service = match dice.one_of(&["constant", "uniform", "exponential"]) {
             "constant" => format!("'{mean}ms'"),
             "uniform" => format!("{{ uniform = ['{}ms', '{}ms'] }}", mean * 0.5, mean * 1.5),
@@ -163,7 +199,7 @@ impl Consumer {
         };
         let offline = (outages && dice.chance(0.6)).then(|| {
             let from = dice.between(2.0, 6.0);
-            (from, from + dice.between(1.0, 4.0))
+            (from * stretch, (from + dice.between(1.0, 4.0)) * stretch)
         });
         Self { selector, count, service, prefetch: dice.one_of(&[1, 10, 100, 1000]), offline }
     }

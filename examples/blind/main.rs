@@ -8,11 +8,12 @@ mod score;
 
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::{env, fs, thread};
+use std::{env, fs};
 
 use clap::{Parser, ValueEnum};
 use serde::{Deserialize, Serialize};
 
+use draw::Draw;
 use score::Measured;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -21,11 +22,15 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>
 #[derive(Parser)]
 enum Step {
     /// Play a draw on each broker, save the measurements and score them; takes about 12 minutes
-    Play { seed: u32 },
+    Play(Draw),
     /// Score the model on the saved measurements of a draw
-    Score { seed: u32 },
+    Score(Draw),
     /// Print the scenario of a draw
-    Show { seed: u32, broker: Broker },
+    Show {
+        #[command(flatten)]
+        draw: Draw,
+        broker: Broker,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
@@ -50,38 +55,35 @@ impl Broker {
 
 fn main() -> Result<()> {
     match Step::parse() {
-        Step::Play { seed } => record(seed).and_then(|()| report(seed)),
-        Step::Score { seed } => report(seed),
-        Step::Show { seed, broker } => {
-            print!("{}", draw::scenario(seed, &draw::systems(seed), broker));
+        Step::Play(draw) => record(draw).and_then(|()| report(draw)),
+        Step::Score(draw) => report(draw),
+        Step::Show { draw, broker } => {
+            print!("{}", draw.scenario(&draw.systems(), broker));
             Ok(())
         }
     }
 }
 
-fn recording(seed: u32) -> PathBuf {
-    format!("{}/scenarios/blind/{seed}.csv", env!("CARGO_MANIFEST_DIR")).into()
+fn recording(Draw { seed, stretch }: Draw) -> PathBuf {
+    format!("{}/scenarios/blind/seed-{seed}-stretch-{stretch}.csv", env!("CARGO_MANIFEST_DIR"))
+        .into()
 }
 
 /// Saves what the other brokers gave even if one fails.
-fn record(seed: u32) -> Result<()> {
-    let path = recording(seed);
+fn record(draw: Draw) -> Result<()> {
+    let path = recording(draw);
     let file = fs::File::create_new(&path).map_err(|error| {
         format!("{}: {error}; choose another seed, or delete the file", path.display())
     })?;
-    let plays = thread::scope(|scope| {
-        Broker::ALL
-            .map(|broker| scope.spawn(move || play::play(seed, broker)))
-            .map(|play| play.join().expect("a play does not panic"))
-    });
+    let plays = play::side_by_side(Broker::ALL, |broker| play::play(draw, broker));
     let mut writer = csv::Writer::from_writer(file);
     plays.iter().flatten().flatten().try_for_each(|row| writer.serialize(row))?;
     writer.flush()?;
     plays.into_iter().try_for_each(|play| play.map(drop))
 }
 
-fn report(seed: u32) -> Result<()> {
-    let path = recording(seed);
+fn report(draw: Draw) -> Result<()> {
+    let path = recording(draw);
     let mut reader =
         csv::Reader::from_path(&path).map_err(|error| format!("{}: {error}", path.display()))?;
     let measured = reader.deserialize().collect::<csv::Result<Vec<Measured>>>()?;
@@ -90,7 +92,7 @@ fn report(seed: u32) -> Result<()> {
     let mut faults = String::new();
     for broker in Broker::ALL {
         let rows: Vec<_> = measured.iter().filter(|row| row.broker == broker).collect();
-        let result = brokersim("run", &draw::scenario(seed, &draw::systems(seed), broker), &[])?;
+        let result = brokersim("run", &draw.scenario(&draw.systems(), broker), &[])?;
         let score = score::score(&rows, &score::figures(&result));
         let (name, right) = (broker.name(), score.repeated - score.misses.len());
         println!(

@@ -6,16 +6,11 @@ use std::process::{Child, Command, Stdio};
 use std::thread;
 use std::time::Duration;
 
+use crate::draw::{Draw, System};
 use crate::score::{self, Figures, Measured};
-use crate::{Broker, Result, brokersim, draw, output};
+use crate::{Broker, Result, brokersim, output};
 
 const TEST_BROKER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/test-broker");
-
-/// Half a minute of light load. A Java broker is slow at first.
-const WARM_UP: &str = "
-    duration = '30s'
-    producer = [{ name = 'all', rate = '200/s', properties.kind = 'a' }]
-    consumer = [{ name = 'all', selector = \"kind = 'a'\", count = 2 }]";
 
 /// A broker with stock settings, which stops when this is dropped.
 struct Running {
@@ -26,24 +21,32 @@ struct Running {
 
 /// Plays every design twice. The plays run side by side and in opposite orders, so that a pause of
 /// the machine does not strike the same design in both.
-pub fn play(seed: u32, broker: Broker) -> Result<Vec<Measured>> {
+pub fn play(draw: Draw, broker: Broker) -> Result<Vec<Measured>> {
     let folder = tempfile::tempdir()?;
     let running = Running::start(broker, folder.path())?;
-    running.measure(WARM_UP)?;
-    let mut systems = draw::systems(seed);
-    let forwards = draw::scenario(seed, &systems, broker);
-    systems.reverse();
-    let backwards = draw::scenario(seed, &systems, broker);
-    let (first, second) = thread::scope(|scope| {
-        let second = scope.spawn(|| running.measure(&backwards));
-        (running.measure(&forwards), second.join().expect("a play does not panic"))
-    });
-    let second = second?;
-    let both = first?.into_iter().filter_map(|(key, first)| {
-        let second = *second.get(&key)?;
-        Some(Measured { broker, design: key.0, figure: key.1, first, second })
+    let play_once = |systems: Vec<System>| {
+        let shares = systems.chunks(systems.len().div_ceil(draw.stretch.into()));
+        let shares = side_by_side(shares, |share| running.measure(&draw.scenario(share, broker)));
+        shares.into_iter().collect::<Result<Vec<Figures>>>()
+    };
+    let orders = [draw.systems(), draw.systems().into_iter().rev().collect()];
+    let plays = side_by_side(orders, play_once).into_iter().collect::<Result<Vec<_>>>()?;
+    let both = plays[0].iter().flatten().filter_map(|(key, &first)| {
+        let second = *plays[1].iter().find_map(|share| share.get(key))?;
+        let (design, figure) = key.clone();
+        (design != "warm-up").then_some(Measured { broker, design, figure, first, second })
     });
     Ok(both.collect())
+}
+
+pub fn side_by_side<T: Send, U: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> U + Sync,
+) -> Vec<U> {
+    thread::scope(|scope| {
+        let threads: Vec<_> = items.into_iter().map(|item| scope.spawn(|| work(item))).collect();
+        threads.into_iter().map(|thread| thread.join().expect("no play panics")).collect()
+    })
 }
 
 impl Running {
