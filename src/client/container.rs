@@ -17,11 +17,25 @@ struct Invoker {
     is_idle: bool,
     /// In its current task.
     receives: u32,
+    empty_in_a_row: u32,
     had_message: bool,
+    /// Whether the task began with more invokers running than the minimum.
+    is_surplus: bool,
 }
 
 impl Invoker {
-    const NEW: Self = Self { is_idle: true, receives: 0, had_message: false };
+    fn new_task(is_idle: bool, is_surplus: bool) -> Self {
+        Self { is_idle, receives: 0, empty_in_a_row: 0, had_message: false, is_surplus }
+    }
+
+    /// A limit on empty receives alone does not apply within the minimum.
+    fn has_ended_task(&self, settings: Container) -> bool {
+        let Container { max_messages_per_task: most, idle_receives_per_task: most_empty, .. } =
+            settings;
+        let most_empty = most_empty.filter(|_| self.is_surplus || most.is_some());
+        most.is_some_and(|most| self.receives >= most)
+            || most_empty.is_some_and(|most| self.empty_in_a_row >= most)
+    }
 }
 
 impl Invokers {
@@ -33,7 +47,7 @@ impl Invokers {
     pub fn start(&mut self) {
         let min = self.settings.min;
         self.all.fill(None);
-        self.all[..min as usize].fill(Some(Invoker::NEW));
+        self.all[..min as usize].fill(Some(Invoker::new_task(true, false)));
         (self.running, self.idle) = (min, min);
     }
 
@@ -46,7 +60,7 @@ impl Invokers {
             return None;
         }
         let new = self.all.iter().position(Option::is_none)?;
-        self.all[new] = Some(Invoker::NEW);
+        self.all[new] = Some(Invoker::new_task(true, true));
         (self.running, self.idle) = (self.running + 1, 1);
         Some(new)
     }
@@ -55,14 +69,15 @@ impl Invokers {
     pub fn receive_ended(&mut self, nth: usize, was_empty: bool) -> bool {
         let Some(invoker) = &mut self.all[nth] else { return false };
         self.idle += u32::from(was_empty && !std::mem::replace(&mut invoker.is_idle, true));
-        let Some(most) = self.settings.max_messages_per_task else { return false };
-        invoker.receives += 1;
-        if invoker.receives < most {
+        invoker.receives = invoker.receives.saturating_add(1);
+        invoker.empty_in_a_row =
+            if was_empty { invoker.empty_in_a_row.saturating_add(1) } else { 0 };
+        if !invoker.has_ended_task(self.settings) {
             return false;
         }
-        invoker.receives = 0;
-        let task_was_empty = !std::mem::take(&mut invoker.had_message);
-        let retires = task_was_empty && self.idle > 1 && self.running > self.settings.min;
+        let is_surplus = self.running > self.settings.min;
+        let retires = !invoker.had_message && self.idle > 1 && is_surplus;
+        *invoker = Invoker::new_task(invoker.is_idle, is_surplus);
         if retires {
             self.idle -= u32::from(invoker.is_idle);
             self.running -= 1;
@@ -73,8 +88,8 @@ impl Invokers {
 
     /// Whether an empty receive of this invoker could ever change their number.
     pub fn counts_empty_receives(&self, nth: usize) -> bool {
-        let Container { min, max, max_messages_per_task, .. } = self.settings;
+        let Container { min, max, .. } = self.settings;
         let could_stop_growth = self.running < max && self.all[nth].is_some_and(|it| !it.is_idle);
-        could_stop_growth || (min < max && max_messages_per_task.is_some())
+        could_stop_growth || (min < max && self.settings.ends_tasks())
     }
 }

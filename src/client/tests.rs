@@ -140,12 +140,30 @@ fn artemis_orders_its_buffer_and_returns_it_on_a_failure() {
     }
 }
 
+fn one_to_three_invokers(
+    max_messages_per_task: Option<u32>,
+    idle_receives_per_task: Option<u32>,
+) -> Invokers {
+    let (min, max, cache) = (1, 3, Cache::Consumer);
+    let mut invokers =
+        Invokers::new(Container { min, max, cache, max_messages_per_task, idle_receives_per_task });
+    invokers.start();
+    invokers
+}
+
+#[test]
+fn empty_receives_retire_only_an_invoker_beyond_the_minimum() {
+    let mut invokers = one_to_three_invokers(None, Some(2));
+    assert_eq!([0, 1].map(|nth| invokers.received(nth)), [Some(1), Some(2)]);
+    assert_eq!([true; 6].map(|was_empty| invokers.receive_ended(0, was_empty)), [false; 6]);
+    // The first two empty receives end the task that had a message.
+    let retires = [false, true, true, true, true].map(|empty| invokers.receive_ended(1, empty));
+    assert_eq!(retires, [false, false, false, false, true]);
+}
+
 #[test]
 fn a_container_grows_while_none_idles_and_shrinks_after_an_empty_task() {
-    let cache = Cache::Consumer;
-    let mut invokers =
-        Invokers::new(Container { min: 1, max: 3, cache, max_messages_per_task: Some(2) });
-    invokers.start();
+    let mut invokers = one_to_three_invokers(Some(2), None);
     assert_eq!([0, 0, 1, 2].map(|nth| invokers.received(nth)), [Some(1), None, Some(2), None]);
     let receives = [(0, false), (0, true), (0, true), (0, true), (1, true), (0, true), (0, true)];
     let retires = receives.map(|(nth, was_empty)| invokers.receive_ended(nth, was_empty));

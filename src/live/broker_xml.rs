@@ -7,7 +7,6 @@ use indexmap::IndexMap;
 use super::jms::redelivery_options;
 use super::names::Names;
 use super::run::millis;
-use crate::broker::queue_model;
 use crate::scenario::{
     BrokerSettings, Design, DestinationSettings, Expired, Kind, Redelivery, WhenFull,
 };
@@ -85,14 +84,13 @@ impl BrokerKind {
         name: &str,
         prefetch: Option<u32>,
     ) -> String {
-        let (mut settings, mut remark) = match self.policy(design, destination) {
+        let (settings, mut remark) = match self.policy(design, destination) {
             Ok(policy) => (policy.settings, String::new()),
             Err(error) => {
                 let why = visible(error.message()).replace('-', "_");
                 (destination.settings, format!("  <!-- Incomplete: {why} -->\n"))
             }
         };
-        settings.page_size = queue_model(design.broker.matching).page_size(&settings);
         let policy = Policy::new(destination.kind, name.to_owned(), settings);
         if self == Self::Artemis {
             return remark + &address_setting(&policy);
@@ -287,7 +285,8 @@ fn address_setting(Policy { pattern, settings: it, .. }: &Policy) -> String {
         element("max-size-messages", or_unlimited(it.max_depth)),
         // A page must be smaller than its address may be, and by default is 10 MiB.
         element("page-size-bytes", (it.memory_limit.unwrap_or(u64::MAX) / 2).clamp(1, 10 << 20)),
-        element("max-read-page-messages", or_unlimited(it.page_size.map(u64::from))),
+        // The model limits what is read back in bytes alone.
+        element("max-read-page-messages", -1),
         element("max-read-page-bytes", or_unlimited(it.page_bytes)),
         element("max-delivery-attempts", or_unlimited(attempts)),
         element("redelivery-delay", millis(it.redelivery_delay)),

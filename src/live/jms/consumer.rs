@@ -50,6 +50,7 @@ pub(super) fn instance(run: &Run, index: usize) -> Command {
         .with("concurrency", format_args!("{}-{}", container.min, container.max))
         .with("cache", cache)
         .with_some("max-messages-per-task", container.max_messages_per_task)
+        .with_some("idle-receives-per-task", container.idle_receives_per_task)
 }
 
 /// Adds to `command` what it takes to open one of [`Run::subscriptions`].

@@ -48,6 +48,17 @@ struct Step<'a> {
     actions: Vec<Action<Tag>>,
 }
 
+impl<'a> Step<'a> {
+    fn new(
+        run: &'a Run<'a>,
+        instance: usize,
+        deliveries: &'a FxHashMap<Tag, Delivery>,
+        at: SimTime,
+    ) -> Self {
+        Self { run, instance, deliveries, at, actions: Vec::new() }
+    }
+}
+
 impl Host<Tag> for Step<'_> {
     fn now(&self) -> SimTime {
         self.at
@@ -127,13 +138,7 @@ impl StompSession {
         out: &mut Connections,
         at: SimTime,
     ) -> Result<Vec<usize>> {
-        let mut step = Step {
-            run,
-            instance: self.instance,
-            deliveries: &self.deliveries,
-            at,
-            actions: Vec::new(),
-        };
+        let mut step = Step::new(run, self.instance, &self.deliveries, at);
         self.session.close(&mut step);
         let mut returned = match step.actions.last() {
             Some(Action::Return(tags)) => tags.clone(),
@@ -166,13 +171,7 @@ impl StompSession {
     ) -> Result<()> {
         let mut input = Some(input);
         while input.is_some() || self.session.can_receive() {
-            let mut step = Step {
-                run,
-                instance: self.instance,
-                deliveries: &self.deliveries,
-                at,
-                actions: Vec::new(),
-            };
+            let mut step = Step::new(run, self.instance, &self.deliveries, at);
             match input.take() {
                 Some(input) => input(&mut self.session, &mut step),
                 None => self.session.receive(&mut step),

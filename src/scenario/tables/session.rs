@@ -44,6 +44,15 @@ table! {
         cache: Word(Cache::WORDS) => Cache = or(Cache::Consumer, Field::word);
         /// Receives, empty ones too, after which an invoker may retire. Default: unlimited.
         max_messages_per_task: Limit(&Whole) => Option<u32> = limit(Field::positive_count);
+        /// Empty receives in a row after which an invoker may retire. Default: unlimited.
+        idle_receives_per_task: Limit(&Whole) => Option<u32> = limit(Field::positive_count);
+    }
+}
+
+impl Container {
+    /// Whether an invoker's task ever ends, which is when it may retire.
+    pub fn ends_tasks(&self) -> bool {
+        self.max_messages_per_task.or(self.idle_receives_per_task).is_some()
     }
 }
 

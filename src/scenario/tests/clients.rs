@@ -20,7 +20,13 @@ fn concurrency_reads_as_in_spring() {
     let cases = [("3-10", 3, 10), ("'8'", 1, 8), ("8", 1, 8), ("2 - 2", 2, 2)];
     for (text, min, max) in cases {
         let consumer = consumer(&[&format!("concurrency={text}")]);
-        let expected = Container { min, max, cache: Cache::Consumer, max_messages_per_task: None };
+        let expected = Container {
+            min,
+            max,
+            cache: Cache::Consumer,
+            max_messages_per_task: None,
+            idle_receives_per_task: None,
+        };
         assert_eq!(
             (consumer.container(), consumer.ack),
             (Some(expected), Ack::OnReceive),

@@ -105,9 +105,7 @@ fn absences(observed: &Observed<'_>) -> Vec<DropCause> {
         let consumer = it.name.clone();
         match is_uncached(it) {
             true => Some(DropCause::Uncached { consumer }),
-            false => {
-                it.container?.max_messages_per_task.map(|_| DropCause::InvokersRetire { consumer })
-            }
+            false => it.container?.ends_tasks().then_some(DropCause::InvokersRetire { consumer }),
         }
     });
     containers.chain(closed).collect()

@@ -210,7 +210,7 @@ fn a_test_broker_gets_the_settings_of_designs_that_agree() {
     let cases = [
         ("classic", r#"<policyEntry queue="brokersim.*.*.a_b" maxPageSize="7""#),
         ("classic", r#"<redeliveryPolicy queue="brokersim.*.*.a_b" maximumRedeliveries="4""#),
-        ("artemis", "<max-read-page-messages>7<"),
+        ("artemis", "<max-read-page-messages>-1<"),
         ("artemis", "<max-delivery-attempts>5<"),
     ];
     for (kind, expected) in cases {

@@ -50,6 +50,9 @@ final class Container extends DefaultMessageListenerContainer implements Instanc
     if (settings.has("max-messages-per-task")) {
       setMaxMessagesPerTask(settings.integer("max-messages-per-task"));
     }
+    if (settings.has("idle-receives-per-task")) {
+      limitIdleReceives(settings.integer("idle-receives-per-task"));
+    }
     setSessionTransacted(Ack.of(settings) == Ack.TRANSACTED);
     setSessionAcknowledgeMode(Ack.of(settings).mode(false));
     setTaskExecutor(task -> instance.run.threads.execute(() -> runInvoker(task)));
@@ -97,6 +100,15 @@ final class Container extends DefaultMessageListenerContainer implements Instanc
   protected void handleListenerSetupFailure(Throwable error, boolean isHandled) {
     if (isActive()) {
       instance.run.events.fail("a container's subscription", error);
+    }
+  }
+
+  /** By reflection, so that the rest compiles against an older Spring. */
+  private void limitIdleReceives(int most) {
+    try {
+      getClass().getMethod("setIdleReceivesPerTaskLimit", int.class).invoke(this, most);
+    } catch (ReflectiveOperationException missing) {
+      throw new IllegalStateException("idle_receives_per_task needs Spring 5.3.5 or later");
     }
   }
 

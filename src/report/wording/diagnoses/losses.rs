@@ -99,7 +99,8 @@ fn remedy_for_drop(cause: &DropCause, keys: Keys) -> String {
             cache_consumer(consumer)
         ),
         DropCause::InvokersRetire { consumer } => format!(
-            "An invoker that retires gives up its subscription: set `{} = \"unlimited\"`.",
+            "An invoker that retires gives up its subscription: set `{}` and `idle_receives_per_task` \
+             to `\"unlimited\"`.",
             consumer_key(consumer, "max_messages_per_task")
         ),
         DropCause::PendingLimit => format!(
