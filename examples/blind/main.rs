@@ -72,11 +72,11 @@ fn recording(Draw { seed, stretch }: Draw) -> PathBuf {
 /// Saves what the other brokers gave even if one fails.
 fn record(draw: Draw) -> Result<()> {
     let path = recording(draw);
-    let file = fs::File::create_new(&path).map_err(|error| {
-        format!("{}: {error}; choose another seed, or delete the file", path.display())
-    })?;
+    if path.exists() {
+        return Err(format!("{} exists; choose another seed, or delete it", path.display()).into());
+    }
     let plays = play::side_by_side(Broker::ALL, |broker| play::play(draw, broker));
-    let mut writer = csv::Writer::from_writer(file);
+    let mut writer = csv::Writer::from_path(path)?;
     plays.iter().flatten().flatten().try_for_each(|row| writer.serialize(row))?;
     writer.flush()?;
     plays.into_iter().try_for_each(|play| play.map(drop))
@@ -91,7 +91,8 @@ fn report(draw: Draw) -> Result<()> {
     println!("| --- |{}", " ---: |".repeat(6));
     let mut faults = String::new();
     for broker in Broker::ALL {
-        let rows: Vec<_> = measured.iter().filter(|row| row.broker == broker).collect();
+        let is_scored = |row: &&Measured| row.broker == broker && row.figure != score::LATENESS;
+        let rows: Vec<_> = measured.iter().filter(is_scored).collect();
         let result = brokersim("run", &draw.scenario(&draw.systems(), broker), &[])?;
         let score = score::score(&rows, &score::figures(&result));
         let (name, right) = (broker.name(), score.repeated - score.misses.len());

@@ -12,6 +12,9 @@ use crate::{Broker, Result, brokersim, output};
 
 const TEST_BROKER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/test-broker");
 
+/// JVMs that all start at once take longer than `measure` waits.
+const START_GAP: Duration = Duration::from_secs(25);
+
 /// A broker with stock settings, which stops when this is dropped.
 struct Running {
     process: Child,
@@ -26,7 +29,10 @@ pub fn play(draw: Draw, broker: Broker) -> Result<Vec<Measured>> {
     let running = Running::start(broker, folder.path())?;
     let play_once = |systems: Vec<System>| {
         let shares = systems.chunks(systems.len().div_ceil(draw.stretch.into()));
-        let shares = side_by_side(shares, |share| running.measure(&draw.scenario(share, broker)));
+        let shares = side_by_side((0..).zip(shares), |(nth, share)| {
+            thread::sleep(START_GAP * nth);
+            running.measure(&draw.scenario(share, broker))
+        });
         shares.into_iter().collect::<Result<Vec<Figures>>>()
     };
     let orders = [draw.systems(), draw.systems().into_iter().rev().collect()];

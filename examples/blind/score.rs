@@ -13,6 +13,9 @@ pub type Figures = BTreeMap<(String, String), f64>;
 /// The figures on which one design can beat the other.
 const DECIDING: [&str; 2] = ["messages.consumed", "latency_ms.mean"];
 
+/// It is kept to show how well the machine kept time, and is not scored.
+pub const LATENESS: &str = "driver.late_p99_ms";
+
 /// One figure as the broker gave it in two plays.
 #[derive(Serialize, Deserialize)]
 pub struct Measured {
@@ -31,7 +34,10 @@ pub fn figures(result: &Value) -> Figures {
         let paths = consumers.flat_map(|(name, _)| {
             ["consumed", "latency_ms.mean"].map(|key| format!("consumers.{name}.{key}"))
         });
-        for path in paths.chain(DECIDING.map(String::from)).chain(["depth.mean".into()]) {
+        for path in paths
+            .chain(DECIDING.map(String::from))
+            .chain(["depth.mean", LATENESS].map(String::from))
+        {
             let value = path.split('.').fold(design, |value, key| &value[key]);
             if let (Some(name), Some(value)) = (design["name"].as_str(), value.as_f64()) {
                 figures.insert((name.into(), path), (value * 1e3).round() / 1e3);
