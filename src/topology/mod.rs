@@ -1,6 +1,7 @@
 //! A design as destinations, the routes into them and the consumers that read them.
 
 mod builder;
+mod filters;
 mod grid;
 mod hash;
 mod interest;
@@ -9,6 +10,7 @@ mod split;
 mod tests;
 
 use self::builder::Builder;
+pub(crate) use self::filters::filters;
 use self::grid::Grid;
 pub(crate) use self::interest::Interest;
 use crate::Result;

@@ -148,3 +148,19 @@ fn a_catch_all_is_offered_only_where_consumers_have_priorities() {
         );
     }
 }
+
+#[test]
+fn a_design_that_artemis_routes_is_deployed_as_filtered_queues_that_do_not_overlap() {
+    // Nobody wants the rest, so only a queue for each consumer stays shallow.
+    let more = "selector = 'JMSPriority > 4'\n\
+                [[consumer]]\nname = 'small'\nselector = 'n < 9'\n\
+                [[design]]\nname = 'd'\nrouting = 'broker'\nlayout = 'per-consumer'\n\
+                [[objective]]\nmetric = 'depth.max'\nmax = 9";
+    let (mut advise, folder) = command(more, &["advise", "--out", "out"]);
+    let varied = ["n={cycle=[1,2,20]}", "JMSPriority={cycle=[7,4]}"];
+    advise.args(varied.map(|it| format!("--set=producer.p.properties.{it}"))).assert().success();
+    let text = fs::read_to_string(folder.path().join("out/address-settings.xml")).unwrap();
+    let document = roxmltree::Document::parse(&text).unwrap();
+    let filters: Vec<_> = document.descendants().filter_map(|it| it.attribute("string")).collect();
+    assert_eq!(filters, ["AMQPriority > 4", "(n < 9) AND (AMQPriority <= 4)"], "{text}");
+}

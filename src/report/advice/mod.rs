@@ -1,5 +1,6 @@
 //! The report of `advise`.
 
+mod address;
 mod deploy;
 mod frontier;
 mod sentences;

@@ -1,5 +1,6 @@
 //! The recommended design as settings of its own broker.
 
+use super::address;
 use crate::broker::Configuration;
 use crate::live::BrokerKind;
 use crate::report::document::Block;
@@ -97,7 +98,12 @@ fn text(deployment: &Deployment, limit: usize) -> String {
             xml(BrokerKind::Classic)
         ),
         Configuration::BrokerXml => {
-            format!("<address-settings>\n{}</address-settings>\n", xml(BrokerKind::Artemis))
+            let remark = match address::elements(deployment, limit) {
+                Some(Ok(elements)) => return elements,
+                Some(Err(why)) => format!("  <!-- The routing is left to you, as {why} -->\n"),
+                None => String::new(),
+            };
+            format!("<address-settings>\n{remark}{}</address-settings>\n", xml(BrokerKind::Artemis))
         }
         Configuration::Mqsc => {
             let commands: String = shown().map(|(it, own)| mqsc(design, it, own)).collect();
