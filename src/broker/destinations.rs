@@ -218,10 +218,7 @@ impl Broker {
         };
         let is_direct =
             can_run && queue.can_dispatch_directly(&cx.messages[message], now, cx.memory);
-        if !is_direct
-            || (queue.is_grouped(message, cx.messages)
-                && model.holds_back(queue, message, cx.messages))
-        {
+        if !is_direct || (queue.is_grouped(message, cx.messages) && !model.scans_groups()) {
             model.send(queue, message, &mut cx);
             return None;
         }
@@ -274,6 +271,7 @@ impl Broker {
     fn rewind(&mut self, id: DestinationId) {
         if let Destination { channel: Channel::Queue(queue), outbox, .. } =
             &mut self.destinations[id]
+            && !queue.scanner.walks_cursors()
         {
             outbox.effort.evaluations +=
                 self.model.rewinding(queue.window_len() as u64, queue.subscriptions());

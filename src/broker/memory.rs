@@ -37,6 +37,11 @@ pub(crate) trait MemoryPolicy: Sync {
         false
     }
 
+    /// Whether a topic that has begun to spool goes on until all that it has on disk is consumed.
+    fn pages_until_consumed(&self) -> bool {
+        false
+    }
+
     /// Whether a message may be read back from disk to a destination that is over its `spool_at`.
     fn reads_back_while_spooling(&self, is_persistent: bool) -> bool;
 }
@@ -68,6 +73,8 @@ struct Account {
     load_until: u64,
     /// How many messages have gone to disk for want of memory.
     spooled: u64,
+    /// Of a topic: how many are there now.
+    bodies_on_disk: u64,
 }
 
 /// A topic's message, counted once however many copies wait.
@@ -102,6 +109,7 @@ impl Account {
         Self {
             used: 0,
             spooled: 0,
+            bodies_on_disk: 0,
             full_at,
             spool_at,
             load_until: settings.page_bytes.unwrap_or(u64::MAX),
@@ -216,11 +224,15 @@ impl Memory {
 
     /// Takes in a topic's message, held once by the caller.
     pub fn add_body(&mut self, destination: DestinationId, message: &Message, stored: bool) -> u32 {
-        let (bytes, in_memory) = (message.bytes, !self.should_spool(destination, message));
+        let is_paging =
+            self.accounts[destination].bodies_on_disk > 0 && self.policy.pages_until_consumed();
+        let (bytes, in_memory) =
+            (message.bytes, !is_paging && !self.should_spool(destination, message));
         if in_memory {
             self.charge(destination, bytes);
         } else {
             self.count_spooled(destination);
+            self.accounts[destination].bodies_on_disk += 1;
         }
         if stored {
             self.store(bytes);
@@ -243,6 +255,8 @@ impl Memory {
             self.bodies.remove(slot);
             if body.in_memory {
                 self.refund(destination, body.bytes);
+            } else {
+                self.accounts[destination].bodies_on_disk -= 1;
             }
             if body.stored {
                 self.erase(body.bytes);

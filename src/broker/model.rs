@@ -52,9 +52,9 @@ pub(crate) trait QueueModel: Search + MemoryPolicy {
         queue.send(message, cx);
     }
 
-    /// Whether a message of a group must go through [`Self::send`], even if nothing else waits.
-    fn holds_back(&self, _queue: &Queue, _message: MessageId, _messages: &Messages) -> bool {
-        false
+    /// Whether the scan can place a message of a group. If not, it always goes through [`Self::send`].
+    fn scans_groups(&self) -> bool {
+        true
     }
 
     /// Whether a pass would bring more messages into the selectors' sight.
@@ -81,8 +81,14 @@ pub(crate) trait QueueModel: Search + MemoryPolicy {
         false
     }
 
-    /// Whether a topic's sweep reaches the copies of subscribers that are connected.
-    fn sweeps_connected_subscribers(&self) -> bool {
+    /// Whether each subscription of a topic is a queue. Then the sweep reaches a connected subscriber's
+    /// copies, and every copy takes memory until it is acknowledged.
+    fn subscriptions_are_queues(&self) -> bool {
+        false
+    }
+
+    /// Whether no consumer gets a persistent message before it is on disk.
+    fn dispatches_after_write(&self) -> bool {
         false
     }
 

@@ -69,7 +69,6 @@ impl Subscription {
 struct Ready {
     /// For each filter, in order of turn.
     lists: Vec<VecDeque<(Turn, SubscriptionId)>>,
-    len: u32,
     /// The turns of those that are selective.
     selective: Turns,
 }
@@ -78,7 +77,6 @@ impl Ready {
     #[inline(always)]
     fn add(&mut self, id: SubscriptionId, subscription: &mut Subscription) {
         subscription.ready = true;
-        self.len += 1;
         let (list, turn) = (&mut self.lists[subscription.filter], subscription.turn);
         if list.back().is_none_or(|&(last, _)| last < turn) {
             list.push_back((turn, id));
@@ -93,7 +91,6 @@ impl Ready {
     #[inline(always)]
     fn remove(&mut self, id: SubscriptionId, subscription: &mut Subscription) {
         subscription.ready = false;
-        self.len -= 1;
         let list = &mut self.lists[subscription.filter];
         if list.front().is_some_and(|&(_, first)| first == id) {
             list.pop_front();
@@ -272,10 +269,10 @@ impl Subscriptions {
         first + turns.count_up_to(turn) + lap - turns.count_up_to(passed)
     }
 
-    /// A ready subscription takes a message: in its turn, or as the owner of the message's group.
+    /// A ready subscription takes a message.
     #[inline(always)]
-    pub fn take(&mut self, id: SubscriptionId, bytes: u32, in_turn: bool) {
-        let stamp = self.next_stamp_of(id, in_turn);
+    pub fn take(&mut self, id: SubscriptionId, bytes: u32) {
+        let stamp = self.next_stamp_of(id);
         let subscription = &mut self.all[id];
         subscription.held += 1;
         subscription.credit -= subscription.wire_size(bytes);
@@ -293,15 +290,13 @@ impl Subscriptions {
 
     /// Moves the order on for a taker. Returns its new stamp, if it moves.
     #[inline(always)]
-    fn next_stamp_of(&mut self, taker: SubscriptionId, in_turn: bool) -> Option<u64> {
+    fn next_stamp_of(&mut self, taker: SubscriptionId) -> Option<u64> {
         if self.order == Order::List {
             return Some(self.stamp());
         }
-        if in_turn {
-            let class = self.all[taker].turn.class();
-            self.last_takers.retain(|&other| self.all[other].turn.class() != class);
-            self.last_takers.push(taker);
-        }
+        let class = self.all[taker].turn.class();
+        self.last_takers.retain(|&other| self.all[other].turn.class() != class);
+        self.last_takers.push(taker);
         None
     }
 
@@ -320,7 +315,7 @@ impl Subscriptions {
     /// [`Self::release`] and [`Self::take`] in one, for a subscription that is full before and after.
     #[inline(always)]
     pub fn exchange(&mut self, id: SubscriptionId, bytes: u32) {
-        let stamp = self.next_stamp_of(id, true);
+        let stamp = self.next_stamp_of(id);
         let subscription = &mut self.all[id];
         subscription.credit -= subscription.wire_size(bytes);
         if let Some(stamp) = stamp {
@@ -377,6 +372,15 @@ impl Subscriptions {
         subscription.credit = credit.min(subscription.options.window_bytes);
     }
 
+    /// The open subscriptions of each priority, in the order of their turns.
+    pub fn open_by_priority(&self) -> Vec<Vec<SubscriptionId>> {
+        let mut open: Vec<_> =
+            (0..self.all.len()).map(SubscriptionId::from).filter(|&id| self.is_open(id)).collect();
+        open.sort_unstable_by_key(|&id| self.all[id].turn);
+        let class = |&id: &SubscriptionId| self.all[id].turn.class();
+        open.chunk_by(|one, next| class(one) == class(next)).map(Vec::from).collect()
+    }
+
     pub fn is_open(&self, subscription: SubscriptionId) -> bool {
         self.all[subscription].open
     }
@@ -401,10 +405,6 @@ impl Subscriptions {
 
     pub fn has_ready(&self, filter: FilterId) -> bool {
         !self.ready.lists[filter].is_empty()
-    }
-
-    pub fn has_any_ready(&self) -> bool {
-        self.ready.len > 0
     }
 
     pub fn holds_any(&self, subscription: SubscriptionId) -> bool {

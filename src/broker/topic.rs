@@ -25,7 +25,7 @@ pub(crate) struct Topic {
     prioritized: bool,
     /// ActiveMQ's sweep reads the store, so it misses what is not persistent.
     sweeps_store_only: bool,
-    sweeps_connected: bool,
+    has_queues: bool,
     /// Whether a copy beyond `pending_limit` is dead-lettered, if it is not persistent and if it is.
     dead_letters_excess: [bool; 2],
 }
@@ -69,7 +69,7 @@ impl Topic {
             pending_limit: settings.pending_limit.map_or(usize::MAX, |limit| limit as usize),
             prioritized: settings.prioritized,
             sweeps_store_only: settings.sweep == Sweep::Browse,
-            sweeps_connected: model.sweeps_connected_subscribers(),
+            has_queues: model.subscriptions_are_queues(),
             dead_letters_excess: [
                 dead_letters && settings.dead_letter_non_persistent,
                 dead_letters,
@@ -130,7 +130,7 @@ impl Topic {
 
     fn add_copy(&mut self, filter: FilterId, copy: MessageId, body: u32, cx: &mut Context<'_>) {
         let subscription = &mut self.subscriptions[filter];
-        if subscription.kind.durable || !self.consumers.has_ready(filter) {
+        if subscription.kind.durable || self.has_queues || !self.consumers.has_ready(filter) {
             cx.memory.hold_body(body);
             cx.messages.extras_mut(copy).body = Some(body);
         }
@@ -223,7 +223,7 @@ impl Topic {
         for subscription in self
             .subscriptions
             .iter_mut()
-            .filter(|subscription| self.sweeps_connected || subscription.open_consumers == 0)
+            .filter(|subscription| self.has_queues || subscription.open_consumers == 0)
         {
             subscription.waiting.remove_if(false, is_swept, &mut expired);
         }
@@ -242,14 +242,14 @@ impl Topic {
             }
             let body = cx.messages.extras(copy).and_then(|extras| extras.body);
             cx.outbox.effort.reads += u32::from(body.is_some_and(|it| cx.memory.is_on_disk(it)));
-            // Nothing need be kept for a non-durable subscriber once it is sent.
-            if let Some(body) = body.filter(|_| !subscription.kind.durable) {
+            // Classic keeps nothing for a non-durable subscriber once it is sent.
+            if let Some(body) = body.filter(|_| !subscription.kind.durable && !self.has_queues) {
                 cx.messages.extras_mut(copy).body = None;
                 cx.memory.has_freed_early = true;
                 cx.memory.release_body(self.id, body);
             }
             cx.messages[copy].stage = Stage::InFlight;
-            self.consumers.take(consumer, cx.messages[copy].bytes, true);
+            self.consumers.take(consumer, cx.messages[copy].bytes);
             cx.outbox.push(consumer, copy);
         }
     }

@@ -38,6 +38,8 @@ pub(crate) enum Activity {
 pub(crate) struct Session<M> {
     state: State<M>,
     is_open: bool,
+    /// It is closed, but still subscribed until the message in service ends.
+    is_closing: bool,
     /// Whether it has closed since the message in service began, though it may be open again.
     was_closed: bool,
     progress: Opening,
@@ -74,6 +76,7 @@ impl<M: Copy> Session<M> {
         Self {
             state: State::Idle,
             is_open: false,
+            is_closing: false,
             was_closed: false,
             progress: Opening::Unconnected,
             buffer: VecDeque::new(),
@@ -86,15 +89,34 @@ impl<M: Copy> Session<M> {
 
     /// Only a container's invoker opens short of [`Opening::Subscribed`].
     pub fn open(&mut self, progress: Opening, now: SimTime) {
+        debug_assert!(!self.is_closing);
         (self.is_open, self.progress, self.last_acknowledged) = (true, progress, now);
         if self.options.cache.is_some() && matches!(self.state, State::Idle) {
             self.state = State::Ready;
         }
     }
 
-    /// The message in service is finished, and so is a commit. The rest go back.
+    /// A client's close waits for its listener, and the broker hears of it only then.
     pub fn close(&mut self, host: &mut impl Host<M>) {
-        (self.is_open, self.was_closed) = (false, true);
+        self.is_open = false;
+        self.is_closing = matches!(self.state, State::Processing(_));
+        if !self.is_closing {
+            self.close_now(host);
+        }
+    }
+
+    /// A close waits no longer than until the session is to open again.
+    #[inline(always)]
+    pub fn end_closing(&mut self, host: &mut impl Host<M>) {
+        if self.is_closing {
+            self.close_now(host);
+        }
+    }
+
+    /// The message in service is finished, and so is a commit. The rest go back.
+    #[cold]
+    pub fn close_now(&mut self, host: &mut impl Host<M>) {
+        (self.is_open, self.is_closing, self.was_closed) = (false, false, true);
         if let State::Waiting(wait) = self.state {
             host.act(Action::CancelWait(wait));
             if wait == Wait::Rollback && self.options.rules.rollback_returns_buffer {
@@ -169,6 +191,7 @@ impl<M: Copy> Session<M> {
     #[inline(always)]
     pub fn processed(&mut self, outcome: Outcome, host: &mut impl Host<M>) {
         let State::Processing(attempt) = self.state else { unreachable!("nothing is in service") };
+        self.end_closing(host);
         if outcome == Outcome::Succeeded && self.options.ack == Ack::After {
             self.state = State::Idle;
             host.act(Action::Finish(attempt.message, Fate::Consumed));

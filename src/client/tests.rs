@@ -67,7 +67,10 @@ fn play_by(rules: ClientRules, ack: Ack, batch: u32, cache: Option<Cache>, input
             '-' => session.processed(Outcome::Failed, &mut log),
             '.' => session.wait_ended(&mut log),
             '!' => session.committed(&mut log),
-            '^' => session.open(Opening::Subscribed, SimTime::START),
+            '^' => {
+                session.end_closing(&mut log);
+                session.open(Opening::Subscribed, SimTime::START);
+            }
             '|' => session.close(&mut log),
             message => session.deliver(message, &mut log),
         }
@@ -88,7 +91,7 @@ fn a_session_follows_the_rules_of_its_acknowledgement_mode() {
         (After, 1, "ab-.+", "a0 Redelivery:5 a1 Consumed:a ack:a b0"),
         (After, 1, "a-.-", "a0 Redelivery:5 a1 DeadLettered:a ack:a"),
         (After, 1, "yb-", "y0 count:y redeliver:y b0"),
-        (After, 1, "ab|c+", "a0 unsubscribe return:b return:c Consumed:a ack:a"),
+        (After, 1, "ab|c+d", "a0 unsubscribe return:bc Consumed:a ack:a return:d"),
         (After, 1, "ab-|", "a0 Redelivery:5 cancel unsubscribe count:a return:ab"),
         (After, 1, "a|-", "a0 unsubscribe count:a return:a"),
         (OnReceive, 1, "ab+", "a0 ack:a Consumed:a b0 ack:b"),

@@ -208,6 +208,8 @@ impl<'a> Consumers<'a> {
     }
 
     fn open(&mut self, id: SessionId, opening: Opening, server: &mut Server, cx: &mut Shared<'a>) {
+        let (session, mut host) = self.drive(id, server, cx);
+        session.end_closing(&mut host);
         let Instance { session, group, subscriptions, .. } = &mut self.instances[id];
         cx.recorder.session(cx.time.now, self.groups[*group].consumer, true);
         cx.waits.touch(id);

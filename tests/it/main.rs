@@ -1,6 +1,7 @@
 //! Tests of the built command and the public library, in one binary so that it links once.
 
 mod advise;
+mod artemis;
 mod browser;
 mod capacity;
 mod cases;

@@ -39,6 +39,10 @@ impl MemoryPolicy for Artemis {
         true
     }
 
+    fn pages_until_consumed(&self) -> bool {
+        true
+    }
+
     fn reads_back_while_spooling(&self, _: bool) -> bool {
         true
     }
@@ -47,6 +51,9 @@ impl MemoryPolicy for Artemis {
 impl QueueModel for Artemis {
     /// Once paging has begun, every new message goes to disk until all those have been consumed.
     fn send(&self, queue: &mut Queue, message: MessageId, cx: &mut Context<'_>) {
+        if queue.is_grouped(message, cx.messages) {
+            queue.scanner.start_walking_cursors();
+        }
         if queue.pager.paged > 0 || cx.memory.should_spool(queue.id(), &cx.messages[message]) {
             queue.send_to_page(message, cx);
         } else {
@@ -54,29 +61,25 @@ impl QueueModel for Artemis {
         }
     }
 
-    fn holds_back(&self, queue: &Queue, message: MessageId, messages: &Messages) -> bool {
-        holds_up_cursors(queue, message, messages)
+    fn scans_groups(&self) -> bool {
+        false
     }
 
     fn can_page_in(&self, queue: &Queue, messages: &Messages, memory: &Memory) -> bool {
-        next_for_cursors(queue, messages).is_some() || queue.pager.can_read_page(messages, memory)
+        queue.can_page_in(messages, memory) || queue.pager.can_read_page(messages, memory)
     }
 
-    /// The cursors see all that is in memory, up to the first message that holds them up.
+    /// The cursors see all that is in memory.
     fn pass(&self, queue: &mut Queue, cx: &mut Context<'_>) {
         queue.pager.read_pages(cx);
-        let mut page = std::mem::take(&mut queue.scanner.page);
-        loop {
-            // Whether a message of a group can go depends on who takes those before it.
-            if queue.subscriptions().has_open() {
-                let is_grouped = |id, messages: &_| queue.scanner.group_of(id, messages).is_some();
-                queue.pager.page_in(usize::MAX, is_grouped, &mut page, cx);
-            }
-            queue.scanner.page = page;
+        if queue.subscriptions().has_open() {
+            queue.pager.page_in(usize::MAX, &mut queue.scanner.page, cx);
+        }
+        queue.scanner.sort_returned(cx.messages);
+        if queue.scanner.walks_cursors() {
+            queue.scanner.walk_cursors(cx);
+        } else {
             queue.scanner.scan(self, cx);
-            let Some(next) = next_for_cursors(queue, cx.messages) else { break };
-            page = std::mem::take(&mut queue.scanner.page);
-            queue.pager.page_in(1, |id, _| id != next, &mut page, cx);
         }
         queue.end_pass();
     }
@@ -99,8 +102,11 @@ impl QueueModel for Artemis {
         }
     }
 
-    /// Each subscription is a queue.
-    fn sweeps_connected_subscribers(&self) -> bool {
+    fn subscriptions_are_queues(&self) -> bool {
+        true
+    }
+
+    fn dispatches_after_write(&self) -> bool {
         true
     }
 
@@ -137,17 +143,4 @@ impl QueueModel for Artemis {
             ("when_full=spool", "address-full-policy PAGE"),
         ]
     }
-}
-
-/// Whether a message belongs to a group whose owner is full, or that nobody has room to take on.
-fn holds_up_cursors(queue: &Queue, message: MessageId, messages: &Messages) -> bool {
-    let (subscriptions, owner) = (queue.subscriptions(), queue.scanner.owner_of(message, messages));
-    queue.is_grouped(message, messages)
-        && !owner.map_or(subscriptions.has_any_ready(), |owner| subscriptions.is_ready(owner))
-}
-
-/// The first message that no cursor has reached, if they can go on to it.
-fn next_for_cursors(queue: &Queue, messages: &Messages) -> Option<MessageId> {
-    let next = queue.pager.backlog.front().filter(|_| queue.subscriptions().has_open());
-    next.filter(|&next| !holds_up_cursors(queue, next, messages))
 }

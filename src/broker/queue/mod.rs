@@ -3,6 +3,7 @@
 //! A message is in the backlog, in the window, or in flight. A pass pages some in and then scans the
 //! window. How far each goes, and what it costs, is for a broker's model in `dispatch` to say.
 
+mod cursors;
 mod groups;
 mod line;
 mod paging;
@@ -96,6 +97,7 @@ impl Queue {
         !self.needs_dispatch
             && self.pager.backlog.is_empty()
             && self.pager.paged == 0
+            && !self.scanner.walks_cursors()
             && self.window_len() < self.page_size
             && self.subscriptions().has_open()
             && (!self.scanner.prioritized || self.window_len() == 0)
@@ -139,7 +141,7 @@ impl Queue {
         cx: &mut Context<'_>,
     ) {
         self.scanner.subscribe(id);
-        if self.subscriptions().options(id).selective {
+        if self.subscriptions().options(id).selective && !self.scanner.walks_cursors() {
             cx.outbox.effort.evaluations += search.subscribing(self.window_len() as u64);
         }
         self.owe_pass_unless_empty();
@@ -224,7 +226,7 @@ impl Queue {
     pub(super) fn pass(&mut self, search: &(impl Search + ?Sized), cx: &mut Context<'_>) {
         self.passes_owed = self.passes_owed.saturating_sub(1);
         if self.may_page_in() {
-            self.pager.page_in(self.page_size, |_, _| false, &mut self.scanner.page, cx);
+            self.pager.page_in(self.page_size, &mut self.scanner.page, cx);
             if !self.scanner.page.is_empty() && self.window_len() > 0 {
                 self.wake_itself();
             }
@@ -260,7 +262,7 @@ impl Queue {
     ) -> bool {
         let can_load = self.pager.next_can_load(cx.messages, cx.memory);
         if can_load {
-            self.pager.page_in(most, |_, _| false, &mut self.scanner.page, cx);
+            self.pager.page_in(most, &mut self.scanner.page, cx);
             self.scanner.scan(search, cx);
         }
         can_load

@@ -116,19 +116,10 @@ impl Pager {
         })
     }
 
-    /// Moves live messages from the backlog to `page`, until that has `most` or `stops_at` the next.
+    /// Moves live messages from the backlog to `page`, until that has `most`.
     #[inline(always)]
-    pub fn page_in(
-        &mut self,
-        most: usize,
-        stops_at: impl Fn(MessageId, &Messages) -> bool,
-        page: &mut Vec<MessageId>,
-        cx: &mut Context<'_>,
-    ) {
-        while page.len() < most
-            && self.next_can_load(cx.messages, cx.memory)
-            && !self.backlog.front().is_some_and(|next| stops_at(next, cx.messages))
-        {
+    pub fn page_in(&mut self, most: usize, page: &mut Vec<MessageId>, cx: &mut Context<'_>) {
+        while page.len() < most && self.next_can_load(cx.messages, cx.memory) {
             let Some(id) = self.backlog.pop_front() else { break };
             self.note_departure(id, cx);
             let message = &mut cx.messages[id];

@@ -6,6 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::cursors::Ring;
 use super::groups::Groups;
 use super::line::Position;
 use super::search::Search;
@@ -13,7 +14,7 @@ use super::window::{RETURNED, Source, Window};
 use crate::broker::backlog::rank;
 use crate::broker::context::Context;
 use crate::broker::ids::{FilterId, MessageId, SubscriptionId};
-use crate::broker::message::{Messages, Stage};
+use crate::broker::message::{Message, Messages, Stage};
 use crate::broker::subscriptions::{Flow, Order, Subscriptions};
 use crate::engine::SimTime;
 use crate::metrics::Fate;
@@ -28,6 +29,8 @@ pub(in crate::broker) struct Scanner {
     pub is_one_group: bool,
     pub in_flight: usize,
     groups: Option<Box<Groups>>,
+    /// If it has one, the queue walks cursors and makes no scans.
+    pub(super) ring: Option<Box<Ring>>,
     pub(super) window: Window,
     pub subscriptions: Subscriptions,
     /// Those that gained room since the last scan. Short of `wake_all`, nobody else can take anything.
@@ -63,6 +66,7 @@ impl Scanner {
             is_one_group: false,
             in_flight: 0,
             groups: None,
+            ring: None,
             window: Window::default(),
             subscriptions: Subscriptions::new(order),
             woken: Vec::new(),
@@ -74,6 +78,8 @@ impl Scanner {
 
     pub fn subscribe(&mut self, id: SubscriptionId) {
         self.subscriptions.open(id);
+        self.window.rewind_cursor(id);
+        self.ring.iter_mut().for_each(|ring| ring.forget_members());
         self.wake(id);
     }
 
@@ -84,6 +90,7 @@ impl Scanner {
             self.window.bring_back(id, messages);
         }
         self.subscriptions.close(id);
+        self.ring.iter_mut().for_each(|ring| ring.forget_members());
         let frees_others = groups_lost > 0 || self.subscriptions.options(id).exclusive;
         self.wake_all |= frees_others && !self.window.is_empty();
     }
@@ -112,7 +119,36 @@ impl Scanner {
     pub fn put_back(&mut self, message: MessageId, messages: &mut Messages) {
         messages[message].stage = Stage::Waiting;
         self.window.push(RETURNED, message, &messages.match_set(message).filters);
+        self.window.rewind_all_cursors();
         self.wake_all = true;
+    }
+
+    /// Puts the messages that came back since the last scan in their old order.
+    pub fn sort_returned(&mut self, messages: &Messages) {
+        let (prioritized, message) = (self.prioritized, |id| &messages[id]);
+        let place = |it: &Message| (rank(it.priority, prioritized), it.sent, it.number);
+        if self.wake_all {
+            self.window.sort_returned(|id| place(message(id)), messages);
+        }
+    }
+
+    /// From now on. Each cursor starts from the head.
+    pub fn start_walking_cursors(&mut self) {
+        self.ring.get_or_insert_default();
+    }
+
+    #[inline(always)]
+    pub fn walks_cursors(&self) -> bool {
+        self.ring.is_some()
+    }
+
+    /// Returns whether there were any.
+    #[inline(always)]
+    pub(super) fn take_wake_ups(&mut self) -> bool {
+        let any = self.has_woken() || self.wake_all;
+        self.woken.clear();
+        self.wake_all = false;
+        any
     }
 
     #[inline(always)]
@@ -139,8 +175,7 @@ impl Scanner {
         let walk = &mut Walk { search, passed: 0 };
         let mut page = std::mem::take(&mut self.page);
         if self.window.is_empty() {
-            self.woken.clear();
-            self.wake_all = false;
+            self.take_wake_ups();
         } else {
             let outranks = |&first: &_| self.window.has_tier_after(self.tier(first, cx.messages));
             if page.first().is_some_and(outranks) {
@@ -183,7 +218,7 @@ impl Scanner {
         now: SimTime,
         messages: &mut Messages,
     ) -> Option<(MessageId, u64)> {
-        if self.window.has_set_aside() {
+        if self.window.has_set_aside() || self.walks_cursors() {
             return None;
         }
         let filter = self.subscriptions.filter_if_just_full(id)?;
@@ -352,8 +387,13 @@ impl Scanner {
         if self.subscriptions.open_selective() > 0 {
             cx.outbox.effort.evaluations += search.keeping_new(&self.subscriptions);
         }
-        let filters = &cx.messages.match_set(message).filters;
-        self.window.push(self.tier(message, cx.messages), message, filters);
+        self.add_to_window(message, cx.messages);
+    }
+
+    #[inline(always)]
+    pub(super) fn add_to_window(&mut self, message: MessageId, messages: &Messages) {
+        let filters = &messages.match_set(message).filters;
+        self.window.push(self.tier(message, messages), message, filters);
     }
 
     fn tier(&self, message: MessageId, messages: &Messages) -> usize {
@@ -395,7 +435,8 @@ impl Scanner {
     /// Whether some subscription would take `message` now.
     #[cfg(test)]
     pub fn has_taker(&self, message: MessageId, messages: &Messages) -> bool {
-        matches!(self.answer(message, messages), Answer::Taken(_))
+        // A round of the cursors can end before it reaches the taker.
+        !self.walks_cursors() && matches!(self.answer(message, messages), Answer::Taken(_))
     }
 
     #[inline(always)]
@@ -412,22 +453,20 @@ impl Scanner {
     }
 
     #[inline(always)]
-    fn hand_over(&mut self, taker: SubscriptionId, id: MessageId, cx: &mut Context<'_>) {
+    pub(super) fn hand_over(&mut self, taker: SubscriptionId, id: MessageId, cx: &mut Context<'_>) {
         let message = &mut cx.messages[id];
         message.stage = Stage::InFlight;
         let bytes = message.bytes;
-        let mut in_turn = true;
-        if let Some(group) = self.group_of(id, cx.messages) {
-            in_turn = self.groups.get_or_insert_default().dispatched(group, taker);
-            if in_turn {
-                self.subscriptions.change_groups(taker, 1);
-            }
+        if let Some(group) = self.group_of(id, cx.messages)
+            && self.groups.get_or_insert_default().dispatched(group, taker)
+        {
+            self.subscriptions.change_groups(taker, 1);
         }
-        self.subscriptions.take(taker, bytes, in_turn);
+        self.subscriptions.take(taker, bytes);
         self.in_flight += 1;
     }
 
-    fn evict_groups(&mut self, messages: &Messages) {
+    pub(super) fn evict_groups(&mut self, messages: &Messages) {
         while let Some(owner) =
             self.groups.as_mut().and_then(|groups| groups.evict_beyond(self.max_groups))
         {

@@ -6,12 +6,14 @@
 use rustc_hash::FxHashMap;
 
 use super::line::{Line, Position};
+use crate::broker::backlog::HIGHEST_PRIORITY;
 use crate::broker::ids::{FilterId, MessageId, SubscriptionId};
 use crate::broker::message::Messages;
 use crate::broker::rank_set::RankSet;
 
 /// The tier of messages that a closing consumer gave back. Rank `n` of the backlog is tier `n + 1`.
 pub(super) const RETURNED: usize = 0;
+const TIERS: usize = HIGHEST_PRIORITY as usize + 2;
 const HOLE: MessageId = MessageId(u32::MAX);
 
 /// The most messages that a window can number, holes allowed for.
@@ -40,6 +42,8 @@ struct Index {
     /// The filters whose lines may hold something.
     listed: Vec<FilterId>,
     set_aside: FxHashMap<SubscriptionId, SetAside>,
+    /// Where a queue walks cursors: in each tier, the first offset that a subscription has not passed.
+    cursors: FxHashMap<SubscriptionId, [u32; TIERS]>,
 }
 
 #[derive(Debug, Default)]
@@ -135,6 +139,41 @@ impl Window {
         self.line(source).and_then(Line::pop);
     }
 
+    /// The first message that a subscription's cursor has not passed.
+    pub fn at_cursor(&mut self, id: SubscriptionId) -> Option<(Position, MessageId)> {
+        let offsets = self.index.cursors.entry(id).or_default();
+        self.index.tiers.iter().zip(offsets).enumerate().find_map(|(nth, (tier, offset))| {
+            let rest = &tier.messages[*offset as usize..];
+            let holes = rest.iter().take_while(|&&message| message == HOLE).count();
+            *offset += holes as u32;
+            Some((Position::new(nth, *offset as usize), *rest.get(holes)?))
+        })
+    }
+
+    pub fn move_cursor_past(&mut self, id: SubscriptionId, position: Position) {
+        self.index.cursors.entry(id).or_default()[position.tier()] = position.offset() as u32 + 1;
+    }
+
+    pub fn rewind_cursor(&mut self, id: SubscriptionId) {
+        self.index.cursors.remove(&id);
+    }
+
+    pub fn rewind_all_cursors(&mut self) {
+        self.index.cursors.clear();
+    }
+
+    /// Puts the messages that were given back in the order of `key`.
+    pub fn sort_returned<K: Ord>(&mut self, key: impl Fn(MessageId) -> K, messages: &Messages) {
+        let mut returned: Vec<_> = self.tiers().take(1).flatten().collect();
+        if !returned.is_sorted_by_key(|&(_, message)| key(message)) {
+            returned.sort_by_key(|&(_, message)| key(message));
+            for (position, message) in returned {
+                self.remove(position);
+                self.push(RETURNED, message, &messages.match_set(message).filters);
+            }
+        }
+    }
+
     pub fn set_aside(&mut self, owner: SubscriptionId, position: Position, wanted: bool) {
         let aside = self.index.set_aside.entry(owner).or_default();
         if wanted { aside.wanted.push(position) } else { aside.unwanted.push(position) }
@@ -196,6 +235,11 @@ impl Window {
         }
         self.index.set_aside.clear();
         self.holes = 0;
+        for offsets in self.index.cursors.values_mut() {
+            for (offset, tier) in offsets.iter_mut().zip(&self.index.tiers) {
+                *offset = tier.present.count_below(*offset as usize) as u32;
+            }
+        }
         for tier in 0..self.index.tiers.len() {
             self.index.tiers[tier].messages.retain(|&message| message != HOLE);
             self.index.tiers[tier].present.clear();

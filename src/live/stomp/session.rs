@@ -139,7 +139,7 @@ impl StompSession {
         at: SimTime,
     ) -> Result<Vec<usize>> {
         let mut step = Step::new(run, self.instance, &self.deliveries, at);
-        self.session.close(&mut step);
+        self.session.close_now(&mut step);
         let mut returned = match step.actions.last() {
             Some(Action::Return(tags)) => tags.clone(),
             _ => Vec::new(),

@@ -41,6 +41,8 @@ pub(in crate::sim) struct ProducerLink {
     /// What must happen before the connection goes on.
     pub awaits: Awaits,
     pub has_waited: bool,
+    /// Whether the write that it waits for is made before its copies enter their destinations.
+    pub wrote_first: bool,
     pub mode: SendMode,
     pub transaction: Option<Box<Transaction>>,
     pub delay: Span,
@@ -115,6 +117,7 @@ impl ProducerLink {
             refused: None,
             awaits: Awaits::Nothing,
             has_waited: false,
+            wrote_first: false,
             mode: match (settings.is_async || settings.batch.is_some(), broker.sends_wait) {
                 (true, _) => SendMode::NoneWaits,
                 (false, true) => SendMode::AllWait,

@@ -119,6 +119,14 @@ impl Server {
             }
             let copy = &cx.broker.messages[message];
             let (awaits, pauses) = link.wait_for(copy.persistent, needs_store, &cx.settings);
+            if awaits.max(link.awaits) == Awaits::Disk
+                && needs_store
+                && !link.wrote_first
+                && !self.halted
+                && cx.broker.model.dispatches_after_write()
+            {
+                return self.write_first(id, cx);
+            }
             link.copies.pop();
             if link.blocked_since().is_some() {
                 cx.waits.blocked(link.producer, cx.time.now);
@@ -143,10 +151,19 @@ impl Server {
             return;
         }
         self.record_blocked_time(id, cx);
-        match std::mem::take(&mut self.producer_links[id].awaits) {
-            Awaits::Nothing => self.free_connection(id),
-            awaits => self.wait(id, awaits, cx),
+        let link = &mut self.producer_links[id];
+        match (std::mem::take(&mut link.awaits), std::mem::take(&mut link.wrote_first)) {
+            (Awaits::Nothing, _) => self.free_connection(id),
+            (_, true) => self.wait(id, Awaits::Answer, cx),
+            (awaits, false) => self.wait(id, awaits, cx),
         }
+    }
+
+    fn write_first(&mut self, id: ConnectionId, cx: &mut Shared<'_>) {
+        self.record_blocked_time(id, cx);
+        let link = &mut self.producer_links[id];
+        (link.state, link.has_waited, link.wrote_first) = (SendState::Waiting, true, true);
+        self.journal.write(Event::Confirmed(id), Span::ZERO, cx);
     }
 
     #[cold]
@@ -219,7 +236,9 @@ impl Server {
     pub fn on_confirmed(&mut self, id: ConnectionId, cx: &mut Shared<'_>) {
         let link = &mut self.producer_links[id];
         let producer = link.producer;
-        if link.copies.is_empty() {
+        if link.wrote_first {
+            self.admit(id, cx);
+        } else if link.copies.is_empty() {
             self.free_connection(id);
         } else {
             link.state = SendState::Unread;

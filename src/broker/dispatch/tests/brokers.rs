@@ -1,5 +1,6 @@
 //! Where each broker's reference differs.
 
+use super::cursors::Cursors;
 use super::reference::{Message, Offer, Reference, Rules, Setup};
 
 pub struct Classic;
@@ -44,6 +45,9 @@ impl Rules for Artemis {
     const HAS_RING: bool = true;
 
     fn send(queue: &mut Reference, message: Message) {
+        if message.group.is_some() && queue.cursors.is_none() {
+            queue.cursors = Some(Cursors::default());
+        }
         let is_full = queue.memory_used() >= queue.setup.spool_at.min(queue.setup.total_memory);
         if is_full || queue.messages().any(|it| it.is_paged) {
             queue.pages.push(Message { on_disk: true, is_paged: true, ..message });
@@ -57,24 +61,14 @@ impl Rules for Artemis {
             let message = queue.pages.remove(0);
             queue.backlog.push(Message { on_disk: false, ..message });
         }
-        let next = |queue: &mut Reference| {
-            (!queue.subscribed.is_empty() && queue.next_can_load::<Self>())
-                .then(|| queue.backlog[0])
-        };
-        let mut page = 0;
-        loop {
-            while next(queue).is_some_and(|it| it.group.is_none()) {
-                page += queue.page_in_next();
-            }
+        let page = if queue.subscribed.is_empty() { 0 } else { queue.page_in::<Self>(usize::MAX) };
+        let prioritized = queue.setup.prioritized;
+        queue.returned.sort_by_key(|it| (prioritized.then(|| 9 - it.priority), it.number));
+        if let Some(mut cursors) = queue.cursors.take() {
+            cursors.walk(queue, page);
+            queue.cursors = Some(cursors);
+        } else {
             queue.scan::<Self>(page);
-            let Some(grouped) = next(queue) else { return };
-            let owner = queue.owner(&grouped);
-            let can_take =
-                |&it: &usize| queue.is_ready(it) && owner.is_none_or(|owner| owner == it);
-            if !queue.subscribed.iter().any(can_take) {
-                return;
-            }
-            page = queue.page_in_next();
         }
     }
 
@@ -82,6 +76,7 @@ impl Rules for Artemis {
         if !queue.held[consumer].is_empty() {
             queue.subscribed.clone().into_iter().for_each(|it| Self::subscribed(queue, it));
         }
+        queue.cursors.iter_mut().for_each(Cursors::forget_members);
     }
 
     fn evaluations(queue: &Reference, offer: &Offer) -> u64 {
@@ -95,8 +90,13 @@ impl Rules for Artemis {
     }
 
     fn subscribed(queue: &mut Reference, consumer: usize) {
-        queue.outcome.evaluations +=
-            u64::from(queue.is_selective(consumer)) * queue.paged_in() as u64;
+        if let Some(cursors) = &mut queue.cursors {
+            cursors.forget_members();
+            let waiting = queue.returned.iter_mut().chain(&mut queue.window);
+            waiting.for_each(|it| it.passed_by &= !(1 << consumer));
+        } else if queue.is_selective(consumer) {
+            queue.outcome.evaluations += queue.paged_in() as u64;
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Holds each broker's queue to its slow reference, action by action.
 
 mod brokers;
+mod cursors;
 mod reference;
 
 use brokers::{Artemis, Classic, Mq};
@@ -172,6 +173,7 @@ fn agree<R: Rules>(setup: Setup, actions: Vec<Action>) -> Result<(), TestCaseErr
     let (mut subject, mut reference) = (Subject::new(R::PROFILE, &setup), Reference::new(setup));
     // With a ring, it is the queue that is exclusive.
     let is_one_group = R::HAS_RING && reference.setup.consumers.iter().any(|it| it.exclusive);
+    reference.is_one_group = is_one_group;
     reference.setup.consumers.iter_mut().for_each(|it| it.exclusive &= !is_one_group);
     for (number, action) in (0..).zip((0..count).map(Action::Toggle).chain(actions)) {
         let (now, at_once) = (SimTime::START + Span::from_nanos(number.into()), number % 3 > 0);
@@ -297,6 +299,7 @@ fn actions() -> impl Strategy<Value = Vec<Action>> {
                     on_disk: false,
                     is_paged: false,
                     is_new: false,
+                    passed_by: 0,
                 })
             },
         );

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::cursors::Cursors;
 use crate::engine::SimTime;
 
 pub const FILTERS: usize = 4;
@@ -43,6 +44,8 @@ pub struct Message {
     pub is_paged: bool,
     /// Whether it was paged in for the scan that is under way.
     pub is_new: bool,
+    /// A bit for each consumer whose cursor has passed it.
+    pub passed_by: u8,
 }
 
 /// What one action led to.
@@ -123,8 +126,11 @@ pub struct Reference {
     pub backlog: Vec<Message>,
     /// On disk, in order of arrival, and not yet in the backlog.
     pub pages: Vec<Message>,
-    returned: Vec<Message>,
-    window: Vec<Message>,
+    pub returned: Vec<Message>,
+    pub window: Vec<Message>,
+    /// Once an Artemis queue has had a message of a group.
+    pub cursors: Option<Cursors>,
+    pub is_one_group: bool,
     pub held: Vec<Vec<Message>>,
     credit: Vec<i64>,
     /// The memory of messages that have just expired, which is freed once the action is over.
@@ -134,6 +140,8 @@ pub struct Reference {
     pub subscribed: Vec<usize>,
     /// Those that gained room while messages waited, since the last scan.
     pub gained_room: Vec<usize>,
+    /// Whether messages came back or lost their owner since then.
+    pub has_news: bool,
     /// Groups and their owners, the one dispatched longest ago first.
     groups: Vec<(u64, usize)>,
 }
@@ -151,10 +159,13 @@ impl Reference {
             backlog: Vec::new(),
             returned: Vec::new(),
             window: Vec::new(),
+            cursors: None,
+            is_one_group: false,
             leaving: 0,
             list: Vec::new(),
             subscribed: Vec::new(),
             gained_room: Vec::new(),
+            has_news: false,
             groups: Vec::new(),
         }
     }
@@ -231,6 +242,8 @@ impl Reference {
         R::closing(self, consumer);
         self.subscribed.retain(|&other| other != consumer);
         self.list.retain(|&other| other != consumer);
+        let frees_any = self.paged_in() > 0 && self.groups.iter().any(|it| it.1 == consumer);
+        self.has_news |= frees_any || !self.held[consumer].is_empty();
         self.groups.retain(|&(_, owner)| owner != consumer);
         self.restart_ring::<R>();
         self.passes_owed += u64::from(!self.is_empty());
@@ -328,10 +341,16 @@ impl Reference {
         (self.returned, self.window) = (returned, window);
         R::offered_all_that_waited(self);
         self.gained_room.clear();
+        self.has_news = false;
         new.retain(|&message| self.offer::<R>(message, &mut ahead));
         self.window.extend(new.into_iter().map(|message| Message { is_new: false, ..message }));
+        self.evict_groups::<R>();
+    }
+
+    pub fn evict_groups<R: Rules>(&mut self) {
         while self.groups.len() > self.setup.max_groups as usize {
             self.groups.remove(0);
+            self.has_news = self.paged_in() > 0;
             self.sort_list::<R>();
         }
     }
@@ -352,26 +371,30 @@ impl Reference {
             return true;
         };
         if !self.expires(&message) {
-            if let Some(group) = message.group {
-                self.groups.retain(|&(other, _)| other != group);
-                self.groups.push((group, taker));
-            }
-            self.outcome.taken.push((taker, message.number));
-            self.held[taker].push(Message { is_new: false, ..message });
-            self.credit[taker] -= i64::from(message.bytes);
-            self.move_on::<R>(taker, owner.is_none());
+            self.hand_over(taker, message);
+            self.move_on::<R>(taker);
         }
         false
     }
 
+    pub fn hand_over(&mut self, taker: usize, message: Message) {
+        if let Some(group) = message.group {
+            self.groups.retain(|&(other, _)| other != group);
+            self.groups.push((group, taker));
+        }
+        self.outcome.taken.push((taker, message.number));
+        self.held[taker].push(Message { is_new: false, passed_by: 0, ..message });
+        self.credit[taker] -= i64::from(message.bytes);
+    }
+
     /// The taker goes to the end of the list. In a ring, so do those of its priority that were before it.
-    fn move_on<R: Rules>(&mut self, taker: usize, in_turn: bool) {
+    fn move_on<R: Rules>(&mut self, taker: usize) {
         let (priority, end) = (
             |it: usize| self.setup.consumers[it].priority,
             self.list.iter().position(|&it| it == taker).unwrap() + 1,
         );
         let moves = |it: &mut usize| match R::HAS_RING {
-            true => in_turn && priority(*it) == priority(taker),
+            true => priority(*it) == priority(taker),
             false => *it == taker,
         };
         let moved: Vec<_> = self.list.extract_if(..end, moves).collect();
@@ -394,7 +417,7 @@ impl Reference {
     }
 
     /// If `message` has expired, notes that it leaves.
-    fn expires(&mut self, message: &Message) -> bool {
+    pub fn expires(&mut self, message: &Message) -> bool {
         let has_expired = self.now > message.expires;
         if has_expired {
             self.outcome.expired.push(message.number);
@@ -403,7 +426,7 @@ impl Reference {
         has_expired
     }
 
-    fn sort(&self, messages: &mut [Message]) {
+    pub fn sort(&self, messages: &mut [Message]) {
         messages
             .sort_by_key(|message| if self.setup.prioritized { 9 - message.priority } else { 0 });
     }
