@@ -53,10 +53,10 @@ pub(super) fn elements(
     }
     let (routing, kind) =
         if design.fan_out { ("multicast", "topic") } else { ("anycast", "queue") };
-    // A producer would otherwise create a queue with the address's name and no filter.
-    let end = "  </address-setting>";
-    let shared =
-        shared.replace(end, &format!("    <auto-create-queues>false</auto-create-queues>\n{end}"));
+    if !design.fan_out {
+        queues += "      <!-- A JMS producer needs a queue with the name of the address. -->\n";
+        queues += &queue((&address, "FALSE".to_owned()));
+    }
     Some(Ok(format!(
         "<core>\n<!-- Producers send to the address as a JMS {kind}. Consumers read the JMS queue ADDRESS::QUEUE. -->\n\
          <addresses>\n  <address name=\"{address}\">\n    <{routing}>\n{queues}    </{routing}>\n  </address>\n</addresses>\n\
