@@ -22,7 +22,13 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>
 #[derive(Parser)]
 enum Step {
     /// Play a draw on each broker, save the measurements and score them; takes about 12 minutes
-    Play(Draw),
+    Play {
+        #[command(flatten)]
+        draw: Draw,
+        /// Only this broker
+        #[arg(long)]
+        broker: Option<Broker>,
+    },
     /// Score the model on the saved measurements of a draw
     Score(Draw),
     /// Print the scenario of a draw
@@ -55,7 +61,7 @@ impl Broker {
 
 fn main() -> Result<()> {
     match Step::parse() {
-        Step::Play(draw) => record(draw).and_then(|()| report(draw)),
+        Step::Play { draw, broker } => record(draw, broker).and_then(|()| report(draw)),
         Step::Score(draw) => report(draw),
         Step::Show { draw, broker } => {
             print!("{}", draw.scenario(&draw.systems(), broker));
@@ -70,12 +76,13 @@ fn recording(Draw { seed, stretch }: Draw) -> PathBuf {
 }
 
 /// Saves what the other brokers gave even if one fails.
-fn record(draw: Draw) -> Result<()> {
+fn record(draw: Draw, only: Option<Broker>) -> Result<()> {
     let path = recording(draw);
     if path.exists() {
         return Err(format!("{} exists; choose another seed, or delete it", path.display()).into());
     }
-    let plays = play::side_by_side(Broker::ALL, |broker| play::play(draw, broker));
+    let brokers = only.map_or(Broker::ALL.to_vec(), |only| vec![only]);
+    let plays = play::side_by_side(brokers, |broker| play::play(draw, broker));
     let mut writer = csv::Writer::from_path(path)?;
     plays.iter().flatten().flatten().try_for_each(|row| writer.serialize(row))?;
     writer.flush()?;
@@ -90,7 +97,8 @@ fn report(draw: Draw) -> Result<()> {
     println!("| broker | figures | repeated | predicted | share | clear winners | predicted |");
     println!("| --- |{}", " ---: |".repeat(6));
     let mut faults = String::new();
-    for broker in Broker::ALL {
+    for broker in Broker::ALL.into_iter().filter(|&it| measured.iter().any(|row| row.broker == it))
+    {
         let is_scored = |row: &&Measured| row.broker == broker && row.figure != score::LATENESS;
         let rows: Vec<_> = measured.iter().filter(is_scored).collect();
         let result = brokersim("run", &draw.scenario(&draw.systems(), broker), &[])?;

@@ -218,7 +218,7 @@ impl Broker {
         };
         let is_direct =
             can_run && queue.can_dispatch_directly(&cx.messages[message], now, cx.memory);
-        if !is_direct || (queue.is_grouped(message, cx.messages) && !model.scans_groups()) {
+        if !is_direct || (queue.is_contested(message, cx.messages) && !model.scans_contested()) {
             model.send(queue, message, &mut cx);
             return None;
         }

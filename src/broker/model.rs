@@ -52,8 +52,9 @@ pub(crate) trait QueueModel: Search + MemoryPolicy {
         queue.send(message, cx);
     }
 
-    /// Whether the scan can place a message of a group. If not, it always goes through [`Self::send`].
-    fn scans_groups(&self) -> bool {
+    /// Whether the scan can place a [contested](Queue::is_contested) message. If not, that always goes
+    /// through [`Self::send`].
+    fn scans_contested(&self) -> bool {
         true
     }
 

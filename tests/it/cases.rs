@@ -74,8 +74,6 @@ fn the_recordings_of_artemis_hold_but_for_the_misses_in_the_validation_page() {
         "spring-poison default latency_ms.p50",
         "spring-prefetch-hog no-buffer consumers.workers.concurrency.mean",
         "spring-prefetch-hog window-138kB latency_ms.mean",
-        "spring-scale-down default consumers.workers.concurrency.end",
-        "spring-scale-down default consumers.workers.concurrency.mean",
         "spring-scale-up default consumers.workers.concurrency.mean",
         "spring-scale-up timeout-40ms consumers.workers.concurrency.end",
         "spring-scale-up timeout-40ms consumers.workers.concurrency.max",

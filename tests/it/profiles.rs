@@ -162,5 +162,9 @@ fn a_design_that_artemis_routes_is_deployed_as_filtered_queues_that_do_not_overl
     let text = fs::read_to_string(folder.path().join("out/address-settings.xml")).unwrap();
     let document = roxmltree::Document::parse(&text).unwrap();
     let filters: Vec<_> = document.descendants().filter_map(|it| it.attribute("string")).collect();
-    assert_eq!(filters, ["AMQPriority > 4", "(n < 9) AND (AMQPriority <= 4 OR AMQPriority IS NULL)", "FALSE"], "{text}");
+    assert_eq!(
+        filters,
+        ["AMQPriority > 4", "(n < 9) AND (AMQPriority <= 4 OR AMQPriority IS NULL)", "FALSE"],
+        "{text}"
+    );
 }

@@ -51,7 +51,7 @@ impl MemoryPolicy for Artemis {
 impl QueueModel for Artemis {
     /// Once paging has begun, every new message goes to disk until all those have been consumed.
     fn send(&self, queue: &mut Queue, message: MessageId, cx: &mut Context<'_>) {
-        if queue.is_grouped(message, cx.messages) {
+        if queue.is_contested(message, cx.messages) {
             queue.scanner.start_walking_cursors();
         }
         if queue.pager.paged > 0 || cx.memory.should_spool(queue.id(), &cx.messages[message]) {
@@ -61,7 +61,7 @@ impl QueueModel for Artemis {
         }
     }
 
-    fn scans_groups(&self) -> bool {
+    fn scans_contested(&self) -> bool {
         false
     }
 

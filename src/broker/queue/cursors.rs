@@ -1,7 +1,8 @@
 //! Artemis's delivery, one visit at a time.
 //!
-//! Without message groups the order of the visits hardly matters, and the scan finds the takers by
-//! index. With groups it decides who is served: one cursor that meets a full owner ends the round.
+//! Where each message has one reader, the order of the visits hardly matters, and the scan finds the
+//! takers by index. With overlapping selectors or groups it decides who is served: a refusal moves the
+//! ring on, and one cursor that meets a full owner ends the round.
 
 use super::scan::Scanner;
 use crate::broker::context::Context;

@@ -240,6 +240,12 @@ impl Queue {
         self.scanner.group_of(message, messages).is_some()
     }
 
+    /// Whether it matters who is asked first: the message is of a group, or several readers want it.
+    #[inline(always)]
+    pub(super) fn is_contested(&self, message: MessageId, messages: &Messages) -> bool {
+        self.is_grouped(message, messages) || messages.match_set(message).filters.len() > 1
+    }
+
     /// For a pass that a broker makes itself. It has moved all that could move.
     pub(super) fn end_pass(&mut self) {
         self.passes_owed = self.passes_owed.saturating_sub(1);

@@ -88,6 +88,9 @@ impl Scanner {
         if groups_lost > 0 {
             self.subscriptions.change_groups(id, -(groups_lost as i32));
             self.window.bring_back(id, messages);
+            if self.is_one_group {
+                self.window.rewind_all_cursors();
+            }
         }
         self.subscriptions.close(id);
         self.ring.iter_mut().for_each(|ring| ring.forget_members());

@@ -45,7 +45,8 @@ impl Rules for Artemis {
     const HAS_RING: bool = true;
 
     fn send(queue: &mut Reference, message: Message) {
-        if message.group.is_some() && queue.cursors.is_none() {
+        let is_contested = message.matches.iter().filter(|&&it| it).count() > 1;
+        if (message.group.is_some() || is_contested) && queue.cursors.is_none() {
             queue.cursors = Some(Cursors::default());
         }
         let is_full = queue.memory_used() >= queue.setup.spool_at.min(queue.setup.total_memory);
@@ -73,7 +74,8 @@ impl Rules for Artemis {
     }
 
     fn closing(queue: &mut Reference, consumer: usize) {
-        if !queue.held[consumer].is_empty() {
+        let was_exclusive = queue.is_one_group && queue.owns_any(consumer);
+        if was_exclusive || !queue.held[consumer].is_empty() {
             queue.subscribed.clone().into_iter().for_each(|it| Self::subscribed(queue, it));
         }
         queue.cursors.iter_mut().for_each(Cursors::forget_members);

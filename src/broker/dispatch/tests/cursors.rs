@@ -1,4 +1,4 @@
-//! Artemis's delivery to a queue with groups. Each message knows who has passed it.
+//! Artemis's delivery visit by visit. Each message knows who has passed it.
 
 use std::cmp::Reverse;
 

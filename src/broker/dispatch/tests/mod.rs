@@ -283,14 +283,18 @@ fn setups() -> impl Strategy<Value = Setup> {
 }
 
 fn actions() -> impl Strategy<Value = Vec<Action>> {
-    prop_oneof![Just(1e-9), Just(0.6)].prop_flat_map(|grouped| {
+    (prop_oneof![Just(1e-9), Just(0.6)], any::<bool>()).prop_flat_map(|(grouped, overlaps)| {
         let (group, ttl) =
             (prop::option::weighted(grouped, 0..6_u64), prop::option::of(1..200_u64));
         let send = (any::<[bool; 4]>(), 3..6_u8, group, ttl, 1..4_u32).prop_map(
-            |([persistent, a, b, c], priority, group, ttl, bytes)| {
+            move |([persistent, a, b, c], priority, group, ttl, bytes)| {
                 Action::Send(reference::Message {
                     number: 0,
-                    matches: [true, a, b, c],
+                    matches: if overlaps {
+                        [true, a, b, c]
+                    } else {
+                        [a && b, a && !b, !a && b, !a && !b]
+                    },
                     priority,
                     group,
                     expires: SimTime::START + ttl.map_or(Span::FOREVER, Span::from_nanos),

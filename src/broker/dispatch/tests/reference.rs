@@ -128,7 +128,7 @@ pub struct Reference {
     pub pages: Vec<Message>,
     pub returned: Vec<Message>,
     pub window: Vec<Message>,
-    /// Once an Artemis queue has had a message of a group.
+    /// Once an Artemis queue has had a message of a group, or one that several filters want.
     pub cursors: Option<Cursors>,
     pub is_one_group: bool,
     pub held: Vec<Vec<Message>>,
@@ -242,7 +242,7 @@ impl Reference {
         R::closing(self, consumer);
         self.subscribed.retain(|&other| other != consumer);
         self.list.retain(|&other| other != consumer);
-        let frees_any = self.paged_in() > 0 && self.groups.iter().any(|it| it.1 == consumer);
+        let frees_any = self.paged_in() > 0 && self.owns_any(consumer);
         self.has_news |= frees_any || !self.held[consumer].is_empty();
         self.groups.retain(|&(_, owner)| owner != consumer);
         self.restart_ring::<R>();
@@ -270,6 +270,10 @@ impl Reference {
         if !was_ready && self.is_ready(consumer) && self.paged_in() > 0 {
             self.gained_room.push(consumer);
         }
+    }
+
+    pub fn owns_any(&self, consumer: usize) -> bool {
+        self.groups.iter().any(|&(_, owner)| owner == consumer)
     }
 
     pub fn owner(&self, message: &Message) -> Option<usize> {
