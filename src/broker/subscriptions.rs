@@ -372,11 +372,14 @@ impl Subscriptions {
         subscription.credit = credit.min(subscription.options.window_bytes);
     }
 
-    /// The open subscriptions of each priority, in the order of their turns.
+    /// The open subscriptions of each priority, around the ring from after the last taker.
     pub fn open_by_priority(&self) -> Vec<Vec<SubscriptionId>> {
         let mut open: Vec<_> =
             (0..self.all.len()).map(SubscriptionId::from).filter(|&id| self.is_open(id)).collect();
-        open.sort_unstable_by_key(|&id| self.all[id].turn);
+        open.sort_unstable_by_key(|&id| {
+            let turn = self.all[id].turn;
+            (turn.class(), turn <= self.last_taker_of_same_priority(turn), turn)
+        });
         let class = |&id: &SubscriptionId| self.all[id].turn.class();
         open.chunk_by(|one, next| class(one) == class(next)).map(Vec::from).collect()
     }

@@ -23,8 +23,7 @@ impl Cursors {
     /// The last `page` messages of the window are new.
     pub fn walk(&mut self, queue: &mut Reference, page: usize) {
         if self.ring.is_empty() {
-            self.ring.clone_from(&queue.subscribed);
-            self.ring.sort_by_key(|&it| Reverse(queue.setup.consumers[it].priority));
+            self.ring.clone_from(&queue.list);
         }
         let mut is_due = std::mem::take(&mut queue.has_news) || !queue.gained_room.is_empty();
         queue.gained_room.clear();

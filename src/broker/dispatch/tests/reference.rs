@@ -136,7 +136,7 @@ pub struct Reference {
     /// The memory of messages that have just expired, which is freed once the action is over.
     leaving: u64,
     /// The consumers in the order in which they are asked, and in which they subscribed.
-    list: Vec<usize>,
+    pub list: Vec<usize>,
     pub subscribed: Vec<usize>,
     /// Those that gained room while messages waited, since the last scan.
     pub gained_room: Vec<usize>,
