@@ -1,8 +1,9 @@
 //! Each shipped scenario shows the trouble that it is meant to teach, and its remedy does not.
 
+use brokersim::ScenarioFile;
 use serde_json::Value as Json;
 
-use crate::support::{assert_near, design, named, shipped};
+use crate::support::{assert_near, design, in_repository, named, shipped, simulate};
 
 fn kinds(design: &Json) -> Vec<&str> {
     let mut kinds: Vec<_> = design["diagnoses"]
@@ -46,8 +47,10 @@ fn refunds_block_the_shared_window() {
 
 #[test]
 fn the_examples_of_spring_and_the_hybrid_have_their_winners() {
-    let spring = check("spring", &[("defaults", &["prefetch_hogging", "message_loss"])]);
-    assert_eq!(spring["verdict"]["best"], "transacted");
+    check("spring", &[("defaults", &["prefetch_hogging", "message_loss"])]);
+    // One replication loses too few messages to tell the designs apart.
+    let spring = ScenarioFile::open(in_repository("scenarios/spring.toml")).unwrap();
+    assert_eq!(simulate(spring, &[])["verdict"]["best"], "transacted");
     let orders = check(
         "order-types",
         &[
@@ -205,4 +208,12 @@ fn saturation_says_where_the_time_goes_and_owed_passes_are_not_saturation() {
     );
     assert_near(&rescanning, "broker.cpu_utilization", 0.25, 0.02);
     assert_eq!(kinds(&rescanning), ["zombies"]);
+}
+
+#[test]
+fn a_starting_backlog_is_not_put_down_to_an_outage() {
+    let text = "duration = '60s'\nproducer = [{ name = 'p', rate = '50/s', backlog = 2000 }]\n\
+                consumer = [{ name = 'c', count = 2, prefetch = 1, service = '20ms' }]";
+    let result = design(text, &["objective=[{ within = '1s' }]"]);
+    assert_eq!(kinds(&result), ["consumer_busy"]);
 }

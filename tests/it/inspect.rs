@@ -231,8 +231,8 @@ fn the_scenario_of_a_stuck_queue_sticks_for_the_same_reason() {
         ("selector-gap", "orders.incoming", "zombies"),
         ("slow-selector", "documents.render", "window_blocked"),
         ("hog-and-hung", "labels.print", "prefetch_hogging"),
-        // `run` names where the messages wait: in the hung instance's buffer, while its equals idle.
-        ("hog-and-hung", "stock.reserve", "prefetch_hogging"),
+        ("hog-and-hung", "stock.reserve", "consumer_slowed"),
+        ("topics", "trades.booked", "consumer_offline"),
         ("class-gone", "refunds.issue", "consumer_offline"),
         ("overload-and-memory", "images.resize", "consumer_overloaded"),
         ("overload-and-memory", "video.ingest", "producer_blocked"),

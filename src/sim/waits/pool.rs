@@ -191,7 +191,9 @@ impl<'a> Pool<'a> {
             _ if is_retrying || pace.is_some() => Some(Cause::AfterRedelivery),
             _ => (idle > 0 && unseen > 0).then_some(Cause::AfterWindow),
         };
-        self.arrears.update(hindrance, self.backlog, backlog, waiting);
+        // A backlog that was there from the start is owed to no hindrance.
+        let before = if now == SimTime::START { backlog } else { self.backlog };
+        self.arrears.update(hindrance, before, backlog, waiting);
 
         // These could go to nobody, as every instance is taken.
         let mut behind_work = 0.0;

@@ -170,7 +170,9 @@ fn trouble(draft: &Draft, state: State, is_subject: bool, instances: u64) -> Opt
     let whole_run = format!("[[\"0s\", {}]]", seconds("", draft.seconds).value);
     match state {
         _ if instances == 0 => {
-            Some(Line::toml("offline", whole_run).marked(Read, "it is not connected"))
+            // A durable subscription exists only once it has been opened.
+            let after_opening = whole_run.replacen("0s", "1ms", 1);
+            Some(Line::toml("offline", after_opening).marked(Read, "it is not connected"))
         }
         State::Paused => Some(Line::toml("hung", whole_run).marked(Read, "the queue is paused")),
         State::Stalled => {

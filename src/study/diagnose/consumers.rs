@@ -233,20 +233,33 @@ pub(crate) struct ConsumerSlowed {
 
 impl Detect for ConsumerSlowed {
     fn detect(observed: &Observed<'_>) -> Vec<Found<Self>> {
-        observed.explain(Cause::Slowed, |complaint| {
-            let (index, end) = (complaint.consumer, SimTime::START + observed.plan.duration);
+        let end = SimTime::START + observed.plan.duration;
+        let facts = |complaint: &Complaint| {
+            let index = complaint.consumer;
             let (consumer, clues) = (observed.consumer(index), &observed.account(index).clues);
-            let (waiting, in_service) = (clues.mark(Cause::Slowed), clues.mark(Cause::SlowService));
+            let (waiting, in_service) =
+                (clues.mark(complaint.cause), clues.mark(Cause::SlowService));
             let slow = consumer.slow.iter().filter(|it| it.times > 1.0 && it.during.start < end);
-            Some(Self {
+            Self {
                 consumer: consumer.name.clone(),
                 was_hung: consumer.hung.iter().any(|span| span.start < end),
                 times: slow.map(|it| it.times).reduce(f64::max),
                 shortfall: waiting.most + in_service.most,
                 until: waiting.most_at.max(in_service.most_at),
                 is_unlimited_subscriber: observed.is_unlimited_subscriber(index),
-            })
-        })
+            }
+        };
+        let mut found = observed.explain(Cause::Slowed, |it| Some(facts(it)));
+        // What a hung instance holds while others idle waits for the hang as much as for the prefetch.
+        let holds_while_hung = |it: &&Complaint| {
+            let at = observed.account(it.consumer).clues.mark(Cause::Hogged).most_at;
+            let hung = &observed.consumer(it.consumer).hung;
+            !observed.complains(it.consumer, Cause::Slowed)
+                && hung.iter().any(|span| (span.start..=span.end).contains(&at))
+        };
+        let held = observed.complaints(Cause::Hogged).filter(holds_while_hung);
+        found.extend(held.map(|it| observed.found(it, facts(it))));
+        found
     }
 }
 

@@ -17,7 +17,7 @@ use super::trial::Trial;
 use crate::Result;
 use crate::metrics::DesignResult;
 use crate::order::Order;
-use crate::scenario::{Design, Scenario, ScenarioFile, Setting};
+use crate::scenario::{Design, Scenario, ScenarioFile, Setting, format_duration};
 use crate::workload::TraceCache;
 
 /// `auto` may simulate this many times the messages of the run itself, within these bounds.
@@ -128,7 +128,8 @@ pub(crate) fn try_fixes(
 
     // A trial is as long as the run, whatever length `duration = "auto"` would choose for it.
     let length = [("duration", scenario.duration), ("warmup", scenario.warmup)];
-    let length = length.map(|(key, span)| Setting::new([key], format!("{}s", span.as_secs_f64())));
+    let length = length.map(|(key, span)| Setting::new([key], format_duration(span)));
+    let length = [&length[..], &[Setting::new(["replications"], scenario.replications)]].concat();
     let length = if scenario.length_is_auto { &length[..] } else { &[] };
 
     let (mut attempts, mut seen) = (Vec::new(), Vec::<(usize, Candidate)>::new());
