@@ -6,7 +6,7 @@
 
 use indexmap::IndexMap;
 
-use crate::engine::{Seed, SimTime};
+use crate::engine::{Seed, SimTime, Span};
 use crate::metrics::{DesignResult, Loss, Outcomes};
 use crate::scenario::{Ack, Arrivals, Consumer, Kind, Producer, Service, Source};
 use crate::sim::Plan;
@@ -37,8 +37,13 @@ impl Load {
         self.lasting - ERRORS * self.error > 1.0 + 1e-9
     }
 
+    /// The length of a run in which its empty start has too little weight to matter to a mean or a p99.
+    pub fn time_to_settle(&self) -> Span {
+        Span::from_secs_f64(20.0 * self.relaxation_s())
+    }
+
     /// The time in which its backlog forgets how it began: that of reflected Brownian motion.
-    pub fn relaxation_s(&self) -> f64 {
+    fn relaxation_s(&self) -> f64 {
         if self.variance_per_s > 0.0 {
             self.variance_per_s / (1.0 - self.lasting).max(0.0).powi(2)
         } else {

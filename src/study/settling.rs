@@ -7,10 +7,6 @@ use crate::metrics::{BucketLatency, DesignResult, STRETCHES};
 use crate::scenario::Scenario;
 use crate::sim::Plan;
 
-/// The relaxation times after which the start has too little weight in a mean or a p99 to matter,
-/// and those of a warm-up that removes it.
-const RUN_RELAXATIONS: f64 = 20.0;
-const WARMUP_RELAXATIONS: f64 = 5.0;
 /// Latency drifts if it changes by this much, and chance would do that to any consumer this rarely.
 const DRIFT: Tolerance = Tolerance::Ratio { times: 1.25, least: 0.2 };
 const FALSE_DRIFT: f64 = 0.01;
@@ -57,17 +53,16 @@ pub(super) fn unsettled(
 }
 
 fn slow_to_fill(plan: &Plan<'_>, loads: &[Load]) -> Option<Unsettled> {
-    let load = loads.iter().max_by(|a, b| a.relaxation_s().total_cmp(&b.relaxation_s()))?;
-    let needed = |relaxations: f64| Span::from_secs_f64(relaxations * load.relaxation_s());
-    let length = Length { duration: round_up(needed(RUN_RELAXATIONS)), warmup: plan.warmup };
-    (plan.duration < needed(RUN_RELAXATIONS) && plan.warmup < needed(WARMUP_RELAXATIONS)).then(
-        || Unsettled {
-            name: plan.cast.groups[load.group].name.clone(),
-            sign: Sign::Load(load.lasting),
-            is_rising: true,
-            length: (load.lasting < 1.0 - 1e-6).then_some(length),
-        },
-    )
+    let load = loads.iter().max_by_key(|it| it.time_to_settle())?;
+    let needed = load.time_to_settle();
+    let length = Length { duration: round_up(needed), warmup: plan.warmup };
+    // A warm-up removes the start, and so need not be as long as a run that only outweighs it.
+    (plan.duration < needed && plan.warmup < needed.scaled(0.25)).then(|| Unsettled {
+        name: plan.cast.groups[load.group].name.clone(),
+        sign: Sign::Load(load.lasting),
+        is_rising: true,
+        length: (load.lasting < 1.0 - 1e-6).then_some(length),
+    })
 }
 
 /// Compares the first quarter with the third. In the last, slow messages have had no time to finish.

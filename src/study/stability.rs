@@ -42,11 +42,12 @@ pub(super) fn judge(
     result: &mut DesignResult,
     loads: &[Load],
 ) -> Option<Instability> {
-    let mut overloads = Vec::new();
+    let (mut overloads, mut is_filling) = (Vec::new(), vec![false; result.consumers.len()]);
     for load in loads {
         let index = plan.cast.groups[load.group].consumer;
         let consumer = &mut result.consumers[index];
         consumer.load = consumer.load.max(load.mean);
+        is_filling[index] |= load.time_to_settle() > plan.duration;
         // The sample can mislead where the mix of messages changes as the run goes on.
         if load.is_too_much() && consumer.served.outcomes.unfinished > 0.0 {
             consumer.unstable = true;
@@ -61,7 +62,7 @@ pub(super) fn judge(
     });
     let (mut growing, is_bounded) = (None, is_held_by_closed_loops(plan, result));
     for index in (0..result.consumers.len()).filter(|_| !is_bounded) {
-        if let Some(found) = consumer_falls_behind(plan, result, index) {
+        if let Some(found) = consumer_falls_behind(plan, result, index, is_filling[index]) {
             result.consumers[index].unstable = true;
             growing.get_or_insert(found);
         }
@@ -88,6 +89,7 @@ fn consumer_falls_behind(
     plan: &Plan<'_>,
     result: &DesignResult,
     index: usize,
+    is_filling: bool,
 ) -> Option<Instability> {
     let (name, figures) = result.consumers.get_index(index)?;
     // What waits for its batch to fill, with a consumer that has time to spare, is no backlog.
@@ -97,7 +99,11 @@ fn consumer_falls_behind(
     if !(waits && is_typical(result, |run| run.consumers[index].depth.end)) {
         return None;
     }
-    let per_s = growth_per_s(result, &result.detail.series.consumer_depth[index])?;
+    // A queue that is only slow to fill rises in every replication, and so stands out in their mean.
+    // It has to rise by well more than chance gives a single one.
+    let caution =
+        if is_filling { 1.5 * (result.detail.replications.len() as f64).sqrt() } else { 1.0 };
+    let per_s = growth_per_s(result, &result.detail.series.consumer_depth[index], caution)?;
     Some(Instability::Growing { consumer: name.clone(), per_s, final_depth: figures.depth.end })
 }
 
@@ -118,7 +124,7 @@ fn strays_gather(plan: &Plan<'_>, result: &DesignResult) -> Option<Instability> 
     read.find_map(|(index, (name, figures))| {
         let depths = Some(&detail.series.destination_depth[index])
             .filter(|_| detail.strays[index] >= LEAST_GROWTH);
-        let per_s = growth_per_s(result, depths?)?;
+        let per_s = growth_per_s(result, depths?, 1.0)?;
         Some(Instability::Strays {
             destination: name.clone(),
             per_s,
@@ -170,12 +176,10 @@ fn is_typical(result: &DesignResult, figure: impl Fn(&DesignResult) -> f64) -> b
 }
 
 /// How fast a depth grows, if it rose by more than chance explains and had not levelled off by the end.
-fn growth_per_s(result: &DesignResult, depths: &[f32]) -> Option<f64> {
+fn growth_per_s(result: &DesignResult, depths: &[f32], caution: f64) -> Option<f64> {
     const CLOSE: usize = 16;
     let depths = Vec::from_iter(depths.iter().copied().map(f64::from));
     let close = last_part(&depths, CLOSE);
-    // In the mean of many replications, even a queue that is only slow to fill stands out from chance.
-    let caution = (result.detail.replications.len() as f64 / 5.0).sqrt().max(1.0);
     STRETCHES.into_iter().find_map(|(divisor, deviations)| {
         let stretch = last_part(&depths, divisor);
         let at_that_pace = rise(stretch) * (divisor as f64 / CLOSE as f64);
