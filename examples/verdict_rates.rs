@@ -1,4 +1,4 @@
-//! How often the verdict and the intervals are right, over many seeds: the table in `docs/validation.md`.
+//! How often the verdict and the intervals are right, over many seeds.
 //!
 //! `cargo run --release --example verdict_rates [SEEDS] [ROW]`
 
