@@ -113,7 +113,7 @@ fn unwanted_messages_count_the_same_wherever_they_end_up() {
     check(
         &verdict(&(picky("n % 2 = 0") + &designs(&[parked, own]))),
         None,
-        &["`parked` has no consumer for 50", "`own` has no consumer for 50"],
+        &["`parked` has no consumer for 49.5%", "`own` has no consumer for 49.5%"],
     );
 }
 

@@ -55,7 +55,7 @@ fn too_few_instances(found: &ConsumerOverloaded, lack: &TooFewInstances) -> Desc
         count(needed)
     );
     let mut remedies = vec![more_instances(found, lack.recommended)];
-    remedies.extend(lack.unshared.map(|it| share_the_work(it).to_owned()));
+    remedies[0].extend(lack.unshared.map(share_the_work));
     if let Some(destinations) = lack.destinations {
         summary +=
             &format!(" It has separate {noun}s for each of {} destinations.", number(destinations));
@@ -115,12 +115,13 @@ fn offer(consumer: &str, lack: &TooFewInstances) -> String {
     format!("`{group}` was offered {rate}{}{}", on.unwrap_or_default(), until.unwrap_or_default())
 }
 
+/// To follow the advice to add instances, which is wrong without it.
 fn share_the_work(obstacle: Unshared) -> &'static str {
     match obstacle {
         Unshared::Subscription => {
-            "Set `shared = true` as well, or on a topic each instance gets every message."
+            " Set `shared = true` as well, or on a topic each instance gets every message."
         }
-        Unshared::Exclusive => "Drop `exclusive` as well, or only one instance is served.",
+        Unshared::Exclusive => " Drop `exclusive` as well, or only one instance is served.",
     }
 }
 
@@ -133,7 +134,7 @@ impl Describe for ConsumerBusy {
             "Leave more of them idle: raise `{}`.",
             instances_key(name, self.is_container)
         )];
-        remedies.extend(self.unshared.map(|it| share_the_work(it).to_owned()));
+        remedies[0].extend(self.unshared.map(share_the_work));
         Description {
             summary: format!(
                 "`{name}` is {} busy on average, and up to {} messages queued while all its instances were at work.",
