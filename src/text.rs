@@ -30,7 +30,16 @@ pub(crate) fn shell_word(text: &str) -> String {
     if !text.is_empty() && text.chars().all(is_plain) {
         return text.to_owned();
     }
-    format!("'{}'", text.replace('\'', r"'\''"))
+    let shown = visible(text);
+    if shown == text {
+        return format!("'{}'", text.replace('\'', r"'\''"));
+    }
+    // Only in $'…' can what is invisible be spelled out.
+    let escaped = text.bytes().map(|byte| match byte {
+        b' '..=b'~' if !b"\\'".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\x{byte:02x}"),
+    });
+    format!("$'{}'", String::from_iter(escaped))
 }
 
 /// `text` as a TOML string, on one line.

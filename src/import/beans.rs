@@ -19,6 +19,7 @@ pub(super) const ATTRIBUTES: &str = "Name Address UptimeMillis MemoryLimit Memor
     MaximumPendingQueueSize Exclusive Priority GlobalMaxSize AddressMemoryUsagePercentage \
     AddressSize AddressLimitPercent Paging RoutedMessageCount UnRoutedMessageCount InternalQueue \
     MessageCount ScheduledCount DeliveringCount MessagesAdded MessagesAcknowledged MessagesReplaced \
+    MessagesExpired \
     FirstMessageTimestamp Filter Durable RingSize GroupCount DurableMessageCount PersistentSize \
     DeadLetterAddress ExpiryAddress";
 
@@ -290,6 +291,7 @@ fn classic_destination(bean: &Bean) -> Result<Destination> {
         in_flight: bean.count("InFlightCount"),
         enqueued: bean.required("EnqueueCount")?,
         consumed: bean.required("DequeueCount")?.saturating_sub(expired),
+        expired,
         consumer_count: bean.required("ConsumerCount")?,
         producer_count: bean.count("ProducerCount"),
         page_size: bean.count("MaxPageSize").filter(|_| is_queue),
@@ -355,6 +357,7 @@ fn artemis_queue(bean: &Bean) -> Result<Destination> {
         in_flight: Some(bean.required("DeliveringCount")?),
         enqueued: bean.required("MessagesAdded")?,
         consumed: bean.required("MessagesAcknowledged")?,
+        expired: bean.count("MessagesExpired").unwrap_or(0),
         consumer_count: bean.required("ConsumerCount")?,
         head_timestamp: bean.count("FirstMessageTimestamp").filter(|&it| it > 0),
         is_paused: bean.is("Paused"),

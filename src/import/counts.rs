@@ -38,6 +38,27 @@ struct Series {
     are: Option<CountsAre>,
 }
 
+/// Refuses a metric whose name says that it is a level, such as `QueueSize`, unless the user says what it is.
+fn check_is_traffic(name: Option<&str>, source: &CountsSource) -> Result<()> {
+    const LEVELS: [&str; 8] = [
+        "size",
+        "depth",
+        "pending",
+        "inflight",
+        "consumercount",
+        "producercount",
+        "messagecount",
+        "usage",
+    ];
+    let Some(name) = name.filter(|_| source.counts_are.is_none()) else { return Ok(()) };
+    let letters: String = name.chars().filter(char::is_ascii_alphabetic).collect();
+    if !LEVELS.iter().any(|level| letters.to_lowercase().ends_with(level)) {
+        return Ok(());
+    }
+    Err(Error::bad_input(format!("`{}` is a level, and no count of arriving messages", visible(name)))
+        .help("export Classic's EnqueueCount or Artemis's MessagesAdded; or, if it is one, say so with --counts-are"))
+}
+
 impl Counts {
     pub fn read(source: &CountsSource) -> Result<Self> {
         let in_file = |error: Error| error.context(source.path.display());
@@ -60,7 +81,18 @@ impl Counts {
         let Ok(table) = Table::read(trace, TELLING_ROWS) else {
             return json(&trace.path).is_ok_and(|json| json.is_some());
         };
-        let mut times: Vec<_> = table.times.iter().map(|&it| it as f64 / 1e9).collect();
+        // A spreadsheet's dates are days since 1900, and read as seconds they all fall in half a day.
+        let is_serial = |&time: &i64| (30_000.0..60_000.0).contains(&(time as f64 / 1e9));
+        let are_days = !table.is_dated && table.times.iter().all(is_serial);
+        let seconds = |&time: &i64| match time as f64 / 1e9 {
+            days if are_days
+                && table.times[table.times.len() - 1].abs_diff(table.times[0]) < 30_000_000_000 =>
+            {
+                (days * 86_400.0).round()
+            }
+            seconds => seconds,
+        };
+        let mut times: Vec<_> = table.times.iter().map(seconds).collect();
         times.order_by(f64::total_cmp);
         let gaps: Vec<_> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
         let period = median(&gaps);
@@ -86,7 +118,7 @@ impl Counts {
             ));
         } else if gaps.iter().any(|&gap| gap < 1e-3) {
             return Err(Error::bad_input("two of its values have the same time")
-                .help("export one series, with times in UTC"));
+                .help("export one series, with times in UTC and to the second"));
         } else if let Some((_, value)) = points.iter().find(|(_, value)| *value < 0.0) {
             return Err(Error::bad_input(format!("{value} is no number of messages")));
         }
@@ -190,12 +222,14 @@ fn choose(names: &[Vec<&str>], wanted: Option<&str>) -> Result<(usize, Option<St
 fn from_json(json: &Json, source: &CountsSource) -> Result<(Series, Option<String>)> {
     let wanted = source.series.as_deref();
     if let Some(points) = json["Datapoints"].as_array() {
+        check_is_traffic(json["Label"].as_str(), source)?;
         Ok((cloudwatch_statistics(points, source.counts_are)?, None))
     } else if let Some(results) = json["MetricDataResults"].as_array() {
         let names = results
             .iter()
             .map(|it| [&it["Id"], &it["Label"]].into_iter().filter_map(Json::as_str).collect());
         let (index, name) = choose(&Vec::from_iter(names), wanted)?;
+        check_is_traffic(results[index]["Label"].as_str(), source)?;
         Ok((cloudwatch_data(&results[index])?, name))
     } else if let Some(results) =
         json["data"]["result"].as_array().filter(|_| json["data"]["resultType"] == "matrix")
@@ -206,6 +240,7 @@ fn from_json(json: &Json, source: &CountsSource) -> Result<(Series, Option<Strin
         let names: Vec<_> =
             labels.map(|values| values.filter_map(Json::as_str).collect()).collect();
         let (index, name) = choose(&names, wanted)?;
+        check_is_traffic(results[index]["metric"]["__name__"].as_str(), source)?;
         Ok((prometheus(&results[index])?, name))
     } else if let Some(reason) = json["error"].as_str() {
         Err(Error::bad_input(format!("the query failed: {}", visible(reason))))
@@ -279,6 +314,7 @@ fn from_table(source: &CountsSource) -> Result<(Series, Option<String>)> {
     }
     let names: Vec<_> = table.headings().map(|heading| vec![heading]).collect();
     let (column, name) = choose(&names, source.series.as_deref()).map_err(in_file)?;
+    check_is_traffic(Some(names[column][0]), source).map_err(in_file)?;
     let (mut points, mut are) = (Vec::new(), None);
     for (&time, reading) in table.times.iter().zip(table.readings(column)?) {
         let Some(reading) = reading else { continue };

@@ -82,6 +82,8 @@ pub(crate) struct Destination {
     pub enqueued: u64,
     /// Acknowledged by consumers, and so not expired. On a topic, copies.
     pub consumed: u64,
+    /// Of a queue only.
+    pub expired: u64,
     pub consumer_count: u64,
     pub producer_count: Option<u64>,
     /// May be fewer than `consumer_count`.
@@ -116,6 +118,7 @@ impl Destination {
             in_flight: None,
             enqueued: 0,
             consumed: 0,
+            expired: 0,
             consumer_count: 0,
             producer_count: None,
             subscriptions: Vec::new(),

@@ -81,11 +81,14 @@ impl Counted {
             rate(it.peak_per_second()),
             millis(it.period_seconds * 1e3),
         )];
-        facts.push(match it.are {
-            CountsAre::Counts => "each value is taken as the messages of its whole period, which from CloudWatch is the statistic Sum",
-            CountsAre::Rates => "each value is taken as messages a second",
-            CountsAre::Counter => "the values are taken as a running total",
-        }.to_owned());
+        facts.push(
+            match it.are {
+                CountsAre::Counts => "each value is taken as the messages of its whole period",
+                CountsAre::Rates => "each value is taken as messages a second",
+                CountsAre::Counter => "the values are taken as a running total",
+            }
+            .to_owned(),
+        );
         if it.resets > 0 {
             facts.push(format!(
                 "the counter fell {}, as at a restart, and the value after it counts whole",

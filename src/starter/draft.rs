@@ -40,6 +40,8 @@ pub(super) struct Draft {
     pub sweep: (String, &'static str),
     /// Headings, each with what a source left open or what of it was left out.
     pub endnotes: Vec<(String, Vec<String>)>,
+    /// What the running broker has and the scenario lacks.
+    pub left_open: Vec<String>,
 }
 
 pub(super) struct Producer {

@@ -27,6 +27,7 @@ pub(super) fn draft() -> Draft {
         objective: Some(("consumers.orders.latency_ms.p99", 100)),
         sweep: ("producer.app.rate".to_owned(), r#"["100/s", "200/s", "400/s", "800/s"]"#),
         endnotes: Vec::new(),
+        left_open: Vec::new(),
     }
 }
 

@@ -117,6 +117,8 @@ impl Starter {
             summary.taken.extend(configured::destinations(&config));
             (summary.warnings, summary.unused) = (config.warnings, config.unused);
         }
+        summary.warnings.extend(draft.left_open.clone());
+        draft.endnotes.push(("Left open:".to_owned(), draft.left_open.clone()));
         let text = draft.write(path);
         ScenarioFile::from_toml(&text, path)?.check()?;
         Ok(Self { text, summary })

@@ -82,3 +82,35 @@ fn an_export_is_read_as_it_says_or_else_the_user_is_asked() {
         );
     }
 }
+
+#[test]
+fn an_export_that_could_be_misread_is_refused() {
+    let rows = |heading: &str, row: fn(u32) -> String| {
+        format!("{heading}\n{}", String::from_iter((0..30).map(row)))
+    };
+    let cases = [
+        (
+            "--counts",
+            rows("Time,QueueSize", |n| format!("2026-03-10 09:{n:02},{}\n", 600 + n)),
+            "is a level",
+        ),
+        (
+            "--counts",
+            rows("Time;count", |n| format!("2026-03-10 09:{n:02};1.2{n:02}\n")),
+            "is ambiguous",
+        ),
+        (
+            "--trace",
+            rows("Time,orders", |n| format!("{:.6},600\n", 46_091.375 + f64::from(n) / 1440.0)),
+            "not a trace",
+        ),
+    ];
+    for (flag, text, cause) in cases {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("export.csv"), text).unwrap();
+        let output =
+            brokersim_in(folder.path(), &["init", "s.toml", flag, "export.csv"]).output().unwrap();
+        let error = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(2) && error.contains(cause), "{cause}: {error}");
+    }
+}

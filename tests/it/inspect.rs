@@ -144,13 +144,26 @@ pub fn made_up(name: &str, waiting: [u64; 2], consumers: &[Consumer]) -> [Json; 
 #[test]
 fn movement_decides_whatever_the_depth_and_the_rate() {
     let idle = |selector| (selector, 1000, [(0, 100), (1, 200)]);
-    let cases: [(&str, [u64; 2], &[Consumer], &str); 11] = [
+    let cases: [(&str, [u64; 2], &[Consumer], &str); 14] = [
         ("a million that drain", [1_000_000, 999_900], &[("", 10, [(10, 0), (10, 200)])], ""),
         (
             "a slow queue that grows",
             [20, 30],
             &[("", 1, [(1, 50), (1, 60)])],
             "q=consumer_overloaded",
+        ),
+        ("a selector that drains", [5000, 3000], &[("a = 1", 10, [(3, 0), (4, 2200)])], ""),
+        (
+            "selectors that pull and drain",
+            [2000, 1700],
+            &[("a = 1", 0, [(0, 200), (0, 300)]), ("a = 2", 0, [(0, 200), (0, 400)])],
+            "",
+        ),
+        (
+            "buffers that ebb and flow while it drains",
+            [5000, 3000],
+            &[("a = 1", 10, [(7, 0), (4, 1000)]), ("a = 2", 10, [(5, 0), (8, 1200)])],
+            "",
         ),
         ("a fast queue's ripple", [20, 90], &[("", 10, [(10, 0), (10, 50_000)])], ""),
         ("a burst", [0, 3000], &[("", 10, [(0, 0), (10, 200)])], ""),
@@ -279,5 +292,43 @@ fn a_brokers_names_and_selectors_stay_text() {
     assert_eq!(
         (&scenario["seed"], &scenario["consumer"][0]["selector"]),
         (&Json::Null, &json!(consumer.0))
+    );
+}
+
+/// The made-up queue's own MBean in a reply.
+fn queue_of(reply: &mut Json) -> &mut Json {
+    reply["value"].as_object_mut().unwrap().values_mut().nth(1).unwrap()
+}
+
+#[test]
+fn what_expires_or_went_to_a_consumer_that_reconnected_counts_in_the_sizing() {
+    // Each row: who took 200 more than the listed consumer's 10, and the consumers that it takes.
+    for (expired, waiting, needed) in [(200, [300, 300], 22), (0, [300, 510], 3)] {
+        let mut replies = made_up("q", waiting, &[("", 5, [(5, 100), (5, 110)])]);
+        let queue = queue_of(&mut replies[1]);
+        for key in ["EnqueueCount", "DequeueCount"] {
+            queue[key] = json!(queue[key].as_u64().unwrap() + 200);
+        }
+        queue["ExpiredCount"] = json!(expired);
+        let folder = tempfile::tempdir().unwrap();
+        let result =
+            inspect(&[0, 1].map(|at| save(folder.path(), &format!("{at}.json"), &replies[at])));
+        assert_eq!(causes(&result), "q=consumer_overloaded");
+        let remedies = named(&result, "q")["remedies"].to_string();
+        assert!(remedies.contains(&format!("at least {needed} consumers")), "{remedies}");
+    }
+}
+
+#[test]
+fn init_says_what_the_scenario_lacks() {
+    let mut replies = made_up("q", [300, 400], &[("XPATH '//a'", 5, [(5, 100), (5, 110)])]);
+    queue_of(&mut replies[1])["MessageGroups"] = json!({ "big": "ID:1" });
+    let folder = tempfile::tempdir().unwrap();
+    let [before, after] = [0, 1].map(|at| save(folder.path(), &format!("{at}.json"), &replies[at]));
+    let arguments = ["init", "s.toml", "--json", "--from", &before, "--from", &after];
+    let warnings = printed(&mut brokersim_in(folder.path(), &arguments), 0)["warnings"].to_string();
+    assert!(
+        warnings.contains("JMSXGroupID") && warnings.contains("cannot be simulated"),
+        "{warnings}"
     );
 }

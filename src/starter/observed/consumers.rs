@@ -98,7 +98,7 @@ pub(super) fn add(draft: &mut Draft, finding: &Finding, period: &Period, rate: f
                 "`{}` has a selector that cannot be simulated, and takes everything",
                 it.label
             );
-            draft.endnotes.push(("Not used from the broker:".to_owned(), vec![note]));
+            draft.left_open.push(note);
         }
         let name = name(selector, finding.state, is_subject);
         let name = draft.add_consumer(Consumer {
@@ -110,7 +110,13 @@ pub(super) fn add(draft: &mut Draft, finding: &Finding, period: &Period, rate: f
         });
         Group { name, count, selector: selector.map(str::to_owned), is_subject }
     };
-    alike.into_iter().map(add).collect()
+    let groups = alike.into_iter().map(add).collect();
+    draft.left_open.extend(flow.departed().into_iter().flatten().map(|selector| {
+        format!(
+            "the consumers of `{selector}` left between the samples, and are not in the scenario"
+        )
+    }));
+    groups
 }
 
 /// One consumer for all those that the dump only counts, or for the one that is missing.
@@ -155,7 +161,8 @@ fn measured_service(finding: &Finding, members: &[&Reader], period: &Period) -> 
     let has_stopped = finding.state == State::Hung
         && members.iter().any(|it| finding.subjects().any(|hung| hung.now.id == it.now.id));
     let busy = || members.iter().copied().filter(had_work);
-    let finished: u64 = busy().map(|it| period.finished(it)).sum();
+    let between = flow.finished_by(busy()).filter(|_| !period.is_lifetime);
+    let finished = between.unwrap_or_else(|| busy().map(|it| period.finished(it)).sum());
     let instances: u64 = busy().map(|it| it.now.instances).sum();
     (finished > 0 && !has_stopped).then(|| instances as f64 * period.seconds / finished as f64)
 }

@@ -53,11 +53,18 @@ pub(super) fn add(draft: &mut Draft, finding: &Finding, groups: &[Group], make: 
         }
         _ => {
             let times = instances_needed(finding);
-            let about = format!("{times} times the instances, which share the work.");
+            let is_exclusive =
+                now.is_exclusive || now.subscriptions.iter().any(|it| it.is_exclusive);
+            let price = if is_exclusive { ", and so are not exclusive" } else { "" };
+            let about = format!("{times} times the instances at work, which share it{price}.");
             let mut design = changing("more-instances", &about, &|it| {
                 Line::toml("count", (it.count * times).min(100_000))
             });
-            if now.kind == Kind::Topic {
+            if is_exclusive {
+                groups
+                    .iter()
+                    .for_each(|it| design.change(&it.name, Line::toml("exclusive", false)));
+            } else if now.kind == Kind::Topic {
                 let names: Vec<_> = design.consumers.keys().cloned().collect();
                 names.iter().for_each(|name| design.change(name, Line::toml("shared", true)));
             }
@@ -96,10 +103,10 @@ fn add_rest(draft: &mut Draft, gap: &Gap) -> String {
 /// As a multiple of today's: at least twice, and enough for the backlog's growth with a quarter to spare.
 fn instances_needed(finding: &Finding) -> u32 {
     let flow = &finding.flow;
-    let subjects: Option<u64> = finding.subjects().map(|it| it.finished).sum();
+    let subjects = flow.finished_by(finding.subjects());
     let finished = subjects.filter(|&it| it > 0).or(flow.finished()).unwrap_or(0).max(1) as f64;
     let discarded: u64 = finding.subjects().filter_map(|it| it.discarded()).sum();
-    let growth = flow.growth().unwrap_or(0).max(0) as f64 + discarded as f64;
+    let growth = flow.shortfall().unwrap_or(0).max(0) as f64 + discarded as f64;
     let excess = if flow.blocks_producers() { super::GUESSED_EXCESS } else { 1.0 };
     (1.25 * excess * (finished + growth) / finished).ceil().clamp(2.0, 100.0) as u32
 }

@@ -101,6 +101,13 @@ pub(super) fn fill(
     broker(draft, finding, observed);
     producers(draft, finding, &period, rate, traffic);
     draft.clear_consumers();
+    if flow.now.has_groups && finding.browsed.is_empty() {
+        draft.left_open.push(
+            "its messages have groups, which only a browse shows: set `JMSXGroupID` among the producers' \
+             properties, or more instances will seem to help where they do not"
+                .to_owned(),
+        );
+    }
     let groups = consumers::add(draft, finding, &period, rate);
     designs::add(draft, finding, &groups, observed.after.make);
     Ok(())
@@ -219,7 +226,7 @@ fn producers(draft: &mut Draft, finding: &Finding, period: &Period, rate: f64, t
     draft.producers = producers;
 }
 
-fn message_lines(finding: &Finding) -> [Line; 2] {
+fn message_lines(finding: &Finding) -> Vec<Line> {
     let now = finding.flow.now;
     let size = match now.mean_body_bytes {
         Some(bytes) => Line::toml("size", toml(Figure::Bytes(bytes.clamp(1, 1 << 30) as f64)))
@@ -234,5 +241,13 @@ fn message_lines(finding: &Finding) -> [Line; 2] {
         (0, 0, None) => line(true).marked(Guessed, "JMS's default"),
         (persistent, others, _) => line(persistent > others).marked(Read, "most browsed messages"),
     };
-    [size, persistent]
+    // Little's law: the depth over the rate at which messages leave is how long they wait.
+    let flow = &finding.flow;
+    let expiring = flow.expired().filter(|&expired| expired > flow.slack());
+    let leaving = flow.per_second(expiring.and(flow.arrived())).filter(|&it| it > 0.0);
+    let ttl = leaving.map(|per_s| {
+        seconds("ttl", (now.depth as f64 / per_s).max(1e-3))
+            .marked(Inferred, "how long they wait until they expire")
+    });
+    [size, persistent].into_iter().chain(ttl).collect()
 }

@@ -93,6 +93,24 @@ impl<'a> Flow<'a> {
         self.then.map(|then| self.now.consumed.saturating_sub(then.consumed))
     }
 
+    pub fn expired(&self) -> Option<u64> {
+        self.then.map(|then| self.now.expired.saturating_sub(then.expired))
+    }
+
+    /// By how much its consumers fell behind. Expiry hides that from the depth.
+    pub fn shortfall(&self) -> Option<i64> {
+        Some(self.growth()? + self.expired()? as i64)
+    }
+
+    /// What some readers finished. Those that reconnect take their counts with them, so all of a queue's
+    /// readers together are credited with the queue's own.
+    pub fn finished_by<'s>(&self, readers: impl Iterator<Item = &'s Reader<'s>>) -> Option<u64> {
+        let counts: Vec<_> = readers.map(|it| it.finished).collect::<Option<_>>()?;
+        let are_all = self.now.kind == Kind::Queue && counts.len() == self.readers.len();
+        let own = counts.iter().sum();
+        self.finished().filter(|&all| are_all && all > own + self.slack()).or(Some(own))
+    }
+
     pub fn growth(&self) -> Option<i64> {
         self.then.map(|then| self.now.depth as i64 - then.depth as i64)
     }

@@ -37,20 +37,33 @@ fn queue(flow: &Flow, gap: &Gap, browsed: &[Sorted]) -> Option<Judgement> {
     if flow.now.consumer_count == 0 && !is_polled {
         return unread(flow);
     }
-    let unwanted = unwanted(flow, gap, browsed);
+    // Whatever the buffers hold at one instant, a backlog that consumers are working off is wanted.
+    let is_worked_off = flow.shortfall() < Some(-(flow.slack() as i64))
+        && flow.classes.iter().all(|it| flow.finished_by(flow.members(it)) > Some(0));
+    let unwanted = unwanted(flow, gap, browsed).filter(|_| !is_worked_off);
     let (alarm, remark) = match unwanted {
         Some(State::FewUnwanted) => (None, unwanted),
         _ => (unwanted, None),
     };
     hung(flow)
         .or_else(|| whole(alarm?))
-        .or_else(|| window_blocked(flow, browsed))
+        .or_else(|| window_blocked(flow, browsed).filter(|_| !is_worked_off || is_uneven(flow)))
         .or_else(|| stalled(flow).filter(|_| remark.is_none()))
         .or_else(|| blocked(flow))
         .or_else(|| hogging(flow))
         .or_else(|| overloaded(flow, remark.is_some()))
         .or_else(|| whole(remark?))
         .or_else(|| backlog(flow, flow.now.depth.saturating_sub(flow.now.consumer_count)))
+}
+
+/// Whether some selector's consumers held nothing in both samples, while another's had work in both.
+fn is_uneven(flow: &Flow) -> bool {
+    let held = |class| {
+        flow.members(class).flat_map(|it| it.then.into_iter().chain([it.now])).map(|it| it.held)
+    };
+    let has_buffer = |class| flow.members(class).all(|it| it.now.prefetch.is_none_or(|it| it > 1));
+    flow.classes.iter().any(|it| has_buffer(it) && held(it).all(|held| held <= 1))
+        && flow.classes.iter().any(|it| held(it).all(|held| held > 0))
 }
 
 fn unread(flow: &Flow) -> Option<Judgement> {
@@ -181,17 +194,23 @@ fn overloaded(flow: &Flow, waiting_is_unwanted: bool) -> Option<Judgement> {
         let members = flow.members(class);
         let owns_waiting = flow.is_saturated(class) && !waiting_is_unwanted;
         let waiting = |it: &Destination| if owns_waiting { it.waiting() } else { 0 };
+        let expired = flow.expired().filter(|_| owns_waiting).unwrap_or(0);
         falls_behind(
             waiting(then) + members.clone().filter_map(|it| Some(it.then?.held)).sum::<u64>(),
-            waiting(now) + members.clone().map(|it| it.now.held).sum::<u64>(),
+            waiting(now) + expired + members.clone().map(|it| it.now.held).sum::<u64>(),
             class.members.len() as u64,
-            members.map(|it| it.finished).sum(),
+            flow.finished_by(members),
         )
     };
     let behind =
         flow.classes.iter().filter(is_behind).flat_map(|class| class.members.iter().copied());
     let in_all = !waiting_is_unwanted
-        && falls_behind(then.depth, now.depth, now.consumer_count, flow.finished());
+        && falls_behind(
+            then.depth,
+            now.depth + flow.expired()?,
+            now.consumer_count,
+            flow.finished(),
+        );
     about(State::Overloaded, behind).or(whole(State::Overloaded).filter(|_| in_all))
 }
 

@@ -4,13 +4,13 @@ use encoding_rs::UTF_8;
 
 use super::date::Written;
 use super::layout::{Layout, file_fault};
-use super::mark::Evidence;
+use super::mark::{Evidence, ambiguous};
 use super::number::Numeral;
 use super::rows::{Example, fault, unreadable};
 use super::text;
 use super::time::TimeColumn;
 use crate::Result;
-use crate::scenario::{DateOrder, TraceSource};
+use crate::scenario::{DateOrder, DecimalMark, TraceSource};
 use crate::workload::spelling::quoted;
 
 pub(crate) struct Table {
@@ -21,6 +21,7 @@ pub(crate) struct Table {
     /// All but those of the time, each with its heading.
     columns: Vec<(String, Vec<Example>)>,
     marks: Vec<Evidence>,
+    has_semicolons: bool,
     source: TraceSource,
 }
 
@@ -72,7 +73,8 @@ impl Table {
                 cells.push(rows.example(rows.cell(*index)));
             }
         }
-        Ok(Self { times, is_dated: !time.is_offset(), columns, marks, source: source.clone() })
+        let (is_dated, has_semicolons) = (!time.is_offset(), layout.delimiter == b';');
+        Ok(Self { times, is_dated, columns, marks, has_semicolons, source: source.clone() })
     }
 
     pub fn headings(&self) -> impl Iterator<Item = &str> {
@@ -82,8 +84,13 @@ impl Table {
     /// One for each row, and `None` where the row has no value.
     pub fn readings(&self, column: usize) -> Result<Vec<Option<Reading<'_>>>> {
         let (path, cells) = (&self.source.path, &self.columns[column].1);
-        let mark =
-            self.source.format.decimal.map_or_else(|| self.marks[column].settle(path), Ok)?;
+        // Where a semicolon separates cells, a point usually separates thousands.
+        let marks = &self.marks[column];
+        let settle = || match marks.doubtful(DecimalMark::Point) {
+            Some(cell) if self.has_semicolons && !marks.is_sure() => Err(ambiguous(path, cell)),
+            _ => marks.settle(path),
+        };
+        let mark = self.source.format.decimal.map_or_else(settle, Ok)?;
         let mut readings = Vec::new();
         for Example { line, text } in cells {
             let (number, unit) = split_unit(text);

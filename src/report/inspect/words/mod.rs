@@ -91,9 +91,13 @@ fn movement(flow: &Flow) -> String {
     };
     match flow.now.kind {
         Kind::Queue => format!(
-            "Its depth {change}, with {} in and {} out.",
+            "Its depth {change}, with {} in and {} out.{}",
             pace(flow, arrived),
-            pace(flow, finished)
+            pace(flow, finished),
+            match flow.expired() {
+                Some(expired @ 1..) => format!(" Another {} expired.", pace(flow, expired)),
+                _ => String::new(),
+            }
         ),
         Kind::Topic => format!("Its longest backlog {change}, with {} in.", pace(flow, arrived)),
     }
@@ -296,9 +300,9 @@ impl Writer<'_> {
         }
         let (instances, finished) = match subjects {
             0 => (flow.now.consumer_count, flow.finished().unwrap_or(0)),
-            _ => (subjects, self.total(|it| it.finished.unwrap_or(0))),
+            _ => (subjects, flow.finished_by(self.finding.subjects()).unwrap_or(0)),
         };
-        let offered = finished + flow.growth().unwrap_or(0).max(0) as u64;
+        let offered = finished + flow.shortfall().unwrap_or(0).max(0) as u64;
         let wanting = selectors(self.finding.subjects().map(|it| it.now.selector.as_deref()));
         let whose = if subjects > 0 && flow.classes.len() > 1 {
             format!(" of {wanting}")
