@@ -52,7 +52,7 @@ pub(crate) struct SubscriptionKind {
 #[derive(Default)]
 pub(crate) struct Published {
     pub copies: Vec<MessageId>,
-    /// For each non-durable subscription that would have got one had it been open, its match set.
+    /// For each subscription that would have got one had it existed, its match set.
     pub absent: Vec<MatchSetId>,
 }
 
@@ -117,11 +117,8 @@ impl Topic {
                     let copy = cx.messages.copy(original, self.subscriptions[index].kind.match_set);
                     published.copies.push(copy);
                     self.add_copy(index.into(), copy, body, cx);
-                } else if let TopicSubscription { kind, is_dormant: false, .. } =
-                    self.subscriptions[index]
-                    && !kind.durable
-                {
-                    published.absent.push(kind.match_set);
+                } else if !self.subscriptions[index].is_dormant {
+                    published.absent.push(self.subscriptions[index].kind.match_set);
                 }
             }
         }

@@ -91,7 +91,7 @@ averaged! {
         pub scheduled: f64,
         /// Consumed after a later message of their JMSXGroupID.
         pub out_of_order: f64,
-        /// Copies that a topic never made, as a non-durable subscriber was offline.
+        /// Copies that a topic never made, as a subscriber was offline and had no durable subscription.
         pub missed: f64,
     }
 

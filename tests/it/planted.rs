@@ -242,3 +242,33 @@ fn a_batch_sized_by_messages_and_a_burst_in_a_trace_are_timed_like_one_that_stop
         }
     }
 }
+
+#[test]
+fn requests_that_time_out_get_the_cause_and_a_fix_for_the_timeouts() {
+    let busy =
+        "p.reply={ timeout = '100ms' }; d.replies=per-client; c.service={ exponential = '20ms' }";
+    let design = run(busy, &[], "always");
+    let fix = &diagnosis(&design, "consumer_busy")["fixes"][0];
+    assert_eq!(fix["metric"], "producers.p.timed_out");
+    assert!(figure(fix, "after") < figure(fix, "before") / 4.0, "{fix}");
+}
+
+#[test]
+fn both_trips_over_the_network_count_as_transit() {
+    let design = run("b.network_delay=40ms; c.count=4; latency_ms.p99<50", &[], "never");
+    // 80 ms of 85.
+    let share = figure(diagnosis(&design, "transit_time"), "figures.share_of_wait");
+    assert!((0.92..0.95).contains(&share), "{share}");
+}
+
+#[test]
+fn a_fix_says_what_it_gives_up() {
+    let cases = [
+        ("+q", "window_blocked", "go nowhere"),
+        ("c.exclusive=true; c.count=4; c.service=50ms", "consumer_overloaded", "out of order"),
+    ];
+    for (planted, kind, price) in cases {
+        let fixes = diagnosis(&run(planted, &[], "always"), kind)["fixes"].to_string();
+        assert!(fixes.contains(price), "{fixes}");
+    }
+}

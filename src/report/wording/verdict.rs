@@ -23,7 +23,7 @@ pub(super) fn reason(reason: &Reason) -> String {
         } => {
             let state = match (instability, leaves_unprocessed) {
                 (Some(it), _) => &fault(&Fault::Unstable(it.clone())),
-                (None, true) => "is stable but leaves messages unprocessed",
+                (None, true) => "is stable but leaves work undone",
                 (None, false) => "keeps up and loses nothing",
             };
             let so_far = if *is_settled { "" } else { " in a run that has not settled" };
@@ -77,7 +77,8 @@ pub(super) fn reason(reason: &Reason) -> String {
             number(*fewest)
         ),
         Reason::DifferentWorkloads([(design, most), (other, fewest)]) => format!(
-            "The workloads differ: `{design}` is sent {} messages, and `{other}` {}.",
+            "The workloads differ: `{design}` is sent {} messages, and `{other}` {}. Being sent \
+             fewer wins nothing on latency or cost.",
             count(*most),
             count(*fewest)
         ),
@@ -152,9 +153,11 @@ fn merit(lead: &Lead) -> &'static str {
     };
     match difference.measure {
         _ if is_taken(difference) => "leaves each consumer its own messages",
-        Measure::Abandoned(_) | Measure::Undone(_) | Measure::Lost(_) | Measure::Unwanted => {
-            "gets the most messages processed"
-        }
+        Measure::Abandoned(_)
+        | Measure::Undone(_)
+        | Measure::Lost(_)
+        | Measure::LeftOut
+        | Measure::Unwanted => "gets the most messages processed",
         Measure::Objective(_) => "does best on the objectives",
         Measure::TimePerMessage => "has the highest throughput",
         Measure::P99(_) | Measure::Mean(_) | Measure::WorstGroup(_) => "has the lowest latency",
@@ -173,6 +176,9 @@ fn tie_cause(cause: &TieCause) -> &'static str {
     match cause {
         TieCause::DifferentCopies => {
             "they do different jobs, so choose by who needs a copy of each message"
+        }
+        TieCause::DifferentWorkloads => {
+            "they are sent different traffic, so neither does the other's job"
         }
         TieCause::DifferentShedding => "what one throws away, another leaves waiting",
         TieCause::EachIsBetterSomewhere => {
@@ -214,12 +220,13 @@ fn worse(difference: &Difference, other: &str) -> String {
     let interval = (interval.map(|it| it.map(show)))
         .filter(|[low, high]| low != high && *measure != Measure::TimePerMessage)
         .map(|[low, high]| format!(" (95% interval of the difference: {low} to {high})"));
-    let is_none = *better == 0.0 && (shortfall.is_some() || *measure == Measure::Unwanted);
+    let is_unwanted = matches!(measure, Measure::LeftOut | Measure::Unwanted);
+    let is_none = *better == 0.0 && (shortfall.is_some() || is_unwanted);
     let better = if is_none { "none".to_owned() } else { show(*better) };
     let against = format!("against {better} for `{other}`{}", interval.unwrap_or_default());
     match (measure, shortfall) {
         (_, Some(shortfall)) => format!("{}, {against}", service::shortfall(shortfall)),
-        (Measure::Unwanted, _) => format!("{}, {against}", fault(&Fault::Unwanted(*worse))),
+        _ if is_unwanted => format!("{}, {against}", fault(&Fault::Unwanted(*worse))),
         (Measure::Objective(_), _) => format!("is further from an objective than `{other}`"),
         (Measure::TimePerMessage, _) => {
             format!("gets through fewer messages: {}, {against}", show(*worse))
@@ -258,7 +265,7 @@ fn what(measure: &Measure) -> String {
         Measure::Abandoned(it) | Measure::Undone(it) | Measure::Lost(it) => {
             format!("the share unprocessed {}", whom(it))
         }
-        Measure::Unwanted => "the share that no consumer wants".into(),
+        Measure::LeftOut | Measure::Unwanted => "the share that no consumer wants".into(),
         Measure::Objective(_) | Measure::TimePerMessage => "another figure".into(),
         Measure::P99(it) => format!("the p99 {}", whom(it)),
         Measure::Mean(it) => format!("the mean latency {}", whom(it)),
@@ -273,7 +280,10 @@ fn what(measure: &Measure) -> String {
 /// To follow the name of a design, or "it".
 pub(in crate::report) fn fault(fault: &Fault) -> String {
     match fault {
-        Fault::Misses(misses) => objectives::misses(misses),
+        Fault::Misses { misses, is_sure: true } => objectives::misses(misses),
+        Fault::Misses { misses, .. } => {
+            objectives::misses(misses).replacen("misses", "may miss", 1)
+        }
         Fault::Unstable(it) => format!("is unstable: {}", service::instability(it)),
         Fault::Loses(shortfall) => service::shortfall(shortfall),
         Fault::Stuck { consumer, messages, oldest_ms } => format!(
@@ -281,12 +291,16 @@ pub(in crate::report) fn fault(fault: &Fault) -> String {
             count(*messages),
             millis(*oldest_ms)
         ),
-        Fault::Incident { consumer, during_ms, worst_ms } => format!(
-            "keeps `{consumer}` waiting for up to {} from {} to {}, which an objective over the \
-             whole run does not notice; a deadline with `every` would",
+        Fault::Incident { consumer, during_ms, worst_ms, is_overlooked } => format!(
+            "keeps `{consumer}` waiting for up to {} from {} to {}{}",
             millis(*worst_ms),
             millis(during_ms.start),
-            millis(during_ms.end)
+            millis(during_ms.end),
+            match is_overlooked {
+                true =>
+                    ", which an objective over the whole run does not notice; a deadline with `every` would",
+                false => "",
+            }
         ),
         Fault::Unwanted(share) => {
             format!("has no consumer for {} of the messages", percent(*share))

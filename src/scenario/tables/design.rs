@@ -26,6 +26,8 @@ table! {
         pub producers: Vec<Producer>,
         /// The enabled ones, in file order.
         pub consumers: Vec<Consumer>,
+        /// Whether it turns off a consumer of the scenario, or changes what one wants.
+        pub narrows_consumers: bool = narrows_consumers(fields),
     }
 
     pub(in crate::scenario) fn read(
@@ -53,6 +55,15 @@ table! {
         /// Consumer keys changed for this design, by name.
         consumer: Map(&Table(&CONSUMER_OVERRIDE));
     }
+}
+
+fn narrows_consumers(design: Fields) -> bool {
+    let changes = design.get("consumer").and_then(|it| it.entries().ok()).into_iter().flatten();
+    changes.into_iter().any(|change| {
+        let is_off = |node| Field::plain("enabled", node).flag().is_ok_and(|is_on| !is_on);
+        change.node.get("enabled").is_some_and(is_off)
+            || change.node.get("selector").or(change.node.get("each")).is_some()
+    })
 }
 
 impl Design {

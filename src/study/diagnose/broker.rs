@@ -183,7 +183,16 @@ impl Detect for TransitTime {
                     one_way: broker.network_delay,
                     commit,
                 };
-                by_consumer.entry(complaint.consumer).or_insert(observed.found(complaint, facts));
+                // It is one wait to the user, on whichever leg the time went.
+                let account = observed.account(complaint.consumer);
+                let time: f64 = causes.iter().map(|&cause| account.spent[cause]).sum();
+                let whole = Complaint {
+                    share: time / account.spent.total(),
+                    wait_ms: time / account.wanted.max(1) as f64 / 1e6,
+                    incident: None,
+                    ..complaint.clone()
+                };
+                by_consumer.entry(complaint.consumer).or_insert(observed.found(&whole, facts));
             }
         }
         by_consumer.into_values().collect()

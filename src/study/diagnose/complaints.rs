@@ -32,6 +32,8 @@ pub(crate) struct Complaint {
     pub incident: Option<Stall>,
     /// Whether most of the run's time for this cause lies outside that incident.
     pub recurs: bool,
+    /// Whether these figures are of the worst of several replications.
+    pub is_of_worst_run: bool,
     /// The metric of an objective that it misses.
     pub missed: Option<String>,
 }
@@ -89,6 +91,7 @@ pub(super) fn complaints(
             wait_ms: scope.mean_ms(scope.spent[cause]),
             incident: scope.incident.clone(),
             recurs: scope.spent[cause] < account.spent.by_root()[cause] / 2.0,
+            is_of_worst_run: need.is_in_trouble && observed.evidence.len() > 1,
             missed: need.missed.clone(),
         };
         let worst = |it: &Complaint| it.incident.as_ref().map_or(0.0, |it| it.worst_ms);

@@ -3,7 +3,7 @@
 use super::observed::{Detect, Found, Observed};
 use crate::engine::SimTime;
 use crate::metrics::{Cause, CpuByCause, DesignResult};
-use crate::scenario::{Objective, Source, key_path};
+use crate::scenario::{Deadline, Objective, Source, key_path};
 use crate::sim::{Evidence, Plan};
 use crate::study::objectives::{Assessment, MissCause};
 
@@ -74,6 +74,19 @@ pub(super) fn needs(
                 need.missed = Some(key_path::join(&path));
             }
             (need.is_in_trouble, need.limit_ms) = (true, limit.unwrap_or(need.limit_ms));
+        }
+    }
+    // A requester's timeout is a deadline that needs no objective.
+    for (producer, figures) in plan.design.producers.iter().zip(result.producers.values()) {
+        let Some((reply, replies)) = producer.reply.zip(figures.replies.as_ref()) else { continue };
+        let (limit, share) = (reply.timeout.as_millis_f64(), Deadline::USUAL_SHARE);
+        let often = replies.timed_out > (1.0 - share) * (replies.timed_out + replies.replied);
+        for (need, name) in needs.iter_mut().zip(result.consumers.keys()).filter(|_| often) {
+            let latency = result.detail.with_unfinished(Some(name)).quantile_ms(share);
+            if !need.is_in_trouble && latency > Some(limit) {
+                let missed = Some(key_path::join(["producers", &producer.name, "timed_out"]));
+                *need = Need { is_in_trouble: true, missed, limit_ms: limit, ..*need };
+            }
         }
     }
     // What sits in a rival's buffer is that rival's trouble.

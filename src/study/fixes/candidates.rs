@@ -5,7 +5,7 @@
 use crate::broker::{QueueModel, queue_model};
 use crate::engine::Span;
 use crate::metrics::{CpuByCause, DesignResult};
-use crate::scenario::{Consumer, Design, Layout, Producer, Routing, Setting, Threads};
+use crate::scenario::{Consumer, Design, Kind, Layout, Producer, Routing, Setting, Threads};
 use crate::sim::Shortage;
 use crate::study::diagnose::*;
 
@@ -91,7 +91,8 @@ pub(super) fn candidates(
             let urgent_first =
                 if it.is_prioritized { small } else { broker("prioritized", true).with(&small) };
             list.add(urgent_first.clone());
-            let has_window = list.model().page_size(&design.broker.destination).is_some();
+            let has_window = design.kind == Kind::Queue
+                && list.model().page_size(&design.broker.destination).is_some();
             list.add_if(has_window, urgent_first.with(&broker("page_size", 1)));
         }
         Problem::ConsumerOverloaded(it) => list.share_load(it),
@@ -286,8 +287,7 @@ impl<'a> List<'a> {
         let consumer = self.consumer(&found.consumer);
         if let Some(times) = found.times {
             let figures = &self.result.consumers[&consumer.name];
-            let is_subscriber =
-                self.design.kind == crate::scenario::Kind::Topic && !consumer.shared;
+            let is_subscriber = self.design.kind == Kind::Topic && !consumer.shared;
             let more = self
                 .times_the_instances(consumer, (times * figures.load.clamp(0.25, 1.0)).max(2.0));
             self.add(

@@ -22,6 +22,7 @@ pub(super) struct Figures {
     consumers: IndexMap<String, Served>,
     /// Each objective's metric, and whether it is met.
     objectives: Vec<(String, bool)>,
+    unrouted: f64,
 }
 
 struct Served {
@@ -35,6 +36,7 @@ pub(super) struct Judgement {
     pub after: f64,
     pub refutation: Option<Refutation>,
     pub cost: Option<(String, f64)>,
+    pub unrouted: f64,
 }
 
 impl Figures {
@@ -56,6 +58,7 @@ impl Figures {
             metrics: metrics.iter().filter_map(figure).collect(),
             consumers: result.consumers.keys().map(served).collect(),
             objectives: result.objectives.iter().map(|it| (it.metric.clone(), it.met)).collect(),
+            unrouted: result.messages.unrouted,
         }
     }
 }
@@ -88,7 +91,7 @@ pub(super) fn judge(
         candidate.at_cost_of.as_ref() == Some(name) && new.lost > old.lost
     });
     let cost = payer.map(|(name, old, new)| (name.clone(), new.lost - old.lost));
-    Some(Judgement { before, after, refutation, cost })
+    Some(Judgement { before, after, refutation, cost, unrouted: new.unrouted - old.unrouted })
 }
 
 /// The figure of a result that shows the trouble best. Lower is better.

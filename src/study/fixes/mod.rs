@@ -56,6 +56,8 @@ pub(crate) struct Effect {
     pub after: f64,
     /// A subscriber that pays for it with this many lost messages.
     pub cost: Option<(String, f64)>,
+    /// Messages that nobody wants, and that it leaves with no destination.
+    pub unrouted: f64,
 }
 
 pub(crate) enum Refutation {
@@ -178,7 +180,9 @@ fn consumer_of(found: &Diagnosed) -> Option<String> {
 fn cost(result: &DesignResult, replications: u32) -> f64 {
     let (counts, broker) = (&result.messages, &result.broker);
     let parts = broker.destinations + broker.subscriptions;
-    (counts.produced.max(counts.enqueued) + counts.redelivered + COST_OF_A_PART * parts)
+    (counts.produced.max(counts.enqueued).max(broker.dispatches)
+        + counts.redelivered
+        + COST_OF_A_PART * parts)
         * f64::from(replications)
 }
 
@@ -274,9 +278,10 @@ impl Case {
         let kept =
             Vec::from_iter(judged.iter().map(|(attempt, it)| !is_needless(attempt, it.after)));
         for ((attempt, judgement), _) in judged.into_iter().zip(kept).filter(|it| it.1) {
-            let Judgement { before, after, refutation, cost } = judgement;
+            let Judgement { before, after, refutation, cost, unrouted } = judgement;
             let (settings, set) = (attempt.candidate.settings.clone(), attempt.set.clone());
-            let effect = Effect { settings, set, metric: self.metric.clone(), before, after, cost };
+            let metric = self.metric.clone();
+            let effect = Effect { settings, set, metric, before, after, cost, unrouted };
             match refutation {
                 Some(refutation) => tried.refuted.push((effect, refutation)),
                 None => tried.fixes.push(effect),

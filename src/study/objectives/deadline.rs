@@ -63,8 +63,9 @@ pub(super) fn assess(
         ObjectiveResult { deadline: Some(counts.clone()), ..ObjectiveResult::default() };
     let miss = |cause| Some(Miss { objective: objective.clone(), cause });
     let late_share = |cell: &Cell| cell.count.late / cell.count.wanted;
-    let Some(worst) = cells.iter().reduce(|a, b| if late_share(b) > late_share(a) { b } else { a })
-    else {
+    // Consumers that compete for the same messages miss alike, and the one that is slow is to blame.
+    let rank = |cell: &Cell| (late_share(cell), result.consumers[cell.consumer].latency_ms.mean);
+    let Some(worst) = cells.iter().reduce(|a, b| if rank(b) > rank(a) { b } else { a }) else {
         let is_there = result.consumers.keys().any(|name| objective.names(name));
         let cause = if is_there { MissCause::NothingFinished } else { MissCause::NoSuchPart };
         return (outcome, Assessment { miss: miss(cause), ..Assessment::default() });

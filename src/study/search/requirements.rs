@@ -67,8 +67,9 @@ impl Failure {
         let distance = 1.0 - misses.iter().map(Miss::times_off).fold(1.0, f64::max).recip();
         let severity =
             misses.len() as f64 + if trouble.is_some() { 1.0 + undone } else { distance };
-        let Some(fault) = trouble.or_else(|| Some(Fault::Misses(vec![misses.first()?.clone()])))
-        else {
+        let Some(fault) = trouble.or_else(|| {
+            Some(Fault::Misses { misses: vec![misses.first()?.clone()], is_sure: true })
+        }) else {
             return Ok(outcome);
         };
         let missed = objectives::misses_by_consumer(&trial.scenario, result);
@@ -82,7 +83,7 @@ impl Failure {
             .iter()
             .any(|it| it.objective.deadline.is_some() || it.objective.metric.contains("_ms"));
         let bottleneck =
-            bottleneck(result, outcome.findings, is_late && matches!(fault, Fault::Misses(_)));
+            bottleneck(result, outcome.findings, is_late && matches!(fault, Fault::Misses { .. }));
         let (shortcoming, set) = (Shortcoming::Fault(fault), trial.set.clone());
         Err(Arc::new(Self { shortcoming, bottleneck, set, consumers, severity }))
     }

@@ -53,7 +53,7 @@ impl Measure {
         let beyond_usual = Tolerance::Share { times: 1.0, least: 0.01 };
         match *self {
             Self::Abandoned(_) => (Step::Stability, beyond_usual),
-            Self::Undone(_) => (Step::Undone, beyond_usual),
+            Self::Undone(_) | Self::LeftOut => (Step::Undone, beyond_usual),
             Self::Objective(_) => (Step::Objectives, ratio(1.05, 1e-9)),
             Self::Lost(_) | Self::Unwanted => {
                 (Step::Losses, Tolerance::Share { times: 1.1, least: 1e-4 })
@@ -131,7 +131,9 @@ impl<'a> Pair<'a> {
             {
                 return Standing::Trails(None);
             }
-            Step::Throughput if first.delivers_fewer_copies_than(second) => {
+            Step::Throughput
+                if first.delivers_fewer_copies_than(second) || first.is_sent_less_than(second) =>
+            {
                 return Standing::Trails(None);
             }
             _ => {}
@@ -161,12 +163,17 @@ impl<'a> Pair<'a> {
     ) -> Option<(Excess, Difference)> {
         let excesses = worse.figures.iter().filter_map(|(measure, figure)| {
             let (_, tolerance) = Some(measure.rule()).filter(|rule| rule.0 == step)?;
-            if matches!(*measure, Measure::Objective(index) if worse.assessments[index].miss.is_none()) {
-                return None;
+            match *measure {
+                Measure::Objective(index) if worse.assessments[index].miss.is_none() => {
+                    return None;
+                }
+                Measure::LeftOut if !worse.narrows_consumers => return None,
+                _ => {}
             }
             let other = better.figures.get(measure)?;
             let excess = figure.above(other, tolerance, worse.is_random || better.is_random)?;
-            let allowed = (leeway * self.allowed[usize::from(measure.is_of_one())]).min(FALSE_WINNER);
+            let allowed =
+                (leeway * self.allowed[usize::from(measure.is_of_one())]).min(FALSE_WINNER);
             (excess.chance < allowed).then_some((excess, measure, figure, other))
         });
         let (excess, measure, figure, other) =

@@ -127,6 +127,8 @@ fn tie(all: &[&Scorecard], best: &[&Scorecard]) -> Vec<Reason> {
         |(a, b)| p99(a).zip(p99(b)).is_some_and(|(a, b)| a.1 > FAR_APART * b.1 + 1.0);
     let cause = if pairs().any(|(a, b)| a.delivers_fewer_copies_than(b)) {
         TieCause::DifferentCopies
+    } else if pairs().any(|(a, b)| a.is_sent_less_than(b)) {
+        TieCause::DifferentWorkloads
     } else if pairs().any(|(a, b)| a.instability.is_some() && b.instability.is_none()) {
         TieCause::DifferentShedding
     } else if trails.len() == 2 {
@@ -150,9 +152,12 @@ fn tie(all: &[&Scorecard], best: &[&Scorecard]) -> Vec<Reason> {
 
 /// Its instability, the objectives that it would miss even without that, and what they overlook.
 fn failings(design: &Scorecard) -> Vec<Fault> {
-    let misses = design.assessments.iter().filter_map(|it| it.miss.clone());
-    let misses = Vec::from_iter(misses.filter(|it| !matches!(it.cause, MissCause::Unstable)));
-    let misses = (!misses.is_empty()).then_some(Fault::Misses(misses));
+    let misses = [true, false].into_iter().filter_map(|is_sure| {
+        let those = design.assessments.iter().filter(|it| it.doubt.is_none() == is_sure);
+        let misses = those.filter_map(|it| it.miss.clone());
+        let misses = Vec::from_iter(misses.filter(|it| !matches!(it.cause, MissCause::Unstable)));
+        (!misses.is_empty()).then_some(Fault::Misses { misses, is_sure })
+    });
     design
         .instability
         .clone()
@@ -190,10 +195,11 @@ fn different_work(all: &[&Scorecard]) -> impl Iterator<Item = Reason> {
         let figures: Vec<_> =
             all.iter().map(|it| Some((it.name.clone(), figure(it)?))).collect::<Option<_>>()?;
         let order = |a: &&(String, f64), b: &&(String, f64)| a.1.total_cmp(&b.1);
-        Some([figures.iter().max_by(order)?.clone(), figures.iter().min_by(order)?.clone()])
+        Some([figures.iter().rev().max_by(order)?.clone(), figures.iter().min_by(order)?.clone()])
     };
     let copies_differ = all.iter().any(|a| all.iter().any(|b| a.delivers_fewer_copies_than(b)));
     let copies = extremes(|it| Some(it.copies)).filter(|_| copies_differ);
-    let sent = extremes(|it| it.produced).filter(|[most, fewest]| most.1 > 1.05 * fewest.1);
+    let sent_differ = all.iter().any(|a| all.iter().any(|b| a.is_sent_less_than(b)));
+    let sent = extremes(|it| it.produced).filter(|_| sent_differ);
     copies.map(Reason::DifferentCopies).into_iter().chain(sent.map(Reason::DifferentWorkloads))
 }

@@ -112,6 +112,7 @@ pub(crate) enum Timing {
 
 pub(crate) enum TieCause {
     DifferentCopies,
+    DifferentWorkloads,
     DifferentShedding,
     EachIsBetterSomewhere,
     TooNoisy,
@@ -120,7 +121,11 @@ pub(crate) enum TieCause {
 
 #[derive(Clone)]
 pub(crate) enum Fault {
-    Misses(Vec<Miss>),
+    Misses {
+        misses: Vec<Miss>,
+        /// False where they are undecided.
+        is_sure: bool,
+    },
     Unstable(Instability),
     Loses(Shortfall),
     /// Messages that have waited far longer than any took.
@@ -131,11 +136,12 @@ pub(crate) enum Fault {
     },
     /// The share of all messages that no consumer wants.
     Unwanted(f64),
-    /// One that an objective over the whole run does not notice.
     Incident {
         consumer: String,
         during_ms: std::ops::Range<f64>,
         worst_ms: f64,
+        /// It is far later than an objective allows, which is met all the same.
+        is_overlooked: bool,
     },
 }
 
@@ -171,6 +177,8 @@ pub(crate) enum Measure {
     Abandoned(Whose),
     /// The same with the backlog, where the design is unstable.
     Undone(Whose),
+    /// [`Self::Unwanted`], held against a design that has itself narrowed what its consumers want.
+    LeftOut,
     /// The distance from the objective with this index.
     Objective(usize),
     /// The share that is lost, allowed or not, or taken by a consumer without a selector.

@@ -13,7 +13,7 @@ use crate::study::service::{Shortfall, Undone, Whose};
 use crate::study::settling::Unsettled;
 use crate::study::stability::Instability;
 
-/// Designs whose copies per message differ by this ratio do different jobs.
+/// Designs whose messages, or copies of each, differ by this ratio do different jobs.
 const DIFFERENT_WORK: f64 = 1.05;
 /// Losses come in clusters. With one replication to go by, a count is taken to vary as if of clusters this large.
 const CLUSTER: f64 = 4.0;
@@ -37,6 +37,7 @@ pub(in crate::study) struct Scorecard {
     /// `None` with a closed loop.
     pub(super) produced: Option<f64>,
     pub(super) subscriptions: f64,
+    pub(super) narrows_consumers: bool,
 }
 
 impl Scorecard {
@@ -58,10 +59,11 @@ impl Scorecard {
             figures: IndexMap::new(),
             shortfalls: IndexMap::new(),
             blemishes: blemishes(result),
-            incident: overlooked_incident(scenario, result),
+            incident: worst_incident(scenario, result),
             copies: copies_per_message(result),
             produced: (!is_looped).then_some(result.messages.produced),
             subscriptions: result.broker.subscriptions,
+            narrows_consumers: plan.design.narrows_consumers,
         };
         for (index, assessment) in findings.assessments.iter().enumerate() {
             card.figures
@@ -71,9 +73,9 @@ impl Scorecard {
             card.add_losses(scenario, result, &whose);
             card.add_latencies(result, whose, is_steady);
         }
-        card.add(Measure::Unwanted, result, |run| {
-            Some(unwanted(run) / run.messages.produced.max(1.0))
-        });
+        for measure in [Measure::LeftOut, Measure::Unwanted] {
+            card.add(measure, result, |run| Some(unwanted(run) / run.messages.produced.max(1.0)));
+        }
         if is_looped {
             // Only a closed loop lets the design decide how much is sent. Copies are not counted.
             let copies = card.copies;
@@ -185,6 +187,10 @@ impl Scorecard {
     pub(super) fn delivers_fewer_copies_than(&self, other: &Self) -> bool {
         self.copies * DIFFERENT_WORK < other.copies
     }
+
+    pub(super) fn is_sent_less_than(&self, other: &Self) -> bool {
+        self.produced.zip(other.produced).is_some_and(|(own, its)| own * DIFFERENT_WORK < its)
+    }
 }
 
 /// Those whose service is compared. An overall figure can hide a small consumer.
@@ -235,9 +241,9 @@ fn blemishes(result: &DesignResult) -> Vec<Fault> {
     faults.into_iter().flatten().collect()
 }
 
-/// The worst incident in which a consumer's messages were far later than an objective allows, and yet
-/// too few in the whole run to break it.
-fn overlooked_incident(scenario: &Scenario, result: &DesignResult) -> Option<Fault> {
+/// Rather one in which a consumer's messages were far later than an objective allows, and yet too few
+/// in the whole run to break it. Where there are objectives, they speak for any other.
+fn worst_incident(scenario: &Scenario, result: &DesignResult) -> Option<Fault> {
     /// A percentile lets some messages be later than its limit.
     const FAR_LATER: f64 = 10.0;
     let met = || scenario.objectives.iter().zip(&result.objectives).filter(|(_, it)| it.met);
@@ -245,12 +251,15 @@ fn overlooked_incident(scenario: &Scenario, result: &DesignResult) -> Option<Fau
         let mut limits = met().filter_map(|(it, _)| it.latency_limit_ms(&incident.consumer));
         limits.any(|limit| incident.worst_latency_ms > FAR_LATER * limit)
     };
-    let incidents = result.incidents.iter().filter(breaks_one);
+    let is_overlooked = !scenario.objectives.is_empty();
+    let incidents = result.incidents.iter().filter(|it| !is_overlooked || breaks_one(it));
+    let incidents = incidents.filter(|_| !result.unstable);
     let worst = incidents.max_by(|a, b| a.worst_latency_ms.total_cmp(&b.worst_latency_ms))?;
     Some(Fault::Incident {
         consumer: worst.consumer.clone(),
         during_ms: worst.from_ms..worst.until_ms,
         worst_ms: worst.worst_latency_ms,
+        is_overlooked,
     })
 }
 

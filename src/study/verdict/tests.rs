@@ -208,3 +208,37 @@ fn a_request_is_judged_by_its_round_trip_and_times_out_once() {
     check(&verdict, None, &["The p99 round trip is", " timed out)"]);
     assert!(!verdict.reasons.concat().contains("dropped"), "{verdict:?}");
 }
+
+#[test]
+fn leaving_a_consumer_out_meets_no_objective_that_counts() {
+    let consumers = "[[consumer]]\nname = 'c'\nselector = 'n > 2'\nservice = '2ms'\n\
+        [[consumer]]\nname = 'slow'\nselector = 'n <= 2'\nservice = { exponential = '70ms' }";
+    for less in ["consumer.slow.enabled = false", "consumer.slow.selector = 'n = 0'"] {
+        let less = format!("layout = 'per-consumer'\n{less}");
+        let both = designs(&[("full", "layout = 'per-consumer'"), ("less", &less)]);
+        check(
+            &verdict(&format!("{consumers}{both}{FAST_ENOUGH}")),
+            Some("full"),
+            &["has no consumer for"],
+        );
+    }
+}
+
+#[test]
+fn being_sent_less_wins_nothing() {
+    let both = designs(&[("all", ""), ("half", "producer.p.rate = '50/s'")]);
+    check(&verdict(&format!("{BUSY}{both}")), None, &["they are sent different traffic"]);
+}
+
+#[test]
+fn an_outage_is_in_the_verdict_without_any_objective() {
+    let away = "[[consumer]]\nname = 'c'\nservice = '1ms'\noffline = [['10s', '15s']]";
+    check(&verdict(away), Some("single"), &["keeps `c` waiting for up to"]);
+}
+
+#[test]
+fn a_durable_subscriber_misses_what_is_sent_before_it_first_subscribes() {
+    let late = "[[consumer]]\nname = 'c'\ndurable = true\noffline = [['0s', '10s']]";
+    let topic = designs(&[("topic", "kind = 'topic'")]);
+    check(&verdict(&format!("{late}{topic}")), Some("topic"), &["missed while not subscribed"]);
+}

@@ -1,5 +1,7 @@
 //! What came of trying the fixes for a diagnosis.
 
+use indexmap::IndexSet;
+
 use crate::format;
 use crate::metrics::{Diagnosis, Fix};
 use crate::report::wording::metric;
@@ -11,14 +13,38 @@ use crate::text::shell_word;
 const REFUTED_SHOWN: usize = 2;
 
 pub(super) fn fix(effect: &Effect) -> Fix {
-    let cost = effect.cost.as_ref();
+    let lost = effect
+        .cost
+        .iter()
+        .map(|(name, lost)| format!("`{name}` loses {} messages", format::count(*lost)));
+    let unrouted = Some(effect.unrouted).filter(|&it| it >= 0.5).map(|unrouted| {
+        format!("{} messages that no consumer wants then go nowhere", format::count(unrouted))
+    });
+    let prices = effect.settings.iter().filter_map(price).map(str::to_owned);
+    let costs = Vec::from_iter(IndexSet::<_>::from_iter(lost.chain(unrouted).chain(prices)));
     Fix {
         set: effect.set.iter().map(Setting::to_string).collect(),
         metric: effect.metric.clone(),
         before: effect.before,
         after: effect.after,
-        note: cost.map(|(name, lost)| format!("`{name}` loses {} messages", format::count(*lost))),
+        note: (!costs.is_empty()).then(|| format::joined(&costs, "and")),
     }
+}
+
+/// What a setting gives up that no figure shows.
+fn price(setting: &Setting) -> Option<&'static str> {
+    Some(match (setting.keys.last()?.as_str(), setting.value.as_str()) {
+        ("JMSXGroupID", _) => "order is then kept only within each of 1,000 smaller groups",
+        ("exclusive", "false") | ("shared", "true") => {
+            "its messages are then processed out of order"
+        }
+        ("redelivery", "broker") => "later messages then overtake one that failed",
+        ("async", "true") => "a send that has returned can then be lost with the broker",
+        ("ack", "client") => "there is then no transaction to roll back",
+        ("ttl", _) => "a wanted message that waits so long is then lost too",
+        ("expired", "discard") => "expired messages can then no longer be looked at",
+        _ => return None,
+    })
 }
 
 pub(super) fn refuted((effect, why): &(Effect, Refutation)) -> Fix {

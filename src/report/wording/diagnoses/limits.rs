@@ -17,7 +17,7 @@ impl Describe for ServiceTime {
                 millis(mean_ms)
             ),
             remedies: vec![format!(
-                "No layout or setting shortens that: make the listener faster (`{}`), or allow more time.",
+                "No layout or setting shortens that part: make the listener faster (`{}`), or allow more time.",
                 consumer_key(name, "service")
             )],
             consumer: Some(name.clone()),

@@ -69,17 +69,18 @@ pub(in crate::report) fn diagnosis(
 }
 
 /// What a cause did to a consumer's messages.
-fn effect(Complaint { name, share, wait_ms, incident, .. }: &Complaint) -> String {
+fn effect(Complaint { name, share, wait_ms, incident, is_of_worst_run, .. }: &Complaint) -> String {
     let share = format::percent(*share);
+    let run = if *is_of_worst_run { " in the worst replication" } else { "" };
     let Some(incident) = incident else {
         let wait = format::millis(*wait_ms);
         return format!(
-            " This took {share} of the time of the messages for `{name}`, {wait} each on average."
+            " That is {share} of the latency of `{name}`{run}, or {wait} for the average message."
         );
     };
     let length = (incident.during.end - incident.during.start).as_millis_f64();
     format!(
-        " For {}{}, messages for `{name}` took up to {}, and this was {share} of their time.",
+        " For {}{}{run}, messages for `{name}` took up to {}, and this caused {share} of that delay.",
         if incident.ended { "" } else { "the last " },
         format::millis(length),
         format::millis(incident.worst_ms)
