@@ -1,6 +1,7 @@
 //! Prints the cost table of `docs/validation.md`: `cargo run --release --example cost_validation`.
 //!
 //! Arguments such as `broker.cost.ack=5us` are set in every scenario, to try other constants.
+//! With `broker.profile=artemis` it prints the table of that broker.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -24,7 +25,9 @@ struct Pass {
 fn main() -> Result<(), Box<dyn Error>> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios/costs");
     let mut measured = BTreeMap::<String, Vec<Pass>>::new();
-    for pass in csv::Reader::from_path(folder.join("measured.csv"))?.deserialize() {
+    let is_artemis = std::env::args().any(|it| it == "broker.profile=artemis");
+    let passes = folder.join(if is_artemis { "measured-artemis.csv" } else { "measured.csv" });
+    for pass in csv::Reader::from_path(passes)?.deserialize() {
         let pass: Pass = pass?;
         measured.entry(format!("{}-{}", pass.experiment, pass.n)).or_default().push(pass);
     }
@@ -39,7 +42,9 @@ fn main() -> Result<(), Box<dyn Error>> {
             file.set(key, value)?;
         }
         for design in brokersim::run(&file.check()?)?.designs {
-            let (passes, broker) = (&measured[&design.name], &design.broker);
+            let (Some(passes), broker) = (measured.get(&design.name), &design.broker) else {
+                continue;
+            };
             let mean = |figure: fn(&Pass) -> Option<f64>| {
                 Some(passes.iter().map(figure).sum::<Option<f64>>()? / passes.len() as f64)
             };

@@ -295,10 +295,7 @@ fn threads(field: Field) -> Result<Threads> {
 
 fn caveat(layers: &Layers, matching: Matching) -> Option<String> {
     let unvalidated = match matching {
-        Matching::Window => return layers.caveat.clone(),
-        Matching::Cursor => {
-            format!("Cursor matching is checked against Artemis, but its costs are {UNVALIDATED}.")
-        }
+        Matching::Window | Matching::Cursor => return layers.caveat.clone(),
         Matching::Scan => format!("Scan matching is modelled from documentation, {UNVALIDATED}."),
     };
     Some(match &layers.caveat {

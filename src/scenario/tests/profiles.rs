@@ -61,9 +61,9 @@ fn what_has_not_been_validated_says_so_once() {
     let cases = [
         ("broker.profile=activemq", 0),
         ("broker.profile=ideal", 0),
-        ("broker.profile=artemis", 1),
+        ("broker.profile=artemis", 0),
         ("broker.profile=IBM MQ", 1),
-        ("broker.matching=cursor", 1),
+        ("broker.matching=cursor", 0),
         ("design.single.broker.matching=scan", 1),
     ];
     for (set, times) in cases {
@@ -101,7 +101,7 @@ fn a_profile_file_lies_between_its_parent_and_the_scenario() {
         ["cores", "cost.receive", "page_size", "threads"].map(|key| basis(&broker, key)),
         [Basis::Scenario, Basis::Measured, Basis::Assumed, Basis::Documented]
     );
-    assert!(broker.caveat.unwrap().contains(UNVALIDATED));
+    assert_eq!(broker.caveat, None);
 }
 
 #[test]
