@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use smol_str::SmolStr;
+
 use super::value::Quoted;
 
 /// A pattern with its escapes resolved. It displays as what follows `LIKE`.
@@ -35,6 +37,15 @@ impl Pattern {
             });
         }
         Self { pieces }
+    }
+
+    /// What stands before the first wildcard, unless that is nothing.
+    pub fn prefix(&self) -> Option<SmolStr> {
+        let chars = self
+            .pieces
+            .iter()
+            .map_while(|piece| if let Piece::Char(c) = piece { Some(*c) } else { None });
+        Some(chars.collect::<SmolStr>()).filter(|prefix| !prefix.is_empty())
     }
 
     pub fn matcher(&self) -> Matcher {

@@ -1,10 +1,12 @@
 //! Finds which of many selectors match a message, without trying them all.
 //!
 //! A selector such as `tenant = 7 AND amount > 10` can match only where `tenant` is 7. It is filed
-//! under that value, and tried only on the messages that have it.
+//! under that value, and tried only on the messages that have it. So too with a range or a prefix.
 
 mod guard;
+mod ranges;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use indexmap::IndexMap;
@@ -12,6 +14,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smol_str::SmolStr;
 
 use self::guard::{Key, Scalar};
+use self::ranges::Ranges;
 use super::{Compiled, Schema, Selector, Slot, Value};
 
 /// Up to this many selectors, trying each is as fast as a look-up, and smaller.
@@ -40,7 +43,11 @@ struct Table {
     slot: Slot,
     scalars: FxHashMap<Scalar, Range<u32>>,
     texts: FxHashMap<SmolStr, Range<u32>>,
-    /// Ascending within each range.
+    prefixes: FxHashMap<SmolStr, Range<u32>>,
+    /// In bytes.
+    prefix_lengths: Box<[usize]>,
+    ranges: Ranges<Range<u32>>,
+    /// Ascending under each key.
     candidates: Box<[Candidate]>,
 }
 
@@ -85,9 +92,11 @@ impl SelectorIndex {
         self.keep_matching(&self.unfiled, row, out);
         let mut is_merged = false;
         for table in &self.tables {
-            let before = out.len();
-            self.keep_matching(table.candidates(&row[table.slot.0]), row, out);
-            is_merged |= before > 0 && out.len() > before;
+            table.look_up(row, |candidates| {
+                let before = out.len();
+                self.keep_matching(candidates, row, out);
+                is_merged |= before > 0 && out.len() > before;
+            });
         }
         if is_merged {
             out.sort_unstable();
@@ -110,25 +119,46 @@ type Filed = IndexMap<Key, Vec<Candidate>, FxBuildHasher>;
 impl Table {
     fn new(slot: Slot, filed: Filed) -> Self {
         let (mut scalars, mut texts) = (FxHashMap::default(), FxHashMap::default());
-        let mut candidates = Vec::new();
+        let (mut prefixes, mut ranges, mut candidates) =
+            (FxHashMap::default(), Vec::new(), Vec::new());
         for (key, group) in filed {
-            let range = candidates.len() as u32..(candidates.len() + group.len()) as u32;
+            let places = candidates.len() as u32..(candidates.len() + group.len()) as u32;
             candidates.extend(group);
             match key {
-                Key::Scalar(scalar) => scalars.insert(scalar, range),
-                Key::Text(text) => texts.insert(text, range),
-            };
+                Key::Scalar(scalar) => _ = scalars.insert(scalar, places),
+                Key::Text(text) => _ = texts.insert(text, places),
+                Key::Prefix(prefix) => _ = prefixes.insert(prefix, places),
+                Key::Range(bounds) => ranges.push((bounds, places)),
+            }
         }
-        Self { slot, scalars, texts, candidates: candidates.into() }
+        let prefix_lengths =
+            BTreeSet::from_iter(prefixes.keys().map(SmolStr::len)).into_iter().collect();
+        let (ranges, candidates) = (Ranges::new(ranges), candidates.into());
+        Self { slot, scalars, texts, prefixes, prefix_lengths, ranges, candidates }
     }
 
-    #[inline]
-    fn candidates(&self, value: &Value) -> &[Candidate] {
-        let range = match value {
-            Value::Text(text) => self.texts.get(text.as_str()),
-            _ => Scalar::new(value).and_then(|scalar| self.scalars.get(&scalar)),
+    /// Calls `found` with the candidates under each key that `row` has.
+    #[inline(always)]
+    fn look_up(&self, row: &[Value], mut found: impl FnMut(&[Candidate])) {
+        let mut found = |places: &Range<u32>| {
+            found(&self.candidates[places.start as usize..places.end as usize])
         };
-        range.map_or(&[], |range| &self.candidates[range.start as usize..range.end as usize])
+        match &row[self.slot.0] {
+            Value::Text(text) => {
+                let beginnings =
+                    self.prefix_lengths.iter().filter_map(|&length| text.get(..length));
+                self.texts.get(text.as_str()).map(&mut found);
+                beginnings.filter_map(|it| self.prefixes.get(it)).for_each(found);
+            }
+            value => {
+                Scalar::new(value).and_then(|scalar| self.scalars.get(&scalar)).map(&mut found);
+                if !self.ranges.is_empty()
+                    && let Some(number) = value.as_f64()
+                {
+                    self.ranges.holding(number).for_each(found);
+                }
+            }
+        }
     }
 }
 
@@ -145,18 +175,25 @@ mod tests {
             ("#.0 = tenant", false),
             ("tenant = # OR tenant = -# OR tenant IN ('#')", false),
             ("region = 'eu' AND tenant = # AND amount IS NULL", true),
+            ("tenant = (# + 1) * 2 - # - 2", false),
+            ("tenant > 0 AND tenant = #", true),
+            ("region = 'eu' AND tenant BETWEEN # - 0.5 AND # + 0.25", true),
+            ("tenant > # - 0.5 AND region = 'eu' AND # + 0.25 > tenant", true),
+            ("code LIKE 't#-%'", true),
         ];
         let mut schema = Schema::default();
         schema.add("tenant");
         schema.add("region");
-        let row = [Value::Long(7), Value::Text("eu".into())];
+        schema.add("code");
+        let row = [Value::Long(7), Value::Text("eu".into()), Value::Text("t7-x".into())];
         for (source, is_checked) in cases {
             let parse =
                 |n: u32| Selector::parse(&source.replace('#', &n.to_string()), Dialect::Jms);
             let selectors = Vec::from_iter((1..=1000).map(|n| parse(n).unwrap()));
             let index = SelectorIndex::new(selectors.iter().map(Some), &schema);
-            let filed = index.tables.iter().flat_map(|table| table.candidates(&row[table.slot.0]));
-            let tried = filed.chain(&index.unfiled).map(|c| (c.position, c.check.is_some()));
+            let mut tried = index.unfiled.to_vec();
+            index.tables.iter().for_each(|table| table.look_up(&row, |found| tried.extend(found)));
+            let tried = tried.iter().map(|c| (c.position, c.check.is_some()));
             assert_eq!(Vec::from_iter(tried), [(6, is_checked)], "{source}");
         }
     }

@@ -66,6 +66,7 @@ fn predicate() -> impl Strategy<Value = Expr> {
     prop_oneof![
         6 => (identifier(), equality(), literal()).prop_map(|(l, c, r)| compare(l, c, r)),
         2 => (literal(), equality(), identifier()).prop_map(|(l, c, r)| compare(l, c, r)),
+        6 => (identifier(), comparison.clone(), number()).prop_map(|(l, c, r)| compare(l, c, Expr::Literal(r))),
         2 => (numeric(), comparison, numeric()).prop_map(|(l, c, r)| compare(l, c, r)),
         2 => (select(&NAMES), list, any::<bool>())
             .prop_map(|(name, list, negated)| Expr::In { identifier: name.into(), list, negated }),
