@@ -79,5 +79,5 @@ pub fn run(scenario: &Scenario) -> Result<result::RunResult> {
 ///
 /// A point that fails is listed in the result. It is an error only if no point can be loaded.
 pub fn sweep(file: &ScenarioFile) -> Result<sweep_result::SweepResult> {
-    study::sweep::sweep(file).map(report::wording::sweep)
+    study::sweep::sweep(file, report::wording::run).map(report::wording::sweep)
 }

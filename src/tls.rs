@@ -28,7 +28,6 @@ pub(crate) fn trusted(pem: Option<&str>) -> Vec<CertificateDer<'static>> {
     }
 }
 
-#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is small to build")]
 pub(crate) fn provider() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
+    Arc::new(rustls::crypto::aws_lc_rs::default_provider())
 }

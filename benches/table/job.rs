@@ -8,6 +8,7 @@ use serde_json::Value as Json;
 use tempfile::TempDir;
 
 use crate::process::{Finished, Meter, succeeds};
+use crate::scenarios::{self, Form};
 use crate::selectors::Case;
 use crate::{Result, bare_loop, trace};
 
@@ -17,6 +18,13 @@ const SIMPY_SHARE: f64 = 0.02;
 /// Points of nearly equal work, each a fifth of `mmc.toml`.
 const SWEEP_AXIS: &str = "producer.in.rate=7930/s,7940/s,7950/s,7960/s,7970/s,7980/s,7990/s,8000/s";
 const SWEEP_SHARE: f64 = 0.2;
+/// Twice the sessions, since each waits for its commits.
+const SPRING: [&str; 4] = [
+    "broker.profile=activemq",
+    "consumer.workers.count=1",
+    "consumer.workers.concurrency=20-20",
+    "consumer.workers.ack=transacted",
+];
 const EVALUATIONS: f64 = 20e6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,7 +33,12 @@ pub enum Job {
     SimPy,
     /// A file of `workloads/`, as it stands.
     Workload(&'static str),
-    MmcOnActiveMq,
+    /// `mmc.toml` under another profile.
+    MmcOn(&'static str),
+    MmcInSpring,
+    Selectors(Form, u32),
+    NamedConsumers,
+    ManyPoints,
     TenthOfMmc,
     Trace {
         million_rows: u32,
@@ -107,8 +120,17 @@ impl Runner {
                 }
                 sample(&run)?
             }
-            Job::MmcOnActiveMq => self.simulate(
-                self.brokersim("run", &mmc, 1.0, 1)?.args(["--set", "broker.profile=activemq"]),
+            Job::MmcOn(profile) => self.simulate(
+                self.brokersim("run", &mmc, 1.0, 1)?.arg(format!("--set=broker.profile={profile}")),
+            )?,
+            Job::MmcInSpring => self.simulate(
+                self.brokersim("run", &mmc, 1.0, 1)?.args(SPRING.map(|it| format!("--set={it}"))),
+            )?,
+            Job::Selectors(form, count) => self.written(&scenarios::selectors(form, count))?,
+            Job::NamedConsumers => self.written(&scenarios::named_consumers(3000))?,
+            Job::ManyPoints => self.simulate(
+                self.brokersim("sweep", &workload("small"), 1.0, 1)?
+                    .args(["--set=replications=2", "--vary=seed=1..1000"]),
             )?,
             Job::TenthOfMmc => self.simulate(&self.brokersim("run", &mmc, 0.1, 1)?)?,
             Job::Trace { million_rows } => self.replay(million_rows)?,
@@ -134,12 +156,19 @@ impl Runner {
         let seconds = self.seconds(file, share)?;
         let mut command = Command::new(env!("CARGO_BIN_EXE_brokersim"));
         command.arg(verb).arg(file).args(["--json", "--jobs", &jobs.to_string()]);
+        command.args((verb == "run").then_some("--try-fixes=never"));
         command.args(["--set", "replications=1", "--set", &format!("duration={seconds:.3}s")]);
         Ok(command)
     }
 
     fn seconds(&self, file: &Path, share: f64) -> Result<f64> {
         Ok(duration_s(file)? * share * self.scale)
+    }
+
+    fn written(&self, scenario: &str) -> Result<Sample> {
+        let file = self.scratch.path().join("written.toml");
+        fs::write(&file, scenario)?;
+        self.simulate(&self.brokersim("run", &file, 1.0, 1)?)
     }
 
     fn simulate(&self, command: &Command) -> Result<Sample> {
@@ -234,7 +263,11 @@ impl fmt::Display for Job {
             Self::BareLoop => write!(f, "bare loop"),
             Self::SimPy => write!(f, "SimPy"),
             Self::Workload(name) => write!(f, "`{name}.toml`"),
-            Self::MmcOnActiveMq => write!(f, "`mmc.toml`, `activemq` profile"),
+            Self::MmcOn(profile) => write!(f, "`mmc.toml`, `{profile}` profile"),
+            Self::MmcInSpring => write!(f, "`mmc.toml`, transacted Spring container"),
+            Self::Selectors(form, count) => write!(f, "{count} {}", form.name()),
+            Self::NamedConsumers => write!(f, "3,000 named consumers"),
+            Self::ManyPoints => write!(f, "a sweep of 1,000 small points"),
             Self::TenthOfMmc => write!(f, "`mmc.toml`, a tenth as long"),
             Self::Trace { million_rows } => write!(f, "`trace.toml`, {million_rows} M rows"),
             Self::Sweep { cores } => write!(f, "sweep, `--jobs {cores}`"),

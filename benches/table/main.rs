@@ -6,6 +6,7 @@ mod job;
 mod print;
 mod process;
 mod rows;
+mod scenarios;
 #[path = "../common/selectors.rs"]
 mod selectors;
 mod trace;

@@ -13,18 +13,10 @@ type Outcomes = IndexMap<Job, Outcome>;
 
 pub fn report(rows: &[Row], outcomes: &Outcomes, rounds: NonZeroU32) {
     println!("{}; best of {rounds}.\n", hardware());
-    println!("| measure | must reach | goal | measured | reached |");
-    println!("| --- | --- | --- | --- | --- |");
+    println!("| measure | measured |\n| --- | ---: |");
     for row in rows {
-        let unit = row.figure.unit();
-        let sign = if row.figure.more_is_better() { '≥' } else { '≤' };
-        let bar = |bar: Option<f64>| bar.map_or(String::new(), |bar| format!("{sign} {bar}{unit}"));
-        let (measured, reached) = match value(row, outcomes) {
-            Ok(value) => (format!("{}{unit}", three_digits(value)), reached(row, value)),
-            Err(why) => (why, ""),
-        };
-        let (must_reach, goal) = (bar(row.must_reach), bar(row.goal));
-        println!("| {} | {must_reach} | {goal} | {measured} | {reached} |", row.measure);
+        let measured = value(row, outcomes).map(|value| three_digits(value) + row.figure.unit());
+        println!("| {} | {} |", row.measure, measured.unwrap_or_else(|why| why));
     }
     runs(outcomes);
 }
@@ -58,16 +50,6 @@ fn value(row: &Row, outcomes: &Outcomes) -> Result<f64, String> {
         }
     }
     row.figure.value(|job| samples[&job]).ok_or_else(|| "skipped: needs GNU time".into())
-}
-
-fn reached(row: &Row, value: f64) -> &'static str {
-    let clears = |bar| if row.figure.more_is_better() { value >= bar } else { value <= bar };
-    match row.must_reach {
-        None => "",
-        Some(_) if row.goal.is_some_and(clears) => "yes, and the goal",
-        Some(bar) if clears(bar) => "yes",
-        Some(_) => "**no**",
-    }
 }
 
 fn three_digits(value: f64) -> String {

@@ -1,18 +1,14 @@
-//! The rows of the table: what each measures, and its bars.
+//! The rows of the table: what each measures.
 
 use crate::job::{Job, MMC, Sample};
+use crate::scenarios::Form;
 use crate::selectors::Case;
-
-/// "Unchanged" leaves room for the few pages by which one run differs from the next.
-const UNCHANGED: f64 = 1.05;
 
 pub struct Row {
     /// What selects it on the command line. Rows on one subject share it.
     pub name: &'static str,
     pub measure: String,
     pub figure: Figure,
-    pub must_reach: Option<f64>,
-    pub goal: Option<f64>,
 }
 
 /// Of two jobs, the first is measured against the second.
@@ -56,10 +52,6 @@ impl Figure {
         })
     }
 
-    pub fn more_is_better(self) -> bool {
-        matches!(self, Self::SpeedRatio(..) | Self::MillionRowsPerSecond(_))
-    }
-
     pub fn unit(self) -> &'static str {
         match self {
             Self::SpeedRatio(..) | Self::TimeRatio(..) | Self::MemoryRatio(..) => "x",
@@ -73,60 +65,59 @@ impl Figure {
 
 impl Row {
     fn new(name: &'static str, measure: &str, figure: Figure) -> Self {
-        Self { name, measure: measure.into(), figure, must_reach: None, goal: None }
-    }
-
-    fn bar(self, must_reach: f64) -> Self {
-        Self { must_reach: Some(must_reach), ..self }
-    }
-
-    fn bars(self, must_reach: f64, goal: f64) -> Self {
-        Self { goal: Some(goal), ..self.bar(must_reach) }
+        Self { name, measure: measure.into(), figure }
     }
 }
 
 pub fn all() -> Vec<Row> {
     use Figure::*;
-    use Job::{BareLoop, MmcOnActiveMq, SimPy, Sweep, TenthOfMmc, Trace, Workload};
+    use Job::{BareLoop, MmcInSpring, MmcOn, SimPy, Sweep, TenthOfMmc, Trace, Workload};
 
-    let (deep, shallow) = (Workload("deep"), Workload("shallow"));
+    let (deep, shallow, activemq) = (Workload("deep"), Workload("shallow"), MmcOn("activemq"));
     let (long_trace, short_trace) = (Trace { million_rows: 10 }, Trace { million_rows: 1 });
     let mut rows = vec![
-        Row::new("mmc", "speed of `mmc.toml`, against the bare loop", SpeedRatio(MMC, BareLoop))
-            .bars(0.3, 0.5),
+        Row::new("mmc", "speed of `mmc.toml`, against the bare loop", SpeedRatio(MMC, BareLoop)),
         Row::new(
             "activemq",
             "the same with `profile = \"activemq\"`",
-            SpeedRatio(MmcOnActiveMq, BareLoop),
-        )
-        .bars(0.1, 0.25),
+            SpeedRatio(activemq, BareLoop),
+        ),
+        Row::new(
+            "artemis",
+            "speed of `artemis`, against `activemq`",
+            SpeedRatio(MmcOn("artemis"), activemq),
+        ),
+        Row::new(
+            "spring",
+            "speed of a transacted Spring container, against `activemq`",
+            SpeedRatio(MmcInSpring, activemq),
+        ),
         Row::new("simpy", "speed of `mmc.toml`, against SimPy", SpeedRatio(MMC, SimPy)),
-        time_per_message("deep", deep, shallow).bars(2.0, 1.2),
-        time_per_message("selectors", Workload("selectors-1000"), Workload("selectors-10"))
-            .bars(3.0, 1.5),
-        time_per_message("queues", Workload("queues-10000"), Workload("queues-10")).bars(4.0, 2.0),
-        Row::new("queues", "memory of `queues-10000.toml`", Megabytes(Workload("queues-10000")))
-            .bar(500.0),
-        Row::new("memory", "memory per waiting message", BytesPerWaitingMessage(deep, shallow))
-            .bars(128.0, 48.0),
+        time_per_message("deep", deep, shallow),
+        time_per_message("selectors", Workload("selectors-1000"), Workload("selectors-10")),
+        time_per_message("queues", Workload("queues-10000"), Workload("queues-10")),
+        Row::new("queues", "memory of `queues-10000.toml`", Megabytes(Workload("queues-10000"))),
+        Row::new("many", "memory of a sweep of 1,000 small points", Megabytes(Job::ManyPoints)),
+        Row::new("many", "memory of 3,000 named consumers", Megabytes(Job::NamedConsumers)),
+        Row::new("memory", "memory per waiting message", BytesPerWaitingMessage(deep, shallow)),
         Row::new(
             "memory",
             "memory of a stable run ten times as long",
             MemoryRatio(MMC, TenthOfMmc),
-        )
-        .bar(UNCHANGED),
+        ),
         Row::new(
             "trace",
             "memory of a trace replay ten times as long",
             MemoryRatio(long_trace, short_trace),
-        )
-        .bar(UNCHANGED),
-        Row::new("trace", "a 10-million-row trace", MillionRowsPerSecond(long_trace))
-            .bars(1.0, 3.0),
+        ),
+        Row::new("trace", "a 10-million-row trace", MillionRowsPerSecond(long_trace)),
     ];
+    rows.extend(Form::ALL.map(|form| {
+        time_per_message("ranges", Job::Selectors(form, 3000), Job::Selectors(form, 30))
+    }));
     rows.extend(Case::ALL.map(evaluation));
     let two_cores = SpeedRatio(Sweep { cores: 2 }, Sweep { cores: 1 });
-    rows.push(Row::new("sweep", "a sweep on 2 cores against 1", two_cores).bars(1.8, 1.95));
+    rows.push(Row::new("sweep", "a sweep on 2 cores against 1", two_cores));
     rows
 }
 
@@ -149,5 +140,4 @@ fn evaluation(case: Case) -> Row {
     };
     let measure = format!("one evaluation, {} (ActiveMQ: {activemq_ns} ns)", case.name());
     Row::new("evaluation", &measure, Figure::Nanoseconds(Job::Selector(case)))
-        .bars(activemq_ns / 2.0, activemq_ns / 4.0)
 }

@@ -54,7 +54,6 @@ pub(crate) enum Worker {
     ZeroCostRunning,
 }
 
-#[expect(clippy::large_enum_variant, reason = "a box would cost each message a cache miss")]
 pub(crate) enum Channel {
     Queue(Queue),
     Topic(Topic),

@@ -113,7 +113,7 @@ pub(crate) struct Subscriptions {
     open: u32,
     open_selective: u32,
     /// The open exclusive subscriptions, by priority and then in order of subscription. Only the first is served.
-    exclusives: Vec<SubscriptionId>,
+    exclusives: VecDeque<SubscriptionId>,
     spare: Vec<SubscriptionId>,
     order: Order,
     /// In a ring, one for each priority.
@@ -203,7 +203,7 @@ impl Subscriptions {
         self.open_selective = self
             .open_selective
             .wrapping_add_signed(change * i32::from(subscription.options.selective));
-        let served = self.exclusives.first().copied();
+        let served = self.exclusives.front().copied();
         let Options { exclusive, priority, .. } = subscription.options;
         match (exclusive, open) {
             (true, true) => {
@@ -212,15 +212,21 @@ impl Subscriptions {
                     .partition_point(|&it| self.all[it].options.priority >= priority);
                 self.exclusives.insert(ahead, id);
             }
-            (true, false) => self.exclusives.retain(|&other| other != id),
+            (true, false) => {
+                let place = self.exclusives.iter().position(|&other| other == id);
+                place.and_then(|place| self.exclusives.remove(place));
+            }
             (false, _) => {}
         }
-        if served == self.exclusives.first().copied() {
-            self.update_readiness(id);
+        let now_served = self.exclusives.front().copied();
+        if served.is_some() == now_served.is_some() {
+            served
+                .into_iter()
+                .chain(now_served)
+                .chain([id])
+                .for_each(|it| _ = self.update_readiness(it));
         } else {
-            for subscription in 0..self.all.len() {
-                self.update_readiness(subscription.into());
-            }
+            (0..self.all.len()).for_each(|it| _ = self.update_readiness(it.into()));
         }
     }
 
@@ -432,7 +438,7 @@ impl Subscriptions {
 
     #[inline(always)]
     fn is_served(&self, id: SubscriptionId) -> bool {
-        self.exclusives.first().is_none_or(|&served| served == id)
+        self.exclusives.front().is_none_or(|&served| served == id)
     }
 
     /// Returns whether the subscription is ready.

@@ -8,6 +8,7 @@ use super::ids::{DestinationId, FilterId, MatchSetId, MessageId, SubscriptionId}
 use super::message::Stage;
 use super::model::QueueModel;
 use super::subscriptions::{Flow, Subscriptions};
+use crate::engine::SimTime;
 use crate::metrics::Fate;
 use crate::scenario::{DestinationSettings, Sweep};
 
@@ -26,6 +27,8 @@ pub(crate) struct Topic {
     /// ActiveMQ's sweep reads the store, so it misses what is not persistent.
     sweeps_store_only: bool,
     has_queues: bool,
+    /// When a sweep could first remove the last copy, for as long as that is so in the order of arrival.
+    last_expiry: Option<SimTime>,
     /// Whether a copy beyond `pending_limit` is dead-lettered, if it is not persistent and if it is.
     dead_letters_excess: [bool; 2],
 }
@@ -69,6 +72,7 @@ impl Topic {
             pending_limit: settings.pending_limit.map_or(usize::MAX, |limit| limit as usize),
             prioritized: settings.prioritized,
             sweeps_store_only: settings.sweep == Sweep::Browse,
+            last_expiry: Some(SimTime::START),
             has_queues: model.subscriptions_are_queues(),
             dead_letters_excess: [
                 dead_letters && settings.dead_letter_non_persistent,
@@ -110,6 +114,9 @@ impl Topic {
         cx.outbox.effort.evaluations += self.selective;
         cx.outbox.effort.parses += u32::from(self.selective > 0);
         let message = cx.messages[original];
+        let is_swept = message.persistent || !self.sweeps_store_only;
+        let expiry = if is_swept { message.expires } else { SimTime::NEVER };
+        self.last_expiry = self.last_expiry.filter(|&last| last <= expiry).map(|_| expiry);
         let body = cx.memory.add_body(self.id, &message, message.persistent && self.has_durable());
         for nth in 0..cx.messages.match_set(original).filters.len() {
             for index in self.readers[cx.messages.match_set(original).filters[nth]].clone() {
@@ -222,7 +229,7 @@ impl Topic {
             .iter_mut()
             .filter(|subscription| self.has_queues || subscription.open_consumers == 0)
         {
-            subscription.waiting.remove_if(false, is_swept, &mut expired);
+            subscription.waiting.remove_if(self.last_expiry.is_some(), is_swept, &mut expired);
         }
         cx.losses.extend(expired.into_iter().map(|copy| (copy, Fate::Expired)));
     }

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use super::args::{Changes, Jobs, Printing, Saving, multiple};
 use super::{Status, progress};
 use crate::report::advice::{self, Advice};
+use crate::report::terminal;
+use crate::study;
 use crate::study::advise::Aim;
-use crate::study::{self, Progress};
 use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
@@ -59,12 +60,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     } else {
         Aim { headroom: arguments.headroom, isolation: true }
     };
-    let file = arguments.changes.open(path)?;
-    let folder = saving.out.as_ref().map(|out| advice::open(out, path, saving.png)).transpose()?;
-    let progress = Progress::default();
-    let interrupted = progress.clone();
-    ctrlc::set_handler(move || interrupted.cancel())
-        .map_err(|cause| Error::failure(format!("cannot catch Ctrl-C: {cause}")))?;
+    let (file, _) = arguments.changes.load(path, printing)?;
+    let folder = saving.open(&file, advice::open)?;
+    let progress = progress::interruptible()?;
     let findings = progress::while_showing(&progress, printing.quiet, || {
         jobs.install(|| study::advise::advise(&file, start, aim, &progress))
     })
@@ -74,7 +72,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     })?;
     let advice = Advice::new(findings);
     let write = || folder.map(|it| advice::write(&advice, &it));
-    printing.deliver(&advice, || advice::brief(&advice), saving, write)?;
+    printing.deliver(&advice, || terminal::render(&advice::brief(&advice)), saving, write)?;
     match advice.recommended {
         _ if advice.interrupted => Err(Error::failure("interrupted: this is the best so far")),
         Some(_) => Ok(Status::Done),

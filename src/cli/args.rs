@@ -1,12 +1,14 @@
 //! The arguments that several commands share.
 
+use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use super::output;
-use crate::report::document::Document;
-use crate::report::{self, terminal};
+use crate::report;
+use crate::report::folder::Target;
 use crate::scenario::{Scenario, ScenarioFile, key_path};
+use crate::text::visible;
 use crate::{Error, Result};
 
 /// More threads than any machine has cores would only exhaust memory.
@@ -42,16 +44,21 @@ impl Changes {
         Ok(file)
     }
 
-    /// The checked scenario, with only the designs asked for.
-    pub fn load(&self, path: &Path) -> Result<Scenario> {
-        self.check(&self.open(path)?, path)
-    }
-
-    /// [`Self::load`], for a file that is open already.
-    pub fn check(&self, file: &ScenarioFile, path: &Path) -> Result<Scenario> {
+    /// That file, and the checked scenario with only the designs asked for. It warns of slips.
+    pub fn load(&self, path: &Path, printing: &Printing) -> Result<(ScenarioFile, Scenario)> {
+        let file = self.open(path)?;
         let mut scenario = file.check()?;
         scenario.retain_designs(&self.designs).map_err(|error| error.context(path.display()))?;
-        Ok(scenario)
+        printing.warn(scenario.slips.iter().cloned().chain(self.overridden(&file, &scenario)));
+        Ok((file, scenario))
+    }
+
+    /// A sentence for each `--set` of a key that every design has its own value for.
+    pub fn overridden(&self, file: &ScenarioFile, scenario: &Scenario) -> Vec<String> {
+        let keys = self.sets.iter().filter_map(|it| Some(key_path::split_assignment(it).ok()?.0));
+        let idle =
+            keys.filter(|key| scenario.designs.iter().all(|it| file.overrides(&it.name, key)));
+        idle.map(|key| format!("`--set {key}` has no effect, as each design has its own value: set `design.*.{key}`.")).collect()
     }
 }
 
@@ -97,7 +104,20 @@ pub(super) struct Saving {
 
     /// Write each chart as PNG as well as SVG
     #[arg(long, requires = "out")]
-    pub png: bool,
+    png: bool,
+}
+
+impl Saving {
+    /// Opens the folder, if one was asked for, for a command that reads `file`.
+    pub fn open<T>(
+        &self,
+        file: &ScenarioFile,
+        open: impl FnOnce(&Target) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let target =
+            |path: &PathBuf| Target { path: path.clone(), png: self.png, inputs: file.inputs() };
+        self.out.as_ref().map(|path| open(&target(path))).transpose()
+    }
 }
 
 /// Reads a multiple of the scenario's traffic.
@@ -112,28 +132,28 @@ impl Printing {
     pub fn deliver(
         &self,
         json: &impl serde::Serialize,
-        brief: impl FnOnce() -> Document,
+        text: impl FnOnce() -> String,
         saving: &Saving,
         write: impl FnOnce() -> Option<Result<Option<String>>>,
     ) -> Result<()> {
         let printed = match self.json {
             true => output::json(json),
-            false => output::write(|out| out.write_all(terminal::render(&brief()).as_bytes())),
+            false => output::write(|out| out.write_all(text().as_bytes())),
         };
         if let Some((warning, path)) = write().zip(saving.out.as_ref()) {
-            self.saved(path, warning?);
+            self.warn(warning?);
+            self.tell(format_args!("\nThe report is {}", path.join(report::PAGE).display()));
         }
         printed
     }
 
-    /// Says where the report is.
-    pub fn saved(&self, folder: &Path, warning: Option<String>) {
-        if self.quiet {
-            return;
+    pub fn warn(&self, warnings: impl IntoIterator<Item = String>) {
+        warnings.into_iter().for_each(|it| self.tell(format_args!("warning: {}", visible(&it))));
+    }
+
+    pub fn tell(&self, text: impl Display) {
+        if !self.quiet {
+            output::tell(text);
         }
-        if let Some(warning) = warning {
-            output::tell(format_args!("warning: {warning}"));
-        }
-        output::tell(format_args!("\nThe report is {}", folder.join(report::PAGE).display()));
     }
 }

@@ -75,13 +75,13 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let calibration = progress::while_showing(&progress, quiet, || {
         arguments.jobs.install(|| calibrate(&settings, &endpoint, &progress))
     })?;
-    // The figures come first, so that a full disk does not lose them.
-    if arguments.printing.json {
-        output::json(&report::calibrate::json(&calibration))?;
+    // Each of the two is tried, so that a failure of one does not lose the work.
+    let printed = if arguments.printing.json {
+        output::json(&report::calibrate::json(&calibration))
     } else {
         let text = report::terminal::render(&report::calibrate::brief(&calibration));
-        output::write(|out| out.write_all(text.as_bytes()))?;
-    }
+        output::write(|out| out.write_all(text.as_bytes()))
+    };
     let failed = |cause| Error::failure(format!("cannot write {}: {cause}", out.display()));
     draft
         .write_all(report::calibrate::profile(&calibration, endpoint.protocol().name()).as_bytes())
@@ -94,7 +94,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
             out.display()
         ));
     }
-    Ok(Status::Done)
+    printed.map(|()| Status::Done)
 }
 
 /// Made before the experiments, so that they are not run in vain.

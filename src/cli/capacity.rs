@@ -6,7 +6,8 @@ use super::args::{Changes, Jobs, Printing, Saving, multiple};
 use super::{Status, progress};
 use crate::Result;
 use crate::report::capacity::{self, Report};
-use crate::study::{self, Progress};
+use crate::report::terminal;
+use crate::study;
 
 const EXAMPLES: &str = "Examples:
   brokersim capacity scenarios/orders.toml
@@ -38,9 +39,9 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let Arguments { file: path, at_least, changes, jobs, printing, saving } = arguments;
-    let (file, scenario) = (changes.open(path)?, changes.load(path)?);
-    let folder = saving.out.as_ref().map(|out| capacity::open(out, saving.png)).transpose()?;
-    let progress = Progress::default();
+    let (file, scenario) = changes.load(path, printing)?;
+    let folder = saving.open(&file, capacity::open)?;
+    let progress = progress::interruptible()?;
     let findings = progress::while_showing(&progress, printing.quiet, || {
         jobs.install(|| {
             study::capacity::capacity(&file, &scenario, at_least.unwrap_or(1.0), &progress)
@@ -48,7 +49,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     })
     .map_err(|error| error.context(path.display()))?;
     let report = Report::new(&scenario, &findings, *at_least);
-    printing.deliver(&report, || report.brief(), saving, || folder.map(|it| report.write(&it)))?;
+    printing.deliver(
+        &report,
+        || terminal::render(&report.brief()),
+        saving,
+        || folder.map(|it| report.write(&it)),
+    )?;
     let is_short = at_least.is_some_and(|times| findings.holding(times).next().is_none());
-    Ok(if is_short { Status::Unmet } else { Status::Done })
+    progress::unless_interrupted(&progress, if is_short { Status::Unmet } else { Status::Done })
 }

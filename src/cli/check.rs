@@ -59,7 +59,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         let title = format!("{} on one queue", format::counted(named.len(), "selector"));
         return report(&title, &check_selectors(&named)?, &[], &arguments.printing);
     };
-    let scenario = arguments.changes.load(path)?;
+    let (_, scenario) = arguments.changes.load(path, &arguments.printing)?;
     let in_file = |error: Error| error.context(path.display());
     let plans = plan_designs(&scenario, &TraceCache::default()).map_err(in_file)?;
     let notes: IndexSet<_> = plans.iter().flat_map(notes_on_input).collect();

@@ -74,47 +74,42 @@ struct Limits {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
-    let in_file = |error: Error| error.context(arguments.file.display());
+    let Arguments { file: path, changes, printing, saving, .. } = arguments;
+    let in_file = |error: Error| error.context(path.display());
     if let Some(kind) = arguments.settings_for {
-        let scenario = arguments.changes.load(&arguments.file)?;
+        let (_, scenario) = changes.load(path, printing)?;
         let plans = study::plan_designs(&scenario, &TraceCache::default()).map_err(in_file)?;
         let designs: Vec<_> = plans.iter().map(|plan| (plan.design, &plan.topology)).collect();
         return output::line(kind.settings(&designs).map_err(in_file)?.trim_end())
             .map(|()| Status::Done);
     }
     let endpoint = arguments.broker.endpoint()?;
-    let scenario = Scenario { replications: 1, ..arguments.changes.load(&arguments.file)? };
-    let Saving { out, png } = &arguments.saving;
-    let folder = out.as_ref().map(|path| Output::open(path, *png)).transpose()?;
+    let (file, scenario) = changes.load(path, printing)?;
+    let scenario = Scenario { replications: 1, ..scenario };
+    let folder = saving.open(&file, Output::open)?;
     let bounds = arguments.limits.bounds(&scenario, &endpoint).map_err(in_file)?;
     let plans = study::plan_designs(&scenario, &TraceCache::default()).map_err(in_file)?;
     let live_plans = measure::live_plans(&scenario, &plans, &bounds).map_err(in_file)?;
-    let quiet = arguments.printing.quiet;
+    let quiet = printing.quiet;
     if arguments.dry_run {
         return output::line(announcement(&live_plans, &endpoint)).map(|()| Status::Done);
     } else if !quiet {
         output::tell(format_args!("{}\n", announcement(&live_plans, &endpoint)));
     }
     let progress = broker::interruptible()?;
-    let comparison = progress::while_showing(&progress, quiet, || {
+    let mut comparison = progress::while_showing(&progress, quiet, || {
         arguments
             .jobs
             .install(|| measure::measure(&scenario, &plans, &live_plans, &endpoint, &progress))
     })?;
+    let failure = comparison.failure.take();
     let measurement = report::measure::Measurement::new(comparison, &endpoint.to_string());
-    if arguments.printing.json {
-        for warning in measurement.warnings.iter().filter(|_| !quiet) {
-            output::tell(format_args!("warning: {}", visible(warning)));
-        }
-        output::json(&measurement.to_json())?;
-    } else {
-        let text = report::terminal::render(&report::measure::brief(&measurement));
-        output::write(|out| out.write_all(text.as_bytes()))?;
-    }
-    if let (Some(folder), Some(path)) = (folder, out) {
-        arguments.printing.saved(path, folder.write(&measurement)?);
-    }
-    Ok(Status::Done)
+    printing.warn(measurement.warnings.iter().filter(|_| printing.json).cloned());
+    let text = || report::terminal::render(&report::measure::brief(&measurement));
+    printing.deliver(&measurement.to_json(), text, saving, || {
+        folder.map(|it| it.write(&measurement))
+    })?;
+    failure.map_or(Ok(Status::Done), Err)
 }
 
 impl Limits {

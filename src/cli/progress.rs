@@ -1,4 +1,4 @@
-//! A progress bar on standard error, where that is a terminal.
+//! A progress bar on standard error, where that is a terminal, and Ctrl-C.
 
 use std::io::{self, IsTerminal};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -6,10 +6,44 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::{Status, output};
 use crate::study::Progress;
+use crate::{Error, Result};
 
 /// Work that is over sooner shows no bar at all.
 const REFRESH: Duration = Duration::from_millis(150);
+const GRACE: Duration = Duration::from_millis(500);
+
+/// A progress that Ctrl-C cancels, so that what is finished can be kept. A second Ctrl-C ends the process.
+pub(super) fn interruptible() -> Result<Progress> {
+    let progress = Progress::default();
+    let shared = progress.clone();
+    let on_signal = move || {
+        let was_cancelled = shared.is_cancelled();
+        shared.cancel();
+        if !was_cancelled {
+            if shared.steps().0 > 0 {
+                return;
+            }
+            // There is nothing to keep, and what comes before the first simulation may not stop soon.
+            std::thread::sleep(GRACE);
+        }
+        output::tell(interrupted());
+        std::process::exit(Status::Failure as i32);
+    };
+    ctrlc::set_handler(on_signal)
+        .map_err(|cause| Error::failure(format!("cannot catch Ctrl-C: {cause}")))?;
+    Ok(progress)
+}
+
+fn interrupted() -> Error {
+    Error::failure("interrupted")
+}
+
+/// How a command ends that has given what it had.
+pub(super) fn unless_interrupted(progress: &Progress, status: Status) -> Result<Status> {
+    if progress.is_cancelled() { Err(interrupted()) } else { Ok(status) }
+}
 
 pub(super) fn while_showing<T>(progress: &Progress, quiet: bool, work: impl FnOnce() -> T) -> T {
     if quiet || !io::stderr().is_terminal() {

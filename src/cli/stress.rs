@@ -6,7 +6,8 @@ use super::args::{Changes, Jobs, Printing, Saving};
 use super::{Status, progress};
 use crate::Result;
 use crate::report::stress::{self, Report};
-use crate::study::{self, Progress};
+use crate::report::terminal;
+use crate::study;
 use crate::text::shell_word;
 
 const EXAMPLES: &str = "Examples:
@@ -35,18 +36,22 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
     let Arguments { file: path, changes, jobs, printing, saving } = arguments;
-    let (file, scenario) = (changes.open(path)?, changes.load(path)?);
-    let folder =
-        saving.out.as_ref().map(|out| stress::open(out, &scenario, saving.png)).transpose()?;
-    let progress = Progress::default();
+    let (file, scenario) = changes.load(path, printing)?;
+    let folder = saving.open(&file, |target| stress::open(target, &scenario))?;
+    let progress = progress::interruptible()?;
     let findings = progress::while_showing(&progress, printing.quiet, || {
         jobs.install(|| study::stress::stress(&file, &scenario, &progress))
     })
     .map_err(|error| error.context(path.display()))?;
     let command = run_command(arguments);
     let report = Report::new(&scenario, &findings, &command);
-    printing.deliver(&report, || report.brief(), saving, || folder.map(|it| report.write(&it)))?;
-    Ok(Status::Done)
+    printing.deliver(
+        &report,
+        || terminal::render(&report.brief()),
+        saving,
+        || folder.map(|it| report.write(&it)),
+    )?;
+    progress::unless_interrupted(&progress, Status::Done)
 }
 
 /// `run` on the same scenario, with the user's own changes.

@@ -7,16 +7,15 @@ use super::{Status, output, progress};
 use crate::report::sweep::{Output, View, brief, place};
 use crate::report::{terminal, wording};
 use crate::scenario::key_path;
-use crate::study::Progress;
 use crate::study::sweep::result::SweepResult;
-use crate::study::sweep::{Grid, Request, Sweep};
+use crate::study::sweep::{Grid, Options, Request, Shard, Store, Sweep};
 use crate::text::{shell_word, visible};
 use crate::{Error, Result, format};
 
 const EXAMPLES: &str = "Examples:
   brokersim sweep scenarios/channel-density.toml --out report
   brokersim sweep scenarios/orders.toml --vary producer.shop.rate=100/s..10k/s:7:log
-  brokersim sweep scenarios/channel-density.toml --list | parallel --keep-order > points.json";
+  brokersim sweep scenarios/channel-density.toml --points points --shard 2/8";
 
 /// Run a scenario for each combination of some keys' values, and say what to use where
 #[derive(clap::Args)]
@@ -38,6 +37,14 @@ pub(super) struct Arguments {
     #[arg(long, conflicts_with_all = ["json", "out"])]
     list: bool,
 
+    /// Keep each finished point in this folder, and run only those that it lacks
+    #[arg(long, value_name = "DIR", conflicts_with = "list")]
+    points: Option<PathBuf>,
+
+    /// Run only the I-th of N shares of the grid. The sweep without it then makes the report
+    #[arg(long, value_name = "I/N", value_parser = shard, requires = "points", conflicts_with = "out")]
+    shard: Option<Shard>,
+
     #[command(flatten)]
     changes: Changes,
 
@@ -52,13 +59,15 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<Status> {
-    let Arguments { jobs, printing, saving, .. } = arguments;
+    let Arguments { changes, jobs, printing, saving, .. } = arguments;
     let grid = grid(arguments)?;
     let sweep = jobs.install(|| Sweep::check(&grid))?;
-    if !printing.quiet {
-        warn_of_invalid_points(&sweep);
-        wording::sweep::made_steady(&sweep.made_steady).inspect(|text| warn(text));
-    }
+    // Before the points take their time, so that the user can stop and mend a mistake.
+    printing
+        .warn(sweep.slips.iter().cloned().chain(changes.overridden(&grid.file, &sweep.scenario)));
+    printing.warn(
+        invalid_points(&sweep).into_iter().chain(wording::sweep::made_steady(&sweep.made_steady)),
+    );
     if arguments.list {
         output::write(|out| {
             (0..grid.len())
@@ -66,30 +75,44 @@ pub(super) fn run(arguments: &Arguments) -> Result<Status> {
         })?;
         return Ok(Status::Done);
     }
-    let folder =
-        saving.out.as_ref().map(|path| Output::open(path, &sweep, saving.png)).transpose()?;
-    let progress = Progress::default();
-    let interrupted = progress.clone();
-    ctrlc::set_handler(move || interrupted.cancel())
-        .map_err(|cause| Error::failure(format!("cannot catch Ctrl-C: {cause}")))?;
-    let result = progress::while_showing(&progress, printing.quiet, || {
-        jobs.install(|| Ok(wording::sweep(sweep.run(&progress))))
+    let folder = saving.open(&grid.file, |target| Output::open(target, &sweep))?;
+    let store = arguments.points.as_deref().map(Store::open).transpose()?;
+    let whole = Options::new(wording::run);
+    let options =
+        Options { store: store.as_ref(), shard: arguments.shard.unwrap_or(whole.shard), ..whole };
+    let progress = progress::interruptible()?;
+    let mut swept = progress::while_showing(&progress, printing.quiet, || {
+        jobs.install(|| Ok(sweep.run(options, &progress)))
     })?;
+    let (reused, unsaved, result) = (swept.reused, swept.unsaved.take(), wording::sweep(swept));
+    let tally = arguments.points.as_ref().map(|path| {
+        let [reused, new] =
+            [reused, result.points.len() - reused].map(|it| format::counted(it, "point"));
+        format!("Ran {new}, and found {reused} in {}.", visible(&path.display().to_string()))
+    });
 
-    for axis in result.without_effect.iter().filter(|_| !printing.quiet) {
-        warn(&wording::sweep::without_effect(axis));
+    if arguments.shard.is_some() && !printing.json {
+        output::line(tally.unwrap_or_default())?;
+    } else {
+        tally.inspect(|it| printing.tell(it));
+        printing.warn(result.without_effect.iter().map(wording::sweep::without_effect));
+        let view = View::new(&grid, &sweep.scenario, &result);
+        // A report of no points would take the place of one that has some.
+        let write =
+            || folder.filter(|_| !result.points.is_empty()).map(|it| it.write(&grid, &view));
+        printing.deliver(&result, || terminal::render(&brief(&view)), saving, write)?;
     }
+    unsaved.map_or_else(|| status(result), Err)
+}
 
-    // Each of the two is tried, so that a failure of one does not lose the work.
-    let view = View::new(&grid, &sweep.scenario, &result);
-    let printed = match printing.json {
-        true => output::json(&result),
-        false => output::write(|out| out.write_all(terminal::render(&brief(&view)).as_bytes())),
-    };
-    if let (Some(folder), Some(path)) = (folder, &saving.out) {
-        printing.saved(path, folder.write(&grid, &view)?);
+fn shard(text: &str) -> Result<Shard, &'static str> {
+    let numbers = text
+        .split_once('/')
+        .and_then(|(nth, count)| Some((nth.parse().ok()?, count.parse().ok()?)));
+    match numbers {
+        Some((nth @ 1.., count)) if nth <= count => Ok(Shard { index: nth - 1, count }),
+        _ => Err("write I/N, with I from 1 to N, such as 2/8"),
     }
-    printed.and_then(|()| status(result))
 }
 
 fn grid(arguments: &Arguments) -> Result<Grid> {
@@ -104,21 +127,11 @@ fn grid(arguments: &Arguments) -> Result<Grid> {
     )
 }
 
-/// Before the others take their time, so that the user can stop and mend the mistake.
-fn warn_of_invalid_points(sweep: &Sweep) {
+fn invalid_points(sweep: &Sweep) -> Option<String> {
     let mut invalid = sweep.invalid();
-    if let Some(first) = invalid.next() {
-        let count = format::counted(1 + invalid.count(), "point");
-        warn(&format!(
-            "{count} cannot run, starting with {}: {}",
-            place(&first),
-            first.error.message()
-        ));
-    }
-}
-
-fn warn(text: &str) {
-    output::tell(format_args!("warning: {}", visible(text)));
+    let first = invalid.next()?;
+    let count = format::counted(1 + invalid.count(), "point");
+    Some(format!("{count} cannot run, starting with {}: {}", place(&first), first.error.message()))
 }
 
 fn command(arguments: &Arguments, grid: &Grid, point: usize) -> String {

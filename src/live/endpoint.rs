@@ -157,7 +157,10 @@ impl Endpoint {
     /// A socket that never blocks.
     pub(super) fn connect(&self) -> Result<TcpStream> {
         let failed = |cause: std::io::Error| {
+            // EMFILE and ENFILE, which have no `ErrorKind`.
+            let lacks_files = cfg!(unix) && matches!(cause.raw_os_error(), Some(23 | 24));
             Error::failure(format!("cannot connect to {self}: {cause}")).help(match self.protocol() {
+                _ if lacks_files => "each connection takes a file descriptor: raise `ulimit -n`",
                 Protocol::Stomp => {
                     "is the broker running, with a STOMP connector on that port? ActiveMQ 6 ships with it off"
                 }

@@ -34,7 +34,7 @@ pub(crate) use with_diagnoses;
 macro_rules! kinds {
     ($($kind:ident = $number:literal,)*) => {
         /// What a diagnosis is about. `docs/diagnoses.md` says when each is reported.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
         #[serde(rename_all = "snake_case")]
         #[non_exhaustive]
         #[allow(missing_docs, reason = "the manual describes each")]

@@ -1,4 +1,7 @@
 //! A latency histogram with an exact mean and maximum.
+//!
+//! Its steps are those of an HdrHistogram of three digits. That takes 8 KiB for each doubling of the
+//! range, which thousands of consumers with a few messages each cannot afford.
 
 use hdrhistogram::Histogram;
 
@@ -7,26 +10,23 @@ use super::average::Average;
 use crate::engine::Span;
 
 const SIGNIFICANT_DIGITS: u8 = 3;
-/// Finer steps would tell nothing about a broker, and every halving costs 8 KiB.
+/// There are this many bits of equal steps for each doubling, above twice as many exact ones.
+const STEP_BITS: u32 = 10;
+/// Finer steps would tell nothing about a broker.
 const RESOLUTION_NS: u64 = 64;
-/// Over a century, and the most that the histogram can grow to hold.
+/// Over a century, and the most that an HdrHistogram can grow to hold.
 const LONGEST_NS: u64 = 1 << 62;
+/// So many latencies are listed one by one, which takes less room than a count for every step.
+const MOST_LISTED: usize = 16_384;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Latencies {
-    nanos: Histogram<u64>,
+    /// The step of each latency, for as long as there are no `counts`.
+    listed: Vec<u16>,
+    /// For each step.
+    counts: Vec<u64>,
     sum_ns: u128,
     max: Span,
-}
-
-impl Default for Latencies {
-    fn default() -> Self {
-        let mut nanos =
-            Histogram::new_with_bounds(RESOLUTION_NS, 2 * RESOLUTION_NS, SIGNIFICANT_DIGITS)
-                .expect("the bounds are valid constants");
-        nanos.auto(true);
-        Self { nanos, sum_ns: 0, max: Span::ZERO }
-    }
 }
 
 /// Histograms are merged, because percentiles cannot be averaged.
@@ -36,57 +36,57 @@ impl Average for Latencies {
     }
 }
 
-/// Counts latencies in the histogram's own buckets, at a fifth of the instructions of recording each.
-#[derive(Default)]
-pub(super) struct LatencyCounts {
-    counts: Vec<u64>,
-    sum_ns: u128,
-    max: Span,
+#[inline(always)]
+fn step_of(latency: Span) -> usize {
+    let units = latency.as_nanos().min(LONGEST_NS) / RESOLUTION_NS;
+    let shift = (units | 1 << STEP_BITS).ilog2() - STEP_BITS;
+    ((u64::from(shift) << STEP_BITS) + (units >> shift)) as usize
 }
 
-impl LatencyCounts {
-    /// The histogram has this many bits of equal steps for each doubling, above twice as many exact ones.
-    const STEP_BITS: u32 = 10;
-
-    #[inline(always)]
-    pub fn record(&mut self, latency: Span) {
-        let units = latency.as_nanos().min(LONGEST_NS) / RESOLUTION_NS;
-        let shift = (units | 1 << Self::STEP_BITS).ilog2() - Self::STEP_BITS;
-        let index = ((u64::from(shift) << Self::STEP_BITS) + (units >> shift)) as usize;
-        if self.counts.len() <= index {
-            self.counts.resize(index + 1, 0);
-        }
-        self.counts[index] += 1;
-        self.sum_ns += u128::from(latency.as_nanos());
-        self.max = self.max.max(latency);
-    }
-}
-
-impl From<LatencyCounts> for Latencies {
-    fn from(LatencyCounts { counts, sum_ns, max }: LatencyCounts) -> Self {
-        let mut nanos = Self::default().nanos;
-        // The longest first, so that the histogram grows once.
-        for (index, count) in counts.into_iter().enumerate().rev().filter(|&(_, count)| count > 0) {
-            let shift = (index >> LatencyCounts::STEP_BITS).saturating_sub(1);
-            let units = ((index - (shift << LatencyCounts::STEP_BITS)) as u64) << shift;
-            nanos.record_n(units * RESOLUTION_NS, count).expect("the histogram grows as needed");
-        }
-        Self { nanos, sum_ns, max }
-    }
+fn first_nanos_of(step: usize) -> u64 {
+    let shift = (step >> STEP_BITS).saturating_sub(1);
+    (((step - (shift << STEP_BITS)) as u64) << shift) * RESOLUTION_NS
 }
 
 impl Latencies {
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self, latency: Span) {
-        self.nanos
-            .record(latency.as_nanos().min(LONGEST_NS))
-            .expect("the histogram grows as needed");
+        self.count_one(step_of(latency));
         self.sum_ns += u128::from(latency.as_nanos());
         self.max = self.max.max(latency);
     }
 
+    #[inline(always)]
+    fn count_one(&mut self, step: usize) {
+        match self.counts.get_mut(step) {
+            Some(count) => *count += 1,
+            None => self.count_beyond(step),
+        }
+    }
+
+    #[inline(never)]
+    fn count_beyond(&mut self, step: usize) {
+        if self.counts.is_empty() && self.listed.len() < MOST_LISTED {
+            return self.listed.push(step as u16);
+        }
+        self.count_up_to(step + 1);
+        self.counts[step] += 1;
+    }
+
+    /// Makes sure that there are counts for so many `steps`, and moves what is listed into them.
+    fn count_up_to(&mut self, steps: usize) {
+        let listed = std::mem::take(&mut self.listed);
+        let needed = listed.iter().map(|&step| usize::from(step) + 1).fold(steps, usize::max);
+        self.counts.resize(needed.max(self.counts.len()), 0);
+        listed.into_iter().for_each(|step| self.counts[usize::from(step)] += 1);
+    }
+
     pub fn merge(&mut self, other: &Self) {
-        self.nanos.add(&other.nanos).expect("the histogram grows as needed");
+        if !other.counts.is_empty() {
+            self.count_up_to(other.counts.len());
+            self.counts.iter_mut().zip(&other.counts).for_each(|(mine, other)| *mine += other);
+        }
+        other.listed.iter().for_each(|&step| self.count_one(step.into()));
         self.sum_ns += other.sum_ns;
         self.max = self.max.max(other.max);
     }
@@ -98,12 +98,34 @@ impl Latencies {
     }
 
     pub fn count(&self) -> u64 {
-        self.nanos.len()
+        self.listed.len() as u64 + self.counts.iter().sum::<u64>()
+    }
+
+    /// Each step that has a latency, in order, with how many latencies are in it or below.
+    fn ranks(&self) -> Vec<(usize, u64)> {
+        let mut listed = self.listed.clone();
+        listed.sort_unstable();
+        let listed = listed.chunk_by(u16::eq).map(|same| (same[0].into(), same.len() as u64));
+        let counted = self.counts.iter().copied().enumerate().filter(|&(_, count)| count > 0);
+        let ranks = listed.chain(counted).scan(0, |below, (step, count)| {
+            *below += count;
+            Some((step, *below))
+        });
+        ranks.collect()
     }
 
     /// The values are nanoseconds.
-    pub fn histogram(&self) -> &Histogram<u64> {
-        &self.nanos
+    pub fn histogram(&self) -> Histogram<u64> {
+        let mut nanos =
+            Histogram::new_with_bounds(RESOLUTION_NS, 2 * RESOLUTION_NS, SIGNIFICANT_DIGITS)
+                .expect("the bounds are valid constants");
+        nanos.auto(true);
+        let mut below = 0;
+        for (step, rank) in self.ranks() {
+            let count = rank - std::mem::replace(&mut below, rank);
+            nanos.record_n(first_nanos_of(step), count).expect("the histogram grows as needed");
+        }
+        nanos
     }
 
     pub fn max(&self) -> Span {
@@ -111,18 +133,27 @@ impl Latencies {
     }
 
     pub fn quantile_ms(&self, quantile: f64) -> Option<f64> {
-        // The histogram gives the top of a step, which may be above every latency in it.
-        let value = Span::from_nanos(self.nanos.value_at_quantile(quantile));
-        let value = if quantile < 1.0 { value.min(self.max) } else { self.max };
-        (self.count() > 0).then(|| value.as_millis_f64())
+        self.quantiles_ms()(quantile)
+    }
+
+    /// For several quantiles, at the cost of one.
+    pub fn quantiles_ms(&self) -> impl Fn(f64) -> Option<f64> + use<> {
+        let (ranks, max) = (self.ranks(), self.max);
+        move |quantile| {
+            let wanted = (quantile.min(1.0) * ranks.last()?.1 as f64).ceil() as u64;
+            let (step, _) = ranks[ranks.partition_point(|&(_, rank)| rank < wanted)];
+            // The top of a step may be above every latency in it.
+            let top = Span::from_nanos(first_nanos_of(step + 1) - 1);
+            Some(if quantile < 1.0 { top.min(max) } else { max }.as_millis_f64())
+        }
     }
 
     pub fn mean_ms(&self) -> Option<f64> {
-        (self.count() > 0).then(|| self.sum_ns as f64 / self.count() as f64 / 1e6)
+        Some(self.count()).filter(|&it| it > 0).map(|count| self.sum_ns as f64 / count as f64 / 1e6)
     }
 
     pub fn summary(&self) -> Latency {
-        Latency::new(self.mean_ms(), |quantile| self.quantile_ms(quantile))
+        Latency::new(self.mean_ms(), self.quantiles_ms())
     }
 }
 
@@ -142,15 +173,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn counting_first_gives_the_same_histogram() {
-        let (mut counts, mut recorded) = (LatencyCounts::default(), Latencies::default());
-        for step in 0..20_000_u64 {
-            let latency = Span::from_nanos((step * step * 2_654_435_761) >> (step % 61));
-            counts.record(latency);
-            recorded.record(latency);
+    fn listed_counted_or_merged_it_agrees_with_an_hdr_histogram() {
+        for [first, second] in [[10, 0], [900, 900], [10_000, 10_000], [5, 20_000], [20_000, 5]] {
+            let (mut parts, mut reference) =
+                ([0, 1].map(|_| Latencies::default()), Latencies::default().histogram());
+            for nth in 0..first + second {
+                let nanos: u64 = (nth * nth * 2_654_435_761) >> (nth % 61);
+                parts[usize::from(nth >= first)].record(Span::from_nanos(nanos));
+                reference.record(nanos).unwrap();
+            }
+            let all = parts[0].with([&parts[1]]);
+            assert!(all.histogram() == reference);
+            for quantile in [0.1, 0.5, 0.9, 0.99, 0.999] {
+                let expected = Span::from_nanos(reference.value_at_quantile(quantile)).min(all.max);
+                assert_eq!(all.quantile_ms(quantile), Some(expected.as_millis_f64()));
+            }
         }
-        let counted = Latencies::from(counts);
-        assert!(counted.nanos == recorded.nanos);
-        assert_eq!((counted.sum_ns, counted.max), (recorded.sum_ns, recorded.max));
     }
 }

@@ -8,7 +8,7 @@
 )]
 
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::average::averaged;
 pub use super::diagnoses::DiagnosisKind;
@@ -16,7 +16,7 @@ pub use super::waits::{IncidentResult, IncidentSeries, Waits};
 use super::{Detail, Outcomes, Served};
 
 /// Every design of a scenario, and the verdict on them.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct RunResult {
     pub format: u32,
@@ -39,7 +39,7 @@ impl RunResult {
 }
 
 averaged! {
-    #[derive(Clone, Debug, Default, Serialize)]
+    #[derive(Clone, Debug, Default, Serialize, Deserialize)]
     #[non_exhaustive]
     pub struct DesignResult {
         pub name: String => not_averaged,
@@ -70,7 +70,7 @@ averaged! {
     }
 
     /// Always `enqueued = consumed + expired + dead_lettered + dropped + remaining`.
-    #[derive(Clone, Debug, Default, Serialize)]
+    #[derive(Clone, Debug, Default, Serialize, Deserialize)]
     #[non_exhaustive]
     pub struct MessageCounts {
         pub produced: f64,
@@ -96,7 +96,7 @@ averaged! {
     }
 
     /// Messages not yet acknowledged, those in prefetch buffers too.
-    #[derive(Clone, Debug, Default, Serialize)]
+    #[derive(Clone, Debug, Default, Serialize, Deserialize)]
     #[non_exhaustive]
     pub struct Depth {
         pub mean: f64,
@@ -108,7 +108,7 @@ averaged! {
         pub growth_per_s: f64,
     }
 
-    #[derive(Clone, Debug, Default, Serialize)]
+    #[derive(Clone, Debug, Default, Serialize, Deserialize)]
     #[non_exhaustive]
     pub struct BrokerResult {
         pub destinations: f64,
@@ -138,7 +138,7 @@ averaged! {
     }
 
     /// Processor time after the warm-up, in milliseconds.
-    #[derive(Clone, Debug, Default, Serialize)]
+    #[derive(Clone, Debug, Default, Serialize, Deserialize)]
     #[non_exhaustive]
     pub struct CpuByCause {
         pub receive: f64,
@@ -152,7 +152,7 @@ averaged! {
         pub lifecycle: f64,
     }
 
-    #[derive(Clone, Debug, Default, Serialize)]
+    #[derive(Clone, Debug, Default, Serialize, Deserialize)]
     #[non_exhaustive]
     pub struct ProducerResult {
         pub produced: f64,
@@ -166,7 +166,7 @@ averaged! {
         pub(crate) outcomes: Outcomes,
     }
 
-    #[derive(Clone, Debug, Default, Serialize)]
+    #[derive(Clone, Debug, Default, Serialize, Deserialize)]
     #[non_exhaustive]
     pub struct ReplyResult {
         pub replied: f64,
@@ -174,7 +174,7 @@ averaged! {
         pub round_trip_ms: Latency => not_averaged,
     }
 
-    #[derive(Clone, Debug, Default, Serialize)]
+    #[derive(Clone, Debug, Default, Serialize, Deserialize)]
     #[non_exhaustive]
     pub struct ConsumerResult {
         /// The sessions that it can have: for a container, its most invokers on every destination.
@@ -204,7 +204,7 @@ averaged! {
     }
 
     /// The sessions that a consumer had running.
-    #[derive(Clone, Debug, Default, Serialize)]
+    #[derive(Clone, Debug, Default, Serialize, Deserialize)]
     #[non_exhaustive]
     pub struct Concurrency {
         pub mean: f64,
@@ -212,7 +212,7 @@ averaged! {
         pub end: f64,
     }
 
-    #[derive(Clone, Debug, Default, Serialize)]
+    #[derive(Clone, Debug, Default, Serialize, Deserialize)]
     #[non_exhaustive]
     pub struct DestinationResult {
         pub enqueued: f64,
@@ -225,7 +225,7 @@ averaged! {
     }
 
     /// How long the backlog from an outage, a burst or the start took to clear.
-    #[derive(Clone, Debug, Default, Serialize)]
+    #[derive(Clone, Debug, Default, Serialize, Deserialize)]
     #[non_exhaustive]
     pub struct Drain {
         /// What ended, such as "the outage of refunds".
@@ -238,7 +238,7 @@ averaged! {
 }
 
 /// Milliseconds, of finished messages only: every figure is `None` where there are none.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Latency {
     pub mean: Option<f64>,
@@ -251,7 +251,7 @@ pub struct Latency {
 }
 
 /// The group of an `each` with the longest p99. Its unfinished messages count at their age.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct WorstGroup {
     pub name: String,
@@ -259,7 +259,7 @@ pub struct WorstGroup {
 }
 
 /// A deadline is a `min` on the share of messages that are done in time.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ObjectiveResult {
     pub metric: String,
@@ -277,7 +277,7 @@ pub struct ObjectiveResult {
     pub deadline: Option<DeadlineResult>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ObjectiveOutcome {
@@ -288,7 +288,7 @@ pub enum ObjectiveOutcome {
     Missed,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct WorstCase {
     /// A consumer, a group of an `each`, or a producer.
@@ -296,7 +296,7 @@ pub struct WorstCase {
     pub from_ms: f64,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct DeadlineResult {
     pub within_ms: f64,
@@ -308,7 +308,7 @@ pub struct DeadlineResult {
     pub groups_missing: usize,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Diagnosis {
     pub kind: DiagnosisKind,
@@ -327,7 +327,7 @@ pub struct Diagnosis {
 }
 
 /// A change that was simulated on the same messages.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Fix {
     /// Each is a `KEY=VALUE` for `--set`.
@@ -339,7 +339,7 @@ pub struct Fix {
     pub note: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Verdict {
     /// `None` where the designs cannot be told apart.

@@ -2,13 +2,15 @@
 //!
 //! Consumers on one queue compete, so a message that either finishes is done for both.
 
+use serde::{Deserialize, Serialize};
+
 use super::average::{Average, averaged};
 use super::coarse::CoarseLatencies;
 use super::{Cast, DesignResult};
 use crate::engine::{SimTime, Span};
 
 /// The ways in which a message is never done.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Loss {
     /// It entered no destination that the group reads.
     NotRouted,

@@ -1,9 +1,13 @@
 //! Confidence intervals for a mean, and the slope of a series.
 
+use std::cell::Cell;
+
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
+use serde::{Deserialize, Serialize};
+
 /// A figure with its standard error.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Estimate {
     pub value: f64,
     pub error: f64,
@@ -41,7 +45,16 @@ impl Estimate {
 
     /// Half the width of the 95% interval.
     pub fn margin(self) -> f64 {
-        if self.error == 0.0 { 0.0 } else { self.error * student(self.freedom).inverse_cdf(0.975) }
+        thread_local! {
+            /// The last degrees of freedom, and their factor. It takes long to find, and seldom changes.
+            static LAST: Cell<(f64, f64)> = const { Cell::new((0.0, 0.0)) };
+        }
+        if self.error == 0.0 {
+            return 0.0;
+        } else if LAST.get().0 != self.freedom {
+            LAST.set((self.freedom, student(self.freedom).inverse_cdf(0.975)));
+        }
+        self.error * LAST.get().1
     }
 }
 

@@ -1,11 +1,15 @@
 //! Many replications of a design as one result: means, merged histograms and 95% intervals.
 
+use std::mem::take;
+
 use indexmap::IndexMap;
+use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::average::Average;
 use super::statistics::Estimate;
 use super::{DesignResult, Detail};
+use crate::scenario::key_path;
 
 /// With more destinations than this, their intervals are left out to keep the result small.
 const MOST_DESTINATIONS_WITH_INTERVALS: usize = 16;
@@ -33,13 +37,13 @@ impl Summary {
         self.runs.push(run);
     }
 
-    pub fn finish(self) -> DesignResult {
+    pub fn finish(mut self) -> DesignResult {
         let mut result = self.mean.expect("there is at least one replication");
         result.take_latencies_from_histograms();
         result.take_service_from_detail();
         result.drains.retain(|drain| drain.backlog >= LEAST_BACKLOG_TO_DRAIN);
         if self.runs.len() > 1 {
-            result.intervals = intervals(&result, &self.runs);
+            result.intervals = intervals(&mut result, &mut self.runs);
         }
         result.detail.replications = self.runs;
         result
@@ -94,20 +98,65 @@ impl DesignResult {
     }
 }
 
+type Intervals = IndexMap<String, [f64; 2]>;
+
+/// It takes one producer, consumer or destination at a time, as the JSON of thousands is large.
+fn intervals(result: &mut DesignResult, runs: &mut [DesignResult]) -> Intervals {
+    let take_parts = |it: &mut DesignResult| {
+        (take(&mut it.producers), take(&mut it.consumers), take(&mut it.destinations))
+    };
+    let (own, parts) = (take_parts(result), Vec::from_iter(runs.iter_mut().map(take_parts)));
+    let mut all = Intervals::new();
+    add_part(&[], result, runs.iter(), &mut all);
+    for (name, it) in &own.0 {
+        add_part(&["producers", name], it, parts.iter().map(|run| &run.0[name]), &mut all);
+    }
+    for (name, it) in &own.1 {
+        add_part(&["consumers", name], it, parts.iter().map(|run| &run.1[name]), &mut all);
+    }
+    for (name, it) in &own.2 {
+        add_part(
+            &["destinations", name],
+            it,
+            parts.iter().filter_map(|run| run.2.get(name)),
+            &mut all,
+        );
+    }
+    for (it, parts) in runs.iter_mut().zip(parts).chain([(result, own)]) {
+        (it.producers, it.consumers, it.destinations) = parts;
+    }
+    all
+}
+
+fn add_part<'a, T: Serialize + 'a>(
+    path: &[&str],
+    part: &T,
+    runs: impl Iterator<Item = &'a T>,
+    all: &mut Intervals,
+) {
+    let json = |part: &T| serde_json::to_value(part).expect("a result is plain data");
+    let runs = Vec::from_iter(runs.map(json));
+    if runs.len() > 1 {
+        add_figures(&mut path.to_vec(), &json(part), &Vec::from_iter(&runs), all);
+    }
+}
+
 /// Each interval is centred on the reported figure, which for a percentile is the merged histogram's.
-fn intervals(result: &DesignResult, runs: &[DesignResult]) -> IndexMap<String, [f64; 2]> {
-    let runs: Vec<_> = runs.iter().map(DesignResult::figures).collect();
-    let mut intervals = IndexMap::new();
-    for (path, figure) in result.figures() {
-        let samples: Vec<f64> = runs.iter().filter_map(|run| run.get(&path).copied()).collect();
-        if let Some(margin) = Estimate::about(figure, &samples).map(Estimate::margin) {
-            let floor =
-                if path.last().is_some_and(|key| key == "growth_per_s") { f64::MIN } else { 0.0 };
-            intervals.insert(
-                crate::scenario::key_path::join(&path),
-                [(figure - margin).max(floor), figure + margin],
+fn add_figures<'a>(path: &mut Vec<&'a str>, json: &'a Json, runs: &[&Json], all: &mut Intervals) {
+    for (key, field) in json.as_object().into_iter().flatten() {
+        let runs = Vec::from_iter(runs.iter().filter_map(|run| run.get(key)));
+        let samples = Vec::from_iter(runs.iter().filter_map(|it| it.as_f64()));
+        path.push(key);
+        if let Some(estimate) = field.as_f64().and_then(|figure| Estimate::about(figure, &samples))
+        {
+            let (floor, margin) =
+                (if key == "growth_per_s" { f64::MIN } else { 0.0 }, estimate.margin());
+            all.insert(
+                key_path::join(&*path),
+                [(estimate.value - margin).max(floor), estimate.value + margin],
             );
         }
+        add_figures(path, field, &runs, all);
+        path.pop();
     }
-    intervals
 }

@@ -1,7 +1,6 @@
 //! The running totals of one producer, consumer or destination, and the figures that they become.
 
 use super::gauge::Gauge;
-use super::latencies::LatencyCounts;
 use super::{
     BucketLatency, ConsumerResult, DesignResult, DestinationResult, Latencies, ProducerResult,
     ReplyResult, Served,
@@ -27,7 +26,7 @@ pub(super) struct ConsumerTally {
     pub offered_after_warmup: f64,
     pub busy: Span,
     pub sessions: Gauge,
-    pub latencies: LatencyCounts,
+    pub latencies: Latencies,
     pub wanted: Gauge,
     pub over_time: Vec<BucketLatency>,
     pub in_flight: u64,
@@ -85,7 +84,7 @@ impl ConsumerTally {
         end: SimTime,
     ) {
         let (depth, series) = self.wanted.finish(warmup, end, self.in_flight);
-        let latencies = Latencies::from(self.latencies);
+        let latencies = self.latencies;
         let consumer = ConsumerResult {
             instances: instances as f64,
             concurrency: self.sessions.concurrency(warmup, end),

@@ -2,13 +2,13 @@
 
 use std::ops::{AddAssign, Index, IndexMut};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::average::averaged;
 
 averaged! {
     /// Shares of the time that a consumer's messages spent, finished or not. They sum to 1.
-    #[derive(Clone, Debug, Default, Serialize)]
+    #[derive(Clone, Debug, Default, Serialize, Deserialize)]
     #[non_exhaustive]
     pub struct Waits {
         /// Not on a destination yet: the producer was blocked, or has a `batch` or a `delay`.
@@ -31,7 +31,7 @@ averaged! {
 }
 
 /// A stretch in which one consumer's messages took far longer than they usually do.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "`docs/results.md` describes each")]
 pub struct IncidentResult {
@@ -48,7 +48,7 @@ pub struct IncidentResult {
 }
 
 /// An incident with some time before and after. The points are closer where the backlog changes.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct IncidentSeries {
     /// In order.

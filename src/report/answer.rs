@@ -1,10 +1,8 @@
 //! The folder of a command that answers one question: a page, a summary and the JSON.
 
-use std::path::Path;
-
 use super::chart::Fonts;
 use super::document::Document;
-use super::folder::Folder;
+use super::folder::{Folder, Target};
 use super::markdown;
 use crate::Result;
 
@@ -18,15 +16,10 @@ pub(crate) struct Output {
 
 impl Output {
     /// `files` are those that it may have besides the page, the summary and the `charts`.
-    pub(super) fn open(
-        path: &Path,
-        charts: Vec<String>,
-        files: &[&str],
-        png: bool,
-    ) -> Result<Self> {
-        let mut names = super::page_names(charts, png);
+    pub(super) fn open(target: &Target, charts: Vec<String>, files: &[&str]) -> Result<Self> {
+        let mut names = super::page_names(charts, target.png);
         names.extend(files.iter().chain([&SUMMARY]).map(|&name| name.to_owned()));
-        Ok(Self { folder: Folder::open(path, &names)?, png })
+        Ok(Self { folder: Folder::open(target, &names)?, png: target.png })
     }
 
     /// Returns a warning if the PNG charts lack a font.

@@ -1,13 +1,12 @@
 //! The report of `capacity`. Its serialised types are the JSON that `docs/capacity.md` describes.
 
-use std::path::Path;
-
 use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::answer::Output;
 use super::chart::{Bar, Bars, Chart, palette};
 use super::document::{Block, Cell, Document, Label, Table, Tone};
+use super::folder::Target;
 use super::run::assumptions;
 use super::wording::search;
 use crate::Result;
@@ -67,8 +66,8 @@ impl<'a> Design<'a> {
     }
 }
 
-pub(crate) fn open(path: &Path, png: bool) -> Result<Output> {
-    Output::open(path, CHARTS.map(str::to_owned).into(), &[JSON], png)
+pub(crate) fn open(target: &Target) -> Result<Output> {
+    Output::open(target, CHARTS.map(str::to_owned).into(), &[JSON])
 }
 
 impl<'a> Report<'a> {

@@ -15,6 +15,7 @@ use crate::{Error, Result};
 /// The one subfolder. A chart of ours that a new report no longer has is removed from it.
 pub(crate) const CHARTS: &str = "charts";
 const MANIFEST: &str = ".brokersim-files";
+const SCRATCH: &str = ".brokersim-";
 const MANIFEST_HEADING: &str =
     "# Files that brokersim wrote, and may replace while they are unchanged.";
 
@@ -29,6 +30,16 @@ pub(crate) fn file_stem(name: &str) -> String {
     words.collect::<Vec<_>>().join("-").chars().take(40).collect()
 }
 
+/// Where a report is to go.
+#[derive(Default)]
+pub(crate) struct Target {
+    pub path: PathBuf,
+    /// Whether each chart is written as PNG too.
+    pub png: bool,
+    /// The files that the command reads.
+    pub inputs: Vec<PathBuf>,
+}
+
 pub(crate) struct Folder {
     path: PathBuf,
     /// The files that a report of this kind can have. Ours go if the new one lacks them.
@@ -36,13 +47,32 @@ pub(crate) struct Folder {
 }
 
 impl Folder {
-    /// Makes sure that the files `names` could be written to `path`, and leaves no trace.
+    /// Makes sure that the files `names` could be written to `target`, and leaves no trace.
     /// Call it before the work whose results would otherwise be lost.
-    pub fn open(path: &Path, names: &[String]) -> Result<Self> {
-        let folder = Self { path: path.to_owned(), names: names.to_vec() };
+    pub fn open(target: &Target, names: &[String]) -> Result<Self> {
+        let folder = Self { path: target.path.clone(), names: names.to_vec() };
         folder.probe().map_err(|cause| Error::bad_input(folder.cannot_write(&cause)))?;
-        folder.claim(names)?;
+        let _turn = folder.take_turn();
+        let real = |path: &Path| path.canonicalize().ok();
+        let inputs = Vec::from_iter(target.inputs.iter().filter_map(|it| real(it)));
+        let is_input =
+            |name: &&String| real(&folder.path.join(name)).is_some_and(|it| inputs.contains(&it));
+        if let Some(name) =
+            folder.claim(names)?.keys().filter(|it| folder.replaces(it)).find(is_input)
+        {
+            return Err(folder.in_the_way(name, "it is this command's own input"));
+        }
         Ok(folder)
+    }
+
+    /// Two runs into one folder take turns, where the system can lock a folder.
+    fn take_turn(&self) -> io::Result<File> {
+        File::open(&self.path).and_then(|folder| folder.lock().map(|()| folder))
+    }
+
+    /// Whether a file of ours with this name goes, once there is a new report.
+    fn replaces(&self, name: &String) -> bool {
+        name.contains('/') || self.names.contains(name)
     }
 
     fn probe(&self) -> io::Result<()> {
@@ -53,10 +83,10 @@ impl Folder {
         if !existing.metadata()?.is_dir() {
             return Err(ErrorKind::NotADirectory.into());
         }
-        scratch_in(existing)?;
+        tempfile::tempfile_in(existing).map_err(|it| it.kind())?;
         let charts = self.path.join(CHARTS);
         if charts.symlink_metadata().is_ok_and(|found| found.is_dir()) {
-            scratch_in(&charts)?;
+            tempfile::tempfile_in(&charts).map_err(|it| it.kind())?;
         }
         Ok(())
     }
@@ -65,36 +95,57 @@ impl Folder {
     pub fn write(&self, files: &Files) -> Result<()> {
         let failed = |cause| Error::failure(self.cannot_write(&cause));
         fs::create_dir_all(&self.path).map_err(failed)?;
-        // Two runs into one folder take turns, where the system can lock a folder.
-        let _turn = File::open(&self.path).and_then(|folder| folder.lock().map(|()| folder));
-
+        let turn = self.take_turn();
+        if turn.is_ok() {
+            self.remove_leftovers();
+        }
         let mut ours = self.claim(files.keys())?;
-        let is_stale = |name: &String| {
-            (name.contains('/') || self.names.contains(name)) && !files.contains_key(name)
-        };
+        let before = listed(&ours);
+        let is_stale = |name: &String| self.replaces(name) && !files.contains_key(name);
         let stale: Vec<_> =
             ours.extract_if(.., |name, _| is_stale(name)).map(|(name, _)| name).collect();
         ours.extend(files.iter().map(|(name, bytes)| (name.clone(), fingerprint(bytes))));
-        let listed = ours.iter().map(|(name, print)| format!("{print} {name}\n"));
-        let manifest = format!("{MANIFEST_HEADING}\n{}", listed.collect::<String>());
+        let after = listed(&ours);
 
-        let new = files.iter().map(|(name, bytes)| (name.as_str(), bytes.as_slice()));
-        let new: Vec<_> = new.chain([(MANIFEST, manifest.as_bytes())]).collect();
-        self.replace(&new, &stale).map_err(failed)
+        // Until the last rename the manifest owns both reports, so a process may be killed at any point.
+        let scratch = scratch_in(&self.path).map_err(failed)?;
+        self.write_manifest(&(before + &after), scratch.path())
+            .and_then(|()| self.replace(files, &stale, scratch.path()))
+            .and_then(|()| self.write_manifest(&after, scratch.path()))
+            .map_err(failed)
+    }
+
+    fn write_manifest(&self, listed: &str, scratch: &Path) -> io::Result<()> {
+        let draft = scratch.join("manifest");
+        write_new(&draft, format!("{MANIFEST_HEADING}\n{listed}").as_bytes())?;
+        fs::rename(draft, self.path.join(MANIFEST))
+    }
+
+    /// The scratch folders of processes that were killed. Only the one whose turn it is has any other.
+    fn remove_leftovers(&self) {
+        for entry in fs::read_dir(&self.path).into_iter().flatten().flatten() {
+            let is_scratch =
+                entry.file_name().to_str().and_then(|name| name.strip_prefix(SCRATCH)).is_some_and(
+                    |random| {
+                        random.len() == 6 && random.bytes().all(|it| it.is_ascii_alphanumeric())
+                    },
+                );
+            if is_scratch && entry.file_type().is_ok_and(|it| it.is_dir()) {
+                // One that stays does no harm.
+                let _ = fs::remove_dir_all(entry.path());
+            }
+        }
     }
 
     /// Writes everything aside first, so that only renames touch the report that is there.
-    fn replace(&self, new: &[(&str, &[u8])], stale: &[String]) -> io::Result<()> {
-        let scratch = scratch_in(&self.path)?;
-        let aside = |kind: &str, index: usize| scratch.path().join(format!("{kind}-{index}"));
-        let outgoing = new.iter().map(|file| file.0).chain(stale.iter().map(String::as_str));
+    fn replace(&self, new: &Files, stale: &[String], scratch: &Path) -> io::Result<()> {
+        let aside = |kind: &str, index: usize| scratch.join(format!("{kind}-{index}"));
+        let outgoing = new.keys().chain(stale);
         let outgoing = outgoing.map(|name| self.path.join(name)).filter(|path| path.exists());
         let mut moves: Vec<_> =
             outgoing.zip(0..).map(|(path, n)| (path, aside("old", n))).collect();
         for (index, (name, bytes)) in new.iter().enumerate() {
-            let mut file = File::create_new(aside("new", index))?;
-            file.write_all(bytes)?;
-            file.sync_data()?;
+            write_new(&aside("new", index), bytes)?;
             moves.push((aside("new", index), self.path.join(name)));
         }
         if new.iter().any(|(name, _)| name.contains('/')) {
@@ -109,10 +160,7 @@ impl Folder {
         if found(CHARTS).is_some_and(|charts| !charts.is_dir()) {
             return Err(self.in_the_way(CHARTS, "it is a file or a link, not a folder"));
         }
-        let mut ours = self.manifest()?;
-        ours.retain(|name, print| {
-            self.read(name).is_some_and(|bytes| fingerprint(&bytes) == *print)
-        });
+        let ours = self.unchanged_files()?;
         for name in names {
             assert!(stays_inside(name), "{name:?} is no name for a file of a report");
             if found(name).is_some() && !ours.contains_key(name) {
@@ -124,7 +172,7 @@ impl Folder {
         Ok(ours)
     }
 
-    fn manifest(&self) -> Result<Manifest> {
+    fn unchanged_files(&self) -> Result<Manifest> {
         if self.path.join(MANIFEST).symlink_metadata().is_err() {
             return Ok(Manifest::new());
         }
@@ -133,7 +181,9 @@ impl Folder {
             return Err(self.in_the_way(MANIFEST, "brokersim did not write it"));
         };
         let entries = listed.lines().filter_map(|line| line.split_once(' '));
-        let entries = entries.filter(|(_, name)| stays_inside(name));
+        let entries = entries.filter(|(print, name)| {
+            stays_inside(name) && self.read(name).is_some_and(|bytes| fingerprint(&bytes) == *print)
+        });
         Ok(entries.map(|(print, name)| (name.to_owned(), print.to_owned())).collect())
     }
 
@@ -153,9 +203,18 @@ impl Folder {
     }
 }
 
+fn listed(manifest: &Manifest) -> String {
+    manifest.iter().map(|(name, print)| format!("{print} {name}\n")).collect()
+}
+
+fn write_new(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = File::create_new(path)?;
+    file.write_all(bytes).and_then(|()| file.sync_data())
+}
+
 fn scratch_in(folder: &Path) -> io::Result<TempDir> {
     // tempfile's own message would name a folder that the user never heard of.
-    TempDir::with_prefix_in(".brokersim-", folder).map_err(|error| error.kind().into())
+    TempDir::with_prefix_in(SCRATCH, folder).map_err(|error| error.kind().into())
 }
 
 /// Undoes the renames before one that fails.
@@ -188,9 +247,13 @@ fn fingerprint(bytes: &[u8]) -> String {
 mod tests {
     use super::*;
 
+    fn at(path: &Path) -> Target {
+        Target { path: path.to_owned(), ..Target::default() }
+    }
+
     fn write(path: &Path, files: &[(&str, &str)]) -> Result<()> {
         let files: Files = files.iter().map(|&(name, text)| (name.into(), text.into())).collect();
-        Folder::open(path, &Vec::from_iter(files.keys().cloned()))?.write(&files)
+        Folder::open(&at(path), &Vec::from_iter(files.keys().cloned()))?.write(&files)
     }
 
     fn text(path: PathBuf) -> Option<String> {
@@ -223,7 +286,7 @@ mod tests {
     #[test]
     fn a_file_that_is_not_ours_stops_the_whole_report() {
         let out = TempDir::new().unwrap();
-        let folder = Folder::open(out.path(), &[]).unwrap();
+        let folder = Folder::open(&at(out.path()), &[]).unwrap();
         fs::write(out.path().join("b.md"), "mine").unwrap();
         let files = Files::from(["a.md", "b.md"].map(|name| (name.to_owned(), Vec::new())));
         assert!(folder.write(&files).unwrap_err().message().contains("b.md"));
@@ -236,9 +299,9 @@ mod tests {
         let temp = TempDir::new().unwrap();
         fs::write(temp.path().join("file"), "").unwrap();
         for name in ["file", "file/below", &"x".repeat(300)] {
-            assert!(Folder::open(&temp.path().join(name), &[]).is_err(), "{name}");
+            assert!(Folder::open(&at(&temp.path().join(name)), &[]).is_err(), "{name}");
         }
-        Folder::open(&temp.path().join("new/deep"), &[]).unwrap();
+        Folder::open(&at(&temp.path().join("new/deep")), &[]).unwrap();
         assert_eq!(fs::read_dir(temp.path()).unwrap().count(), 1);
     }
 
@@ -283,6 +346,38 @@ mod tests {
         assert_eq!(text(out.path().join("charts/old.svg")).unwrap(), "old");
         assert!(!out.path().join("b.md").exists());
         write(out.path(), &[("a.md", "new")]).unwrap();
+    }
+
+    #[test]
+    fn a_write_that_was_killed_between_its_renames_is_taken_over() {
+        let out = TempDir::new().unwrap();
+        write(out.path(), &[("a.md", "old"), ("b.md", "old")]).unwrap();
+        let both =
+            text(out.path().join(MANIFEST)).unwrap() + &format!("{} a.md\n", fingerprint(b"new"));
+        fs::write(out.path().join(MANIFEST), both).unwrap();
+        fs::write(out.path().join("a.md"), "new").unwrap();
+        fs::create_dir(out.path().join(".brokersim-Ab12Cd")).unwrap();
+        write(out.path(), &[("a.md", "next"), ("b.md", "next")]).unwrap();
+        assert_eq!(fs::read_dir(out.path()).unwrap().count(), 3);
+    }
+
+    #[test]
+    fn runs_into_one_folder_take_turns() {
+        let out = TempDir::new().unwrap();
+        let run = |text| {
+            (0..20).for_each(|_| write(out.path(), &[("a.md", text), ("b.md", text)]).unwrap())
+        };
+        std::thread::scope(|scope| _ = ["1", "2"].map(|text| scope.spawn(move || run(text))));
+        assert_eq!(text(out.path().join("a.md")), text(out.path().join("b.md")));
+    }
+
+    #[test]
+    fn an_input_is_not_replaced_though_we_wrote_it() {
+        let out = TempDir::new().unwrap();
+        write(out.path(), &[("a.toml", "1")]).unwrap();
+        let target = Target { inputs: vec![out.path().join("./a.toml")], ..at(out.path()) };
+        let opens = |name: &str| Folder::open(&target, &[name.to_owned()]).is_ok();
+        assert_eq!(["a.toml", "r.html"].map(opens), [false, true]);
     }
 
     #[test]

@@ -9,7 +9,7 @@ use super::tables::limits::Limits;
 use super::tables::top_level::{self, Scenario};
 use super::text::read_text;
 use super::tree::{Node, Origin};
-use super::{edit, read, relocate};
+use super::{edit, key_path, read, relocate};
 use crate::{Error, Result};
 
 /// A scenario file that is valid TOML. Change it with [`set`](Self::set), then
@@ -57,8 +57,26 @@ impl ScenarioFile {
             Error::failure(format!("cannot locate {}: {cause}", self.path.display()))
         })?;
         let mut table = self.to_toml();
-        relocate::anchor_paths(&mut table, path.parent().unwrap_or(&path));
+        let folder = path.parent().unwrap_or(&path);
+        relocate::visit_paths(&mut table, &mut |it| *it = folder.join(&*it).display().to_string());
         Ok(table)
+    }
+
+    /// The file itself, and those that it names.
+    pub(crate) fn inputs(&self) -> Vec<PathBuf> {
+        let (mut inputs, folder) =
+            (vec![self.path.clone()], self.path.parent().unwrap_or(&self.path));
+        relocate::visit_paths(&mut self.to_toml(), &mut |it| inputs.push(folder.join(it)));
+        inputs
+    }
+
+    /// Whether `design` has a value of its own for the top-level `key_path`.
+    pub(crate) fn overrides(&self, design: &str, key_path: &str) -> bool {
+        let is_named = |it: &&Node| it.get("name").and_then(Node::as_text) == Some(design);
+        let design = self.root.get("design").and_then(|all| all.items().iter().find(is_named));
+        let keys = key_path::split(key_path).unwrap_or_default();
+        keys.len() > 1
+            && design.and_then(|it| keys.iter().try_fold(it, |node, key| node.get(key))).is_some()
     }
 
     /// Sets the key at `key_path`, such as `producer.shop.rate`, to `value`: TOML, or else bare

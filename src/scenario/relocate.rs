@@ -1,26 +1,23 @@
-//! Makes the paths in a scenario absolute, so that it can be written to another folder.
-
-use std::path::Path;
+//! The paths in a scenario, which are relative to its folder.
 
 use toml::{Table, Value};
 
 use super::profiles;
 
-/// Joins the path of every trace, metrics export and profile file to `folder`, in a scenario or one of its designs.
-pub(super) fn anchor_paths(table: &mut Table, folder: &Path) {
-    let anchor = |path: &mut String| *path = folder.join(&*path).display().to_string();
+/// Visits the path of every trace, metrics export and profile file, in a scenario or one of its designs.
+pub(super) fn visit_paths(table: &mut Table, visit: &mut dyn FnMut(&mut String)) {
     for (key, value) in table {
         if key == "broker"
             && let Some(Value::String(name)) = value.get_mut("profile")
             && profiles::built_in(name).is_none()
         {
-            anchor(name);
+            visit(name);
         }
         for member in members(value) {
             let file = if member.contains_key("counts") { "counts" } else { "trace" };
             match (key.as_str(), member.get_mut(file)) {
-                ("producer", Some(Value::String(path))) => anchor(path),
-                ("design", _) => anchor_paths(member, folder),
+                ("producer", Some(Value::String(path))) => visit(path),
+                ("design", _) => visit_paths(member, visit),
                 _ => {}
             }
         }

@@ -168,7 +168,7 @@ fn run_checked(scenario: &Scenario) -> DesignResult {
     let plan = Plan::new(scenario, &scenario.designs[0], &TraceCache::default()).unwrap();
     let mut world = World::new(&plan, Seed::new(scenario.seed)).unwrap();
     for end in world.shared.recorder.bucket_ends() {
-        world.run_bucket(end).unwrap();
+        world.run_bucket(end, &|| Ok(())).unwrap();
         for checker in [every_message_is_in_one_place, no_consumer_idles_beside_its_message] {
             checker(&world).unwrap_or_else(|fault| panic!("at {end:?}, {fault}"));
         }

@@ -22,16 +22,20 @@ pub(crate) struct Replication {
     pub evidence: Evidence,
 }
 
-/// Runs `plan` once. `on_bucket` is called [`crate::metrics::BUCKETS`] times, and may end the run
-/// with an error.
+/// One bucket can take any time, so a run also asks whether to go on after so many steps.
+const STEPS_BETWEEN_CHECKS: u32 = 20_000;
+
+/// Runs `plan` once. Each of the two callbacks may end the run with an error. `on_bucket` is called
+/// [`crate::metrics::BUCKETS`] times.
 pub(crate) fn simulate(
     plan: &Plan<'_>,
     seed: Seed,
+    go_on: &dyn Fn() -> Result<()>,
     on_bucket: &dyn Fn() -> Result<()>,
 ) -> Result<Replication> {
     let mut world = World::new(plan, seed)?;
     for end in world.shared.recorder.bucket_ends() {
-        world.run_bucket(end)?;
+        world.run_bucket(end, go_on)?;
         on_bucket()?;
     }
     world.finish()
@@ -75,12 +79,24 @@ impl<'a> World<'a> {
     }
 
     /// Runs to the `end` of a bucket, and records it.
-    pub fn run_bucket(&mut self, end: SimTime) -> Result<()> {
-        while !self.shared.guard.has_failed() && self.step(end) {}
+    pub fn run_bucket(&mut self, end: SimTime, go_on: &dyn Fn() -> Result<()>) -> Result<()> {
+        while self.run_steps(end) {
+            go_on()?;
+        }
         self.shared.guard.take_error()?;
         self.shared.time.now = end;
         self.inspector.end_bucket(&self.consumers, &mut self.server, &mut self.shared);
         Ok(())
+    }
+
+    /// Returns whether there may be more up to `limit`.
+    fn run_steps(&mut self, limit: SimTime) -> bool {
+        for _ in 0..STEPS_BETWEEN_CHECKS {
+            if self.shared.guard.has_failed() || !self.step(limit) {
+                return false;
+            }
+        }
+        true
     }
 
     /// Handles the next event and all that follows from it at that instant. Returns false if there

@@ -4,8 +4,10 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::progress::Task;
-use super::search::{Effort, Failure, Headroom, Judgement, Sample, Search, Sizes, Spent, in_order};
-use super::{Progress, notes_on_designs, plan_designs};
+use super::search::{
+    Effort, Failure, Headroom, Judgement, Sample, Search, Sizes, Spent, in_order, until_cancelled,
+};
+use super::{Progress, notes_on_designs, plan_designs, unfinished_note};
 use crate::Result;
 use crate::metrics::BrokerResult;
 use crate::scenario::{Scenario, ScenarioFile};
@@ -62,11 +64,10 @@ pub(crate) fn capacity(
     let designs = tasks.into_par_iter().zip(&sizes).enumerate().map(|(index, (task, sizes))| {
         of_design(&Search::new(file, scenario, index, &effort), sizes, start, &task)
     });
-    Ok(Findings {
-        designs: in_order(designs)?,
-        notes: notes_on_designs(&plans),
-        spent: effort.spent(),
-    })
+    let (designs, mut notes) =
+        (until_cancelled(designs, progress)?, notes_on_designs(scenario, &plans));
+    notes.extend(unfinished_note(designs.len(), plans.len()));
+    Ok(Findings { designs, notes, spent: effort.spent() })
 }
 
 fn of_design(search: &Search<'_>, sizes: &Sizes, start: f64, task: &Task) -> Result<Capacity> {

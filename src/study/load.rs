@@ -11,6 +11,7 @@ use crate::metrics::{DesignResult, Loss, Outcomes};
 use crate::scenario::{Ack, Arrivals, Consumer, Kind, Producer, Service, Source};
 use crate::sim::Plan;
 use crate::workload::{Sampler, carried_service_time};
+use crate::{Error, Result};
 
 /// The least and most messages of a producer to sample, and how many where a load is too near 1 to tell.
 const SAMPLE: (f64, f64) = (4096.0, 32_768.0);
@@ -61,6 +62,43 @@ pub(super) fn loads(plan: &Plan<'_>, result: &DesignResult) -> Vec<Load> {
         }
     }
     loads
+}
+
+/// Refuses a design whose topics would make far more copies than the run may have, before it makes any.
+pub(super) fn check_copies(plan: &Plan<'_>, limit: u64) -> Result<()> {
+    /// A sample this large is good to a few percent, wherever copies are many.
+    const SAMPLE: u32 = 4096;
+    let (design, end) = (plan.design, SimTime::START + plan.duration);
+    let sent = |producer| plan.workload.expected_messages(producer).unwrap_or(0.0);
+    let copies_for = |group: usize| {
+        let consumer = &design.consumers[plan.cast.groups[group].consumer];
+        let is_always_open = consumer
+            .spans_open()
+            .first()
+            .is_some_and(|it| it.start == SimTime::START && it.end >= end);
+        f64::from(if consumer.shared { 1 } else { consumer.count }) * f64::from(is_always_open)
+    };
+    let is_topic = |index: usize| plan.topology.destinations[index].kind == Kind::Topic;
+    let producers = 0..design.producers.len();
+    let most = producers.clone().map(sent).sum::<f64>()
+        * (0..plan.cast.groups.len()).map(copies_for).sum::<f64>();
+    if most <= limit as f64 || !(0..plan.topology.destinations.len()).any(is_topic) {
+        return Ok(());
+    }
+    let of_producer = |producer| {
+        let (size, classes) = classify(plan, producer, SAMPLE);
+        let copies = classes.iter().filter(|(key, _)| is_topic(key[0] as usize));
+        copies.map(|(key, (count, _))| count * copies_for(key[1] as usize)).sum::<f64>()
+            / size.max(1.0)
+            * sent(producer)
+    };
+    match producers.map(of_producer).sum::<f64>() {
+        copies if copies > 1.25 * limit as f64 => Err(Error::bad_input(format!(
+            "its topics would make about {copies:.0} copies, over the limit of {limit}"
+        ))
+        .help("lower `duration`, or raise `messages` in [limits]")),
+        _ => Ok(()),
+    }
 }
 
 struct Sample<'a> {

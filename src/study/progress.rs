@@ -38,6 +38,11 @@ impl Progress {
         self.shared.expected.fetch_add(simulations * self.weight * u64::from(BUCKETS), Relaxed);
     }
 
+    /// Takes back so many that were expected.
+    pub(super) fn forgo(&self, simulations: u64) {
+        self.shared.expected.fetch_sub(simulations * self.weight * u64::from(BUCKETS), Relaxed);
+    }
+
     /// For simulations that a [`Task`] accounts for, and that only have to stop when told.
     pub(super) fn uncounted(&self) -> Self {
         self.weighted(0)
@@ -61,7 +66,7 @@ impl Progress {
         if self.is_cancelled() { Err(Error::failure("interrupted")) } else { Ok(()) }
     }
 
-    /// Stops every simulation at the end of its bucket.
+    /// Stops every simulation within a moment.
     pub fn cancel(&self) {
         self.shared.cancelled.store(true, Relaxed);
     }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::progress::Progress;
 use crate::engine::Seed;
-use crate::metrics::Summary;
+use crate::metrics::{DesignResult, Summary};
 use crate::scenario::Scenario;
 use crate::sim::{Evidence, Plan, Replication, simulate};
 use crate::{Error, Result};
@@ -17,13 +17,17 @@ use crate::{Error, Result};
 /// rounding is the same on any number of threads.
 #[derive(Default)]
 pub(super) struct Replications {
-    pub summary: Summary,
-    pub evidence: Vec<Evidence>,
+    summary: Summary,
+    evidence: Vec<Evidence>,
     /// Those that ended before an earlier one, by number.
     early: BTreeMap<usize, Replication>,
 }
 
 impl Replications {
+    pub fn finish(self) -> (DesignResult, Vec<Evidence>) {
+        (self.summary.finish(), self.evidence)
+    }
+
     fn add(&mut self, number: usize, replication: Replication) {
         self.early.insert(number, replication);
         while let Some(next) = self.early.remove(&self.evidence.len()) {
@@ -33,12 +37,13 @@ impl Replications {
     }
 }
 
-/// Runs every replication of the first design, then of the second, and so on.
+/// Runs every replication of the first design, then of the second, and so on. Returns the designs before
+/// the first that failed, and its error.
 pub(super) fn replicate(
     scenario: &Scenario,
     plans: &[Plan<'_>],
     progress: &Progress,
-) -> Result<Vec<Replications>> {
+) -> (Vec<Replications>, Result<()>) {
     const UNPOISONED: &str = "a panic in another replication ends the run";
     let count = scenario.replications as usize;
     let by_design: Vec<Mutex<Replications>> = plans.iter().map(|_| Mutex::default()).collect();
@@ -55,8 +60,9 @@ pub(super) fn replicate(
         };
         is_wanted()?;
         let seed = Seed::new(scenario.seed).nth(number as u64);
-        let go_on = || is_wanted().and_then(|()| progress.advance());
-        let replication = simulate(&plans[design], seed, &go_on).map_err(|error| {
+        let go_on = || is_wanted().and_then(|()| progress.go_on());
+        let on_bucket = || is_wanted().and_then(|()| progress.advance());
+        let replication = simulate(&plans[design], seed, &go_on, &on_bucket).map_err(|error| {
             first_failure.fetch_min(task, Relaxed);
             error.context(format_args!("design `{}`", plans[design].design.name))
         })?;
@@ -69,8 +75,9 @@ pub(super) fn replicate(
         let task = next.fetch_add(1, Relaxed);
         Some((task, replicate(task).err()?))
     });
-    match failures.min_by_key(|&(task, _)| task) {
-        Some((_, error)) => Err(error),
-        None => Ok(by_design.into_iter().map(|it| it.into_inner().expect(UNPOISONED)).collect()),
-    }
+    let failure = failures.min_by_key(|&(task, _)| task);
+    let finished =
+        by_design.into_iter().take(failure.as_ref().map_or(usize::MAX, |it| it.0 / count));
+    let finished = finished.map(|it| it.into_inner().expect(UNPOISONED)).collect();
+    (finished, failure.map_or(Ok(()), |(_, error)| Err(error)))
 }

@@ -62,6 +62,7 @@ pub(crate) fn plan_designs<'a>(
 ) -> Result<Vec<Plan<'a>>> {
     let plan = |design: &'a Design| {
         Plan::new(scenario, design, traces)
+            .and_then(|plan| load::check_copies(&plan, scenario.limits.messages).map(|()| plan))
             .map_err(|error| error.context(format_args!("design `{}`", design.name)))
     };
     let plans = scenario.designs.iter().map(plan).collect::<Result<Vec<_>>>()?;
@@ -75,8 +76,34 @@ pub(crate) fn run_planned(
     plans: &[Plan<'_>],
     progress: &Progress,
 ) -> Result<Run> {
-    let finish = |Replications { summary, evidence, .. }| (summary.finish(), evidence);
-    Ok(conclude(scenario, plans, replicate(scenario, plans, progress)?.into_iter().map(finish)))
+    let (finished, outcome) = replicate(scenario, plans, progress);
+    outcome.map(|()| conclude(scenario, plans, finished.into_iter().map(Replications::finish)))
+}
+
+/// [`run_planned`], but once `progress` is cancelled it has the designs that had finished, if any had.
+pub(crate) fn run_until_cancelled(
+    scenario: &Scenario,
+    plans: &[Plan<'_>],
+    progress: &Progress,
+) -> Result<Run> {
+    let (finished, outcome) = replicate(scenario, plans, progress);
+    if finished.is_empty() || !progress.is_cancelled() {
+        outcome?;
+    }
+    let note = unfinished_note(finished.len(), plans.len());
+    let mut run = conclude(
+        scenario,
+        &plans[..finished.len()],
+        finished.into_iter().map(Replications::finish),
+    );
+    run.result.notes.extend(note);
+    Ok(run)
+}
+
+/// For an answer that lacks some designs.
+pub(super) fn unfinished_note(finished: usize, all: usize) -> Option<String> {
+    (finished < all)
+        .then(|| format!("This is partial: only {finished} of the {all} designs were finished."))
 }
 
 /// Judges the figures of each of `plans`. A design without evidence gets no diagnoses.
@@ -106,7 +133,7 @@ pub(super) fn conclude(
     }
     let (best, reasons) = verdict::decide(scenario, &Vec::from_iter(&scorecards));
     let best = (best.len() == 1).then(|| designs[best[0]].name.clone());
-    let mut notes = notes_on_designs(plans);
+    let mut notes = notes_on_designs(scenario, plans);
     notes.extend(length::note(scenario, &designs));
     let result = RunResult {
         format: FORMAT,
@@ -123,9 +150,9 @@ pub(super) fn conclude(
 }
 
 /// What a reader should know about the input and the profiles, each once.
-pub(super) fn notes_on_designs(plans: &[Plan<'_>]) -> Vec<String> {
+pub(super) fn notes_on_designs(scenario: &Scenario, plans: &[Plan<'_>]) -> Vec<String> {
     let notes = plans.iter().flat_map(|plan| {
         super::notes_on_input(plan).into_iter().chain(plan.design.broker.caveat.clone())
     });
-    notes.collect::<IndexSet<_>>().into_iter().collect()
+    scenario.slips.iter().cloned().chain(notes).collect::<IndexSet<_>>().into_iter().collect()
 }

@@ -2,12 +2,14 @@
 //!
 //! A message that is lost in any way is late, and so is an unfinished one that has waited too long.
 
+use serde::{Deserialize, Serialize};
+
 use crate::metrics::{DesignResult, Latencies, Loss};
 use crate::order::Order;
 use crate::scenario::Objective;
 
 /// Whose messages a figure is of.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Whose {
     All,
     Consumer(String),
@@ -17,7 +19,7 @@ pub(crate) enum Whose {
 }
 
 /// Why a wanted message was not done.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Undone {
     Lost(Loss),
     TimedOut,
@@ -27,7 +29,7 @@ pub(crate) enum Undone {
 }
 
 /// Wanted messages that were not done.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Shortfall {
     pub whose: Whose,
     pub wanted: f64,

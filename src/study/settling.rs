@@ -1,5 +1,7 @@
 //! Whether a run of steady traffic was long enough to forget that it began with empty queues.
 
+use serde::{Deserialize, Serialize};
+
 use super::load::Load;
 use super::verdict::{Figure, Tolerance};
 use crate::engine::Span;
@@ -11,7 +13,7 @@ use crate::sim::Plan;
 const DRIFT: Tolerance = Tolerance::Ratio { times: 1.25, least: 0.2 };
 const FALSE_DRIFT: f64 = 0.01;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Unsettled {
     /// A consumer, or a group of an `each`.
     pub name: String,
@@ -22,7 +24,7 @@ pub(crate) struct Unsettled {
     pub length: Option<Length>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum Sign {
     Load(f64),
     /// The mean latency early in the run, and later.
@@ -32,7 +34,7 @@ pub(crate) enum Sign {
     },
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Length {
     pub duration: Span,
     pub warmup: Span,

@@ -3,6 +3,8 @@
 //! Arithmetic finds an overload and `check` a coming stall, however short the run. Whatever else
 //! holds messages up has to show as a backlog that grows.
 
+use serde::{Deserialize, Serialize};
+
 use super::check::coming_stalls;
 use super::load::{Load, final_rate};
 use crate::metrics::{DesignResult, slope};
@@ -22,7 +24,7 @@ const KEEPS_UP: f64 = 0.99;
 const BUSY: f64 = 0.9;
 
 /// Why a design is unstable.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Instability {
     /// The busiest group, and how many others are offered too much as well.
     Overload { group: String, load: f64, others: usize },

@@ -14,6 +14,8 @@ mod diagnoses;
 mod editor;
 mod extremes;
 mod inspect;
+#[cfg(target_os = "linux")]
+mod interruption;
 mod live;
 mod mechanisms;
 mod planted;

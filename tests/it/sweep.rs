@@ -65,46 +65,59 @@ fn a_failed_point_leaves_a_partial_report() {
     assert_eq!(result["failed"][0]["set"], json!({ "producer.app.rate": "0/s" }));
 }
 
-#[cfg(target_os = "linux")]
+fn points_in(folder: &TempDir) -> Vec<std::path::PathBuf> {
+    fs::read_dir(folder.path().join("points")).unwrap().map(|it| it.unwrap().path()).collect()
+}
+
 #[test]
-fn an_interrupted_sweep_writes_the_points_that_finished() {
-    use std::process::{Command, Stdio};
-    use std::time::Duration;
-
+fn shards_and_a_damaged_point_give_the_report_of_one_machine() {
     let folder = with_starter();
-    let mut sweep = Command::new(crate::support::BINARY);
-    sweep.args([
-        "sweep",
-        "a.toml",
-        "--out",
-        "out",
-        "--jobs",
-        "1",
-        "--set",
-        "producer.app.rate=10/s",
-    ]);
-    sweep.args(["--set", "replications=1", "--vary", "duration=6s,10d"]);
-    let mut child = sweep
-        .current_dir(folder.path())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
-    // Processor time, unlike the clock, tells how far it is on a busy machine too.
-    let ticks = |pid: u32| -> u64 {
-        let status = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
-        status.split(' ').nth(13).unwrap().parse().unwrap()
+    // The higher rate is unstable, and so has misses and figures that are not finite.
+    let sweep = |more: &[&str]| {
+        let axes = ["--vary=producer.app.rate=50/s,900/s", "--vary=broker.page_size=10,200,400"];
+        let mut command = brokersim_in(folder.path(), &["sweep", "a.toml"]);
+        let output = command.args(axes).args(SHORT).args(more).assert().success();
+        String::from_utf8(output.get_output().stderr.clone()).unwrap()
     };
-    while child.try_wait().unwrap().is_none() && ticks(child.id()) < 50 {
-        std::thread::sleep(Duration::from_millis(20));
+    for (shard, kept) in [("2/4", 2), ("1/4", 4), ("3/4", 5), ("4/4", 6)] {
+        sweep(&["--points=points", "--shard", shard]);
+        assert_eq!(points_in(&folder).len(), kept);
     }
-    Command::new("sh").arg("-c").arg(format!("kill -INT {}", child.id())).status().unwrap();
-    assert_eq!(child.wait().unwrap().code(), Some(3));
+    let damaged = &points_in(&folder)[0];
+    let whole = fs::read(damaged).unwrap();
+    fs::write(damaged, &whole[..whole.len() - 3]).unwrap();
+    assert!(sweep(&["--points=points", "--out=joined"]).contains("Ran 1 point, and found 5"));
+    sweep(&["--out=alone"]);
+    // The manifest has the checksum of every file.
+    let manifest =
+        |out: &str| fs::read_to_string(folder.path().join(out).join(".brokersim-files")).unwrap();
+    assert_eq!(manifest("joined"), manifest("alone"));
+}
 
-    let result: Value =
-        serde_json::from_slice(&fs::read(folder.path().join("out/sweep.json")).unwrap()).unwrap();
-    assert_eq!(
-        (&result["interrupted"], result["points"].as_array().unwrap().len()),
-        (&json!(true), 1)
-    );
+#[test]
+fn a_point_of_another_scenario_trace_or_profile_is_not_reused() {
+    let folder = TempDir::new().unwrap();
+    let write = |name: &str, text: &str| fs::write(folder.path().join(name), text).unwrap();
+    let scenario = "duration = '2s'\nbroker.profile = 'b.toml'\nproducer = [{ name = 'p', trace = 't.csv' }]\nconsumer = [{ name = 'c' }]";
+    let points_after = |path: &str| {
+        brokersim_in(
+            folder.path(),
+            &["sweep", path, "--vary=consumer.c.count=1", "--points=points"],
+        )
+        .assert()
+        .success();
+        points_in(&folder).len()
+    };
+    write("a.toml", scenario);
+    write("t.csv", "time,k\n0.5,a\n");
+    write("b.toml", "extends = 'activemq'");
+    assert_eq!(points_after("a.toml"), 1);
+    write("a.toml", &format!("# Only a comment.\n{scenario}"));
+    assert_eq!(points_after(folder.path().join("a.toml").to_str().unwrap()), 1);
+    write("t.csv", "time,k\n0.6,a\n");
+    assert_eq!(points_after("a.toml"), 2);
+    write("b.toml", "extends = 'ideal'");
+    assert_eq!(points_after("a.toml"), 3);
+    write("a.toml", &format!("seed = 2\n{scenario}"));
+    assert_eq!(points_after("a.toml"), 4);
 }

@@ -39,6 +39,8 @@ pub(crate) struct Measurement {
     /// When a closed loop reached the bounds, and stopped sending.
     pub exhausted: Option<SimTime>,
     pub warnings: Vec<String>,
+    /// How the clean-up failed. A broker that froze shortly before the end shows only there.
+    pub failure: Option<Error>,
     /// Where the run differed from the scenario.
     pub notes: Vec<String>,
 }
@@ -84,7 +86,8 @@ fn play_on(
         on_progress,
     };
     let outcome = driver.set_up().and_then(|()| driver.drive());
-    let mut warnings: Vec<_> = driver.clean_up().into_iter().collect();
+    let (left, cleaned) = driver.clean_up();
+    let mut warnings = Vec::from_iter(left);
     let busy = outcome.map_err(|error| warnings.iter().fold(error, Error::help))?;
     let Run { log, clock, .. } = driver.run;
     if log.misdelivered > 0 {
@@ -108,6 +111,7 @@ fn play_on(
         busy,
         exhausted: log.exhausted,
         warnings,
+        failure: cleaned.err(),
         notes: [plan.notes(), driver.client.notes()].concat(),
     })
 }
@@ -276,7 +280,7 @@ impl Driver<'_> {
     }
 
     /// Returns a warning if something may be left on the broker.
-    fn clean_up(&mut self) -> Option<String> {
+    fn clean_up(&mut self) -> (Option<String>, Result<()>) {
         let run = &mut self.run;
         run.abandon_temporary_queues();
         let outcome = self.client.clean_up(run);
@@ -287,11 +291,12 @@ impl Driver<'_> {
         let left = format!(
             "{messages} messages and {durables} durable subscriptions may be left under `{prefix}`"
         );
-        match outcome {
+        let warning = match &outcome {
             Err(error) if !run.log.transfers.is_empty() => {
                 Some(format!("{left}, as {}", error.message()))
             }
             _ => (messages + durables > 0).then_some(left),
-        }
+        };
+        (warning, outcome)
     }
 }

@@ -6,7 +6,6 @@ use super::connections::Connections;
 use super::frame::Frame;
 use super::session::StompSession;
 use super::subscriptions::{Purpose, Subscriptions, address, subscribe};
-use crate::Result;
 use crate::engine::SimTime;
 use crate::live::client::{self, ConnectionId, Event, Inbox};
 use crate::live::endpoint::Endpoint;
@@ -15,6 +14,7 @@ use crate::live::names::ID_HEADER;
 use crate::live::plan::{Plan, applicable};
 use crate::live::run::{Run, span};
 use crate::scenario::{Consumer, Producer, Replies};
+use crate::{Error, Result};
 
 const MOST_UNWRITTEN_BYTES: usize = 1 << 20;
 /// What ActiveMQ calls another connection's temporary queue.
@@ -79,6 +79,11 @@ impl<'a> Client<'a> {
     ) -> Result<Option<Event>> {
         let Some(purpose) = self.subscriptions.purpose_of(frame) else { return Ok(None) };
         let Some(delivery) = Delivery::of(run, from, purpose, frame) else { return Ok(None) };
+        if run.log.transfer_of(delivery.entry).is_reply == matches!(purpose, Purpose::Consumer(_)) {
+            return Err(Error::failure(
+                "the broker mixed up requests and replies: it delivered one where the other belongs",
+            ));
+        }
         let Purpose::Consumer(subscription) = purpose else {
             delivery.acknowledge(&mut self.connections);
             return Ok(Some(Event::Reply { entry: delivery.entry, at: delivery.received }));

@@ -7,18 +7,17 @@ mod sentences;
 mod settings;
 mod worded;
 
-use std::path::Path;
-
 use self::worded::Headroom;
 pub(crate) use self::worded::{Advice, Choice};
 use super::answer::Output;
 use super::chart::{Bar, Bars, Chart, palette};
 use super::document::{Block, Cell, Document, Label, Table, Tone};
+use super::folder::Target;
 use super::run::{assumptions, diagram};
 use super::wording::search;
 use crate::study::advise::Deployment;
 use crate::study::search::Spent;
-use crate::{Error, Result, format};
+use crate::{Result, format};
 
 const DIAGRAM: &str = "recommended";
 const HEADROOM: &str = "headroom";
@@ -42,20 +41,9 @@ pub(crate) fn brief(advice: &Advice) -> Document {
     document
 }
 
-/// Refuses a folder in which the recommendation would take the place of `input`.
-pub(crate) fn open(path: &Path, input: &Path, png: bool) -> Result<Output> {
-    if input
-        .canonicalize()
-        .is_ok_and(|input| path.join(SCENARIO).canonicalize().is_ok_and(|it| it == input))
-    {
-        let error = Error::bad_input(format!(
-            "the advice would replace its own input, {}",
-            input.display()
-        ));
-        return Err(error.help("give --out another folder"));
-    }
+pub(crate) fn open(target: &Target) -> Result<Output> {
     let files = [&[JSON, SCENARIO, SELECTORS][..], &settings::FILES].concat();
-    Output::open(path, [DIAGRAM, HEADROOM, frontier::CHART].map(str::to_owned).into(), &files, png)
+    Output::open(target, [DIAGRAM, HEADROOM, frontier::CHART].map(str::to_owned).into(), &files)
 }
 
 pub(crate) fn write(advice: &Advice, output: &Output) -> Result<Option<String>> {

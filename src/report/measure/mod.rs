@@ -2,14 +2,12 @@
 
 mod worded;
 
-use std::path::Path;
-
 pub(crate) use self::worded::Measurement;
 use super::chart::palette::{self, Colour};
 use super::chart::{Axis, Chart, Fonts, Key, Line, Lines, Panel, Scale, Stroke, Unit};
 use super::csv::{Csv, Field};
 use super::document::{Block, Cell, Document, Label, Table, Tone};
-use super::folder::Folder;
+use super::folder::{Folder, Target};
 use super::markdown;
 use super::run::{over_buckets, tail};
 use crate::Result;
@@ -30,10 +28,10 @@ pub(crate) struct Output {
 }
 
 impl Output {
-    pub fn open(path: &Path, png: bool) -> Result<Self> {
-        let mut names = super::page_names(CHARTS.map(str::to_owned), png);
+    pub fn open(target: &Target) -> Result<Self> {
+        let mut names = super::page_names(CHARTS.map(str::to_owned), target.png);
         names.extend(FILES.map(str::to_owned));
-        Ok(Self { folder: Folder::open(path, &names)?, png })
+        Ok(Self { folder: Folder::open(target, &names)?, png: target.png })
     }
 
     /// Returns a warning if the PNG charts lack a font.

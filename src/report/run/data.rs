@@ -159,7 +159,7 @@ pub(super) fn histogram_log(result: &RunResult) -> Vec<u8> {
             );
         }
         for (tag, latencies) in tagged {
-            log.write_histogram(latencies.histogram(), from, length, Tag::new(&tag))
+            log.write_histogram(&latencies.histogram(), from, length, Tag::new(&tag))
                 .expect(IN_MEMORY);
         }
     }

@@ -1,14 +1,12 @@
 //! What `run --out` writes.
 
-use std::path::Path;
-
 use super::{FEW, assumptions, breakdown, data, diagram, explanation, overview};
 use super::{has_trouble, incidents, timelines, titled, totals, waits};
 use crate::Result;
 use crate::metrics::RunResult;
 use crate::report::chart::Fonts;
 use crate::report::document::{Block, Document, Notice};
-use crate::report::folder::{Files, Folder};
+use crate::report::folder::{Files, Folder, Target};
 use crate::report::{self, markdown};
 use crate::scenario::Scenario;
 use crate::topology::Destination;
@@ -45,8 +43,11 @@ pub(crate) struct Output {
 }
 
 impl Output {
-    pub fn open(path: &Path, scenario: &Scenario, png: bool) -> Result<Self> {
-        Ok(Self { folder: Folder::open(path, &file_names(scenario, png))?, png })
+    pub fn open(target: &Target, scenario: &Scenario) -> Result<Self> {
+        Ok(Self {
+            folder: Folder::open(target, &file_names(scenario, target.png))?,
+            png: target.png,
+        })
     }
 
     /// Returns a warning if the PNG charts lack a font.

@@ -65,7 +65,8 @@ pub(crate) fn tail(latencies: &Latencies) -> Vec<(f64, f64)> {
     const STEPS_PER_NINE: f64 = 48.0;
     let steps = ((latencies.count().max(2) as f64).log10() * STEPS_PER_NINE) as u32;
     let quantiles = (0..=steps).map(|step| 1.0 - 10f64.powf(-f64::from(step) / STEPS_PER_NINE));
-    quantiles.filter_map(|quantile| Some((quantile, latencies.quantile_ms(quantile)?))).collect()
+    let quantile_ms = latencies.quantiles_ms();
+    quantiles.filter_map(|quantile| Some((quantile, quantile_ms(quantile)?))).collect()
 }
 
 fn unstable_caveat(result: &RunResult) -> &'static str {

@@ -3,14 +3,13 @@
 mod matrix;
 mod sensitivity;
 
-use std::path::Path;
-
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 use self::sensitivity::Sensitivity;
 use super::answer::Output;
 use super::document::{Block, Cell, Document, Label, Table, Tone};
+use super::folder::Target;
 use super::run::assumptions;
 use super::wording::search;
 use crate::Result;
@@ -87,10 +86,10 @@ impl<'a> Trial<'a> {
     }
 }
 
-pub(crate) fn open(path: &Path, scenario: &Scenario, png: bool) -> Result<Output> {
+pub(crate) fn open(target: &Target, scenario: &Scenario) -> Result<Output> {
     let charts =
         scenario.designs.iter().enumerate().map(|(index, it)| matrix::chart_name(index, &it.name));
-    Output::open(path, charts.chain([matrix::SPREAD.to_owned()]).collect(), &[JSON], png)
+    Output::open(target, charts.chain([matrix::SPREAD.to_owned()]).collect(), &[JSON])
 }
 
 impl<'a> Report<'a> {

@@ -12,14 +12,12 @@ mod tests;
 mod view;
 mod words;
 
-use std::path::Path;
-
 use self::curves::Across;
 use self::measure::Measure;
 pub(crate) use self::view::View;
 use super::chart::Fonts;
 use super::document::{Block, Document, Notice};
-use super::folder::Folder;
+use super::folder::{Folder, Target};
 use super::markdown;
 use super::run::assumptions;
 use crate::study::sweep::result::{Failure, SweepResult};
@@ -44,7 +42,7 @@ pub(crate) struct Output {
 }
 
 impl Output {
-    pub fn open(path: &Path, sweep: &Sweep, png: bool) -> Result<Self> {
+    pub fn open(target: &Target, sweep: &Sweep) -> Result<Self> {
         let main = Measure::main()
             .map(|it| [Across::FirstAxis.file(&it), Across::Density.file(&it), maps::file(&it)]);
         let further =
@@ -57,9 +55,9 @@ impl Output {
             .chain(further)
             .chain(consumers)
             .chain([maps::WINNERS.to_owned()]);
-        let mut names = report::page_names(charts, png);
+        let mut names = report::page_names(charts, target.png);
         names.extend(DATA_FILES.map(|file| file.0).into_iter().chain([SUMMARY]).map(str::to_owned));
-        Ok(Self { folder: Folder::open(path, &names)?, png })
+        Ok(Self { folder: Folder::open(target, &names)?, png: target.png })
     }
 
     /// Returns a warning if the PNG charts lack a font.
@@ -95,9 +93,6 @@ fn summary(view: &View) -> Document {
 }
 
 fn page(view: &View) -> Document {
-    if view.result.points.is_empty() {
-        return opening(view, None);
-    }
     let mut document = opening(view, view.y.as_ref().map(|y| Block::Chart(maps::winners(view, y))));
     let mut main = Measure::main().to_vec();
     main.splice(1..1, Measure::of_survivors(view));

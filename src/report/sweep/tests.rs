@@ -16,7 +16,11 @@ fn report(rest: &str) -> (String, Vec<String>) {
     let file = ScenarioFile::from_toml(&format!("{WORKERS}{rest}"), "a.toml").unwrap();
     let grid = Grid::new(file, Request::default()).unwrap();
     let sweep = Sweep::check(&grid).unwrap();
-    let result = report::wording::sweep(sweep.run(&Progress::default()));
+    let result =
+        report::wording::sweep(sweep.run(
+            crate::study::sweep::Options::new(crate::report::wording::run),
+            &Progress::default(),
+        ));
     let view = View::new(&grid, &sweep.scenario, &result);
     let page = page(&view);
     page.charts().iter().for_each(|chart| assert!(!chart.svg().contains("NaN"), "{}", chart.name));

@@ -8,32 +8,25 @@ pub(super) mod service;
 pub(crate) mod sweep;
 pub(super) mod verdict;
 
-use crate::metrics::{DesignResult, RunResult, Verdict};
+use crate::metrics::{DesignResult, RunResult};
 use crate::study::sweep::Swept;
 use crate::study::sweep::result::SweepResult;
-use crate::study::{DesignFindings, Run, RunFindings};
+use crate::study::{DesignFindings, Run};
 
 pub(crate) fn run(Run { mut result, findings }: Run) -> RunResult {
-    comparison(&mut result.designs, &mut result.verdict, &findings);
+    for (result, findings) in result.designs.iter_mut().zip(&findings.designs) {
+        design(result, findings);
+    }
+    result.verdict.reasons = findings.verdict.iter().map(verdict::reason).collect();
     result
 }
 
-pub(crate) fn sweep(Swept { mut result, points, reasons, made_steady }: Swept) -> SweepResult {
+pub(crate) fn sweep(Swept { mut result, reasons, made_steady, .. }: Swept) -> SweepResult {
     result.notes.extend(sweep::made_steady(&made_steady));
-    for (point, findings) in result.points.iter_mut().zip(points) {
-        comparison(&mut point.designs, &mut point.verdict, &findings);
-    }
     for (choice, reasons) in result.best.iter_mut().zip(reasons) {
         choice.reasons = reasons.iter().map(verdict::reason).collect();
     }
     result
-}
-
-fn comparison(designs: &mut [DesignResult], verdict: &mut Verdict, findings: &RunFindings) {
-    for (result, findings) in designs.iter_mut().zip(&findings.designs) {
-        design(result, findings);
-    }
-    verdict.reasons = findings.verdict.iter().map(verdict::reason).collect();
 }
 
 pub(super) fn design(result: &mut DesignResult, findings: &DesignFindings) {

@@ -2,6 +2,7 @@
 
 mod coherence;
 mod design;
+mod slips;
 
 use std::path::Path;
 
@@ -62,7 +63,7 @@ pub(super) fn scenario(root: &Node, path: &Path) -> Result<Scenario> {
     };
     let file_name = path.file_stem().unwrap_or_default().to_string_lossy();
     let objectives = top.or("objective", Vec::new(), |field| field.tables(&OBJECTIVE))?;
-    Ok(Scenario {
+    let scenario = Scenario {
         name: top.or("name", &*file_name, Field::text)?.to_owned(),
         duration,
         warmup,
@@ -79,7 +80,9 @@ pub(super) fn scenario(root: &Node, path: &Path) -> Result<Scenario> {
         stress: top
             .or("stress", TroubleSizes::default(), |it| TroubleSizes::read(it.fields(&STRESS)?))?,
         limits: base.limits,
-    })
+        slips: Vec::new(),
+    };
+    Ok(Scenario { slips: slips::slips(&scenario, root), ..scenario })
 }
 
 fn designs(top: Fields, base: &Base) -> Result<Vec<Design>> {

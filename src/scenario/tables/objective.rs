@@ -1,5 +1,7 @@
 //! `[[objective]]`.
 
+use serde::{Deserialize, Serialize};
+
 use crate::engine::{SimTime, Span};
 use crate::scenario::declare::keys;
 use crate::scenario::field::{Field, Fields, Named};
@@ -33,7 +35,7 @@ pub(in crate::scenario) static OBJECTIVE: Section = Section::new(
 /// In place of a name: each consumer, or each producer.
 const EACH: &str = "*";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Objective {
     /// A key path into a design's result, as written.
     pub metric: String,
@@ -68,7 +70,7 @@ impl Objective {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Deadline {
     pub within: Span,
     pub share: f64,

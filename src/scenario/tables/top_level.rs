@@ -78,6 +78,8 @@ pub struct Scenario {
     pub(crate) objectives: Vec<Objective>,
     pub(crate) stress: TroubleSizes,
     pub(crate) limits: Limits,
+    /// A sentence for each setting that has no effect, or was very likely meant otherwise.
+    pub(crate) slips: Vec<String>,
 }
 
 impl Scenario {

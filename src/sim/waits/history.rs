@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use super::clues::Clues;
+use super::slice::{Ends, PackedSlices, Slice};
 use crate::engine::{SimTime, Span};
 use crate::metrics::{BUCKETS, Cause, IncidentResult, IncidentSeries, Spent};
 use crate::order::Order;
@@ -35,39 +36,14 @@ pub(super) struct History {
     bucket: u32,
     /// Slices that ended before their bucket.
     cuts: u32,
+    open_since: SimTime,
+    /// Whether a slice has ended in this bucket.
+    is_cut: bool,
+    packed: PackedSlices,
+    /// Empty until the run is over.
     slices: Vec<Slice>,
     oldest_remaining: Option<SimTime>,
     pub clues: Box<Clues>,
-}
-
-/// Of the messages that were finished or lost in a slice.
-#[derive(Clone, Copy)]
-struct Ends {
-    count: u64,
-    first_sent: SimTime,
-    worst_latency: Span,
-    worst_at: SimTime,
-}
-
-impl Default for Ends {
-    fn default() -> Self {
-        Self {
-            count: 0,
-            first_sent: SimTime::NEVER,
-            worst_latency: Span::ZERO,
-            worst_at: SimTime::START,
-        }
-    }
-}
-
-struct Slice {
-    during: Range<SimTime>,
-    bucket: u32,
-    spent: Spent,
-    ends: Ends,
-    /// At its end. The age of the oldest unfinished message is known only once the run is over.
-    backlog: u64,
-    age: Span,
 }
 
 /// What one replication shows of one consumer, after the warm-up.
@@ -98,12 +74,6 @@ pub(crate) struct Episode {
     pub result: IncidentResult,
 }
 
-impl Slice {
-    fn worst(&self) -> Span {
-        self.age.max(self.ends.worst_latency)
-    }
-}
-
 impl History {
     #[inline(always)]
     pub fn began(&self) -> SimTime {
@@ -113,7 +83,7 @@ impl History {
     /// Forgets all before `now`.
     pub fn begin(&mut self, now: SimTime) {
         let (backlog, unseen) = (self.backlog, self.clues.unseen);
-        *self = Self { began: now, backlog, wanted: backlog, ..Self::default() };
+        *self = Self { began: now, open_since: now, backlog, wanted: backlog, ..Self::default() };
         self.clues.unseen = unseen;
     }
 
@@ -144,7 +114,7 @@ impl History {
     /// After a change the slices grow again by steps, so that none mixes its end with the calm after it.
     #[inline(never)]
     fn cut(&mut self, now: SimTime) {
-        let (length, has_left_band) = (now - self.open_since(), !self.band.contains(&self.backlog));
+        let (length, has_left_band) = (now - self.open_since, !self.band.contains(&self.backlog));
         if !length.is_zero() {
             self.cuts += 1;
             self.end_slice(now);
@@ -157,23 +127,20 @@ impl History {
     }
 
     pub fn end_bucket(&mut self, now: SimTime) {
-        if now > self.open_since() {
+        if now > self.open_since {
             // A slice that has filled its bucket needs to grow no further.
-            if self.slices.last().is_none_or(|last| last.bucket != self.bucket) {
+            if !self.is_cut {
                 self.due = SimTime::NEVER;
             }
             self.end_slice(now);
         }
-        self.bucket += 1;
-    }
-
-    fn open_since(&self) -> SimTime {
-        self.slices.last().map_or(self.began, |last| last.during.end)
+        (self.bucket, self.is_cut) = (self.bucket + 1, false);
     }
 
     fn end_slice(&mut self, now: SimTime) {
-        self.slices.push(Slice {
-            during: self.open_since()..now,
+        self.is_cut = true;
+        self.packed.push(&Slice {
+            during: std::mem::replace(&mut self.open_since, now)..now,
             bucket: self.bucket,
             spent: std::mem::take(&mut self.spent),
             ends: std::mem::take(&mut self.ends),
@@ -184,6 +151,7 @@ impl History {
 
     pub fn finish(mut self, end: SimTime) -> Account {
         self.end_slice(end);
+        self.slices = self.packed.unpack(self.began);
         let mut oldest = self.oldest_remaining.unwrap_or(SimTime::NEVER);
         for slice in self.slices.iter_mut().rev() {
             slice.age = slice.during.end - oldest;
@@ -325,7 +293,7 @@ impl History {
 
     #[cfg(test)]
     pub fn totals(&self) -> (u64, f64) {
-        let spent: Spent = self.slices.iter().map(|slice| &slice.spent).sum();
+        let spent: Spent = self.packed.unpack(self.began).iter().map(|slice| &slice.spent).sum();
         let before_entering = spent[Cause::Blocked] + spent[Cause::Held] + spent[Cause::Sending];
         (self.backlog, spent.total() - before_entering)
     }

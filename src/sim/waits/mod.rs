@@ -9,6 +9,7 @@ mod clues;
 mod history;
 mod pool;
 mod review;
+mod slice;
 mod spell;
 
 pub(crate) use clues::{Owner, Spell, Starvation};

@@ -98,7 +98,9 @@ fn advise_on(
     let sample = Sample::of(scenario, &reference)?;
     let (layouts, mut notes) =
         layouts::gather(file, scenario, &reference, &sample, &effort.traces)?;
-    notes.extend(notes_on_designs(std::slice::from_ref(&reference)).into_iter().map(Note::OnInput));
+    notes.extend(
+        notes_on_designs(scenario, std::slice::from_ref(&reference)).into_iter().map(Note::OnInput),
+    );
     let searches =
         Vec::from_iter(layouts.iter().map(|it| Search::new(&it.file, &it.scenario, 0, effort)));
     let as_written = AsWritten {

@@ -157,8 +157,12 @@ fn play(
         frame_bytes: endpoint.most_frame_bytes,
         protocol: endpoint.protocol(),
     };
-    let measurement =
+    let mut measurement =
         measure::play(&measure::live_plans(&scenario, &plans, &bounds)?[0], endpoint, progress)?;
+    if measurement.result.messages.consumed == 0.0 {
+        return Err(nothing_delivered());
+    }
+    measurement.failure.take().map_or(Ok(()), Err)?;
     // A fast broker uses up the messages early, and the warm-up shrinks in proportion.
     let sending = measurement.exhausted.map_or(scenario.duration, |at| at.since_start());
     let buckets = f64::from(BUCKETS) / scenario.duration.as_secs_f64() * sending.as_secs_f64();
@@ -168,13 +172,18 @@ fn play(
     Ok((rates.iter().sum::<f64>() / rates.len() as f64, measurement))
 }
 
+fn nothing_delivered() -> Error {
+    Error::failure("the broker delivered nothing").help("a slow broker needs a longer --duration")
+}
+
 impl Observation {
     fn of((mut rates, experiment): (Vec<f64>, &Experiment)) -> Result<Self> {
         rates.sort_by(f64::total_cmp);
         let rate = rates[rates.len() / 2].midpoint(rates[(rates.len() - 1) / 2]);
         if rate <= 0.0 {
-            let cause = format!("the broker delivered nothing in experiment `{}`", experiment.name);
-            return Err(Error::failure(cause).help("a slow broker needs a longer --duration"));
+            return Err(
+                nothing_delivered().context(format_args!("experiment `{}`", experiment.name))
+            );
         }
         Ok(Self { rate, spread: (rates[rates.len() - 1] - rates[0]) / rate })
     }

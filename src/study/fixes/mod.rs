@@ -14,7 +14,6 @@ use super::diagnose::Diagnosed;
 use super::progress::Progress;
 use super::run::Run;
 use super::trial::Trial;
-use crate::Result;
 use crate::metrics::DesignResult;
 use crate::order::Order;
 use crate::scenario::{Design, Scenario, ScenarioFile, Setting, format_duration};
@@ -90,14 +89,14 @@ struct Case {
     wishes: Vec<Candidate>,
 }
 
-/// `scenario` is `file` as it was checked and `run`.
+/// `scenario` is `file` as it was checked and `run`. Once `progress` is cancelled, the rest go untried.
 pub(crate) fn try_fixes(
     (file, scenario): (&ScenarioFile, &Scenario),
     run: &mut Run,
     effort: TryFixes,
     traces: &TraceCache,
     progress: &Progress,
-) -> Result<()> {
+) {
     let (results, mut cases) = (&run.result.designs, Vec::new());
     for (design, findings) in run.findings.designs.iter().enumerate() {
         for (diagnosis, found) in findings.diagnoses.iter().enumerate() {
@@ -107,7 +106,7 @@ pub(crate) fn try_fixes(
         }
     }
     if effort == TryFixes::Never || cases.is_empty() {
-        return Ok(());
+        return;
     }
     // What misses an objective comes first.
     cases.order_by_key(|it| {
@@ -156,7 +155,15 @@ pub(crate) fn try_fixes(
                 }
             }
         }
-        attempts.extend(simulate(trials, &metrics, traces, progress)?);
+        attempts.extend(simulate(trials, &metrics, traces, progress));
+        if progress.is_cancelled() {
+            seen.retain(|(design, it)| {
+                attempts
+                    .iter()
+                    .any(|done: &Attempt| (done.design, &done.candidate) == (*design, it))
+            });
+            budget = 0.0;
+        }
         attempts.iter_mut().enumerate().for_each(|(number, it)| it.number = number);
         for case in cases.iter_mut().filter(|_| round < ROUNDS) {
             let next = case.next_wishes(&before[case.design], &attempts);
@@ -170,7 +177,6 @@ pub(crate) fn try_fixes(
         run.findings.designs[case.design].diagnoses[case.diagnosis].tried =
             Tried { untried, ..case.conclude(&before[case.design], &attempts) };
     }
-    Ok(())
 }
 
 fn consumer_of(found: &Diagnosed) -> Option<String> {
@@ -192,7 +198,7 @@ fn simulate(
     metrics: &[Vec<String>],
     traces: &TraceCache,
     progress: &Progress,
-) -> Result<Vec<Attempt>> {
+) -> Vec<Attempt> {
     progress.expect(trials.iter().map(|(.., trial)| trial.scenario.simulations()).sum());
     let attempt = |(design, candidate, trial): (usize, Candidate, Trial)| {
         let outcome = trial.run(traces, progress).ok()?;
@@ -200,8 +206,7 @@ fn simulate(
         let figures = Figures::of(&outcome.result, &metrics[design]);
         Some(Attempt { number: 0, design, candidate, set: trial.set, figures, further })
     };
-    let attempts = trials.into_par_iter().with_max_len(1).filter_map(attempt).collect();
-    progress.go_on().map(|()| attempts)
+    trials.into_par_iter().with_max_len(1).filter_map(attempt).collect()
 }
 
 fn further(

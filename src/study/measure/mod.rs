@@ -11,13 +11,13 @@ use serde::Serialize;
 pub(crate) use self::comparison::Figure;
 use self::visibility::Visibility;
 use super::run::conclude;
-use super::{Progress, Run, run_planned};
-use crate::Result;
+use super::{Progress, Run, run_planned, unfinished_note};
 use crate::engine::SimTime;
 use crate::live::{self, Bounds, Endpoint, Protocol};
 use crate::metrics::{BUCKETS, summarize};
 use crate::scenario::Scenario;
 use crate::sim::Plan;
+use crate::{Error, Result};
 
 /// A driver that is later than this with one action in a hundred has disturbed the run.
 const MOST_LATENESS_MS: f64 = 5.0;
@@ -38,6 +38,8 @@ pub(crate) struct Comparison {
     pub unmeasured_objectives: Vec<String>,
     /// On what the driver could not do as the scenario says.
     pub driver_notes: IndexSet<String>,
+    /// What ended it early, after these designs.
+    pub failure: Option<Error>,
 }
 
 /// How one design's run went.
@@ -83,13 +85,20 @@ pub(crate) fn measure(
     endpoint: &Endpoint,
     progress: &Progress,
 ) -> Result<Comparison> {
-    let predicted = run_planned(scenario, plans, &Progress::default())?;
+    let mut predicted = run_planned(scenario, plans, &progress.uncounted())?;
     let (mut results, mut trials, mut server) = (Vec::new(), Vec::new(), None);
-    let mut driver_notes = IndexSet::new();
+    let (mut driver_notes, mut failure) = (IndexSet::new(), None);
     progress.expect(scenario.simulations());
     for (live_plan, expected) in live_plans.iter().zip(&predicted.result.designs) {
-        let measurement = play(live_plan, endpoint, progress)
-            .map_err(|error| error.context(format_args!("design `{}`", expected.name)))?;
+        let in_design = |error: Error| error.context(format_args!("design `{}`", expected.name));
+        let measurement = match play(live_plan, endpoint, progress).map_err(in_design) {
+            Ok(measurement) => measurement,
+            Err(error) if results.is_empty() => return Err(error),
+            Err(error) => {
+                failure = Some(error);
+                break;
+            }
+        };
         let (driver, visibility) = (
             Driver::of(&measurement),
             Visibility { vanished: measurement.vanished, hides_depth: measurement.hides_depth },
@@ -105,6 +114,18 @@ pub(crate) fn measure(
         results.push((result, Vec::new()));
         server = measurement.server;
         driver_notes.extend(measurement.notes);
+        if let Some(error) = measurement.failure {
+            driver_notes.insert(format!(
+                "The broker stopped answering at the end of `{}`, or shortly before, which its figures may show.",
+                expected.name
+            ));
+            failure = Some(in_design(error));
+            break;
+        }
+    }
+    driver_notes.extend(unfinished_note(results.len(), plans.len()));
+    if results.len() < plans.len() {
+        predicted = run_planned(scenario, &plans[..results.len()], &Progress::default())?;
     }
     // The designs are held only to the objectives that could be seen in all of them.
     let mut scenario = scenario.clone();
@@ -121,6 +142,7 @@ pub(crate) fn measure(
         trials,
         unmeasured_objectives,
         driver_notes,
+        failure,
     })
 }
 

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Assessment, Doubt, Miss, MissCause};
 use crate::metrics::{
     DeadlineResult, DesignResult, Estimate, ObjectiveResult, SpanCount, WorstCase,
@@ -11,7 +13,7 @@ use crate::scenario::{Deadline, Scenario};
 use crate::study::service::{Shortfall, Whose};
 
 /// How a deadline is missed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Lateness {
     /// The worst group, and the share of its messages that were in time in its worst span.
     pub group: String,

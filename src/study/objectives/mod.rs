@@ -7,6 +7,8 @@ mod paths;
 #[cfg(test)]
 mod tests;
 
+use serde::{Deserialize, Serialize};
+
 pub(super) use self::by_consumer::misses_by_consumer;
 pub(crate) use self::deadline::Lateness;
 pub(super) use self::paths::check;
@@ -16,14 +18,14 @@ use crate::metrics::{DesignResult, Estimate, ObjectiveOutcome, ObjectiveResult};
 use crate::scenario::{Objective, Scenario};
 
 /// An objective that a design does not meet.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Miss {
     /// With the name of the worst in place of a `*`.
     pub objective: Objective,
     pub cause: MissCause,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum MissCause {
     /// The figure has this value.
     OutOfBounds(f64),
@@ -56,7 +58,7 @@ impl Miss {
 }
 
 /// Why an objective is undecided.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum Doubt {
     /// The 95% interval, which crosses the limit.
     Chance([f64; 2]),
@@ -64,7 +66,7 @@ pub(crate) enum Doubt {
 }
 
 /// What is found on one objective, beside its result.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Assessment {
     pub miss: Option<Miss>,
     pub doubt: Option<Doubt>,

@@ -19,8 +19,10 @@ pub(crate) use self::harm::{Effect, Harm, Tried};
 pub(super) use self::troubles::Troubles;
 pub(crate) use self::troubles::{Kind, Trouble};
 use super::progress::Task;
-use super::search::{Effort, Judgement, Sample, Search, Spent, in_order, length_of};
-use super::{Progress, notes_on_designs, plan_designs, with_length};
+use super::search::{
+    Effort, Judgement, Sample, Search, Spent, in_order, length_of, until_cancelled,
+};
+use super::{Progress, notes_on_designs, plan_designs, unfinished_note, with_length};
 use crate::scenario::{Scenario, ScenarioFile};
 use crate::{Error, ErrorKind, Result};
 
@@ -66,8 +68,10 @@ pub(crate) fn stress(
             let failure = sensitivity.as_written.failures[index].clone();
             of_design(&Search::new(file, scenario, index, &effort), troubles, failure, &task)
         });
-    let designs = in_order(designs)?;
-    Ok(Findings { designs, sensitivity, notes: notes_on_designs(&plans), spent: effort.spent() })
+    let (designs, mut notes) =
+        (until_cancelled(designs, progress)?, notes_on_designs(scenario, &plans));
+    notes.extend(unfinished_note(designs.len(), plans.len()));
+    Ok(Findings { designs, sensitivity, notes, spent: effort.spent() })
 }
 
 fn of_design(

@@ -19,7 +19,7 @@ pub(crate) struct Request<'a> {
 }
 
 pub(crate) struct Grid {
-    file: ScenarioFile,
+    pub file: ScenarioFile,
     designs: Vec<String>,
     /// At least one. The last changes fastest.
     pub axes: Vec<Axis>,

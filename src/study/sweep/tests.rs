@@ -17,7 +17,11 @@ fn varying(arguments: &[&str]) -> Result<Grid> {
 }
 
 fn run(grid: &Grid) -> SweepResult {
-    crate::report::wording::sweep(Sweep::check(grid).unwrap().run(&Progress::default()))
+    crate::report::wording::sweep(
+        Sweep::check(grid)
+            .unwrap()
+            .run(Options::new(crate::report::wording::run), &Progress::default()),
+    )
 }
 
 fn best_values(result: &SweepResult) -> Vec<Vec<Json>> {
@@ -77,14 +81,19 @@ fn a_point_that_fails_loses_no_other() {
 fn a_cancelled_sweep_reports_no_failure() {
     let progress = Progress::default();
     progress.cancel();
-    let result = Sweep::check(&varying(&["seed=1,2"]).unwrap()).unwrap().run(&progress).result;
+    let result = Sweep::check(&varying(&["seed=1,2"]).unwrap())
+        .unwrap()
+        .run(Options::new(crate::report::wording::run), &progress)
+        .result;
     assert!(result.partial && result.interrupted && result.failed.is_empty());
 }
 
 #[test]
 fn progress_ends_at_what_was_expected() {
     let progress = Progress::default();
-    Sweep::check(&varying(&["producer.p.rate=50/s,900/s"]).unwrap()).unwrap().run(&progress);
+    Sweep::check(&varying(&["producer.p.rate=50/s,900/s"]).unwrap())
+        .unwrap()
+        .run(Options::new(crate::report::wording::run), &progress);
     let (done, expected) = progress.steps();
     assert!(done == expected && done > 0, "{done} of {expected}");
 }

@@ -1,13 +1,15 @@
 //! Whether one figure is really larger than another. The n-th replications of two designs saw the
 //! same messages, so their difference is far steadier than either figure.
 
+use serde::{Deserialize, Serialize};
+
 use crate::metrics::{DesignResult, Estimate, chance_of_exceeding};
 
 /// A figure can vary too wildly for an interval, or have one replication and so none. It is still
 /// larger beyond doubt if it is this many times as large, or with n replications the √n-th root of that in each.
 const BEYOND_DOUBT: f64 = 4.0;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(in crate::study) struct Figure {
     pub value: f64,
     /// Its value in each replication, or NaN where one has none.

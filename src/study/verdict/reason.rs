@@ -1,5 +1,7 @@
 //! The reasons for a verdict, as data. A `String` here is a name.
 
+use serde::{Deserialize, Serialize};
+
 use crate::study::objectives::{Doubt, Miss};
 use crate::study::service::{Shortfall, Whose};
 use crate::study::settling::Unsettled;
@@ -119,7 +121,7 @@ pub(crate) enum TieCause {
     NoDifference,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Fault {
     Misses {
         misses: Vec<Miss>,
@@ -171,7 +173,7 @@ pub(crate) struct Difference {
 }
 
 /// What a figure is of.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Measure {
     /// The share of wanted messages that are lost, beyond what the objectives allow.
     Abandoned(Whose),
@@ -194,7 +196,7 @@ pub(crate) enum Measure {
     Cost(Cost),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Cost {
     Instances,
     Processor,

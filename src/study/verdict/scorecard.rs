@@ -1,6 +1,7 @@
 //! The figures on which designs are compared, put so that they mean the same for every design.
 
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 
 use super::paired::Figure;
 use super::reason::{Cost, Fault, Measure};
@@ -19,6 +20,7 @@ const DIFFERENT_WORK: f64 = 1.05;
 const CLUSTER: f64 = 4.0;
 
 /// As much of a design's run as the comparison needs, which is no histogram or time series.
+#[derive(Serialize, Deserialize)]
 pub(in crate::study) struct Scorecard {
     pub(super) name: String,
     pub(super) is_random: bool,

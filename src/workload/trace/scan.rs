@@ -20,6 +20,7 @@ use crate::workload::spelling::quoted;
 
 /// The memory that the columns of a trace share for counting their values.
 const COUNTING_BYTES: usize = 64 << 20;
+const FIRST_YEAR_NS: i64 = 365 * 86_400 * 1_000_000_000;
 
 pub(super) fn scan(source: &TraceSource) -> Result<Trace> {
     let path = &source.path;
@@ -54,6 +55,7 @@ fn scan_as(source: &TraceSource, encoding: &'static Encoding) -> Result<Trace> {
         order: Order::new(most_held),
         most_held,
         first_late: None,
+        undated: None,
         time_marks: Evidence::default(),
         spare_bytes: COUNTING_BYTES,
     };
@@ -94,6 +96,8 @@ struct Scan<'a> {
     /// The most rows that a replay may hold back to sort them.
     most_held: u64,
     first_late: Option<Example>,
+    /// The first row from 1970 or before, which is how programs write a missing time.
+    undated: Option<Example>,
     time_marks: Evidence,
     spare_bytes: usize,
 }
@@ -121,6 +125,9 @@ impl Scan<'_> {
         if time < self.order.latest {
             self.time.check_step(self.order.latest, time, row)?;
             self.first_late.get_or_insert_with(|| row.example(cell));
+        }
+        if self.time.is_epoch() && time < FIRST_YEAR_NS {
+            self.undated.get_or_insert_with(|| row.example(cell));
         }
         self.order.observe(time);
         if self.order.window > self.most_held {
@@ -176,6 +183,9 @@ impl Scan<'_> {
         if let Some(first) = &self.first_late {
             let (late, rows) = (order.late_rows, order.rows);
             notes.push(format!("the rows were sorted by time: {late} of {rows} came out of order, starting with {first}"));
+        }
+        if let Some(row) = self.undated.filter(|_| order.latest > 10 * FIRST_YEAR_NS) {
+            notes.push(format!("the time {row} is decades before the others, so the replay starts there and reaches none of them; remove that row"));
         }
         let (mut columns, mut readings) = (Vec::new(), Vec::new());
         for (index, survey) in self.surveys {

@@ -67,8 +67,7 @@ impl Mock {
         let certificate =
             CertificateDer::from_pem_file(in_repository("tests/data/tls/server.pem")).unwrap();
         let key = PrivateKeyDer::from_pem_file(in_repository("tests/data/tls/server.key")).unwrap();
-        #[allow(deprecated, reason = "the product's own provider")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let builder =
             ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
         let config =

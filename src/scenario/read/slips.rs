@@ -1,0 +1,217 @@
+//! Settings that are valid, but have no effect or were very likely meant otherwise.
+
+use indexmap::IndexSet;
+
+use crate::engine::SimTime;
+use crate::scenario::suggest::suggestion;
+use crate::scenario::tree::Node;
+use crate::scenario::{
+    Consumer, Design, Kind, Layout, Objective, Producer, Replies, Routing, Scenario, Source,
+    Values, format_duration,
+};
+use crate::selector::Value;
+
+const GROUP_ID: &str = "JMSXGroupID";
+/// The names that a broker or a selector gives a meaning to.
+const RESERVED: [&str; 5] =
+    [GROUP_ID, "JMSPriority", "JMSDeliveryMode", "JMSType", "JMSCorrelationID"];
+
+/// A sentence for each. `root` is what `scenario` was read from.
+pub(super) fn slips(scenario: &Scenario, root: &Node) -> Vec<String> {
+    let (mut slips, end) = (IndexSet::new(), SimTime::START + scenario.duration);
+    mistaken_rates(root, &mut slips);
+    for design in &scenario.designs {
+        slips.extend(design.producers.iter().flat_map(mistaken_properties));
+        slips.extend(design.consumers.iter().flat_map(|it| unknown_to_fails(it, design)));
+        slips.extend(after_the_end(design, end).filter(|_| !scenario.length_is_auto));
+        slips.extend(idle_design_keys(design));
+    }
+    slips.extend(for_another_kind(&scenario.designs));
+    slips.extend(scenario.objectives.iter().filter_map(|it| idle_objective(it, scenario)));
+    slips.into_iter().collect()
+}
+
+fn mistaken_rates(node: &Node, slips: &mut IndexSet<String>) {
+    node.items().iter().for_each(|item| mistaken_rates(item, slips));
+    for (key, child) in
+        node.as_table().into_iter().flatten().filter(|(key, _)| *key != "properties")
+    {
+        if let Some(text) = child.as_text().filter(|_| key == "rate")
+            && let Some(count) =
+                text.split_once('/').and_then(|(count, _)| count.trim().strip_suffix('m'))
+        {
+            slips.insert(format!(
+                "`rate = \"{text}\"` is read as {count} million. Write `M` for that, or `{count}/min` for {count} a minute."
+            ));
+        }
+        mistaken_rates(child, slips);
+    }
+}
+
+fn mistaken_properties(producer: &Producer) -> impl Iterator<Item = String> {
+    producer.properties.iter().filter_map(move |(name, generator)| {
+        let owner = format!("`{name}` of producer `{}`", producer.name);
+        if let Some(reserved) = RESERVED.iter().find(|it| it.eq_ignore_ascii_case(name) && *it != name) {
+            return Some(format!("{owner} is an ordinary property: the broker knows only `{reserved}`."));
+        }
+        let Values::Constant(Value::Text(text)) = &generator.values else { return None };
+        let other = text.split_once('{')?.1.split_once('}')?.0;
+        (name == GROUP_ID || producer.properties.contains_key(other)).then(|| {
+            format!("{owner} is the same text, `{text}`, in every message. To copy a property, write `{{ from = \"{other}\" }}`.")
+        })
+    })
+}
+
+/// The columns of a trace are not known yet.
+fn unknown_to_fails<'a>(
+    consumer: &'a Consumer,
+    design: &'a Design,
+) -> impl Iterator<Item = String> + 'a {
+    let may_set = |it: &Producer, name| {
+        matches!(it.source, Source::Trace(_)) || it.properties.contains_key(name)
+    };
+    let is_unknown = move |name: &&'a str| {
+        !name.starts_with("JMS") && !design.producers.iter().any(|it| may_set(it, *name))
+    };
+    consumer.fails.iter().flat_map(|it| it.identifiers()).filter(is_unknown).map(move |name| {
+        let known = design.producers.iter().flat_map(|it| it.properties.keys().map(String::as_str));
+        let hint = suggestion(name, IndexSet::<_>::from_iter(known));
+        format!(
+            "`fails` of consumer `{}` reads `{name}`, which no producer sets ({hint}).",
+            consumer.name
+        )
+    })
+}
+
+fn after_the_end(design: &Design, end: SimTime) -> impl Iterator<Item = String> {
+    let of_producers =
+        design.producers.iter().map(|it| ("start", "producer", &it.name, Some(it.start)));
+    let of_consumers = design.consumers.iter().flat_map(|it| {
+        let firsts = [
+            ("start", Some(it.start)),
+            ("offline", it.offline.first().map(|span| span.start)),
+            ("failing", it.failing.first().map(|span| span.start)),
+            ("hung", it.hung.first().map(|span| span.start)),
+            ("slow", it.slow.first().map(|slow| slow.during.start)),
+        ];
+        firsts.map(|(key, at)| (key, "consumer", &it.name, at))
+    });
+    of_producers.chain(of_consumers).filter_map(move |(key, table, name, at)| {
+        let [at, end] =
+            [at.filter(|&at| at >= end)?, end].map(|it| format_duration(it.since_start()));
+        Some(format!("`{key}` of {table} `{name}` comes at {at}, but the run ends at {end}."))
+    })
+}
+
+fn idle_design_keys(design: &Design) -> impl Iterator<Item = String> {
+    let has_requests = design.producers.iter().any(|it| it.reply.is_some());
+    let is_single = matches!(design.layout, Layout::Single);
+    let keys = [
+        (
+            "replies",
+            design.replies != Replies::Selector && !has_requests,
+            "no producer has a `reply`",
+        ),
+        ("fan_out", design.fan_out && is_single, "it has one destination"),
+        ("routing", design.routing != Routing::Producer && is_single, "it has one destination"),
+    ];
+    let idle = keys.into_iter().filter(|(_, is_idle, _)| *is_idle);
+    idle.map(move |(key, _, why)| {
+        format!("`{key}` of design `{}` has no effect: {why}.", design.name)
+    })
+}
+
+/// Designs share their consumers, so a key is idle only if it is so in all of them.
+fn for_another_kind(designs: &[Design]) -> Vec<String> {
+    let (mut set, mut used) = (IndexSet::new(), IndexSet::new());
+    for design in designs {
+        for (index, it) in design.consumers.iter().enumerate() {
+            let keys = [
+                ("durable", it.durable, Kind::Topic),
+                ("shared", it.shared, Kind::Topic),
+                ("exclusive", it.exclusive, Kind::Queue),
+                ("priority", it.priority > 0, Kind::Queue),
+            ];
+            for (key, _, kind) in keys.into_iter().filter(|(_, is_set, _)| *is_set) {
+                let reads_one = design.read_by(index).iter().any(|read| read.0 == kind);
+                if reads_one { &mut used } else { &mut set }.insert((key, &it.table, kind));
+            }
+        }
+    }
+    let idle = set.difference(&used).map(|(key, name, kind)| {
+        let kind = if *kind == Kind::Topic { "topic" } else { "queue" };
+        format!("`{key}` of consumer `{name}` has no effect: it reads no {kind}.")
+    });
+    idle.collect()
+}
+
+fn idle_objective(objective: &Objective, scenario: &Scenario) -> Option<String> {
+    let Objective { metric, path, min, max, deadline } = objective;
+    if let Some(deadline) = deadline.filter(|_| !scenario.length_is_auto) {
+        let is_too_long = |&(_, span): &(&str, _)| span >= Some(scenario.duration);
+        let (key, span) = [("within", Some(deadline.within)), ("every", deadline.every)]
+            .into_iter()
+            .find(is_too_long)?;
+        let [span, run] = [span?, scenario.duration].map(format_duration);
+        return Some(format!(
+            "An objective has `{key} = \"{span}\"`, but the whole run takes {run}."
+        ));
+    }
+    let is_share =
+        path.iter().rev().take(2).any(|key| key.ends_with("utilization") || key == "waits");
+    let (key, bound) = [("max", max), ("min", min)]
+        .into_iter()
+        .find_map(|(key, it)| Some((key, it.filter(|&it| it > 1.0)?)))?;
+    is_share.then(|| {
+        format!("The objective on `{metric}` has `{key} = {bound}`, but that figure is a share from 0 to 1: {bound}% is {}.", bound / 100.0)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::ScenarioFile;
+
+    fn slips(changes: &str) -> Vec<String> {
+        let text = "duration = '10s'\ndesign = [{ name = 'd' }]\nconsumer = [{ name = 'c' }]\n\
+            producer = [{ name = 'p', rate = '1/s', properties.tenant = 1 }]";
+        let mut file = ScenarioFile::from_toml(text, "a.toml").unwrap();
+        for (key, value) in changes.split("; ").filter_map(|it| it.split_once('=')) {
+            file.set(key, value).unwrap();
+        }
+        file.check().unwrap().slips
+    }
+
+    #[test]
+    fn a_slip_is_named() {
+        let cases = [
+            ("producer.p.rate=5m/s", "5 million"),
+            ("consumer.c.fails=tennant = 1", "did you mean `tenant`"),
+            ("objective=[{ metric = 'broker.cpu_utilization', max = 80 }]", "80% is 0.8"),
+            ("objective=[{ within = '1s', every = '1h' }]", "`every = \"1h\"`"),
+            ("producer.p.start=1min", "`start` of producer `p`"),
+            ("consumer.c.offline=[['10s', '20s']]", "`offline` of consumer `c`"),
+            ("consumer.c.durable=true", "reads no topic"),
+            ("consumer.c.exclusive=true; design.d.kind=topic", "reads no queue"),
+            ("design.d.replies=temporary", "no producer has a `reply`"),
+            ("design.d.fan_out=true", "one destination"),
+            ("producer.p.properties.JMSXGroupId=a", "knows only `JMSXGroupID`"),
+            ("producer.p.properties.JMSXGroupID='{tenant}'", "from = \"tenant\""),
+        ];
+        for (changes, expected) in cases {
+            assert!(
+                matches!(&slips(changes)[..], [slip] if slip.contains(expected)),
+                "{changes}: {:?}",
+                slips(changes)
+            );
+        }
+    }
+
+    #[test]
+    fn a_key_that_some_design_uses_is_no_slip() {
+        let both =
+            "consumer.c.durable=true; design=[{ name = 'q' }, { name = 't', kind = 'topic' }]";
+        for changes in [both, "producer.p.rate=5/m", "producer.p.rate=1M/s"] {
+            assert_eq!(slips(changes), [""; 0], "{changes}");
+        }
+    }
+}
