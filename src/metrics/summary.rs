@@ -28,7 +28,7 @@ impl Summary {
     pub fn add(&mut self, mut run: DesignResult) {
         match &mut self.mean {
             Some(mean) => mean.include(&run, 1.0 / (self.runs.len() + 1) as f64),
-            None => self.mean = Some(run.clone()),
+            None => self.mean = Some(DesignResult { detail: take(&mut run.detail), ..run.clone() }),
         }
         run.detail = Detail::default();
         if run.destinations.len() > MOST_DESTINATIONS_WITH_INTERVALS {

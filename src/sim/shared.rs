@@ -2,7 +2,7 @@
 //! enqueued once, meets one fate, and is released once.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::evidence::{Evidence, Incident, Stall};
 use super::group_order::GroupOrder;
@@ -44,8 +44,11 @@ pub(super) struct Shared<'a> {
 /// Those that can go on once memory or store is freed.
 #[derive(Default)]
 pub(super) struct AwaitingRoom {
-    /// The one that has waited longest first.
-    pub connections: Vec<ConnectionId>,
+    /// By the destination that they wait for, and whether they need the store. Each has its turn.
+    connections: BTreeMap<(DestinationId, bool), VecDeque<(u64, ConnectionId)>>,
+    turns: u64,
+    /// The producers of those that have been let go in this retry.
+    pub released: Vec<ProducerId>,
     /// Producers whose scheduled messages are due.
     pub scheduled: BTreeSet<ProducerId>,
     pub retry_is_scheduled: bool,
@@ -253,9 +256,30 @@ impl<'a> Shared<'a> {
         self.broker.resume_paging(destination);
     }
 
+    /// `message` is the next that `connection` has to enter.
+    pub fn await_room(&mut self, connection: ConnectionId, message: MessageId) {
+        let AwaitingRoom { connections, turns, .. } = &mut self.awaiting_room;
+        let need = (self.broker.destination_of(message), self.broker.needs_store(message));
+        connections.entry(need).or_default().push_back((*turns, connection));
+        *turns += 1;
+    }
+
+    /// Of the connections that there is room for now, takes the one that has waited longest.
+    pub fn next_with_room(&mut self) -> Option<ConnectionId> {
+        let waiting = self.awaiting_room.connections.iter();
+        let with_room =
+            waiting.filter(|&(&(id, needs_store), _)| self.shortage(id, needs_store).is_none());
+        let (&need, _) = with_room.min_by_key(|(_, line)| line.front().map(|&(turn, _)| turn))?;
+        let mut line = self.awaiting_room.connections.remove(&need)?;
+        let (_, connection) = line.pop_front()?;
+        self.awaiting_room.connections.extend((!line.is_empty()).then_some((need, line)));
+        Some(connection)
+    }
+
     #[inline(always)]
     pub fn retry_those_awaiting_room(&mut self) {
-        let AwaitingRoom { connections, scheduled, retry_is_scheduled } = &mut self.awaiting_room;
+        let AwaitingRoom { connections, scheduled, retry_is_scheduled, .. } =
+            &mut self.awaiting_room;
         let queues_wait = !self.broker.awaiting_memory.is_empty() && !self.broker.memory.is_full();
         if (queues_wait || !connections.is_empty() || !scheduled.is_empty())
             && !std::mem::replace(retry_is_scheduled, true)

@@ -71,6 +71,7 @@ pub(super) enum FollowUp {
     SendDue(ProducerId),
     Read(ConnectionId),
     Admit(ConnectionId),
+    AdmitBlocked,
     EndSend(ConnectionId),
     WakeWorker(DestinationId),
     Dispatch(DestinationId),

@@ -4,13 +4,13 @@ use super::consumers::Consumers;
 use super::server::Server;
 use super::shared::Shared;
 use crate::broker::Stage;
-use crate::broker::ids::DestinationId;
+use crate::broker::ids::{ConnectionId, DestinationId};
 use crate::engine::{SimTime, Span};
 use crate::metrics::{BrokerResult, Leftover};
 
 /// The messages that are blocked, uncommitted or with the scheduler.
 pub(super) fn record_unentered(server: &Server, cx: &mut Shared<'_>) {
-    for id in std::mem::take(&mut cx.awaiting_room.connections) {
+    for id in (0..server.producer_links.len()).map(ConnectionId::from) {
         server.record_blocked_time(id, cx);
     }
     for link in &server.producer_links {

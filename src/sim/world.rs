@@ -171,6 +171,7 @@ impl<'a> World<'a> {
                 FollowUp::SendDue(id) => producers.send_due(id, server, cx),
                 FollowUp::Read(id) => server.read(id, cx),
                 FollowUp::Admit(id) => server.admit(id, cx),
+                FollowUp::AdmitBlocked => server.admit_blocked(cx),
                 FollowUp::EndSend(id) => server.end_send(id, cx),
                 FollowUp::WakeWorker(id) => server.wake_worker(id, cx),
                 FollowUp::Dispatch(id) => server.dispatch(id, cx),

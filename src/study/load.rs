@@ -4,7 +4,7 @@
 //! So the answer owes nothing to the luck of a run. It leaves out all that a client adds to the
 //! service time, and shares work out as well as it can be, so a consumer is never less loaded.
 
-use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 use crate::engine::{Seed, SimTime, Span};
 use crate::metrics::{DesignResult, Loss, Outcomes};
@@ -12,6 +12,8 @@ use crate::scenario::{Ack, Arrivals, Consumer, Kind, Producer, Service, Source};
 use crate::sim::Plan;
 use crate::workload::{Sampler, carried_service_time};
 use crate::{Error, Result};
+
+type IndexMap<K, V> = indexmap::IndexMap<K, V, FxBuildHasher>;
 
 /// The least and most messages of a producer to sample, and how many where a load is too near 1 to tell.
 const SAMPLE: (f64, f64) = (4096.0, 32_768.0);
@@ -132,7 +134,7 @@ type Sums = (f64, Vec<[f64; 2]>);
 
 impl<'a> Sample<'a> {
     fn new(plan: &'a Plan<'a>, size: Option<f64>) -> Self {
-        let mut sample = Self { plan, workers: IndexMap::new(), classes: Vec::new() };
+        let mut sample = Self { plan, workers: IndexMap::default(), classes: Vec::new() };
         let drawn = Vec::from_iter(
             plan.design
                 .consumers
@@ -250,7 +252,7 @@ fn classify(plan: &Plan<'_>, producer: usize, size: u32) -> (f64, IndexMap<Vec<u
         Service::From(property) => plan.workload.schema().slot(property),
         Service::Drawn(_) => None,
     }));
-    let (mut classes, mut made) = (IndexMap::<Vec<u32>, Sums>::new(), 0.0);
+    let (mut classes, mut made) = (IndexMap::<Vec<u32>, Sums>::default(), 0.0);
     let (mut routes, mut groups, mut key) = (Vec::new(), Vec::new(), Vec::new());
     // A trace that cannot be read has failed the run already.
     let Ok(mut stream) = plan.workload.stream(producer, Seed::new(0).named("load")) else {

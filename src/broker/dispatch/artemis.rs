@@ -53,6 +53,8 @@ impl QueueModel for Artemis {
     fn send(&self, queue: &mut Queue, message: MessageId, cx: &mut Context<'_>) {
         if queue.is_contested(message, cx.messages) {
             queue.scanner.start_walking_cursors();
+        } else if queue.scanner.walks_cursors() && queue.is_empty() {
+            queue.scanner.note_uncontested();
         }
         if queue.pager.paged > 0 || cx.memory.should_spool(queue.id(), &cx.messages[message]) {
             queue.send_to_page(message, cx);

@@ -12,6 +12,8 @@ use crate::metrics::Fate;
 
 /// How often a queue looks whether it can go back to direct delivery.
 const DIRECT_CHECK: Span = Span::from_millis(1000);
+/// After so many messages with one reader each, the scan takes over again.
+const LONG_UNCONTESTED: u32 = 1000;
 
 /// Whose cursor is visited next.
 #[derive(Default)]
@@ -23,6 +25,8 @@ pub(super) struct Ring {
     /// Whether a new message is offered before it joins the queue.
     is_direct: bool,
     next_direct_check: SimTime,
+    /// The messages that have found the queue empty since the last contested one.
+    uncontested: u32,
 }
 
 struct Level {
@@ -61,6 +65,19 @@ impl Ring {
 }
 
 impl Scanner {
+    /// For a message that is contested. If the cursors were not being walked, each starts from the head.
+    pub fn start_walking_cursors(&mut self) {
+        self.ring.get_or_insert_default().uncontested = 0;
+    }
+
+    /// For a message that has one reader, and finds the queue empty.
+    pub fn note_uncontested(&mut self) {
+        self.ring.iter_mut().for_each(|ring| ring.uncontested += 1);
+        if self.ring.take_if(|ring| ring.uncontested > LONG_UNCONTESTED).is_some() {
+            self.window.rewind_all_cursors();
+        }
+    }
+
     /// Adds the page to the window, and lets the cursors go as far as they can.
     pub fn walk_cursors(&mut self, cx: &mut Context<'_>) {
         let Some(mut ring) = self.ring.take() else { return };

@@ -135,11 +135,6 @@ impl Scanner {
         }
     }
 
-    /// From now on. Each cursor starts from the head.
-    pub fn start_walking_cursors(&mut self) {
-        self.ring.get_or_insert_default();
-    }
-
     #[inline(always)]
     pub fn walks_cursors(&self) -> bool {
         self.ring.is_some()

@@ -1,10 +1,12 @@
 //! Operations on many sets at once, in n log n where one set after another would take n squared.
 
-use super::{Bounded, Edge, Point, Set, Sets, Variable};
+use super::{Bounded, Edge, Point, Set, Sets, TooHard, Variable};
 use crate::order::Order;
 
 /// Fewer sets than this are as quickly combined in pairs, whose results are remembered.
 const LEAST_SWEPT: usize = 8;
+const MANY: usize = 500;
+const MOST_WORK_FOR_AN_EDGE: usize = 300;
 
 impl Sets {
     pub fn union(&mut self, sets: &[Set]) -> Bounded<Set> {
@@ -37,8 +39,16 @@ impl Sets {
         if let Some(variable) = self.sole_variable(sets) {
             return self.sweep(sets, variable);
         }
-        let (left, right) = sets.split_at(sets.len() / 2);
+        let (before, (left, right)) = (self.work_left(), sets.split_at(sets.len() / 2));
         let (left, right) = (self.shared_and_union(left)?, self.shared_and_union(right)?);
+        // Work that grows with the square of the sets would use up any allowance, and its memory.
+        let edges = sets.iter().filter_map(|&set| self.node(set)).map(|node| node.edges.len());
+        if sets.len() > MANY
+            && before.saturating_sub(self.work_left())
+                > MOST_WORK_FOR_AN_EDGE * edges.sum::<usize>()
+        {
+            return Err(TooHard);
+        }
         let across = self.and(left.1, right.1)?;
         Ok((self.union(&[left.0, right.0, across])?, self.or(left.1, right.1)?))
     }

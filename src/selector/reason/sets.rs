@@ -151,6 +151,10 @@ impl Sets {
         self.work_left = work;
     }
 
+    pub(super) fn work_left(&self) -> usize {
+        self.work_left
+    }
+
     pub fn allow_more(&mut self, work: usize) {
         self.work_left = self.work_left.saturating_add(work);
     }

@@ -112,7 +112,7 @@ impl Server {
             {
                 cx.note_stall(link.producer, destination, shortage);
                 if cx.plan.settings(destination).when_full != WhenFull::Reject {
-                    return self.block(id, cx);
+                    return self.block(id, message, cx);
                 }
                 self.refuse(id, message, cx);
                 continue;
@@ -174,10 +174,10 @@ impl Server {
     }
 
     #[cold]
-    fn block(&mut self, id: ConnectionId, cx: &mut Shared<'_>) {
+    fn block(&mut self, id: ConnectionId, message: MessageId, cx: &mut Shared<'_>) {
         let link = &mut self.producer_links[id];
         link.state = SendState::Blocked { since: link.blocked_since().unwrap_or(cx.time.now) };
-        cx.awaiting_room.connections.push(id);
+        cx.await_room(id, message);
     }
 
     /// A producer's blocked time is the mean of its connections'.
@@ -191,21 +191,30 @@ impl Server {
         }
     }
 
-    /// All that wait get their turn before any sends again, so that none starves.
     pub fn on_room_freed(&mut self, cx: &mut Shared<'_>) {
-        let waiting = std::mem::take(&mut cx.awaiting_room);
+        cx.awaiting_room.retry_is_scheduled = false;
         for id in std::mem::take(&mut cx.broker.awaiting_memory) {
             cx.broker.resume_paging(id);
             cx.time.post(FollowUp::WakeWorker(id));
         }
-        for &producer in &waiting.scheduled {
+        for producer in std::mem::take(&mut cx.awaiting_room.scheduled) {
             cx.time.post(FollowUp::ReleaseScheduled(producer));
         }
-        for &id in &waiting.connections {
-            cx.time.post(FollowUp::Admit(id));
-        }
-        for &id in &waiting.connections {
-            cx.time.post(FollowUp::SendDue(self.producer_links[id].producer));
+        self.admit_blocked(cx);
+    }
+
+    /// All that there is room for get their turn before any sends again, so that none starves.
+    pub fn admit_blocked(&mut self, cx: &mut Shared<'_>) {
+        while !cx.time.defer(FollowUp::AdmitBlocked) {
+            let Some(id) = cx.next_with_room() else {
+                return cx
+                    .awaiting_room
+                    .released
+                    .drain(..)
+                    .for_each(|it| cx.time.post(FollowUp::SendDue(it)));
+            };
+            cx.awaiting_room.released.push(self.producer_links[id].producer);
+            self.admit(id, cx);
         }
     }
 

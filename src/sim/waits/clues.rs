@@ -99,7 +99,6 @@ impl Clues {
         self.marks[cause as usize]
     }
 
-    /// So many `messages` of one pool waited for `cause` `from` then until `now`.
     #[inline(always)]
     pub(super) fn note(&mut self, cause: Cause, messages: f64, from: SimTime, now: SimTime) {
         let mark = &mut self.marks[cause as usize];

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use super::clues::Clues;
+use super::nanos;
 use super::slice::{Ends, PackedSlices, Slice};
 use crate::engine::{SimTime, Span};
 use crate::metrics::{BUCKETS, Cause, IncidentResult, IncidentSeries, Spent};
@@ -95,6 +96,13 @@ impl History {
         if now - sent >= ends.worst_latency {
             (ends.worst_latency, ends.worst_at) = (now - sent, now);
         }
+    }
+
+    /// So many `messages` of one pool waited for `cause` `from` then until `now`.
+    #[inline(always)]
+    pub fn charge(&mut self, cause: Cause, messages: f64, from: SimTime, now: SimTime) {
+        self.spent[cause] += nanos(now - from) * messages;
+        self.clues.note(cause, messages, from, now);
     }
 
     pub fn remaining(&mut self, sent: SimTime) {

@@ -111,12 +111,19 @@ impl<'a> Ledger<'a> {
         }
         for (id, destination) in self.plan.topology.destinations.iter().enumerate() {
             self.first_readers.push(self.readers.len() as u32);
+            let is_contested = destination.readers.len() > 1
+                || self.plan.group_slot.is_some()
+                || destination
+                    .readers
+                    .iter()
+                    .any(|it| self.plan.design.consumers[it.consumer].exclusive);
             for (nth, reader) in destination.readers.iter().enumerate() {
                 let group = self.plan.group(reader);
                 let (settings, pool) = (self.plan.consumer_of(group), next_pools[group]);
                 next_pools[group] += u32::from(settings.has_sessions_per_destination());
                 self.pools[pool as usize].has_copies |=
                     destination.kind == Kind::Topic && !settings.shared;
+                self.pools[pool as usize].may_be_contested |= is_contested;
                 let watch = &mut self.pools[pool as usize].watch;
                 (watch.group, watch.destination) = (reader.group, id);
                 self.readers.push(Reader {

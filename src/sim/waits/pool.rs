@@ -1,11 +1,9 @@
 //! Sessions that share one line of work, and what their messages are waiting for.
 
-use smallvec::SmallVec;
-
 use super::history::History;
 use super::nanos;
 use super::spell::{Flow, Watch};
-use crate::broker::Delivery;
+use crate::broker::{Delivery, Obstacle};
 use crate::client::{Activity, Session};
 use crate::engine::SimTime;
 use crate::metrics::Cause;
@@ -14,7 +12,7 @@ use crate::scenario::Consumer;
 pub(super) struct Pool<'a> {
     pub consumer: usize,
     pub sessions: Sessions,
-    /// With the broker, by [`crate::broker::Obstacle`].
+    /// With the broker, by [`Obstacle`].
     pub queued: [u32; 4],
     pub on_the_wire: u32,
     /// In a redelivery delay that the broker serves.
@@ -22,6 +20,8 @@ pub(super) struct Pool<'a> {
     /// Of what is in its buffers: whether another pool could start on it, and whether only its holder may.
     pub has_idle_rival: bool,
     pub is_pinned: bool,
+    /// Whether either of those two can ever be so.
+    pub may_be_contested: bool,
     /// All its messages, when it was last charged.
     pub backlog: u32,
     pub finished: u64,
@@ -32,10 +32,14 @@ pub(super) struct Pool<'a> {
     pub least_urgent: (u8, SimTime),
     pub watch: Watch,
     charged_at: SimTime,
-    /// How many messages have had each cause since then. The usual two are kept apart.
+    /// How many messages have had each cause since then. The usual four are kept apart.
     serving: u32,
     dispatching: u32,
-    others: SmallVec<[(Cause, f64); 4]>,
+    hogged: u32,
+    busy: u32,
+    others: Vec<(Cause, f64)>,
+    /// Whether it has `others`, or anything else that the next charge has to look at.
+    is_unusual: bool,
     sitting_out: u32,
     arrears: Arrears,
     settings: &'a Consumer,
@@ -109,6 +113,7 @@ impl<'a> Pool<'a> {
             delayed: 0,
             has_idle_rival: false,
             is_pinned: false,
+            may_be_contested: false,
             backlog: 0,
             finished: 0,
             lost: 0,
@@ -119,7 +124,10 @@ impl<'a> Pool<'a> {
             charged_at: SimTime::START,
             serving: 0,
             dispatching: 0,
-            others: SmallVec::new(),
+            hogged: 0,
+            busy: 0,
+            others: Vec::new(),
+            is_unusual: true,
             arrears: Arrears::default(),
             settings,
             has_copies: false,
@@ -136,37 +144,73 @@ impl<'a> Pool<'a> {
         let time = nanos(now - from);
         history.spent[Cause::Service] += time * f64::from(self.serving);
         history.spent[Cause::Dispatch] += time * f64::from(self.dispatching);
-        let Sessions { idle, serving, buffered, behind_retry, batched, committing, .. } =
+        for (cause, messages) in [(Cause::Hogged, self.hogged), (Cause::Busy, self.busy)] {
+            if messages > 0 && from < now {
+                history.charge(cause, messages.into(), from, now);
+            }
+        }
+        let Sessions { open, idle, serving, buffered, behind_retry, batched, committing, .. } =
             self.sessions;
         let [awaiting_worker, unseen, pinned, short] = self.queued;
-        let others =
-            buffered + behind_retry + batched + committing + unseen + pinned + short + self.delayed;
+        let unusual = behind_retry + batched + committing + unseen + pinned + short + self.delayed;
         (self.serving, self.dispatching) = (serving, self.on_the_wire + awaiting_worker);
-        let backlog = self.serving + self.dispatching + others;
-        if others > 0
-            || (awaiting_worker > 0 && idle == 0)
-            || !self.others.is_empty()
-            || self.changes_pace
-        {
-            self.charge_others(from, history, now);
-            self.find_causes(backlog, history, now);
+        let backlog = self.serving + self.dispatching + buffered + unusual;
+        if unusual > 0 || open == 0 || self.is_pinned || self.is_unusual {
+            self.charge_unusual(from, backlog, history, now);
+        } else {
+            // What `find_causes` comes to for nearly every change, at a fifth of the cost.
+            let unsent = if idle == 0 { awaiting_worker } else { 0 };
+            self.hogged = if self.is_hogging() { buffered } else { 0 };
+            (self.busy, self.dispatching) =
+                (unsent + buffered - self.hogged, self.dispatching - unsent);
+            self.watch_backlog(self.busy > 0, backlog, history, now);
         }
         history.change_backlog(std::mem::replace(&mut self.backlog, backlog), backlog, now);
     }
 
+    /// Whether another instance could start on what is in its buffers.
     #[inline(always)]
-    fn charge_others(&mut self, from: SimTime, history: &mut History, now: SimTime) {
-        let time = nanos(now - from);
-        for &(cause, messages) in self.others.iter().filter(|_| from < now) {
-            history.spent[cause] += time * messages;
-            history.clues.note(cause, messages, from, now);
+    fn is_hogging(&self) -> bool {
+        (self.sessions.idle > 0 && !self.has_copies) || self.has_idle_rival
+    }
+
+    /// For a pool that nothing hinders.
+    #[inline(always)]
+    fn watch_backlog(
+        &mut self,
+        is_behind: bool,
+        backlog: u32,
+        history: &mut History,
+        now: SimTime,
+    ) {
+        if is_behind {
+            let (finished, unserved) = (self.finished, self.lost + u64::from(backlog));
+            self.watch.go_on(
+                Flow { finished, unserved, last_sent: self.last_sent },
+                &mut history.clues.spell,
+                now,
+            );
+        } else if self.queued[Obstacle::Worker as usize] == 0 {
+            self.watch.end(true, &mut history.clues.spell, now);
         }
-        history.clues.sat_out += time * f64::from(self.sitting_out);
-        self.sitting_out = self.sessions.sitting_out;
-        self.others.clear();
     }
 
     #[inline(never)]
+    fn charge_unusual(&mut self, from: SimTime, backlog: u32, history: &mut History, now: SimTime) {
+        for &(cause, messages) in self.others.iter().filter(|_| from < now) {
+            history.charge(cause, messages, from, now);
+        }
+        history.clues.sat_out += nanos(now - from) * f64::from(self.sitting_out);
+        (self.sitting_out, self.hogged, self.busy) = (self.sessions.sitting_out, 0, 0);
+        self.others.clear();
+        self.find_causes(backlog, history, now);
+        self.is_unusual = self.changes_pace
+            || !self.others.is_empty()
+            || self.arrears.messages > 0
+            || self.arrears.is_growing;
+    }
+
+    #[inline(always)]
     fn find_causes(&mut self, backlog: u32, history: &mut History, now: SimTime) {
         let Sessions { open, idle, sitting_out, buffered, behind_retry, .. } = self.sessions;
         let [awaiting_worker, unseen, pinned, short] = self.queued;
@@ -218,7 +262,7 @@ impl<'a> Pool<'a> {
         if idle == 0 {
             self.dispatching -= awaiting_worker;
         }
-        if (idle > 0 && !self.has_copies) || self.has_idle_rival {
+        if self.is_hogging() {
             self.add(if self.is_pinned { Cause::Pinned } else { Cause::Hogged }, buffered);
         } else {
             behind_work += f64::from(buffered);
@@ -232,19 +276,21 @@ impl<'a> Pool<'a> {
             _ => self.add(Cause::Busy, behind_work),
         }
 
-        if hindrance.is_none() && (behind_work > 0.0 || short > 0) {
-            let (finished, unserved) = (self.finished, self.lost + u64::from(backlog));
-            let flow = Flow { finished, unserved, last_sent: self.last_sent };
-            self.watch.go_on(flow, &mut history.clues.spell, now);
-        } else if hindrance.is_some() || awaiting_worker == 0 {
-            self.watch.end(hindrance.is_none(), &mut history.clues.spell, now);
+        match hindrance {
+            None => self.watch_backlog(behind_work > 0.0 || short > 0, backlog, history, now),
+            Some(_) => self.watch.end(false, &mut history.clues.spell, now),
         }
     }
 
     #[inline(always)]
-    fn add(&mut self, cause: Cause, messages: impl Into<f64> + Copy) {
-        if messages.into() > 0.0 {
-            self.others.push((cause, messages.into()));
+    fn add(&mut self, cause: Cause, messages: impl Into<f64>) {
+        match (cause, messages.into()) {
+            (_, ..=0.0) => {}
+            (Cause::Hogged, messages) => self.hogged = messages as u32,
+            (Cause::Busy, messages) if f64::from(messages as u32) == messages => {
+                self.busy = messages as u32
+            }
+            (_, messages) => self.others.push((cause, messages)),
         }
     }
 

@@ -82,9 +82,14 @@ impl Ledger<'_> {
         let (member, state) = (&mut self.members[id], Sessions::of(&instance.session));
         let pool = member.pool;
         member.has_changed = false;
-        self.pools[pool as usize].sessions.replace(&member.reported, &state);
+        let Pool { sessions, may_be_contested, consumer, .. } = &mut self.pools[pool as usize];
+        sessions.replace(&member.reported, &state);
         member.reported = state;
-        if let Some((held, last)) = instance.session.buffered() {
+        let is_record =
+            |held| self.histories[*consumer].clues.hogging.is_none_or(|it| held > it.most_held);
+        if let Some((held, last)) = instance.session.buffered()
+            && (*may_be_contested || is_record(held as u32))
+        {
             self.review_buffer(pool, held as u32, last.message, broker);
         }
         pool

@@ -61,10 +61,14 @@ impl PackedSlices {
             ends.worst_latency.as_nanos(),
             nanos(ends.worst_at),
         ];
-        let fields = own.into_iter().chain(Cause::ALL.map(|cause| spent[cause].to_bits()));
+        let mut fields = [0; FIELDS];
+        fields[..OWN_FIELDS].copy_from_slice(&own);
+        Cause::ALL
+            .into_iter()
+            .for_each(|cause| fields[OWN_FIELDS + cause as usize] = spent[cause].to_bits());
         let head = self.0.len();
         self.0.push(u64::from(*bucket) << FIELDS);
-        for (nth, field) in fields.enumerate().filter(|&(_, field)| field != 0) {
+        for (nth, field) in fields.into_iter().enumerate().filter(|&(_, field)| field != 0) {
             self.0[head] |= 1 << nth;
             self.0.push(field);
         }
@@ -75,15 +79,15 @@ impl PackedSlices {
         let (mut words, mut slices) = (self.0.iter().copied(), Vec::new());
         let time = |nanos| SimTime::START + Span::from_nanos(nanos);
         while let Some(head) = words.next() {
-            let mut fields = (0..FIELDS)
-                .map(|nth| (head >> nth & 1 == 1).then(|| words.next()).flatten().unwrap_or(0));
-            let [end, backlog, count, first_sent, worst_latency, worst_at] =
-                [(); OWN_FIELDS].map(|()| fields.next().unwrap_or(0));
+            let mut fields = [0; FIELDS];
+            for nth in (0..FIELDS).filter(|nth| head >> nth & 1 == 1) {
+                fields[nth] = words.next().expect("each bit has its field");
+            }
+            let [end, backlog, count, first_sent, worst_latency, worst_at, times @ ..] = fields;
             let mut spent = Spent::default();
             Cause::ALL
                 .into_iter()
-                .zip(fields)
-                .for_each(|(cause, bits)| spent[cause] = f64::from_bits(bits));
+                .for_each(|cause| spent[cause] = f64::from_bits(times[cause as usize]));
             let ends = Ends {
                 count,
                 first_sent: if count > 0 { time(first_sent) } else { SimTime::NEVER },

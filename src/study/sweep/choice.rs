@@ -8,8 +8,6 @@ use super::result::{Choice, Point, Winner};
 use crate::scenario::{Scenario, key_path};
 use crate::study::verdict::{self, Reason, Scorecard};
 
-/// Each is compared with each, so more than this are compared in batches.
-const BATCH: usize = 64;
 const MOST_REASONS: usize = 4;
 
 /// How reasons refer to a design at a point: `hashed, buckets = 8`.
@@ -61,34 +59,12 @@ fn choose_in(
             }
         }
     }
-    let (winners, mut reasons) = best_of(scenario, entrants);
+    let (best, mut reasons) =
+        verdict::decide(scenario, &Vec::from_iter(entrants.iter().map(|it| it.1)));
+    let winners = best.into_iter().map(|index| entrants[index].0.clone()).collect();
     reasons.truncate(MOST_REASONS);
     let mut set = points[row[0]].set.clone();
     chosen.inspect(|axis| _ = set.shift_remove(&axis.key));
     let complete = row.len() == chosen.map_or(1, |axis| axis.values.len());
     (Choice { set, winners, complete, reasons: Vec::new() }, reasons)
-}
-
-fn best_of(
-    scenario: &Scenario,
-    mut entrants: Vec<(Winner, &Scorecard)>,
-) -> (Vec<Winner>, Vec<Reason>) {
-    loop {
-        let (mut survivors, mut reasons) = (Vec::new(), Vec::new());
-        let batches = entrants.len().div_ceil(BATCH);
-        // Neighbours on an axis often tie, so each batch is drawn from all along it.
-        for first in 0..batches {
-            let places: Vec<_> = (first..entrants.len()).step_by(batches).collect();
-            let batch: Vec<_> = places.iter().map(|&place| entrants[place].1).collect();
-            let best;
-            (best, reasons) = verdict::decide(scenario, &batch);
-            survivors.extend(best.into_iter().map(|index| places[index]));
-        }
-        survivors.sort_unstable();
-        let is_settled = batches == 1 || survivors.len() == entrants.len();
-        entrants = survivors.into_iter().map(|place| entrants[place].clone()).collect();
-        if is_settled {
-            return (entrants.into_iter().map(|(winner, _)| winner).collect(), reasons);
-        }
-    }
 }

@@ -4,7 +4,7 @@ use super::compare::{Standing, standing};
 use super::reason::{
     Best, Cost, Failures, Fault, Lead, Measure, Objectives, Reason, TieCause, Timing,
 };
-use super::scorecard::Scorecard;
+use super::scorecard::{DIFFERENT_WORK, Scorecard};
 use crate::scenario::Scenario;
 use crate::study::objectives::{Doubt, MissCause};
 use crate::study::service::Whose;
@@ -111,8 +111,9 @@ fn win(all: &[&Scorecard], winner: &Scorecard, merit: Lead) -> Reason {
 
 fn tie(all: &[&Scorecard], best: &[&Scorecard]) -> Vec<Reason> {
     let pairs = || {
-        best.iter()
-            .flat_map(|a| best.iter().map(move |b| (*a, *b)))
+        let firsts = best.iter().take(super::MOST_RIVALS);
+        firsts
+            .flat_map(|a| best.iter().flat_map(move |b| [(*a, *b), (*b, *a)]))
             .filter(|(a, b)| !std::ptr::eq(*a, *b))
     };
     let trails = |(a, b): (&Scorecard, &Scorecard)| match standing(a, b, all.len()) {
@@ -197,9 +198,8 @@ fn different_work(all: &[&Scorecard]) -> impl Iterator<Item = Reason> {
         let order = |a: &&(String, f64), b: &&(String, f64)| a.1.total_cmp(&b.1);
         Some([figures.iter().rev().max_by(order)?.clone(), figures.iter().min_by(order)?.clone()])
     };
-    let copies_differ = all.iter().any(|a| all.iter().any(|b| a.delivers_fewer_copies_than(b)));
-    let copies = extremes(|it| Some(it.copies)).filter(|_| copies_differ);
-    let sent_differ = all.iter().any(|a| all.iter().any(|b| a.is_sent_less_than(b)));
-    let sent = extremes(|it| it.produced).filter(|_| sent_differ);
+    let differ = |[most, fewest]: &[(String, f64); 2]| most.1 > DIFFERENT_WORK * fewest.1;
+    let (copies, sent) =
+        (extremes(|it| Some(it.copies)).filter(differ), extremes(|it| it.produced).filter(differ));
     copies.map(Reason::DifferentCopies).into_iter().chain(sent.map(Reason::DifferentWorkloads))
 }

@@ -15,7 +15,7 @@ use crate::study::settling::Unsettled;
 use crate::study::stability::Instability;
 
 /// Designs whose messages, or copies of each, differ by this ratio do different jobs.
-const DIFFERENT_WORK: f64 = 1.05;
+pub(super) const DIFFERENT_WORK: f64 = 1.05;
 /// Losses come in clusters. With one replication to go by, a count is taken to vary as if of clusters this large.
 const CLUSTER: f64 = 4.0;
 
