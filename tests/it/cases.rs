@@ -58,25 +58,10 @@ fn the_recordings_of_clients_hold_but_for_the_races_in_the_validation_page() {
 #[test]
 fn the_recordings_of_artemis_hold_but_for_the_misses_in_the_validation_page() {
     let misses = [
-        "batch-fill four-timeout-100ms depth.mean",
-        "batch-rollback batch-20 depth.mean",
-        "batch-rollback batch-20 latency_ms.mean",
-        "message-groups no-buffer consumers.first.latency_ms.mean",
-        "message-groups no-buffer consumers.second.latency_ms.mean",
-        "message-groups no-buffer depth.max",
         "paging-stall-edge unwanted-500 messages.consumed",
         "paging-stall-edge unwanted-500 messages.remaining",
         "paging-stall-edge unwanted-501 messages.consumed",
         "paging-stall-edge unwanted-501 messages.remaining",
-        "poison-two-consumers default-window depth.mean",
-        "priority-catch-all lower-no-buffer consumers.fulfilment.latency_ms.mean",
-        "priority-catch-all no-catch-all consumers.fulfilment.latency_ms.mean",
-        "spring-poison default latency_ms.p50",
-        "spring-prefetch-hog no-buffer consumers.workers.concurrency.mean",
-        "spring-prefetch-hog window-138kB latency_ms.mean",
-        "spring-scale-up default consumers.workers.concurrency.mean",
-        "spring-scale-up timeout-40ms consumers.workers.concurrency.end",
-        "spring-scale-up timeout-40ms consumers.workers.concurrency.max",
     ];
     assert_eq!(check("artemis", &misses), 34);
 }

@@ -10,6 +10,7 @@ mod classic;
 mod clients;
 mod compatibility;
 mod counts;
+mod damaged;
 mod diagnoses;
 mod editor;
 mod extremes;

@@ -42,8 +42,8 @@ fn every_built_in_figure_says_where_it_comes_from() {
 #[test]
 fn a_built_in_profile_only_assumes_what_it_inherits() {
     let (classic, artemis) = (broker(&[]), broker(&["broker.profile=artemis"]));
-    assert_eq!(artemis.cost, classic.cost);
-    let bases = [&classic, &artemis].map(|broker| basis(broker, "cost.receive"));
+    assert_eq!(artemis.cost.store, classic.cost.store);
+    let bases = [&classic, &artemis].map(|broker| basis(broker, "cost.store"));
     assert_eq!(bases, [Basis::Measured, Basis::Assumed]);
 }
 

@@ -43,6 +43,25 @@ impl Broker {
         (broker, format!("http://127.0.0.1:{port}/jolokia"))
     }
 
+    /// A broker that speaks only TLS, and the address of its agent, where `alice` logs in with `s3cret`.
+    pub fn with_tls(kind: &str, settings: &str) -> (Self, String) {
+        let (port, store) = (
+            free_port().to_string(),
+            in_repository("tests/data/tls/server.p12").display().to_string(),
+        );
+        let options = format!(
+            "protocol=https,keystore={store},keystorePassword=brokersim,user=alice,password=s3cret"
+        );
+        let variables = [
+            ("JOLOKIA_PORT", &*port),
+            ("JOLOKIA_OPTIONS", &options),
+            ("KEY_STORE", &store),
+            ("KEY_STORE_PASSWORD", "brokersim"),
+        ];
+        let broker = Self::launch_with(Some(kind), "settings.xml", settings, &variables);
+        (broker, format!("https://127.0.0.1:{port}/jolokia"))
+    }
+
     pub fn launch(kind: Option<&str>, file: &str, text: &str) -> Self {
         Self::launch_with(kind, file, text, &[])
     }

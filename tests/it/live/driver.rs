@@ -94,6 +94,31 @@ fn ctrl_c_takes_back_what_was_sent() {
 }
 
 #[test]
+fn ctrl_c_in_the_second_design_keeps_the_first() {
+    let mock = Mock::plain();
+    let designs = "design = [{ name = 'first' }, { name = 'second' }]";
+    let (folder, mut command) =
+        measure(&format!("{designs}\n{}", TWENTY.replace("'2s'", "'4s'")), &mock.url);
+    let child = command.args(["--json", "--out", "out"]).spawn().unwrap();
+    mock.await_sends(21);
+    interrupt(&child);
+    let output = child.wait_with_output().unwrap();
+    assert_fails(&output, 3, "interrupted");
+    for json in [output.stdout, std::fs::read(folder.path().join("out/measurement.json")).unwrap()]
+    {
+        let designs = &serde_json::from_slice::<Json>(&json).unwrap()["measured"]["designs"];
+        assert_eq!((&designs[0]["name"], &designs[1]), (&json!("first"), &Json::Null));
+    }
+}
+
+#[test]
+fn a_broker_that_freezes_just_before_the_end_is_a_failure() {
+    let mock = Mock::misbehaving("SEND", Mischief::Stall);
+    let (_folder, mut command) = measure(TWENTY, &mock.url);
+    assert_eq!(command.args(["--timeout", "3s"]).output().unwrap().status.code(), Some(3));
+}
+
+#[test]
 fn a_broker_that_misbehaves_ends_the_run_with_the_cause() {
     let cases = [
         ("CONNECT", Mischief::Stall, "no answer to a login within 2 s"),

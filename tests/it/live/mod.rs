@@ -7,12 +7,14 @@ mod jms;
 mod jolokia;
 mod mock;
 mod stomp;
+mod tls;
 
 use std::process::{Command, Output, Stdio};
 
 use serde_json::Value as Json;
 use tempfile::TempDir;
 
+pub use self::mock::Mock;
 use crate::support::BINARY;
 
 /// A folder that holds `scenario.toml`, and the command that measures it there.
