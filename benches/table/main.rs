@@ -22,7 +22,7 @@ use rows::Row;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// Measure brokersim against its targets, and print the table as Markdown
+/// Measure brokersim's speed and memory, and print the table as Markdown
 #[derive(Parser)]
 #[command(name = "table", bin_name = "cargo bench --bench table --")]
 struct Arguments {

@@ -53,7 +53,7 @@ impl QueueModel for Artemis {
     fn send(&self, queue: &mut Queue, message: MessageId, cx: &mut Context<'_>) {
         if queue.is_contested(message, cx.messages) {
             queue.scanner.start_walking_cursors();
-        } else if queue.scanner.walks_cursors() && queue.is_empty() {
+        } else {
             queue.scanner.note_uncontested();
         }
         if queue.pager.paged > 0 || cx.memory.should_spool(queue.id(), &cx.messages[message]) {
@@ -80,6 +80,9 @@ impl QueueModel for Artemis {
         queue.scanner.sort_returned(cx.messages);
         if queue.scanner.walks_cursors() {
             queue.scanner.walk_cursors(cx);
+            if queue.is_empty() {
+                queue.scanner.stop_walking_if_long_uncontested();
+            }
         } else {
             queue.scanner.scan(self, cx);
         }

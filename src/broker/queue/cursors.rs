@@ -13,7 +13,7 @@ use crate::metrics::Fate;
 /// How often a queue looks whether it can go back to direct delivery.
 const DIRECT_CHECK: Span = Span::from_millis(1000);
 /// After so many messages with one reader each, the scan takes over again.
-const LONG_UNCONTESTED: u32 = 1000;
+const LONG_UNCONTESTED: u64 = 1000;
 
 /// Whose cursor is visited next.
 #[derive(Default)]
@@ -25,8 +25,8 @@ pub(super) struct Ring {
     /// Whether a new message is offered before it joins the queue.
     is_direct: bool,
     next_direct_check: SimTime,
-    /// The messages that have found the queue empty since the last contested one.
-    uncontested: u32,
+    /// The messages sent since the last contested one.
+    uncontested: u64,
 }
 
 struct Level {
@@ -70,9 +70,13 @@ impl Scanner {
         self.ring.get_or_insert_default().uncontested = 0;
     }
 
-    /// For a message that has one reader, and finds the queue empty.
+    /// For a message that has one reader.
     pub fn note_uncontested(&mut self) {
         self.ring.iter_mut().for_each(|ring| ring.uncontested += 1);
+    }
+
+    /// Only for an empty queue, where no cursor has a place to lose.
+    pub fn stop_walking_if_long_uncontested(&mut self) {
         if self.ring.take_if(|ring| ring.uncontested > LONG_UNCONTESTED).is_some() {
             self.window.rewind_all_cursors();
         }
