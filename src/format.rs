@@ -114,7 +114,16 @@ pub(crate) fn percent(share: f64) -> String {
 
 /// A share that is held to a limit near all, so that `99.95%` and `99.9%` differ.
 pub(crate) fn share(share: f64) -> String {
-    let decimals = (-(1.0 - share).max(1e-9).log10()).floor().max(1.0) as usize;
+    percent_to((-(1.0 - share).max(1e-9).log10()).floor().max(1.0) as usize, share)
+}
+
+/// With as many decimals as it takes to differ from `limit`.
+pub(crate) fn share_against(value: f64, limit: f64) -> String {
+    let mut texts = [share(value)].into_iter().chain((2..9).map(|it| percent_to(it, value)));
+    texts.find(|it| *it != share(limit)).unwrap_or_else(|| share(value))
+}
+
+fn percent_to(decimals: usize, share: f64) -> String {
     let digits = format!("{:.decimals$}", share * 100.0);
     format!("{}%", digits.trim_end_matches('0').trim_end_matches('.'))
 }
@@ -148,6 +157,11 @@ mod tests {
         for &(value, expected) in cases {
             assert_eq!(format(value), expected, "{value}");
         }
+    }
+
+    #[test]
+    fn a_share_just_under_its_limit_does_not_look_like_it() {
+        assert_eq!([0.9, 0.98996].map(|it| share_against(it, 0.99)), ["90%", "98.996%"]);
     }
 
     #[test]

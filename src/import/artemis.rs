@@ -345,10 +345,12 @@ impl<'x> Addresses<'x> {
         address.into_iter().flat_map(Element::children).for_each(Element::mark_used);
         let is_anycast = queues.iter().all(|queue| queue.is_inside("anycast"));
         if let Some(address) = address.filter(|_| is_anycast && queues.len() > 1) {
-            let reason = "where a message passes the filters of several queues they take turns; in the scenario the first gets it, or with a divert each";
+            let reason = "where a message passes the filters of several queues they take turns; in the scenario the first gets it, or each if a divert makes copies";
             address.all("anycast").for_each(|it| it.set_aside(reason));
         }
-        let copies = !diverts.is_empty() || !is_anycast;
+        // A lone exclusive divert takes a message in the place of a queue.
+        let exclusive = routes.iter().filter(|(_, is_exclusive)| *is_exclusive).count();
+        let copies = diverts.len() > exclusive.min(1) || !is_anycast;
         Ok(Composite { name: name.to_owned(), targets: after_exclusive_diverts(routes), copies })
     }
 }

@@ -350,10 +350,12 @@ fn address(bean: &Bean) -> Address {
 
 fn artemis_queue(bean: &Bean) -> Result<Destination> {
     let messages = bean.required("MessageCount")?;
+    let scheduled = bean.count("ScheduledCount").unwrap_or(0);
     let some = |name| bean.count(name).filter(|_| messages > 0);
     Ok(Destination {
         mbean: bean.name.clone(),
-        depth: messages.saturating_sub(bean.count("ScheduledCount").unwrap_or(0)),
+        depth: messages.saturating_sub(scheduled),
+        scheduled,
         in_flight: Some(bean.required("DeliveringCount")?),
         enqueued: bean.required("MessagesAdded")?,
         consumed: bean.required("MessagesAcknowledged")?,

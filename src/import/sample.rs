@@ -79,6 +79,8 @@ pub(crate) struct Destination {
     pub depth: u64,
     /// Those of them that consumers hold.
     pub in_flight: Option<u64>,
+    /// Messages that are not due yet, and so no part of the depth.
+    pub scheduled: u64,
     pub enqueued: u64,
     /// Acknowledged by consumers, and so not expired. On a topic, copies.
     pub consumed: u64,
@@ -116,6 +118,7 @@ impl Destination {
             mbean: String::new(),
             depth: 0,
             in_flight: None,
+            scheduled: 0,
             enqueued: 0,
             consumed: 0,
             expired: 0,

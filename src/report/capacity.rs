@@ -209,6 +209,13 @@ impl<'a> Report<'a> {
                 .then(|| "The JSON has the rest.".to_owned()),
         );
         let hopeless = designs.iter().filter_map(|it| {
+            if let Some(failure) = &it.with_other_seed {
+                return Some(format!(
+                    "Do not rely on the counts for `{}`: with another seed it {}.",
+                    it.name,
+                    search::shortcoming(failure)
+                ));
+            }
             let failure = it.fewest.as_ref().err()?.as_ref()?;
             let cause =
                 search::bottleneck(failure).map(|cause| format!(" {cause}")).unwrap_or_default();

@@ -84,7 +84,7 @@ impl Counted {
         facts.push(
             match it.are {
                 CountsAre::Counts => "each value is taken as the messages of its whole period",
-                CountsAre::Rates => "each value is taken as messages a second",
+                CountsAre::Rates => "each value is taken as a rate",
                 CountsAre::Counter => "the values are taken as a running total",
             }
             .to_owned(),

@@ -400,3 +400,12 @@ fn what_an_exclusive_divert_takes_reaches_no_queue_of_its_address() {
     assert_eq!(takers(r#"{"test": false, "total": 5}"#), [false, false, true]);
     assert!(!starter.text.contains("not-for-a-scenario"));
 }
+
+#[test]
+fn an_anycast_address_makes_copies_only_with_a_divert_that_does() {
+    let anycast = ARTEMIS.replace("multicast", "anycast");
+    for (xml, copies) in [(anycast.replace(">true<", ">false<"), true), (anycast, false)] {
+        let designs = from_xml(&xml).1.designs;
+        assert_eq!(designs.iter().find(|it| it.name == "orders.eu").unwrap().fan_out, copies);
+    }
+}

@@ -9,8 +9,9 @@ use super::search::{
 };
 use super::{Progress, notes_on_designs, plan_designs, unfinished_note};
 use crate::Result;
+use crate::engine::Seed;
 use crate::metrics::BrokerResult;
-use crate::scenario::{Scenario, ScenarioFile};
+use crate::scenario::{Scenario, ScenarioFile, Setting};
 
 /// The ratio of the traffic that breaks a design to that which it holds.
 const PRECISION: f64 = 1.02;
@@ -44,6 +45,8 @@ pub(crate) struct Capacity {
     pub written: IndexMap<String, u32>,
     /// The fewest that hold today's traffic, or how it fails with plenty.
     pub fewest: Result<IndexMap<String, u32>, Judgement>,
+    /// How those counts fail with another seed. The search tries many, and some pass by luck.
+    pub with_other_seed: Judgement,
 }
 
 /// `scenario` was read from `file`. It searches from `start`, a multiple of today's traffic, and so
@@ -60,7 +63,7 @@ pub(crate) fn capacity(
         plans.par_iter().map(|plan| Ok(Sizes::new(scenario, plan, &Sample::of(scenario, plan)?)));
     let sizes = in_order(sizes)?;
     let tasks =
-        Vec::from_iter(sizes.iter().map(|it| progress.task(1 + Headroom::RUNS + it.runs())));
+        Vec::from_iter(sizes.iter().map(|it| progress.task(2 + Headroom::RUNS + it.runs())));
     let designs = tasks.into_par_iter().zip(&sizes).enumerate().map(|(index, (task, sizes))| {
         of_design(&Search::new(file, scenario, index, &effort), sizes, start, &task)
     });
@@ -81,9 +84,14 @@ fn of_design(search: &Search<'_>, sizes: &Sizes, start: f64, task: &Task) -> Res
     let starts = [vec![sizes.ample(1.0)], sizes.unusual(1.0)].concat();
     let named =
         |counts: Vec<u32>| sizes.consumers.iter().map(|it| it.name.clone()).zip(counts).collect();
-    let fewest = match sizes.fewest(1.0, &starts, test)? {
-        Some(counts) => Ok(named(counts)),
-        None => Err(test(&starts[0])?),
+    let (fewest, with_other_seed) = match sizes.fewest(1.0, &starts, test)? {
+        Some(counts) if search.scenario.is_random => {
+            let seed = Seed::new(search.scenario.seed).named("confirmation").bits();
+            let settings = [sizes.settings(&counts), vec![Setting::new(["seed"], seed)]].concat();
+            (Ok(named(counts)), search.judge(&settings, task)?)
+        }
+        Some(counts) => (Ok(named(counts)), None),
+        None => (Err(test(&starts[0])?), None),
     };
     Ok(Capacity {
         name,
@@ -93,6 +101,7 @@ fn of_design(search: &Search<'_>, sizes: &Sizes, start: f64, task: &Task) -> Res
         broker,
         written: named(sizes.written()),
         fewest,
+        with_other_seed,
     })
 }
 

@@ -181,3 +181,12 @@ fn messages_that_are_scheduled_uncommitted_or_unacknowledged_are_no_trouble() {
         assert_eq!(result["unstable"], false, "{changes}");
     }
 }
+
+#[test]
+fn a_backlog_that_grows_from_the_start_is_dated_so() {
+    let slow_network = "c.prefetch=1;b.network_delay=25ms;c.service=5ms";
+    for trouble in ["c.count=4;c.exclusive=true;c.service=30ms", slow_network] {
+        let since_ms = run(trouble)["diagnoses"][0]["since_ms"].as_f64().unwrap();
+        assert!(since_ms < 2000.0, "{trouble}: {since_ms}");
+    }
+}

@@ -223,3 +223,13 @@ fn a_stall_that_a_percentile_overlooks_is_in_the_verdict() {
     assert_says(&result, "meets the objectives over the run, but not at all times");
     assert_says(&result, "keeps `down` waiting for up to 9.5 s");
 }
+
+#[test]
+fn competing_consumers_are_not_compared_on_who_got_which_message() {
+    let hog = "duration = '2min'
+        producer = [{ name = 'p', rate = '20/s' }, { name = 'left', backlog = 160 }]
+        consumer = [{ name = 'first', service = '100ms' }, { name = 'late', service = '5ms', count = 3, start = '1s' }]
+        design = [{ name = 'hog' }, { name = 'shares', broker.queue_prefetch = 1 }]";
+    let result = simulate(ScenarioFile::from_toml(hog, "test.toml").unwrap(), &[]);
+    assert_eq!(result["verdict"]["best"], "shares");
+}

@@ -78,6 +78,12 @@ fn recommendation(it: &Recommendation, findings: &Findings, goal: &str) -> Vec<S
         ),
     };
     let mut reasons = vec![headline(&it.choice), standing];
+    let (name, start) = (&it.choice.name, &findings.as_written.name);
+    let is_layout_only =
+        |it: &Note| matches!(it, Note::OnlyLayoutTried { design } if design == name);
+    if findings.notes.iter().any(is_layout_only) {
+        reasons.push(format!("It has the settings of `{start}`, not those written for `{name}`."));
+    }
     reasons.extend(it.choice.headroom.as_ref().map(|it| format!("It {}", search::headroom(it))));
     if let Some(isolation) = it.choice.isolation.as_ref().filter(|it| !it.hurt.is_empty()) {
         reasons.push(format!(

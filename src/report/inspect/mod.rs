@@ -166,6 +166,13 @@ impl Inspection<'_> {
                 "Only the second sample counts for {new}: the first has no such destination, or its counters were reset."
             ),
         );
+        let scheduling = names(&|it| it.flow.now.scheduled > 0);
+        note(
+            !scheduling.is_empty(),
+            format!(
+                "The depth of {scheduling} leaves out scheduled messages that are not due yet."
+            ),
+        );
         let unparsed = names(&|it| it.coverage.gap == Gap::Unknown);
         note(
             !unparsed.is_empty(),

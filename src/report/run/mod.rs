@@ -10,7 +10,7 @@ mod output;
 mod overview;
 mod timelines;
 mod totals;
-mod waits;
+pub(super) mod waits;
 
 pub(crate) use output::{Output, Run};
 pub(super) use overview::{falls_behind, spread};

@@ -46,8 +46,19 @@ const CAUSES: [Cause; 8] = [
 
 /// `mostly stuck behind a full page`.
 pub(in crate::report) fn mostly(waits: &Waits) -> String {
+    format!("mostly {}", largest(waits).state)
+}
+
+/// The wait that another's trouble brings. Being busy with the backlog afterwards only follows from it.
+pub(in crate::report) fn held_up(waits: &Waits) -> Option<&'static str> {
+    const TELLING: f64 = 0.1;
+    let waits = Waits { busy: 0.0, service: 0.0, ..waits.clone() };
+    Some(largest(&waits)).filter(|it| (it.share)(&waits) >= TELLING).map(|it| it.state)
+}
+
+fn largest(waits: &Waits) -> &'static Cause {
     let largest = CAUSES.iter().max_by(|a, b| (a.share)(waits).total_cmp(&(b.share)(waits)));
-    format!("mostly {}", largest.map_or("", |cause| cause.state))
+    largest.expect("there are causes")
 }
 
 /// The share of each cause for the consumers `names` together. The time that a consumer's messages

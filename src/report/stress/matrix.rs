@@ -33,7 +33,7 @@ fn foremost<T, K: Ord>(items: &[T], most: usize, rank: impl Fn(&T) -> K) -> Vec<
 }
 
 fn rows(design: &Stressed) -> Vec<&Tried> {
-    foremost(&design.trials, MOST_ROWS, |it| it.worst().map(Effect::severity))
+    foremost(&design.trials, MOST_ROWS, Tried::severity)
 }
 
 fn columns(design: &Stressed, most: usize) -> Vec<&String> {
@@ -48,7 +48,11 @@ fn effect<'a>(tried: &'a Tried, consumer: &str) -> Option<&'a Effect> {
 }
 
 fn recovery(tried: &Tried, most_ms: f64) -> String {
-    tried.recovery_ms.map_or_else(|| format!(">{}", millis(most_ms)), millis)
+    match tried.recovery_ms {
+        _ if tried.stalls.is_some() => "never".to_owned(),
+        Some(ms) => millis(ms),
+        None => format!(">{}", millis(most_ms)),
+    }
 }
 
 fn cell(effect: &Effect) -> Cell {

@@ -66,6 +66,7 @@ struct Trial<'a> {
     hurt: Vec<&'a str>,
     groups_hurt: usize,
     recovery_ms: Option<f64>,
+    stalls: Option<&'a str>,
     consumers: &'a [Effect],
 }
 
@@ -81,6 +82,7 @@ impl<'a> Trial<'a> {
             hurt: tried.hurt().map(|it| &*it.consumer).collect(),
             groups_hurt: tried.hurt_groups(),
             recovery_ms: tried.recovery_ms,
+            stalls: tried.stalls.as_deref(),
             consumers: &tried.effects,
         }
     }
@@ -241,9 +243,9 @@ fn of_consumers(design: &Stressed) -> impl Iterator<Item = &Tried> {
     design.trials.iter().filter(|it| it.trouble.kind != Kind::Burst)
 }
 
-/// The troubles of one consumer that hurt another.
+/// The troubles of one consumer that hurt another, or that stop a queue for good.
 fn spreading(design: &Stressed) -> impl Iterator<Item = &Tried> {
-    of_consumers(design).filter(|it| it.worst().is_some())
+    of_consumers(design).filter(|it| it.severity().is_some())
 }
 
 fn most_hurt(design: &Stressed) -> usize {
@@ -252,13 +254,14 @@ fn most_hurt(design: &Stressed) -> usize {
 
 /// The first of the worst.
 fn worst(design: &Stressed) -> Option<&Tried> {
-    spreading(design).min_by_key(|it| std::cmp::Reverse(it.worst().map(Effect::severity)))
+    spreading(design).min_by_key(|it| std::cmp::Reverse(it.severity()))
 }
 
 fn headline(designs: &[Stressed]) -> String {
     let isolating = Vec::from_iter(designs.iter().filter(|it| spreading(it).next().is_none()));
     let names = listed(isolating.iter().map(|it| format!("`{}`", it.name)), MOST_LISTED);
     let has_others = |it: &Stressed| of_consumers(it).any(|tried| tried.effects.len() > 1);
+    let has_others = |it: &Stressed| has_others(it) || spreading(it).next().is_some();
     match isolating.len() {
         _ if !designs.iter().any(has_others) => {
             "There is no second consumer for a trouble to hurt.".to_owned()
@@ -273,10 +276,8 @@ fn headline(designs: &[Stressed]) -> String {
 
 fn summary(design: &Stressed) -> Option<String> {
     let bursts = design.trials.iter().filter(|it| it.trouble.kind == Kind::Burst);
-    let burst = bursts
-        .filter_map(|it| Some((it, it.worst()?.severity())))
-        .max_by_key(|it| it.1)
-        .map(|it| it.0);
+    let burst =
+        bursts.filter_map(|it| Some((it, it.severity()?))).max_by_key(|it| it.1).map(|it| it.0);
     let opening = if worst(design).is_some() { "Also" } else { "At worst" };
     let parts = [
         design

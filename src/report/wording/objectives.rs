@@ -35,7 +35,7 @@ fn miss(miss: &Miss) -> String {
         }
         (MissCause::Late(it), Some(deadline)) => format!(
             "{} of the messages for `{}`{} are done within {}, and {} should be{}",
-            format::share(it.share),
+            format::share_against(it.share, deadline.share),
             it.group,
             when(it),
             format::millis(deadline.within.as_millis_f64()),

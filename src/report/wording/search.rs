@@ -2,6 +2,7 @@
 
 use super::{diagnoses, metric, objectives, verdict};
 use crate::format::{count, counted, millis, number, optional_millis, percent};
+use crate::report::run::waits::held_up;
 use crate::scenario::{Objective, Scenario, TroubleSizes};
 use crate::study::DesignFindings;
 use crate::study::search::{Bottleneck, Failure, Headroom, Shortcoming, Spent};
@@ -107,6 +108,12 @@ fn trouble(Trouble { kind: what, subject, .. }: &Trouble) -> String {
 
 /// `with `a` offline, the p99 latency of `b` goes from 11 ms to 29 s, which breaks its objective`.
 pub(in crate::report) fn harm(tried: &Tried) -> String {
+    if let Some(queue) = &tried.stalls {
+        return format!(
+            "with {}, messages that nobody takes, such as late replies, stop `{queue}` for good",
+            trouble(&tried.trouble)
+        );
+    }
     let Some(effect) = tried.worst() else {
         return format!("{} hurts no other consumer", trouble(&tried.trouble));
     };
@@ -133,5 +140,7 @@ pub(in crate::report) fn harm(tried: &Tried) -> String {
         Harm::MissesByMore => ", further beyond its objective",
         _ => "",
     };
-    format!("with {}, {what}{breaks}", trouble(&tried.trouble))
+    let why = effect.waits.as_ref().filter(|_| tried.trouble.kind != Kind::Burst).and_then(held_up);
+    let why = why.map(|state| format!(". Its messages are {state}")).unwrap_or_default();
+    format!("with {}, {what}{breaks}{why}", trouble(&tried.trouble))
 }

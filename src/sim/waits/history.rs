@@ -69,6 +69,8 @@ pub(crate) struct Account {
 pub(crate) struct Episode {
     pub spent: Spent,
     pub during: Range<SimTime>,
+    /// When the backlog began. One that grows steadily takes long to stand out.
+    pub onset: SimTime,
     /// Those that ended in it, or were left at its end.
     pub messages: u64,
     /// Without the consumer's name.
@@ -241,6 +243,7 @@ impl History {
     }
 
     fn episode(&self, during: Range<SimTime>, slices: Range<usize>, end: SimTime) -> Episode {
+        let (earlier, later) = self.slices.split_at(slices.start);
         let slices = &self.slices[slices];
         let spent: Spent = slices.iter().map(|slice| &slice.spent).sum();
         let result = IncidentResult {
@@ -260,7 +263,11 @@ impl History {
         };
         let ended: u64 = slices.iter().map(|slice| slice.ends.count).sum();
         let messages = ended + slices.last().map_or(0, |last| last.backlog);
-        Episode { spent, during, messages, result }
+        let is_behind = |it: &&Slice| it.age > NOTICEABLE.max(self.longest_service);
+        let stays_behind = later.iter().all(|it| is_behind(&it));
+        let first = earlier.iter().rev().take_while(is_behind).last().filter(|_| stays_behind);
+        let onset = first.map_or(during.start, |it| it.during.start.min(during.start));
+        Episode { spent, during, onset, messages, result }
     }
 
     fn close_up(&self, during: &Range<SimTime>, end: SimTime) -> IncidentSeries {

@@ -12,6 +12,9 @@ use crate::starter::sheet::{Line, seconds};
 use crate::study::inspect::{Finding, Reader, State};
 use crate::text::shorten_by;
 
+/// Well more than a broker takes to send a consumer one message.
+const SECONDS_TO_PREFETCH: f64 = 2e-4;
+
 /// A consumer that was added.
 pub(super) struct Group {
     pub name: String,
@@ -90,7 +93,8 @@ pub(super) fn add(draft: &mut Draft, finding: &Finding, period: &Period, rate: f
                 .then(|| Line::toml("priority", it.priority.min(127)).marked(Read, "")),
         );
         lines.extend(is_equal_of_hog.then(|| {
-            Line::text("start", "1s").marked(Guessed, "after the other has taken the backlog")
+            seconds("start", (flow.now.depth as f64 * SECONDS_TO_PREFETCH).min(1.0))
+                .marked(Guessed, "after the other has taken the backlog")
         }));
         lines.extend(trouble(draft, finding.state, is_subject, it.instances));
         if selector != it.selector.as_deref() {

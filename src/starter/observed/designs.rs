@@ -103,7 +103,9 @@ fn add_rest(draft: &mut Draft, gap: &Gap) -> String {
 /// As a multiple of today's: at least twice, and enough for the backlog's growth with a quarter to spare.
 fn instances_needed(finding: &Finding) -> u32 {
     let flow = &finding.flow;
-    let subjects = flow.finished_by(finding.subjects());
+    // Behind a blocked window everyone's messages gather, and all move at the slow one's pace.
+    let subjects =
+        flow.finished_by(finding.subjects()).filter(|_| finding.state != State::WindowBlocked);
     let finished = subjects.filter(|&it| it > 0).or(flow.finished()).unwrap_or(0).max(1) as f64;
     let discarded: u64 = finding.subjects().filter_map(|it| it.discarded()).sum();
     let growth = flow.shortfall().unwrap_or(0).max(0) as f64 + discarded as f64;

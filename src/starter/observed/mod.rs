@@ -104,9 +104,13 @@ pub(super) fn fill(
     if flow.now.has_groups && finding.browsed.is_empty() {
         draft.left_open.push(
             "its messages have groups, which only a browse shows: set `JMSXGroupID` among the producers' \
-             properties, or more instances will seem to help where they do not"
+             properties, or more instances or a smaller prefetch will seem to help where they do not"
                 .to_owned(),
         );
+    }
+    if flow.now.scheduled > 0 {
+        let scheduled = crate::format::counted(flow.now.scheduled as usize, "scheduled message");
+        draft.left_open.push(format!("it also holds {scheduled}: give the producer their `delay`"));
     }
     let groups = consumers::add(draft, finding, &period, rate);
     designs::add(draft, finding, &groups, observed.after.make);

@@ -29,7 +29,7 @@ pub(super) struct Contender<'a> {
     examiner: Examiner,
     /// Under the outage of each consumer.
     pub isolation: Option<Isolation>,
-    /// A consumer's trouble that breaks the objective of another.
+    /// A consumer's trouble that breaks the objective of another, or stops a queue for good.
     pub breach: Option<Tried>,
     /// It has passed all that a recommendation has to.
     pub is_confirmed: bool,
@@ -102,7 +102,9 @@ impl<'a> Contender<'a> {
         trouble: &Trouble,
         task: &Task,
     ) -> Result<Option<Tried>> {
-        if self.layout.design().consumers.iter().map(|it| it.groups.len()).sum::<usize>() < 2 {
+        let design = self.layout.design();
+        let requesters = design.producers.iter().filter(|it| it.reply.is_some()).count();
+        if design.consumers.iter().map(|it| it.groups.len()).sum::<usize>() + requesters < 2 {
             return Ok(None);
         }
         match self.examiner.examine(self.search, &candidate.settings(self.layout), trouble, task) {
@@ -209,5 +211,5 @@ impl<'a> Contender<'a> {
 }
 
 fn breaks_objective(tried: &Tried) -> bool {
-    tried.effects.iter().any(|it| it.harm >= Harm::MissesByMore)
+    tried.stalls.is_some() || tried.effects.iter().any(|it| it.harm >= Harm::MissesByMore)
 }

@@ -41,6 +41,7 @@ pub(crate) struct Complaint {
 #[derive(Clone, Debug)]
 pub(crate) struct Stall {
     pub during: Range<SimTime>,
+    pub onset: SimTime,
     pub ended: bool,
     pub worst_ms: f64,
 }
@@ -114,7 +115,7 @@ pub(super) fn complaints(
     let mut has_cause = false;
     for (nth, episode) in account.incidents.iter().enumerate() {
         let (ended, worst_ms) = (episode.result.ended, episode.result.worst_latency_ms);
-        let stall = Stall { during: episode.during.clone(), ended, worst_ms };
+        let stall = Stall { during: episode.during.clone(), onset: episode.onset, ended, worst_ms };
         let scope = Scope::new(&episode.spent, episode.messages, Some(stall));
         let is_needed = need.is_in_trouble && worst_ms > need.limit_ms;
         let mut causes = scope.leading(&[Cause::Service, Cause::Blocked]);

@@ -118,12 +118,8 @@ impl<'a> Observed<'a> {
 
     pub fn found<T>(&self, complaint: &Complaint, facts: T) -> Found<T> {
         let first = self.account(complaint.consumer).clues.mark(complaint.cause).first;
-        let since = complaint
-            .incident
-            .as_ref()
-            .filter(|_| !complaint.recurs)
-            .map(|it| it.during.start)
-            .max(first);
+        let since =
+            complaint.incident.as_ref().filter(|_| !complaint.recurs).map(|it| it.onset).max(first);
         Found { since: since.unwrap_or_default(), complaint: Some(complaint.clone()), facts }
     }
 

@@ -93,7 +93,10 @@ pub(super) fn candidates(
             list.add(urgent_first.clone());
             let has_window = design.kind == Kind::Queue
                 && list.model().page_size(&design.broker.destination).is_some();
-            list.add_if(has_window, urgent_first.with(&broker("page_size", 1)));
+            // The page holds either nothing that an urgent message has to follow, or everything.
+            for size in [1, round_up(result.depth.max)] {
+                list.add_if(has_window, urgent_first.with(&broker("page_size", size)));
+            }
         }
         Problem::ConsumerOverloaded(it) => list.share_load(it),
         Problem::ConsumerBusy(it) => {
@@ -110,8 +113,10 @@ pub(super) fn candidates(
             list.add(own(consumer, "receive_timeout", duration(it.gap_ms / 20.0)));
         }
         Problem::PrefetchHogging(it) => {
+            // The idle one would take the backlog in its turn.
             for messages in [1, 10] {
-                list.add(list.small_buffer(list.consumer(&it.holder), messages));
+                let both = [&it.holder, &it.idle].map(|name| list.consumer(name));
+                list.add(together(both.map(|it| list.small_buffer(it, messages))));
             }
         }
         Problem::BrokerSaturated(it) => list.relieve_broker(it),
@@ -202,6 +207,7 @@ impl<'a> List<'a> {
         match (self.design.broker.consumer_window, consumer.prefetch) {
             (Some(_), None) if messages == 1 => broker("consumer_window", "0B"),
             (Some(_), None) => broker("consumer_window", size(f64::from(messages) * 2048.0)),
+            (_, Some(prefetch)) if prefetch <= messages => Candidate::default(),
             _ => own(consumer, "prefetch", messages),
         }
     }
@@ -328,7 +334,10 @@ impl<'a> List<'a> {
                     instances(consumer, lack.recommended).with(&sharing(consumer, lack.unshared)),
                 );
             }
-            Overload::OneInstance { busiest_group: Some(_), .. } => self.more_message_groups(),
+            Overload::OneInstance { busiest_group: Some(_), .. } => {
+                self.more_message_groups();
+                self.add(self.times_the_instances(consumer, 2.0));
+            }
             Overload::OneInstance { .. } => {
                 let exclusive = self.design.consumers.iter().filter(|it| it.exclusive);
                 self.add(together(exclusive.map(|it| own(it, "exclusive", false))));

@@ -121,7 +121,9 @@ pub(super) fn metric(found: &Diagnosed, result: &DesignResult) -> Option<String>
                 p99 if consumer.oldest_ms > 2.0 * consumer.latency_ms.max.unwrap_or(0.0)
                     || p99.is_none() =>
                 {
-                    own(&["oldest_ms"])
+                    // A smaller buffer strands fewer messages, but for no less time.
+                    let is_hogging = matches!(found.problem, Problem::PrefetchHogging(_));
+                    own(&[if is_hogging { "remaining" } else { "oldest_ms" }])
                 }
                 _ if complaint.missed.is_some() => complaint.missed.clone(),
                 Some(p99) if p99 < worst_ms / 10.0 => own(&["latency_ms", "max"]),

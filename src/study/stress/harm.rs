@@ -6,12 +6,14 @@ use serde::Serialize;
 
 use super::troubles::{Kind, Trouble};
 use crate::Result;
-use crate::metrics::DesignResult;
+use crate::metrics::Waits;
 use crate::scenario::{Scenario, Setting};
 use crate::study::objectives;
 use crate::study::progress::Task;
 use crate::study::search::{Memo, Search};
 use crate::study::service::{Shortfall, Whose};
+use crate::study::stability::Instability;
+use crate::study::trial::Outcome;
 
 /// A p99 latency is clearly worse when it is this many times as long, and this much longer besides.
 const WORSE: (f64, f64) = (1.25, 100.0);
@@ -46,6 +48,8 @@ pub(crate) struct Effect {
     pub lost: f64,
     pub groups: usize,
     pub groups_hurt: usize,
+    /// Where its messages' time went under the trouble, if it is hurt.
+    pub waits: Option<Waits>,
 }
 
 impl Effect {
@@ -64,6 +68,8 @@ pub(crate) struct Tried {
     pub effects: Vec<Effect>,
     /// From the end of the trouble until its backlog has cleared. `None` if the run ends first.
     pub recovery_ms: Option<f64>,
+    /// A destination that it stops for good, by leaving messages there that nobody takes.
+    pub stalls: Option<String>,
 }
 
 impl Tried {
@@ -78,6 +84,12 @@ impl Tried {
 
     pub fn worst(&self) -> Option<&Effect> {
         self.hurt().max_by_key(|it| it.severity())
+    }
+
+    /// Greater is worse. `None` if it passes, and hurts nobody else.
+    pub fn severity(&self) -> Option<(bool, Option<(Harm, u64)>)> {
+        let severity = (self.stalls.is_some(), self.worst().map(Effect::severity));
+        (severity != (false, None)).then_some(severity)
     }
 }
 
@@ -108,7 +120,7 @@ impl Examiner {
     ) -> Result<Arc<Seen>> {
         self.untroubled.get(settings, |settings| {
             let trial = search.trial(settings)?;
-            Ok(Arc::new(Seen::of(&trial.scenario, search.run(&trial, task)?.result)))
+            Ok(Arc::new(Seen::of(&trial.scenario, search.run(&trial, task)?)))
         })
     }
 
@@ -124,8 +136,7 @@ impl Examiner {
         let before = self.untroubled(search, frame.clone(), task)?;
         self.tried.get([frame, vec![trouble.change.clone()]].concat(), |settings| {
             let trial = search.trial(settings)?;
-            let outcome = search.run(&trial, task)?;
-            let after = Seen::of(&trial.scenario, outcome.result);
+            let after = Seen::of(&trial.scenario, search.run(&trial, task)?);
             let is_subject = |name: &str| trouble.kind != Kind::Burst && trouble.subject == name;
             let pairs = before.consumers.iter().zip(&after.consumers);
             Ok(Tried {
@@ -134,6 +145,7 @@ impl Examiner {
                     .collect(),
                 recovery_ms: after
                     .recovery_ms(&before, trouble.during.end.since_start().as_millis_f64()),
+                stalls: after.stalled.filter(|_| before.stalled.is_none()),
                 trouble: trouble.clone(),
                 set: trial.set,
             })
@@ -146,6 +158,7 @@ struct Seen {
     consumers: Vec<Served>,
     depths: Vec<f64>,
     bucket_ms: f64,
+    stalled: Option<String>,
 }
 
 struct Served {
@@ -155,10 +168,15 @@ struct Served {
     lost: f64,
     /// For each objective that covers it.
     misses: Vec<bool>,
+    waits: Option<Waits>,
 }
 
 impl Seen {
-    fn of(scenario: &Scenario, result: DesignResult) -> Self {
+    fn of(scenario: &Scenario, Outcome { result, findings, .. }: Outcome) -> Self {
+        let stalled = match findings.instability {
+            Some(Instability::Strays { destination, .. }) => Some(destination),
+            _ => None,
+        };
         let misses = objectives::misses_by_consumer(scenario, &result);
         let each = result.consumers.iter().zip(&result.detail.groups).zip(misses);
         let consumers = each.map(|(((name, figures), groups), misses)| Served {
@@ -169,9 +187,10 @@ impl Seen {
             },
             lost: Shortfall::of(&result, &Whose::Consumer(name.clone())).lost().share(),
             misses,
+            waits: figures.waits.clone(),
         });
         let (consumers, series) = (consumers.collect(), result.detail.series);
-        Self { consumers, depths: series.depth_mean, bucket_ms: series.bucket_ms }
+        Self { consumers, depths: series.depth_mean, bucket_ms: series.bucket_ms, stalled }
     }
 
     fn recovery_ms(&self, before: &Self, end_ms: f64) -> Option<f64> {
@@ -212,6 +231,7 @@ impl Served {
             lost,
             groups: self.p99_ms.len(),
             groups_hurt: if harm > Harm::Own { slower.max(1) } else { 0 },
+            waits: self.waits.clone().filter(|_| harm > Harm::Own),
         }
     }
 }

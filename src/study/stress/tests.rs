@@ -155,3 +155,29 @@ fn a_winner_that_needs_a_fast_broker_is_overturned_by_that_cost_alone() {
         [(Doubt::AllCosts, None, Some("large")), (receive, Some(1.35), Some("large"))]
     );
 }
+
+#[test]
+fn a_durable_subscriber_has_subscribed_before_its_outage() {
+    let found = stressed(
+        "duration = '10s'\nstress = { length = '5s', recovery = '10s' }
+        broker = { memory_limit = '100KiB', when_full = 'block' }
+        producer = [{ name = 'p', rate = '50/s', arrivals = 'constant', persistent = true }]
+        consumer = [{ name = 'a', durable = true }, { name = 'b' }]
+        design = [{ name = 'topic', kind = 'topic' }]",
+    );
+    let outage = trial(&found.designs[0], "a", Kind::Offline);
+    assert_eq!((outage.effects[0].lost, hurt(outage)), (0.0, vec!["b"]));
+    assert!(outage.effects[1].waits.as_ref().unwrap().producer > 0.9);
+}
+
+#[test]
+fn late_replies_stop_a_shared_reply_queue_for_good() {
+    let found = stressed(
+        "duration = '10s'\nstress = { length = '10s', recovery = '60s' }\nbroker.page_size = 20
+        producer = [{ name = 'p', rate = '20/s', arrivals = 'constant', reply.timeout = '1s' }]
+        consumer = [{ name = 'a', service = '5ms' }]
+        design = [{ name = 'shared' }, { name = 'own', replies = 'per-client' }]",
+    );
+    let stalls = found.designs.iter().map(|it| trial(it, "a", Kind::Hung).stalls.as_deref());
+    assert_eq!(Vec::from_iter(stalls), [Some("replies"), None]);
+}

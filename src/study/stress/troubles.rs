@@ -18,6 +18,8 @@ const MOST_SUBJECTS: usize = 24;
 const GROUPS_TRIED: (usize, usize) = (6, 2);
 /// A trial has as many of the scenario's replications as it takes to reach this many messages.
 const ENOUGH_MESSAGES: f64 = 50_000.0;
+/// Time enough for every consumer to subscribe.
+const OPENING: Span = Span::from_millis(1000);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -52,7 +54,11 @@ impl Troubles {
     /// `sample` may be that of another layout of the same workload.
     pub(in crate::study) fn new(scenario: &Scenario, plan: &Plan<'_>, sample: &Sample) -> Self {
         let (design, sizes) = (plan.design, scenario.stress);
-        let heaviest = || sample.heaviest(SimTime::START + scenario.warmup, sizes.length);
+        // A durable subscription keeps nothing until it has been opened once.
+        let opening =
+            if design.consumers.iter().any(|it| it.durable) { OPENING } else { Span::ZERO };
+        let heaviest =
+            || sample.heaviest(SimTime::START + scenario.warmup.max(opening), sizes.length);
         let start = sizes.start.unwrap_or_else(heaviest);
         let during = start..start + sizes.length;
         let mut all = Vec::new();

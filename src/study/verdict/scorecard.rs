@@ -1,12 +1,13 @@
 //! The figures on which designs are compared, put so that they mean the same for every design.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
 use super::paired::Figure;
 use super::reason::{Cost, Fault, Measure};
 use crate::metrics::{DesignResult, Estimate, IncidentResult, Loss, Served};
-use crate::scenario::{Scenario, Source};
+use crate::scenario::{Kind, Scenario, Source};
+use crate::selector::Selector;
 use crate::sim::Plan;
 use crate::study::DesignFindings;
 use crate::study::objectives::Assessment;
@@ -71,9 +72,12 @@ impl Scorecard {
             card.figures
                 .extend(assessment.distance.map(|it| (Measure::Objective(index), it.into())));
         }
+        let twins = twins(plan);
         for whose in parties(result) {
             card.add_losses(scenario, result, &whose);
-            card.add_latencies(result, whose, is_steady);
+            if !matches!(&whose, Whose::Consumer(name) if twins.contains(name)) {
+                card.add_latencies(result, whose, is_steady);
+            }
         }
         for measure in [Measure::LeftOut, Measure::Unwanted] {
             card.add(measure, result, |run| Some(unwanted(run) / run.messages.produced.max(1.0)));
@@ -201,6 +205,22 @@ fn parties(result: &DesignResult) -> Vec<Whose> {
     let requesters = requesters.map(|(name, _)| Whose::RoundTrip(name.clone()));
     let consumers = result.consumers.keys().cloned().map(Whose::Consumer);
     consumers.chain(requesters).chain([Whose::All]).collect()
+}
+
+/// Consumers that compete for the very same messages. Their own latencies show only who got which.
+fn twins<'a>(plan: &Plan<'a>) -> IndexSet<&'a String> {
+    let mut twins = IndexSet::new();
+    for queue in plan.topology.destinations.iter().filter(|it| it.kind == Kind::Queue) {
+        let mut first_with = IndexMap::new();
+        for reader in &queue.readers {
+            let selector = reader.selector.as_ref().map(Selector::source);
+            let first = *first_with.entry(selector).or_insert(reader.consumer);
+            if first != reader.consumer {
+                twins.extend([first, reader.consumer].map(|it| &plan.design.consumers[it].name));
+            }
+        }
+    }
+    twins
 }
 
 fn served<'a>(run: &'a DesignResult, whose: &Whose) -> &'a Served {

@@ -213,9 +213,9 @@ impl Writer<'_> {
                 String::new()
             };
             self.say(format!("{holding} and acknowledged none between the samples{meanwhile}."))
-                .say("One very long job, an open transaction or acknowledgement in batches would look the same.");
+                .say("One very long job, a message that its client keeps redelivering, an open transaction or acknowledgement in batches would look the same.");
         }
-        self.advise("Take a thread dump of that client, then restart it or close its connection.");
+        self.advise("Look for a failing message in that client's log, and take a thread dump. If it has hung, restart it or close its connection.");
         if flow.now.kind == Kind::Queue {
             self.advise(format!("What it holds then goes to the others. A smaller prefetch ({}) strands fewer next time.", self.prefetch_setting()));
         }
@@ -359,10 +359,15 @@ impl Writer<'_> {
             }
             None => self,
         };
-        if flow.now.has_groups {
-            self.say("It has message groups, so these may belong to that consumer whatever the prefetch.");
-        }
         let small = if self.is_classic() { "1" } else { "0" };
+        if flow.now.has_groups {
+            let prefetch = self.prefetch_setting();
+            return self
+                .say("It has message groups, so these most likely belong to that consumer, whatever the prefetch.")
+                .advise("Spread the messages over more values of JMSXGroupID, or make that consumer faster.")
+                .advise(format!("Only if most of them have no group, set the consumers' {prefetch} to {small}."))
+                .titled("One consumer holds the backlog");
+        }
         self.advise(format!(
             "Set the consumers' {} to {small}, or little more.",
             self.prefetch_setting()

@@ -133,7 +133,7 @@ pub(super) fn processor_uses(cpu: &CpuByCause, uncached: Option<&str>, keys: Key
     let mut route =
         "Route instead of selecting (`layout = \"split\"` or `\"per-consumer\"`)".to_owned();
     if keys.broker_has("page_size") {
-        route += &format!(", or scan less with a smaller {}", keys.broker("page_size"));
+        route += &format!(", or on a queue scan less with a smaller {}", keys.broker("page_size"));
     }
     let wake_fewer = "Wake fewer threads: fewer destinations (`buckets`), a fixed pool \
                       (`broker.threads`), or a larger `prefetch`.";

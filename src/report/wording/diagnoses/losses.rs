@@ -51,7 +51,11 @@ fn remedies(loss: &Loss, keys: Keys) -> Vec<String> {
                 .into(),
         ],
         Loss::DeadLettered(causes) => remedies_for_dead_letters(causes, keys),
-        Loss::Missed(causes) if causes.is_empty() => vec![BE_DURABLE.into()],
+        Loss::Missed(causes) if causes.is_empty() => vec![
+            "A subscription, durable or not, gets only what is sent after it is first opened: start \
+             the subscriber before the producers."
+                .into(),
+        ],
         Loss::Dropped(causes) | Loss::Missed(causes) => {
             causes.iter().take(MOST_CAUSES).map(|it| remedy_for_drop(it, keys)).collect()
         }

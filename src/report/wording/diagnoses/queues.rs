@@ -7,7 +7,8 @@ use crate::study::diagnose::{Expiry, Occupant, WindowBlocked, ZombieCause, Zombi
 const PRIVATE_REPLIES: &str =
     "Give each client a reply queue of its own: `replies = \"per-client\"`.";
 pub(super) const SPREAD_GROUPS: &str = "A message group stays with one instance, so more instances \
-    do not help: spread the traffic over more values of JMSXGroupID.";
+    help only until the busiest group has one to itself. Beyond that, spread the traffic over more \
+    values of JMSXGroupID.";
 const TAKE_ZOMBIES: &str = "Add a consumer whose selector takes exactly the zombies: `brokersim \
     check` prints it. Or add a catch-all, and give the other consumers a higher `priority`: it then \
     takes their work only while they are away or their prefetch is full.";
