@@ -6,6 +6,8 @@ use super::frame::{Frame, has_escapes, unescape};
 
 /// The most that a frame's command and headers may take together.
 const MOST_HEAD_BYTES: usize = 1 << 20;
+/// How much of an error's body stands in for a missing `message`.
+const MOST_REASON_BYTES: usize = 4096;
 const COMMANDS: [&str; 4] = ["CONNECTED", "MESSAGE", "RECEIPT", "ERROR"];
 
 #[derive(Debug, PartialEq, Eq)]
@@ -121,9 +123,9 @@ impl Decoder {
     ) -> Result<Option<Frame>, Fault> {
         let to_come = declared.map_or_else(|| memchr(0, input), |length| Some(length - seen));
         let body = self.take(input, to_come.unwrap_or(usize::MAX).min(input.len()))?;
-        if self.frame.command == "ERROR" && seen == 0 && self.frame.header("message").is_none() {
-            let reason = String::from_utf8_lossy(&body[..body.len().min(4096)]);
-            self.frame.headers.push(("message".to_owned(), reason.into_owned()));
+        let is_reason = self.frame.command == "ERROR" && self.frame.header("message").is_none();
+        if is_reason {
+            self.line.extend(body.iter().take(MOST_REASON_BYTES.saturating_sub(seen)));
         }
         let seen = seen + body.len();
         if input.is_empty() {
@@ -132,6 +134,11 @@ impl Decoder {
         }
         if self.take(input, 1)? != [0] {
             return Err(Fault::Malformed("a body is longer than its content-length"));
+        }
+        if is_reason {
+            let reason = String::from_utf8_lossy(&self.line).into_owned();
+            self.frame.headers.push(("message".to_owned(), reason));
+            self.line.clear();
         }
         (self.part, self.bytes) = (Part::Command, 0);
         Ok(Some(std::mem::take(&mut self.frame).with_body(seen)))
@@ -155,13 +162,14 @@ mod tests {
 
     #[test]
     fn frames_are_read_as_the_standard_has_them() {
-        let cases: [(&[u8], &str, &str, usize); 7] = [
+        let cases: [(&[u8], &str, &str, usize); 8] = [
             (b"\n\r\nMESSAGE\r\na:b\r\n\r\nxyz\0\n", "a", "b", 3),
             (b"MESSAGE\na:first\na:second\n\n\0", "a", "first", 0),
             (b"MESSAGE\na\\c:\\n\\r\\\\n\\t: \n\n\0", "a:", "\n\r\\n\\t: ", 0),
             (b"CONNECTED\nserver:a\\nb\n\n\0", "server", "a\\nb", 0),
             (b"MESSAGE\ncontent-length:3\n\n\0\0\0\0", "content-length", "3", 3),
             (b"MESSAGE\na:\xff\n\n\0", "a", "\u{fffd}", 0),
+            (b"ERROR\n\nrefused\0", "message", "refused", 7),
             (b"ERROR\nmessage:two\nlines\n\n\0", "message", "two", 0),
         ];
         for (bytes, name, value, body) in cases {
