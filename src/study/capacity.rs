@@ -43,7 +43,7 @@ pub(crate) struct Capacity {
     pub broker: BrokerResult,
     /// Each consumer's count as written.
     pub written: IndexMap<String, u32>,
-    /// The fewest that hold today's traffic, or how it fails with plenty.
+    /// The fewest that hold today's traffic, or how it fails with plenty. Neither if interrupted.
     pub fewest: Result<IndexMap<String, u32>, Judgement>,
     /// How those counts fail with another seed. The search tries many, and some pass by luck.
     pub with_other_seed: Judgement,
@@ -65,34 +65,38 @@ pub(crate) fn capacity(
     let tasks =
         Vec::from_iter(sizes.iter().map(|it| progress.task(2 + Headroom::RUNS + it.runs())));
     let designs = tasks.into_par_iter().zip(&sizes).enumerate().map(|(index, (task, sizes))| {
-        of_design(&Search::new(file, scenario, index, &effort), sizes, start, &task)
+        of_design(&Search::new(file, scenario, index, &effort), sizes, start, &task, progress)
     });
     let (designs, mut notes) =
         (until_cancelled(designs, progress)?, notes_on_designs(scenario, &plans));
     notes.extend(unfinished_note(designs.len(), plans.len()));
+    let unsized_designs = designs.iter().filter(|it| matches!(it.fewest, Err(None)));
+    notes.extend(unsized_designs.map(|it| {
+        format!("The search for the fewest instances of `{}` was interrupted.", it.name)
+    }));
     Ok(Findings { designs, notes, spent: effort.spent() })
 }
 
-fn of_design(search: &Search<'_>, sizes: &Sizes, start: f64, task: &Task) -> Result<Capacity> {
+fn of_design(
+    search: &Search<'_>,
+    sizes: &Sizes,
+    start: f64,
+    task: &Task,
+    progress: &Progress,
+) -> Result<Capacity> {
     let trial = search.trial(&[])?;
     let outcome = search.run(&trial, task)?;
     let (name, broker) = (outcome.result.name.clone(), outcome.result.broker.clone());
     let per_s = outcome.result.messages.produced / outcome.duration.as_secs_f64();
     let works_today = Failure::of(&trial, outcome).is_none();
     let headroom = search.headroom(&[], start, PRECISION, task)?;
-    let test = &mut |counts: &[u32]| search.judge(&sizes.settings(counts), task);
-    let starts = [vec![sizes.ample(1.0)], sizes.unusual(1.0)].concat();
     let named =
         |counts: Vec<u32>| sizes.consumers.iter().map(|it| it.name.clone()).zip(counts).collect();
-    let (fewest, with_other_seed) = match sizes.fewest(1.0, &starts, test)? {
-        Some(counts) if search.scenario.is_random => {
-            let seed = Seed::new(search.scenario.seed).named("confirmation").bits();
-            let settings = [sizes.settings(&counts), vec![Setting::new(["seed"], seed)]].concat();
-            (Ok(named(counts)), search.judge(&settings, task)?)
-        }
-        Some(counts) => (Ok(named(counts)), None),
-        None => (Err(test(&starts[0])?), None),
+    let (fewest, with_other_seed) = match fewest(search, sizes, task) {
+        Err(_) if progress.is_cancelled() => (Err(None), None),
+        found => found?,
     };
+    let fewest = fewest.map(named);
     Ok(Capacity {
         name,
         headroom,
@@ -102,6 +106,25 @@ fn of_design(search: &Search<'_>, sizes: &Sizes, start: f64, task: &Task) -> Res
         written: named(sizes.written()),
         fewest,
         with_other_seed,
+    })
+}
+
+/// [`Capacity::fewest`] and [`Capacity::with_other_seed`].
+fn fewest(
+    search: &Search<'_>,
+    sizes: &Sizes,
+    task: &Task,
+) -> Result<(Result<Vec<u32>, Judgement>, Judgement)> {
+    let test = &mut |counts: &[u32]| search.judge(&sizes.settings(counts), task);
+    let starts = [vec![sizes.ample(1.0)], sizes.unusual(1.0)].concat();
+    Ok(match sizes.fewest(1.0, &starts, test)? {
+        Some(counts) if search.scenario.is_random => {
+            let seed = Seed::new(search.scenario.seed).named("confirmation").bits();
+            let settings = [sizes.settings(&counts), vec![Setting::new(["seed"], seed)]].concat();
+            (Ok(counts), search.judge(&settings, task)?)
+        }
+        Some(counts) => (Ok(counts), None),
+        None => (Err(test(&starts[0])?), None),
     })
 }
 

@@ -217,3 +217,20 @@ fn a_starting_backlog_is_not_put_down_to_an_outage() {
     let result = design(text, &["objective=[{ within = '1s' }]"]);
     assert_eq!(kinds(&result), ["consumer_busy"]);
 }
+
+#[test]
+fn many_small_groups_with_one_owner_are_not_blamed_on_the_busiest() {
+    let run = |changes| {
+        let file = ScenarioFile::open(in_repository("scenarios/order-types.toml")).unwrap();
+        named(&simulate(file, changes), "hybrid").clone()
+    };
+    let summary = diagnosis(&run(&[]), "consumer_overloaded")["summary"].to_string();
+    assert!(summary.contains("more than its share of the message groups"), "{summary}");
+    assert!(!kinds(&run(&["consumer.appliances.prefetch=10"])).contains(&"consumer_overloaded"));
+}
+
+#[test]
+fn zombies_that_expire_are_dated_from_the_first_expiry() {
+    let result = shipped("zombies");
+    assert_near(diagnosis(named(&result, "time-to-live"), "zombies"), "since_ms", 7500.0, 2600.0);
+}

@@ -339,6 +339,7 @@ fn a_pile_with_message_groups_is_not_put_down_to_the_prefetch() {
     let mut replies = made_up("q", [0, 0], &consumers);
     queue_of(&mut replies[1])["MessageGroups"] = json!({ "big": "ID:1" });
     let folder = tempfile::tempdir().unwrap();
-    let result = inspect(&[0, 1].map(|at| save(folder.path(), &format!("{at}.json"), &replies[at])));
+    let result =
+        inspect(&[0, 1].map(|at| save(folder.path(), &format!("{at}.json"), &replies[at])));
     assert!(named(&result, "q")["remedies"][0].to_string().contains("JMSXGroupID"), "{result}");
 }

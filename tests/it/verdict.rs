@@ -233,3 +233,10 @@ fn competing_consumers_are_not_compared_on_who_got_which_message() {
     let result = simulate(ScenarioFile::from_toml(hog, "test.toml").unwrap(), &[]);
     assert_eq!(result["verdict"]["best"], "shares");
 }
+
+#[test]
+fn a_run_that_delivers_nothing_is_not_said_to_keep_up() {
+    let text = "duration = '10s'\nproducer = [{ name = 'p', rate = '9/s', delay = '1h' }]\nconsumer = [{ name = 'c' }]";
+    let result = simulate(ScenarioFile::from_toml(text, "test.toml").unwrap(), &[]);
+    assert_says(&result, "delivers no message within the run");
+}

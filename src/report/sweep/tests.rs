@@ -129,3 +129,12 @@ fn an_axis_that_does_not_do_what_it_seems_to_is_named() {
         assert!(!text.contains("changed nothing") && !text.contains("steady"), "{text}");
     }
 }
+
+#[test]
+fn a_winner_that_loses_messages_is_said_to() {
+    let (text, _) = report(
+        "selector = 'n < 4'\n[[design]]\nname = 'own'\nlayout = 'per-consumer'\n\
+         [sweep]\n'producer.p.rate' = ['20/s', '40/s']",
+    );
+    assert!(text.contains("In 2 of 2 comparisons, even the best loses messages."), "{text}");
+}

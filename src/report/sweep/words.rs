@@ -4,7 +4,7 @@ use super::dimension::{Dimension, Step, ValueKind};
 use super::series::{Health, Series, bottleneck, is_doubtful};
 use super::view::View;
 use crate::format;
-use crate::metrics::DesignResult;
+use crate::metrics::{DesignResult, DiagnosisKind};
 use crate::report::document::Block;
 use crate::report::run::mostly;
 use crate::report::wording::sweep::{WHY_WITHOUT_EFFECT, without_effect};
@@ -80,6 +80,20 @@ fn sentences(view: &View, series: &Series) -> Vec<String> {
     sentences
 }
 
+/// A design can be the best there is, and still lose messages.
+fn losses(view: &View) -> Option<String> {
+    let losses = Vec::from_iter(view.result.best.iter().filter_map(|choice| {
+        let mut diagnoses = view.result_of(&choice.winners[0]).diagnoses.iter();
+        diagnoses.find(|it| it.kind == DiagnosisKind::MessageLoss)
+    }));
+    Some(format!(
+        "In {} of {}, even the best loses messages. In the first: {}",
+        format::count(losses.len() as f64),
+        format::counted(view.result.best.len(), "comparison"),
+        losses.first()?.summary
+    ))
+}
+
 pub(super) fn conclusion(view: &View) -> Vec<Block> {
     let unchanged = &view.result.without_effect;
     let mut warnings: Vec<_> = unchanged.iter().map(without_effect).collect();
@@ -97,6 +111,7 @@ pub(super) fn conclusion(view: &View) -> Vec<Block> {
             format::counted(view.result.best.len(), "comparison")
         ));
     }
+    warnings.extend(losses(view));
     let all: Vec<_> =
         view.series().iter().map(|it| (it.title.clone(), sentences(view, it))).collect();
     let Some((_, first)) = all.first() else { return Vec::new() };

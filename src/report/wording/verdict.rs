@@ -24,6 +24,7 @@ pub(super) fn reason(reason: &Reason) -> String {
             let state = match (instability, leaves_unprocessed) {
                 (Some(it), _) => &fault(&Fault::Unstable(it.clone())),
                 (None, true) => "is stable but leaves work undone",
+                (None, false) if p99_ms.is_none() => "delivers no message within the run",
                 (None, false) => "keeps up and loses nothing",
             };
             let so_far = if *is_settled { "" } else { " in a run that has not settled" };

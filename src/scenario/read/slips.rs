@@ -2,12 +2,12 @@
 
 use indexmap::IndexSet;
 
-use crate::engine::SimTime;
+use crate::engine::{SimTime, Span};
 use crate::scenario::suggest::suggestion;
 use crate::scenario::tree::Node;
 use crate::scenario::{
-    Consumer, Design, Kind, Layout, Objective, Producer, Replies, Routing, Scenario, Source,
-    Values, format_duration,
+    Consumer, Design, Distribution, Kind, Layout, Objective, Producer, Replies, Routing, Scenario,
+    Service, Source, Values, format_duration,
 };
 use crate::selector::Value;
 
@@ -24,9 +24,12 @@ pub(super) fn slips(scenario: &Scenario, root: &Node) -> Vec<String> {
         slips.extend(design.producers.iter().flat_map(mistaken_properties));
         slips.extend(design.consumers.iter().flat_map(|it| unknown_to_fails(it, design)));
         slips.extend(after_the_end(design, end).filter(|_| !scenario.length_is_auto));
+        slips.extend(outlasting(design, scenario.duration).filter(|_| !scenario.length_is_auto));
         slips.extend(idle_design_keys(design));
     }
     slips.extend(for_another_kind(&scenario.designs));
+    slips.extend(for_topics(&scenario.designs));
+    slips.extend(long_warmup(scenario));
     slips.extend(scenario.objectives.iter().filter_map(|it| idle_objective(it, scenario)));
     slips.into_iter().collect()
 }
@@ -101,6 +104,41 @@ fn after_the_end(design: &Design, end: SimTime) -> impl Iterator<Item = String> 
             [at.filter(|&at| at >= end)?, end].map(|it| format_duration(it.since_start()));
         Some(format!("`{key}` of {table} `{name}` comes at {at}, but the run ends at {end}."))
     })
+}
+
+/// Most likely in the wrong unit, such as `5m` for `5ms`.
+fn outlasting(design: &Design, run: Span) -> impl Iterator<Item = String> {
+    let delays = design.producers.iter().map(|it| ("`delay` of producer", &it.name, it.delay));
+    let services = design.consumers.iter().filter_map(|it| match it.service {
+        Service::Drawn(Distribution::Constant(mean) | Distribution::Exponential { mean }) => {
+            Some(("`service` of consumer", &it.name, Span::from_nanos_f64(mean)))
+        }
+        _ => None,
+    });
+    delays.chain(services).filter(move |it| it.2 >= run).map(move |(key, name, span)| {
+        let [span, run] = [span, run].map(format_duration);
+        format!("{key} `{name}` is {span}, but the whole run takes {run}.")
+    })
+}
+
+fn long_warmup(scenario: &Scenario) -> Option<String> {
+    let measured = scenario.duration - scenario.warmup;
+    (measured * 100 < scenario.duration).then(|| {
+        format!("`warmup` leaves only {} of the run to measure.", format_duration(measured))
+    })
+}
+
+fn for_topics(designs: &[Design]) -> impl Iterator<Item = String> {
+    let has_topic = |design: &Design| {
+        let mut read = (0..design.consumers.len()).flat_map(|index| design.read_by(index));
+        read.any(|it| it.0 == Kind::Topic)
+    };
+    let is_idle = move |key: &&str| {
+        let mut set = designs.iter().flat_map(|it| &it.broker.own_keys);
+        set.any(|(own, _)| own == key) && !designs.iter().any(has_topic)
+    };
+    let idle = ["pending_limit", "topic_prefetch", "durable_prefetch"].into_iter().filter(is_idle);
+    idle.map(|key| format!("`broker.{key}` has no effect: no design has a topic."))
 }
 
 fn idle_design_keys(design: &Design) -> impl Iterator<Item = String> {
@@ -190,6 +228,10 @@ mod tests {
             ("objective=[{ within = '1s', every = '1h' }]", "`every = \"1h\"`"),
             ("producer.p.start=1min", "`start` of producer `p`"),
             ("consumer.c.offline=[['10s', '20s']]", "`offline` of consumer `c`"),
+            ("consumer.c.service=5m", "`service` of consumer `c` is 5min"),
+            ("producer.p.delay=1h", "`delay` of producer `p`"),
+            ("warmup=9.99s", "only 10ms"),
+            ("broker.pending_limit=5", "no design has a topic"),
             ("consumer.c.durable=true", "reads no topic"),
             ("consumer.c.exclusive=true; design.d.kind=topic", "reads no queue"),
             ("design.d.replies=temporary", "no producer has a `reply`"),

@@ -12,6 +12,8 @@ use crate::sim::Spell;
 const FULLY_BUSY: f64 = 0.95;
 /// The utilisation at which a pool of instances still answers promptly.
 pub(crate) const TARGET_UTILIZATION: f64 = 0.8;
+/// A message group is busy from this part of one instance's fair share of the messages.
+const BUSY_GROUP: f64 = 0.25;
 /// Waits for the broker are named from this share of a message's time.
 const NOTABLE_WAITS: f64 = 0.2;
 
@@ -30,6 +32,10 @@ pub(crate) enum Overload {
         mean_utilization: f64,
         /// With its share of the messages. `None` for an exclusive consumer.
         busiest_group: Option<(Value, f64)>,
+    },
+    /// No message group is busy, but one instance owns too many.
+    UnevenGroups {
+        mean_utilization: f64,
     },
 }
 
@@ -127,8 +133,14 @@ impl Detect for ConsumerOverloaded {
             let busiest = observed.witness(complaint.consumer).message_groups.busiest();
             let busiest = busiest.filter(|_| !observed.consumer(complaint.consumer).exclusive);
             let mean_utilization = observed.result.consumers[complaint.consumer].utilization;
-            let busiest_group = busiest.map(|(value, share)| (value.clone(), share));
-            Some(overloaded(complaint, Overload::OneInstance { mean_utilization, busiest_group }))
+            let instances = observed.consumer(complaint.consumer).max_subscriptions() as f64;
+            let overload = match busiest.map(|(value, share)| (value.clone(), share)) {
+                Some((_, share)) if share * instances < BUSY_GROUP => {
+                    Overload::UnevenGroups { mean_utilization }
+                }
+                busiest_group => Overload::OneInstance { mean_utilization, busiest_group },
+            };
+            Some(overloaded(complaint, overload))
         }));
         found
     }

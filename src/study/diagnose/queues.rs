@@ -9,7 +9,7 @@ use crate::engine::{SimTime, Span};
 use crate::metrics::Cause;
 use crate::order::Order;
 use crate::selector::Value;
-use crate::sim::{Evidence, Owner, Starvation};
+use crate::sim::{Evidence, Incident, Owner, Starvation};
 
 pub(crate) struct WindowBlocked {
     pub destination: String,
@@ -189,7 +189,9 @@ impl Detect for Zombies {
                     page_size: queue_model(broker.matching).page_size(settings),
                 }),
             };
-            Found::since(since, zombies)
+            // Those that are left at the end are only the youngest, where earlier ones have expired.
+            let first_expiry = sweep.and(observed.first(Incident::Expired));
+            Found::since(first_expiry.map_or(since, |it| it.min(since)), zombies)
         };
         with_zombies.into_iter().map(zombies).collect()
     }

@@ -338,6 +338,10 @@ impl<'a> List<'a> {
                 self.more_message_groups();
                 self.add(self.times_the_instances(consumer, 2.0));
             }
+            // After an outage the latency is the outage's, and would hide what this gains.
+            Overload::UnevenGroups { .. } => {
+                self.add_if(consumer.offline.is_empty(), self.small_buffer(consumer, 1))
+            }
             Overload::OneInstance { .. } => {
                 let exclusive = self.design.consumers.iter().filter(|it| it.exclusive);
                 self.add(together(exclusive.map(|it| own(it, "exclusive", false))));

@@ -63,13 +63,15 @@ pub(crate) fn stress(
     let length = if scenario.length_is_auto { length_of(&chosen) } else { Vec::new() };
     let sensitivity = Doubts { file, scenario, effort: &effort, length }.sensitivity(&doubting)?;
     drop(doubting);
-    let designs =
-        tasks.into_par_iter().zip(troubles).enumerate().map(|(index, (task, troubles))| {
-            let failure = sensitivity.as_written.failures[index].clone();
-            of_design(&Search::new(file, scenario, index, &effort), troubles, failure, &task)
-        });
-    let (designs, mut notes) =
-        (until_cancelled(designs, progress)?, notes_on_designs(scenario, &plans));
+    // One design at a time, with its trials in parallel, so that an interruption leaves some whole.
+    let designs = tasks.into_iter().zip(troubles).enumerate().map(|(index, (task, troubles))| {
+        let failure = sensitivity.as_written.failures[index].clone();
+        of_design(&Search::new(file, scenario, index, &effort), troubles, failure, &task)
+    });
+    let (designs, mut notes) = (
+        until_cancelled(Vec::from_iter(designs).into_par_iter(), progress)?,
+        notes_on_designs(scenario, &plans),
+    );
     notes.extend(unfinished_note(designs.len(), plans.len()));
     Ok(Findings { designs, sensitivity, notes, spent: effort.spent() })
 }

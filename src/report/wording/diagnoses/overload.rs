@@ -15,8 +15,22 @@ impl Describe for ConsumerOverloaded {
 
     fn describe(&self, _: Keys) -> Description {
         let name = &self.consumer;
+        let one_instance = |utilization, why: &str, remedy: &str| Description {
+            summary: format!(
+                "Messages for `{name}` waited for one instance while others were idle; on average \
+                 they are {} busy. {why}.",
+                percent(utilization)
+            ),
+            remedies: vec![remedy.into()],
+            ..Description::default()
+        };
         let description = match &self.overload {
             Overload::TooFewInstances(lack) => too_few_instances(self, lack),
+            Overload::UnevenGroups { mean_utilization } => one_instance(
+                *mean_utilization,
+                "It owns more than its share of the message groups, as one does that connects first to a backlog",
+                "Start the instances together, with a small prefetch, so that each takes some of the groups.",
+            ),
             Overload::OneInstance { mean_utilization, busiest_group } => {
                 let (why, remedy) = match busiest_group {
                     Some((value, share)) => (
@@ -32,12 +46,7 @@ impl Describe for ConsumerOverloaded {
                         "More instances do not help: drop `exclusive`, and keep order with JMSXGroupID.",
                     ),
                 };
-                let summary = format!(
-                    "Messages for `{name}` waited for one instance while others were idle; on average \
-                     they are {} busy. {why}.",
-                    percent(*mean_utilization)
-                );
-                Description { summary, remedies: vec![remedy.into()], ..Description::default() }
+                one_instance(*mean_utilization, &why, remedy)
             }
         };
         Description { consumer: Some(name.clone()), ..description }
