@@ -74,11 +74,12 @@ pub(super) fn table(design: &Stressed, recovery_ms: f64) -> Table {
     let headings =
         consumers.iter().map(|it| it.as_str()).chain(is_wide.then_some("worst of the hurt"));
     let mut table = Table::new("p99 latency", headings.chain(["others hurt", "recovery"]));
-    if let Some(first) = design.trials.first().filter(|_| !is_wide) {
+    // Longer settings take a trouble of the scenario's out of the run that is compared with.
+    if let Some(first) = design.trials.iter().min_by_key(|it| it.set.len()).filter(|_| !is_wide) {
         let before = consumers
             .iter()
             .map(|name| optional_millis(effect(first, name).and_then(|it| it.before_ms)));
-        table.row("no trouble", before.chain([String::new(), String::new()]));
+        table.row("as written", before.chain([String::new(), String::new()]));
     }
     for tried in rows(design) {
         let effects =

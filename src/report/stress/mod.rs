@@ -258,19 +258,31 @@ fn worst(design: &Stressed) -> Option<&Tried> {
 }
 
 fn headline(designs: &[Stressed]) -> String {
-    let isolating = Vec::from_iter(designs.iter().filter(|it| spreading(it).next().is_none()));
+    // A design that fails anyway may have nothing left for a trouble to break.
+    let isolates = |it: &&Stressed| it.failure.is_none() && spreading(it).next().is_none();
+    let isolating = Vec::from_iter(designs.iter().filter(isolates));
+    let (works, work, or_fails) =
+        match designs.iter().any(|it| it.failure.is_some() && worst(it).is_none()) {
+            true => ("works and ", "work and ", " Or the design fails even without one."),
+            false => ("", "", ""),
+        };
     let names = listed(isolating.iter().map(|it| format!("`{}`", it.name)), MOST_LISTED);
-    let has_others = |it: &Stressed| of_consumers(it).any(|tried| tried.effects.len() > 1);
-    let has_others = |it: &Stressed| has_others(it) || spreading(it).next().is_some();
+    let has_others = |it: &Stressed| {
+        of_consumers(it).any(|tried| tried.effects.len() > 1 || tried.severity().is_some())
+    };
     match isolating.len() {
         _ if !designs.iter().any(has_others) => {
             "There is no second consumer for a trouble to hurt.".to_owned()
         }
+        0 if designs.iter().all(|it| worst(it).is_none()) => {
+            "No trouble hurts another consumer further, but no design works even without one."
+                .to_owned()
+        }
         0 if designs.len() == 1 => "One consumer's trouble hurts others.".to_owned(),
-        0 => "In every design, one consumer's trouble hurts others.".to_owned(),
+        0 => format!("In every design, one consumer's trouble hurts others.{or_fails}"),
         all if all == designs.len() => format!("No consumer's trouble hurts another in {names}."),
-        1 => format!("Only {names} keeps each consumer's trouble to itself."),
-        _ => format!("Only {names} keep each consumer's trouble to itself."),
+        1 => format!("Only {names} {works}keeps each consumer's trouble to itself."),
+        _ => format!("Only {names} {work}keep each consumer's trouble to itself."),
     }
 }
 

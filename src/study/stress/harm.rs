@@ -143,8 +143,7 @@ impl Examiner {
                 effects: pairs
                     .map(|(before, after)| after.against(before, is_subject(&after.name)))
                     .collect(),
-                recovery_ms: after
-                    .recovery_ms(&before, trouble.during.end.since_start().as_millis_f64()),
+                recovery_ms: after.recovery_ms(&before, trouble.over.since_start().as_millis_f64()),
                 stalls: after.stalled.filter(|_| before.stalled.is_none()),
                 trouble: trouble.clone(),
                 set: trial.set,

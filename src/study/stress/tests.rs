@@ -181,3 +181,12 @@ fn late_replies_stop_a_shared_reply_queue_for_good() {
     let stalls = found.designs.iter().map(|it| trial(it, "a", Kind::Hung).stalls.as_deref());
     assert_eq!(Vec::from_iter(stalls), [Some("replies"), None]);
 }
+
+#[test]
+fn an_outage_in_the_scenario_does_not_hide_who_suffers_from_one() {
+    let found =
+        stressed(&TWO.replace("name = 'a',", "name = 'a', offline = [['500ms', '3500ms']],"));
+    let outages = [0, 1].map(|design| trial(&found.designs[design], "a", Kind::Offline));
+    assert_eq!(outages.map(hurt), [vec!["b"], vec![]]);
+    assert!((2800.0..3300.0).contains(&outages[1].recovery_ms.unwrap()));
+}

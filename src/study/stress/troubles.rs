@@ -37,7 +37,9 @@ pub(crate) struct Trouble {
     /// A consumer, a group of an `each`, or for a burst a producer.
     pub subject: String,
     pub during: Range<SimTime>,
-    /// The same run without the trouble.
+    /// The end of it, or of a later one of its kind in the scenario.
+    pub(super) over: SimTime,
+    /// The same run without either.
     pub(super) frame: Vec<Setting>,
     pub(super) change: Setting,
 }
@@ -76,15 +78,22 @@ impl Troubles {
                 keys.extend(["group", subject]);
                 frame.extend((consumer.groups.len() > 1).then(|| Setting::new(keys.clone(), "{}")));
             }
-            all.extend(of_consumer(consumer, &during, sizes.slow).map(|(kind, key, value)| {
-                Trouble {
+            for (kind, key, written, value) in of_consumer(consumer, &during, sizes.slow) {
+                let setting = |value| Setting::new(keys.iter().chain([&key]).copied(), value);
+                // A like trouble in the run that it is compared with would hide who suffers.
+                let without = (!written.is_empty()).then(|| setting(list([])));
+                let ends = written.iter().map(|it| it.end);
+                all.push(Trouble {
                     kind,
                     subject: subject.clone(),
                     during: during.clone(),
-                    frame: frame.clone(),
-                    change: Setting::new(keys.iter().chain([&key]).copied(), value),
-                }
-            }));
+                    over: ends
+                        .filter(|&end| end < during.end + sizes.recovery)
+                        .fold(during.end, SimTime::max),
+                    frame: frame.iter().cloned().chain(without).collect(),
+                    change: setting(value),
+                });
+            }
         }
         let messages = |index: usize| plan.workload.expected_messages(index);
         let mut producers =
@@ -98,7 +107,14 @@ impl Troubles {
             let (during, change) =
                 burst(scenario, producer, plan.workload.replay_time(index), &during);
             let (subject, frame) = (producer.name.clone(), frame(scenario, sample, &during));
-            all.push(Trouble { kind: Kind::Burst, subject, during, frame, change });
+            all.push(Trouble {
+                kind: Kind::Burst,
+                subject,
+                over: during.end,
+                during,
+                frame,
+                change,
+            });
         }
         let groups: usize = design.consumers.iter().map(|it| it.groups.len()).sum();
         Self { all, left_out: groups - subjects.len() + open_loops - producers.len() }
@@ -141,20 +157,22 @@ fn frame(scenario: &Scenario, sample: &Sample, during: &Range<SimTime>) -> Vec<S
     ]
 }
 
-/// Each with its key and value. The troubles that the scenario gives it stay.
+/// Each with its key, the spans that the scenario has for that key, and the value that adds `during`.
 fn of_consumer(
     consumer: &Consumer,
     during: &Range<SimTime>,
     slow: f64,
-) -> [(Kind, &'static str, String); 4] {
-    let spans = |written: &[Range<SimTime>]| {
-        list(written.iter().chain([during]).map(|it| list([time(it.start), time(it.end)])))
+) -> [(Kind, &'static str, Vec<Range<SimTime>>, String); 4] {
+    let spans = |kind, key, written: &[Range<SimTime>]| {
+        let all = written.iter().chain([during]).map(|it| list([time(it.start), time(it.end)]));
+        (kind, key, written.to_vec(), list(all))
     };
+    let slow_spans = consumer.slow.iter().map(|it| it.during.clone()).collect();
     [
-        (Kind::Offline, "offline", spans(&consumer.offline)),
-        (Kind::Slow, "slow", slowed(&consumer.slow, during, slow)),
-        (Kind::Hung, "hung", spans(&consumer.hung)),
-        (Kind::Poison, "failing", spans(&consumer.failing)),
+        spans(Kind::Offline, "offline", &consumer.offline),
+        (Kind::Slow, "slow", slow_spans, slowed(&consumer.slow, during, slow)),
+        spans(Kind::Hung, "hung", &consumer.hung),
+        spans(Kind::Poison, "failing", &consumer.failing),
     ]
 }
 
