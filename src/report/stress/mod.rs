@@ -263,7 +263,7 @@ fn headline(designs: &[Stressed]) -> String {
     let isolating = Vec::from_iter(designs.iter().filter(isolates));
     let (works, work, or_fails) =
         match designs.iter().any(|it| it.failure.is_some() && worst(it).is_none()) {
-            true => ("works and ", "work and ", " Or the design fails even without one."),
+            true => ("works and ", "work and ", ", or it fails even without one"),
             false => ("", "", ""),
         };
     let names = listed(isolating.iter().map(|it| format!("`{}`", it.name)), MOST_LISTED);
@@ -279,7 +279,7 @@ fn headline(designs: &[Stressed]) -> String {
                 .to_owned()
         }
         0 if designs.len() == 1 => "One consumer's trouble hurts others.".to_owned(),
-        0 => format!("In every design, one consumer's trouble hurts others.{or_fails}"),
+        0 => format!("In every design, one consumer's trouble hurts others{or_fails}."),
         all if all == designs.len() => format!("No consumer's trouble hurts another in {names}."),
         1 => format!("Only {names} {works}keeps each consumer's trouble to itself."),
         _ => format!("Only {names} {work}keep each consumer's trouble to itself."),
