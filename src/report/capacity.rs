@@ -208,7 +208,7 @@ impl<'a> Report<'a> {
             (consumers.len().max(designs.len()) > limit)
                 .then(|| "The JSON has the rest.".to_owned()),
         );
-        let hopeless = designs.iter().filter_map(|it| {
+        let caveats = designs.iter().filter_map(|it| {
             if let Some(failure) = &it.with_other_seed {
                 return Some(format!(
                     "Do not rely on the counts for `{}`: with another seed it {}.",
@@ -225,7 +225,7 @@ impl<'a> Report<'a> {
                 search::shortcoming(failure)
             ))
         });
-        vec![Block::Table(table), Block::List(hopeless.collect())]
+        vec![Block::Table(table), Block::List(caveats.collect())]
     }
 
     fn charts(&self) -> impl Iterator<Item = Chart> {

@@ -67,8 +67,10 @@ pub(crate) fn capacity(
     let designs = tasks.into_par_iter().zip(&sizes).enumerate().map(|(index, (task, sizes))| {
         of_design(&Search::new(file, scenario, index, &effort), sizes, start, &task, progress)
     });
-    let (designs, mut notes) =
-        (until_cancelled(designs, progress)?, notes_on_designs(scenario, &plans));
+    let (designs, mut notes) = (
+        until_cancelled(designs.with_max_len(1).collect(), progress)?,
+        notes_on_designs(scenario, &plans),
+    );
     notes.extend(unfinished_note(designs.len(), plans.len()));
     let unsized_designs = designs.iter().filter(|it| matches!(it.fewest, Err(None)));
     notes.extend(unsized_designs.map(|it| {

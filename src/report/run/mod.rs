@@ -10,13 +10,13 @@ mod output;
 mod overview;
 mod timelines;
 mod totals;
-pub(super) mod waits;
+mod waits;
 
 pub(crate) use output::{Output, Run};
 pub(super) use overview::{falls_behind, spread};
 pub(super) use timelines::over_buckets;
 pub(super) use totals::tail;
-pub(super) use waits::mostly;
+pub(super) use waits::{held_up, mostly};
 
 use super::chart::palette::{self, Colour};
 use super::chart::{Key, Stroke};

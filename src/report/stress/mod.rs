@@ -259,7 +259,7 @@ fn worst(design: &Stressed) -> Option<&Tried> {
 
 fn headline(designs: &[Stressed]) -> String {
     // A design that fails anyway may have nothing left for a trouble to break.
-    let isolates = |it: &&Stressed| it.failure.is_none() && spreading(it).next().is_none();
+    let isolates = |it: &&Stressed| it.failure.is_none() && worst(it).is_none();
     let isolating = Vec::from_iter(designs.iter().filter(isolates));
     let (works, work, or_fails) =
         match designs.iter().any(|it| it.failure.is_some() && worst(it).is_none()) {

@@ -2,7 +2,7 @@
 
 use super::{diagnoses, metric, objectives, verdict};
 use crate::format::{count, counted, millis, number, optional_millis, percent};
-use crate::report::run::waits::held_up;
+use crate::report::run::held_up;
 use crate::scenario::{Objective, Scenario, TroubleSizes};
 use crate::study::DesignFindings;
 use crate::study::search::{Bottleneck, Failure, Headroom, Shortcoming, Spent};

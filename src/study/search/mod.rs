@@ -210,12 +210,8 @@ pub(super) fn rounded(value: f64, digits: usize) -> f64 {
     format!("{value:.0$e}", digits - 1).parse().unwrap_or(value)
 }
 
-/// [`in_order`], but once `progress` is cancelled it keeps the outcomes that were finished, if any were.
-pub(super) fn until_cancelled<T: Send>(
-    outcomes: impl IndexedParallelIterator<Item = Result<T>>,
-    progress: &Progress,
-) -> Result<Vec<T>> {
-    let outcomes: Vec<_> = outcomes.with_max_len(1).collect();
+/// All the outcomes, or the first error. Once `progress` is cancelled, those that were finished, if any were.
+pub(super) fn until_cancelled<T>(outcomes: Vec<Result<T>>, progress: &Progress) -> Result<Vec<T>> {
     let keeps_some = progress.is_cancelled() && outcomes.iter().any(Result::is_ok);
     outcomes.into_iter().filter(|it| it.is_ok() || !keeps_some).collect()
 }

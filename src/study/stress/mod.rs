@@ -68,10 +68,8 @@ pub(crate) fn stress(
         let failure = sensitivity.as_written.failures[index].clone();
         of_design(&Search::new(file, scenario, index, &effort), troubles, failure, &task)
     });
-    let (designs, mut notes) = (
-        until_cancelled(Vec::from_iter(designs).into_par_iter(), progress)?,
-        notes_on_designs(scenario, &plans),
-    );
+    let (designs, mut notes) =
+        (until_cancelled(designs.collect(), progress)?, notes_on_designs(scenario, &plans));
     notes.extend(unfinished_note(designs.len(), plans.len()));
     Ok(Findings { designs, sensitivity, notes, spent: effort.spent() })
 }
