@@ -10,7 +10,7 @@ use super::settling::{self, Unsettled};
 use crate::engine::{SimTime, Span};
 use crate::metrics::{BucketLatency, DesignResult};
 use crate::model::sim::{Evidence, Plan};
-use crate::scenario::{Kind, Objective, Scenario, Subject};
+use crate::scenario::{Kind, Objective, Scenario};
 use crate::traffic::topology::{Destination, Reader};
 
 /// How much of a scenario one run simulates and measures.
@@ -148,9 +148,7 @@ fn late_until(
     for objective in objectives {
         let Some(limit_ms) = objective.time_limit_ms() else { continue };
         for (name, buckets) in result.consumers.keys().zip(&series.consumer_latency_ms) {
-            let is_of_another =
-                matches!(&objective.metric.subject, Subject::Consumer(other) if other != name);
-            if !is_of_another
+            if objective.may_concern(name)
                 && let Some(last) = buckets.iter().rposition(|bucket| latency_ms(bucket) > limit_ms)
             {
                 buckets_until = buckets_until.max(last + 1);

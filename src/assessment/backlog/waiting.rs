@@ -9,7 +9,7 @@ use crate::assessment::{MIN_EVIDENCE, RELAXATIONS_TO_SETTLE};
 use crate::engine::SimTime;
 use crate::metrics::{Cause, ConsumerResult, DesignResult, Spent};
 use crate::model::sim::{Evidence, Plan};
-use crate::scenario::{Kind, Objective, Producer, Source, Subject, strictest_limit_ms};
+use crate::scenario::{Kind, Objective, Producer, Source, strictest_limit_ms};
 
 /// One backlog over one window.
 struct Line<'a> {
@@ -129,11 +129,8 @@ fn is_slow_to_move(plan: &Plan<'_>, result: &DesignResult, line: &Line<'_>) -> b
 /// Whether the messages of a backlog can wait for any time without being late or lost.
 fn may_take_long(objectives: &[Objective], plan: &Plan<'_>, line: &Line<'_>) -> bool {
     let Some(name) = line.consumer else { return false };
-    let limits_it = |objective: &Objective| {
-        let is_of_another =
-            matches!(&objective.metric.subject, Subject::Consumer(other) if other != name);
-        objective.time_limit_ms().is_some() && !is_of_another
-    };
+    let limits_it =
+        |objective: &Objective| objective.time_limit_ms().is_some() && objective.may_concern(name);
     let can_time_out = |producer: &Producer| producer.ttl.is_some() || producer.reply.is_some();
     !objectives.iter().any(limits_it) && !plan.design.producers.iter().any(can_time_out)
 }

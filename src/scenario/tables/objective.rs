@@ -131,6 +131,11 @@ impl Objective {
         self.metric.last_key() == key && self.max > Some(0.0)
     }
 
+    /// Whether this consumer's messages can count in its figure, as they can unless it names another.
+    pub fn may_concern(&self, consumer: &str) -> bool {
+        !matches!(&self.metric.subject, Subject::Consumer(other) if other != consumer)
+    }
+
     /// Whether it is on this consumer, by name or as one of all.
     pub fn names(&self, consumer: &str) -> bool {
         self.metric.subject.covers_consumer(consumer)
