@@ -47,6 +47,11 @@ pub enum Job {
         cores: usize,
     },
     Selector(Case),
+    /// A command that searches, on `scenarios/orders.toml`.
+    Search {
+        command: &'static str,
+        cores: usize,
+    },
 }
 
 pub const MMC: Job = Job::Workload("mmc");
@@ -61,7 +66,7 @@ pub enum Outcome {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sample {
     pub seconds: f64,
-    /// Messages produced, or selectors evaluated.
+    /// Messages produced, selectors evaluated, or answers given.
     pub count: f64,
     pub peak_depth: f64,
     pub peak_bytes: Option<f64>,
@@ -138,6 +143,7 @@ impl Runner {
                 self.brokersim("sweep", &mmc, SWEEP_SHARE, cores)?
                     .args(["--vary", SWEEP_AXIS, "--quiet"]),
             )?,
+            Job::Search { command, cores } => self.search(command, cores)?,
             Job::Selector(case) => {
                 let count = EVALUATIONS * self.scale;
                 Sample {
@@ -159,6 +165,14 @@ impl Runner {
         command.args((verb == "run").then_some("--try-fixes=never"));
         command.args(["--set", "replications=1", "--set", &format!("duration={seconds:.3}s")]);
         Ok(command)
+    }
+
+    fn search(&self, verb: &str, jobs: usize) -> Result<Sample> {
+        let file = Path::new(BENCHES).join("../scenarios/orders.toml");
+        let mut command = Command::new(env!("CARGO_BIN_EXE_brokersim"));
+        command.arg(verb).arg(file).args(["--json", "--jobs", &jobs.to_string()]);
+        let seconds = self.meter.run(&command)?.elapsed.as_secs_f64();
+        Ok(Sample { seconds, count: 1.0, ..Sample::default() })
     }
 
     fn seconds(&self, file: &Path, share: f64) -> Result<f64> {
@@ -205,7 +219,9 @@ fn lack(job: Job) -> Option<&'static str> {
         Job::SimPy if !succeeds(python().args(["-c", "import simpy"])) => {
             Some("needs `python3 -m pip install simpy`, or `PYTHON` set to a Python that has it")
         }
-        Job::Sweep { cores } if thread::available_parallelism().map_or(1, usize::from) < cores => {
+        Job::Sweep { cores } | Job::Search { cores, .. }
+            if thread::available_parallelism().map_or(1, usize::from) < cores =>
+        {
             Some("needs more cores")
         }
         _ => None,
@@ -271,6 +287,7 @@ impl fmt::Display for Job {
             Self::TenthOfMmc => write!(f, "`mmc.toml`, a tenth as long"),
             Self::Trace { million_rows } => write!(f, "`trace.toml`, {million_rows} M rows"),
             Self::Sweep { cores } => write!(f, "sweep, `--jobs {cores}`"),
+            Self::Search { command, cores } => write!(f, "`{command}`, `--jobs {cores}`"),
             Self::Selector(case) => write!(f, "selector, {}", case.name()),
         }
     }

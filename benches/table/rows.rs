@@ -21,6 +21,7 @@ pub enum Figure {
     Megabytes(Job),
     MillionRowsPerSecond(Job),
     Nanoseconds(Job),
+    Seconds(Job),
 }
 
 impl Figure {
@@ -30,7 +31,10 @@ impl Figure {
             | Self::TimeRatio(job, base)
             | Self::MemoryRatio(job, base)
             | Self::BytesPerWaitingMessage(job, base) => vec![base, job],
-            Self::Megabytes(job) | Self::MillionRowsPerSecond(job) | Self::Nanoseconds(job) => {
+            Self::Megabytes(job)
+            | Self::MillionRowsPerSecond(job)
+            | Self::Nanoseconds(job)
+            | Self::Seconds(job) => {
                 vec![job]
             }
         }
@@ -49,6 +53,7 @@ impl Figure {
             Self::Megabytes(job) => of(job).peak_bytes? / 1e6,
             Self::MillionRowsPerSecond(job) => of(job).per_second() / 1e6,
             Self::Nanoseconds(job) => 1e9 / of(job).per_second(),
+            Self::Seconds(job) => of(job).seconds,
         })
     }
 
@@ -59,6 +64,7 @@ impl Figure {
             Self::Megabytes(_) => " MB",
             Self::MillionRowsPerSecond(_) => " M rows/s",
             Self::Nanoseconds(_) => " ns",
+            Self::Seconds(_) => " s",
         }
     }
 }
@@ -118,6 +124,12 @@ pub fn all() -> Vec<Row> {
     rows.extend(Case::ALL.map(evaluation));
     let two_cores = SpeedRatio(Sweep { cores: 2 }, Sweep { cores: 1 });
     rows.push(Row::new("sweep", "a sweep on 2 cores against 1", two_cores));
+    for command in ["capacity", "stress", "advise"] {
+        let on = |cores| Job::Search { command, cores };
+        let time = format!("`{command} orders.toml`, on one core");
+        rows.push(Row::new(command, &time, Seconds(on(1))));
+        rows.push(Row::new(command, "its speed on 2 cores against 1", SpeedRatio(on(2), on(1))));
+    }
     rows
 }
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexSet;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::compare::ServiceFigures;
@@ -115,15 +117,21 @@ pub(crate) struct Examiner {
 }
 
 impl Examiner {
-    /// Runs the baseline of [`Self::examine`]. Call it first, or threads would each run that.
-    pub fn prepare(
+    /// [`Self::examine`] for each of `troubles`, side by side.
+    pub fn examine_all(
         &self,
         search: &Search<'_>,
         changes: &[Change],
-        trouble: &StressCase,
+        troubles: Vec<&StressCase>,
         task: &Task,
-    ) -> Result<()> {
-        self.baseline(search, &[changes, &trouble.baseline].concat(), task).map(drop)
+    ) -> Vec<Result<StressResult>> {
+        // The baselines go first, or threads would each run them. An error comes again with its trouble.
+        let baselines = IndexSet::<_>::from_iter(troubles.iter().map(|trouble| &trouble.baseline));
+        Vec::from_iter(baselines).into_par_iter().with_max_len(1).for_each(|baseline| {
+            _ = self.baseline(search, &[changes, baseline].concat(), task);
+        });
+        let troubles = troubles.into_par_iter().with_max_len(1);
+        troubles.map(|trouble| self.examine(search, changes, trouble, task)).collect()
     }
 
     fn baseline(

@@ -8,9 +8,11 @@ use rustc_hash::FxHashMap;
 use super::length::with_length;
 use super::progress::{Progress, Task};
 use super::run::{Run, plan_designs, run_once, run_planned};
+use super::screening::{Screened, screen};
 use super::trial::{Outcome, Trial};
 use crate::Result;
 use crate::data::TraceCache;
+use crate::order::Order;
 use crate::scenario::{Change, Scenario};
 
 /// What all the trials of one command share.
@@ -68,6 +70,28 @@ impl<'a> Lab<'a> {
         Ok(comparison)
     }
 
+    /// [`Self::compare`] for a caller that asks only which designs work, and which of those is the
+    /// best. One that is certain to fail gets a single replication.
+    pub fn screen(&self, trial: &Trial, task: &Task) -> Result<Comparison> {
+        let progress = self.progress.uncounted();
+        let scenario = with_length(&trial.scenario, &self.traces, &progress)?;
+        let plans = plan_designs(&scenario, &self.traces)?;
+        let Screened { failing, rest } = screen(&scenario, &plans, &self.traces, &progress)?;
+        let mut comparison = Comparison { best: None, outcomes: Vec::new() };
+        if let Some(run) = rest {
+            comparison = self.account_for(&scenario, run);
+        }
+        for run in failing {
+            comparison.outcomes.extend(self.account_for(&scenario, run).outcomes);
+        }
+        let place = |name: &str| scenario.designs.iter().position(|design| design.name == name);
+        comparison.outcomes.order_by_key(|outcome| place(&outcome.result.name));
+        for _ in &comparison.outcomes {
+            task.step();
+        }
+        Ok(comparison)
+    }
+
     /// Tells the progress bar of a trial that [`Self::run_announced`] is to run.
     pub fn announce(&self, trial: &Trial) {
         self.progress.expect(trial.scenario.simulations());
@@ -99,7 +123,7 @@ impl<'a> Lab<'a> {
     fn account_for(&self, scenario: &Scenario, run: Run) -> Comparison {
         let mut outcomes = Vec::new();
         for (result, findings) in run.result.designs.into_iter().zip(run.findings.designs) {
-            let messages = result.messages.produced * f64::from(scenario.replications);
+            let messages = result.messages.produced * f64::from(run.result.replications);
             self.runs.fetch_add(1, Relaxed);
             self.messages.fetch_add((messages + findings.further_messages) as u64, Relaxed);
             outcomes.push(Outcome { result, findings, duration: scenario.duration });
@@ -148,8 +172,9 @@ impl<T: Clone> Memo<T> {
         self.0.lock().expect(Self::UNPOISONED).get(changes).cloned()
     }
 
-    /// Returns what is then known, which is `found` unless something was known before.
+    /// Gives `found` back.
     pub fn remember(&self, changes: &[Change], found: T) -> T {
-        self.0.lock().expect(Self::UNPOISONED).entry(changes.to_vec()).or_insert(found).clone()
+        self.0.lock().expect(Self::UNPOISONED).insert(changes.to_vec(), found.clone());
+        found
     }
 }

@@ -10,13 +10,14 @@ mod notes;
 pub(crate) mod progress;
 pub(crate) mod replications;
 pub(crate) mod run;
+mod screening;
 pub(crate) mod search;
 pub(crate) mod trial;
 pub(crate) mod troubles;
 pub(crate) mod verdict;
 pub(crate) mod words;
 
-pub(crate) use lab::{Budget, Effort, Lab};
+pub(crate) use lab::{Budget, Comparison, Effort, Lab};
 pub(crate) use length::{Length, with_length};
 pub(crate) use notes::notes_on_input;
 pub(crate) use progress::Progress;

@@ -1,6 +1,7 @@
 //! Simulates the replications of every design side by side.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -15,7 +16,7 @@ use crate::{Error, Result};
 
 /// The replications of one design. They are summed up in order, whichever ends first, so that
 /// rounding is the same on any number of threads.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Replications {
     summary: Summary,
     evidence: Vec<Evidence>,
@@ -44,12 +45,25 @@ pub(crate) fn replicate(
     plans: &[Plan<'_>],
     progress: &Progress,
 ) -> (Vec<Replications>, Result<()>) {
-    let count = scenario.replications as usize;
+    let nothing_yet = plans.iter().map(|plan| (plan, Replications::default()));
+    replicate_further(scenario, nothing_yet.collect(), 0..scenario.replications as usize, progress)
+}
+
+/// [`replicate`] for the replications with these `numbers`. Each design has all the earlier ones.
+pub(super) fn replicate_further(
+    scenario: &Scenario,
+    designs: Vec<(&Plan<'_>, Replications)>,
+    numbers: Range<usize>,
+    progress: &Progress,
+) -> (Vec<Replications>, Result<()>) {
+    let (plans, so_far): (Vec<_>, Vec<_>) = designs.into_iter().unzip();
+    let count = numbers.len();
     let batch = Batch {
         scenario,
-        plans,
+        plans: &plans,
+        numbers,
         progress,
-        by_design: plans.iter().map(|_| Mutex::default()).collect(),
+        by_design: so_far.into_iter().map(Mutex::new).collect(),
         next: AtomicUsize::new(0),
         first_failure: AtomicUsize::new(usize::MAX),
     };
@@ -70,7 +84,8 @@ const UNPOISONED: &str = "a panic in another replication ends the run";
 /// Every replication of every design, each with its position in that order.
 struct Batch<'a> {
     scenario: &'a Scenario,
-    plans: &'a [Plan<'a>],
+    plans: &'a [&'a Plan<'a>],
+    numbers: Range<usize>,
     progress: &'a Progress,
     by_design: Vec<Mutex<Replications>>,
     /// Simulations start in order, and not as rayon splits them, so that few wait to be summed up.
@@ -87,9 +102,9 @@ struct FailedSimulation {
 impl Batch<'_> {
     fn simulate_next(&self) -> Result<(), FailedSimulation> {
         let position = self.next.fetch_add(1, Relaxed);
-        let design = position / self.scenario.replications as usize;
-        let number = position % self.scenario.replications as usize;
-        match self.simulate(&self.plans[design], number, position) {
+        let design = position / self.numbers.len();
+        let number = self.numbers.start + position % self.numbers.len();
+        match self.simulate(self.plans[design], number, position) {
             Ok(replication) => {
                 self.by_design[design].lock().expect(UNPOISONED).add(number, replication);
                 Ok(())

@@ -47,14 +47,15 @@ pub(crate) struct DesignFindings {
 }
 
 /// One design's own run, and the inquiry that starts from it.
-struct ObservedDesign<'a> {
+pub(super) struct ObservedDesign<'a> {
+    plan: &'a Plan<'a>,
     result: DesignResult,
     evidence: Vec<Evidence>,
     /// The figures of the objectives in this run, which the result keeps whatever later ones show.
     objectives: Vec<ObjectiveResult>,
     ends_behind: bool,
     unsettled: Option<Unsettled>,
-    inquiry: Inquiry<'a>,
+    pub inquiry: Inquiry<'a>,
     further_messages: f64,
 }
 
@@ -90,7 +91,7 @@ pub(crate) fn run_planned(
     outcome?;
     let mut designs = observe(scenario, plans, finished.into_iter().map(Replications::finish));
     judge(&mut designs, traces, progress)?;
-    Ok(conclude(scenario, plans, designs))
+    Ok(conclude(scenario, designs))
 }
 
 /// [`run_planned`] without any further run, for a caller that wants only this run's figures.
@@ -110,7 +111,7 @@ pub(crate) fn run_of(
     plans: &[Plan<'_>],
     outcomes: impl IntoIterator<Item = (DesignResult, Vec<Evidence>)>,
 ) -> Run {
-    conclude(scenario, plans, observe(scenario, plans, outcomes))
+    conclude(scenario, observe(scenario, plans, outcomes))
 }
 
 /// [`run_planned`], but once `progress` is cancelled it has the designs that had finished, if any had.
@@ -127,7 +128,7 @@ pub(crate) fn run_until_cancelled(
     let note = unfinished_note(finished.len(), plans.len());
     let mut designs = observe(scenario, plans, finished.into_iter().map(Replications::finish));
     progress.unless_cancelled(judge(&mut designs, traces, progress))?;
-    let mut run = conclude(scenario, &plans[..designs.len()], designs);
+    let mut run = conclude(scenario, designs);
     run.result.notes.extend(note);
     Ok(run)
 }
@@ -140,22 +141,23 @@ pub(crate) fn unfinished_note(finished: usize, all: usize) -> Option<String> {
     Some(format!("This is partial: only {finished} of the {all} designs were finished."))
 }
 
-fn observe<'a>(
+pub(super) fn observe<'a>(
     scenario: &'a Scenario,
-    plans: &'a [Plan<'a>],
+    plans: impl IntoIterator<Item = &'a Plan<'a>>,
     outcomes: impl IntoIterator<Item = (DesignResult, Vec<Evidence>)>,
 ) -> Vec<ObservedDesign<'a>> {
     let mut designs = Vec::new();
-    for (plan, (mut result, evidence)) in plans.iter().zip(outcomes) {
+    for (plan, (mut result, evidence)) in plans.into_iter().zip(outcomes) {
         let loads = load::record(plan, &mut result);
         let first = Observation::of(scenario, plan, &result, &evidence, &loads);
         designs.push(ObservedDesign {
             objectives: first.objectives.iter().map(|found| found.figures.clone()).collect(),
             ends_behind: first.backlog.leaves_work()
-                || matches!(first.backlog, Backlog::DrainingFreely),
+                || matches!(first.backlog, Backlog::MayTakeLong { is_draining: true, .. }),
             unsettled: first.unsettled.clone(),
             inquiry: Inquiry::new(scenario, plan, &result, first),
             further_messages: 0.0,
+            plan,
             result,
             evidence,
         });
@@ -163,7 +165,7 @@ fn observe<'a>(
     designs
 }
 
-fn judge(
+pub(super) fn judge(
     designs: &mut [ObservedDesign<'_>],
     traces: &TraceCache,
     progress: &Progress,
@@ -176,12 +178,14 @@ fn judge(
 }
 
 /// Compares the designs, each by what its inquiry has found.
-fn conclude(scenario: &Scenario, plans: &[Plan<'_>], observed: Vec<ObservedDesign<'_>>) -> Run {
+pub(super) fn conclude(scenario: &Scenario, observed: Vec<ObservedDesign<'_>>) -> Run {
     let mut designs = Vec::new();
     let mut findings = Vec::new();
     let mut scorecards = Vec::new();
-    for (plan, design) in plans.iter().zip(observed) {
-        let (result, found) = design.complete(scenario, plan);
+    let plans = Vec::from_iter(observed.iter().map(|design| design.plan));
+    for design in observed {
+        let plan = design.plan;
+        let (result, found) = design.complete(scenario);
         scorecards.push(Scorecard::new(scenario, plan, &result, &found));
         findings.push(found);
         designs.push(result);
@@ -209,8 +213,8 @@ fn conclude(scenario: &Scenario, plans: &[Plan<'_>], observed: Vec<ObservedDesig
 
 impl ObservedDesign<'_> {
     /// Completes the result with the judgement and the incidents.
-    fn complete(self, scenario: &Scenario, plan: &Plan<'_>) -> (DesignResult, DesignFindings) {
-        let Self { mut result, evidence, further_messages, ends_behind, .. } = self;
+    fn complete(self, scenario: &Scenario) -> (DesignResult, DesignFindings) {
+        let Self { plan, mut result, evidence, further_messages, ends_behind, .. } = self;
         let judgement = self.inquiry.judgement();
         result.works = judgement.works();
         result.unstable = judgement.is_unstable();
@@ -253,7 +257,10 @@ fn objective_result(
 }
 
 /// What a reader should know about the input and the profiles, each once.
-pub(crate) fn notes_on_designs(scenario: &Scenario, plans: &[Plan<'_>]) -> Vec<String> {
+pub(crate) fn notes_on_designs<'a>(
+    scenario: &Scenario,
+    plans: impl IntoIterator<Item = &'a Plan<'a>>,
+) -> Vec<String> {
     let mut notes = IndexSet::<String>::from_iter(scenario.warnings.clone());
     for plan in plans {
         notes.extend(super::notes_on_input(plan));

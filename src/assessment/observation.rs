@@ -58,7 +58,7 @@ pub(crate) struct Observation {
     pub length: RunLength,
     /// The wanted messages that it measured, in all replications.
     pub messages: f64,
-    /// Whether some of those have yet to meet their fate.
+    /// Whether some of those are unfinished, and could yet be late or lost.
     pub has_unfinished: bool,
     /// Whether luck matters that is drawn once in a replication, and that a longer run does not even
     /// out: who owns which message group, or how high a peak gets that is near the memory's limit.
@@ -100,7 +100,10 @@ impl Observation {
             unsettled = settling::unsettled(plan, result, loads);
         }
         let mut idle_consumers = Vec::new();
+        let mut has_unfinished = false;
         for (name, consumer) in &result.consumers {
+            has_unfinished |= consumer.served.outcomes.unfinished > 0.0
+                && !backlog::may_take_long(limits, plan, name);
             if consumer.served.outcomes.wanted() == 0.0 {
                 idle_consumers.push(name.clone());
             }
@@ -108,7 +111,7 @@ impl Observation {
         Self {
             length,
             messages: result.served.outcomes.wanted() * f64::from(length.replications),
-            has_unfinished: result.served.outcomes.unfinished > 0.0,
+            has_unfinished,
             depends_on_luck: shares_out_groups(plan) || peaks_near_the_limit(plan, result),
             backlog,
             losses: losses::examine(scenario, plan, result),

@@ -81,7 +81,10 @@ impl<E: Copy + Eq + Hash> EventQueue<E> {
     /// Whether an event scheduled for `at` would come out next.
     #[inline(always)]
     pub fn would_be_next(&self, at: SimTime) -> bool {
-        at < self.near.last().map_or(self.horizon, |&(next, _)| next)
+        match self.near.last() {
+            Some(&(next, _)) => at < next,
+            None => at < self.horizon,
+        }
     }
 
     #[inline(always)]

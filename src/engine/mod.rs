@@ -5,5 +5,5 @@ mod random;
 mod time;
 
 pub(crate) use events::{EventQueue, Timer};
-pub(crate) use random::{Rng, Seed};
+pub(crate) use random::{Rng, Seed, SplitMix64};
 pub(crate) use time::{SimTime, Span};

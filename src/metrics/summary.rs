@@ -18,7 +18,7 @@ const MIN_BACKLOG_TO_DRAIN: f64 = 10.0;
 
 /// Adds up the replications of one design. It keeps only the figures of each, because all their
 /// histograms and series could exhaust memory.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Summary {
     mean: Option<DesignResult>,
     runs: Vec<DesignResult>,

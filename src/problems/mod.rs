@@ -61,7 +61,7 @@ trait Problem<'a> {
 }
 
 /// What happened, in words and figures.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Description {
     summary: String,
     destination: Option<String>,
@@ -71,6 +71,7 @@ struct Description {
 }
 
 /// One occurrence of a problem, with all that is needed to report it and to try its remedies.
+#[derive(Clone)]
 pub(crate) struct Diagnosed {
     kind: DiagnosisKind,
     since: SimTime,

@@ -102,7 +102,7 @@ impl SimulatedFix {
         let stops_growth = old.judgement.growth().is_some() && new.judgement.growth().is_none();
         // Fewer zombies are worth nothing by themselves.
         let is_of_service =
-            metric.last_key() != "zombies" || new.undone + TOLERATED_LOSS < HELPS * old.undone;
+            !counts_zombies(metric) || new.undone + TOLERATED_LOSS < HELPS * old.undone;
         let helps = (is_of_service && after < HELPS * before)
             || (after <= CLEARLY_HIGHER * before && (stops_growth || new.fails_fewer_than(old)));
         Some(FixTrial {
@@ -128,6 +128,12 @@ impl SimulatedFix {
                 Some(Refutation::NoHelp)
             },
         })
+    }
+
+    /// The figure by which two fixes for `target` compare, of which this one is at `after`. Fewer
+    /// zombies are worth only the work that they let through.
+    pub fn remaining_trouble(&self, target: &FixTarget, after: f64) -> f64 {
+        if counts_zombies(&target.metric) { self.figures.undone + TOLERATED_LOSS } else { after }
     }
 
     /// The gravest harm that it does or leaves.
@@ -204,6 +210,10 @@ impl SimulatedFix {
         let lost = |figures: &FixFigures| Some(figures.consumers.0.get(name)?.lost.count());
         Some(lost(&self.figures)? - lost(old)?)
     }
+}
+
+fn counts_zombies(metric: &Metric) -> bool {
+    metric.last_key() == "zombies"
 }
 
 /// Messages that were stuck may get as far as failing. So the losses of a consumer that was in

@@ -34,6 +34,7 @@ struct JudgedAttempt {
     /// Its position among the attempts on its design.
     number: usize,
     trial: FixTrial,
+    remaining_trouble: f64,
 }
 
 impl FixTarget {
@@ -130,7 +131,8 @@ impl FixTarget {
             let helps_much =
                 trial.refutation.is_none() && trial.after <= BORROWED_SHARE * trial.before;
             if helps_much || self.candidates.contains(candidate) || self.parts.contains(candidate) {
-                judged.push(JudgedAttempt { number, trial });
+                let remaining_trouble = attempt.fix.remaining_trouble(self, trial.after);
+                judged.push(JudgedAttempt { number, trial, remaining_trouble });
             }
         }
         judged.order_by(|one, other| by_merit(&one.trial, &other.trial));
@@ -164,6 +166,6 @@ impl JudgedAttempt {
             && smaller.trial.refutation.is_none()
             && self.trial.candidate.sets_every_key_of(&smaller.trial.candidate)
             && smaller.trial.failed_groups <= self.trial.failed_groups
-            && smaller.trial.after <= self.trial.after * CLEARLY_HIGHER
+            && smaller.remaining_trouble <= self.remaining_trouble * CLEARLY_HIGHER
     }
 }

@@ -5,6 +5,8 @@ use super::lengths::{Lengths, STEP};
 use super::runs::Runs;
 use crate::analysis::progress::Progress;
 use crate::analysis::replications::replicate;
+use crate::assessment::backlog::Backlog;
+use crate::assessment::growth::{Growth, GrowthCause};
 use crate::assessment::objectives::check_spans;
 use crate::assessment::{MIN_EVIDENCE, Observation, RunLength, load};
 use crate::data::TraceCache;
@@ -50,6 +52,22 @@ impl<'a> Inquiry<'a> {
         self.runs.judgement()
     }
 
+    /// Whether the design fails whatever further replications would show.
+    pub fn has_certain_fault(&self) -> bool {
+        let is_overloaded = matches!(
+            &self.runs.first.backlog,
+            Backlog::Grows(Growth { cause: GrowthCause::Overload { .. }, .. })
+        );
+        is_overloaded || self.judgement().fails_by_far()
+    }
+
+    /// For an inquiry that ends at a certain fault. A growth that is only suspected is then not claimed.
+    pub fn drop_suspicion(&mut self) {
+        if let Backlog::Suspected(_) = self.runs.first.backlog {
+            self.runs.first.backlog = Backlog::PerhapsRising { consumer: None };
+        }
+    }
+
     /// Runs on until the design is judged or the budget is spent. Returns how many messages that took.
     pub fn pursue(&mut self, traces: &TraceCache, progress: &Progress) -> Result<f64> {
         let Runs { scenario, plan, .. } = self.runs;
@@ -68,10 +86,10 @@ impl<'a> Inquiry<'a> {
         let objectives = without_spans(&self.runs.scenario.objectives);
         let mut lacks_replications = self.allow_for_luck();
         let mut lengths = self.lengths.long_runs().into_iter();
+        simulator.explains_waits = true;
         while (lacks_replications || self.runs.needs_longer_run())
             && let Some(length) = lengths.next()
         {
-            simulator.explains_waits = self.runs.may_grow() || lengths.len() == 0;
             let Some(long) = simulator.observe(length, &objectives)? else { break };
             if long.backlog.has_caught_up() {
                 self.caught_up_after.get_or_insert(length.duration);

@@ -17,11 +17,15 @@ pub(super) use self::inquiry::Inquiry;
 pub(super) use self::lengths::cost_in_messages;
 use crate::assessment::FurtherRun;
 use crate::assessment::growth::{Growth, GrowthCause};
-use crate::assessment::losses::Unwanted;
-use crate::assessment::objectives::{Assessment, Miss, Uncertainty};
+use crate::assessment::losses::{TOLERATED_LOSS, Unwanted};
+use crate::assessment::objectives::{Assessment, Miss, MissCause, Uncertainty};
 use crate::assessment::service::{Affected, Shortfall};
 use crate::engine::Span;
 use crate::scenario::Metric;
+
+/// One replication that is so many times beyond a limit decides a trial. The mean of five would still
+/// be twice the limit if the other four were perfect.
+const FAR_OFF: f64 = 10.0;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Judgement {
@@ -101,6 +105,16 @@ impl Judgement {
         self.faults.iter().any(|fault| !matches!(fault, Fault::Undecided(_)))
     }
 
+    /// Whether it misses or loses by so much that no other replications could make up for it.
+    fn fails_by_far(&self) -> bool {
+        self.faults.iter().any(|fault| match fault {
+            Fault::Loses { lost, .. } => lost.share() >= FAR_OFF * TOLERATED_LOSS,
+            Fault::Misses(misses) => misses.iter().any(is_far_off),
+            Fault::Unwanted(_) => true,
+            Fault::Grows(_) | Fault::Undecided(_) => false,
+        })
+    }
+
     pub fn growth(&self) -> Option<&Growth> {
         match self.faults.first() {
             Some(Fault::Grows(growth)) => Some(growth),
@@ -131,4 +145,9 @@ impl Judgement {
             sure: sure.max(usize::from(self.fails())),
         }
     }
+}
+
+fn is_far_off(miss: &Miss) -> bool {
+    matches!(miss.cause, MissCause::OutOfBounds(_) | MissCause::Late(_))
+        && miss.times_off() >= FAR_OFF
 }

@@ -73,11 +73,6 @@ impl<'a> Runs<'a> {
         }
     }
 
-    /// Whether the latest run ends with a backlog that has not levelled off.
-    pub fn may_grow(&self) -> bool {
-        !self.backlog().has_caught_up() && !matches!(self.backlog(), Backlog::CutOff)
-    }
-
     fn is_steady_traffic_in_doubt(&self) -> bool {
         // A consumer that gets none of so many messages is not just rare.
         if self.first.messages < BUDGET_MESSAGES && !self.idle_consumers().is_empty() {

@@ -20,30 +20,41 @@ pub(crate) struct Failure {
     pub diagnoses: Vec<Diagnosed>,
     /// What reproduces it.
     pub set: Vec<Change>,
+    /// Whether it was certain after fewer replications than the trial has.
+    pub is_cut_short: bool,
     /// The groups that it fails, and as a fraction how far it is from working.
     pub severity: f64,
 }
 
 impl Failure {
-    pub fn of(trial: &Trial, outcome: Outcome) -> MaybeFailure {
-        Self::check(trial, outcome).err()
-    }
-
-    /// Gives `outcome` back if the design works.
-    pub fn check(trial: &Trial, outcome: Outcome) -> Result<Outcome, Arc<Self>> {
+    pub fn of(trial: &Trial, outcome: &Outcome) -> MaybeFailure {
         let judgement = &outcome.findings.judgement;
-        let Some(fault) = judgement.faults.first() else { return Ok(outcome) };
-        Err(Arc::new(Self {
+        let fault = judgement.faults.first()?;
+        let replications = outcome.result.detail.replications.len() as u32;
+        let is_cut_short = replications < trial.scenario.replications;
+        let mut set = trial.set.clone();
+        if is_cut_short {
+            set.retain(|change| change.keys != ["replications"]);
+            set.push(Change::new(["replications"], replications));
+        }
+        Some(Arc::new(Self {
             severity: judgement.failed_groups().all as f64 + distance(fault, &outcome.result),
-            judgement: Ok(outcome.findings.judgement),
-            diagnoses: outcome.findings.diagnoses,
-            set: trial.set.clone(),
+            judgement: Ok(judgement.clone()),
+            diagnoses: outcome.findings.diagnoses.clone(),
+            set,
+            is_cut_short,
         }))
     }
 
     pub fn to_simulate(error: Error) -> Arc<Self> {
         let judgement = Err(error);
-        Arc::new(Self { judgement, diagnoses: Vec::new(), set: Vec::new(), severity: f64::MAX })
+        Arc::new(Self {
+            judgement,
+            diagnoses: Vec::new(),
+            set: Vec::new(),
+            is_cut_short: false,
+            severity: f64::MAX,
+        })
     }
 
     pub fn is_undecided(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Failure, Search, rounded};
+use super::{Failure, MaybeFailure, Search, rounded};
 use crate::Result;
 use crate::analysis::Budget;
 use crate::analysis::progress::Task;
@@ -11,6 +11,8 @@ use crate::scenario::{Change, Source};
 /// The least and the most multiples of today's traffic that are tried.
 const MIN_TIMES: f64 = 1.0 / 128.0;
 const MAX_TIMES: f64 = 1024.0;
+/// The loads come from a sample of messages, so the limit may be this many times what arithmetic says.
+const LIMIT_ERROR: f64 = 1.01;
 /// Traffic is not doubled beyond what one trial may cost.
 const TRIAL_BUDGET: Budget = Budget::of(12e6);
 
@@ -23,6 +25,24 @@ pub(crate) struct Headroom {
     pub breaks: Option<(f64, Arc<Failure>)>,
 }
 
+/// Where a search looks first, as multiples of today's traffic.
+pub(crate) struct Hints {
+    /// It is tried first, so the search says for certain whether it holds.
+    pub start: f64,
+    /// Where arithmetic has the consumers run out of time. Most designs break just there.
+    pub limit: Option<f64>,
+}
+
+impl Hints {
+    /// Two multiples that would end the search, if the first held and the second did not.
+    fn around_the_limit(&self, precision: f64) -> Vec<f64> {
+        let Some(limit) = self.limit else { return Vec::new() };
+        let above = rounded(limit * LIMIT_ERROR, 3);
+        // Three digits are good to half a percent.
+        vec![rounded(1.005 * above / precision, 3), above]
+    }
+}
+
 impl Headroom {
     /// About how many runs it takes to find.
     pub(crate) const RUNS: u64 = 10;
@@ -30,6 +50,23 @@ impl Headroom {
     /// Whether this multiple of today's traffic lies between the bounds.
     fn leaves_open(&self, times: f64) -> bool {
         self.times < times && self.breaks.as_ref().is_none_or(|(breaks, _)| times < *breaks)
+    }
+
+    /// The design was judged at this multiple of today's traffic.
+    pub fn note(&mut self, times: f64, failure: MaybeFailure) {
+        match failure {
+            None => self.times = times,
+            Some(failure) => self.breaks = Some((times, failure)),
+        }
+    }
+
+    /// Whether this multiple is open, and no further from what is known than a doubling or a halving.
+    fn is_within_a_step(&self, times: f64) -> bool {
+        let is_near = match &self.breaks {
+            Some((breaks, _)) => times >= breaks / 2.0,
+            None => times <= 2.0 * self.times,
+        };
+        is_near && self.leaves_open(times)
     }
 
     /// Doubles until something breaks, halves until something holds, and then bisects.
@@ -48,13 +85,13 @@ impl Headroom {
 }
 
 impl Search<'_> {
-    /// Searches up or down from `start`, until what holds and what breaks are within the ratio
+    /// Searches up or down, until what holds and what breaks are within the ratio
     /// `precision`. `None` where every producer is a closed loop, which sends
     /// only what the design can take.
     pub(crate) fn headroom(
         &self,
         changes: &[Change],
-        start: f64,
+        hints: &Hints,
         precision: f64,
         task: &Task,
     ) -> Result<Option<Headroom>> {
@@ -62,7 +99,7 @@ impl Search<'_> {
             return Ok(None);
         }
         let mut found = Headroom::default();
-        self.narrow_headroom(&mut found, changes, &[start], precision, task)?;
+        self.narrow_headroom(&mut found, changes, hints, precision, task)?;
         Ok(Some(found))
     }
 
@@ -72,23 +109,22 @@ impl Search<'_> {
     }
 
     /// The search of [`Self::headroom`], which leaves what it has in `found` even if it is interrupted.
-    /// It begins with the multiples in `starts`, and so says for certain whether each holds.
     pub(crate) fn narrow_headroom(
         &self,
         found: &mut Headroom,
         changes: &[Change],
-        starts: &[f64],
+        hints: &Hints,
         precision: f64,
         task: &Task,
     ) -> Result<()> {
-        for &times in starts {
-            if found.leaves_open(times) {
-                self.try_traffic(found, changes, times, task)?;
-            }
+        if found.leaves_open(hints.start) {
+            self.try_traffic(found, changes, hints.start, task)?;
         }
+        let guesses = hints.around_the_limit(precision);
         let messages_today = self.trial(changes)?.expected_messages(&self.lab.traces)?;
-        while let Some(times) = found.next_to_try(precision, messages_today.unwrap_or(0.0)) {
-            self.try_traffic(found, changes, times, task)?;
+        while let Some(next) = found.next_to_try(precision, messages_today.unwrap_or(0.0)) {
+            let guess = guesses.iter().copied().find(|&guess| found.is_within_a_step(guess));
+            self.try_traffic(found, changes, guess.unwrap_or(next), task)?;
         }
         Ok(())
     }
@@ -100,10 +136,7 @@ impl Search<'_> {
         times: f64,
         task: &Task,
     ) -> Result<()> {
-        match self.judge(&[changes, self.traffic(times).as_slice()].concat(), task)? {
-            None => found.times = times,
-            Some(failure) => found.breaks = Some((times, failure)),
-        }
+        found.note(times, self.judge(&[changes, self.traffic(times).as_slice()].concat(), task)?);
         Ok(())
     }
 }

@@ -10,15 +10,13 @@ mod sample;
 pub(crate) mod sizing;
 pub(crate) mod words;
 
-use std::sync::Arc;
-
 use rayon::prelude::*;
 
 pub(crate) use self::failure::{Failure, MaybeFailure};
-pub(crate) use self::headroom::Headroom;
+pub(crate) use self::headroom::{Headroom, Hints};
 pub(crate) use self::sample::TrafficSample;
 pub(crate) use self::sizing::Sizes;
-use super::lab::{Lab, Memo};
+use super::lab::{Comparison, Lab, Memo};
 use super::length::Length;
 use super::progress::Task;
 use super::trial::{Outcome, Trial};
@@ -70,36 +68,47 @@ impl<'a> Search<'a> {
         Some(Change::new(["traffic"], rounded(self.scenario.traffic * times, 6)))
     }
 
-    /// How the design fails with `changes`, unless it works.
+    /// How the design fails with `changes`, unless it works. A certain failure may rest on one replication.
     pub fn judge(&self, changes: &[Change], task: &Task) -> Result<MaybeFailure> {
         if let Some(known) = self.judged.recall(changes) {
             return Ok(known);
         }
-        let failure = match self.passing(changes, task) {
-            Ok(Ok(_)) => None,
-            Ok(Err(failure)) => Some(failure),
+        self.judge_by(Lab::screen, changes, task)
+    }
+
+    /// [`Self::judge`] with the very figures that `run` gives, for a failure that users will compare with those.
+    pub fn judge_in_full(&self, changes: &[Change], task: &Task) -> Result<MaybeFailure> {
+        match self.judged.recall(changes) {
+            Some(known) if known.as_ref().is_none_or(|failure| !failure.is_cut_short) => Ok(known),
+            _ => self.judge_by(Lab::compare, changes, task),
+        }
+    }
+
+    fn judge_by(
+        &self,
+        run: fn(&Lab<'a>, &Trial, &Task) -> Result<Comparison>,
+        changes: &[Change],
+        task: &Task,
+    ) -> Result<MaybeFailure> {
+        let tried = self.trial(changes).and_then(|trial| {
+            let outcome = run(self.lab, &trial, task)?.outcomes.remove(0);
+            Ok(Failure::of(&trial, &outcome))
+        });
+        let failure = match tried {
+            Ok(failure) => failure,
             // The input has been checked, so this trial has run into one of the scenario's limits.
             Err(error) if error.kind() == ErrorKind::BadInput => Some(Failure::to_simulate(error)),
             Err(error) => return Err(error),
         };
-        Ok(self.note(changes, failure))
+        Ok(self.judged.remember(changes, failure))
     }
 
-    /// Saves [`Self::judge`] a trial that the caller has run, and gives its `failure` back.
-    pub fn note(&self, changes: &[Change], failure: MaybeFailure) -> MaybeFailure {
-        self.judged.remember(changes, failure)
-    }
-
-    /// The outcome with `changes` if the design works, or else how it fails.
-    pub fn passing(
-        &self,
-        changes: &[Change],
-        task: &Task,
-    ) -> Result<Result<Outcome, Arc<Failure>>> {
+    /// Runs the design with `changes` in full. It saves [`Self::judge`] that trial.
+    pub fn outcome(&self, changes: &[Change], task: &Task) -> Result<Outcome> {
         let trial = self.trial(changes)?;
-        let checked = Failure::check(&trial, self.run(&trial, task)?);
-        self.note(changes, checked.as_ref().err().cloned());
-        Ok(checked)
+        let outcome = self.run(&trial, task)?;
+        self.judged.remember(changes, Failure::of(&trial, &outcome));
+        Ok(outcome)
     }
 }
 

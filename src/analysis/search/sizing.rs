@@ -136,6 +136,18 @@ impl Sizes {
         counts
     }
 
+    /// The multiple of today's traffic at which these counts have no time left for the work. `None`
+    /// where the excess may be lost, or no work goes on for good.
+    pub fn traffic_limit(&self, counts: &[u32]) -> Option<f64> {
+        let mut busiest = 0.0_f64;
+        for (size, &count) in self.consumers.iter().zip(counts) {
+            let sharing = if size.is_fixed { 1 } else { count };
+            busiest = busiest.max(size.lasting_load / f64::from(sharing));
+        }
+        let highest = self.highest_load?;
+        (busiest > 0.0).then(|| highest / busiest)
+    }
+
     pub fn instances(&self, counts: &[u32]) -> u64 {
         self.consumers.iter().zip(counts).map(|(size, &count)| u64::from(count) * size.weight).sum()
     }

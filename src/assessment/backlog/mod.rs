@@ -8,6 +8,7 @@ mod tests;
 mod unread;
 mod waiting;
 
+pub(super) use self::waiting::may_take_long;
 use super::growth::{Full, Growth, GrowthCause};
 use super::load::Load;
 use super::service::Affected;
@@ -27,8 +28,12 @@ pub(crate) enum Backlog {
     SlowToMove,
     /// What the script left behind is still being worked off.
     Draining,
-    /// The same, at a sure pace, and no objective or time to live depends on how long that takes.
-    DrainingFreely,
+    /// Either of those two, but no objective or time to live depends on how long the messages take.
+    MayTakeLong {
+        is_draining: bool,
+        /// Whether it is seen to fall by more than chance.
+        is_sure: bool,
+    },
     /// The run ends before the script does, or too soon after.
     CutOff,
     /// It is deeper at the end, but chance could explain that.
@@ -49,7 +54,7 @@ pub(crate) enum Backlog {
 impl Backlog {
     /// Whether the fate of the script's messages is known, and those unfinished are as any others.
     pub fn has_caught_up(&self) -> bool {
-        matches!(self, Self::Level | Self::BrieflyLevel | Self::DrainingFreely)
+        matches!(self, Self::Level | Self::BrieflyLevel | Self::MayTakeLong { .. })
     }
 
     /// Whether the messages that are unfinished at the end may fare worse than the rest.
@@ -59,7 +64,13 @@ impl Backlog {
 
     /// Whether a longer run would say no more.
     pub fn is_decided(&self) -> bool {
-        matches!(self, Self::Level | Self::DrainingFreely | Self::Saturated { .. } | Self::Grows(_))
+        matches!(
+            self,
+            Self::Level
+                | Self::MayTakeLong { is_sure: true, .. }
+                | Self::Saturated { .. }
+                | Self::Grows(_)
+        )
     }
 }
 

@@ -9,7 +9,7 @@ use crate::assessment::{MIN_EVIDENCE, RELAXATIONS_TO_SETTLE};
 use crate::engine::SimTime;
 use crate::metrics::{Cause, ConsumerResult, DesignResult, Spent};
 use crate::model::sim::{Evidence, Plan};
-use crate::scenario::{Kind, Objective, Producer, Source, strictest_limit_ms};
+use crate::scenario::{Kind, Objective, Source, strictest_limit_ms};
 
 /// One backlog over one window.
 struct Line<'a> {
@@ -50,9 +50,12 @@ pub(super) fn examine(
     let Some(window) = steady_window(plan, result) else { return Backlog::CutOff };
     let mut lines = lines(plan, result, &window);
     for (index, line) in lines.iter_mut().take(result.consumers.len()).enumerate() {
-        if line.direction != Direction::Falling
-            && is_bounded_by_buffers(plan, result, evidence, index)
-        {
+        let is_bounded = match line.direction {
+            // It has been worked off by the end of the run, and left no dead letters or late replies.
+            Direction::Falling => !is_slow_to_move(plan, result, line) && !can_time_out(plan),
+            _ => is_bounded_by_buffers(plan, result, evidence, index),
+        };
+        if is_bounded {
             line.direction = Direction::Level;
         }
     }
@@ -65,12 +68,7 @@ pub(super) fn examine(
     if let Some(growth) = growth(plan, result, &rising, &window) {
         let is_filling = loads.iter().any(|load| load.time_to_settle() > plan.duration);
         let may_pass = may_shed || is_filling || is_draining || has_work_that_ends(plan, result);
-        let may_be_hogged = |line: &Line<'_>| {
-            !plan.explains_waits
-                && line.consumer.is_some_and(|name| is_in_buffers(&result.consumers[name]))
-        };
-        let is_sure =
-            !may_pass && rising.iter().any(|line| line.trend.is_steep() && !may_be_hogged(line));
+        let is_sure = !may_pass && rising.iter().any(|line| line.trend.is_steep());
         return if is_sure { Backlog::Grows(growth) } else { Backlog::Suspected(growth) };
     }
     if let Some(line) = moving(Direction::PerhapsRising).first() {
@@ -79,20 +77,23 @@ pub(super) fn examine(
     let messages = arrivals_of_all(result, &window) * result.detail.replications.len() as f64;
     let is_brief =
         plan.design.is_random() && plan.script.traffic_goes_on() && messages < MIN_EVIDENCE;
-    let is_slow =
-        |line: &Line<'_>| line.direction == Direction::Level && is_slow_to_move(plan, result, line);
-    if is_draining {
-        let is_free = |line: &&Line<'_>| {
-            line.trend.surely_falls(lines.len()) && may_take_long(objectives, plan, line)
-        };
-        let is_settled = !is_brief && falling.iter().all(is_free) && !lines.iter().any(is_slow);
-        return if is_settled { Backlog::DrainingFreely } else { Backlog::Draining };
-    }
-    if let Some(growth) = stuck(result, &window) {
+    if !is_draining && let Some(growth) = stuck(result, &window) {
         return Backlog::Suspected(growth);
     }
-    if lines.iter().any(is_slow) {
-        return Backlog::SlowToMove;
+    let mut lingering = moving(Direction::Level);
+    lingering.retain(|line| is_slow_to_move(plan, result, line));
+    let is_sure = !is_brief
+        && lingering.is_empty()
+        && falling.iter().all(|line| line.trend.surely_falls(lines.len()));
+    lingering.extend(falling);
+    if !lingering.is_empty() {
+        let is_free =
+            |line: &&Line<'_>| line.consumer.is_some_and(|it| may_take_long(objectives, plan, it));
+        return match (lingering.iter().all(is_free), is_draining) {
+            (true, _) => Backlog::MayTakeLong { is_draining, is_sure },
+            (false, true) => Backlog::Draining,
+            (false, false) => Backlog::SlowToMove,
+        };
     }
     if is_brief { Backlog::BrieflyLevel } else { Backlog::Level }
 }
@@ -126,13 +127,15 @@ fn is_slow_to_move(plan: &Plan<'_>, result: &DesignResult, line: &Line<'_>) -> b
         .is_some_and(|name| result.consumers[name].oldest_ms * RELAXATIONS_TO_SETTLE > steady_ms)
 }
 
-/// Whether the messages of a backlog can wait for any time without being late or lost.
-fn may_take_long(objectives: &[Objective], plan: &Plan<'_>, line: &Line<'_>) -> bool {
-    let Some(name) = line.consumer else { return false };
+/// Whether the messages of the consumer `name` can wait for any time without being late or lost.
+pub(crate) fn may_take_long(objectives: &[Objective], plan: &Plan<'_>, name: &str) -> bool {
     let limits_it =
         |objective: &Objective| objective.time_limit_ms().is_some() && objective.may_concern(name);
-    let can_time_out = |producer: &Producer| producer.ttl.is_some() || producer.reply.is_some();
-    !objectives.iter().any(limits_it) && !plan.design.producers.iter().any(can_time_out)
+    !objectives.iter().any(limits_it) && !can_time_out(plan)
+}
+
+fn can_time_out(plan: &Plan<'_>) -> bool {
+    plan.design.producers.iter().any(|producer| producer.ttl.is_some() || producer.reply.is_some())
 }
 
 /// Whether all the traffic that there will ever be has come and gone.

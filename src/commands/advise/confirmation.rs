@@ -58,9 +58,10 @@ fn confirm(candidate: &mut Candidate<'_>, aim: Aim, task: &Task) -> Result<()> {
         return size_again(candidate, Condition { changes: Vec::new(), known_counts: None }, task);
     }
     let fresh = fresh_seeds(candidate);
-    let Ok(outcome) = candidate.search.passing(&[&settings[..], &fresh].concat(), task)? else {
+    let outcome = candidate.search.outcome(&[&settings[..], &fresh].concat(), task)?;
+    if !outcome.findings.judgement.works() {
         return size_again(candidate, Condition { changes: fresh, known_counts: None }, task);
-    };
+    }
     if aim.isolation {
         troubles::try_all(candidate, task)?;
     }

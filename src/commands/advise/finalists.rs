@@ -8,7 +8,7 @@ use super::sizing::{self, Hint};
 use super::{Aim, troubles};
 use crate::Result;
 use crate::analysis::progress::Task;
-use crate::analysis::search::{Headroom, in_order};
+use crate::analysis::search::{Headroom, Hints, in_order};
 use crate::order::Order;
 
 /// So many layouts are measured: the best, those of the frontier, and the next best.
@@ -31,8 +31,10 @@ pub(super) fn measure(candidates: &mut [Candidate<'_>], aim: Aim, task: &Task) -
     finalists.extend(1..MAX_FINALISTS);
     finalists.truncate(MAX_FINALISTS);
     let outcomes = candidates.par_iter_mut().enumerate().map(|(place, candidate)| {
-        judge_today(candidate, task)?;
-        if finalists.contains(&place) { measure_one(candidate, aim, task) } else { Ok(()) }
+        if finalists.contains(&place) {
+            measure_one(candidate, aim, task)?;
+        }
+        judge_today(candidate, task)
     });
     in_order(outcomes).map(drop)
 }
@@ -57,8 +59,8 @@ pub(super) fn resize<'a>(
         if candidate.best.is_none() || candidate.instances() == winner.instances() {
             continue;
         }
-        judge_today(&mut candidate, task)?;
         measure_one(&mut candidate, aim, task)?;
+        judge_today(&mut candidate, task)?;
         // Near the limit, chance can pass a size that failed the winner's own search.
         let sustains_aim =
             candidate.headroom.as_ref().is_some_and(|found| found.times >= aim.headroom);
@@ -96,7 +98,8 @@ fn harm(candidate: &Candidate<'_>) -> usize {
 }
 
 fn judge_today(candidate: &mut Candidate<'_>, task: &Task) -> Result<()> {
-    candidate.today = Some(candidate.search.judge(&candidate.settings(candidate.layout), task)?);
+    candidate.today =
+        Some(candidate.search.judge_in_full(&candidate.settings(candidate.layout), task)?);
     Ok(())
 }
 
@@ -105,11 +108,17 @@ fn measure_one(candidate: &mut Candidate<'_>, aim: Aim, task: &Task) -> Result<(
     let settings = best.settings(candidate.layout);
     let search = candidate.search;
     if candidate.outcome.is_none() {
-        candidate.outcome = Some(search.run(&search.trial(&settings)?, task)?);
+        candidate.outcome = Some(search.outcome(&settings, task)?);
     }
+    let limit = candidate.layout.sizes.traffic_limit(&best.counts);
     if aim.isolation {
         troubles::measure_isolation(candidate, task)?;
     }
-    candidate.headroom = search.headroom(&settings, candidate.times, HEADROOM_PRECISION, task)?;
+    candidate.headroom = search.headroom(
+        &settings,
+        &Hints { start: candidate.times, limit },
+        HEADROOM_PRECISION,
+        task,
+    )?;
     Ok(())
 }

@@ -240,7 +240,7 @@ fn judge_as_written(layout: &Layout, search: &Search<'_>) -> Result<AsWritten> {
     Ok(AsWritten {
         name: layout.name().to_owned(),
         instances: layout.sizes.instances(&layout.sizes.written()),
-        failure: search.judge(&[], &unseen)?,
+        failure: search.judge_in_full(&[], &unseen)?,
     })
 }
 

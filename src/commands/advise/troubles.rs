@@ -43,6 +43,7 @@ pub(super) fn rules_out(
 /// Tries every outage, whatever it breaks, to count who is hurt.
 pub(super) fn measure_isolation(candidate: &mut Candidate<'_>, task: &Task) -> Result<()> {
     let earlier_breach = candidate.breach.take();
+    simulate_side_by_side(candidate, outages(candidate.layout).collect(), task);
     run_outages(candidate, &candidate.configuration(), OnBreach::GoOn, task)?;
     if candidate.breach.is_none() {
         candidate.breach = earlier_breach;
@@ -53,15 +54,28 @@ pub(super) fn measure_isolation(candidate: &mut Candidate<'_>, task: &Task) -> R
 /// Tries the outages and then each consumer's other troubles, until one breaks an objective.
 pub(super) fn try_all(candidate: &mut Candidate<'_>, task: &Task) -> Result<()> {
     try_outages(candidate, task)?;
+    if candidate.breach.is_some() {
+        return Ok(());
+    }
+    let mut others = Vec::from_iter(&candidate.layout.troubles.all);
+    others.retain(|trouble| !matches!(trouble.kind, StressKind::Offline | StressKind::Burst));
+    simulate_side_by_side(candidate, others.clone(), task);
     let configuration = candidate.configuration();
-    for trouble in &candidate.layout.troubles.all {
-        let is_other_trouble = !matches!(trouble.kind, StressKind::Offline | StressKind::Burst);
-        if is_other_trouble && candidate.breach.is_none() {
+    for trouble in others {
+        if candidate.breach.is_none() {
             candidate.breach =
                 simulate(candidate, &configuration, trouble, task)?.filter(is_breach);
         }
     }
     Ok(())
+}
+
+/// Has the examiner remember `troubles` that are all to be tried. An error comes again when one is.
+fn simulate_side_by_side(candidate: &Candidate<'_>, troubles: Vec<&StressCase>, task: &Task) {
+    if receivers(candidate.layout.design()) > 1 {
+        let settings = candidate.settings(candidate.layout);
+        candidate.examiner.examine_all(candidate.search, &settings, troubles, task);
+    }
 }
 
 fn run_outages(

@@ -13,7 +13,9 @@ use self::bottleneck::Bottleneck;
 use crate::Result;
 use crate::analysis::progress::Task;
 use crate::analysis::search::Failure;
-use crate::analysis::search::{Headroom, MaybeFailure, Search, Sizes, TrafficSample, in_order};
+use crate::analysis::search::{
+    Headroom, Hints, MaybeFailure, Search, Sizes, TrafficSample, in_order,
+};
 use crate::analysis::{Effort, Lab};
 use crate::analysis::{Progress, notes_on_designs, plan_designs};
 use crate::engine::Seed;
@@ -149,22 +151,17 @@ fn capacity(
 
 impl DesignSearch<'_> {
     fn run(&mut self, start: f64) -> Result<Capacity> {
-        let trial = self.search.trial(&[])?;
-        let today = self.search.run(&trial, &self.task)?;
+        let today = self.search.outcome(&[], &self.task)?;
         let name = today.result.name.clone();
         let broker = today.result.broker.clone();
         let per_s = today.result.messages.produced / today.duration.as_secs_f64();
-        let today = self.search.note(&[], Failure::of(&trial, today));
+        let today = self.search.judge(&[], &self.task)?;
 
         let mut headroom = None;
         if !self.search.has_only_closed_loops() {
-            self.search.narrow_headroom(
-                &mut self.bounds,
-                &[],
-                &[1.0, start],
-                PRECISION,
-                &self.task,
-            )?;
+            let hints = Hints { start, limit: self.sizes.traffic_limit(&self.sizes.written()) };
+            self.bounds.note(1.0, today.clone());
+            self.search.narrow_headroom(&mut self.bounds, &[], &hints, PRECISION, &self.task)?;
             headroom = Some(self.bounds.clone());
         }
         let progress = self.search.lab.progress;

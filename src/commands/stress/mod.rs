@@ -127,14 +127,7 @@ fn stress_design(
     failure: MaybeFailure,
     task: &Task,
 ) -> Result<StressedDesign> {
-    let examiner = Examiner::default();
-    for trouble in &plan.all {
-        // An error here comes again below, with the trouble that it belongs to.
-        let _ = examiner.prepare(search, &[], trouble, task);
-    }
-    let troubles = plan.all.par_iter().with_max_len(1);
-    let outcomes: Vec<_> =
-        troubles.map(|trouble| examiner.examine(search, &[], trouble, task)).collect();
+    let outcomes = Examiner::default().examine_all(search, &[], plan.all.iter().collect(), task);
 
     let mut trials = Vec::new();
     let mut impossible = Vec::new();

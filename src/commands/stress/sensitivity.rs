@@ -8,7 +8,7 @@ use crate::analysis::search::Failure;
 use crate::analysis::search::{MaybeFailure, in_order, rounded};
 use crate::analysis::trial::{Trial, Variant};
 use crate::analysis::troubles::slowed;
-use crate::analysis::{Budget, Lab, Length};
+use crate::analysis::{Budget, Comparison, Lab, Length};
 use crate::engine::SimTime;
 use crate::metrics::DesignResult;
 use crate::scenario::{Assumption, Basis, Change, Design, Kind, Quantity, Scenario, ScenarioFile};
@@ -19,6 +19,8 @@ const MEASURED: Factors = Factors { lower: 0.65, higher: 1.35 };
 const ASSUMED: Factors = Factors { lower: 0.5, higher: 2.0 };
 const SERVICE: Factors = Factors { lower: 0.8, higher: 1.25 };
 const CONNECTIONS: Factors = Factors { lower: 0.125, higher: 8.0 };
+/// How the key of a processor cost begins.
+const COST: &str = "cost.";
 /// The broker's times that are no processor costs.
 const DELAYS: [&str; 4] = ["network_delay", "disk_write", "worker_wait", "cold_after"];
 /// Where varying each cost by itself would take more than this, they are only varied together.
@@ -78,8 +80,22 @@ pub(super) struct Baseline {
 pub(super) struct Sensitivity {
     pub as_written: Verdict,
     pub varied: Vec<Variation>,
-    /// The scenario is too large to vary each cost by itself.
-    pub only_together: bool,
+    /// Why the costs were not each varied by itself, if they were not.
+    pub only_together: Option<OnlyTogether>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum OnlyTogether {
+    /// One design works and the others fail, with all costs lower and with all higher. Each cost
+    /// alone lies between those two.
+    Decided,
+    TooLarge,
+}
+
+impl Verdict {
+    fn working(&self) -> Vec<bool> {
+        self.failures.iter().map(Option::is_none).collect()
+    }
 }
 
 pub(super) struct SensitivityStudy<'a> {
@@ -99,7 +115,8 @@ impl SensitivityStudy<'_> {
         for design in &self.scenario.designs {
             variants.push(Variant { design: &design.name, changes: Vec::new() });
         }
-        self.compare(&variants)
+        let trial = Trial::of_each(self.file, &self.length.changes(), &variants)?;
+        Ok(Baseline::of(&trial, self.lab.compare(&trial, &self.task)?))
     }
 
     /// Once the command is cancelled, it has the variations that were finished.
@@ -115,26 +132,47 @@ impl SensitivityStudy<'_> {
             }
         }
         let messages = messages * f64::from(self.scenario.replications);
-        let only_together = !BUDGET.allows(messages * 2.0 * keys.len() as f64);
+        let as_written = baseline.verdict;
+        let mut varied = self.vary_each(&[Input::AllCosts], &as_written)?;
 
-        let mut inputs = vec![Input::AllCosts];
-        if !only_together {
-            inputs.extend(keys.into_iter().map(Input::Broker));
+        let working = as_written.working();
+        let is_decided = working.iter().filter(|&&works| works).count() == 1
+            && varied.len() == 2
+            && varied.iter().all(|variation| variation.verdict.working() == working);
+        let mut only_together = None;
+        if is_decided {
+            keys.retain(|key| !key.starts_with(COST));
+            only_together = Some(OnlyTogether::Decided);
         }
+        if !BUDGET.allows(messages * 2.0 * keys.len() as f64) {
+            keys.clear();
+            only_together = Some(OnlyTogether::TooLarge);
+        }
+        let mut inputs = Vec::from_iter(keys.into_iter().map(Input::Broker));
         inputs.extend([Input::Service, Input::Connections]);
+        varied.extend(self.vary_each(&inputs, &as_written)?);
+        Ok(Sensitivity { as_written, varied, only_together })
+    }
+
+    /// Lowers and raises each of `inputs` in turn.
+    fn vary_each(&self, inputs: &[Input], as_written: &Verdict) -> Result<Vec<Variation>> {
         let mut directions = Vec::new();
-        for input in &inputs {
+        for input in inputs {
             directions.extend([(input, false), (input, true)]);
         }
         let outcomes = directions.into_par_iter().map(|(input, is_higher)| {
-            self.lab.progress.unless_cancelled(self.vary(input, is_higher))
+            self.lab.progress.unless_cancelled(self.vary(input, is_higher, as_written))
         });
-        let varied = in_order(outcomes)?.into_iter().flatten().flatten().collect();
-        Ok(Sensitivity { as_written: baseline.verdict, varied, only_together })
+        Ok(in_order(outcomes)?.into_iter().flatten().flatten().collect())
     }
 
     /// `None` where it changes nothing, or gives a scenario that cannot run.
-    fn vary(&self, input: &Input, is_higher: bool) -> Result<Option<Variation>> {
+    fn vary(
+        &self,
+        input: &Input,
+        is_higher: bool,
+        as_written: &Verdict,
+    ) -> Result<Option<Variation>> {
         let mut variants = Vec::new();
         for design in &self.scenario.designs {
             variants
@@ -143,8 +181,8 @@ impl SensitivityStudy<'_> {
         if variants.iter().all(|variant| variant.changes.is_empty()) {
             return Ok(None);
         }
-        let verdict = match self.compare(&variants) {
-            Ok(compared) => compared.verdict,
+        let verdict = match self.verdict(&variants, as_written) {
+            Ok(verdict) => verdict,
             Err(error) if error.kind() == ErrorKind::BadInput => return Ok(None),
             Err(error) => return Err(error),
         };
@@ -153,19 +191,32 @@ impl SensitivityStudy<'_> {
         Ok(Some(Variation { input: input.clone(), is_higher, factor, verdict }))
     }
 
-    fn compare(&self, variants: &[Variant]) -> Result<Baseline> {
+    /// The best of designs that all fail is the least bad, and only their full runs tell which that is.
+    fn verdict(&self, variants: &[Variant], as_written: &Verdict) -> Result<Verdict> {
         let trial = Trial::of_each(self.file, &self.length.changes(), variants)?;
-        let comparison = self.lab.compare(&trial, &self.task)?;
+        if as_written.working().contains(&true) {
+            let screened = Baseline::of(&trial, self.lab.screen(&trial, &self.task)?).verdict;
+            let is_complete = !screened.failures.iter().flatten().any(|it| it.is_cut_short);
+            if is_complete || screened.working().contains(&true) {
+                return Ok(screened);
+            }
+        }
+        Ok(Baseline::of(&trial, self.lab.compare(&trial, &self.task)?).verdict)
+    }
+}
+
+impl Baseline {
+    fn of(trial: &Trial, comparison: Comparison) -> Self {
         let mut results = Vec::new();
         let mut failures = Vec::new();
         for outcome in comparison.outcomes {
-            results.push(outcome.result.clone());
-            failures.push(Failure::of(&trial, outcome));
+            failures.push(Failure::of(trial, &outcome));
+            results.push(outcome.result);
         }
-        Ok(Baseline {
-            verdict: Verdict { set: trial.set, best: comparison.best, failures },
+        Self {
+            verdict: Verdict { set: trial.set.clone(), best: comparison.best, failures },
             results,
-        })
+        }
     }
 }
 
@@ -238,7 +289,7 @@ fn broker_times(design: &Design) -> Vec<BrokerTime<'_>> {
 }
 
 fn is_cost(assumption: &Assumption) -> bool {
-    assumption.key.starts_with("cost.")
+    assumption.key.starts_with(COST)
 }
 
 /// Every processor cost of the design's broker, multiplied. Empty where it costs nothing.

@@ -1,6 +1,5 @@
 //! The account of the broker's processor time.
 
-use super::ids::ThreadId;
 use crate::engine::Span;
 use crate::metrics::CpuByCause;
 
@@ -28,8 +27,6 @@ pub(crate) struct Processor {
     /// In the current bucket: all of it, and the passes that found nothing and could have waited.
     pub bucket_busy: Span,
     pub bucket_idle_passes: Span,
-    /// In the current bucket, by thread: without context switches and idle passes.
-    pub bucket_work: Vec<Span>,
 }
 
 impl Processor {
@@ -46,7 +43,6 @@ impl Processor {
 
     /// Returns the time that the bucket took.
     pub fn end_bucket(&mut self) -> Span {
-        self.bucket_work.fill(Span::ZERO);
         self.bucket_idle_passes = Span::ZERO;
         std::mem::take(&mut self.bucket_busy)
     }
@@ -59,13 +55,5 @@ impl Processor {
         let [receive, parse, selector, dispatch, ack, context_switch, persist, lifecycle] =
             self.spent.map(Span::as_millis_f64);
         CpuByCause { receive, parse, selector, dispatch, ack, context_switch, persist, lifecycle }
-    }
-
-    #[inline]
-    pub fn add_work(&mut self, thread: ThreadId, time: Span) {
-        if self.bucket_work.len() <= thread.index() {
-            self.bucket_work.resize(thread.index() + 1, Span::ZERO);
-        }
-        self.bucket_work[thread] += time;
     }
 }

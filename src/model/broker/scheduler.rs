@@ -40,6 +40,8 @@ struct Thread {
     awake: bool,
     /// When it last got a core or left one.
     since: SimTime,
+    /// In the current bucket, without context switches and idle passes.
+    work: Span,
 }
 
 pub(crate) struct Scheduler {
@@ -108,7 +110,7 @@ impl Scheduler {
     }
 
     pub fn add(&mut self, role: Role) -> ThreadId {
-        self.threads.push(Thread { role, awake: false, since: SimTime::START });
+        self.threads.push(Thread { role, awake: false, since: SimTime::START, work: Span::ZERO });
         ThreadId::from(self.threads.len() - 1)
     }
 
@@ -212,6 +214,25 @@ impl Scheduler {
     #[inline]
     fn is_worker(&self, thread: ThreadId) -> bool {
         matches!(self.threads[thread].role, Role::Worker(_))
+    }
+
+    #[inline(always)]
+    pub fn add_work(&mut self, thread: ThreadId, time: Span) {
+        self.threads[thread].work += time;
+    }
+
+    /// The thread that has worked the most since the last call, and for how long.
+    pub fn take_busiest(&mut self) -> Option<(Role, Span)> {
+        let mut busiest = None;
+        let mut most = Span::from_nanos(1);
+        for thread in &mut self.threads {
+            let work = std::mem::take(&mut thread.work);
+            if work >= most {
+                busiest = Some((thread.role, work));
+                most = work;
+            }
+        }
+        busiest
     }
 
     pub fn switches(&self) -> u64 {

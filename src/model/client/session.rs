@@ -201,10 +201,12 @@ impl<M: Copy> Session<M> {
         }
     }
 
+    #[inline(always)]
     pub fn committed(&mut self, host: &mut impl Host<M>) {
-        for attempt in self.unacknowledged.drain(..) {
+        for attempt in &self.unacknowledged {
             host.act(Action::Finish(attempt.message, Fate::Consumed));
         }
+        self.unacknowledged.clear();
         self.end_receive(false, host);
     }
 

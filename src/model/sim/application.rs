@@ -132,7 +132,7 @@ impl Host<Delivery> for Application<'_, '_> {
             }
             Action::Commit => {
                 self.occupancy.until = self.cx.time.now;
-                self.send(Packet::Commit);
+                self.server.send_to_broker(self.id, Packet::Commit, self.cx);
             }
             Action::ExtendPrefetch(Delivery { subscription, message }, by) => {
                 self.send(Packet::Control(
@@ -146,7 +146,8 @@ impl Host<Delivery> for Application<'_, '_> {
                 *count = count.saturating_add(1);
             }
             Action::Redeliver(delivery, delay) => {
-                self.cx.waits.delay_begins(self.cx.broker.messages.match_set(delivery.message));
+                let match_set = self.cx.broker.messages.match_set(delivery.message);
+                self.cx.waits.delay_begins(match_set, self.id, &mut self.cx.time);
                 self.cx.waits.note_delay(self.group.consumer, delay);
                 self.send(Packet::Redeliver(delivery, delay))
             }
@@ -157,7 +158,7 @@ impl Host<Delivery> for Application<'_, '_> {
                 }
             }
             Action::Unsubscribe => self.unsubscribe(),
-            Action::Return(deliveries) => take_back(&deliveries, self.cx),
+            Action::Return(deliveries) => take_back(self.id, &deliveries, self.cx),
             Action::Received => {
                 if let Some((container, nth)) = *self.invoker
                     && let Some(new) = self.containers[container as usize].received(nth as usize)

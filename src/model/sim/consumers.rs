@@ -119,7 +119,6 @@ impl<'a> Consumers<'a> {
         server: &'b mut Server,
         cx: &'b mut Shared<'a>,
     ) -> (&'b mut Session<Delivery>, Application<'a, 'b>) {
-        cx.waits.touch(id);
         let Instance { session, group, occupancy, subscriptions, credits, invoker, .. } =
             &mut self.instances[id];
         let group = &mut self.groups[*group];
@@ -216,7 +215,6 @@ impl<'a> Consumers<'a> {
         session.end_closing(&mut host);
         let Instance { session, group, subscriptions, .. } = &mut self.instances[id];
         cx.recorder.session(cx.time.now, self.groups[*group].consumer, true);
-        cx.waits.touch(id);
         session.open(opening, cx.time.now);
         if opening == Opening::Subscribed {
             server.session_links[id].wants_subscription = true;
@@ -259,7 +257,6 @@ impl<'a> Consumers<'a> {
         server: &mut Server,
         cx: &mut Shared<'a>,
     ) {
-        cx.waits.delivered(id);
         let (session, mut host) = self.drive(id, server, cx);
         session.deliver(delivery, &mut host);
         if session.can_receive() {

@@ -20,7 +20,6 @@ impl Inspector {
         server: &mut Server,
         cx: &mut Shared<'_>,
     ) {
-        cx.waits.review_all(|_| true, &consumers.instances, &cx.broker, cx.time.now);
         cx.waits.end_bucket(cx.time.now);
         let length = cx.plan.duration.scaled(1.0 / f64::from(BUCKETS));
         cx.evidence.busiest.push(busiest(length, consumers, server, cx));
@@ -34,13 +33,17 @@ impl Inspector {
 }
 
 /// Passes that find nothing fill spare time, and do not count.
-fn busiest(length: Span, consumers: &Consumers<'_>, server: &Server, cx: &Shared<'_>) -> Busiest {
+fn busiest(
+    length: Span,
+    consumers: &Consumers<'_>,
+    server: &mut Server,
+    cx: &Shared<'_>,
+) -> Busiest {
     let processor = &cx.processor;
     let cores =
         server.scheduler.utilization(processor.bucket_busy - processor.bucket_idle_passes, length);
-    let thread = processor.bucket_work.iter().enumerate().max_by_key(|&(_, work)| work);
-    let thread = thread.and_then(|(thread, work)| {
-        let part = match server.scheduler.role(thread.into()) {
+    let thread = server.scheduler.take_busiest().and_then(|(role, work)| {
+        let part = match role {
             Role::Receiver(id) => Bottleneck::Producer(server.producer_links[id].producer.index()),
             Role::Worker(id) => Bottleneck::Worker(cx.plan.reported_as(id)),
             Role::Sender(id) | Role::AckReader(id) => Bottleneck::Consumer(

@@ -42,7 +42,10 @@ impl Outgoing<'_> {
                 bytes.try_into().unwrap_or(u32::MAX)
             }
         };
-        let expires = self.ttl.map_or(SimTime::NEVER, |ttl| cx.actual_send_time() + ttl);
+        let expires = match self.ttl {
+            Some(ttl) => cx.actual_send_time() + ttl,
+            None => SimTime::NEVER,
+        };
         let messages = &mut cx.broker.messages;
         let match_set =
             classifier.classify(cx.plan, destination, &made.values, &mut messages.match_sets);

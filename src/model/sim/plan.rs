@@ -27,7 +27,7 @@ pub(crate) struct Plan<'a> {
     /// Messages that are sent from here on count in no latency and no loss. They only keep the
     /// traffic going while the earlier ones are followed to their fate.
     pub measured_until: SimTime,
-    /// Whether a run works out where the messages' time went, which costs a third of its own time.
+    /// Whether a run samples where the messages' time goes.
     pub explains_waits: bool,
     pub script: Script,
     pub(super) limits: Limits,

@@ -179,7 +179,7 @@ impl Requesters {
     ) {
         let messages = &cx.broker.messages;
         if messages.match_set(delivery.message).filters.is_empty() {
-            return take_back(&[delivery], cx);
+            return take_back(session, &[delivery], cx);
         }
         let message = &messages[delivery.message];
         let id = message.producer();

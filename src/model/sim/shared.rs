@@ -10,8 +10,8 @@ use super::limits::Guard;
 use super::pace::Pace;
 use super::plan::Plan;
 use super::timeline::{Event, Timeline};
-use super::waits::Ledger;
-use crate::engine::SimTime;
+use super::waits::WaitSampler;
+use crate::engine::{Seed, SimTime};
 use crate::metrics::{Fate, Loss, Recorder};
 use crate::model::broker::ids::{ConnectionId, DestinationId, MatchSetId, MessageId, ProducerId};
 use crate::model::broker::{Broker, Channel, Delivery, Pool, Processor, Shortage, Stage};
@@ -29,7 +29,7 @@ pub(super) struct Shared<'a> {
     pub broker: Broker,
     pub processor: Processor,
     pub recorder: Recorder<'a>,
-    pub waits: Ledger<'a>,
+    pub waits: WaitSampler<'a>,
     pub evidence: Evidence,
     /// For each producer.
     pub paces: Vec<Pace<'a>>,
@@ -55,7 +55,7 @@ pub(super) struct AwaitingRoom {
 }
 
 impl<'a> Shared<'a> {
-    pub fn new(plan: &'a Plan<'a>) -> Self {
+    pub fn new(plan: &'a Plan<'a>, seed: Seed) -> Self {
         let settings = &plan.design.broker;
         let producers = plan.design.producers.iter().enumerate();
         Self {
@@ -66,7 +66,7 @@ impl<'a> Shared<'a> {
             broker: Broker::new(settings, plan.queue_model()),
             processor: Processor::default(),
             recorder: Recorder::new(&plan.roster, plan.warmup, plan.measured_until, plan.duration),
-            waits: Ledger::new(plan),
+            waits: WaitSampler::new(plan, seed),
             evidence: Evidence::default(),
             paces: producers.map(|(id, producer)| Pace::new(id.into(), producer)).collect(),
             countdowns: Pool::default(),
@@ -139,7 +139,7 @@ impl<'a> Shared<'a> {
         let destination = self.plan.reported_as(match_set.destination);
         self.recorder.enqueued(self.time.now, destination, message.is_reply);
         self.recorder.wanted(self.time.now, &match_set.consumers);
-        self.waits.enqueued(message, match_set, self.time.now);
+        self.waits.enqueued(message, match_set, &mut self.time);
         if message.extras.is_some() {
             self.track_group(id, GroupOrder::enqueued);
         }

@@ -163,8 +163,8 @@ fn random_scenario(rng: &mut Rng) -> String {
     text + "[[design]]\nname = 'd'\n" + &pick(rng, DESIGN)
 }
 
-/// Runs the first design, with the checkers at the end of every bucket.
-fn run_checked(scenario: &Scenario) -> DesignResult {
+/// Runs the first design, with the checkers at the end of every bucket. Also gives what [`assert_littles_law`] does.
+fn run_checked(scenario: &Scenario) -> (DesignResult, Option<f64>) {
     let plan = Plan::new(scenario, &scenario.designs[0], &TraceCache::default()).unwrap();
     let mut world = World::new(&plan, Seed::new(scenario.seed)).unwrap();
     for end in world.shared.recorder.bucket_ends() {
@@ -175,27 +175,35 @@ fn run_checked(scenario: &Scenario) -> DesignResult {
     }
     let charged = world.shared.waits.totals();
     let result = world.finish().unwrap().result;
-    assert_littles_law(scenario, &result, &charged);
-    result
+    let share_sampled = assert_littles_law(scenario, &result, &charged);
+    (result, share_sampled)
 }
 
 /// The time charged to causes is the area under the consumer's depth, which the recorder keeps by itself.
-/// A message that several want is charged only until one has it.
-fn assert_littles_law(scenario: &Scenario, result: &DesignResult, charged: &[(u64, f64)]) {
-    let area = |depth: f64| depth * scenario.duration.as_nanos() as f64;
+/// A message that several want is charged only until one has it. For a sole consumer, it gives the one
+/// over the other.
+fn assert_littles_law(
+    scenario: &Scenario,
+    result: &DesignResult,
+    charged: &[(u64, f64)],
+) -> Option<f64> {
+    const SAMPLING_ERROR: f64 = 0.1;
+    let mut share_sampled = None;
     for ((name, consumer), &(backlog, time)) in result.consumers.iter().zip(charged) {
-        let (expected, rounding) =
-            (area(consumer.depth.mean), 1.0 + area(consumer.depth.mean) * 1e-9);
-        assert!(time <= expected + rounding, "{name} is charged {time} of {expected}");
+        let expected = consumer.depth.mean * scenario.duration.as_nanos() as f64;
+        let message = format!("{name} is charged {time} of {expected}");
+        assert!(time <= expected * (1.0 + SAMPLING_ERROR), "{message}");
         assert!(backlog as f64 <= consumer.depth.max);
-        if result.consumers.len() == 1 {
-            assert!(time >= expected - rounding, "{name} is charged {time} of {expected}");
+        if result.consumers.len() == 1 && expected > 0.0 {
+            assert!(time >= expected * (1.0 - SAMPLING_ERROR), "{message}");
+            share_sampled = Some(time / expected);
         }
         let shares = serde_json::to_value(&consumer.waits).unwrap();
         let sum =
             shares.as_object().map(|it| it.values().filter_map(|it| it.as_f64()).sum::<f64>());
         assert!(sum.map_or(time == 0.0, |sum| (sum - 1.0).abs() < 1e-9), "{name} has {shares}");
     }
+    share_sampled
 }
 
 /// Names the scenario that was running when an assertion failed.
@@ -213,6 +221,7 @@ impl Drop for ShowOnFailure<'_> {
 fn every_message_is_accounted_for_and_reaches_only_a_consumer_that_wants_it() {
     const TRIES: u64 = 1000;
     let mut valid = 0;
+    let mut shares_sampled = Vec::new();
     for seed in 0..TRIES {
         let text = random_scenario(&mut Rng::seed_from_u64(seed));
         let _context = ShowOnFailure(&text);
@@ -220,7 +229,9 @@ fn every_message_is_accounted_for_and_reaches_only_a_consumer_that_wants_it() {
             continue;
         };
         valid += 1;
-        let DesignResult { messages, depth, consumers, producers, .. } = run_checked(&scenario);
+        let (result, share_sampled) = run_checked(&scenario);
+        shares_sampled.extend(share_sampled);
+        let DesignResult { messages, depth, consumers, producers, .. } = result;
         let lost = messages.expired + messages.dead_lettered + messages.dropped;
         assert_eq!(messages.enqueued, messages.consumed + lost + messages.remaining);
         let processed: f64 = consumers.values().map(|it| it.consumed).sum();
@@ -240,6 +251,8 @@ fn every_message_is_accounted_for_and_reaches_only_a_consumer_that_wants_it() {
         }
     }
     assert!(valid > TRIES / 2, "only {valid} scenarios are valid");
+    let mean = shares_sampled.iter().sum::<f64>() / shares_sampled.len() as f64;
+    assert!((mean - 1.0).abs() < 0.003, "the samples add up to {mean} of the time");
 }
 
 #[test]
@@ -258,5 +271,5 @@ fn freed_memory_wakes_a_queue_that_has_spooled() {
         ]
         design = [{ name = "d", layout = "split", by = ["k"] }]"#;
     let scenario = ScenarioFile::from_toml(text, "spooled.toml").unwrap().check().unwrap();
-    assert_eq!(run_checked(&scenario).messages.consumed, 1100.0);
+    assert_eq!(run_checked(&scenario).0.messages.consumed, 1100.0);
 }

@@ -34,6 +34,8 @@ pub(super) enum Event {
     Confirmed(ConnectionId),
     RoomFreed,
     RequestsDue(ProducerId),
+    /// A consumer's waits are sampled.
+    Sample(u32),
     /// An index into the timetable.
     Action(u32),
 }

@@ -159,16 +159,9 @@ impl Timetable {
         cx: &mut Shared<'a>,
     ) {
         let now = cx.time.now;
-        // A consumer becomes slow or hung, and recovers, with no event of its own.
-        if let Action::Disturbance { consumer: Some(changed), .. }
-        | Action::TimeDrain { consumer: Some(changed), .. } = self.0[index as usize]
-        {
-            cx.waits.review_all(|it| it == changed, &consumers.instances, &cx.broker, now);
-        }
         match self.0[index as usize] {
             Action::EndWarmup if cx.plan.warmup.is_zero() => {}
             Action::EndWarmup => {
-                cx.waits.review_all(|_| true, &consumers.instances, &cx.broker, now);
                 cx.waits.end_warmup(now);
                 cx.recorder.end_warmup();
                 cx.processor.end_warmup();

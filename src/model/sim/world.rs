@@ -17,6 +17,7 @@ use crate::model::broker::ids::{ConnectionId, SessionId};
 use crate::model::broker::{Delivery, Role};
 
 /// What one replication gives.
+#[derive(Clone)]
 pub(crate) struct Replication {
     pub result: DesignResult,
     pub evidence: Evidence,
@@ -53,12 +54,14 @@ pub(super) struct World<'a> {
 impl<'a> World<'a> {
     /// Consumers subscribe before the first message, and all of a backlog is there before the first pass.
     pub fn new(plan: &'a Plan<'a>, seed: Seed) -> Result<Self> {
-        let mut shared = Shared::new(plan);
+        let mut shared = Shared::new(plan, seed);
         let mut server = Server::new(&plan.design.broker);
         let cx = &mut shared;
         let mut consumers = Consumers::new(seed, &mut server, cx);
         let classifier = setup::add_destinations(&mut consumers, &mut server, cx);
-        cx.waits.add_consumers(&consumers);
+        if plan.explains_waits {
+            cx.waits.add_consumers(&consumers);
+        }
         let producers = Producers::new(seed, classifier, &mut server, cx)?;
         let timetable = Timetable::new(&mut consumers, &mut server, cx);
         let inspector = Inspector::default();
@@ -72,7 +75,7 @@ impl<'a> World<'a> {
             world.shared.time.post(FollowUp::WakeWorker(destination.into()));
         }
         world.run_follow_ups();
-        world.review_waits();
+        world.shared.waits.start();
         for pace in &mut world.shared.paces {
             pace.set_timer(SimTime::START, &mut world.shared.time);
         }
@@ -132,6 +135,9 @@ impl<'a> World<'a> {
             Event::Confirmed(id) => server.on_confirmed(id, cx),
             Event::RoomFreed => server.on_room_freed(cx),
             Event::RequestsDue(id) => producers.requesters.time_out(id, server, cx),
+            Event::Sample(id) => {
+                cx.waits.sample(id, &consumers.instances, &cx.broker, &mut cx.time)
+            }
             Event::Action(index) => timetable.on_due(index, consumers, server, cx),
         }
         self.follow_up();
@@ -148,13 +154,6 @@ impl<'a> World<'a> {
                 self.run_follow_ups();
             }
         }
-        self.review_waits();
-    }
-
-    #[inline(always)]
-    fn review_waits(&mut self) {
-        let cx = &mut self.shared;
-        cx.waits.review(&self.consumers.instances, &cx.broker, cx.time.now);
     }
 
     #[inline(never)]
@@ -251,7 +250,7 @@ impl<'a> World<'a> {
             self.read_packets(id);
         }
         for id in on_the_wire {
-            self.server.session_links[id].unread += 1;
+            self.server.session_links[id].arrive();
             self.read_packets(id);
         }
     }

@@ -1,12 +1,11 @@
 //! Whether a consumer is offered more than it can do, for a time or for good.
 
 use super::DesignRun;
+use crate::assessment::SATURATED;
 use crate::metrics::Drain;
 use crate::model::sim::OverloadPeriod;
 use crate::scenario::{Source, TroubleKind};
 
-/// Instances this busy count as never idle.
-const FULLY_BUSY: f64 = 0.95;
 /// A shortfall is no chance from this many standard deviations, as it is the worst of many periods.
 const MIN_SHORTFALL_DEVIATIONS: f64 = 4.5;
 /// A smaller shortfall is too few messages to judge by.
@@ -61,7 +60,7 @@ fn excess_over_the_run(run: &DesignRun<'_>, index: usize) -> Option<ExcessDemand
     let share_entered =
         (1.0 - (counts.unsent + counts.rejected) / counts.produced).max(f64::MIN_POSITIVE);
     let is_behind = figures.unstable || share_entered < 0.99 || run.account(index).lost > 0;
-    let is_full = figures.load > 1.0 || figures.utilization >= FULLY_BUSY;
+    let is_full = figures.load > 1.0 || figures.utilization >= SATURATED;
 
     let groups = consumer.groups.len() as f64;
     let capacity_per_s = figures.throughput_per_s / figures.utilization / groups;

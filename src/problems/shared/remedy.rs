@@ -3,7 +3,7 @@
 use super::{FixTrials, SettingKey};
 use crate::scenario::Change;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Remedy {
     /// `None` for a guess that is worth a mention only once it has been tried.
     pub text: Option<String>,

@@ -1,12 +1,10 @@
 //! Whether a wait on the way into or out of the broker is down to a part that had no time to spare.
 
 use super::{DesignRun, NotableWait};
+use crate::assessment::SATURATED;
 use crate::engine::SimTime;
 use crate::metrics::Cause;
 use crate::model::sim::{Bottleneck, Busiest, Evidence};
-
-/// From this utilisation a thread, or all the cores, have no time to spare.
-pub(crate) const SATURATED: f64 = 0.95;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum SaturatedPart {

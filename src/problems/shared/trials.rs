@@ -5,7 +5,7 @@ use crate::metrics::FixCost;
 use crate::scenario::{Change, Metric};
 
 /// The trials of one diagnosis, each list with the best first.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct FixTrials {
     pub fixes: Vec<FixTrial>,
     pub refuted: Vec<FixTrial>,

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::MAX_LISTED;
-use crate::commands::stress::sensitivity::{Input, Sensitivity, Variation, Verdict};
+use crate::commands::stress::sensitivity::{Input, OnlyTogether, Sensitivity, Variation, Verdict};
 use crate::format::{ABSENT, listed, number};
 use crate::render::document::{Block, Cell, Table, Tone};
 use crate::scenario::{Change, Scenario};
@@ -21,6 +21,8 @@ pub(super) struct SensitivityReport<'a> {
     variations: Vec<VariationReport<'a>>,
     #[serde(skip)]
     pub reasons: Vec<String>,
+    #[serde(skip)]
+    varies_each_cost: bool,
 }
 
 #[derive(Serialize)]
@@ -70,6 +72,7 @@ impl<'a> SensitivityReport<'a> {
             always_work: Vec::new(),
             variations: Vec::new(),
             reasons: Vec::new(),
+            varies_each_cost: found.only_together.is_none(),
         };
         for variation in &found.varied {
             report.variations.push(VariationReport::new(scenario, variation, &found.as_written));
@@ -99,7 +102,7 @@ impl<'a> SensitivityReport<'a> {
             }
             self.reasons.push(self.on_requirements(&working));
         }
-        if found.only_together {
+        if found.only_together == Some(OnlyTogether::TooLarge) {
             self.reasons.push(
                 "The scenario is large, so the broker's costs were only varied together.".into(),
             );
@@ -187,9 +190,12 @@ impl<'a> SensitivityReport<'a> {
             };
             table.row(variation.change.replace('`', ""), [winner, failing.into()]);
         }
-        let mut method = "The broker's measured costs were varied by 35%, its assumed ones halved and doubled, \
-            each alone and all together. So were service times, by a quarter, and producers' connections, eightfold."
-            .to_owned();
+        let how =
+            if self.varies_each_cost { "each alone and all together" } else { "all together" };
+        let mut method = format!(
+            "The broker's measured costs were varied by 35% and its assumed ones halved and doubled, \
+             {how}. So were service times, by a quarter, and producers' connections, eightfold."
+        );
         let all = self.variations.len();
         let same = all - table.rows.len();
         if same > 0 {

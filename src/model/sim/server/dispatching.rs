@@ -169,7 +169,7 @@ impl Server {
     #[inline(always)]
     fn send_to_session(&mut self, id: SessionId, delivery: Delivery, cx: &mut Shared<'_>) {
         cx.processor.dispatches += 1;
-        cx.waits.dispatched(cx.broker.messages.match_set(delivery.message), id);
+        cx.waits.dispatched(cx.broker.messages.match_set(delivery.message), id, cx.time.now);
         if self.zero_cost.senders && cx.settings.network_delay.is_zero() {
             return cx.time.post(FollowUp::Deliver(id, delivery));
         }
@@ -202,7 +202,9 @@ impl Server {
         let delay = cx.settings.network_delay;
         if !delay.is_zero() {
             self.session_links[id].to_broker.push_back(packet);
-            cx.time.schedule(cx.time.now + delay, Event::ReachesBroker(id));
+            if !matches!(packet, Packet::Commit) {
+                cx.time.schedule(cx.time.now + delay, Event::ReachesBroker(id));
+            }
         } else if cx.time.defer(FollowUp::SendToBroker(id, packet)) {
         } else if self.zero_cost.ack_readers {
             self.handle(id, packet, cx);
@@ -220,10 +222,12 @@ impl Server {
     #[inline(always)]
     pub fn on_reaching_broker(&mut self, id: SessionId, cx: &mut Shared<'_>) {
         let link = &mut self.session_links[id];
-        link.unread += 1;
+        link.arrive();
         let reader = link.ack_reader;
         if self.zero_cost.ack_readers {
-            self.complete_reading(id, cx);
+            for _ in 0..link.unread {
+                self.complete_reading(id, cx);
+            }
         } else {
             self.wake(reader, Role::AckReader(id), cx);
         }
@@ -296,11 +300,15 @@ impl Server {
 
 /// Takes back deliveries that a closed subscription will not process, oldest first.
 #[inline(never)]
-pub(in crate::model::sim) fn take_back(deliveries: &[Delivery], cx: &mut Shared<'_>) {
+pub(in crate::model::sim) fn take_back(
+    session: SessionId,
+    deliveries: &[Delivery],
+    cx: &mut Shared<'_>,
+) {
     let mut last = None;
     for delivery in deliveries {
         cx.count_against_limits();
-        cx.waits.returned(cx.broker.messages.match_set(delivery.message));
+        cx.waits.returned(cx.broker.messages.match_set(delivery.message), session, &mut cx.time);
         let destination = cx.broker.destination_of(delivery.message);
         if last.replace(destination) != Some(destination) {
             cx.time.post(FollowUp::WakeWorker(destination));

@@ -12,18 +12,21 @@ pub(in crate::model::sim) struct Journal {
 }
 
 impl Journal {
+    #[inline(always)]
     pub fn write(&mut self, then: Event, after: Span, cx: &mut Shared<'_>) {
         self.waiting.push((then, after));
         self.start_write(cx);
     }
 
     pub fn on_written(&mut self, cx: &mut Shared<'_>) {
-        for (then, after) in self.writing.drain(..) {
+        for &(then, after) in &self.writing {
             cx.time.schedule(cx.time.now + after, then);
         }
+        self.writing.clear();
         self.start_write(cx);
     }
 
+    #[inline(always)]
     fn start_write(&mut self, cx: &mut Shared<'_>) {
         if self.writing.is_empty() && !self.waiting.is_empty() {
             std::mem::swap(&mut self.writing, &mut self.waiting);

@@ -96,6 +96,15 @@ impl SessionLink {
             wants_subscription: false,
         }
     }
+
+    /// The oldest packet on the wire reaches the broker. A commit is sent in the same instant as the
+    /// last acknowledgement of its batch, and so arrives with that and needs no event of its own.
+    #[inline(always)]
+    pub fn arrive(&mut self) {
+        self.unread += 1;
+        let next = self.to_broker.get(self.unread as usize);
+        self.unread += u32::from(matches!(next, Some(Packet::Commit)));
+    }
 }
 
 impl ProducerLink {

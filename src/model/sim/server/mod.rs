@@ -201,7 +201,7 @@ impl Server {
         let mut cost = cx.processor.charge(Cause::ContextSwitch, grant.switch);
         match step {
             Some(Step::Work(time)) => {
-                cx.processor.add_work(grant.thread, time);
+                self.scheduler.add_work(grant.thread, time);
                 cost += time;
             }
             Some(Step::IdlePasses(time)) => {

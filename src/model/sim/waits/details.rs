@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::cadence::Sample;
 use crate::engine::{SimTime, Span};
 use crate::metrics::Cause;
 use crate::model::broker::ids::{DestinationId, FilterId, GroupId};
@@ -22,8 +23,6 @@ pub(crate) struct WaitDetails {
     /// Nanoseconds that its instances sat out redelivery delays, and the longest delay.
     pub sat_out: f64,
     pub longest_delay: Span,
-    /// Its messages that are out of sight now.
-    pub(super) unseen: u64,
 }
 
 /// When messages waited for one cause.
@@ -34,7 +33,7 @@ pub(crate) struct Mark {
     /// The most in one pool, and when that was.
     pub most: f64,
     pub most_at: SimTime,
-    last: SimTime,
+    last: Option<SimTime>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -99,14 +98,15 @@ impl WaitDetails {
         self.marks[cause as usize]
     }
 
-    #[inline(always)]
-    pub(super) fn note(&mut self, cause: Cause, messages: f64, from: SimTime, now: SimTime) {
+    /// A sample finds so many `messages` of one pool waiting for `cause`.
+    pub(super) fn note(&mut self, cause: Cause, messages: f64, sample: Sample) {
         let mark = &mut self.marks[cause as usize];
-        mark.first.get_or_insert(from);
-        mark.lasted += now - from.max(mark.last);
-        mark.last = now;
+        mark.first.get_or_insert(sample.at);
+        if mark.last.replace(sample.at) != Some(sample.at) {
+            mark.lasted += sample.weight;
+        }
         if messages >= mark.most {
-            (mark.most, mark.most_at) = (messages, now);
+            (mark.most, mark.most_at) = (messages, sample.at);
         }
     }
 }

@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use super::cadence::Sample;
 use super::details::WaitDetails;
 use super::nanos;
 use super::slice::{Ends, PackedSlices, Slice};
@@ -15,8 +16,8 @@ use crate::order::Order;
 
 const SLICES_FOR_EACH_BAND: u32 = 256;
 /// An incident is this many times as slow as usual, and slow enough for a person to notice.
-const FAR_LONGER: u64 = 10;
-const NOTICEABLE: Span = Span::from_millis(100);
+pub(super) const FAR_LONGER: u64 = 10;
+pub(super) const NOTICEABLE: Span = Span::from_millis(100);
 const MAX_INCIDENTS: usize = 3;
 const MAX_POINTS: usize = 100;
 
@@ -30,6 +31,7 @@ pub(super) struct History {
     pub lost: u64,
     pub longest_service: Span,
     backlog: u64,
+    changed_at: SimTime,
     /// The open slice ends outside this backlog, or after this time.
     band: Range<u64>,
     due: SimTime,
@@ -86,9 +88,7 @@ impl History {
     /// Forgets all before `now`.
     pub fn begin(&mut self, now: SimTime) {
         let backlog = self.backlog;
-        let unseen = self.details.unseen;
         *self = Self { began: now, open_since: now, backlog, wanted: backlog, ..Self::default() };
-        self.details.unseen = unseen;
     }
 
     #[inline(always)]
@@ -102,11 +102,10 @@ impl History {
         }
     }
 
-    /// So many `messages` of one pool waited for `cause` `from` then until `now`.
-    #[inline(always)]
-    pub fn charge(&mut self, cause: Cause, messages: f64, from: SimTime, now: SimTime) {
-        self.spent[cause] += nanos(now - from) * messages;
-        self.details.note(cause, messages, from, now);
+    /// A sample finds so many `messages` of one pool waiting for `cause`.
+    pub fn charge(&mut self, cause: Cause, messages: f64, sample: Sample) {
+        self.spent[cause] += nanos(sample.weight) * messages;
+        self.details.note(cause, messages, sample);
     }
 
     pub fn remaining(&mut self, sent: SimTime) {
@@ -114,18 +113,33 @@ impl History {
         self.oldest_remaining = Some(self.oldest_remaining.map_or(sent, |it| it.min(sent)));
     }
 
-    /// One pool's backlog changes.
     #[inline(always)]
-    pub fn change_backlog(&mut self, before: u32, after: u32, now: SimTime) {
-        self.backlog = self.backlog + u64::from(after) - u64::from(before);
-        if !self.band.contains(&self.backlog) || now > self.due {
-            self.cut(now);
+    pub fn add_to_backlog(&mut self, now: SimTime) {
+        self.catch_up(now);
+        self.backlog += 1;
+    }
+
+    #[inline(always)]
+    pub fn take_from_backlog(&mut self, now: SimTime) {
+        self.catch_up(now);
+        self.backlog -= 1;
+    }
+
+    /// Ends the open slice where the last change calls for that. It waits until the clock has moved,
+    /// as only all the changes of one instant together give the backlog.
+    #[inline(always)]
+    pub fn catch_up(&mut self, now: SimTime) {
+        let is_due = !self.band.contains(&self.backlog) || self.changed_at > self.due;
+        if is_due && now > self.changed_at {
+            self.cut();
         }
+        self.changed_at = now;
     }
 
     /// After a change the slices grow again by steps, so that none mixes its end with the calm after it.
     #[inline(never)]
-    fn cut(&mut self, now: SimTime) {
+    fn cut(&mut self) {
+        let now = self.changed_at.max(self.open_since);
         let length = now - self.open_since;
         let has_left_band = !self.band.contains(&self.backlog);
         if !length.is_zero() {
@@ -140,6 +154,7 @@ impl History {
     }
 
     pub fn end_bucket(&mut self, now: SimTime) {
+        self.catch_up(now);
         if now > self.open_since {
             // A slice that has filled its bucket needs to grow no further.
             if !self.is_cut {
@@ -187,7 +202,11 @@ impl History {
         let incidents = incidents.collect();
         let worst = self.slices.iter().map(Slice::worst).max().unwrap_or_default();
         let at_worst = self.slices.iter().filter(|slice| slice.worst() * 2 >= worst);
-        let spent_at_worst = at_worst.map(|slice| &slice.spent).sum();
+        let mut spent_at_worst: Spent = at_worst.map(|slice| &slice.spent).sum();
+        if spent_at_worst.total() == spent_at_worst[Cause::Sending] {
+            // No sample fell in those slices.
+            spent_at_worst = spent.clone();
+        }
         let Self { wanted, lost, longest_service, backlog, .. } = self;
         let details = *self.details;
         Account {
