@@ -25,7 +25,7 @@ impl<'a> Problem<'a> for ConsumerSlowed<'a> {
         let mut waits = run.waits(Cause::Slowed);
         // What a hung instance holds while others idle waits for the hang as much as for the prefetch.
         for held in run.waits(Cause::Hogged) {
-            if !run.has_wait(held.consumer, Cause::Slowed) && held_most_while_hung(held, run) {
+            if !run.has_wait(held.consumer, Cause::Slowed) && is_held_by_a_hang(held, run) {
                 waits.push(held);
             }
         }
@@ -95,8 +95,13 @@ impl<'a> Problem<'a> for ConsumerSlowed<'a> {
     }
 }
 
-fn held_most_while_hung(wait: &NotableWait, run: &DesignRun<'_>) -> bool {
-    let most_at = run.account(wait.consumer).details.mark(Cause::Hogged).most_at;
+/// Whether a hang lasts for at least half as long as the worst message of the wait's incident waited.
+fn is_held_by_a_hang(wait: &NotableWait, run: &DesignRun<'_>) -> bool {
+    let Some(incident) = &wait.incident else { return false };
     let hangs = run.consumer(wait.consumer).troubles.of(TroubleKind::Hung);
-    hangs.iter().any(|hang| (hang.during.start..=hang.during.end).contains(&most_at))
+    hangs.iter().any(|hang| {
+        let from = hang.during.start.max(incident.during.start);
+        let until = hang.during.end.min(incident.during.end);
+        (until - from).as_millis_f64() >= incident.worst_ms / 2.0
+    })
 }

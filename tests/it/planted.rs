@@ -92,7 +92,7 @@ const CAUSES: &[(&str, &str, Option<&str>)] = &[
     ("b.profile=artemis; +q; +e; e.start=15s; b.memory_limit=100KiB; b.page_bytes=50KiB", "window_blocked consumer_offline", Some("layout")),
     ("+e; e.selector=k = 'a'; e.service=500ms", "prefetch_hogging", Some("prefetch")),
     ("b.profile=artemis; +e; e.selector=k = 'a'; e.service=500ms", "prefetch_hogging", Some("consumer_window")),
-    ("+e; e.selector=k = 'a'; e.hung=[['5s', '15s']]", "prefetch_hogging", Some("prefetch")),
+    ("+e; e.selector=k = 'a'; e.hung=[['5s', '15s']]", "consumer_slowed prefetch_hogging", Some("prefetch")),
     ("b.prioritized=true; p.backlog=900; c.service=20ms; p.rate=1/s; +q; q.properties.k=a; q.priority=9; q.rate=1/s", "priority_inversion", Some("prefetch")),
     ("c.fails=n = 100", "redelivery message_loss", Some("redelivery")),
     ("duration=5min; p.rate=2/s; c.count=4; c.prefetch=1; c.failing=[['30s', '100s']]; c.max_redeliveries=unlimited; c.redelivery_backoff={ factor = 2, max = '1h' }", "redelivery", Some("redelivery_backoff")),

@@ -113,7 +113,10 @@ fn work_that_waits_in_a_consumer_is_freed() {
     let wait = run(batches)["diagnoses"][0]["figures"]["wait_ms"].as_f64().unwrap();
     assert!((wait - 200.0).abs() < 20.0, "{wait}");
     let retries = ["c.redelivery=broker", "c.redelivery_delay=10ms"];
-    check("redelivery", &[("c.failure_rate=0.005", "20% of its time", &retries)]);
+    check("redelivery", &[("c.failure_rate=0.005", "of its time waiting to retry", &retries)]);
+    let found = &run("c.failure_rate=0.005")["diagnoses"][0];
+    let share = found["figures"]["share_of_time"].as_f64().unwrap();
+    assert!((share - 0.2).abs() < 0.005, "{share}");
 }
 
 #[test]

@@ -12,6 +12,9 @@ producer = [{ name = "p", rate = "50/s", arrivals = "constant", properties = { k
 consumer = [{ name = "c", selector = "k = 1", service = "2ms" }]
 "#;
 
+/// What `docs/results.md` allows a share of one replication. A wait that lasts is sampled far better.
+const SAMPLING_ERROR: f64 = 0.02;
+
 #[track_caller]
 fn assert_shares(changes: &[&str], expected: &[(&str, f64)], tolerance: f64) {
     let result = design(SCENARIO, changes);
@@ -45,7 +48,7 @@ fn an_outage_is_offline_time_and_then_busy_time() {
 fn with_a_prefetch_of_one_the_backlog_waits_for_the_round_trip() {
     // Of each 22 ms the instance works for 2.
     let changes = ["broker.network_delay=10ms", "producer.p.rate=100/s"];
-    assert_shares(&changes, &[("prefetch", 20.0 / 22.0), ("busy", 2.0 / 22.0)], 0.003);
+    assert_shares(&changes, &[("prefetch", 20.0 / 22.0), ("busy", 2.0 / 22.0)], SAMPLING_ERROR);
     // With room in the prefetch, only the way in and the way out are left.
     let changes = ["broker.network_delay=10ms", "consumer.c.prefetch=10"];
     assert_shares(&changes, &[("broker", 20.0 / 22.0), ("service", 2.0 / 22.0)], 0.001);
@@ -70,7 +73,11 @@ fn a_retry_holds_up_the_messages_behind_it_only_if_the_client_serves_the_delay()
         "consumer.c.redelivery_delay=2s",
     ];
     let by = |who| [&poison[..], &[who]].concat();
-    assert_shares(&by("consumer.c.redelivery=broker"), &[("redelivery", 2.0 / 8.002)], 0.001);
+    assert_shares(
+        &by("consumer.c.redelivery=broker"),
+        &[("redelivery", 2.0 / 8.002)],
+        SAMPLING_ERROR,
+    );
     // 100 more arrive meanwhile and wait 1 s on average, and then drain at 450 a second.
     let expected = [("redelivery", 101.0 / (101.0 + 100.0 * (100.0 / 450.0) / 2.0 + 6.0))];
     assert_shares(&by("consumer.c.redelivery=client"), &expected, 0.01);
@@ -82,7 +89,7 @@ fn messages_that_a_producer_holds_count_although_they_never_reach_the_broker() {
     let blocked = ["consumer.c.start=1h", "broker.max_depth=100", "broker.when_full=block"];
     let offline = 100.0 * 59.0 / 90_000.0;
     assert_shares(&blocked, &[("offline", offline), ("producer", 1.0 - offline)], 0.001);
-    assert_shares(&["producer.p.delay=8ms"], &[("producer", 0.8)], 0.001);
+    assert_shares(&["producer.p.delay=8ms"], &[("producer", 0.8)], SAMPLING_ERROR);
     // The first of each pair waits 20 ms for the commit, and the second 2 ms for the first.
     assert_shares(
         &["producer.p.batch=2"],
@@ -122,6 +129,27 @@ fn a_stall_of_200_ms_is_found_in_a_minute() {
     // It then drains at 300 a second.
     assert_near(incident, "waits.offline", 0.2 / (0.2 + 40.0 / 300.0), 0.1);
     assert!((31_200.0..31_340.0).contains(&figure(incident, "until_ms")), "{incident}");
+}
+
+#[test]
+fn a_stall_of_400_ms_gets_its_cause_in_two_hours() {
+    let changes = ["duration=2h", "consumer.c.offline=[['1h', '3600400ms']]"];
+    let result = design(SCENARIO, &changes);
+    // 20 messages wait 200 ms on average, and drain at 450 a second.
+    assert_near(only_incident(&result), "waits.offline", 0.4 / (0.4 + 20.0 / 450.0), 0.1);
+    assert_eq!(result["diagnoses"][0]["kind"], "consumer_offline");
+}
+
+#[test]
+fn each_of_many_quiet_consumers_is_sampled() {
+    let mut text = SCENARIO.replace("k = 1, n", "k = { range = [1, 200] }, n");
+    let consumers =
+        (2..=200).map(|k| format!("{{ name = 'c{k}', selector = 'k = {k}', service = '2ms' }},"));
+    text = text.replace("consumer = [", &format!("consumer = [{}", consumers.collect::<String>()));
+    let result = design(&text, &["producer.p.delay=2ms"]);
+    for consumer in result["consumers"].as_object().unwrap().values() {
+        assert_near(consumer, "waits.service", 0.5, SAMPLING_ERROR);
+    }
 }
 
 #[test]
