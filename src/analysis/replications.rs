@@ -29,6 +29,15 @@ impl Replications {
         (self.summary.finish(), self.evidence)
     }
 
+    /// Goes on from what [`Self::finish`] gave.
+    pub fn resume(result: DesignResult, evidence: Vec<Evidence>) -> Self {
+        Self { summary: Summary::resume(result), evidence, early: BTreeMap::new() }
+    }
+
+    pub fn count(&self) -> usize {
+        self.evidence.len()
+    }
+
     fn add(&mut self, number: usize, replication: Replication) {
         self.early.insert(number, replication);
         while let Some(next) = self.early.remove(&self.evidence.len()) {

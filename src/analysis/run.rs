@@ -171,7 +171,8 @@ pub(super) fn judge(
     progress: &Progress,
 ) -> Result<()> {
     in_order(designs.par_iter_mut().map(|design| {
-        design.further_messages = design.inquiry.pursue(traces, progress)?;
+        design.further_messages =
+            design.inquiry.pursue((&design.result, &design.evidence), traces, progress)?;
         Ok(())
     }))?;
     Ok(())

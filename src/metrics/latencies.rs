@@ -163,6 +163,12 @@ impl Latency {
     pub(crate) const QUANTILES: [(&str, f64); 6] =
         [("p50", 0.5), ("p90", 0.9), ("p95", 0.95), ("p99", 0.99), ("p999", 0.999), ("max", 1.0)];
 
+    /// 0.99 for `p99`, and `None` for `mean`.
+    pub(crate) fn quantile_named(statistic: &str) -> Option<f64> {
+        let (_, quantile) = Self::QUANTILES.into_iter().find(|&(name, _)| name == statistic)?;
+        Some(quantile)
+    }
+
     pub(super) fn new(mean: Option<f64>, quantile_ms: impl Fn(f64) -> Option<f64>) -> Self {
         let [p50, p90, p95, p99, p999, max] = Self::QUANTILES.map(|(_, it)| quantile_ms(it));
         Self { mean, p50, p90, p95, p99, p999, max }

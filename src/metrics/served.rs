@@ -3,7 +3,7 @@
 //! An unfinished message counts at its age, or a design would gain by leaving the slow ones waiting.
 
 use super::average::averaged;
-use super::service::{GroupService, Outcomes};
+use super::service::{GroupService, Loss, Outcomes};
 use super::{DesignResult, Latencies, Latency, WorstGroup};
 
 /// The run after the warm-up is cut into this many stretches.
@@ -61,6 +61,12 @@ impl Served {
 }
 
 impl DesignResult {
+    /// The messages that nobody wants, and that reach a queue or no destination at all.
+    pub(crate) fn unwanted_off_topics(&self) -> f64 {
+        let wanted_but_unrouted = self.served.outcomes.lost(Loss::NotRouted);
+        (self.messages.unrouted + self.served.unwanted - wanted_but_unrouted).max(0.0)
+    }
+
     /// How many groups of a consumer with `each` have a p99 latency above `limit_ms`.
     pub(crate) fn groups_slower_than(&self, consumer: &str, limit_ms: f64) -> usize {
         let Some(index) = self.consumers.get_index_of(consumer) else { return 0 };

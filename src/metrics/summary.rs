@@ -25,6 +25,13 @@ pub(crate) struct Summary {
 }
 
 impl Summary {
+    /// Goes on from what [`Self::finish`] gave. The drains are left out, as that has dropped some.
+    pub fn resume(mut result: DesignResult) -> Self {
+        let runs = take(&mut result.detail.replications);
+        result.drains.clear();
+        Self { mean: Some(result), runs }
+    }
+
     pub fn add(&mut self, mut run: DesignResult) {
         match &mut self.mean {
             Some(mean) => mean.include(&run, 1.0 / (self.runs.len() + 1) as f64),

@@ -3,36 +3,23 @@
 use super::Judgement;
 use super::lengths::{Lengths, STEP};
 use super::runs::Runs;
+use super::simulator::Simulator;
+use crate::Result;
 use crate::analysis::progress::Progress;
-use crate::analysis::replications::replicate;
 use crate::assessment::backlog::Backlog;
 use crate::assessment::growth::{Growth, GrowthCause};
-use crate::assessment::objectives::check_spans;
-use crate::assessment::{MIN_EVIDENCE, Observation, RunLength, load};
+use crate::assessment::{MIN_EVIDENCE, Observation, RunLength};
 use crate::data::TraceCache;
-use crate::engine::{SimTime, Span};
+use crate::engine::Span;
 use crate::metrics::DesignResult;
-use crate::model::sim::Plan;
-use crate::scenario::{Objective, Scenario, Source};
-use crate::{ErrorKind, Result};
+use crate::model::sim::{Evidence, Plan};
+use crate::scenario::{Scenario, Source};
 
 pub(crate) struct Inquiry<'a> {
     runs: Runs<'a>,
     lengths: Lengths,
     /// The length of the first long run by whose end the script's messages have met their fate.
     caught_up_after: Option<Span>,
-}
-
-/// Simulates one design at any length.
-struct Simulator<'a> {
-    scenario: &'a Scenario,
-    plan: &'a Plan<'a>,
-    traces: &'a TraceCache,
-    progress: &'a Progress,
-    /// Whether to work out where the time goes, which tells one kind of backlog from another.
-    explains_waits: bool,
-    /// The messages that it has produced so far.
-    messages: f64,
 }
 
 impl<'a> Inquiry<'a> {
@@ -69,10 +56,15 @@ impl<'a> Inquiry<'a> {
     }
 
     /// Runs on until the design is judged or the budget is spent. Returns how many messages that took.
-    pub fn pursue(&mut self, traces: &TraceCache, progress: &Progress) -> Result<f64> {
-        let Runs { scenario, plan, .. } = self.runs;
-        let mut simulator =
-            Simulator { scenario, plan, traces, progress, explains_waits: false, messages: 0.0 };
+    /// `result` and `evidence` are of the scenario's own run.
+    pub fn pursue(
+        &mut self,
+        (result, evidence): (&DesignResult, &[Evidence]),
+        traces: &TraceCache,
+        progress: &Progress,
+    ) -> Result<f64> {
+        let mut simulator = Simulator::new(self.runs.scenario, self.runs.plan, traces, progress);
+        simulator.build_on(self.runs.first.length, result, evidence);
         self.runs.is_interrupted = true;
         self.run_longer(&mut simulator)?;
         self.follow_the_script(&mut simulator)?;
@@ -83,14 +75,12 @@ impl<'a> Inquiry<'a> {
 
     /// Finds what becomes of the design once the traffic is steady.
     fn run_longer(&mut self, simulator: &mut Simulator<'_>) -> Result<()> {
-        let objectives = without_spans(&self.runs.scenario.objectives);
         let mut lacks_replications = self.allow_for_luck();
         let mut lengths = self.lengths.long_runs().into_iter();
-        simulator.explains_waits = true;
         while (lacks_replications || self.runs.needs_longer_run())
             && let Some(length) = lengths.next()
         {
-            let Some(long) = simulator.observe(length, &objectives)? else { break };
+            let Some(long) = simulator.observe_steady_traffic(length)? else { break };
             if long.backlog.has_caught_up() {
                 self.caught_up_after.get_or_insert(length.duration);
             }
@@ -100,7 +90,6 @@ impl<'a> Inquiry<'a> {
                 lengths = self.lengths.long_runs().into_iter();
             }
         }
-        simulator.explains_waits = false;
         Ok(())
     }
 
@@ -135,7 +124,7 @@ impl<'a> Inquiry<'a> {
         loop {
             let duration = longest.duration.min(longest.measured_until + beyond);
             let length = self.lengths.within_budget(RunLength { duration, ..longest });
-            match simulator.observe(length, &self.runs.scenario.objectives)? {
+            match simulator.observe(length)? {
                 Some(run) if run.has_unfinished && duration < longest.duration => {}
                 done => return Ok(done),
             }
@@ -168,11 +157,10 @@ impl<'a> Inquiry<'a> {
 
     /// Adds replications to the runs that measure the scenario's own period, while chance matters.
     fn repeat(&mut self, simulator: &mut Simulator<'_>) -> Result<()> {
-        let objectives = &self.runs.scenario.objectives;
         for index in 0..=self.runs.followed.len() {
             while self.needs_replications(index)
                 && let Some(length) = self.lengths.repeated(self.runs.of_own_period(index).length)
-                && let Some(repeated) = simulator.observe(length, objectives)?
+                && let Some(repeated) = simulator.observe(length)?
             {
                 self.runs.replace_figures(index, repeated);
             }
@@ -188,59 +176,6 @@ impl<'a> Inquiry<'a> {
             self.runs.leaves_to_chance(index) || (is_small && self.runs.decides_losses(index));
         is_open && !self.judgement().fails()
     }
-}
-
-impl Simulator<'_> {
-    /// `None` if a run of this length passes one of the scenario's limits.
-    fn observe(
-        &mut self,
-        length: RunLength,
-        objectives: &[Objective],
-    ) -> Result<Option<Observation>> {
-        match self.simulate(length, objectives) {
-            Err(error) if error.kind() == ErrorKind::BadInput => Ok(None),
-            other => other.map(Some),
-        }
-    }
-
-    fn simulate(&mut self, length: RunLength, objectives: &[Objective]) -> Result<Observation> {
-        let scenario = Scenario {
-            name: String::new(),
-            duration: length.duration,
-            warmup: length.warmup,
-            replications: length.replications,
-            designs: Vec::new(),
-            objectives: objectives.to_vec(),
-            warnings: Vec::new(),
-            ..*self.scenario
-        };
-        let mut plan = Plan::new(&scenario, self.plan.design, self.traces)?;
-        plan.explains_waits = self.explains_waits
-            || objectives.iter().any(|objective| objective.metric.keys().contains(&"waits"));
-        if length.measured_until < length.duration {
-            plan.measured_until = SimTime::START + length.measured_until;
-        }
-        let plans = [plan];
-        check_spans(objectives, &plans)?;
-        self.progress.expect(length.replications.into());
-        let (mut finished, outcome) = replicate(&scenario, &plans, self.progress);
-        outcome?;
-        let (mut result, evidence) = finished.remove(0).finish();
-        self.messages += result.messages.produced * f64::from(length.replications);
-        let loads = load::record(&plans[0], &mut result);
-        Ok(Observation::of(&scenario, &plans[0], &result, &evidence, &loads))
-    }
-}
-
-/// In a long run a deadline has to hold as a whole. In so many spans, chance alone would break one.
-fn without_spans(objectives: &[Objective]) -> Vec<Objective> {
-    let mut objectives = objectives.to_vec();
-    for objective in &mut objectives {
-        if let Some(deadline) = &mut objective.deadline {
-            deadline.every = None;
-        }
-    }
-    objectives
 }
 
 /// How many times as fast `traffic` plays the fastest trace, or 1.

@@ -7,6 +7,7 @@
 mod inquiry;
 mod lengths;
 mod runs;
+mod simulator;
 #[cfg(test)]
 mod tests;
 pub(crate) mod words;

@@ -295,11 +295,9 @@ fn served<'a>(run: &'a DesignResult, party: &Party) -> &'a Served {
 /// A message that nobody wants counts the same whether it is unrouted, unmatched, expired or a zombie.
 fn unwanted_share(run: &DesignResult) -> f64 {
     let counts = &run.messages;
-    let wanted_but_unrouted = run.served.outcomes.lost(Loss::NotRouted);
-    let on_queues = (counts.unrouted + run.served.unwanted - wanted_but_unrouted).max(0.0);
     let on_topics = (counts.unmatched - counts.missed).max(0.0);
     // Under fan-out one message can be left on several queues.
-    ((on_queues + on_topics) / counts.produced.max(1.0)).min(1.0)
+    ((run.unwanted_off_topics() + on_topics) / counts.produced.max(1.0)).min(1.0)
 }
 
 /// What the run leaves undone, and no fault already says.

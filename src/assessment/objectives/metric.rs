@@ -144,8 +144,8 @@ impl Evaluator<'_> {
     ) -> Option<Uncertainty> {
         if is_met && let Some(party) = Party::of_latency(&objective.metric) {
             let messages = Service::of(self.result, &party).latencies.count() as f64;
-            let share =
-                quantile_named(objective.metric.last_key()).unwrap_or(Deadline::USUAL_SHARE);
+            let share = Latency::quantile_named(objective.metric.last_key())
+                .unwrap_or(Deadline::USUAL_SHARE);
             if !are_enough(messages, share) {
                 return Some(Uncertainty::TooFewMessages(messages));
             }
@@ -163,7 +163,7 @@ impl Evaluator<'_> {
         let limit_ms = objective.max?;
         let mut service = Service::of(self.result, &Party::of_latency(&objective.metric)?);
         service.lost = service.lost.beyond(self.objectives);
-        let quantile = quantile_named(objective.metric.last_key());
+        let quantile = Latency::quantile_named(objective.metric.last_key());
         let share_in_time = quantile.filter(|&quantile| quantile < 1.0);
         if service.lost.share() > 1.0 - share_in_time.unwrap_or(Deadline::USUAL_SHARE) {
             return Some(MissCause::Lost(service.lost));
@@ -181,12 +181,6 @@ impl Evaluator<'_> {
         let with_losses_ms = service.time_for_ms(share_in_time?)?;
         (with_losses_ms > limit_ms).then_some(MissCause::Lost(service.lost))
     }
-}
-
-/// 0.99 for `p99`, and `None` for `mean`.
-fn quantile_named(statistic: &str) -> Option<f64> {
-    let (_, quantile) = Latency::QUANTILES.into_iter().find(|&(name, _)| name == statistic)?;
-    Some(quantile)
 }
 
 /// The figure as a multiple of its `max`, or its `min` as a multiple of the figure, if that is finite.

@@ -13,7 +13,7 @@ use crate::assessment::service::{Party, Shortfall};
 use crate::data::TraceCache;
 use crate::metrics::DesignResult;
 use crate::scenario::Objective;
-use crate::{Error, Result, metrics};
+use crate::{Error, Result};
 
 /// A consumer that no objective covers is mentioned if its p99 latency is longer.
 const LONG_WAIT_MS: f64 = 1000.0;
@@ -120,8 +120,7 @@ fn loss(candidate: &Candidate<'_>) -> Option<Loss> {
 }
 
 fn unwanted_share(result: &DesignResult) -> Option<f64> {
-    let wanted_but_unrouted = result.served.outcomes.lost(metrics::Loss::NotRouted);
-    let unwanted = result.messages.unrouted + result.served.unwanted - wanted_but_unrouted;
+    let unwanted = result.unwanted_off_topics();
     (unwanted > NO_MESSAGES).then_some(unwanted / result.messages.produced.max(1.0))
 }
 

@@ -2,7 +2,7 @@
 
 use super::DesignRun;
 use crate::assessment::objectives::MissCause;
-use crate::metrics::{Cause, Latencies};
+use crate::metrics::{Cause, Latencies, Latency};
 use crate::scenario::{Deadline, Metric, Objective, Source, Subject};
 
 #[derive(Clone, Default)]
@@ -155,14 +155,11 @@ fn covered_consumers(run: &DesignRun<'_>, objective: &Objective) -> Vec<usize> {
     covered
 }
 
-/// The limit that an objective puts on how long a message takes, if it puts one.
+/// The limit that an objective puts on how long a message takes, finished or not, if it puts one.
 fn time_limit_ms(objective: &Objective) -> Option<f64> {
-    if let Some(deadline) = objective.deadline {
-        return Some(deadline.within.as_millis_f64());
-    }
-    match objective.metric.figure()[..] {
-        [.., "latency_ms" | "round_trip_ms", _] | [.., "oldest_ms"] => objective.max,
-        _ => None,
+    match objective.metric.last_key() {
+        "oldest_ms" => objective.max,
+        _ => objective.time_limit_ms(),
     }
 }
 
@@ -176,7 +173,7 @@ fn late_consumers(
     let statistic = objective.metric.last_key();
     let share = match objective.deadline {
         Some(deadline) => deadline.share,
-        None => percentile(statistic).unwrap_or(1.0),
+        None => Latency::quantile_named(statistic).unwrap_or(1.0),
     };
     let mut late = Vec::new();
     for &consumer in covered {
@@ -192,11 +189,6 @@ fn late_consumers(
         late.extend(largest(covered, &excess_ms));
     }
     late
-}
-
-/// 0.999 for `p999`.
-fn percentile(statistic: &str) -> Option<f64> {
-    format!("0.{}", statistic.strip_prefix('p')?).parse().ok()
 }
 
 /// The consumer whose messages took the most time, of those that mostly waited. In a closed loop any
