@@ -169,9 +169,10 @@ impl Examiner {
             let is_subject = trouble.kind != StressKind::Burst && trouble.subject == *name;
             effects.push(after.effect_on(index, &before, is_subject));
         }
+        // Zombies that gather without the trouble too are its doing only if it brings most of them.
         // Only the judge's longer runs tell a queue that has stopped from one that is still recovering.
         let mut stalls = None;
-        if before.stalled.is_none() && after.zombies > before.zombies {
+        if after.zombies > 2.0 * before.zombies {
             stalls = stalled_queue(&search.run(&trial, task)?.findings.judgement);
         }
         let tried = StressResult {
@@ -203,18 +204,16 @@ struct RunFigures {
     bucket_ms: f64,
     /// The messages that nobody will ever take.
     zombies: f64,
-    stalled: Option<String>,
 }
 
 impl RunFigures {
     fn simulate(search: &Search<'_>, trial: &Trial, task: &Task) -> Result<Self> {
-        let Outcome { result, findings, .. } = search.lab.run_once(trial, task)?;
+        let Outcome { result, .. } = search.lab.run_once(trial, task)?;
         let plan = Plan::new(&trial.scenario, trial.design(), &search.lab.traces)?;
         Ok(Self {
             consumers: ServiceFigures::of(&result),
             misses: objectives::misses_by_consumer(&trial.scenario, &plan, &result),
             zombies: result.detail.permanent_zombies.iter().sum(),
-            stalled: stalled_queue(&findings.judgement),
             bucket_ms: result.detail.series.bucket_ms,
             depths: result.detail.series.depth_mean,
         })

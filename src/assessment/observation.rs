@@ -63,6 +63,8 @@ pub(crate) struct Observation {
     /// Whether luck matters that is drawn once in a replication, and that a longer run does not even
     /// out: who owns which message group, or how high a peak gets that is near the memory's limit.
     pub depends_on_luck: bool,
+    /// Whether a stall is so near that only the longest run can pass the design.
+    pub is_near_a_stall: bool,
     pub backlog: Backlog,
     pub losses: Losses,
     /// One for each objective.
@@ -113,6 +115,7 @@ impl Observation {
             messages: result.served.outcomes.wanted() * f64::from(length.replications),
             has_unfinished,
             depends_on_luck: shares_out_groups(plan) || peaks_near_the_limit(plan, result),
+            is_near_a_stall: backlog::is_near_a_stall(plan, result, evidence),
             backlog,
             losses: losses::examine(scenario, plan, result),
             objectives: objectives::assess(scenario, plan, result, unsettled.as_ref()),

@@ -7,6 +7,7 @@ use super::shared::changes::{own_queues, round_number, spread_message_groups};
 use super::shared::phrases::{listed, message_group};
 use super::shared::{DesignRun, NotableWait, Remedy, SettingKey, unwanted};
 use super::{Description, Problem};
+use crate::assessment::backlog::most_expiring_zombies;
 use crate::engine::SimTime;
 use crate::format::{count, joined, percent};
 use crate::metrics::Cause;
@@ -83,22 +84,29 @@ impl<'a> Problem<'a> for WindowBlocked<'a> {
 
     /// A larger window only puts off the stall where the backlog keeps growing, so it is not tried there.
     fn remedies(&self, run: &DesignRun<'_>) -> Vec<Remedy> {
-        let larger = self.larger_window(run);
+        let expiring = self.expiring_zombies(run);
+        let larger = self.larger_window(expiring, run);
         let Some(&largest) = self.occupants().first() else {
             let remedy = larger.worded("Raise", ", or limit the queues that hold the memory.");
             return vec![remedy.trying(larger.changes)];
         };
         let postpones =
             larger.worded("Raising", " only postpones the stall, and makes every scan cost more.");
+        let for_zombies = match expiring {
+            Some(_) => larger
+                .worded("Raise", " to hold the zombies until they expire. Every scan then costs more.")
+                .trying(larger.changes.clone()),
+            None => postpones.clone(),
+        };
         match largest {
             Owner::Nobody if self.is_reply_queue(run) => {
-                vec![unwanted::private_replies(), unwanted::expire_replies(run), postpones]
+                vec![unwanted::private_replies(), unwanted::expire_replies(run), for_zombies]
             }
             Owner::Nobody => vec![
                 unwanted::consume_zombies(),
                 Remedy::guess(own_queues(run)),
                 unwanted::expire_zombies(run),
-                postpones,
+                for_zombies,
             ],
             Owner::MessageGroup(_) => vec![
                 spread_message_groups(),
@@ -224,11 +232,18 @@ impl<'a> WindowBlocked<'a> {
     }
 
     /// The page size if the window reached that, or else the limits on reading messages back.
-    fn larger_window(&self, run: &DesignRun<'_>) -> LargerWindow {
+    /// How many zombies its queue holds at most, if they expire.
+    fn expiring_zombies(&self, run: &DesignRun<'_>) -> Option<f64> {
+        most_expiring_zombies(run.plan, run.result, &run.evidence[0], self.destination(run))
+    }
+
+    /// It has room for twice the `zombies`, as their number varies.
+    fn larger_window(&self, zombies: Option<f64>, run: &DesignRun<'_>) -> LargerWindow {
         let mut larger = LargerWindow::default();
         let page_size = run.page_size(self.destination(run));
         if page_size.is_some_and(|size| self.starvation.window >= size.into()) {
-            larger.add("page_size", &round_number(self.peak_depth(run)).to_string(), run);
+            let needed = self.peak_depth(run).max(2.0 * zombies.unwrap_or(0.0));
+            larger.add("page_size", &round_number(needed).to_string(), run);
         } else {
             for key in queue_model(run.design.broker.matching).read_back_keys() {
                 larger.add(key, "unlimited", run);

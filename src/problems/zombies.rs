@@ -1,8 +1,10 @@
 //! Messages that no consumer wants are left on a queue.
 
+use super::shared::changes::round_number;
 use super::shared::phrases::time;
 use super::shared::{DesignRun, Remedy, SettingKey, unwanted};
 use super::{Description, Problem};
+use crate::assessment::backlog::most_expiring_zombies;
 use crate::engine::{SimTime, Span};
 use crate::format::{count, percent};
 use crate::model::sim::Incident;
@@ -26,8 +28,15 @@ enum ZombieOrigin {
 struct ZombieExpiry {
     /// The longest time to live.
     ttl: Span,
-    /// The time between the broker's sweeps.
-    period: Span,
+    /// About how many wait at a time, at most.
+    most: f64,
+}
+
+impl ZombieExpiry {
+    /// Their number varies as a Poisson count does, by its square root.
+    fn with_bad_luck(&self) -> f64 {
+        self.most + 3.0 * self.most.sqrt()
+    }
 }
 
 impl Problem<'_> for Zombies {
@@ -88,7 +97,9 @@ impl Problem<'_> for Zombies {
                 SettingKey::broker("expiry_period").named(run.vendor)
             ));
         }
-        vec![avoid, expire]
+        let mut remedies = vec![avoid, expire];
+        remedies.extend(self.larger_page(run));
+        remedies
     }
 
     fn metric(&self, _: &DesignRun<'_>) -> Option<Metric> {
@@ -109,30 +120,40 @@ impl Zombies {
             Some(_) => ZombieOrigin::NoSelector,
         };
         let mut expiry = None;
-        if let Some(period) = run.destination_settings(destination).expiry_period
-            && !period.is_zero()
-            && ttl < Span::FOREVER
-        {
-            expiry = Some(ZombieExpiry { ttl, period });
+        if let Some(most) = most_expiring_zombies(run.plan, run.result, evidence, destination) {
+            expiry = Some(ZombieExpiry { ttl, most });
             // The zombies that are left at the end are only the youngest, where earlier ones expired.
             since = since.min(run.first(Incident::Expired).unwrap_or(since));
         }
         Some(Self { destination, since, origin, expiry })
     }
 
+    /// For zombies that expire, but can fill the page before they do.
+    fn larger_page(&self, run: &DesignRun<'_>) -> Option<Remedy> {
+        let expiry = self.expiry.as_ref()?;
+        if expiry.with_bad_luck() < run.page_size(self.destination)?.into() {
+            return None;
+        }
+        let key = SettingKey::broker("page_size");
+        let text = format!("Raise {} to hold them until they expire.", key.named(run.vendor));
+        let size = round_number(2.0 * expiry.most);
+        Some(Remedy::about(&key, text).trying(vec![key.to(&size.to_string())]))
+    }
+
     /// Says how many wait at a time, once they go as fast as they come.
     fn steady_state(&self, expiry: &ZombieExpiry, run: &DesignRun<'_>) -> String {
-        let left = run.result.destinations[self.destination].zombies;
-        let longest_stay = expiry.ttl + expiry.period;
-        let gathered_over = run.plan.duration.min(expiry.ttl + expiry.period.scaled(0.5));
-        let most = left * longest_stay.as_secs_f64() / gathered_over.as_secs_f64();
+        let most = expiry.most;
         let mut sentence = format!(
             " They expire after {}, so up to about {} wait at a time",
             time(expiry.ttl),
             count(most.ceil())
         );
         if let Some(size) = run.page_size(self.destination) {
-            let enough = if most < f64::from(size) { "too few" } else { "enough" };
+            let enough = match f64::from(size) {
+                size if most >= size => "enough",
+                size if expiry.with_bad_luck() >= size => "at times enough",
+                _ => "too few",
+            };
             sentence += &format!(", {enough} to fill the window of {}", count(size.into()));
         }
         sentence + "."

@@ -214,3 +214,40 @@ fn the_flags_of_a_fix_stay_on_one_line_to_be_pasted() {
         assert!(flags.contains('`'), "{line}");
     }
 }
+
+#[test]
+fn capacity_is_found_above_the_traffic_at_which_batches_fill_too_slowly() {
+    let found = answer("capacity batches-fill-slowly.toml --design fifo", 0);
+    let times = figure(&found["designs"][0], "times");
+    assert!((0.4..0.5).contains(&times), "{times}");
+    assert!(found["notes"].to_string().contains("can also fail below its capacity"));
+}
+
+#[test]
+fn a_stall_that_takes_rare_luck_is_looked_for_in_the_longest_run() {
+    let faster = "consumer.pricer.slow=[{from='0s',to='unlimited',times=0.5}]";
+    let late_replies = format!("rare-late-replies.toml --design sel --set {faster}");
+    let zombies = "zombies-near-the-page.toml --design ttl5min --set traffic=0.239".to_owned();
+    for system in [late_replies, zombies] {
+        answer(&format!("run {system} --try-fixes never"), 1);
+    }
+}
+
+#[test]
+fn a_larger_page_is_offered_for_zombies_that_expire() {
+    let result = answer("run zombies-near-the-page.toml --design ttl40 --set traffic=1.25", 1);
+    let cures = |fix: &&Json| fix["set"].to_string().contains("page_size");
+    assert!(fixes(&result["designs"][0]).iter().any(cures));
+}
+
+#[test]
+fn a_run_that_missed_the_clusters_of_lateness_is_no_pass() {
+    let fewer = "--set consumer.images.concurrency=2-4 --set consumer.videos.concurrency=1-3";
+    answer(&format!("run lateness-in-clusters.toml --design default {fewer} --try-fixes never"), 1);
+}
+
+#[test]
+fn an_outage_that_stops_a_queue_is_named_although_late_replies_gather_anyway() {
+    let found = answer("stress rare-late-replies.toml --design sel", 0);
+    assert!(found["designs"][0]["trials"][0]["stalls"].is_string());
+}

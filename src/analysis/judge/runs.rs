@@ -74,6 +74,9 @@ impl<'a> Runs<'a> {
     }
 
     fn is_steady_traffic_in_doubt(&self) -> bool {
+        if self.plan.design.is_random() && self.all().any(|run| run.is_near_a_stall) {
+            return true;
+        }
         // A consumer that gets none of so many messages is not just rare.
         if self.first.messages < BUDGET_MESSAGES && !self.idle_consumers().is_empty() {
             return true;
@@ -90,11 +93,17 @@ impl<'a> Runs<'a> {
             return self.first.any_late_until > recovered || lost > TOLERATED_LOSS * steady;
         }
         let latest = self.long.as_ref().unwrap_or(&self.first);
-        let mut objectives = self.scenario.objectives.iter().zip(&latest.objectives);
+        for (index, objective) in self.scenario.objectives.iter().enumerate() {
+            let found = &latest.objectives[index];
+            // Only the longest run may overrule what the scenario's own has shown of the same traffic.
+            let was_missed = self.is_steady && self.first.objectives[index].miss.is_some();
+            if (found.needs_evidence() || was_missed)
+                && self.counts_in_steady_traffic(objective, found)
+            {
+                return true;
+            }
+        }
         !latest.losses.possible.is_empty()
-            || objectives.any(|(objective, found)| {
-                found.needs_evidence() && self.counts_in_steady_traffic(objective, found)
-            })
     }
 
     /// Whether more replications of [one run](Self::of_own_period) could decide something.

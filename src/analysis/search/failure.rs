@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use crate::Error;
-use crate::analysis::judge::{Fault, Judgement};
+use crate::analysis::judge::{Fault, Judgement, OpenQuestion};
 use crate::analysis::trial::{Outcome, Trial};
 use crate::assessment::growth::GrowthCause;
 use crate::assessment::objectives::Miss;
-use crate::metrics::DesignResult;
+use crate::metrics::{DesignResult, DiagnosisKind};
 use crate::problems::Diagnosed;
 use crate::scenario::Change;
 
@@ -65,6 +65,36 @@ impl Failure {
     pub fn is_overload(&self) -> bool {
         let growth = self.judgement.as_ref().ok().and_then(Judgement::growth);
         growth.is_some_and(|growth| matches!(growth.cause, GrowthCause::Overload { .. }))
+    }
+
+    /// Whether arithmetic leaves some consumer no time to spare.
+    pub fn is_lack_of_time(&self) -> bool {
+        let first = self.judgement.as_ref().ok().and_then(|judgement| judgement.faults.first());
+        self.is_overload()
+            || matches!(first, Some(Fault::Undecided(OpenQuestion::Saturated { .. })))
+    }
+
+    /// Whether it fails, or is undecided with a figure on the wrong side of its limit.
+    pub fn is_beyond_a_limit(&self) -> bool {
+        self.judgement.as_ref().is_ok_and(|judgement| {
+            judgement.fails() || judgement.objectives.iter().any(|found| found.miss.is_some())
+        })
+    }
+
+    /// Whether all that is late waits for a batch to fill.
+    pub fn is_of_slow_batches(&self) -> bool {
+        // Where a further run showed the miss, no diagnosis of the first knows of it.
+        let is_explained = self.diagnoses.iter().any(Diagnosed::explains_a_missed_objective);
+        let mut causes = Vec::from_iter(&self.diagnoses);
+        causes.retain(|found| !is_explained || found.explains_a_missed_objective());
+        let is_batch = |found: &&Diagnosed| {
+            matches!(found.kind(), DiagnosisKind::BatchWait | DiagnosisKind::ProducerDelay)
+        };
+        !causes.is_empty() && causes.iter().all(is_batch)
+    }
+
+    pub fn is_with_another_seed(&self) -> bool {
+        self.set.iter().any(|change| change.keys == ["seed"])
     }
 
     pub fn affects(&self, consumer: &str) -> bool {

@@ -20,6 +20,7 @@ use super::lab::{Comparison, Lab, Memo};
 use super::length::Length;
 use super::progress::Task;
 use super::trial::{Outcome, Trial};
+use crate::engine::Seed;
 use crate::scenario::{Change, Scenario, ScenarioFile};
 use crate::{ErrorKind, Result};
 
@@ -66,6 +67,11 @@ impl<'a> Search<'a> {
             return None;
         }
         Some(Change::new(["traffic"], rounded(self.scenario.traffic * times, 6)))
+    }
+
+    /// The change to a seed that no search has seen.
+    pub fn other_seed(&self) -> Change {
+        Change::new(["seed"], Seed::new(self.scenario.seed).named("confirmation").bits())
     }
 
     /// How the design fails with `changes`, unless it works. A certain failure may rest on one replication.

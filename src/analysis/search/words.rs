@@ -43,6 +43,12 @@ pub(crate) fn shortcoming(failure: &Failure) -> String {
     }
 }
 
+/// [`shortcoming`] for the failure that ends a headroom, which the scenario's own seed may not show.
+pub(crate) fn how_it_breaks(failure: &Failure) -> String {
+    let seed = if failure.is_with_another_seed() { " (with another seed)" } else { "" };
+    shortcoming(failure) + seed
+}
+
 /// The `faults` of a result.
 pub(crate) fn faults(failure: Option<&Failure>) -> Vec<FaultResult> {
     let Some(failure) = failure else { return Vec::new() };
@@ -76,11 +82,13 @@ pub(crate) fn headroom(headroom: &Headroom) -> String {
         );
     };
     let at = number(*at);
-    let how = shortcoming(failure);
+    let how = how_it_breaks(failure);
     match headroom.times {
         0.0 => format!("fails at any traffic: even at {at} times today's it {how}."),
         1.0 => format!("has no headroom: at {at} times today's traffic it {how}."),
-        ..1.0 => format!("sustains only {times} times today's traffic. At {at} times it {how}."),
+        ..1.0 => {
+            format!("sustains only {times} times today's traffic. At {at} times it {how}.")
+        }
         _ => format!("sustains {times} times today's traffic. At {at} times it {how}."),
     }
 }

@@ -8,6 +8,7 @@ mod tests;
 mod unread;
 mod waiting;
 
+pub(crate) use self::unread::{is_near_a_stall, most_expiring_zombies};
 pub(super) use self::waiting::may_take_long;
 use super::growth::{Full, Growth, GrowthCause};
 use super::load::Load;

@@ -7,8 +7,10 @@ use super::waiting::steady_window;
 use crate::assessment::growth::{Full, Growth, GrowthCause, HORIZON_MS, Limit};
 use crate::assessment::trend::Window;
 use crate::checks::coming_stalls;
+use crate::engine::Span;
 use crate::metrics::DesignResult;
-use crate::model::sim::Plan;
+use crate::model::sim::{Evidence, Plan};
+use crate::scenario::Replies;
 
 /// What is to be said of a design whose wanted messages have this `backlog`.
 pub(super) fn examine(plan: &Plan<'_>, result: &DesignResult, backlog: Backlog) -> Backlog {
@@ -108,4 +110,51 @@ fn coming_stall(plan: &Plan<'_>, result: &DesignResult, backlog: Backlog) -> Bac
         }
     }
     backlog
+}
+
+/// About how many zombies wait on a destination just before a sweep, once they go as fast as they come.
+/// `None` if there are none, or some never expire.
+pub(crate) fn most_expiring_zombies(
+    plan: &Plan<'_>,
+    result: &DesignResult,
+    evidence: &Evidence,
+    destination: usize,
+) -> Option<f64> {
+    let &(_, ttl) = evidence.zombies.get(&destination)?;
+    let period = plan.settings(destination.into()).expiry_period?;
+    if period.is_zero() || ttl == Span::FOREVER {
+        return None;
+    }
+    let gathered_over = plan.duration.min(ttl + period.scaled(0.5));
+    let left = result.destinations[destination].zombies;
+    Some(left * (ttl + period).as_secs_f64() / gathered_over.as_secs_f64())
+}
+
+/// Whether chance, which a short run may not have had, could stop a queue: zombies that expire take half
+/// of its page, or a reply takes half its timeout where a late one would stay for good.
+pub(crate) fn is_near_a_stall(
+    plan: &Plan<'_>,
+    result: &DesignResult,
+    evidence: &[Evidence],
+) -> bool {
+    for (producer, figures) in plan.design.producers.iter().zip(result.producers.values()) {
+        if let (Some(reply), Some(replies)) = (producer.reply, &figures.replies)
+            && plan.design.replies == Replies::Selector
+            && reply.ttl.is_none()
+            && replies.round_trip_ms.max > Some(reply.timeout.as_millis_f64() / 2.0)
+        {
+            return true;
+        }
+    }
+    for replication in evidence {
+        for &queue in replication.zombies.keys() {
+            if let Some(page) = plan.queue_model().page_size(plan.settings(queue.into()))
+                && most_expiring_zombies(plan, result, replication, queue)
+                    > Some(f64::from(page) / 2.0)
+            {
+                return true;
+            }
+        }
+    }
+    false
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Assessment, EARLY_MARGINS, Evaluator, Miss, MissCause, Uncertainty, are_enough};
+use super::{Assessment, Evaluator, Miss, MissCause, Uncertainty, are_enough, early_upper_bound};
 use crate::assessment::service::{Affected, Party, Shortfall};
 use crate::engine::Span;
 use crate::metrics::{
@@ -135,8 +135,10 @@ impl<'a> DeadlineCounts<'a> {
             miss = Some(Miss::new(self.objective, cause));
         }
         let uncertainty = self.uncertainty();
-        let is_narrow =
-            |span: &GroupSpan<'_>| span.excess + EARLY_MARGINS * self.margin(span) > 0.0;
+        let is_narrow = |span: &GroupSpan<'_>| {
+            let allowed = span.count.late - span.excess;
+            early_upper_bound(span.count.late, self.margin(span)) > allowed
+        };
         let is_narrowly_met = miss.is_none() && self.spans.iter().any(is_narrow);
         Assessment {
             figures,

@@ -3,7 +3,8 @@
 use serde_json::Value as Json;
 
 use super::{
-    Assessment, EARLY_MARGINS, Evaluator, Miss, MissCause, Uncertainty, are_enough, with_subject,
+    Assessment, EARLY_MARGINS, Evaluator, Miss, MissCause, Uncertainty, are_enough,
+    early_upper_bound, with_subject,
 };
 use crate::assessment::paired::CONCLUSIVE_RATIO;
 use crate::assessment::service::{Party, Service, Shortfall};
@@ -127,9 +128,10 @@ impl Evaluator<'_> {
         } else if self.is_random && !is_surely_broken {
             assessment.uncertainty = self.lack_of_evidence(objective, value, is_in_bounds);
         }
-        let early_margin = EARLY_MARGINS * (high - value);
-        assessment.is_narrowly_met =
-            is_in_bounds && (value + early_margin > max || value - early_margin < min);
+        let margin = high - value;
+        assessment.is_narrowly_met = is_in_bounds
+            && (objective.max.is_some_and(|max| early_upper_bound(value, margin) > max)
+                || value - EARLY_MARGINS * margin < min);
         let estimate = Estimate::within(value, high - value, self.result.detail.replications.len());
         assessment.distance = distance(objective, estimate);
         assessment

@@ -27,6 +27,17 @@ use crate::scenario::{Deadline, Objective, Scenario, Subject};
 /// (Haybittle, 1971).
 const EARLY_MARGINS: f64 = 2.0;
 
+/// How high a positive figure with this 95% `margin` may be, for a pass that more evidence could
+/// follow. Lateness comes in rare clusters, and a run that has too few of them also has too small a
+/// spread. So the margins count as factors, as they do for a log-normal mean.
+fn early_upper_bound(value: f64, margin: f64) -> f64 {
+    if value > 0.0 {
+        value * (EARLY_MARGINS * margin / value).exp()
+    } else {
+        value + EARLY_MARGINS * margin
+    }
+}
+
 /// An objective that a design does not meet.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Miss {

@@ -1,5 +1,7 @@
 //! Finds the bottleneck by experiment: it is what has to be removed for the design to take more.
 
+use std::sync::Arc;
+
 use crate::Result;
 use crate::analysis::progress::Task;
 use crate::analysis::search::{Failure, Headroom, Search, Sizes, rounded};
@@ -14,6 +16,7 @@ use crate::scenario::{Change, Consumer, Design, TroubleKind};
 const BEYOND: f64 = 1.05;
 /// The diagnoses at this many times that traffic suggest remedies too.
 const FAR_BEYOND: f64 = 1.5;
+const MAX_STEPS: usize = 4;
 /// So many remedies of the diagnoses are tried.
 const MAX_REMEDIES: usize = 6;
 
@@ -28,13 +31,22 @@ pub(crate) struct Bottleneck {
 pub(crate) enum Suspect {
     /// These consumers have too few instances.
     Instances(Vec<String>),
-    /// The summary of a diagnosis.
-    Diagnosed(String),
+    /// The summary of a diagnosis, and the multiple of today's traffic that its figures are of.
+    Diagnosed {
+        summary: String,
+        times: f64,
+    },
     /// The scenario's own troubles of this kind.
     Trouble(TroubleKind),
     /// The time that these consumers take for a message.
     Service(Vec<String>),
     BrokerCosts,
+}
+
+/// How the design fails at a multiple of today's traffic.
+struct FailureAt {
+    times: f64,
+    failure: Arc<Failure>,
 }
 
 struct Experiment {
@@ -50,14 +62,16 @@ pub(super) fn find(
     task: &Task,
 ) -> Result<Option<Bottleneck>> {
     let Some((breaks, _)) = headroom.breaks else { return Ok(None) };
-    let times = if headroom.times == 0.0 { 1.0 } else { rounded(BEYOND * breaks, 3) };
+    let from = if headroom.times == 0.0 { 1.0 } else { rounded(BEYOND * breaks, 3) };
+    let Some(FailureAt { times, failure }) = first_failure(search, from, task)? else {
+        return Ok(None);
+    };
     let traffic = Vec::from_iter(search.traffic(times));
-    let Some(failure) = search.judge(&traffic, task)? else { return Ok(None) };
     // Just beyond the limit a cause is rare, and may show in no diagnosis.
-    let further = Vec::from_iter(search.traffic(rounded(FAR_BEYOND * times, 3)));
-    let plainer = search.judge(&further, task)?.unwrap_or(failure.clone());
+    let near = FailureAt { times, failure };
+    let further = first_failure(search, rounded(FAR_BEYOND * times, 3), task)?;
     for Experiment { suspect, changes } in
-        experiments(&search.scenario.designs[0], sizes, &failure, &plainer)
+        experiments(&search.scenario.designs[0], sizes, &near, further.as_ref())
     {
         if search.judge(&[&changes[..], &traffic].concat(), task)?.is_none() {
             let relief = search.trial_as_written(&changes)?.set;
@@ -67,23 +81,36 @@ pub(super) fn find(
     Ok(None)
 }
 
+/// The scenario's own seed may be lucky just beyond the capacity, so this goes on for a few steps.
+fn first_failure(search: &Search<'_>, from: f64, task: &Task) -> Result<Option<FailureAt>> {
+    let mut times = from;
+    for _ in 0..MAX_STEPS {
+        if let Some(failure) = search.judge(search.traffic(times).as_slice(), task)? {
+            return Ok(Some(FailureAt { times, failure }));
+        }
+        times = rounded(BEYOND * times, 3);
+    }
+    Ok(None)
+}
+
 /// The suspects in the order in which they are tried: first what an operator can change.
 fn experiments(
     design: &Design,
     sizes: &Sizes,
-    failure: &Failure,
-    plainer: &Failure,
+    near: &FailureAt,
+    further: Option<&FailureAt>,
 ) -> Vec<Experiment> {
+    let failure = &*near.failure;
     // More instances also hide other causes, so they come first only where work is what they lack.
     let lacks_instances = failure.is_overload()
         || failure
             .diagnoses
             .first()
             .is_none_or(|first| first.kind() == DiagnosisKind::ConsumerOverloaded);
-    let mut experiments = remedies(failure);
+    let mut experiments = remedies(near);
     let place = if lacks_instances { 0 } else { experiments.len() };
     experiments.insert(place, more_instances(sizes, failure));
-    experiments.extend(remedies(plainer));
+    experiments.extend(further.map(remedies).unwrap_or_default());
     for kind in TroubleKind::ALL {
         experiments.push(without_trouble(design, kind));
     }
@@ -106,11 +133,12 @@ fn more_instances(sizes: &Sizes, failure: &Failure) -> Experiment {
     Experiment { suspect: Suspect::Instances(names), changes: sizes.changes(&counts) }
 }
 
-fn remedies(failure: &Failure) -> Vec<Experiment> {
+fn remedies(FailureAt { times, failure }: &FailureAt) -> Vec<Experiment> {
     let mut experiments = Vec::new();
     for found in &failure.diagnoses {
         for candidate in found.candidates() {
-            let suspect = Suspect::Diagnosed(diagnoses::diagnosis(found).summary);
+            let suspect =
+                Suspect::Diagnosed { summary: diagnoses::diagnosis(found).summary, times: *times };
             experiments.push(Experiment { suspect, changes: candidate.changes });
         }
     }

@@ -18,9 +18,8 @@ use crate::analysis::search::{
 };
 use crate::analysis::{Effort, Lab};
 use crate::analysis::{Progress, notes_on_designs, plan_designs};
-use crate::engine::Seed;
 use crate::metrics::BrokerResult;
-use crate::scenario::{Change, Scenario, ScenarioFile};
+use crate::scenario::{Scenario, ScenarioFile};
 
 /// The ratio of the traffic that breaks a design to that which it holds.
 const PRECISION: f64 = 1.02;
@@ -68,7 +67,7 @@ pub(crate) struct Capacity {
 pub(crate) enum Fewest {
     Found {
         counts: IndexMap<String, u32>,
-        /// How the counts fail with another seed. The search tries many, and some pass by luck.
+        /// How the counts fail with another seed, where none were found that pass with both.
         with_other_seed: MaybeFailure,
     },
     /// No counts work, and with plenty it fails like this.
@@ -130,7 +129,8 @@ fn capacity(
         progress.go_on()?;
     }
 
-    let notes = notes_on_designs(scenario, &plans);
+    let mut notes = notes_on_designs(scenario, &plans);
+    notes.extend(note_on_batches(scenario));
     let mut findings =
         Findings { designs: Vec::new(), unfinished: Vec::new(), notes, spent: lab.spent() };
     for ((capacity, bounds), design) in ends.into_iter().zip(&scenario.designs) {
@@ -147,6 +147,17 @@ fn capacity(
         findings.designs.push(capacity);
     }
     Ok(findings)
+}
+
+fn note_on_batches(scenario: &Scenario) -> Option<String> {
+    let has_batches = scenario.designs.iter().any(|design| {
+        design.consumers.iter().any(|consumer| consumer.batch > 1)
+            || design.producers.iter().any(|producer| producer.batch > Some(1))
+    });
+    let limits_time = scenario.objectives.iter().any(|it| it.time_limit_ms().is_some());
+    let note = "Batches fill more slowly with less traffic, so a design can also fail below its \
+                capacity. Try the quiet hours with `run --set traffic=0.2`.";
+    (has_batches && limits_time).then(|| note.to_owned())
 }
 
 impl DesignSearch<'_> {
@@ -191,12 +202,19 @@ impl DesignSearch<'_> {
         let Some(counts) = sizes.fewest(1.0, &starts, test)? else {
             return Ok(test(&starts[0])?.map_or(Fewest::Interrupted, Fewest::NoneWork));
         };
-        let mut with_other_seed = None;
-        if search.scenario.is_random {
-            let mut changes = sizes.changes(&counts);
-            let seed = Seed::new(search.scenario.seed).named("confirmation").bits();
-            changes.push(Change::new(["seed"], seed));
-            with_other_seed = search.judge(&changes, task)?;
+        let on_other_seed = |counts: &[u32]| {
+            search.judge(&[sizes.changes(counts), vec![search.other_seed()]].concat(), task)
+        };
+        let with_other_seed =
+            if search.scenario.is_random { on_other_seed(&counts)? } else { None };
+        if with_other_seed.is_some() {
+            let test = &mut |counts: &[u32]| match search.judge(&sizes.changes(counts), task)? {
+                None => on_other_seed(counts),
+                failure => Ok(failure),
+            };
+            if let Some(safer) = sizes.fewest(1.0, &starts, test)? {
+                return Ok(Fewest::Found { counts: self.by_name(safer), with_other_seed: None });
+            }
         }
         Ok(Fewest::Found { counts: self.by_name(counts), with_other_seed })
     }

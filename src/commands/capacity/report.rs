@@ -73,7 +73,7 @@ impl<'a> Design<'a> {
         design.per_s = Some(headroom.times * capacity.per_s);
         if let Some((at, failure)) = &headroom.breaks {
             design.breaks_at = Some(*at);
-            design.breaks_first = Some(search::shortcoming(failure));
+            design.breaks_first = Some(search::how_it_breaks(failure));
             design.set = Some(&failure.set);
         }
         design
@@ -278,21 +278,27 @@ fn bottleneck(found: &Bottleneck) -> String {
         |names: &[String]| format::listed(names.iter().map(|name| format!("`{name}`")), FEW);
     let cause = match &found.suspect {
         Suspect::Instances(names) => format!("too few instances of {}.", consumers(names)),
-        Suspect::Diagnosed(summary) => summary.clone(),
+        Suspect::Diagnosed { summary, times } => {
+            format!("{summary} Those figures are at {}.", traffic(*times))
+        }
         Suspect::Trouble(kind) => format!("the times when a consumer is {}.", kind.key()),
         Suspect::Service(names) => {
             format!("the time that {} takes for a message.", consumers(names))
         }
         Suspect::BrokerCosts => "the broker's processor time.".to_owned(),
     };
-    let traffic = match found.works_at {
-        1.0 => "today's traffic".to_owned(),
-        times => format!("{} times today's traffic", number(times)),
-    };
     format!(
-        "The bottleneck: {cause} With `{}` it works at {traffic}.",
-        set_arguments(&found.relief)
+        "The bottleneck: {cause} With `{}` it works at {}.",
+        set_arguments(&found.relief),
+        traffic(found.works_at)
     )
+}
+
+fn traffic(times: f64) -> String {
+    match times {
+        1.0 => "today's traffic".to_owned(),
+        _ => format!("{} times today's traffic", number(times)),
+    }
 }
 
 fn caveat_on_counts(design: &Capacity) -> Option<String> {

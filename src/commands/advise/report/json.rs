@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::frontier::{self, Point};
 use super::{deploy, sentences};
 use crate::analysis::search::Headroom;
-use crate::analysis::search::words::shortcoming;
+use crate::analysis::search::words::how_it_breaks;
 use crate::commands::advise::Deployment;
 use crate::commands::advise::advice::{Advice, Choice, CostCheck, Outline, Rejection};
 
@@ -100,7 +100,7 @@ pub(in crate::commands::advise) fn headroom<S: Serializer>(
     let json = json!({
         "times": times,
         "breaks_at": breaks.as_ref().map(|(times, _)| times),
-        "breaks_first": breaks.as_ref().map(|(_, failure)| shortcoming(failure)),
+        "breaks_first": breaks.as_ref().map(|(_, failure)| how_it_breaks(failure)),
     });
     json.serialize(serializer)
 }
