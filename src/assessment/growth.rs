@@ -45,6 +45,8 @@ pub(crate) enum GrowthCause {
     /// Zombies or replies that nobody takes pile up.
     Zombies {
         destination: String,
+        /// Whether they are replies that came after their timeout, and not messages that no selector wants.
+        are_replies: bool,
         per_s: f64,
     },
     /// Zombies that do expire come fast enough to stop this queue.

@@ -58,8 +58,9 @@ pub(crate) fn growth(growth: &Growth) -> String {
         GrowthCause::Backlog { consumer, per_s } => {
             format!("the backlog of `{consumer}` grows by {}", rate(*per_s))
         }
-        GrowthCause::Zombies { destination, per_s } => {
-            format!("messages that nobody takes gather on `{destination}` at {}", rate(*per_s))
+        GrowthCause::Zombies { destination, are_replies, per_s } => {
+            let what = if *are_replies { "late replies" } else { "messages" };
+            format!("{what} that nobody takes gather on `{destination}` at {}", rate(*per_s))
         }
         GrowthCause::ExpiringZombies { destination } => {
             format!("zombies gather on `{destination}` before they expire")

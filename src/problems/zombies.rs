@@ -7,6 +7,7 @@ use super::{Description, Problem};
 use crate::assessment::backlog::most_expiring_zombies;
 use crate::engine::{SimTime, Span};
 use crate::format::{count, percent};
+use crate::metrics::Cause;
 use crate::model::sim::Incident;
 use crate::scenario::Metric;
 
@@ -149,9 +150,10 @@ impl Zombies {
             count(most.ceil())
         );
         if let Some(size) = run.page_size(self.destination) {
+            let was_full = !run.waits(Cause::Window).is_empty();
             let enough = match f64::from(size) {
                 size if most >= size => "enough",
-                size if expiry.with_bad_luck() >= size => "at times enough",
+                size if expiry.with_bad_luck() >= size || was_full => "at times enough",
                 _ => "too few",
             };
             sentence += &format!(", {enough} to fill the window of {}", count(size.into()));

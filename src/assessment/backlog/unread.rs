@@ -32,7 +32,8 @@ pub(super) fn examine(plan: &Plan<'_>, result: &DesignResult, backlog: Backlog) 
         },
     };
     // While a backlog is worked off, its messages time out and expire. That passes.
-    if backlog.has_caught_up() || is_of_messages_that_nobody_wants(plan, result, &growth) {
+    let is_of_unwanted = matches!(growth.cause, GrowthCause::Zombies { are_replies: false, .. });
+    if backlog.has_caught_up() || is_of_unwanted {
         return Backlog::Grows(growth);
     }
     match backlog {
@@ -40,16 +41,6 @@ pub(super) fn examine(plan: &Plan<'_>, result: &DesignResult, backlog: Backlog) 
         Backlog::Draining if matches!(growth.cause, GrowthCause::DeadLetters { .. }) => backlog,
         _ => Backlog::Suspected(growth),
     }
-}
-
-/// Whether `growth` is of zombies that no selector wants, and not of late replies or dead letters.
-fn is_of_messages_that_nobody_wants(
-    plan: &Plan<'_>,
-    result: &DesignResult,
-    growth: &Growth,
-) -> bool {
-    let GrowthCause::Zombies { destination, .. } = &growth.cause else { return false };
-    result.destinations.get_index_of(destination) < Some(plan.topology.destinations.len())
 }
 
 /// The mean rate over `window` of what is counted `by_bucket`, or 0 if none comes in its second half.
@@ -76,7 +67,9 @@ fn zombies(plan: &Plan<'_>, result: &DesignResult, window: &Window) -> Option<Gr
     }
     let destination = plan.roster.destinations[fullest].clone();
     let per_s = per_s * counts[fullest] / counts.iter().sum::<f64>();
-    Some(Growth { cause: GrowthCause::Zombies { destination, per_s }, affected: Vec::new(), full })
+    let are_replies = fullest >= plan.topology.destinations.len();
+    let cause = GrowthCause::Zombies { destination, are_replies, per_s };
+    Some(Growth { cause, affected: Vec::new(), full })
 }
 
 fn dead_letters(plan: &Plan<'_>, result: &DesignResult, window: &Window) -> Option<Growth> {
