@@ -8,7 +8,7 @@ use crate::metrics::{DesignResult, Estimate, chance_of_exceeding};
 
 /// A figure can vary too wildly for an interval, or have one replication and so none. It is still
 /// surely larger if it is this many times as large, or with n replications the √n-th root of that in each.
-pub(super) const CONCLUSIVE_RATIO: f64 = 4.0;
+pub(crate) const CONCLUSIVE_RATIO: f64 = 4.0;
 /// Losses come in clusters. With one replication to go by, a count is taken to vary as if of clusters this large.
 const CLUSTER: f64 = 4.0;
 

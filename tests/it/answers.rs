@@ -251,3 +251,19 @@ fn an_outage_that_stops_a_queue_is_named_although_late_replies_gather_anyway() {
     let found = answer("stress rare-late-replies.toml --design sel", 0);
     assert!(found["designs"][0]["trials"][0]["stalls"].is_string());
 }
+
+#[test]
+fn what_one_busy_instance_hogs_is_no_growth_while_the_others_have_time() {
+    let changes = "--set duration=152s --set traffic=0.81 --set limits.messages=unlimited";
+    let result = answer(&format!("run one-instance-hogs.toml {changes} --try-fixes never"), 0);
+    assert_eq!(result["designs"][0]["works"], true);
+}
+
+#[test]
+fn one_unlucky_replication_of_a_small_run_is_no_sure_miss() {
+    // Over thousands of replications the p99 latency is under 2.8 s, against a limit of 3 s.
+    let output =
+        command("run one-unlucky-replication.toml --try-fixes never --json").output().unwrap();
+    let result: Json = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(!fault_kinds(&result["designs"][0]).contains(&"objective"), "{}", result["verdict"]);
+}

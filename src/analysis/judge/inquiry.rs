@@ -1,13 +1,14 @@
 //! Makes the further runs that it takes to judge one design.
 
-use super::Judgement;
 use super::lengths::{Lengths, STEP};
 use super::runs::Runs;
 use super::simulator::Simulator;
+use super::{Fault, Judgement};
 use crate::Result;
 use crate::analysis::progress::Progress;
 use crate::assessment::backlog::Backlog;
 use crate::assessment::growth::{Growth, GrowthCause};
+use crate::assessment::paired::CONCLUSIVE_RATIO;
 use crate::assessment::{MIN_EVIDENCE, Observation, RunLength};
 use crate::data::TraceCache;
 use crate::engine::Span;
@@ -66,6 +67,7 @@ impl<'a> Inquiry<'a> {
         let mut simulator = Simulator::new(self.runs.scenario, self.runs.plan, traces, progress);
         simulator.build_on(self.runs.first.length, result, evidence);
         self.runs.is_interrupted = true;
+        self.repeat_while(Self::is_near_miss, 0, &mut simulator)?;
         self.run_longer(&mut simulator)?;
         self.follow_the_script(&mut simulator)?;
         self.repeat(&mut simulator)?;
@@ -108,6 +110,7 @@ impl<'a> Inquiry<'a> {
             if !self.judgement().fails() {
                 let followed = self.follow(longest, simulator)?;
                 self.runs.followed.extend(followed);
+                self.repeat_while(Self::is_near_miss, self.runs.followed.len(), simulator)?;
             }
         }
         Ok(())
@@ -158,14 +161,35 @@ impl<'a> Inquiry<'a> {
     /// Adds replications to the runs that measure the scenario's own period, while chance matters.
     fn repeat(&mut self, simulator: &mut Simulator<'_>) -> Result<()> {
         for index in 0..=self.runs.followed.len() {
-            while self.needs_replications(index)
-                && let Some(length) = self.lengths.repeated(self.runs.of_own_period(index).length)
-                && let Some(repeated) = simulator.observe(length)?
-            {
-                self.runs.replace_figures(index, repeated);
-            }
+            self.repeat_while(Self::needs_replications, index, simulator)?;
         }
         Ok(())
+    }
+
+    /// Adds replications to [one run](Runs::of_own_period), as far as the budget allows.
+    fn repeat_while(
+        &mut self,
+        is_needed: fn(&Self, usize) -> bool,
+        index: usize,
+        simulator: &mut Simulator<'_>,
+    ) -> Result<()> {
+        while is_needed(self, index)
+            && let Some(length) = self.lengths.repeated(self.runs.of_own_period(index).length)
+            && let Some(repeated) = simulator.observe(length)?
+        {
+            self.runs.replace_figures(index, repeated);
+        }
+        Ok(())
+    }
+
+    /// In a small run, one unlucky replication can set a percentile and leave its interval too narrow. So
+    /// a near miss takes as many messages as a pass does.
+    fn is_near_miss(&self, index: usize) -> bool {
+        let run = self.runs.of_own_period(index);
+        let [Fault::Misses(misses)] = &self.judgement().faults[..] else { return false };
+        run.messages < MIN_EVIDENCE
+            && run.objectives.iter().any(|found| found.miss.is_some())
+            && misses.iter().all(|miss| miss.times_off() < CONCLUSIVE_RATIO)
     }
 
     fn needs_replications(&self, index: usize) -> bool {
@@ -174,7 +198,7 @@ impl<'a> Inquiry<'a> {
             || run.length.replications < self.lengths.least_replications;
         let is_open =
             self.runs.leaves_to_chance(index) || (is_small && self.runs.decides_losses(index));
-        is_open && !self.judgement().fails()
+        (is_open && !self.judgement().fails()) || self.is_near_miss(index)
     }
 }
 

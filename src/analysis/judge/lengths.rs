@@ -20,7 +20,7 @@ const REPLICATIONS: u32 = 5;
 /// If none of so many replications is unlucky, then under 5% of all are.
 const REPLICATIONS_AGAINST_LUCK: u32 = 60;
 /// Beyond this, setting up the replications of a small scenario costs more than their messages.
-const MAX_REPLICATIONS: u32 = 320;
+const MAX_REPLICATIONS: u32 = 1280;
 /// The share of the time after the script that a long run leaves for the queues to recover.
 pub(super) const RECOVERY_SHARE: f64 = 0.25;
 /// A shorter time after the script, as a share of all before, has too few buckets to show a trend.

@@ -5,7 +5,7 @@ use crate::assessment::growth::{Full, Growth, GrowthCause};
 use crate::assessment::load::Load;
 use crate::assessment::service::Affected;
 use crate::assessment::trend::{Direction, Trend, Window};
-use crate::assessment::{MIN_EVIDENCE, RELAXATIONS_TO_SETTLE};
+use crate::assessment::{MIN_EVIDENCE, RELAXATIONS_TO_SETTLE, SATURATED};
 use crate::engine::SimTime;
 use crate::metrics::{Cause, ConsumerResult, DesignResult, Spent};
 use crate::model::sim::{Evidence, Plan};
@@ -104,7 +104,7 @@ fn is_in_buffers(consumer: &ConsumerResult) -> bool {
 }
 
 /// Whether the backlog of the consumer at `index` is what some instances hog while others idle. That
-/// can grow for hours, but ends when their buffers are full and the idle ones get the rest.
+/// can grow for hours, but ends when their buffers are full and the idle ones get the rest, if they have the time.
 fn is_bounded_by_buffers(
     plan: &Plan<'_>,
     result: &DesignResult,
@@ -115,9 +115,11 @@ fn is_bounded_by_buffers(
     let has_limit = design.broker.consumer_window.is_some()
         || design.prefetch(&design.consumers[index], Kind::Queue) < u32::MAX;
     let spent: Spent = evidence.iter().map(|replication| &replication.accounts[index].spent).sum();
-    has_limit
-        && is_in_buffers(&result.consumers[index])
-        && spent[Cause::Hogged] > spent.total() / 2.0
+    let is_hogged = spent[Cause::Hogged] * RELAXATIONS_TO_SETTLE > spent.total();
+    let consumer = &result.consumers[index];
+    let capacity_per_s = consumer.throughput_per_s / consumer.utilization;
+    let has_time = consumer.offered_per_s < SATURATED * capacity_per_s;
+    has_limit && is_in_buffers(consumer) && is_hogged && has_time
 }
 
 /// Whether its oldest message has waited for a notable part of the steady time.

@@ -103,12 +103,16 @@ fn the_end_decides_nothing(subject: &Subject) -> Result<(), String> {
     }
 
     let times = number(&subject.capacity().designs()[0]["times"]);
-    let four_times = [
-        format!("duration={}s", 4 * subject.system.duration_s),
-        format!("limits.messages={}", 4 * subject.system.max_messages),
-    ];
-    let longer = subject.ask(&["capacity", FILE, "--design", "d0"], &four_times);
-    let later = number(&longer.designs()[0]["times"]);
+    let higher_limit = (4 * subject.system.max_messages).to_string();
+    // The limit on messages only saves time, but it also bounds the evidence, and the longer run needs
+    // a higher one. So where the two differ, both are asked again without it.
+    is_same_capacity(subject, times, subject.capacity_over(4, &higher_limit)).or_else(|_| {
+        let [times, later] = [1, 4].map(|runs| subject.capacity_over(runs, "unlimited"));
+        is_same_capacity(subject, times, later)
+    })
+}
+
+fn is_same_capacity(subject: &Subject, times: f64, later: f64) -> Result<(), String> {
     require!(times <= CAPACITY_TOLERANCE * later, "capacity falls from {times} to {later}");
     // An objective is on the measured time, so more quiet time does thin out an incident.
     if subject.system.is_steady {
@@ -171,9 +175,13 @@ fn fix_holds(subject: &Subject, design: &Json, fix: &Json) -> Result<(), String>
     let with = subject.run_design(design, &[&set[..], &longer].concat());
     let [done, done_before] = [&with, &without].map(|run| figure(run, "messages.consumed"));
     require!(done >= 0.995 * done_before, "in a longer run {done} are done, against {done_before}");
-    let disorder =
-        figure(&with, "messages.out_of_order") - figure(&without, "messages.out_of_order");
-    require!(disorder <= 0.005 * done, "in a longer run {disorder} more are out of order");
+    let [disorder, disorder_before] = [&with, &without].map(|run| {
+        figure(run, "messages.out_of_order") / figure(run, "messages.consumed").max(1.0)
+    });
+    require!(
+        disorder <= disorder_before + 0.005,
+        "in a longer run {disorder} are out of order, against {disorder_before}"
+    );
 
     for part in set.iter().filter(|_| set.len() > 1) {
         let rest = Vec::from_iter(set.iter().filter(|other| *other != part).cloned());
@@ -213,7 +221,10 @@ fn the_advice_is_the_cheapest(subject: &Subject) -> Result<(), String> {
     let arguments = ["run", "advice/recommended.toml", "--try-fixes", "never"];
     let today = subject.ask(&arguments, &[]).json["designs"][0].take();
     require!(works(chosen) && works(&today), "what it recommends has {}", today["faults"]);
-    require!(figure(&today, "broker.instances") == instances, "it has not {instances} instances");
+    // A container counts at its maximum, which today's traffic need not call for.
+    let consumers = today["consumers"].as_object().unwrap().values();
+    let deployed: f64 = consumers.map(|consumer| figure(consumer, "instances")).sum();
+    require!(deployed == instances, "it has {deployed} instances, and not {instances}");
     let grown =
         subject.ask(&arguments, &[subject.longer(30), vec!["traffic=1.25".to_owned()]].concat());
     let grown = &grown.designs()[0];

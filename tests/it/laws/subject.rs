@@ -90,6 +90,15 @@ impl Subject {
         self.longer_run.get_or_init(|| self.ask(&["run", FILE, "--try-fixes", "never"], &changes))
     }
 
+    /// The multiple that the first design sustains in a run so many `times` as long.
+    pub fn capacity_over(&self, times: u32, max_messages: &str) -> f64 {
+        let changes = [
+            format!("duration={}s", times * self.system.duration_s),
+            format!("limits.messages={max_messages}"),
+        ];
+        number(&self.ask(&["capacity", FILE, "--design", "d0"], &changes).designs()[0]["times"])
+    }
+
     /// Of the first design only.
     pub fn capacity(&self) -> &Answer {
         self.capacity
