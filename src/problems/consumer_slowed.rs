@@ -95,13 +95,19 @@ impl<'a> Problem<'a> for ConsumerSlowed<'a> {
     }
 }
 
-/// Whether a hang lasts for at least half as long as the worst message of the wait's incident waited.
+/// Whether a hang accounts for half of the wait: of the worst in its incident, or else of all the time
+/// in which messages were held.
 fn is_held_by_a_hang(wait: &NotableWait, run: &DesignRun<'_>) -> bool {
-    let Some(incident) = &wait.incident else { return false };
+    let (during, wait_ms) = match &wait.incident {
+        Some(incident) => (incident.during.clone(), incident.worst_ms),
+        None => {
+            let held = run.account(wait.consumer).details.mark(Cause::Hogged).lasted;
+            (SimTime::START..SimTime::START + run.plan.duration, held.as_millis_f64())
+        }
+    };
     let hangs = run.consumer(wait.consumer).troubles.of(TroubleKind::Hung);
     hangs.iter().any(|hang| {
-        let from = hang.during.start.max(incident.during.start);
-        let until = hang.during.end.min(incident.during.end);
-        (until - from).as_millis_f64() >= incident.worst_ms / 2.0
+        let overlap = hang.during.end.min(during.end) - hang.during.start.max(during.start);
+        overlap.as_millis_f64() >= wait_ms / 2.0
     })
 }

@@ -267,3 +267,9 @@ fn one_unlucky_replication_of_a_small_run_is_no_sure_miss() {
     let result: Json = serde_json::from_slice(&output.stdout).unwrap();
     assert!(!fault_kinds(&result["designs"][0]).contains(&"objective"), "{}", result["verdict"]);
 }
+
+#[test]
+fn an_outage_late_in_a_trace_is_no_growth() {
+    let result = answer("run outage-in-a-trace.toml --set traffic=1.38 --try-fixes never", 0);
+    assert_eq!(result["designs"][0]["unstable"], false);
+}

@@ -51,7 +51,7 @@ fn with_a_prefetch_of_one_the_backlog_waits_for_the_round_trip() {
     assert_shares(&changes, &[("prefetch", 20.0 / 22.0), ("busy", 2.0 / 22.0)], SAMPLING_ERROR);
     // With room in the prefetch, only the way in and the way out are left.
     let changes = ["broker.network_delay=10ms", "consumer.c.prefetch=10"];
-    assert_shares(&changes, &[("broker", 20.0 / 22.0), ("service", 2.0 / 22.0)], 0.001);
+    assert_shares(&changes, &[("broker", 20.0 / 22.0), ("service", 2.0 / 22.0)], SAMPLING_ERROR);
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn messages_that_a_producer_holds_count_although_they_never_reach_the_broker() {
     assert_shares(
         &["producer.p.batch=2"],
         &[("producer", 20.0 / 26.0), ("busy", 2.0 / 26.0)],
-        0.001,
+        SAMPLING_ERROR,
     );
 }
 

@@ -1,5 +1,7 @@
 //! The backlogs of wanted messages: with each consumer, and with the producers.
 
+use std::ops::Range;
+
 use super::Backlog;
 use crate::assessment::growth::{Full, Growth, GrowthCause};
 use crate::assessment::load::Load;
@@ -164,9 +166,8 @@ fn growth_in_recordings(
         if recording.during.end.since_start() > plan.duration {
             continue;
         }
-        let Some(window) = Window::new(recording.during.clone(), &result.detail.series) else {
-            continue;
-        };
+        let during = before_any_trouble(plan, recording.during.clone());
+        let Some(window) = Window::new(during, &result.detail.series) else { continue };
         let lines = lines(plan, result, &window);
         let mut rising = Vec::new();
         for line in &lines {
@@ -183,6 +184,17 @@ fn growth_in_recordings(
         }
     }
     None
+}
+
+/// What an outage or a hang piles up is no sign that the consumers cannot keep up.
+fn before_any_trouble(plan: &Plan<'_>, mut during: Range<SimTime>) -> Range<SimTime> {
+    for trouble in plan.design.consumers.iter().flat_map(|consumer| consumer.troubles.all()) {
+        // One that is there from the start is the consumer's usual state, or leaves a backlog that falls.
+        if trouble.during.start > during.start {
+            during.end = during.end.min(trouble.during.start);
+        }
+    }
+    during
 }
 
 fn lines<'a>(plan: &Plan<'_>, result: &'a DesignResult, window: &Window) -> Vec<Line<'a>> {

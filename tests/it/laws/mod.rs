@@ -148,7 +148,9 @@ fn a_claim_is_an_experiment(subject: &Subject) -> Result<(), String> {
 
     let capacity = &subject.capacity().designs()[0];
     if capacity["bottleneck"].is_string() {
-        let breaks_at = number(&capacity["breaks_at"]);
+        // The relief of a design that sustains nothing is for today's traffic.
+        let sustains_any = number(&capacity["times"]) > 0.0;
+        let breaks_at = if sustains_any { number(&capacity["breaks_at"]) } else { 1.0 };
         let mut changes = texts(&capacity["relief"]);
         changes.push(format!("traffic={breaks_at}"));
         let relieved = subject.run_design(design, &changes);
