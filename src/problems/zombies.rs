@@ -138,7 +138,7 @@ impl Zombies {
         let key = SettingKey::broker("page_size");
         let text = format!("Raise {} to hold them until they expire.", key.named(run.vendor));
         let size = round_number(2.0 * expiry.most);
-        Some(Remedy::about(&key, text).trying(vec![key.to(&size.to_string())]))
+        Some(Remedy::about(&key, text).trying(vec![key.to(size)]))
     }
 
     /// Says how many wait at a time, once they go as fast as they come.
