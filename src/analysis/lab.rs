@@ -5,14 +5,16 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rustc_hash::FxHashMap;
 
+use super::judge::Judgement;
 use super::length::with_length;
 use super::progress::{Progress, Task};
-use super::run::{Run, plan_designs, run_once, run_planned};
+use super::run::{Run, plan_designs, run_as_judged, run_once, run_planned};
 use super::screening::{Screened, screen};
 use super::trial::{Outcome, Trial};
 use crate::Result;
 use crate::data::TraceCache;
 use crate::order::Order;
+use crate::problems::Diagnosed;
 use crate::scenario::{Change, Scenario};
 
 /// What all the trials of one command share.
@@ -71,11 +73,15 @@ impl<'a> Lab<'a> {
     }
 
     /// [`Self::compare`] for a caller that asks only which designs work, and which of those is the
-    /// best. One that is certain to fail gets a single replication.
+    /// best. It keeps no waits, and so has no diagnoses. One that is certain to fail gets a single
+    /// replication.
     pub fn screen(&self, trial: &Trial, task: &Task) -> Result<Comparison> {
         let progress = self.progress.uncounted();
         let scenario = with_length(&trial.scenario, &self.traces, &progress)?;
-        let plans = plan_designs(&scenario, &self.traces)?;
+        let mut plans = plan_designs(&scenario, &self.traces)?;
+        for plan in &mut plans {
+            plan.omit_waits(&scenario.objectives);
+        }
         let Screened { failing, rest } = screen(&scenario, &plans, &self.traces, &progress)?;
         let mut comparison = Comparison { best: None, outcomes: Vec::new() };
         if let Some(run) = rest {
@@ -90,6 +96,15 @@ impl<'a> Lab<'a> {
             task.step();
         }
         Ok(comparison)
+    }
+
+    /// Why the one design of `trial` got its `judgement`. It repeats the trial's own run, with waits.
+    pub fn diagnose(&self, trial: &Trial, judgement: &Judgement) -> Result<Vec<Diagnosed>> {
+        let progress = self.progress.uncounted();
+        let scenario = with_length(&trial.scenario, &self.traces, &progress)?;
+        let plans = plan_designs(&scenario, &self.traces)?;
+        let run = run_as_judged(&scenario, &plans, judgement, &progress)?;
+        Ok(self.account_for(&scenario, run).outcomes.remove(0).findings.diagnoses)
     }
 
     /// Tells the progress bar of a trial that [`Self::run_announced`] is to run.

@@ -55,7 +55,8 @@ pub(super) struct ObservedDesign<'a> {
     objectives: Vec<ObjectiveResult>,
     ends_behind: bool,
     unsettled: Option<Unsettled>,
-    pub inquiry: Inquiry<'a>,
+    inquiry: Inquiry<'a>,
+    judgement: Judgement,
     further_messages: f64,
 }
 
@@ -105,6 +106,20 @@ pub(crate) fn run_once(
     Ok(run_of(scenario, plans, finished.into_iter().map(Replications::finish)))
 }
 
+/// [`run_once`] for one design whose `judgement` is known.
+pub(super) fn run_as_judged(
+    scenario: &Scenario,
+    plans: &[Plan<'_>],
+    judgement: &Judgement,
+    progress: &Progress,
+) -> Result<Run> {
+    let (finished, outcome) = replicate(scenario, plans, progress);
+    outcome?;
+    let mut designs = observe(scenario, plans, finished.into_iter().map(Replications::finish));
+    designs[0].judgement = judgement.clone();
+    Ok(conclude(scenario, designs))
+}
+
 /// The run that has these `outcomes`, judged by them alone. A design without evidence gets no diagnoses.
 pub(crate) fn run_of(
     scenario: &Scenario,
@@ -150,12 +165,17 @@ pub(super) fn observe<'a>(
     for (plan, (mut result, evidence)) in plans.into_iter().zip(outcomes) {
         let loads = load::record(plan, &mut result);
         let first = Observation::of(scenario, plan, &result, &evidence, &loads);
+        let objectives = first.objectives.iter().map(|found| found.figures.clone()).collect();
+        let ends_behind = first.backlog.leaves_work()
+            || matches!(first.backlog, Backlog::MayTakeLong { is_draining: true, .. });
+        let unsettled = first.unsettled.clone();
+        let inquiry = Inquiry::new(scenario, plan, &result, first);
         designs.push(ObservedDesign {
-            objectives: first.objectives.iter().map(|found| found.figures.clone()).collect(),
-            ends_behind: first.backlog.leaves_work()
-                || matches!(first.backlog, Backlog::MayTakeLong { is_draining: true, .. }),
-            unsettled: first.unsettled.clone(),
-            inquiry: Inquiry::new(scenario, plan, &result, first),
+            objectives,
+            ends_behind,
+            unsettled,
+            judgement: inquiry.judgement(),
+            inquiry,
             further_messages: 0.0,
             plan,
             result,
@@ -171,8 +191,10 @@ pub(super) fn judge(
     progress: &Progress,
 ) -> Result<()> {
     in_order(designs.par_iter_mut().map(|design| {
-        design.further_messages =
-            design.inquiry.pursue((&design.result, &design.evidence), traces, progress)?;
+        let pursued = design.inquiry.pursue((&design.result, &design.evidence), traces, progress);
+        // An interrupted inquiry has a judgement too.
+        design.judgement = design.inquiry.judgement();
+        design.further_messages = pursued?;
         Ok(())
     }))?;
     Ok(())
@@ -213,10 +235,17 @@ pub(super) fn conclude(scenario: &Scenario, observed: Vec<ObservedDesign<'_>>) -
 }
 
 impl ObservedDesign<'_> {
+    /// Settles the judgement if the design fails whatever further runs would show. Returns whether it does.
+    pub fn fail_if_certain(&mut self) -> bool {
+        let Some(judgement) = self.inquiry.certain_failure() else { return false };
+        self.judgement = judgement;
+        true
+    }
+
     /// Completes the result with the judgement and the incidents.
     fn complete(self, scenario: &Scenario) -> (DesignResult, DesignFindings) {
-        let Self { plan, mut result, evidence, further_messages, ends_behind, .. } = self;
-        let judgement = self.inquiry.judgement();
+        let Self { plan, mut result, evidence, further_messages, ends_behind, judgement, .. } =
+            self;
         result.works = judgement.works();
         result.unstable = judgement.is_unstable();
         for (name, consumer) in &mut result.consumers {

@@ -34,8 +34,7 @@ pub(super) fn screen(
     let mut open = Vec::new();
     for (plan, first) in plans.iter().zip(firsts) {
         let mut observed = observe(&once, [plan], [first.clone().finish()]);
-        if observed[0].inquiry.has_certain_fault() {
-            observed[0].inquiry.drop_suspicion();
+        if observed[0].fail_if_certain() {
             failing.push(conclude(&once, observed));
         } else {
             open.push((plan, first));

@@ -54,6 +54,12 @@ impl Trial {
         Ok(Self { set, scenario })
     }
 
+    pub fn set_replications(&mut self, replications: u32) {
+        self.set.retain(|change| change.keys != ["replications"]);
+        self.set.push(Change::new(["replications"], replications));
+        self.scenario.replications = replications;
+    }
+
     pub fn design(&self) -> &Design {
         &self.scenario.designs[0]
     }

@@ -80,6 +80,11 @@ pub(crate) enum Limit {
 }
 
 impl Growth {
+    /// Whether some consumer is offered more work than it can do.
+    pub fn is_overload(&self) -> bool {
+        matches!(self.cause, GrowthCause::Overload { .. })
+    }
+
     /// Whether a longer run would end with a larger backlog.
     pub fn is_instability(&self) -> bool {
         !matches!(self.cause, GrowthCause::Stuck { .. } | GrowthCause::SharedLimit)

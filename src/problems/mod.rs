@@ -133,7 +133,7 @@ macro_rules! problems {
 }
 with_diagnoses!(problems);
 
-/// Finds the problems of a design. A healthy design has none, nor has one without evidence.
+/// Finds the problems of a design. A healthy design has none, nor has one without evidence or waits.
 ///
 /// It also adds to `result` what only all the replications together can say: the incidents, the
 /// drain of a burst in a trace, and the waits of a consumer that some replication sent nothing.
@@ -143,7 +143,7 @@ pub(crate) fn diagnose(
     evidence: &[Evidence],
     (objectives, assessments): (&[Objective], &[Assessment]),
 ) -> Vec<Diagnosed> {
-    if evidence.is_empty() {
+    if evidence.is_empty() || !plan.explains_waits {
         return Vec::new();
     }
     let run = DesignRun::new(plan, result, evidence, objectives, assessments);

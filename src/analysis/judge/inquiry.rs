@@ -7,7 +7,6 @@ use super::{Fault, Judgement};
 use crate::Result;
 use crate::analysis::progress::Progress;
 use crate::assessment::backlog::Backlog;
-use crate::assessment::growth::{Growth, GrowthCause};
 use crate::assessment::paired::CONCLUSIVE_RATIO;
 use crate::assessment::{MIN_EVIDENCE, Observation, RunLength};
 use crate::data::TraceCache;
@@ -40,20 +39,18 @@ impl<'a> Inquiry<'a> {
         self.runs.judgement()
     }
 
-    /// Whether the design fails whatever further replications would show.
-    pub fn has_certain_fault(&self) -> bool {
-        let is_overloaded = matches!(
-            &self.runs.first.backlog,
-            Backlog::Grows(Growth { cause: GrowthCause::Overload { .. }, .. })
-        );
-        is_overloaded || self.judgement().fails_by_far()
-    }
-
-    /// For an inquiry that ends at a certain fault. A growth that is only suspected is then not claimed.
-    pub fn drop_suspicion(&mut self) {
+    /// The judgement, if the design fails whatever further replications would show. A growth that is
+    /// only suspected is then not claimed.
+    pub fn certain_failure(&mut self) -> Option<Judgement> {
+        let is_overloaded =
+            matches!(&self.runs.first.backlog, Backlog::Grows(growth) if growth.is_overload());
+        if !is_overloaded && !self.judgement().fails_by_far() {
+            return None;
+        }
         if let Backlog::Suspected(_) = self.runs.first.backlog {
             self.runs.first.backlog = Backlog::PerhapsRising { consumer: None };
         }
+        Some(self.judgement())
     }
 
     /// Runs on until the design is judged or the budget is spent. Returns how many messages that took.

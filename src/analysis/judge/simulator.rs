@@ -10,7 +10,7 @@ use crate::data::TraceCache;
 use crate::engine::SimTime;
 use crate::metrics::DesignResult;
 use crate::model::sim::{Evidence, Plan};
-use crate::scenario::{Objective, Scenario};
+use crate::scenario::Scenario;
 use crate::{ErrorKind, Result};
 
 pub(super) struct Simulator<'a> {
@@ -33,7 +33,7 @@ struct Simulated<'a> {
 /// What a further run is for.
 #[derive(Clone, Copy, PartialEq)]
 enum Purpose {
-    /// To see what becomes of the backlogs. Where the time goes tells one kind from another.
+    /// To see what becomes of the backlogs.
     SteadyTraffic,
     /// To measure the scenario's own period.
     OwnPeriod,
@@ -73,9 +73,7 @@ impl<'a> Simulator<'a> {
     fn simulate(&mut self, length: RunLength, purpose: Purpose) -> Result<Observation> {
         let scenario = self.scenario_for(length, purpose);
         let mut plan = Plan::new(&scenario, self.plan.design, self.traces)?;
-        let is_on_waits = |objective: &Objective| objective.metric.keys().contains(&"waits");
-        plan.explains_waits =
-            purpose == Purpose::SteadyTraffic || scenario.objectives.iter().any(is_on_waits);
+        plan.omit_waits(&scenario.objectives);
         if length.measured_until < length.duration {
             plan.measured_until = SimTime::START + length.measured_until;
         }

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use crate::Error;
+use crate::analysis::Lab;
 use crate::analysis::judge::{Fault, Judgement, OpenQuestion};
 use crate::analysis::trial::{Outcome, Trial};
-use crate::assessment::growth::GrowthCause;
+use crate::assessment::growth::Growth;
 use crate::assessment::objectives::Miss;
 use crate::metrics::{DesignResult, DiagnosisKind};
 use crate::problems::Diagnosed;
 use crate::scenario::Change;
+use crate::{Error, Result};
 
 /// `None` where the design works.
 pub(crate) type MaybeFailure = Option<Arc<Failure>>;
@@ -17,9 +18,8 @@ pub(crate) type MaybeFailure = Option<Arc<Failure>>;
 pub(crate) struct Failure {
     /// The error is of a trial that runs into one of the scenario's limits.
     pub judgement: Result<Judgement, Error>,
-    pub diagnoses: Vec<Diagnosed>,
-    /// What reproduces it.
-    pub set: Vec<Change>,
+    /// What reproduces it, unless it cannot be simulated.
+    trial: Option<Trial>,
     /// Whether it was certain after fewer replications than the trial has.
     pub is_cut_short: bool,
     /// The groups that it fails, and as a fraction how far it is from working.
@@ -32,29 +32,34 @@ impl Failure {
         let fault = judgement.faults.first()?;
         let replications = outcome.result.detail.replications.len() as u32;
         let is_cut_short = replications < trial.scenario.replications;
-        let mut set = trial.set.clone();
+        let mut trial = trial.clone();
         if is_cut_short {
-            set.retain(|change| change.keys != ["replications"]);
-            set.push(Change::new(["replications"], replications));
+            trial.set_replications(replications);
         }
         Some(Arc::new(Self {
             severity: judgement.failed_groups().all as f64 + distance(fault, &outcome.result),
             judgement: Ok(judgement.clone()),
-            diagnoses: outcome.findings.diagnoses.clone(),
-            set,
+            trial: Some(trial),
             is_cut_short,
         }))
     }
 
     pub fn to_simulate(error: Error) -> Arc<Self> {
         let judgement = Err(error);
-        Arc::new(Self {
-            judgement,
-            diagnoses: Vec::new(),
-            set: Vec::new(),
-            is_cut_short: false,
-            severity: f64::MAX,
-        })
+        Arc::new(Self { judgement, trial: None, is_cut_short: false, severity: f64::MAX })
+    }
+
+    /// What `--set` has to say to reproduce it.
+    pub fn set(&self) -> &[Change] {
+        self.trial.as_ref().map_or(&[], |trial| &trial.set)
+    }
+
+    /// It takes a run, as a search keeps no waits.
+    pub fn diagnoses(&self, lab: &Lab<'_>) -> Result<Vec<Diagnosed>> {
+        match (&self.trial, &self.judgement) {
+            (Some(trial), Ok(judgement)) => lab.diagnose(trial, judgement),
+            _ => Ok(Vec::new()),
+        }
     }
 
     pub fn is_undecided(&self) -> bool {
@@ -64,7 +69,7 @@ impl Failure {
     /// Whether some consumer is offered more work than it can do.
     pub fn is_overload(&self) -> bool {
         let growth = self.judgement.as_ref().ok().and_then(Judgement::growth);
-        growth.is_some_and(|growth| matches!(growth.cause, GrowthCause::Overload { .. }))
+        growth.is_some_and(Growth::is_overload)
     }
 
     /// Whether arithmetic leaves some consumer no time to spare.
@@ -82,19 +87,20 @@ impl Failure {
     }
 
     /// Whether all that is late waits for a batch to fill.
-    pub fn is_of_slow_batches(&self) -> bool {
+    pub fn is_of_slow_batches(&self, lab: &Lab<'_>) -> Result<bool> {
+        let mut causes = self.diagnoses(lab)?;
         // Where a further run showed the miss, no diagnosis of the first knows of it.
-        let is_explained = self.diagnoses.iter().any(Diagnosed::explains_a_missed_objective);
-        let mut causes = Vec::from_iter(&self.diagnoses);
-        causes.retain(|found| !is_explained || found.explains_a_missed_objective());
-        let is_batch = |found: &&Diagnosed| {
+        if causes.iter().any(Diagnosed::explains_a_missed_objective) {
+            causes.retain(Diagnosed::explains_a_missed_objective);
+        }
+        let is_batch = |found: &Diagnosed| {
             matches!(found.kind(), DiagnosisKind::BatchWait | DiagnosisKind::ProducerDelay)
         };
-        !causes.is_empty() && causes.iter().all(is_batch)
+        Ok(!causes.is_empty() && causes.iter().all(is_batch))
     }
 
     pub fn is_with_another_seed(&self) -> bool {
-        self.set.iter().any(|change| change.keys == ["seed"])
+        self.set().iter().any(|change| change.keys == ["seed"])
     }
 
     pub fn affects(&self, consumer: &str) -> bool {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::bisection::Bisection;
 use super::{Failure, MaybeFailure, Search, rounded};
 use crate::Result;
 use crate::analysis::Budget;
@@ -9,12 +10,10 @@ use crate::analysis::progress::Task;
 use crate::scenario::{Change, Source};
 
 /// The least and the most multiples of today's traffic that are tried.
-const MIN_TIMES: f64 = 1.0 / 128.0;
+pub(super) const MIN_TIMES: f64 = 1.0 / 128.0;
 const MAX_TIMES: f64 = 1024.0;
 /// The loads come from a sample of messages, so the limit may be this many times what arithmetic says.
 const LIMIT_ERROR: f64 = 1.01;
-/// Where another seed fails, the traffic is divided by this, then by its square, and so on.
-const FIRST_STEP_DOWN: f64 = 1.06;
 /// Traffic is not doubled beyond what one trial may cost.
 const TRIAL_BUDGET: Budget = Budget::of(12e6);
 
@@ -37,7 +36,7 @@ pub(crate) struct Hints {
 
 impl Hints {
     /// Two multiples that would end the search, if the first held and the second did not.
-    fn around_the_limit(&self, precision: f64) -> Vec<f64> {
+    pub(super) fn around_the_limit(&self, precision: f64) -> Vec<f64> {
         let Some(limit) = self.limit else { return Vec::new() };
         let above = rounded(limit * LIMIT_ERROR, 3);
         // Three digits are good to half a percent.
@@ -50,7 +49,7 @@ impl Headroom {
     pub(crate) const RUNS: u64 = 10;
 
     /// Whether this multiple of today's traffic lies between the bounds.
-    fn leaves_open(&self, times: f64) -> bool {
+    pub(super) fn leaves_open(&self, times: f64) -> bool {
         self.times < times && self.breaks.as_ref().is_none_or(|(breaks, _)| times < *breaks)
     }
 
@@ -63,7 +62,7 @@ impl Headroom {
     }
 
     /// Whether this multiple is open, and no further from what is known than a doubling or a halving.
-    fn is_within_a_step(&self, times: f64) -> bool {
+    pub(super) fn is_within_a_step(&self, times: f64) -> bool {
         let is_near = match &self.breaks {
             Some((breaks, _)) => times >= breaks / 2.0,
             None => times <= 2.0 * self.times,
@@ -72,7 +71,7 @@ impl Headroom {
     }
 
     /// Doubles until something breaks, halves until something holds, and then bisects.
-    fn next_to_try(&self, precision: f64, messages_today: f64) -> Option<f64> {
+    pub(super) fn next_to_try(&self, precision: f64, messages_today: f64) -> Option<f64> {
         let holds = self.times;
         let Some((breaks, _)) = self.breaks else {
             let is_affordable = TRIAL_BUDGET.allows(2.0 * holds * messages_today);
@@ -119,112 +118,6 @@ impl Search<'_> {
         precision: f64,
         task: &Task,
     ) -> Result<()> {
-        let messages_today = self.trial(changes)?.expected_messages(&self.lab.traces)?;
-        let mut bisection = Bisection {
-            search: self,
-            changes,
-            hints,
-            precision,
-            task,
-            messages_today: messages_today.unwrap_or(0.0),
-            failures: Vec::from_iter(found.breaks.clone()),
-            uses_other_seed: false,
-        };
-        if found.leaves_open(hints.start) {
-            found.note(hints.start, bisection.judge(hints.start)?);
-        }
-        bisection.narrow(found)?;
-        bisection.look_above_slow_batches(found)?;
-        bisection.confirm(found)
-    }
-}
-
-/// One search for a headroom.
-struct Bisection<'a> {
-    search: &'a Search<'a>,
-    changes: &'a [Change],
-    hints: &'a Hints,
-    precision: f64,
-    task: &'a Task,
-    messages_today: f64,
-    /// Each multiple that has failed.
-    failures: Vec<(f64, Arc<Failure>)>,
-    /// Whether a pass has to stand with another seed too.
-    uses_other_seed: bool,
-}
-
-impl Bisection<'_> {
-    fn narrow(&mut self, found: &mut Headroom) -> Result<()> {
-        let guesses = self.hints.around_the_limit(self.precision);
-        while let Some(next) = found.next_to_try(self.precision, self.messages_today) {
-            let guess = guesses.iter().copied().find(|&guess| found.is_within_a_step(guess));
-            let times = guess.unwrap_or(next);
-            found.note(times, self.judge(times)?);
-        }
-        Ok(())
-    }
-
-    /// Batches fill too slowly with little traffic, so halving can skip the range in which a design
-    /// works. That lies between the failures of this kind and those of any other.
-    fn look_above_slow_batches(&mut self, found: &mut Headroom) -> Result<()> {
-        let mut too_little = 0.0_f64;
-        for (times, failure) in &self.failures {
-            if *times < 1.0 && failure.is_of_slow_batches() {
-                too_little = too_little.max(*times);
-            }
-        }
-        let above = self.failures.iter().filter(|(times, _)| *times > too_little);
-        let Some(mut too_much) = above.min_by(|a, b| a.0.total_cmp(&b.0)).cloned() else {
-            return Ok(());
-        };
-        while too_little > found.times && too_much.0 / too_little > self.precision {
-            let times = rounded((too_little * too_much.0).sqrt(), 3);
-            match self.judge(times)? {
-                Some(failure) if failure.is_of_slow_batches() => too_little = times,
-                Some(failure) => too_much = (times, failure),
-                None => *found = Headroom { times, breaks: Some(too_much.clone()) },
-            }
-        }
-        self.narrow(found)
-    }
-
-    /// All trials have the same messages, so luck in those carries the search too far. It comes down
-    /// until another seed agrees. Where consumers simply run out of time, luck has no part.
-    fn confirm(&mut self, found: &mut Headroom) -> Result<()> {
-        let Some((_, failure)) = &found.breaks else { return Ok(()) };
-        if !self.search.scenario.is_random || failure.is_lack_of_time() || found.times == 0.0 {
-            return Ok(());
-        }
-        self.uses_other_seed = true;
-        let mut times = found.times;
-        let mut step = FIRST_STEP_DOWN;
-        while let Some(failure) = self.judge(times)? {
-            *found = Headroom { times: 0.0, breaks: Some((times, failure)) };
-            if times <= MIN_TIMES {
-                return Ok(());
-            }
-            let asked_below = self.asked().into_iter().filter(|&asked| asked < times);
-            times = asked_below.fold(rounded(times / step, 3).max(MIN_TIMES), f64::max);
-            step *= step;
-        }
-        found.times = times;
-        self.narrow(found)
-    }
-
-    /// The multiples at which the answer has to be that of `run`, whatever another seed says.
-    fn asked(&self) -> [f64; 2] {
-        [1.0, self.hints.start]
-    }
-
-    fn judge(&mut self, times: f64) -> Result<MaybeFailure> {
-        let mut changes = [self.changes, self.search.traffic(times).as_slice()].concat();
-        let mut failure = self.search.judge(&changes, self.task)?;
-        if failure.is_none() && self.uses_other_seed && !self.asked().contains(&times) {
-            changes.push(self.search.other_seed());
-            failure = self.search.judge(&changes, self.task)?;
-            failure.take_if(|failure| !failure.is_beyond_a_limit());
-        }
-        self.failures.extend(failure.clone().map(|failure| (times, failure)));
-        Ok(failure)
+        Bisection::new(self, changes, hints, precision, task)?.run(found)
     }
 }

@@ -3,6 +3,7 @@
 //! A [`Search`] asks the [judge](super::judge) whether the design works under some changes. On that
 //! rest its [`headroom`] and its [`sizing`].
 
+mod bisection;
 mod failure;
 mod fewest;
 mod headroom;

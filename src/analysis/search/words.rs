@@ -6,7 +6,7 @@ use crate::analysis::judge::words as judge;
 use crate::assessment::objectives::words as objectives;
 use crate::format::{counted, number};
 use crate::metrics::{FaultKind, FaultResult};
-use crate::problems::words as diagnoses;
+use crate::problems::{Diagnosed, words as diagnoses};
 use crate::scenario::Scenario;
 
 /// `312 runs of 4,500,000 messages, seed 1`.
@@ -59,9 +59,9 @@ pub(crate) fn faults(failure: Option<&Failure>) -> Vec<FaultResult> {
     vec![FaultResult { kind: FaultKind::Undecided, summary, full_after_ms: None }]
 }
 
-/// The first diagnosis of a failure, if it has one, with a remedy that no trial has tested.
-pub(crate) fn diagnosis(failure: &Failure) -> Option<String> {
-    let first = diagnoses::diagnosis(failure.diagnoses.first()?);
+/// The first of a failure's diagnoses, with a remedy that no trial has tested.
+pub(crate) fn diagnosis(found: &[Diagnosed]) -> Option<String> {
+    let first = diagnoses::diagnosis(found.first()?);
     Some(match first.remedies.first() {
         Some(remedy) => format!("{} A remedy to try with `run`: {remedy}", first.summary),
         None => first.summary,

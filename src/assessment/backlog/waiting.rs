@@ -9,7 +9,7 @@ use crate::assessment::service::Affected;
 use crate::assessment::trend::{Direction, Trend, Window};
 use crate::assessment::{MIN_EVIDENCE, RELAXATIONS_TO_SETTLE, SATURATED};
 use crate::engine::SimTime;
-use crate::metrics::{Cause, ConsumerResult, DesignResult, Spent};
+use crate::metrics::{ConsumerResult, DesignResult};
 use crate::model::sim::{Evidence, Plan};
 use crate::scenario::{Kind, Objective, Source, strictest_limit_ms};
 
@@ -116,8 +116,10 @@ fn is_bounded_by_buffers(
     let design = plan.design;
     let has_limit = design.broker.consumer_window.is_some()
         || design.prefetch(&design.consumers[index], Kind::Queue) < u32::MAX;
-    let spent: Spent = evidence.iter().map(|replication| &replication.accounts[index].spent).sum();
-    let is_hogged = spent[Cause::Hogged] * RELAXATIONS_TO_SETTLE > spent.total();
+    let hogged: u64 = evidence.iter().map(|replication| replication.hogged[index]).sum();
+    let backlog: f32 = result.detail.series.consumer_depth[index].iter().sum();
+    let is_hogged =
+        hogged as f64 * RELAXATIONS_TO_SETTLE > f64::from(backlog) * evidence.len() as f64;
     let consumer = &result.consumers[index];
     let capacity_per_s = consumer.throughput_per_s / consumer.utilization;
     let has_time = consumer.offered_per_s < SATURATED * capacity_per_s;

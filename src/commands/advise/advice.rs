@@ -13,6 +13,7 @@ use crate::analysis::search::Failure;
 use crate::analysis::search::{Headroom, MaybeFailure};
 use crate::assessment::service::Shortfall;
 use crate::metrics::{DesignResult, FaultResult};
+use crate::problems::Diagnosed;
 use crate::scenario::{Change, Layout, Replies, Scenario};
 
 pub(super) struct Advice {
@@ -68,7 +69,7 @@ pub(super) struct Recommendation {
 #[derive(Clone)]
 pub(super) enum Obstacle {
     /// The layout that came closest, and what held it back.
-    Closest { name: String, failure: Arc<Failure> },
+    Closest { name: String, failure: Arc<Failure>, diagnoses: Vec<Diagnosed> },
     /// The best layout works, but not when a consumer is in trouble.
     Breach { name: String, breach: Box<StressResult> },
 }

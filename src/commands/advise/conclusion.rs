@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::advice::{Choice, CostCheck, Loss, Obstacle, Recommendation};
-use super::candidate::Candidate;
+use super::candidate::{Candidate, Miss};
 use super::deployment::deployment;
 use super::{Shortlist, ranking};
 use crate::analysis::search::{self, Failure};
@@ -30,7 +30,7 @@ pub(super) fn draw(shortlist: Shortlist<'_>, traces: &TraceCache) -> Result<Conc
     for candidate in &candidates {
         rejections.push(ranking::rejection(candidate, &candidates[0]));
     }
-    let outcome = match obstacle(&candidates[0]) {
+    let outcome = match obstacle(&candidates[0])? {
         Some(obstacle) => Err(obstacle),
         None => {
             rejections.remove(0);
@@ -46,15 +46,17 @@ pub(super) fn draw(shortlist: Shortlist<'_>, traces: &TraceCache) -> Result<Conc
 }
 
 /// Why the best candidate cannot be recommended, if it cannot.
-fn obstacle(best: &Candidate<'_>) -> Option<Obstacle> {
+fn obstacle(best: &Candidate<'_>) -> Result<Option<Obstacle>> {
     if best.meets_requirements() {
-        return None;
+        return Ok(None);
     }
     let name = best.layout.name().to_owned();
-    Some(match &best.breach {
-        Some(breach) => Obstacle::Breach { name, breach: Box::new(breach.clone()) },
-        None => Obstacle::Closest { name, failure: best.nearest_miss.as_ref()?.failure.clone() },
-    })
+    if let Some(breach) = &best.breach {
+        return Ok(Some(Obstacle::Breach { name, breach: Box::new(breach.clone()) }));
+    }
+    let Some(Miss { failure, .. }) = &best.nearest_miss else { return Ok(None) };
+    let diagnoses = failure.diagnoses(best.search.lab)?;
+    Ok(Some(Obstacle::Closest { name, failure: failure.clone(), diagnoses }))
 }
 
 fn recommend(

@@ -9,7 +9,7 @@ use crate::analysis::troubles::slowed;
 use crate::commands::stress::scaled_costs;
 use crate::engine::SimTime;
 use crate::metrics::DiagnosisKind;
-use crate::problems::words as diagnoses;
+use crate::problems::{Diagnosed, words as diagnoses};
 use crate::scenario::{Change, Consumer, Design, TroubleKind};
 
 /// A relief has to take the design this far beyond the traffic that breaks it, which chance would not.
@@ -47,6 +47,7 @@ pub(crate) enum Suspect {
 struct FailureAt {
     times: f64,
     failure: Arc<Failure>,
+    diagnoses: Vec<Diagnosed>,
 }
 
 struct Experiment {
@@ -63,12 +64,10 @@ pub(super) fn find(
 ) -> Result<Option<Bottleneck>> {
     let Some((breaks, _)) = headroom.breaks else { return Ok(None) };
     let from = if headroom.times == 0.0 { 1.0 } else { rounded(BEYOND * breaks, 3) };
-    let Some(FailureAt { times, failure }) = first_failure(search, from, task)? else {
-        return Ok(None);
-    };
+    let Some(near) = first_failure(search, from, task)? else { return Ok(None) };
+    let times = near.times;
     let traffic = Vec::from_iter(search.traffic(times));
     // Just beyond the limit a cause is rare, and may show in no diagnosis.
-    let near = FailureAt { times, failure };
     let further = first_failure(search, rounded(FAR_BEYOND * times, 3), task)?;
     for Experiment { suspect, changes } in
         experiments(&search.scenario.designs[0], sizes, &near, further.as_ref())
@@ -86,7 +85,11 @@ fn first_failure(search: &Search<'_>, from: f64, task: &Task) -> Result<Option<F
     let mut times = from;
     for _ in 0..MAX_STEPS {
         if let Some(failure) = search.judge(search.traffic(times).as_slice(), task)? {
-            return Ok(Some(FailureAt { times, failure }));
+            return Ok(Some(FailureAt {
+                times,
+                diagnoses: failure.diagnoses(search.lab)?,
+                failure,
+            }));
         }
         times = rounded(BEYOND * times, 3);
     }
@@ -103,7 +106,7 @@ fn experiments(
     let failure = &*near.failure;
     // More instances also hide other causes, so they come first only where work is what they lack.
     let lacks_instances = failure.is_overload()
-        || failure
+        || near
             .diagnoses
             .first()
             .is_none_or(|first| first.kind() == DiagnosisKind::ConsumerOverloaded);
@@ -133,12 +136,14 @@ fn more_instances(sizes: &Sizes, failure: &Failure) -> Experiment {
     Experiment { suspect: Suspect::Instances(names), changes: sizes.changes(&counts) }
 }
 
-fn remedies(FailureAt { times, failure }: &FailureAt) -> Vec<Experiment> {
+fn remedies(near: &FailureAt) -> Vec<Experiment> {
     let mut experiments = Vec::new();
-    for found in &failure.diagnoses {
+    for found in &near.diagnoses {
         for candidate in found.candidates() {
-            let suspect =
-                Suspect::Diagnosed { summary: diagnoses::diagnosis(found).summary, times: *times };
+            let suspect = Suspect::Diagnosed {
+                summary: diagnoses::diagnosis(found).summary,
+                times: near.times,
+            };
             experiments.push(Experiment { suspect, changes: candidate.changes });
         }
     }

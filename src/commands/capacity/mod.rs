@@ -19,7 +19,8 @@ use crate::analysis::search::{
 use crate::analysis::{Effort, Lab};
 use crate::analysis::{Progress, notes_on_designs, plan_designs};
 use crate::metrics::BrokerResult;
-use crate::scenario::{Scenario, ScenarioFile};
+use crate::problems::Diagnosed;
+use crate::scenario::{Design, Scenario, ScenarioFile};
 
 /// The ratio of the traffic that breaks a design to that which it holds.
 const PRECISION: f64 = 1.02;
@@ -71,7 +72,10 @@ pub(crate) enum Fewest {
         with_other_seed: MaybeFailure,
     },
     /// No counts work, and with plenty it fails like this.
-    NoneWork(Arc<Failure>),
+    NoneWork {
+        failure: Arc<Failure>,
+        diagnoses: Vec<Diagnosed>,
+    },
     Interrupted,
 }
 
@@ -150,10 +154,7 @@ fn capacity(
 }
 
 fn note_on_batches(scenario: &Scenario) -> Option<String> {
-    let has_batches = scenario.designs.iter().any(|design| {
-        design.consumers.iter().any(|consumer| consumer.batch > 1)
-            || design.producers.iter().any(|producer| producer.batch > Some(1))
-    });
+    let has_batches = scenario.designs.iter().any(Design::has_batches);
     let limits_time = scenario.objectives.iter().any(|it| it.time_limit_ms().is_some());
     let note = "Batches fill more slowly with less traffic, so a design can also fail below its \
                 capacity. Try the quiet hours with `run --set traffic=0.2`.";
@@ -200,7 +201,8 @@ impl DesignSearch<'_> {
         let test = &mut |counts: &[u32]| search.judge(&sizes.changes(counts), task);
         let starts = [vec![sizes.ample(1.0)], sizes.unusual(1.0)].concat();
         let Some(counts) = sizes.fewest(1.0, &starts, test)? else {
-            return Ok(test(&starts[0])?.map_or(Fewest::Interrupted, Fewest::NoneWork));
+            let Some(failure) = test(&starts[0])? else { return Ok(Fewest::Interrupted) };
+            return Ok(Fewest::NoneWork { diagnoses: failure.diagnoses(search.lab)?, failure });
         };
         let on_other_seed = |counts: &[u32]| {
             search.judge(&[sizes.changes(counts), vec![search.other_seed()]].concat(), task)
@@ -280,7 +282,7 @@ mod tests {
             objective = [{ within = '10ms' }]",
         );
         assert!(
-            found.headroom.unwrap().times == 0.0 && matches!(found.fewest, Fewest::NoneWork(_))
+            found.headroom.unwrap().times == 0.0 && matches!(found.fewest, Fewest::NoneWork { .. })
         );
     }
 }

@@ -74,7 +74,7 @@ impl<'a> Design<'a> {
         if let Some((at, failure)) = &headroom.breaks {
             design.breaks_at = Some(*at);
             design.breaks_first = Some(search::how_it_breaks(failure));
-            design.set = Some(&failure.set);
+            design.set = Some(failure.set());
         }
         design
     }
@@ -308,11 +308,11 @@ fn caveat_on_counts(design: &Capacity) -> Option<String> {
             let how = search::shortcoming(failure);
             Some(format!("Do not rely on the counts for `{name}`: with another seed it {how}."))
         }
-        Fewest::NoneWork(failure) => {
+        Fewest::NoneWork { failure, diagnoses } => {
             let how = search::shortcoming(failure);
             let mut text =
                 format!("No count that was tried makes `{name}` work. With plenty it {how}.");
-            if let Some(cause) = search::diagnosis(failure) {
+            if let Some(cause) = search::diagnosis(diagnoses) {
                 text += &format!(" {cause}");
             }
             Some(text)

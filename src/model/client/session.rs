@@ -219,6 +219,11 @@ impl<M: Copy> Session<M> {
         self.is_open
     }
 
+    /// Whether it could start on a message at once.
+    pub fn is_idle(&self) -> bool {
+        self.is_open() && self.activity() == Activity::Idle
+    }
+
     #[inline(always)]
     pub fn activity(&self) -> Activity {
         match self.state {

@@ -16,6 +16,9 @@ use crate::selector::Value;
 pub(crate) struct Evidence {
     /// One for each consumer.
     pub accounts: Vec<Account>,
+    /// For each consumer, summed over the ends of all buckets: the messages in the buffers of its
+    /// instances that another, idle one could have started on.
+    pub hogged: Vec<u64>,
     /// One for each producer.
     pub sends: Vec<Sends>,
     /// One for each bucket of the series.

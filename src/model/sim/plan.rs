@@ -8,7 +8,8 @@ use crate::metrics::Roster;
 use crate::model::broker::ids::{DestinationId, GroupId};
 use crate::model::broker::{CAPACITY, QueueModel, queue_model};
 use crate::scenario::{
-    Consumer, Design, DestinationSettings, Kind, Limits, Producer, Scenario, Service, Source,
+    Consumer, Design, DestinationSettings, Kind, Limits, Objective, Producer, Scenario, Service,
+    Source,
 };
 use crate::selector::{Compiled, SelectorIndex, Slot};
 use crate::traffic::topology::{Destination, Interest, Reader, Topology};
@@ -109,6 +110,11 @@ impl<'a> Plan<'a> {
             workload,
             topology,
         })
+    }
+
+    /// For a run that is only judged. An objective on waits still needs them.
+    pub fn omit_waits(&mut self, objectives: &[Objective]) {
+        self.explains_waits = objectives.iter().any(|it| it.metric.keys().contains(&"waits"));
     }
 
     pub fn has_message_groups(&self) -> bool {

@@ -75,6 +75,12 @@ fn narrows_consumers(design: Fields) -> bool {
 }
 
 impl Design {
+    /// Whether any client waits for a batch to fill.
+    pub(crate) fn has_batches(&self) -> bool {
+        self.consumers.iter().any(|consumer| consumer.batch > 1)
+            || self.producers.iter().any(|producer| producer.batch > Some(1))
+    }
+
     /// What changes in the course of a run, as a name and a key. `None` where traffic is steady.
     pub fn change_over_time(&self) -> Option<(&str, &'static str)> {
         for producer in &self.producers {

@@ -241,10 +241,10 @@ pub(super) fn rejection(rejection: &Rejection) -> String {
 
 pub(super) fn obstacle(obstacle: &Obstacle) -> String {
     match obstacle {
-        Obstacle::Closest { name, failure } => {
+        Obstacle::Closest { name, failure, diagnoses } => {
             let mut sentences =
                 vec![format!("`{name}` comes closest, and it {}.", shortcoming(failure))];
-            sentences.extend(diagnosis(failure));
+            sentences.extend(diagnosis(diagnoses));
             sentences.join(" ")
         }
         Obstacle::Breach { name, breach } => {

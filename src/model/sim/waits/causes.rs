@@ -84,17 +84,13 @@ impl Charges<'_> {
 }
 
 impl Sessions {
-    pub fn is_idle(session: &Session<Delivery>) -> bool {
-        session.is_open() && session.activity() == Activity::Idle
-    }
-
     #[inline(always)]
     pub fn add(&mut self, session: &Session<Delivery>) {
         let activity = session.activity();
         let buffered = session.buffered().map_or(0, |(count, _)| count as u32);
         let batch = session.open_batch() as u32;
         self.open += u32::from(session.is_open());
-        self.idle += u32::from(Self::is_idle(session));
+        self.idle += u32::from(session.is_idle());
         self.serving += u32::from(activity == Activity::Processing);
         if activity == Activity::SittingOut {
             self.sitting_out += 1;
@@ -267,6 +263,6 @@ impl CarriedBacklog {
         }
         self.messages = self.messages.min(waiting);
         self.is_growing = hindrance.is_some() && waiting > 0;
-        self.cause = hindrance.or(self.cause).filter(|_| self.messages > 0);
+        self.cause = if self.messages > 0 { hindrance.or(self.cause) } else { None };
     }
 }

@@ -1,7 +1,7 @@
 //! Takes one sample: finds where each message of a consumer is.
 
 use super::cadence::Sample;
-use super::causes::{Holdings, Sessions};
+use super::causes::Holdings;
 use super::details::Hogging;
 use super::{Listing, WaitSampler};
 use crate::model::broker::ids::MessageId;
@@ -120,7 +120,7 @@ impl WaitSampler<'_> {
             }
             for instance in &survey.instances[self.accounts[rival].sessions.clone()] {
                 survey.visits += 1;
-                if Sessions::is_idle(&instance.session) {
+                if instance.session.is_idle() {
                     return Some(self.pools[rival].consumer as usize);
                 }
             }
