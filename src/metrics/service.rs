@@ -11,6 +11,8 @@ use super::coarse::CoarseLatencies;
 use super::{DesignResult, Roster};
 use crate::engine::{SimTime, Span};
 
+const BATCH_SIZE: usize = 128;
+
 /// The ways in which a message is never done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Loss {
@@ -114,6 +116,9 @@ pub(crate) struct ServiceRecorder<'a> {
     end: SimTime,
     producers: Vec<Outcomes>,
     groups: Vec<GroupTally>,
+    /// What has yet to be added to `groups`. With thousands of them each addition misses the cache, and
+    /// the misses of a batch overlap.
+    batch: Vec<(usize, SimTime, End)>,
     /// Messages that entered a destination where nobody wants them, and are lost or still there.
     unwanted: f64,
 }
@@ -150,7 +155,7 @@ impl<'a> ServiceRecorder<'a> {
     pub(super) fn new(roster: &'a Roster, measured: Range<SimTime>, end: SimTime) -> Self {
         let producers = vec![Outcomes::default(); roster.producers.len()];
         let groups = roster.groups.iter().map(|_| GroupTally::default()).collect();
-        Self { roster, measured, end, producers, groups, unwanted: 0.0 }
+        Self { roster, measured, end, producers, groups, batch: Vec::new(), unwanted: 0.0 }
     }
 
     /// `groups` wanted the message, and the consumer `by` finished it.
@@ -203,12 +208,23 @@ impl<'a> ServiceRecorder<'a> {
         }
         end.count_in(&mut self.producers[sent.producer]);
         for group in groups {
-            self.groups[group].record(self.roster, group, sent.at, self.measured.start, end);
+            self.batch.push((group, sent.at, end));
+        }
+        if self.batch.len() >= BATCH_SIZE {
+            self.add_batch();
+        }
+    }
+
+    #[inline(never)]
+    fn add_batch(&mut self) {
+        for (group, sent, end) in self.batch.drain(..) {
+            self.groups[group].record(self.roster, group, sent, self.measured.start, end);
         }
     }
 
     /// `result` has its producers and consumers.
-    pub(super) fn add_to(self, result: &mut DesignResult) {
+    pub(super) fn add_to(mut self, result: &mut DesignResult) {
+        self.add_batch();
         result.served.unwanted = self.unwanted;
         for (producer, outcomes) in result.producers.values_mut().zip(self.producers) {
             result.served.outcomes.add(&outcomes);

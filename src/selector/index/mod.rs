@@ -7,10 +7,10 @@ mod guard;
 mod ranges;
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use self::guard::{Key, PropertyKey, Scalar};
@@ -37,18 +37,19 @@ struct Candidate {
     check: Option<u32>,
 }
 
+/// Those under one key, ascending. Most keys have one, which a look-up then finds in the same cache line.
+type Candidates = SmallVec<[Candidate; 1]>;
+
 /// The selectors filed under the values of one property.
 #[derive(Clone, Debug)]
 struct Table {
     slot: Slot,
-    scalars: FxHashMap<Scalar, Range<u32>>,
-    texts: FxHashMap<SmolStr, Range<u32>>,
-    prefixes: FxHashMap<SmolStr, Range<u32>>,
+    scalars: FxHashMap<Scalar, Candidates>,
+    texts: FxHashMap<SmolStr, Candidates>,
+    prefixes: FxHashMap<SmolStr, Candidates>,
     /// In bytes.
     prefix_lengths: Box<[usize]>,
-    ranges: Ranges<Range<u32>>,
-    /// Ascending under each key.
-    candidates: Box<[Candidate]>,
+    ranges: Ranges<Candidates>,
 }
 
 impl SelectorIndex {
@@ -88,7 +89,7 @@ impl SelectorIndex {
         Self { unfiled: unfiled.into(), tables, checks: checks.into() }
     }
 
-    /// Replaces the contents of `out` with the ascending positions of the selectors that match `row`.
+    /// Recandidates the contents of `out` with the ascending positions of the selectors that match `row`.
     pub fn matching(&self, row: &[Value], out: &mut Vec<u32>) {
         out.clear();
         self.keep_matching(&self.unfiled, row, out);
@@ -116,7 +117,7 @@ impl SelectorIndex {
     }
 }
 
-type Filed = IndexMap<Key, Vec<Candidate>, FxBuildHasher>;
+type Filed = IndexMap<Key, Candidates, FxBuildHasher>;
 
 impl Table {
     fn new(slot: Slot, filed: Filed) -> Self {
@@ -124,15 +125,12 @@ impl Table {
         let mut texts = FxHashMap::default();
         let mut prefixes = FxHashMap::default();
         let mut ranges = Vec::new();
-        let mut candidates = Vec::new();
-        for (key, group) in filed {
-            let places = candidates.len() as u32..(candidates.len() + group.len()) as u32;
-            candidates.extend(group);
+        for (key, candidates) in filed {
             match key {
-                Key::Scalar(scalar) => _ = scalars.insert(scalar, places),
-                Key::Text(text) => _ = texts.insert(text, places),
-                Key::Prefix(prefix) => _ = prefixes.insert(prefix, places),
-                Key::Range(bounds) => ranges.push((bounds, places)),
+                Key::Scalar(scalar) => _ = scalars.insert(scalar, candidates),
+                Key::Text(text) => _ = texts.insert(text, candidates),
+                Key::Prefix(prefix) => _ = prefixes.insert(prefix, candidates),
+                Key::Range(bounds) => ranges.push((bounds, candidates)),
             }
         }
         let prefix_lengths: BTreeSet<usize> = prefixes.keys().map(SmolStr::len).collect();
@@ -143,34 +141,30 @@ impl Table {
             prefixes,
             prefix_lengths: prefix_lengths.into_iter().collect(),
             ranges: Ranges::new(ranges),
-            candidates: candidates.into(),
         }
     }
 
     /// Calls `found` with the candidates under each key that `row` has.
     #[inline(always)]
-    fn look_up(&self, row: &[Value], mut found: impl FnMut(&[Candidate])) {
-        let mut found = |places: &Range<u32>| {
-            found(&self.candidates[places.start as usize..places.end as usize])
-        };
+    fn look_up(&self, row: &[Value], mut found: impl FnMut(&Candidates)) {
         match &row[self.slot.0] {
             Value::Text(text) => {
-                if let Some(places) = self.texts.get(text.as_str()) {
-                    found(places);
+                if let Some(candidates) = self.texts.get(text.as_str()) {
+                    found(candidates);
                 }
                 for &length in &self.prefix_lengths {
                     if let Some(prefix) = text.get(..length)
-                        && let Some(places) = self.prefixes.get(prefix)
+                        && let Some(candidates) = self.prefixes.get(prefix)
                     {
-                        found(places);
+                        found(candidates);
                     }
                 }
             }
             value => {
                 if let Some(scalar) = Scalar::new(value)
-                    && let Some(places) = self.scalars.get(&scalar)
+                    && let Some(candidates) = self.scalars.get(&scalar)
                 {
-                    found(places);
+                    found(candidates);
                 }
                 if !self.ranges.is_empty()
                     && let Some(number) = value.as_f64()
@@ -212,7 +206,10 @@ mod tests {
             let selectors = Vec::from_iter((1..=1000).map(|n| parse(n).unwrap()));
             let index = SelectorIndex::new(selectors.iter().map(Some), &schema);
             let mut tried = index.unfiled.to_vec();
-            index.tables.iter().for_each(|table| table.look_up(&row, |found| tried.extend(found)));
+            index
+                .tables
+                .iter()
+                .for_each(|table| table.look_up(&row, |found| tried.extend(found.clone())));
             let tried = tried.iter().map(|c| (c.position, c.check.is_some()));
             assert_eq!(Vec::from_iter(tried), [(6, is_checked)], "{source}");
         }
