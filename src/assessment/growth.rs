@@ -8,7 +8,7 @@ use crate::metrics::DesignResult;
 use crate::model::sim::{Evidence, Plan, Shortage};
 use crate::scenario::{Source, WhenFull};
 
-/// Dead letters are a fault if they fill the store within this time: 30 days. A queue that has to be
+/// Dead letters are a fault if they fill the memory or store within this time: 30 days. A queue that has to be
 /// emptied less often than monthly is a matter of housekeeping, and not of design.
 pub(crate) const HORIZON_MS: f64 = 30.0 * 24.0 * 3600e3;
 /// A depth that grows more slowly than this is reported as standing at a bound.

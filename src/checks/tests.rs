@@ -227,7 +227,11 @@ fn the_settings_of_clients_are_taken_into_account() {
     let cases: [(&[&str], String, Json); 11] = [
         (&["", "n > 1"], "priority = 1".into(), json!([{ "catch_all": "c0", "preferred": "c1" }])),
         (&["", "n > 1"], String::new(), json!([{ "catch_all": "c0", "preferred": null }])),
-        (&["n > 1"], "[broker]\nmax_depth = 50".into(), json!([{ "full_after_ms": 2e3 }])),
+        (
+            &["n > 1"],
+            "[broker]\nprofile = 'tests/data/classic-lacking-nothing.toml'\nmax_depth = 50".into(),
+            json!([{ "full_after_ms": 2e3 }]),
+        ),
         (&[""], "concurrency = 3\ncache = 'none'".into(), json!([])),
         (&[""], topic("concurrency = 3"), json!([{ "kind": "duplicates", "invokers": 3 }])),
         (&[""], topic("concurrency = 3\nshared = true"), json!([])),

@@ -9,7 +9,7 @@ use super::log::{Answer, Entry, Log, Message, Receipt, SessionChange, Transfer, 
 use super::plan::Plan;
 use crate::engine::{SimTime, Span};
 use crate::metrics::{BrokerResult, DesignResult, Fate, Leftover, Loss, Recorder, Sent};
-use crate::scenario::{Kind, Replies};
+use crate::scenario::{Layout, Replies};
 use crate::traffic::topology::Interest;
 
 /// A send that has had no receipt for this long, beyond the round trip, is being held back.
@@ -79,7 +79,10 @@ impl Aggregation<'_> {
             let (reached, passed) = interest.split(&message.values, &routes, &mut groups);
             self.recorder.service.routed(sent(message), (reached, passed));
             let reached = reached.iter().map(|&group| group as usize);
-            if transfers.is_empty() {
+            let is_virtual = matches!(self.plan.design.layout, Layout::VirtualTopic { .. });
+            if transfers.is_empty() && (is_virtual || !routes.is_empty()) {
+                self.recorder.counts.unmatched += 1.0;
+            } else if transfers.is_empty() {
                 self.recorder.counts.unrouted += 1.0;
             } else if transfers.iter().any(|transfer| transfer.receipt == Receipt::Refused) {
                 self.recorder.counts.rejected += 1.0;
@@ -119,7 +122,7 @@ impl Aggregation<'_> {
                 unmatched += 1.0;
             }
         }
-        self.recorder.counts.unmatched = unmatched;
+        self.recorder.counts.unmatched += unmatched;
         self.recorder.counts.redelivered = log.redelivered as f64;
     }
 
@@ -147,8 +150,7 @@ impl Aggregation<'_> {
         } else if transfer.expires <= self.log.closed {
             (transfer.expires <= end).then_some((transfer.expires, Fate::Expired))
         } else {
-            (self.plan.kind(transfer.destination) == Kind::Topic)
-                .then_some((transfer.sent, Fate::Dropped))
+            self.plan.may_drop(transfer.destination).then_some((transfer.sent, Fate::Dropped))
         }
     }
 

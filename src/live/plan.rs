@@ -1,6 +1,6 @@
 //! What a design will send, worked out and held against its bounds before any connection is made.
 
-use super::endpoint::Protocol;
+use super::endpoint::{Endpoint, Protocol};
 use super::jms;
 use super::names::Names;
 use super::stomp::{self, Headers};
@@ -14,8 +14,8 @@ use crate::selector::{Compiled, Selector, Slot, Value};
 use crate::traffic::census::{Census, MessageSample};
 use crate::traffic::topology::Topology;
 use crate::traffic::workload::{self, Message, Workload};
-use crate::vendor::MAX_SAFE_COUNT;
-use crate::{Error, Result};
+use crate::vendor::{MAX_SAFE_COUNT, Setup, Vendor};
+use crate::{Error, Result, tls};
 
 /// How many messages of a closed loop stand for all of them.
 const LOOP_SAMPLE: u64 = 10_000;
@@ -56,6 +56,8 @@ pub(crate) struct Plan<'a> {
     pub(super) topology: &'a Topology,
     pub(super) roster: Roster,
     pub(super) names: Names,
+    /// Set where it plays on the destinations that `advise` deploys, in place of ones of its own.
+    pub(super) deployed: Option<Setup<'a>>,
     /// How STOMP carries properties and selectors. A JMS client has no use for it.
     pub(super) headers: Headers<'a>,
     /// For each consumer, its `fails`.
@@ -100,6 +102,7 @@ impl<'a> Plan<'a> {
             topology,
             roster: Roster::new(design, topology, &scenario.objectives),
             names: Names::unique(),
+            deployed: None,
             headers: Headers::new(schema, selectors(topology)),
             poisons,
             census: Census::new(workload, topology),
@@ -113,15 +116,34 @@ impl<'a> Plan<'a> {
         Ok(plan)
     }
 
-    /// What the names of all its destinations start with.
-    pub fn prefix(&self) -> String {
-        self.names.prefix()
+    /// Makes it use the names of the design's deployment, and leave the routing to the broker's router.
+    pub fn play_as_deployed(&mut self, endpoint: &Endpoint) -> Result<()> {
+        if self.protocol != Protocol::Jms || !tls::is_loopback(&endpoint.host) {
+            return Err(Error::bad_input("--as-deployed needs a JMS client, and a test broker on this machine")
+                .help("it consumes from the design's real destinations; give a tcp://localhost address and --classpath"));
+        }
+        if self.topology.takes_turns() {
+            return Err(Error::bad_input(
+                "a client cannot tell which of the broker's queues has the turn",
+            )
+            .help("leave out --as-deployed"));
+        }
+        self.deployed = Some(Setup::new(self.design, &self.topology.destinations));
+        Ok(())
+    }
+
+    /// Where its destinations are, to follow a verb.
+    pub fn place(&self) -> String {
+        match self.deployed {
+            Some(_) => "on the deployed destinations".to_owned(),
+            None => format!("under {}", self.names.prefix()),
+        }
     }
 
     /// Where the run will differ from the scenario, whatever the protocol.
     pub(super) fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
-        if self.design.routing == Routing::Broker {
+        if self.topology.routing() == Routing::Broker && self.deployed.is_none() {
             notes.push("A client cannot set up a router, so the producer routes.".to_owned());
         }
         let mut producers = self.design.producers.iter();
@@ -154,9 +176,30 @@ impl<'a> Plan<'a> {
         self.topology.destinations.get(destination).map_or(Kind::Queue, |known| known.kind)
     }
 
-    /// What the broker calls it.
+    /// Whether the broker may drop its messages unseen: a topic may, and an Artemis queue with a ring.
+    pub(super) fn may_drop(&self, destination: usize) -> bool {
+        let Some(known) = self.topology.destinations.get(destination) else { return false };
+        let is_artemis = Vendor::of(&self.design.broker) == Vendor::Artemis;
+        known.kind == Kind::Topic || (is_artemis && known.settings.pending_limit.is_some())
+    }
+
+    /// The deployment that has this destination. Reply queues are always the run's own.
+    pub(super) fn deployment_of(&self, destination: usize) -> Option<&Setup<'a>> {
+        self.deployed.as_ref().filter(|setup| destination < setup.destinations.len())
+    }
+
+    /// The name under which a consumer reads it.
     pub(super) fn name(&self, destination: usize) -> String {
-        self.names.destination(destination, &self.roster.destinations[destination])
+        match self.deployment_of(destination) {
+            Some(setup) => setup.source(destination),
+            None => self.names.destination(destination, &self.roster.destinations[destination]),
+        }
+    }
+
+    /// Whether one send brings a message to both destinations, by way of a router in the broker.
+    pub(super) fn share_entrance(&self, one: usize, other: usize) -> bool {
+        let Some(setup) = self.deployment_of(one.max(other)) else { return one == other };
+        setup.entrance(one) == setup.entrance(other)
     }
 
     /// The destination that takes the replies to a producer's message of this `number`.

@@ -151,7 +151,7 @@ impl<'a> Recorder<'a> {
         self.unsent_changes[until.max(first)] -= 1;
     }
 
-    /// A message that was meant to be sent at `sent` takes `bytes` of the store for good.
+    /// A message that was meant to be sent at `sent` takes `bytes` of the memory or store for good.
     pub fn dead_letter_stored(&mut self, sent: SimTime, bytes: u32) {
         let bucket = self.bucket_of(sent);
         self.series.dead_letter_bytes[bucket] += f64::from(bytes);

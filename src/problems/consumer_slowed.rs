@@ -7,7 +7,7 @@ use super::{Description, Problem};
 use crate::engine::SimTime;
 use crate::format::count;
 use crate::metrics::Cause;
-use crate::scenario::{Kind, TroubleKind};
+use crate::scenario::TroubleKind;
 
 pub(super) struct ConsumerSlowed<'a> {
     wait: &'a NotableWait,
@@ -87,8 +87,7 @@ impl<'a> Problem<'a> for ConsumerSlowed<'a> {
         if let Some(slowdown) = self.slowdown {
             let load = run.result.consumers[self.wait.consumer].load.clamp(0.25, 1.0);
             let more = times_the_instances(consumer, (slowdown * load).max(2.0));
-            let is_subscriber = run.design.kind == Kind::Topic && !consumer.shared;
-            let unshared = is_subscriber.then_some(Unshared::Subscription);
+            let unshared = Unshared::of(self.wait.consumer, run);
             remedies.push(add_instances(Remedy::default(), consumer, vec![more], unshared));
         }
         remedies

@@ -9,7 +9,7 @@ use super::{Description, Problem};
 use crate::engine::SimTime;
 use crate::format::count;
 use crate::model::sim::{Incident, Stall};
-use crate::scenario::{Ack, Consumer, Kind, Metric, TroubleKind};
+use crate::scenario::{Ack, Consumer, Layout, Metric, TroubleKind};
 
 /// At most so many causes of one loss have their remedies in words. All are tried.
 const MAX_WORDED_CAUSES: usize = 4;
@@ -187,6 +187,9 @@ fn survive_failures(consumer: &Consumer, run: &DesignRun<'_>) -> Remedy {
 
 fn remedies_for_missed(run: &DesignRun<'_>) -> Vec<Remedy> {
     let mut remedies = stay_subscribed(run);
+    if let Layout::VirtualTopic { selector_aware: true } = run.design.layout {
+        remedies.push(keep_selectors_in_the_broker());
+    }
     if remedies.is_empty() {
         remedies.push(Remedy::advice(
             "A subscription, durable or not, gets only what is sent after it is first opened: \
@@ -196,10 +199,24 @@ fn remedies_for_missed(run: &DesignRun<'_>) -> Vec<Remedy> {
     remedies
 }
 
+fn keep_selectors_in_the_broker() -> Remedy {
+    let layout = SettingKey::design("layout");
+    let text = format!(
+        "A selector-aware virtual topic copies nothing for a consumer that is away. A composite \
+         topic does: {}, with `routing = \"broker\"` and `fan_out = true`.",
+        layout.with_text("per-consumer")
+    );
+    Remedy::about(&layout, text).trying(vec![
+        layout.to("per-consumer"),
+        SettingKey::design("routing").to("broker"),
+        SettingKey::design("fan_out").to(true),
+    ])
+}
+
 fn remedies_for_drops(run: &DesignRun<'_>) -> Vec<Remedy> {
     let mut remedies = stay_subscribed(run);
     let has_pending_limit = run.plan.topology.destinations.iter().any(|destination| {
-        destination.kind == Kind::Topic && destination.settings.pending_limit.is_some()
+        run.plan.queue_model().pending_limit(destination.kind, &destination.settings).is_some()
     });
     if has_pending_limit {
         remedies.push(raise_pending_limit(run));
@@ -234,7 +251,7 @@ fn stay_subscribed(run: &DesignRun<'_>) -> Vec<Remedy> {
                 consumer.name
             );
             remedies.push(cache_consumer(&[consumer], &lead));
-        } else if consumer.container.is_some_and(|container| container.ends_tasks()) {
+        } else if consumer.container.is_some_and(|container| container.can_shrink()) {
             remedies.push(keep_invokers(consumer));
         }
     }
@@ -245,12 +262,13 @@ fn stay_subscribed(run: &DesignRun<'_>) -> Vec<Remedy> {
 }
 
 fn keep_invokers(consumer: &Consumer) -> Remedy {
-    let key = SettingKey::consumer(consumer, "max_messages_per_task");
+    let key = SettingKey::consumer(consumer, "idle_receives_per_task");
     let text = format!(
         "An invoker that retires gives up its subscription: set {key} and \
-         `idle_receives_per_task` to `\"unlimited\"`."
+         `max_messages_per_task` to `\"unlimited\"`."
     );
-    Remedy::about(&key, text).trying(vec![key.to("unlimited")])
+    let other = SettingKey::consumer(consumer, "max_messages_per_task");
+    Remedy::about(&key, text).trying(vec![key.to("unlimited"), other.to("unlimited")])
 }
 
 fn be_durable(run: &DesignRun<'_>) -> Remedy {
@@ -268,8 +286,7 @@ fn be_durable(run: &DesignRun<'_>) -> Remedy {
 fn raise_pending_limit(run: &DesignRun<'_>) -> Remedy {
     let key = SettingKey::broker("pending_limit");
     let text = format!(
-        "A slow subscriber loses its oldest messages beyond {}: raise it, or speed the subscriber \
-         up.",
+        "A slow consumer loses its oldest messages beyond {}: raise it, or speed the consumer up.",
         key.named(run.vendor)
     );
     Remedy::about(&key, text).trying_if(!run.result.unstable, vec![key.to("unlimited")])
@@ -280,9 +297,8 @@ fn acknowledge_later(consumer: &Consumer) -> Remedy {
     let is_container = consumer.container.is_some();
     let mode = if is_container { "transacted" } else { "after" };
     let text = format!(
-        "`{}` acknowledges on receive{}, so a message that fails is gone: set {}{}.",
+        "`{}` acknowledges on receive, so a message that fails is gone: set {}{}.",
         consumer.name,
-        if is_container { ", as a container does by default" } else { "" },
         ack.with_text(mode),
         if is_container { " (sessionTransacted)" } else { "" }
     );

@@ -115,5 +115,5 @@ impl RoundTrips<'_> {
 }
 
 fn has_prefetch(run: &DesignRun<'_>) -> bool {
-    !run.vendor.lacking_keys().contains(&"prefetch")
+    !run.design.broker.lacks.has("prefetch")
 }

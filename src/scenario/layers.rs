@@ -6,7 +6,9 @@ use indexmap::IndexMap;
 
 use super::declare::{keys, words};
 use super::field::{Field, Fields};
+use super::lacks::Lacks;
 use super::shape::{Key, Section, Shape, Worded};
+use super::tables::broker::BrokerSettings;
 use super::tree::Node;
 use crate::Result;
 use crate::text::folded;
@@ -51,6 +53,7 @@ pub(super) struct Layers {
     /// The name of the profile.
     pub profile: String,
     pub caveat: Option<String>,
+    pub lacks: Lacks,
     settings: IndexMap<String, Setting>,
 }
 
@@ -70,9 +73,16 @@ struct Provenance {
 }
 
 impl Layers {
-    /// Puts the scenario's own values of `keys` on top.
+    /// Puts the scenario's own values of `keys` on top, but for those that the broker lacks.
     pub fn add_scenario(&mut self, fields: Fields, keys: &[Key]) -> Result<()> {
         let provenance = Provenance { basis: Basis::Scenario, note: "set in the scenario".into() };
+        let mut given = keys.iter().filter_map(|key| fields.get(key.name));
+        if given.any(|field| self.lacks.ignores(field)) {
+            // A mistake is refused even in a value that is then ignored.
+            let mut heeding = Self { lacks: Lacks::default(), ..self.clone() };
+            heeding.add(fields, keys, "", &provenance)?;
+            BrokerSettings::read(heeding.settings())?;
+        }
         self.add(fields, keys, "", &provenance)
     }
 
@@ -93,6 +103,9 @@ impl Layers {
     ) -> Result<()> {
         for key in keys {
             let Some(mut field) = fields.get(key.name) else { continue };
+            if usual.basis == Basis::Scenario && self.lacks.ignores(field) {
+                continue;
+            }
             let mut provenance = usual.clone();
             // Only a profile can write `{ value, basis, note }` in place of a value.
             if usual.basis != Basis::Scenario && field.node.get("value").is_some() {
@@ -125,17 +138,6 @@ impl Layers {
 
     pub fn settings(&self) -> Settings<'_> {
         Settings { layers: self, prefix: "" }
-    }
-
-    /// The settings that the scenario itself gives, with their values as a report spells them.
-    pub fn own_keys(&self) -> Vec<(String, String)> {
-        let mut own = Vec::new();
-        for (key, setting) in &self.settings {
-            if setting.provenance.basis == Basis::Scenario {
-                own.push((key.clone(), usual_spelling(&setting.node, setting.shape)));
-            }
-        }
-        own
     }
 
     pub fn assumptions(&self) -> Vec<Assumption> {

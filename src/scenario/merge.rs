@@ -5,7 +5,7 @@ use std::ptr;
 use super::field::Field;
 use super::shape::{Key, Section, Shape};
 use super::tables::counts::COUNTS;
-use super::tables::design::SPLITTING;
+use super::tables::design::{SPLITTING, VIRTUAL_TOPIC};
 use super::tables::generator::GENERATOR;
 use super::tables::producer::PACING;
 use super::tables::trace::TRACE;
@@ -57,7 +57,9 @@ pub(super) fn remove_contradicted(table: &mut Table, section: &Section, key: &st
         "counts" if !table.contains_key(key) => &[TRACE],
         "trace" => &[PACING, COUNTS],
         "outstanding" => &[TRACE, PACING, COUNTS],
-        "layout" | "destination" if !Field::plain(key, value).is_word("split") => &[SPLITTING],
+        "layout" if Field::plain(key, value).is_word("split") => &[VIRTUAL_TOPIC],
+        "layout" if Field::plain(key, value).is_word("virtual-topic") => &[SPLITTING],
+        "layout" | "destination" => &[SPLITTING, VIRTUAL_TOPIC],
         _ => &[],
     };
     for dependant in dependants.iter().copied().flatten() {

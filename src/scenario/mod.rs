@@ -13,6 +13,7 @@ mod edit;
 mod field;
 mod file;
 mod json_schema;
+mod lacks;
 mod layers;
 mod merge;
 mod metric;

@@ -4,7 +4,7 @@
 
 use smallvec::SmallVec;
 
-use super::topology::{GroupKey, Topology};
+use super::topology::{GroupKey, Topology, Turns};
 use super::workload::{Message, Stream, Workload};
 use crate::Result;
 use crate::engine::{Seed, SimTime, Span};
@@ -20,6 +20,7 @@ pub(crate) struct Census<'a> {
     routes: Vec<Route>,
     destinations: Vec<u32>,
     readers: Vec<u32>,
+    turns: Turns,
 }
 
 /// Consumer groups, in ascending order.
@@ -48,6 +49,7 @@ impl<'a> Census<'a> {
             routes: Vec::new(),
             destinations: Vec::new(),
             readers: Vec::new(),
+            turns: Turns::default(),
         }
     }
 
@@ -55,6 +57,12 @@ impl<'a> Census<'a> {
     pub fn routes(&mut self, row: &[Value]) -> &[Route] {
         self.routes.clear();
         self.topology.route(row, &mut self.destinations);
+        if self.topology.takes_turns() {
+            self.turns.choose(&mut self.destinations, |index| {
+                self.selectors[index as usize].matching(row, &mut self.readers);
+                !self.readers.is_empty()
+            });
+        }
         for &index in &self.destinations {
             let index = index as usize;
             let destination = &self.topology.destinations[index];

@@ -44,12 +44,14 @@ fn persistent_copies_beyond_the_pending_limit_are_dead_lettered() {
         producer = [{ name = "p", rate = "300/s", arrivals = "constant", persistent = true }]
         consumer = [{ name = "slow", service = "100ms", prefetch = 10 }]
         design = [{ name = "topic", kind = "topic" }]"#;
-    for (change, dead) in
-        [("seed=1", 731), ("producer.p.persistent=false", 0), ("broker.profile=artemis", 0)]
-    {
+    // Artemis's client holds only the message in service, and so nine fewer.
+    let artemis = ["broker.profile=artemis", "consumer.slow.prefetch=1"];
+    let cases: [(&[&str], _, _); 3] =
+        [(&[], 731, 731), (&["producer.p.persistent=false"], 731, 0), (&artemis, 740, 0)];
+    for (changes, dropped, dead) in cases {
         assert_counts(
-            &design(text, &[change]),
-            &[("messages.dropped", 731), ("broker.dead_letter_depth", dead)],
+            &design(text, changes),
+            &[("messages.dropped", dropped), ("broker.dead_letter_depth", dead)],
         );
     }
 }

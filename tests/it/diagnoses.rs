@@ -52,10 +52,10 @@ fn refunds_block_the_shared_window() {
 
 #[test]
 fn the_examples_of_spring_and_the_hybrid_have_their_winners() {
-    check("spring", &[("defaults", &["prefetch_hogging", "message_loss"])]);
+    check("spring", &[("defaults", &["prefetch_hogging"])]);
     // One replication loses too few messages to tell the designs apart.
     let spring = ScenarioFile::open(in_repository("scenarios/spring.toml")).unwrap();
-    assert_eq!(simulate(spring, &[])["verdict"]["best"], "transacted");
+    assert_eq!(simulate(spring, &[])["verdict"]["best"], "prefetch-1");
     let orders = check(
         "order-types",
         &[

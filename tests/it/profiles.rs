@@ -66,29 +66,26 @@ fn a_difference_from_jms_is_laid_to_artemis() {
 }
 
 #[test]
-fn a_key_that_the_broker_has_no_use_for_gets_a_note() {
+fn a_key_that_the_broker_lacks_gets_a_warning() {
     let mq = "[[design]]\nname = 'd'\nbroker.profile = 'ibm-mq'\n";
     let listed = "[[design.destination]]\nname = 'q'\nconsumers = ['c']\n";
     let design = "[[design]]\nname = 'd'\n";
     let cases = [
-        (format!("{design}broker.page_size = 5"), Some("`page_size` is ignored")),
+        (format!("{design}broker.page_size = 5"), Some("no such setting: `broker.page_size`")),
         (format!("{design}broker.page_size = 'unlimited'"), None),
         (format!("{design}broker = {{ profile = 'activemq', page_size = 5 }}"), None),
-        (format!("{design}broker.queue_prefetch = 5"), Some("`broker.consumer_window`")),
-        ("prefetch = 2".to_owned(), Some("`broker.consumer_window`")),
+        (format!("{design}broker.queue_prefetch = 5"), Some("no prefetch above 1")),
+        ("prefetch = 2".to_owned(), Some("no prefetch above 1")),
         (format!("prefetch = 1\n{design}broker.queue_prefetch = 1"), None),
-        (format!("prefetch = 2\n{mq}"), Some("no IBM MQ client has one.")),
-        (format!("{mq}{listed}sweep_size = 5"), Some("`sweep_size` is ignored")),
-        (format!("{mq}broker.max_groups = 5"), Some("`max_groups` is simulated, but IBM MQ")),
-        (format!("{mq}producer.p.properties.JMSXGroupID = 'g'"), Some("`JMSXGroupID`")),
+        (format!("prefetch = 2\n{mq}"), Some("`ibm-mq` has no such setting: `prefetch`")),
+        (format!("{mq}{listed}sweep_size = 5"), Some("`sweep_size` of destination `q`")),
+        (format!("{mq}broker.max_groups = 5"), Some("no such setting: `broker.max_groups`")),
     ];
     for (more, expected) in cases {
         let (mut check, _folder) = command(&more, &["check"]);
         let told = check.assert().success().get_output().stderr.clone();
-        let notes = json(&more, &["run"], 0)["notes"].to_string();
-        for text in [String::from_utf8(told).unwrap(), notes] {
-            assert!(expected.map_or(!text.contains('`'), |it| text.contains(it)), "{more}: {text}");
-        }
+        let text = String::from_utf8(told).unwrap();
+        assert!(expected.map_or(!text.contains('`'), |it| text.contains(it)), "{more}: {text}");
     }
 }
 
@@ -97,11 +94,7 @@ fn advice_is_in_the_settings_of_the_designs_broker() {
     let more = "[[design]]\nname = 'd'\n[[design.destination]]\nname = 'ship-to'\nconsumers = ['c']\n\
                 max_depth = 900\nmax_redeliveries = 2\npage_size = 77";
     let cases: [(&str, &str, &[&str]); 3] = [
-        (
-            "activemq",
-            "policy.xml",
-            &[r#"queue="ship-to" maxPageSize="77""#, "no setting for `max_depth`"],
-        ),
+        ("activemq", "policy.xml", &[r#"queue="ship-to" maxPageSize="77""#]),
         (
             "artemis",
             "address-settings.xml",

@@ -81,7 +81,7 @@ fn an_overload_is_cured_by_concurrency_or_by_fewer_round_trips() {
                 &["c.ack=client", "c.batch=5"],
             ),
             (
-                "c.concurrency=1;c.cache=none;b.network_delay=5ms",
+                "c.concurrency=1;c.ack=on-receive;c.cache=none;b.network_delay=5ms",
                 "about 45 ms",
                 &["c.cache=consumer"],
             ),
@@ -126,7 +126,7 @@ fn a_loss_is_put_down_to_its_cause() {
         "message_loss",
         &[
             (
-                "c.concurrency=1;c.failure_rate=0.002",
+                "c.concurrency=1;c.ack=on-receive;c.failure_rate=0.002",
                 "acknowledges on receive",
                 &["c.ack=transacted"],
             ),
@@ -147,7 +147,7 @@ fn a_loss_is_put_down_to_its_cause() {
                 &["c.max_redeliveries=3"],
             ),
             (
-                "b.max_depth=100;b.when_full=reject;c.offline=[['5s', '10s']]",
+                "b.profile=artemis;b.max_depth=100;b.when_full=reject;c.offline=[['5s', '10s']]",
                 "reached its `max_depth`",
                 &["b.max_depth=1000"],
             ),

@@ -89,7 +89,7 @@ fn no_way_of_shedding_messages_wins() {
     let sheddings = [
         "producer.p.ttl = '50ms'",
         "broker = { memory_limit = '8KiB', when_full = 'reject' }",
-        "kind = 'topic'\nbroker.pending_limit = 2\nconsumer.c.shared = true",
+        "kind = 'topic'\nbroker = { profile = 'ideal', pending_limit = 2 }\nconsumer.c = { shared = true, prefetch = 1 }",
         "[[design.destination]]\nname = 'half'\naccepts = 'n <= 10'\nconsumers = ['c']",
     ];
     for shedding in sheddings {

@@ -117,7 +117,9 @@ pub(super) fn examine(
 fn can_shed(plan: &Plan<'_>) -> bool {
     let drops = |destination: &Destination| {
         let settings = &destination.settings;
-        settings.when_full == WhenFull::Reject || destination.kind == Kind::Topic
+        settings.when_full == WhenFull::Reject
+            || destination.kind == Kind::Topic
+            || plan.queue_model().pending_limit(destination.kind, settings).is_some()
     };
     plan.design.producers.iter().any(|producer| producer.ttl.is_some())
         || plan.topology.destinations.iter().any(drops)

@@ -74,10 +74,14 @@ fn zombies(plan: &Plan<'_>, result: &DesignResult, window: &Window) -> Option<Gr
 
 fn dead_letters(plan: &Plan<'_>, result: &DesignResult, window: &Window) -> Option<Growth> {
     let bytes_per_s = lasting_rate(&result.detail.series.dead_letter_bytes, window);
-    let size = plan.design.broker.store_limit;
-    let stored = result.broker.store_bytes;
-    let is_full_already = bytes_per_s > 0.0 && stored >= size? as f64;
-    let full = Full::at_rate(plan, Limit::Store, stored, size, bytes_per_s);
+    let broker = &plan.design.broker;
+    let (limit, used, size) = if plan.dead_letter_queue().spools || broker.total_memory.is_none() {
+        (Limit::Store, result.broker.store_bytes, broker.store_limit)
+    } else {
+        (Limit::Memory, result.broker.peak_memory_bytes, broker.total_memory)
+    };
+    let is_full_already = bytes_per_s > 0.0 && used >= size? as f64;
+    let full = Full::at_rate(plan, limit, used, size, bytes_per_s);
     if !is_full_already && full?.after_ms > HORIZON_MS {
         return None;
     }

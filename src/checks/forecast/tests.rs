@@ -47,6 +47,7 @@ fn a_queue_stalls_and_a_producer_blocks_when_a_run_has_them_do_so() {
     );
     let second =
         "[[producer]]; name = 'q'; rate = '10/s'; arrivals = 'constant'; properties.n = -1";
+    const ANY: &str = "profile = 'tests/data/classic-lacking-nothing.toml'";
     // The producer's keys, the rest, and the seconds until a stall and until the queue is full.
     let cases: &[(&str, &str, [f64; 2])] = &[
         ("", "", [20.0, NO]),
@@ -82,15 +83,19 @@ fn a_queue_stalls_and_a_producer_blocks_when_a_run_has_them_do_so() {
         // Limits. A message takes 2 KiB.
         ("", "[broker]; memory_limit = '200KiB'; when_full = 'block'", [NO, 10.0]),
         ("", "[broker]; memory_limit = '2400KiB'; when_full = 'reject'", [20.0, 30.0]),
-        ("", "[broker]; max_depth = 50", [NO, 5.0]),
-        ("ttl = '45s'", "[broker]; max_depth = 700", [20.0, 25.0]),
+        ("", &format!("[broker]; {ANY}; max_depth = 50"), [NO, 5.0]),
+        ("ttl = '45s'", &format!("[broker]; {ANY}; max_depth = 700"), [20.0, 25.0]),
         ("", "[broker]; total_memory = '300KiB'; when_full = 'block'", [NO, 15.0]),
         ("", "[broker]; memory_limit = '200KiB'", [20.0, NO]),
         ("persistent = true", "[broker]; memory_limit = '200KiB'", [7.0, NO]),
         ("persistent = true", "[broker]; store_limit = '200KiB'", [NO, 10.0]),
-        ("ttl = '1s'", "[broker]; max_depth = 120; expiry_period = '10s'", [NO, NO]),
-        ("", &format!("[z]; stop = '10s'; [broker]; max_depth = 50; {split}"), [NO, 15.0]),
-        ("", "[z]; hung = [['5s', '60s']]; [broker]; max_depth = 300", [NO, 35.0]),
+        (
+            "ttl = '1s'",
+            &format!("[broker]; {ANY}; max_depth = 120; expiry_period = '10s'"),
+            [NO, NO],
+        ),
+        ("", &format!("[z]; stop = '10s'; [broker]; {ANY}; max_depth = 50; {split}"), [NO, 15.0]),
+        ("", &format!("[z]; hung = [['5s', '60s']]; [broker]; {ANY}; max_depth = 300"), [NO, 35.0]),
         ("", "[broker]; total_memory = '300KiB'", [NO, 15.0]),
         ("", &format!("[broker]; total_memory = '400KiB'; sweep = 'complete'; {unread}"), [NO, NO]),
         ("", &format!("{second}; [broker]; total_memory = '400KiB'; {unread}"), [NO, 10.0]),

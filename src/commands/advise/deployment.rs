@@ -1,6 +1,5 @@
 //! The recommended design as things to set up: destinations, routing rules and subscriptions.
 
-use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::candidate::Candidate;
@@ -30,8 +29,7 @@ impl Deployment {
 
     /// What the broker's configuration is written from.
     pub fn setup(&self) -> Setup<'_> {
-        let names = self.destinations.iter().map(|deployed| deployed.name.as_str()).collect();
-        Setup { design: self.design(), destinations: &self.topology, names }
+        Setup::new(self.design(), &self.topology)
     }
 }
 
@@ -41,6 +39,9 @@ pub(crate) struct DeployedDestination {
     /// Free of the characters that mean something to a broker.
     pub name: String,
     pub kind: &'static str,
+    /// What producers send to, where it is the broker that brings messages here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fed_by: Option<String>,
     /// Its routing rule, for display. `None` accepts everything.
     pub accepts: Option<String>,
     pub subscriptions: Vec<Subscription>,
@@ -74,13 +75,16 @@ pub(super) fn deployment(
         .map_err(|cause| Error::failure(format!("cannot write the design as TOML: {cause}")))?;
     let scenario = ScenarioFile::from_toml(&toml, "recommended.toml")?.check()?;
     let plan = Plan::new(&scenario, &scenario.designs[0], traces)?;
-    let vendor = Vendor::of(&plan.design.broker);
-    let mut taken = FxHashSet::default();
+    let setup = Setup::new(plan.design, &plan.topology.destinations);
+    let vendor = setup.vendor;
     let mut destinations = Vec::new();
-    for destination in &plan.topology.destinations {
+    for (index, destination) in plan.topology.destinations.iter().enumerate() {
+        let (kind, entrance) = setup.entrance(index);
+        let name = setup.names[index].clone();
         let readers = destination.readers.iter();
         destinations.push(DeployedDestination {
-            name: unique_name(vendor, &destination.name, &mut taken),
+            fed_by: (entrance != name).then(|| format!("{} {entrance}", kind.noun())),
+            name,
             kind: destination.kind.noun(),
             accepts: destination.rule.clone(),
             subscriptions: readers
@@ -90,18 +94,6 @@ pub(super) fn deployment(
     }
     let topology = plan.topology.destinations;
     Ok(Deployment { destinations, toml, topology, scenario, vendor })
-}
-
-/// `name` as the broker allows it, with a number if that is already `taken`.
-fn unique_name(vendor: Vendor, name: &str, taken: &mut FxHashSet<String>) -> String {
-    let plain = vendor.destination_name(name);
-    let mut unique = plain.clone();
-    let mut number = 1;
-    while !taken.insert(unique.clone()) {
-        number += 1;
-        unique = plain.clone() + &vendor.destination_name(&format!("-{number}"));
-    }
-    unique
 }
 
 fn subscription(design: &Design, destination: &Destination, reader: &Reader) -> Subscription {

@@ -10,7 +10,6 @@ use super::layouts::Layout;
 use crate::Result;
 use crate::analysis::progress::Task;
 use crate::model::broker::queue_model;
-use crate::vendor::Vendor;
 
 /// The prefetches on offer: from fair sharing, by pipelines of a few messages, to room for a backlog.
 const PREFETCHES: [u32; 5] = [1, 2, 4, 10, 1000];
@@ -200,8 +199,7 @@ fn busiest_consumer(layout: &Layout) -> Option<usize> {
 
 /// A client that counts no messages either buffers or does not, so only a prefetch of 1 is on offer.
 fn prefetches(layout: &Layout) -> &'static [u32] {
-    let lacking = Vendor::of(&layout.design().broker).lacking_keys();
-    if lacking.contains(&"prefetch") { &PREFETCHES[..1] } else { &PREFETCHES }
+    if layout.design().broker.lacks.has("prefetch") { &PREFETCHES[..1] } else { &PREFETCHES }
 }
 
 fn larger_pages(candidate: &Candidate<'_>) -> Vec<u32> {

@@ -83,7 +83,10 @@ fn where_nothing_works_it_names_the_bottleneck() {
     let cases = [
         (m_m_c(10, "[[objective]]\nmetric = 'latency_ms.p99'\nmax = 20"), "`service`"),
         (m_m_c(30, "exclusive = true"), "`exclusive`"),
-        (m_m_c(10, "concurrency = 2\nfailure_rate = 0.1"), "acknowledges on receive"),
+        (
+            m_m_c(10, "concurrency = 2\nack = 'on-receive'\nfailure_rate = 0.1"),
+            "acknowledges on receive",
+        ),
         (unwanted, "no selector wants"),
     ];
     for (text, cause) in cases {

@@ -5,13 +5,36 @@ use super::sheet::{Basis, Line, toml_figure};
 use crate::scenario::Kind;
 use crate::selector::Selector;
 use crate::text::toml_string;
-use crate::vendor::config::{Config, Configured, Setting};
+use crate::traffic::topology::Copying;
+use crate::vendor::config::{Config, Configured, Setting, VirtualTopic};
+
+/// The table of a scenario that has a setting's key.
+#[derive(PartialEq, Eq)]
+enum Owner {
+    Broker,
+    Producer,
+    Consumer,
+}
+
+impl Owner {
+    fn of(setting: &Setting) -> Self {
+        match setting.key {
+            "ttl" => Self::Producer,
+            "exclusive" => Self::Consumer,
+            _ => Self::Broker,
+        }
+    }
+}
 
 pub(super) fn fill(draft: &mut Draft, config: &Config) {
     let file = &config.file_name;
     draft.set_make(config.make, &format!("it supplies what {file} leaves at its default"));
     draft.objective.clear();
-    draft.broker.extend(config.settings.iter().map(line));
+    let of_broker = config.settings.iter().filter(|setting| Owner::of(setting) == Owner::Broker);
+    draft.broker.extend(of_broker.map(line));
+    for topic in &config.virtual_topics {
+        draft.add_design(virtual_topic(topic, draft));
+    }
     for destination in &config.exceptions {
         let noun = destination.kind.noun();
         let name = &destination.name;
@@ -22,6 +45,53 @@ pub(super) fn fill(draft: &mut Draft, config: &Config) {
     }
     draft.add_endnote(&format!("Left open by {file}:"), &config.warnings);
     draft.add_endnote(&format!("Not used from {file}:"), &config.unused);
+}
+
+/// Gives the clients what the broker imposes on those that do not say.
+pub(super) fn fill_clients(draft: &mut Draft, config: &Config) {
+    for setting in &config.settings {
+        let tables: Vec<_> = match Owner::of(setting) {
+            Owner::Broker => continue,
+            Owner::Producer => draft.producers.iter_mut().map(|it| &mut it.lines).collect(),
+            Owner::Consumer => draft.consumers.iter_mut().map(|it| &mut it.lines).collect(),
+        };
+        for lines in tables {
+            add_unless_stated(lines, line(setting));
+        }
+    }
+}
+
+fn add_unless_stated(lines: &mut Vec<Line>, line: Line) {
+    if lines.iter().all(|stated| stated.key != line.key) {
+        lines.push(line);
+    }
+}
+
+fn virtual_topic(topic: &VirtualTopic, draft: &Draft) -> Design {
+    let name = &topic.name;
+    let about = format!("The same consumers, each on its queue of the virtual topic `{name}`.");
+    let mut design = Design::new(&format!("virtual topic {name}"), &about, Vec::new());
+    let consumers = draft.enabled_consumers();
+    if topic.copying == Copying::Selected {
+        design.lines.push(kind_line(Kind::Topic));
+        for consumer in &consumers {
+            let shared = Line::toml("shared", true)
+                .remark("its queue has what it selects, even while it is away");
+            design.change(&consumer.name, shared);
+        }
+    } else {
+        design.lines.push(Line::text("layout", "virtual-topic"));
+        design.lines.push(Line::toml("selector_aware", topic.copying == Copying::SelectedNow));
+    }
+    for setting in &topic.changes {
+        match Owner::of(setting) {
+            Owner::Consumer => {
+                consumers.iter().for_each(|it| design.change(&it.name, line(setting)))
+            }
+            Owner::Broker | Owner::Producer => design.broker.push(line(setting)),
+        }
+    }
+    design
 }
 
 /// Describes the routes, and the policies that are not that of `[broker]`.
@@ -69,7 +139,11 @@ pub(super) fn add_destination(
     // A scenario states a prefetch for the whole broker or for a consumer, not for a destination.
     let mut prefetch = None;
     for setting in &destination.changes {
-        if !setting.key.ends_with("_prefetch") {
+        if Owner::of(setting) == Owner::Producer {
+            add_unless_stated(&mut design.producers, line(setting));
+        } else if Owner::of(setting) == Owner::Consumer {
+            readers.iter().for_each(|reader| design.change(&reader.name, line(setting)));
+        } else if !setting.key.ends_with("_prefetch") {
             lines.push(line(setting));
         } else if setting.key != "durable_prefetch" && prefetch.is_none() {
             let line = Line::figure("prefetch", setting.value);

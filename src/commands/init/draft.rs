@@ -83,6 +83,8 @@ pub(super) struct Design {
     pub broker: Vec<Line>,
     /// The keys of each destination, by its name.
     pub destinations: IndexMap<String, Vec<Line>>,
+    /// The keys that the design changes in every producer.
+    pub producers: Vec<Line>,
     /// The keys that the design changes in consumers, by their names.
     pub consumers: IndexMap<String, Vec<Line>>,
 }
@@ -110,13 +112,16 @@ impl Design {
         }
     }
 
-    fn write(&self, sheet: &mut Sheet) {
+    fn write(&self, sheet: &mut Sheet, producers: &[Producer]) {
         sheet.gap();
         sheet.comment(&self.about);
         sheet.item("design", &self.name, &self.lines);
         sheet.table(&["design", "broker"], &self.broker);
         for (name, lines) in &self.destinations {
             sheet.item("design.destination", name, lines);
+        }
+        for producer in producers {
+            sheet.table(&["design", "producer", &producer.name], &self.producers);
         }
         for (name, lines) in &self.consumers {
             sheet.table(&["design", "consumer", name], lines);
@@ -222,7 +227,7 @@ impl Draft {
         sheet.table(&["broker"], &self.broker);
         self.write_workload(&mut sheet);
         for design in &self.designs {
-            design.write(&mut sheet);
+            design.write(&mut sheet, &self.producers);
         }
         sheet.gap();
         sheet.comment(

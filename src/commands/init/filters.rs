@@ -75,6 +75,7 @@ fn add_readers(
 }
 
 fn as_configured(composite: &Composite, readers: &[String], draft: &Draft) -> Design {
+    let takes_turns = !composite.copies && may_overlap(&composite.targets);
     let rule = if composite.copies {
         "copies a message to every destination"
     } else {
@@ -82,7 +83,10 @@ fn as_configured(composite: &Composite, readers: &[String], draft: &Draft) -> De
     };
     let about =
         format!("`{}` as configured: the broker {rule} whose filter it passes.", composite.name);
-    let lines = vec![Line::text("routing", "broker"), Line::toml("fan_out", composite.copies)];
+    let mut lines = vec![Line::text("routing", "broker"), Line::toml("fan_out", composite.copies)];
+    if takes_turns {
+        lines.push(Line::toml("take_turns", true));
+    }
     let mut design = Design::new(&composite.name, &about, lines);
     for (target, name) in composite.targets.iter().zip(readers) {
         let reader = draft.consumers.iter().find(|consumer| consumer.name == *name);

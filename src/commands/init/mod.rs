@@ -143,6 +143,9 @@ fn draft(traffic: &Traffic, config: Option<&Config>, running: Option<&Running>) 
         }
         observed::fill(&mut draft, finding, observed, traffic)?;
     }
+    if let Some(config) = config {
+        configured::fill_clients(&mut draft, config);
+    }
     Ok(draft)
 }
 

@@ -9,7 +9,7 @@ use crate::Scenario;
 use crate::data::TraceCache;
 use crate::observe::Access;
 use crate::scenario::{DestinationSettings, Expired, Kind, Layout, Threads, WhenFull};
-use crate::vendor::activemq::policy::KEYS;
+use crate::vendor::Vendor;
 
 const SHOP: &str = include_str!("../../../tests/data/activemq-xml/shop.xml");
 
@@ -129,8 +129,9 @@ fn the_defaults_that_an_entry_returns_to_are_those_of_the_profile() {
             settings.durable_prefetch,
         )
     };
-    let stated =
-        KEYS.iter().map(|(key, default, _)| format!("{key} = {}\n", sheet::toml_figure(*default)));
+    let terms = Vendor::Classic.terms().iter().filter(|term| term.key != "exclusive");
+    let stated = terms
+        .filter_map(|term| Some(format!("{} = {}\n", term.key, sheet::toml_figure(term.default?))));
     assert_eq!(broker(stated.collect()), broker(String::new()));
 }
 

@@ -39,6 +39,10 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "BROKER", conflicts_with_all = ["broker", "dry_run", "json", "out"])]
     settings_for: Option<Vendor>,
 
+    /// Play on the destinations and routers that `advise` wrote, on a test broker started with its files
+    #[arg(long, conflicts_with = "settings_for")]
+    as_deployed: bool,
+
     #[command(flatten)]
     changes: Changes,
 
@@ -103,7 +107,12 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
     let folder = delivery.open::<Measurement>(&file)?;
     let bounds = arguments.limits.bounds(&scenario, &endpoint).map_err(in_file)?;
     let plans = plan_designs(&scenario, &TraceCache::default()).map_err(in_file)?;
-    let live_plans = measure::live_plans(&scenario, &plans, &bounds).map_err(in_file)?;
+    let mut live_plans = measure::live_plans(&scenario, &plans, &bounds).map_err(in_file)?;
+    if arguments.as_deployed {
+        for plan in &mut live_plans {
+            plan.play_as_deployed(&endpoint).map_err(in_file)?;
+        }
+    }
     if arguments.dry_run {
         output::line(announcement(&live_plans, &endpoint))?;
         return Ok(Status::Done);
@@ -161,13 +170,13 @@ fn announcement(live_plans: &[Plan], endpoint: &Endpoint) -> String {
     let mut text = format!("To send to {endpoint}:");
     for plan in live_plans {
         text += &format!(
-            "\n  {}: {}, up to {} ({}) on {}, under {}",
+            "\n  {}: {}, up to {} ({}) on {}, {}",
             visible(&plan.design.name),
             format::millis(plan.duration.as_millis_f64()),
             format::counted(plan.messages as usize, "message"),
             format::bytes(plan.bytes as f64),
             format::counted(plan.connections as usize, "connection"),
-            plan.prefix()
+            plan.place()
         );
     }
     format!("{text}{}", broker::warm_up_notice(endpoint))

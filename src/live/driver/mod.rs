@@ -271,20 +271,23 @@ impl Driver<'_> {
     fn confirm(&mut self, transfer: usize) -> Result<()> {
         let message = &self.run.log.messages[self.run.log.transfers[transfer].message];
         let producer = &mut self.producers[message.producer];
-        producer.confirm(transfer);
+        self.run.sent_with(transfer).for_each(|copy| producer.confirm(copy));
         producer.send_due_messages(&mut self.run, self.client)
     }
 
     /// A refusal ends the run, unless the scenario expects that destination to refuse messages.
     fn on_refusal(&mut self, index: usize, error: Error) -> Result<()> {
-        let transfer = &mut self.run.log.transfers[index];
-        transfer.receipt = Receipt::Refused;
-        let destination = self.run.plan.topology.destinations.get(transfer.destination);
-        if destination.is_none_or(|destination| destination.settings.when_full != WhenFull::Reject)
-        {
+        let mut is_expected = false;
+        for copy in Vec::from_iter(self.run.sent_with(index)) {
+            let transfer = &mut self.run.log.transfers[copy];
+            transfer.receipt = Receipt::Refused;
+            let destination = self.run.plan.topology.destinations.get(transfer.destination);
+            is_expected |= destination.is_some_and(|it| it.settings.when_full == WhenFull::Reject);
+            self.run.log.count_down(copy, self.run.now());
+        }
+        if !is_expected {
             return Err(error);
         }
-        self.run.log.count_down(index, self.run.now());
         self.confirm(index)
     }
 
@@ -306,10 +309,9 @@ fn leftover_warning(run: &Run, failure: Option<&Error>) -> Option<String> {
     let messages = run.log.outstanding().filter(|transfer| !run.may_vanish(transfer)).count();
     let durables =
         run.subscriptions.iter().filter(|subscription| subscription.needs_removal).count();
-    let prefix = run.plan.prefix();
-    let warning = format!(
-        "{messages} messages and {durables} durable subscriptions may be left under `{prefix}`"
-    );
+    let place = run.plan.place();
+    let warning =
+        format!("{messages} messages and {durables} durable subscriptions may be left {place}");
     if let Some(error) = failure
         && !run.log.transfers.is_empty()
     {

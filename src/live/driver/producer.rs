@@ -104,16 +104,16 @@ impl<'a> Producer<'a> {
                 run.log.exhausted.get_or_insert(meant);
                 break;
             }
-            self.send(run, client, sender, meant);
-            self.commit_if_due(run, client, sender)?;
+            let was_routed = self.send(run, client, sender, meant);
+            self.uncommitted[sender] += u32::from(was_routed && self.settings.batch.is_some());
+            self.commit_if_due(run, client)?;
         }
         Ok(())
     }
 
     /// A transaction ends when its batch is full, or after the last message that will ever be sent.
-    fn commit_if_due(&mut self, run: &Run, client: &mut dyn Client, sender: usize) -> Result<()> {
+    fn commit_if_due(&mut self, run: &Run, client: &mut dyn Client) -> Result<()> {
         let Some(batch) = self.settings.batch else { return Ok(()) };
-        self.uncommitted[sender] += 1;
         let sent = self.stream.message().number + 1;
         let is_last = self.peek()?.is_none() && self.ends_within(run, sent);
         for (count, &connection) in self.uncommitted.iter_mut().zip(&self.connections) {
@@ -196,11 +196,17 @@ impl<'a> Producer<'a> {
             && !self.connections.iter().any(|&connection| client.is_congested(connection))
     }
 
-    fn send(&mut self, run: &mut Run, client: &mut dyn Client, sender: usize, meant: SimTime) {
+    /// Returns whether the message had anywhere to go.
+    fn send(
+        &mut self,
+        run: &mut Run,
+        client: &mut dyn Client,
+        sender: usize,
+        meant: SimTime,
+    ) -> bool {
         self.next = None;
         let made = self.stream.message();
-        let mut routes = Vec::new();
-        run.plan.topology.route(&made.values, &mut routes);
+        let routes = run.routes(&made.values);
         let message = run.log.messages.len();
         let first = run.log.transfers.len();
         run.log.messages.push(Message {
@@ -219,7 +225,7 @@ impl<'a> Producer<'a> {
             None => self.connections[sender],
         };
         let entries = run.log.entries.len();
-        for route in routes {
+        for &route in &routes {
             let transfer = Transfer::new(message, route as usize, run.now(), self.settings.ttl)
                 .delayed(self.settings.delay);
             let transfer =
@@ -235,6 +241,7 @@ impl<'a> Producer<'a> {
                 entries => run.log.messages[message].unfinished = Some(entries as u32),
             }
         }
+        !routes.is_empty()
     }
 
     /// Returns the connection of the client that makes the request.

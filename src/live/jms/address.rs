@@ -92,12 +92,21 @@ pub(super) fn consumer_url(
 pub(super) fn is_exclusive(vendor: Vendor, plan: &Plan, index: usize) -> bool {
     let Some(destination) = plan.topology.destinations.get(index) else { return false };
     vendor == Vendor::Artemis
+        && plan.deployed.is_none()
         && destination.kind == Kind::Queue
         && destination.readers.iter().any(|reader| plan.design.consumers[reader.consumer].exclusive)
 }
 
 pub(super) fn destination(vendor: Vendor, plan: &Plan, index: usize) -> Address {
     Address(plan.name(index)).with_flag("exclusive", is_exclusive(vendor, plan, index))
+}
+
+/// Where a producer sends a message that is to reach a destination.
+pub(super) fn entrance(vendor: Vendor, plan: &Plan, index: usize) -> (Kind, Address) {
+    match plan.deployment_of(index).map(|setup| setup.entrance(index)) {
+        Some((kind, name)) => (kind, Address(name.to_owned())),
+        None => (plan.kind(index), destination(vendor, plan, index)),
+    }
 }
 
 /// A destination as `consumer` subscribes to it. Only a receive loop can do without a prefetch.

@@ -106,7 +106,7 @@ impl<'a, 'c, 'r> Cleanup<'a, 'c, 'r> {
     }
 
     fn read_dead_letters(&mut self) {
-        for (nth, name) in dead_letter_queues(self.client.vendor).iter().enumerate() {
+        for (nth, name) in self.client.vendor.dead_letter_queues().iter().enumerate() {
             let source = Command::new("open-inbox")
                 .with("kind", "queue")
                 .with("name", name)
@@ -175,8 +175,9 @@ impl<'a, 'c, 'r> Cleanup<'a, 'c, 'r> {
             self.run.subscriptions[index].needs_removal = false;
         }
         self.sync(&Vec::from_iter((0..self.client.connections).map(ConnectionId)))?;
-        let destinations = plan.roster.destinations.len();
-        for index in 0..destinations {
+        let all = 0..plan.roster.destinations.len();
+        let own = Vec::from_iter(all.filter(|&index| plan.deployment_of(index).is_none()));
+        for &index in &own {
             let deletion = Command::new("delete")
                 .on(Client::SPARE)
                 .with("destination", index)
@@ -184,7 +185,7 @@ impl<'a, 'c, 'r> Cleanup<'a, 'c, 'r> {
                 .with("name", plan.name(index));
             self.client.jvm.send(deletion);
         }
-        self.await_answers(destinations)
+        self.await_answers(own.len())
     }
 
     fn leave(&mut self) -> Result<()> {
@@ -287,12 +288,19 @@ impl<'a, 'c, 'r> Cleanup<'a, 'c, 'r> {
             Report::Buffered { count: None, .. } => self.client.hides_buffers = true,
             Report::Drained { subscription, id }
             | Report::Received { reader: Reader::Durable(subscription), id, .. } => {
-                self.take(&id, Some(subscription))
+                self.take(&id, self.run.subscriptions[subscription].destination, Some(subscription))
             }
             Report::Received { reader: Reader::DeadLetters(_), id, .. } => {
                 self.take_dead_letter(&id)
             }
-            Report::Received { id, .. } => self.take(&id, None),
+            Report::Received { reader: Reader::Queue(queue), id, .. } => {
+                self.take(&id, queue, None)
+            }
+            Report::Received { id, .. } => {
+                if let Some(transfer) = self.run.transfer_named(&id) {
+                    self.take(&id, self.run.log.transfers[transfer].destination, None);
+                }
+            }
             Report::Synced => self.unanswered = self.unanswered.saturating_sub(1),
             Report::Deleted { destination, is_gone } => {
                 self.unanswered = self.unanswered.saturating_sub(1);
@@ -311,9 +319,9 @@ impl<'a, 'c, 'r> Cleanup<'a, 'c, 'r> {
         Ok(())
     }
 
-    fn take(&mut self, id: &str, subscription: Option<usize>) {
+    fn take(&mut self, id: &str, destination: usize, subscription: Option<usize>) {
         let run = &mut *self.run;
-        if let Some(transfer) = run.transfer_named(id)
+        if let Some(transfer) = run.transfer_from(destination, id)
             && let Some(entry) = run.delivered(transfer, subscription, run.now())
         {
             run.log.reappear(entry);
@@ -324,17 +332,14 @@ impl<'a, 'c, 'r> Cleanup<'a, 'c, 'r> {
     /// The broker may have given up on a message sooner than the scenario would.
     fn take_dead_letter(&mut self, id: &str) {
         let run = &mut *self.run;
-        if let Some(transfer) = run.transfer_named(id)
-            && let Some(entry) = run.log.find(transfer, None)
-            && let Some(at) = run.log.entries[entry].rolled_back
-            && run.log.transfer_of(entry).expires > run.now()
-        {
-            run.log.roll_back(entry, at, true);
+        let Some(named) = run.transfer_named(id) else { return };
+        for transfer in Vec::from_iter(run.sent_with(named)) {
+            if let Some(entry) = run.log.find(transfer, None)
+                && let Some(at) = run.log.entries[entry].rolled_back
+                && run.log.transfer_of(entry).expires > run.now()
+            {
+                run.log.roll_back(entry, at, true);
+            }
         }
     }
-}
-
-/// Where a broker with stock settings puts what has expired or failed too often.
-fn dead_letter_queues(vendor: Vendor) -> &'static [&'static str] {
-    if vendor == Vendor::Classic { &["ActiveMQ.DLQ"] } else { &["DLQ", "ExpiryQueue"] }
 }

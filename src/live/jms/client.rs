@@ -38,8 +38,6 @@ pub(in crate::live) struct Client<'a> {
     pub(super) opening: usize,
     pub(super) closing: usize,
     pub(super) last_opened: Instant,
-    /// Containers that open as the clock starts, since they count their receives from then.
-    unstarted: Vec<usize>,
     pub(super) transactions: FxHashMap<usize, Transactions>,
     pub(super) workers: Workers,
     ping: Ping,
@@ -73,7 +71,6 @@ impl<'a> Client<'a> {
             opening: 0,
             closing: 0,
             last_opened: Instant::now(),
-            unstarted: Vec::new(),
             transactions: FxHashMap::default(),
             workers: Workers::new(vendor),
             ping: Ping::default(),
@@ -86,8 +83,41 @@ impl<'a> Client<'a> {
             Command::new("connect").with("transacted", true),
         )?;
         client.open(address::url(vendor, endpoint), Command::new("connect"))?;
+        client.refuse_queues_in_use()?;
         client.ping.start();
         Ok(client)
+    }
+
+    /// A deployed queue may be somebody else's, whose messages the run would consume.
+    fn refuse_queues_in_use(&mut self) -> Result<()> {
+        let Some(setup) = &self.plan.deployed else { return Ok(()) };
+        for (index, destination) in setup.destinations.iter().enumerate() {
+            if destination.kind == Kind::Topic {
+                continue;
+            }
+            let name = setup.source(index);
+            // To look at a queue creates it, and one of a virtual topic would then get copies too soon.
+            let browse =
+                Command::new("browse").with("then-delete", destination.virtual_queue.is_some());
+            self.jvm.send(browse.on(Self::SPARE).with("kind", "queue").with("name", &name));
+            if !self.is_found_empty()? {
+                return Err(Error::bad_input(format!(
+                    "queue `{name}` holds messages that are not this run's"
+                ))
+                .help("--as-deployed is for a test broker with empty queues"));
+            }
+        }
+        Ok(())
+    }
+
+    fn is_found_empty(&mut self) -> Result<bool> {
+        let deadline = Instant::now() + self.endpoint.timeout;
+        while Instant::now() < deadline {
+            if let Some(Report::Browsed { is_empty }) = self.receive(deadline)? {
+                return Ok(is_empty);
+            }
+        }
+        Err(self.endpoint.silence("a look at a queue"))
     }
 
     /// Nothing but a connection may be expected meanwhile.
@@ -168,10 +198,10 @@ impl client::Client for Client<'_> {
         let url = address::producer_url(self.vendor, self.endpoint, self.plan, producer);
         let is_transacted = producer.batch.is_some();
         let mut command = Command::new("connect").with("transacted", is_transacted);
-        for (index, destination) in self.plan.topology.destinations.iter().enumerate() {
+        for index in 0..self.plan.topology.destinations.len() {
             if index < MAX_CREATED_EARLY || address::is_exclusive(self.vendor, self.plan, index) {
-                let name = address::destination(self.vendor, self.plan, index);
-                command = command.with(&format!("{}:{name}", destination.kind.noun()), "");
+                let (kind, name) = address::entrance(self.vendor, self.plan, index);
+                command = command.with(&format!("{}:{name}", kind.noun()), "");
             }
         }
         let connection = self.open(url, command)?;
@@ -185,7 +215,9 @@ impl client::Client for Client<'_> {
         if let Some(batch) = self.transactions.get_mut(&connection.0).and_then(VecDeque::back_mut) {
             batch.push(transfer);
         }
-        self.jvm.send(message::send(run, self.vendor, transfer).on(connection));
+        if run.sent_with(transfer).next() == Some(transfer) {
+            self.jvm.send(message::send(run, self.vendor, transfer).on(connection));
+        }
     }
 
     fn commit(&mut self, connection: ConnectionId) {
@@ -238,14 +270,7 @@ impl client::Client for Client<'_> {
     }
 
     fn open_instance(&mut self, run: &mut Run, instance: usize) {
-        let subscriptions = &run.instances[instance].subscriptions;
-        let is_on_queue =
-            |&index: &usize| run.plan.kind(run.subscriptions[index].destination) == Kind::Queue;
-        let is_container = run.instances[instance].settings.container.is_some();
-        if is_container && !run.clock.has_started() && subscriptions.iter().all(is_on_queue) {
-            return self.unstarted.push(instance);
-        }
-        for &index in subscriptions {
+        for &index in &run.instances[instance].subscriptions {
             run.subscriptions[index].needs_removal = run.subscriptions[index].is_durable;
         }
         self.opening += 1;
@@ -262,11 +287,8 @@ impl client::Client for Client<'_> {
         self.opening > 0
     }
 
-    fn start(&mut self, run: &mut Run) -> Result<()> {
+    fn start(&mut self, _: &mut Run) -> Result<()> {
         self.jvm.send(Command::new("start"));
-        for instance in std::mem::take(&mut self.unstarted) {
-            self.open_instance(run, instance);
-        }
         Ok(())
     }
 

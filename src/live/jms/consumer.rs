@@ -50,11 +50,12 @@ pub(super) fn instance(run: &Run, index: usize) -> Command {
         Cache::Session => "CACHE_SESSION",
         Cache::None => "CACHE_NONE",
     };
+    let idle_receives = container.idle_receives_per_task.filter(|_| container.can_shrink());
     command
         .with("concurrency", format_args!("{}-{}", container.min, container.max))
         .with("cache", cache)
         .with_some("max-messages-per-task", container.max_messages_per_task)
-        .with_some("idle-receives-per-task", container.idle_receives_per_task)
+        .with("idle-receives-per-task", idle_receives.map_or(-1, i64::from))
 }
 
 /// Adds to `command` what it takes to open one of [`Run::subscriptions`].

@@ -79,7 +79,10 @@ pub(super) fn send(Run { plan, log, .. }: &Run, vendor: Vendor, index: usize) ->
         .then_some(Reader::Replies(Inbox::Request(request)));
     // Classic starts the time to live anew when it releases a delayed message.
     let counted_delay = if vendor == Vendor::Artemis { transfer.delay } else { Span::ZERO };
-    let mut command = with_destination(Command::new("send"), plan, vendor, transfer.destination)
+    let (kind, name) = address::entrance(vendor, plan, transfer.destination);
+    let mut command = Command::new("send")
+        .with("kind", kind.noun())
+        .with("name", name)
         .with("id", plan.names.id(index))
         .with("size", message.size)
         .with("persistent", transfer.persistent)

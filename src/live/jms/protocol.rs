@@ -179,6 +179,9 @@ pub(super) enum Report {
     },
     /// The broker has heard all that was said on a connection.
     Synced,
+    Browsed {
+        is_empty: bool,
+    },
     /// The run's connections are closed, and nothing more is said of it.
     Left,
     Lost {
@@ -254,6 +257,7 @@ impl Report {
             "buffered" => Self::Buffered { instance: words.next()?, count: words.next() },
             "drained" => Self::Drained { subscription: words.next()?, id: words.next()? },
             "deleted" => Self::Deleted { destination: words.next()?, is_gone: words.next()? },
+            "browsed" => Self::Browsed { is_empty: words.next()? },
             "synced" => Self::Synced,
             "left" => Self::Left,
             "lost" => Self::Lost { reason: words.next()? },

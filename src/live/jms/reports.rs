@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::client::Client;
 use super::protocol::{JvmTime, Report};
-use super::workers::{Beginning, Reply};
+use super::workers::{Beginning, Reply, Workers};
 use super::{consumer, message};
 use crate::Result;
 use crate::live::client::Event;
@@ -23,7 +23,9 @@ impl Client<'_> {
                 let producer = run.log.messages[run.log.transfers[transfer].message].producer;
                 // In a transaction, the broker accepts the message only with the commit.
                 if run.plan.design.producers[producer].batch.is_none() {
-                    run.log.accept(transfer, at);
+                    for copy in Vec::from_iter(run.sent_with(transfer)) {
+                        run.log.accept(copy, at);
+                    }
                 }
                 return Ok(Some(Event::Sent(transfer)));
             }
@@ -64,19 +66,18 @@ impl Client<'_> {
                 run.unsubscribed(subscription, time(at))
             }
             Report::Began { worker, subscription, id, from, at } => {
-                if let Some(transfer) = run.transfer_named(&id) {
-                    let beginning = Beginning {
-                        worker,
-                        subscription,
-                        transfer,
-                        from: time(from),
-                        at: time(at),
-                    };
-                    let answer = self.workers.begin(run, &beginning)?;
-                    let instance = &run.instances[run.subscriptions[subscription].instance];
-                    if !consumer::is_instant(instance.settings) {
-                        self.jvm.send(answer);
+                let (from, at) = (time(from), time(at));
+                let destination = run.subscriptions[subscription].destination;
+                let answer = match run.transfer_from(destination, &id) {
+                    Some(transfer) => {
+                        let beginning = Beginning { worker, subscription, transfer, from, at };
+                        self.workers.begin(run, &beginning)?
                     }
+                    None => Workers::pass_over(worker),
+                };
+                let instance = &run.instances[run.subscriptions[subscription].instance];
+                if !consumer::is_instant(instance.settings) {
+                    self.jvm.send(answer);
                 }
             }
             Report::Ended { worker, at, late } => {

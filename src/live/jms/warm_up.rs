@@ -31,7 +31,7 @@ const SCENARIO: &str = "duration = '1s'
 /// Calls `play` with a plan that suits `real`.
 pub(in crate::live) fn warm_up<T>(real: &Plan, play: impl FnOnce(&Plan) -> Result<T>) -> Result<T> {
     let has_container = real.design.consumers.iter().any(|consumer| consumer.container.is_some());
-    let text = format!("{SCENARIO}{}", if has_container { "concurrency = 2" } else { "" });
+    let text = format!("{SCENARIO}{}", if has_container { "concurrency = '2-2'" } else { "" });
     let scenario = ScenarioFile::from_toml(&text, "warm-up")?.check()?;
     let design = &scenario.designs[0];
     let workload = Workload::new(design, scenario.duration, &TraceCache::default())?;

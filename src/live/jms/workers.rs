@@ -52,13 +52,18 @@ impl Workers {
         Self { by_id: FxHashMap::default(), vendor }
     }
 
+    /// Tells a listener to acknowledge its message without working on it.
+    pub fn pass_over(worker: u64) -> Command {
+        serve(worker, Span::ZERO, Outcome::Succeeded)
+    }
+
     /// Returns what the listener is to do.
     pub fn begin(&mut self, run: &mut Run, beginning: &Beginning) -> Result<Command> {
         let &Beginning { worker: id, subscription, at, .. } = beginning;
         let entry = match run.delivered(beginning.transfer, Some(subscription), at) {
             Some(entry) if run.log.reappear(entry) => entry,
             // A second delivery is not worked on again.
-            _ => return Ok(serve(id, Span::ZERO, Outcome::Succeeded)),
+            _ => return Ok(Self::pass_over(id)),
         };
         run.check_selector(subscription, entry);
         let instance = run.subscriptions[subscription].instance;

@@ -283,7 +283,7 @@ fn is_temporary_queue(plan: &Plan, address: &str) -> bool {
 fn reply_address(Run { plan, log, .. }: &Run, request: usize) -> String {
     let message = &log.messages[request];
     match plan.design.replies {
-        Replies::Temporary => format!("/temp-queue/{}.{request}", plan.prefix()),
+        Replies::Temporary => format!("/temp-queue/{}.{request}", plan.names.prefix()),
         _ => address(plan, plan.reply_queue(message.producer, message.number)),
     }
 }

@@ -26,9 +26,16 @@ impl Backlog {
         self.line(rank).push_back(message);
     }
 
-    pub fn push_front(&mut self, rank: usize, message: MessageId) {
+    /// Puts a message that has come back behind those that are older.
+    pub fn put_back(
+        &mut self,
+        rank: usize,
+        message: MessageId,
+        is_older: impl Fn(MessageId) -> bool,
+    ) {
         self.len += 1;
-        self.line(rank).push_front(message);
+        let line = self.line(rank);
+        line.insert(line.partition_point(|&other| is_older(other)), message);
     }
 
     #[inline]

@@ -160,12 +160,7 @@ impl Broker {
     pub fn add_destination(&mut self, kind: Kind, settings: &DestinationSettings) -> DestinationId {
         let id = DestinationId::from(self.destinations.len());
         let channel = match kind {
-            Kind::Queue => Channel::Queue(Queue::new(
-                id,
-                settings,
-                self.model.page_size(settings),
-                self.model.order(),
-            )),
+            Kind::Queue => Channel::Queue(Queue::new(id, settings, self.model)),
             Kind::Topic => Channel::Topic(Topic::new(id, settings, self.model)),
         };
         self.memory.open_account(settings);
@@ -311,7 +306,9 @@ impl Broker {
         if self.messages.extras(message).is_some_and(|extras| extras.redeliveries > 0) {
             self.rewind(self.destination_of(message));
         }
+        let is_sent_anew = self.model.redelivers_through_scheduler();
         match self.open(self.destination_of(message), now) {
+            (Channel::Queue(queue), mut cx) if is_sent_anew => queue.send_again(message, &mut cx),
             (Channel::Queue(queue), cx) => queue.put_back(message, cx.messages),
             (Channel::Topic(topic), mut cx) => topic.put_back(subscription, message, &mut cx),
         }
@@ -319,15 +316,10 @@ impl Broker {
 
     /// Takes back deliveries that a closed session will not process, oldest first.
     pub fn give_back(&mut self, deliveries: &[Delivery], now: SimTime) {
-        // A queue appends them to its returned messages; a topic puts each at the head.
         for &Delivery { subscription, message } in deliveries {
-            if let (Channel::Queue(queue), cx) = self.open(self.destination_of(message), now) {
-                queue.give_back(subscription, message, cx.messages);
-            }
-        }
-        for &Delivery { subscription, message } in deliveries.iter().rev() {
-            if let (Channel::Topic(topic), mut cx) = self.open(self.destination_of(message), now) {
-                topic.give_back(subscription, message, &mut cx);
+            match self.open(self.destination_of(message), now) {
+                (Channel::Queue(queue), cx) => queue.give_back(subscription, message, cx.messages),
+                (Channel::Topic(topic), mut cx) => topic.give_back(subscription, message, &mut cx),
             }
         }
     }

@@ -1,5 +1,6 @@
 //! The broker's memory and store: what each destination holds, and whether more fits.
 
+use super::dead_letters::DeadLetterQueue;
 use super::ids::DestinationId;
 use super::message::Message;
 use super::pool::Pool;
@@ -40,6 +41,11 @@ pub(crate) trait MemoryPolicy: Sync {
     /// Whether a topic that has begun to spool goes on until all that it has on disk is consumed.
     fn pages_until_consumed(&self) -> bool {
         false
+    }
+
+    /// The dead-letter queue of a broker whose destinations have these `settings`.
+    fn dead_letter_queue(&self, settings: &DestinationSettings) -> DeadLetterQueue {
+        DeadLetterQueue::unbounded(settings)
     }
 
     /// Whether a message may be read back from disk to a destination that is over its `spool_at`.
@@ -88,6 +94,7 @@ struct Body {
 
 /// The dead-letter queue. Nobody reads it, so its size is all that matters.
 struct DeadLetters {
+    rules: DeadLetterQueue,
     depth: u64,
     account: Account,
     stored: u64,
@@ -120,7 +127,6 @@ impl Account {
 impl Memory {
     pub fn new(broker: &BrokerSettings, policy: &'static dyn MemoryPolicy) -> Self {
         let limit = broker.total_memory.unwrap_or(u64::MAX);
-        let spooling = DestinationSettings { when_full: WhenFull::Spool, ..broker.destination };
         Self {
             accounts: Vec::new(),
             used: 0,
@@ -133,8 +139,9 @@ impl Memory {
             has_freed_early: false,
             bodies: Pool::default(),
             dead_letters: DeadLetters {
+                rules: policy.dead_letter_queue(&broker.destination),
                 depth: 0,
-                account: Account::new(&spooling, limit),
+                account: Account::new(&broker.destination, limit),
                 stored: 0,
             },
         }
@@ -265,17 +272,19 @@ impl Memory {
         }
     }
 
-    /// The dead-letter queue takes a message whatever the limits, and keeps it for good.
     pub fn add_dead_letter(&mut self, message: &Message) {
         let queue = &mut self.dead_letters;
         let bytes = u64::from(message.bytes);
+        if !queue.rules.has_room(queue.depth, queue.account.used) {
+            return;
+        }
         queue.depth += 1;
         if queue.account.used < queue.account.spool_at {
             queue.account.used += bytes;
             self.used += bytes;
             self.peak = self.peak.max(self.used);
         }
-        if message.persistent {
+        if queue.rules.stores(message.persistent) {
             queue.stored += bytes;
             self.stored += bytes;
         }

@@ -69,6 +69,11 @@ pub(crate) struct Extras {
 }
 
 impl Message {
+    /// Orders messages as they were sent.
+    pub fn seniority(&self) -> (SimTime, u32) {
+        (self.sent, self.number)
+    }
+
     pub fn producer(&self) -> ProducerId {
         ProducerId(self.producer.into())
     }

@@ -2,6 +2,7 @@
 
 mod backlog;
 mod context;
+mod dead_letters;
 mod destinations;
 mod dispatch;
 pub(crate) mod ids;
@@ -20,6 +21,7 @@ mod topic;
 mod turn;
 
 pub(crate) use context::{Delivery, Effort};
+pub(crate) use dead_letters::DeadLetterQueue;
 pub(crate) use destinations::{Broker, Channel, Task, Worker};
 pub(crate) use dispatch::queue_model;
 pub(crate) use match_set::{MatchSet, MatchSets};

@@ -7,7 +7,7 @@ use super::message::Messages;
 use super::queue::{Queue, Search};
 use super::subscriptions::Order;
 use crate::model::client::ClientRules;
-use crate::scenario::DestinationSettings;
+use crate::scenario::{DestinationSettings, Kind};
 
 /// How one make of broker runs a queue.
 pub(crate) trait QueueModel: Search + MemoryPolicy {
@@ -47,7 +47,7 @@ pub(crate) trait QueueModel: Search + MemoryPolicy {
     }
 
     /// Whether each subscription of a topic is a queue. Then the sweep reaches a connected subscriber's
-    /// copies, and every copy takes memory until it is acknowledged.
+    /// copies, every copy takes memory until it is acknowledged, and `pending_limit` bounds any queue.
     fn subscriptions_are_queues(&self) -> bool {
         false
     }
@@ -70,6 +70,25 @@ pub(crate) trait QueueModel: Search + MemoryPolicy {
     /// How many waiting messages hide the rest of a queue from every selector, if any number does.
     fn page_size(&self, _settings: &DestinationSettings) -> Option<u32> {
         None
+    }
+
+    /// Whether the first consumer to take a message group owns it.
+    fn has_group_owners(&self) -> bool {
+        true
+    }
+
+    /// How many messages may wait on a queue, or for one subscriber of a topic, before the oldest is dropped.
+    fn pending_limit(&self, kind: Kind, settings: &DestinationSettings) -> Option<u64> {
+        if kind == Kind::Topic || self.subscriptions_are_queues() {
+            settings.pending_limit
+        } else {
+            None
+        }
+    }
+
+    /// Whether the broker redelivers a queue's message by sending it anew through its scheduler.
+    fn redelivers_through_scheduler(&self) -> bool {
+        false
     }
 
     /// Whether a copy that a topic drops for `pending_limit` goes to the dead-letter queue.

@@ -41,6 +41,39 @@ impl RankSet {
         u64::from(self.count_in_words_below(index) + partial)
     }
 
+    /// The least member that is `limit` or more.
+    pub fn first_from(&self, limit: usize) -> Option<usize> {
+        let in_same_word = self.words.get(limit / WORD)?.bits >> (limit % WORD);
+        if in_same_word != 0 {
+            return Some(limit + in_same_word.trailing_zeros() as usize);
+        }
+        self.nth(self.count_below(limit) as u32)
+    }
+
+    pub fn last_below(&self, limit: usize) -> Option<usize> {
+        self.nth((self.count_below(limit) as u32).checked_sub(1)?)
+    }
+
+    /// The member that has `rank` others below it.
+    fn nth(&self, mut rank: u32) -> Option<usize> {
+        let mut index = 0;
+        let mut step = self.words.len().next_power_of_two();
+        while step > 0 {
+            if let Some(word) = self.words.get(index + step - 1)
+                && word.count <= rank
+            {
+                rank -= word.count;
+                index += step;
+            }
+            step /= 2;
+        }
+        let mut bits = self.words.get(index)?.bits;
+        for _ in 0..rank {
+            bits &= bits - 1;
+        }
+        Some(index * WORD + bits.trailing_zeros() as usize)
+    }
+
     pub fn clear(&mut self) {
         self.words.clear();
     }
@@ -96,6 +129,8 @@ mod tests {
                 obvious.range(..limit).count() as u64,
                 "step {step}"
             );
+            assert_eq!(fast.first_from(limit), obvious.range(limit..).next().copied());
+            assert_eq!(fast.last_below(limit), obvious.range(..limit).next_back().copied());
         }
     }
 }

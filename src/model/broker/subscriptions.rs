@@ -431,6 +431,13 @@ impl Subscriptions {
         self.open > 0
     }
 
+    /// Whether any subscription with one of these `filters` is open.
+    pub fn has_open_of(&self, filters: &[FilterId]) -> bool {
+        self.all
+            .iter()
+            .any(|subscription| subscription.open && filters.contains(&subscription.filter))
+    }
+
     pub fn open_selective(&self) -> u64 {
         self.open_selective.into()
     }

@@ -141,8 +141,12 @@ impl Topic {
         cx.messages[copy].stage = Stage::Waiting;
         subscription.waiting.push_back(rank(cx.messages[copy].priority, self.prioritized), copy);
         self.dispatch(filter, cx);
+        self.drop_beyond_limit(filter, cx);
+    }
+
+    fn drop_beyond_limit(&mut self, filter: FilterId, cx: &mut Context<'_>) {
         let subscription = &mut self.subscriptions[filter];
-        if !subscription.kind.durable
+        if (self.has_queues || !subscription.kind.durable)
             && subscription.waiting.len() > self.pending_limit
             && let Some(oldest) = subscription.waiting.pop_front()
         {
@@ -188,7 +192,6 @@ impl Topic {
         }
     }
 
-    /// Puts a copy back at the head, so several must come newest first.
     pub fn give_back(&mut self, consumer: SubscriptionId, copy: MessageId, cx: &mut Context<'_>) {
         self.consumers.refund(consumer, cx.messages[copy].bytes);
         self.consumers.release(consumer);
@@ -201,10 +204,15 @@ impl Topic {
         let subscription = &mut self.subscriptions[filter];
         if subscription.exists {
             cx.messages[copy].stage = Stage::Waiting;
-            subscription
-                .waiting
-                .push_front(rank(cx.messages[copy].priority, self.prioritized), copy);
+            let returned = cx.messages[copy];
+            let is_older = |other| cx.messages[other].seniority() < returned.seniority();
+            subscription.waiting.put_back(
+                rank(returned.priority, self.prioritized),
+                copy,
+                is_older,
+            );
             self.dispatch(filter, cx);
+            self.drop_beyond_limit(filter, cx);
         } else {
             cx.losses.push((copy, Fate::Dropped));
         }

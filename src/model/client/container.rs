@@ -88,8 +88,8 @@ impl Invokers {
 
     /// Whether an empty receive of this invoker could ever change their number.
     pub fn counts_empty_receives(&self, nth: usize) -> bool {
-        let Container { min, max, .. } = self.settings;
-        let could_stop_growth = self.running < max && self.all[nth].is_some_and(|it| !it.is_idle);
-        could_stop_growth || (min < max && self.settings.ends_tasks())
+        let could_stop_growth =
+            self.running < self.settings.max && self.all[nth].is_some_and(|it| !it.is_idle);
+        could_stop_growth || self.settings.can_shrink()
     }
 }

@@ -49,6 +49,9 @@ pub(crate) struct Session<M> {
     unacknowledged: Vec<Attempt<M>>,
     /// How many of the open batch the prefetch has been extended for.
     extension: u32,
+    /// How many messages a rollback has undone since the last commit. Classic's client takes them off
+    /// its count, so as many are received before it extends the prefetch again.
+    undone: u32,
     last_acknowledged: SimTime,
 }
 
@@ -83,6 +86,7 @@ impl<M: Copy> Session<M> {
             options,
             unacknowledged: Vec::new(),
             extension: 0,
+            undone: 0,
             last_acknowledged: SimTime::START,
         }
     }
@@ -317,9 +321,14 @@ impl<M: Copy> Session<M> {
     fn report_receipt(&mut self, message: M, host: &mut impl Host<M>) {
         self.was_closed = false;
         if self.options.ack == Ack::OnReceive {
+            // A client that asks for each message does so only when it is done with this one.
+            if self.options.prefetch == 0 {
+                host.act(Action::Stop);
+            }
             host.act(Action::Acknowledge(message));
         } else if self.options.has_batches() && self.options.prefetch > 0 {
-            self.extend_prefetch(message, self.unacknowledged.len() + 1, host);
+            let received = (self.unacknowledged.len() + 1).saturating_sub(self.undone as usize);
+            self.extend_prefetch(message, received, host);
         }
         if self.options.cache.is_some() {
             host.act(Action::Received);
@@ -342,6 +351,9 @@ impl<M: Copy> Session<M> {
                 let fate =
                     if outcome == Outcome::Succeeded { Fate::Consumed } else { Fate::Dropped };
                 host.act(Action::Finish(attempt.message, fate));
+                if self.options.prefetch == 0 {
+                    host.act(Action::Start);
+                }
                 self.end_receive(false, host);
             }
             (_, Outcome::Failed) => self.roll_back(attempt, host),
@@ -384,7 +396,7 @@ impl<M: Copy> Session<M> {
     }
 
     fn end_batch(&mut self, host: &mut impl Host<M>) {
-        self.extension = 0;
+        (self.extension, self.undone) = (0, 0);
         if self.options.ack == Ack::Transacted {
             self.state = State::Committing;
             self.unacknowledged.iter().for_each(|it| host.act(Action::Acknowledge(it.message)));
@@ -407,8 +419,14 @@ impl<M: Copy> Session<M> {
             batch.append(&mut self.unacknowledged);
         }
         batch.push(failed);
-        self.extension = 0;
         let is_transacted = self.options.ack == Ack::Transacted;
+        if is_transacted && self.options.prefetch > 0 {
+            self.undone = batch.len() as u32;
+            if self.extension > 0 {
+                host.act(Action::ExtendPrefetch(failed.message, 0));
+            }
+        }
+        self.extension = 0;
         let answer = if is_transacted { self.options.round_trip } else { Span::ZERO };
         if host.broker_redelivers(failed.message) {
             self.hand_to_broker(batch, host);
@@ -490,7 +508,7 @@ impl<M: Copy> Session<M> {
     }
 
     fn unsubscribe(&mut self, host: &mut impl Host<M>) {
-        self.progress = Opening::Connected;
+        (self.progress, self.undone) = (Opening::Connected, 0);
         host.act(Action::Unsubscribe);
         self.return_buffer(host);
     }

@@ -101,7 +101,7 @@ fn a_session_follows_the_rules_of_its_acknowledgement_mode() {
         (Transacted, 2, "ab++!", "a0 b0 extend:2 ack:a ack:b commit Consumed:a Consumed:b"),
         (Transacted, 2, "a+.!", "a0 Message:9 ack:a commit Consumed:a"),
         (Transacted, 3, "a+b|+", "a0 Message:9 cancel b0 extend:2 unsubscribe count:a count:b return:ab"),
-        (Transacted, 3, "ab+-.", "a0 b0 extend:2 Redelivery:7 a1"),
+        (Transacted, 3, "ab+-.", "a0 b0 extend:2 extend:0 Redelivery:7 a1"),
         (Transacted, 9, "ab++x", "a0 b0 extend:2 Message:9 cancel Expired:x ack:x extend:2 Message:9"),
         (Transacted, 9, "a|^+", "a0 unsubscribe count:a return:a"),
         (Client, 2, "ab++", "a0 b0 extend:2 Consumed:a Consumed:b ack:a ack:b"),

@@ -18,6 +18,7 @@ mod consumers;
 mod evidence;
 mod group_order;
 mod inspection;
+mod late_routing;
 mod limits;
 mod pace;
 mod packing;

@@ -6,7 +6,7 @@ use crate::data::TraceCache;
 use crate::engine::{SimTime, Span};
 use crate::metrics::Roster;
 use crate::model::broker::ids::{DestinationId, GroupId};
-use crate::model::broker::{CAPACITY, QueueModel, queue_model};
+use crate::model::broker::{CAPACITY, DeadLetterQueue, QueueModel, queue_model};
 use crate::scenario::{
     Consumer, Design, DestinationSettings, Kind, Limits, Objective, Producer, Scenario, Service,
     Source,
@@ -127,6 +127,20 @@ impl<'a> Plan<'a> {
 
     pub fn queue_model(&self) -> &'static dyn QueueModel {
         queue_model(self.design.broker.matching)
+    }
+
+    pub fn dead_letter_queue(&self) -> DeadLetterQueue {
+        self.queue_model().dead_letter_queue(&self.design.broker.destination)
+    }
+
+    /// Whether the dead-letter queue keeps a message that `destination` gives up, and grows without end by such.
+    pub(super) fn is_lasting_dead_letter(
+        &self,
+        destination: DestinationId,
+        persistent: bool,
+    ) -> bool {
+        (persistent || self.settings(destination).dead_letter_non_persistent)
+            && self.dead_letter_queue().grows_with(persistent)
     }
 
     /// Reply queues have the broker's settings.

@@ -4,7 +4,7 @@
 //! a blocked producer costs no memory, and catches up as fast as the broker lets it.
 
 use super::classifier::Classifier;
-use super::evidence::Incident;
+use super::late_routing::LateRouting;
 use super::packing::{Outgoing, read_extras};
 use super::requesters::Requesters;
 use super::server::Server;
@@ -31,6 +31,8 @@ pub(super) struct Producers<'a> {
     /// The groups that want it, where they had to be looked up.
     groups: Vec<u32>,
     classifier: Classifier,
+    /// `None` where the destinations of a message do not depend on who is connected.
+    late_routing: Option<LateRouting>,
     pub requesters: Requesters,
 }
 
@@ -94,6 +96,7 @@ impl<'a> Producers<'a> {
             routes: vec![0],
             groups: Vec::new(),
             classifier,
+            late_routing: LateRouting::new(plan),
             requesters: Requesters::new(server, cx),
         })
     }
@@ -220,7 +223,13 @@ impl<'a> Producers<'a> {
             let groups = cx.plan.interest().split(row, &self.routes, &mut self.groups);
             cx.recorder.service.routed(Sent { at: sent, producer: id.index() }, groups);
         }
-        if cx.plan.design.routing == Routing::Broker { routed.rules } else { 0 }
+        if let Some(late_routing) = &mut self.late_routing {
+            let sent = Sent { at: sent, producer: id.index() };
+            late_routing.narrow(&mut self.routes, (row, sent), &mut self.classifier, cx);
+        } else if self.routes.is_empty() {
+            cx.record_unrouted();
+        }
+        if router.routing() == Routing::Broker { routed.rules } else { 0 }
     }
 
     /// Puts a copy of the routed message on `connection` for each of its destinations.
@@ -243,8 +252,6 @@ impl<'a> Producers<'a> {
         });
         let is_looped = cx.paces[id].turns.is_some() && request.is_none() && !is_backlog;
         if self.routes.is_empty() {
-            cx.recorder.counts.unrouted += 1.0;
-            cx.note(Incident::Unrouted);
             if is_looped {
                 cx.close_loop(id, cx.time.now);
             }
@@ -287,6 +294,9 @@ impl<'a> Producers<'a> {
             let values = &self.all[id].stream.message().values;
             if let Some(router) = self.router {
                 router.route(values, &mut self.routes);
+                if router.takes_turns() {
+                    self.routes.truncate(1);
+                }
             }
             for &route in &self.routes {
                 let match_sets = &mut cx.broker.messages.match_sets;

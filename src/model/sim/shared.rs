@@ -12,7 +12,7 @@ use super::plan::Plan;
 use super::timeline::{Event, Timeline};
 use super::waits::WaitSampler;
 use crate::engine::{Seed, SimTime};
-use crate::metrics::{Fate, Loss, Recorder};
+use crate::metrics::{Fate, Loss, Recorder, Sent};
 use crate::model::broker::ids::{ConnectionId, DestinationId, MatchSetId, MessageId, ProducerId};
 use crate::model::broker::{Broker, Channel, Delivery, Pool, Processor, Shortage, Stage};
 use crate::scenario::{BrokerSettings, Expired};
@@ -145,14 +145,18 @@ impl<'a> Shared<'a> {
         }
     }
 
+    pub fn record_unrouted(&mut self) {
+        self.recorder.counts.unrouted += 1.0;
+        self.note(Incident::Unrouted);
+    }
+
     /// A topic made no copy for a `subscriber` that was not subscribed. It has missed one if it was running.
-    pub fn record_missed(&mut self, message: MessageId, subscriber: MatchSetId) {
+    pub fn record_missed(&mut self, sent: Sent, subscriber: MatchSetId) {
         let consumer = self.plan.consumer_of(self.broker.messages.match_sets[subscriber].groups[0]);
         if (consumer.start..consumer.stop).contains(&self.time.now) {
             self.recorder.counts.missed += 1.0;
-            let messages = &self.broker.messages;
-            let groups = messages.match_sets[subscriber].group_indices();
-            self.recorder.service.lost(messages[message].sent(), groups, Loss::Missed);
+            let groups = self.broker.messages.match_sets[subscriber].group_indices();
+            self.recorder.service.lost(sent, groups, Loss::Missed);
             self.note(Incident::Missed);
         }
     }
@@ -163,7 +167,7 @@ impl<'a> Shared<'a> {
         let message = &self.broker.messages[id];
         let destination = self.broker.destination_of(id);
         let path = match &self.broker.destinations[destination].channel {
-            Channel::Queue(_) => (self.plan.design.fan_out.then_some(destination), None),
+            Channel::Queue(_) => (self.plan.topology.makes_copies().then_some(destination), None),
             Channel::Topic(topic) => {
                 (Some(destination), Some(topic.consumers.filter(subscription)))
             }
@@ -231,7 +235,7 @@ impl<'a> Shared<'a> {
         if dead_letter && (message.persistent || settings.dead_letter_non_persistent) {
             self.broker.memory.add_dead_letter(&message);
         }
-        if dead_letter && message.persistent {
+        if dead_letter && self.plan.is_lasting_dead_letter(destination, message.persistent) {
             self.recorder.dead_letter_stored(message.sent, message.bytes);
         }
     }

@@ -97,7 +97,7 @@ const BROKER: &[&[&str]] = &[
     &[
         "profile = 'ideal'",
         "profile = 'activemq'",
-        "profile = 'activemq'",
+        "profile = 'tests/data/classic-lacking-nothing.toml'",
         "profile = 'artemis'",
         "profile = 'ibm-mq'",
     ],

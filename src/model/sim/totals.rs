@@ -61,7 +61,8 @@ pub(super) fn record_remaining(cx: &mut Shared<'_>) {
         cx.recorder.remaining(left, match_set.group_indices());
         if zombie {
             let is_kept = cx.plan.settings(match_set.destination).expired == Expired::DeadLetter;
-            if is_kept && message.persistent && message.expires != SimTime::NEVER {
+            let lasts = cx.plan.is_lasting_dead_letter(match_set.destination, message.persistent);
+            if is_kept && lasts && message.expires != SimTime::NEVER {
                 // It can only expire, and so is a dead letter to come.
                 cx.recorder.dead_letter_stored(message.sent, message.bytes);
             }

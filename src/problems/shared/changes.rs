@@ -105,6 +105,8 @@ pub(crate) fn limit_pending(subscriber: &Consumer, run: &DesignRun<'_>) -> Remed
 pub(crate) enum Unshared {
     /// Each instance has a topic subscription of its own.
     Subscription,
+    /// The same, on a broker that has no shared subscriptions.
+    SubscriptionOnClassic,
     Exclusive,
 }
 
@@ -112,7 +114,10 @@ impl Unshared {
     pub fn of(index: usize, run: &DesignRun<'_>) -> Option<Self> {
         let consumer = run.consumer(index);
         if run.reads_topic(index) {
-            (!consumer.shared).then_some(Self::Subscription)
+            let is_classic = run.design.broker.lacks.shared_subscriptions();
+            let unshared =
+                if is_classic { Self::SubscriptionOnClassic } else { Self::Subscription };
+            (!consumer.shared).then_some(unshared)
         } else {
             consumer.exclusive.then_some(Self::Exclusive)
         }
@@ -132,6 +137,11 @@ pub(crate) fn add_instances(
             Unshared::Subscription => {
                 sharing.push(SettingKey::consumer(consumer, "shared").to(true));
                 " Set `shared = true` as well, or on a topic each instance gets every message."
+            }
+            Unshared::SubscriptionOnClassic => {
+                sharing.push(SettingKey::consumer(consumer, "shared").to(true));
+                " On a topic each instance gets every message, so make it a virtual topic as well, \
+                 whose queue they share: `shared = true`."
             }
             Unshared::Exclusive => {
                 sharing.push(SettingKey::consumer(consumer, "exclusive").to(false));

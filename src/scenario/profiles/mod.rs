@@ -5,9 +5,10 @@ use std::sync::OnceLock;
 
 use super::declare::keys;
 use super::field::Field;
+use super::lacks::Lacks;
 use super::layers::Layers;
 use super::shape::Section;
-use super::shape::Shape::{Text, Whole};
+use super::shape::Shape::{List, Text, Whole};
 use super::tables::broker::{BROKER_WIDE, PER_DESTINATION};
 use super::tables::top_level::document;
 use super::tree::{Node, Origin};
@@ -38,6 +39,8 @@ pub(super) static PROFILE: Section = Section::new(
             extends: Text;
             /// What a reader must know before trusting results under this profile.
             caveat: Text;
+            /// The keys, or `KEY=VALUE`, for which the broker and its clients have nothing.
+            lacks: List(&Text);
         },
         BROKER_WIDE,
         PER_DESTINATION,
@@ -122,6 +125,9 @@ fn extend(mut layers: Layers, name: &str, root: &Node) -> Result<Layers> {
         Some("") => layers.caveat = None,
         Some(caveat) => layers.caveat = Some(caveat.to_owned()),
         None => {}
+    }
+    if let Some(lacks) = fields.get("lacks") {
+        layers.lacks = Lacks::read(lacks)?;
     }
     layers.add_profile(name, fields, BROKER_WIDE)?;
     layers.add_profile(name, fields, PER_DESTINATION)?;

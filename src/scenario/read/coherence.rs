@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 
 use crate::engine::{SimTime, Span};
-use crate::scenario::field::{Field, Named};
+use crate::scenario::field::{Field, Fields, Named};
 use crate::scenario::tables::consumer::Consumer;
-use crate::scenario::tables::design::{Design, Kind};
+use crate::scenario::tables::design::{Design, Kind, Routing};
 use crate::scenario::tables::distribution::{Distribution, Service};
 use crate::scenario::tables::limits::Limits;
 use crate::scenario::tables::producer::{Producer, Source};
@@ -56,6 +56,33 @@ pub(super) fn check_group_names(consumers: &[Consumer], tables: &Named) -> Resul
                 return Err(error_at(consumer, tables, message).help(help));
             }
         }
+    }
+    Ok(())
+}
+
+/// Refuses a way of routing that the broker does not have, as no other could stand in for it.
+pub(super) fn check_routing(design: &Design, fields: Fields) -> Result<()> {
+    let broker = &design.broker;
+    if let Some(layout) = fields.get("layout")
+        && broker.lacks.ignores(layout)
+    {
+        let help = "for a filtered queue for each consumer, write `layout = \"per-consumer\"`, \
+                    `routing = \"broker\"` and `fan_out = true`";
+        let error = layout.error(format!("the broker of `{}` has no such layout", broker.profile));
+        return Err(error.help(help));
+    }
+    if !design.take_turns {
+        return Ok(());
+    }
+    let field = fields.required("take_turns")?;
+    if broker.lacks.ignores(field) {
+        let cause = format!("the destinations of `{}` cannot take turns", broker.profile);
+        return Err(field
+            .error(cause)
+            .help("Artemis's can; elsewhere split by a `cycle` property"));
+    }
+    if design.fan_out || design.routing != Routing::Broker {
+        return Err(field.error("`take_turns` needs `routing = \"broker\"`, and no `fan_out`"));
     }
     Ok(())
 }

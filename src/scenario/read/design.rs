@@ -7,21 +7,21 @@ use super::coherence;
 use super::layout::{self, LayoutContext};
 use crate::Result;
 use crate::scenario::field::{Field, Fields, Named};
+use crate::scenario::lacks::Lacks;
 use crate::scenario::layers::Layers;
 use crate::scenario::merge::merged;
 use crate::scenario::profiles;
 use crate::scenario::shape::{Section, Shape};
-use crate::scenario::tables::broker::{BROKER_WIDE, BrokerSettings, PER_DESTINATION};
+use crate::scenario::tables::broker::{BROKER_WIDE, BrokerSettings, Matching, PER_DESTINATION};
 use crate::scenario::tables::budget::Budget;
 use crate::scenario::tables::consumer::{
     CONSUMER, CONSUMER_OVERRIDE, Consumer, consumer, with_groups_apart,
 };
-use crate::scenario::tables::design::{Design, Kind};
+use crate::scenario::tables::design::{Design, Kind, Layout, Routing};
 use crate::scenario::tables::limits::Limits;
 use crate::scenario::tables::producer::{PRODUCER, PRODUCER_OVERRIDE, Producer, producer};
 use crate::scenario::tables::top_level::field;
 use crate::scenario::tree::Node;
-use crate::selector::Dialect;
 
 /// What every design starts from.
 pub(super) struct Base<'a> {
@@ -42,7 +42,7 @@ impl Base<'_> {
         if producers.is_empty() {
             return Err(fields.error(format!("design `{name}` has no enabled producer")));
         }
-        let consumers = self.enabled_consumers(fields, broker.dialect, &producers, budget)?;
+        let consumers = self.enabled_consumers(fields, &broker, &producers, budget)?;
         let kind = fields.or("kind", Kind::Queue, Field::word)?;
         let context = LayoutContext {
             layers: &layers,
@@ -53,7 +53,11 @@ impl Base<'_> {
             consumer_tables: &self.consumers,
         };
         let layout = layout::read(fields, &context)?;
-        let design = Design::read(fields, name, kind, layout, broker, producers, consumers)?;
+        let mut design = Design::read(fields, name, kind, layout, broker, producers, consumers)?;
+        if let Layout::VirtualTopic { .. } = design.layout {
+            (design.kind, design.routing, design.fan_out) = (Kind::Queue, Routing::Broker, true);
+        }
+        coherence::check_routing(&design, fields)?;
         coherence::check_redelivery_takes_time(&design, &self.consumers)?;
         coherence::check_durable_invokers(&design, &self.consumers)?;
         Ok(design)
@@ -87,6 +91,13 @@ impl Base<'_> {
         let tables: Vec<Fields> = self.broker.into_iter().chain(overrides).collect();
         let choice = tables.iter().rev().find_map(|table| table.get("profile"));
         let mut layers = profiles::load(choice, self.folder)?;
+        // With another broker's way of matching, it is no broker that exists.
+        let usual: Matching = layers.settings().value("matching", Field::word)?;
+        if let Some(matching) = tables.iter().rev().find_map(|table| table.get("matching"))
+            && matching.word::<Matching>()? != usual
+        {
+            layers.lacks = Lacks::default();
+        }
         for table in tables {
             layers.add_scenario(table, BROKER_WIDE)?;
             layers.add_scenario(table, PER_DESTINATION)?;
@@ -110,7 +121,7 @@ impl Base<'_> {
     fn enabled_consumers(
         &self,
         design: Fields,
-        dialect: Dialect,
+        broker: &BrokerSettings,
         producers: &[Producer],
         budget: &mut Budget,
     ) -> Result<Vec<Consumer>> {
@@ -120,8 +131,14 @@ impl Base<'_> {
         let mut consumers = Vec::new();
         budget.begin_design();
         for (name, &table) in &self.consumers {
-            let Some(fields) = overridden.enabled(name, table)? else { continue };
-            let consumer = consumer(fields, dialect, budget)?;
+            let Some(mut fields) = overridden.enabled(name, table)? else { continue };
+            let stripped = broker.lacks.strip(fields.node);
+            if let Some(node) = &stripped {
+                // A mistake is refused even in a value that is then ignored.
+                consumer(fields, broker.dialect, &mut budget.clone())?;
+                fields = field(name, node).fields(&CONSUMER)?;
+            }
+            let consumer = consumer(fields, broker.dialect, budget)?;
             if let Some(service) = fields.get("service")
                 && let Some(property) = service.node.get("from")
             {

@@ -11,7 +11,7 @@ use crate::scenario::layers::Layers;
 use crate::scenario::tables::broker::{DestinationSettings, PER_DESTINATION};
 use crate::scenario::tables::consumer::Consumer;
 use crate::scenario::tables::design::{
-    Assign, DESTINATION, Kind, Layout, LayoutWord, ListedDestination, SPLITTING,
+    Assign, DESTINATION, Kind, Layout, LayoutWord, ListedDestination, SPLITTING, VIRTUAL_TOPIC,
 };
 use crate::scenario::tables::producer::Producer;
 use crate::scenario::tables::selector::selector;
@@ -36,6 +36,9 @@ pub(super) fn read(design: Fields, context: &LayoutContext) -> Result<Layout> {
     if word != LayoutWord::Split {
         design.group_only_with("`layout = \"split\"`", SPLITTING)?;
     }
+    if word != LayoutWord::VirtualTopic {
+        design.group_only_with("`layout = \"virtual-topic\"`", VIRTUAL_TOPIC)?;
+    }
     if let Some(destinations) = design.get("destination") {
         return listed(destinations, context);
     }
@@ -43,6 +46,9 @@ pub(super) fn read(design: Fields, context: &LayoutContext) -> Result<Layout> {
         LayoutWord::Single => Ok(Layout::Single),
         LayoutWord::PerConsumer => Ok(Layout::PerConsumer),
         LayoutWord::Split => split(design, context.producers),
+        LayoutWord::VirtualTopic => Ok(Layout::VirtualTopic {
+            selector_aware: design.or("selector_aware", false, Field::flag)?,
+        }),
     }
 }
 
@@ -89,7 +95,6 @@ fn listed(field: Field, context: &LayoutContext) -> Result<Layout> {
             accepts: fields.or("accepts", None, |field| selector(field, context.dialect))?,
             consumers: fields.or("consumers", Vec::new(), |names| readers.named(names))?,
             settings: DestinationSettings::read(layers.settings())?,
-            own_keys: layers.own_keys(),
         });
     }
     Ok(Layout::Listed(destinations))

@@ -4,6 +4,7 @@ mod coherence;
 mod design;
 mod layout;
 mod randomness;
+mod unused;
 mod warnings;
 
 use std::path::Path;

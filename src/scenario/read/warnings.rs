@@ -3,10 +3,12 @@
 use indexmap::IndexSet;
 
 use super::coherence::{may_be_set, suggest_property};
+use super::unused;
 use crate::engine::{SimTime, Span};
 use crate::scenario::metric::MetricUnit;
+use crate::scenario::tables::broker::DestinationSettings;
 use crate::scenario::tables::consumer::Consumer;
-use crate::scenario::tables::design::{Design, Kind, Layout, Replies, Routing};
+use crate::scenario::tables::design::Design;
 use crate::scenario::tables::distribution::{Distribution, Service};
 use crate::scenario::tables::generator::Values;
 use crate::scenario::tables::objective::{Deadline, Objective};
@@ -21,8 +23,6 @@ const GROUP_ID: &str = "JMSXGroupID";
 /// The names that a broker or a selector gives a meaning to.
 const RESERVED: [&str; 5] =
     [GROUP_ID, "JMSPriority", "JMSDeliveryMode", "JMSType", "JMSCorrelationID"];
-/// The keys of `[broker]` that apply only to topics.
-const TOPIC_KEYS: [&str; 3] = ["pending_limit", "topic_prefetch", "durable_prefetch"];
 
 /// A sentence for each warning. `root` is what `scenario` was read from.
 pub(super) fn warnings(scenario: &Scenario, root: &Node) -> Vec<String> {
@@ -32,17 +32,16 @@ pub(super) fn warnings(scenario: &Scenario, root: &Node) -> Vec<String> {
         for producer in &design.producers {
             warnings.mistaken_properties(producer);
         }
-        for consumer in &design.consumers {
+        for (index, consumer) in design.consumers.iter().enumerate() {
             warnings.unknown_properties_in_fails(consumer, &design.producers);
+            warnings.lengthened_redelivery_delay(design, index);
         }
         if !scenario.length_is_auto {
             warnings.events_after_the_end(design, SimTime::START + scenario.duration);
             warnings.times_longer_than_the_run(design, scenario.duration);
         }
-        warnings.unused_design_keys(design);
     }
-    warnings.unused_consumer_keys(&scenario.designs);
-    warnings.unused_topic_keys(&scenario.designs);
+    warnings.sentences.extend(unused::keys(&scenario.designs, root));
     warnings.long_warmup(scenario);
     for objective in &scenario.objectives {
         match objective.deadline {
@@ -123,6 +122,22 @@ impl Warnings {
         }
     }
 
+    fn lengthened_redelivery_delay(&mut self, design: &Design, index: usize) {
+        let consumer = &design.consumers[index];
+        for (_, settings) in design.read_by(index) {
+            let delay = consumer.redelivery_policy(settings).delay;
+            let unbounded = DestinationSettings { least_broker_delay: Span::ZERO, ..*settings };
+            if consumer.redelivery_policy(&unbounded).delay < delay {
+                self.add(format!(
+                    "`redelivery_delay` of consumer `{}` is read as {}, the least that the broker of `{}` can serve.",
+                    consumer.table,
+                    format_duration(delay),
+                    design.broker.profile
+                ));
+            }
+        }
+    }
+
     fn events_after_the_end(&mut self, design: &Design, end: SimTime) {
         let mut check = |key: &str, table: &str, name: &str, at: SimTime| {
             if at >= end {
@@ -168,53 +183,6 @@ impl Warnings {
         }
     }
 
-    fn unused_design_keys(&mut self, design: &Design) {
-        let mut unused = |key: &str, why: &str| {
-            self.add(format!("`{key}` of design `{}` has no effect: {why}.", design.name));
-        };
-        let has_requests = design.producers.iter().any(|producer| producer.reply.is_some());
-        if design.replies != Replies::Selector && !has_requests {
-            unused("replies", "no producer has a `reply`");
-        }
-        let is_single = matches!(design.layout, Layout::Single);
-        if is_single && design.fan_out {
-            unused("fan_out", "it has one destination");
-        }
-        if is_single && design.routing != Routing::Producer {
-            unused("routing", "it has one destination");
-        }
-    }
-
-    /// Designs share their consumers, so a key is unused only if no design uses it.
-    fn unused_consumer_keys(&mut self, designs: &[Design]) {
-        let mut used = IndexSet::new();
-        let mut unused = IndexSet::new();
-        for design in designs {
-            for (index, consumer) in design.consumers.iter().enumerate() {
-                for key in KeyForKind::set_on(consumer) {
-                    if design.reads(index, key.kind) {
-                        used.insert(key);
-                    } else {
-                        unused.insert(key);
-                    }
-                }
-            }
-        }
-        for KeyForKind { key, table, kind } in unused.difference(&used) {
-            let kind = kind.noun();
-            self.add(format!("`{key}` of consumer `{table}` has no effect: it reads no {kind}."));
-        }
-    }
-
-    fn unused_topic_keys(&mut self, designs: &[Design]) {
-        for key in TOPIC_KEYS {
-            let mut own_keys = designs.iter().flat_map(|design| &design.broker.own_keys);
-            if own_keys.any(|(own, _)| own == key) && !designs.iter().any(has_topic_reader) {
-                self.add(format!("`broker.{key}` has no effect: no design has a topic."));
-            }
-        }
-    }
-
     /// The warm-up leaves less than a hundredth of the run.
     fn long_warmup(&mut self, scenario: &Scenario) {
         let measured = scenario.duration - scenario.warmup;
@@ -256,38 +224,6 @@ impl Warnings {
     }
 }
 
-fn has_topic_reader(design: &Design) -> bool {
-    (0..design.consumers.len()).any(|index| design.reads(index, Kind::Topic))
-}
-
-/// A key in a consumer's table that applies to only one kind of destination.
-#[derive(PartialEq, Eq, Hash)]
-struct KeyForKind<'a> {
-    key: &'static str,
-    table: &'a str,
-    kind: Kind,
-}
-
-impl<'a> KeyForKind<'a> {
-    fn set_on(consumer: &'a Consumer) -> Vec<Self> {
-        let table = &consumer.table;
-        let mut keys = Vec::new();
-        if consumer.durable {
-            keys.push(Self { key: "durable", table, kind: Kind::Topic });
-        }
-        if consumer.shared {
-            keys.push(Self { key: "shared", table, kind: Kind::Topic });
-        }
-        if consumer.exclusive {
-            keys.push(Self { key: "exclusive", table, kind: Kind::Queue });
-        }
-        if consumer.priority > 0 {
-            keys.push(Self { key: "priority", table, kind: Kind::Queue });
-        }
-        keys
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use crate::ScenarioFile;
@@ -314,11 +250,22 @@ mod tests {
             ("consumer.c.service=5m", "`service` of consumer `c` is 5min"),
             ("producer.p.delay=1h", "`delay` of producer `p`"),
             ("warmup=9.99s", "only 10ms"),
-            ("broker.pending_limit=5", "no design has a topic"),
-            ("consumer.c.durable=true", "reads no topic"),
-            ("consumer.c.exclusive=true; design.d.kind=topic", "reads no queue"),
-            ("design.d.replies=temporary", "no producer has a `reply`"),
-            ("design.d.fan_out=true", "one destination"),
+            ("broker.pending_limit=5", "without a topic: `broker.pending_limit`"),
+            ("consumer.c.durable=true", "without a topic: `durable` of consumer `c`"),
+            ("consumer.c.exclusive=true; design.d.kind=topic", "without a queue"),
+            ("design.d.replies=temporary", "without a `reply`"),
+            ("design.d.fan_out=true", "several destinations"),
+            ("producer.p.async=true", "without persistent messages: `async` of producer `p`"),
+            ("broker.store_limit=1KiB", "without persistent messages"),
+            ("broker.fan_out_writes=shared", "that the broker copies"),
+            ("consumer.c.redelivery_delay=5s; broker.max_redeliveries=2", "without failures"),
+            (
+                "consumer.c.failure_rate=0.1; broker.redelivery=broker; broker.redelivery_delay=5ms",
+                "is read as 1s",
+            ),
+            ("broker.max_groups=2", "without message groups"),
+            ("broker.expired=discard", "without a `ttl`"),
+            ("broker.max_depth=5", "`activemq` has no such setting: `broker.max_depth`"),
             ("producer.p.properties.JMSXGroupId=a", "knows only `JMSXGroupID`"),
             ("producer.p.properties.JMSXGroupID='{tenant}'", "from = \"tenant\""),
         ];

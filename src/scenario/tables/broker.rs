@@ -4,6 +4,7 @@ use crate::Result;
 use crate::engine::Span;
 use crate::scenario::declare::{keys, table, words};
 use crate::scenario::field::Field;
+use crate::scenario::lacks::Lacks;
 use crate::scenario::layers::{Assumption, Layers, Settings};
 use crate::scenario::shape::Shape::{Either, Flag, Limit, Number, Table, Text, Whole, Word};
 use crate::scenario::shape::{DURATION, Key, SIZE, Section, Worded};
@@ -33,8 +34,7 @@ table! {
         pub destination: DestinationSettings = DestinationSettings::read(settings)?,
         /// Every setting with its value and where that came from, for reports.
         pub assumptions: Vec<Assumption> = settings.layers.assumptions(),
-        /// The keys and values that come from the scenario, and not from the profile.
-        pub own_keys: Vec<(String, String)> = settings.layers.own_keys(),
+        pub lacks: Lacks = settings.layers.lacks.clone(),
     }
 
     pub(in crate::scenario) fn read(settings: Settings);
@@ -114,7 +114,10 @@ impl BrokerSettings {
 table! {
     /// The keys that may differ from one destination to the next.
     #[derive(Clone, Copy, Debug, PartialEq)]
-    pub(crate) struct DestinationSettings {}
+    pub(crate) struct DestinationSettings {
+        /// The shortest `redelivery_delay` that the broker itself can serve.
+        pub least_broker_delay: Span = settings.layers.lacks.least_broker_delay(),
+    }
 
     pub(in crate::scenario) fn read(settings: Settings);
 
@@ -123,6 +126,8 @@ table! {
         page_size: Limit(&Whole) => Option<u32> = limit(Field::positive_count);
         /// Bytes of a queue that is paging which may be loaded at one time.
         page_bytes: Limit(&SIZE) => Option<u64> = limit(Field::positive_bytes);
+        /// Messages of a queue that is paging which may be loaded at one time.
+        page_messages: Limit(&Whole) => Option<u32> = limit(Field::positive_count);
         /// Memory for the messages of one destination.
         memory_limit: Limit(&SIZE) => Option<u64> = limit(Field::positive_bytes);
         /// Messages that one destination may hold.
@@ -154,7 +159,7 @@ table! {
         redelivery_delay: DURATION => Span = value(Field::span);
         /// How the wait grows with each redelivery.
         redelivery_backoff: Table(&BACKOFF) => Backoff = table(Backoff::read);
-        /// Backlog kept for a non-durable subscriber.
+        /// Backlog kept for a non-durable subscriber; on Artemis, for any queue.
         pending_limit: Limit(&Whole) => Option<u64> = limit(|field| field.count().map(u64::from));
     }
 }

@@ -10,6 +10,7 @@ const TEXT_PER_INSTANCE: u64 = 320;
 const GROUP_OVERHEAD: usize = 32;
 const HOW_TO_RAISE: &str = "to allow more, raise `instances` in [limits]";
 
+#[derive(Clone)]
 pub(in crate::scenario) struct Budget {
     /// In the design that is being read.
     instances: u64,

@@ -80,7 +80,7 @@ table! {
         slow: List(&Table(&SLOWDOWN));
         /// Spans [FROM, TO] in which it stays connected and finishes nothing.
         hung: SPANS;
-        /// How it acknowledges. Default: after, or on-receive in a container.
+        /// How it acknowledges. Default: after, or transacted in a container.
         ack: Word(Ack::WORDS) => Ack
             = or(Ack::usual(container), |field| session::ack(field, container));
         /// With transacted or client: messages to each commit or acknowledgement. Default: 1.
@@ -159,6 +159,19 @@ impl Consumer {
             }
         }
         None
+    }
+
+    pub fn is_open_at(&self, time: SimTime) -> bool {
+        (self.start..self.stop).contains(&time)
+            && self.troubles.at(TroubleKind::Offline, time).is_none()
+    }
+
+    pub fn has_opened_by(&self, time: SimTime) -> bool {
+        let mut opens = self.start;
+        while let Some(outage) = self.troubles.at(TroubleKind::Offline, opens) {
+            opens = outage.during.end;
+        }
+        opens <= time && opens < self.stop
     }
 
     /// The spans in which it is connected, in order.

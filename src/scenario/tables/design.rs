@@ -14,7 +14,7 @@ use crate::scenario::tree::{Data, Node, Origin};
 use crate::selector::Selector;
 
 pub(in crate::scenario) static DESIGN: Section =
-    Section::new("[[design]]", &[NAME, SPLITTING, DESIGN_KEYS])
+    Section::new("[[design]]", &[NAME, SPLITTING, VIRTUAL_TOPIC, DESIGN_KEYS])
         .with_rivals(&["layout", "destination"])
         .requiring(&["name"]);
 
@@ -44,6 +44,8 @@ table! {
         routing: Word(Routing::WORDS) => Routing = or(Routing::Producer, Field::word);
         /// Send to every destination that accepts a message, not just the first.
         fan_out: Flag => bool = or(false, Field::flag);
+        /// The destinations that accept a message take turns, as Artemis's anycast queues do. Default: false.
+        take_turns: Flag => bool = or(false, Field::flag);
         /// Where replies go. Default: selector.
         replies: Word(Replies::WORDS) => Replies = or(Replies::Selector, Field::word);
         /// Destinations one by one, in place of `layout`.
@@ -75,6 +77,14 @@ fn narrows_consumers(design: Fields) -> bool {
 }
 
 impl Design {
+    /// Whether the consumer at `index` reads the queue of a virtual topic in place of each topic, as its
+    /// broker has no shared subscriptions.
+    pub(crate) fn shares_by_virtual_topic(&self, index: usize) -> bool {
+        self.consumers[index].shared
+            && self.broker.lacks.shared_subscriptions()
+            && self.reads(index, Kind::Topic)
+    }
+
     /// Whether any client waits for a batch to fill.
     pub(crate) fn has_batches(&self) -> bool {
         self.consumers.iter().any(|consumer| consumer.batch > 1)
@@ -159,6 +169,7 @@ pub(crate) enum Layout {
     Single,
     PerConsumer,
     Split { by: Vec<String>, buckets: Option<u32>, assign: Assign },
+    VirtualTopic { selector_aware: bool },
     Listed(Vec<ListedDestination>),
 }
 
@@ -176,9 +187,18 @@ pub(in crate::scenario) enum LayoutWord {
     Single,
     PerConsumer,
     Split,
+    VirtualTopic,
 }
 
-words!(LayoutWord { "single" => Single, "per-consumer" => PerConsumer, "split" => Split });
+words!(LayoutWord {
+    "single" => Single, "per-consumer" => PerConsumer, "split" => Split, "virtual-topic" => VirtualTopic
+});
+
+/// The keys that apply only with `layout = "virtual-topic"`.
+pub(in crate::scenario) static VIRTUAL_TOPIC: &[Key] = keys! {
+    /// With `virtual-topic`: a queue gets only what a consumer that is connected selects. Default: false.
+    selector_aware: Flag;
+};
 
 /// The keys that apply only with `layout = "split"`.
 pub(in crate::scenario) static SPLITTING: &[Key] = keys! {
@@ -216,8 +236,6 @@ pub(crate) struct ListedDestination {
     /// Indices into [`Design::consumers`], in ascending order.
     pub consumers: Vec<usize>,
     pub settings: DestinationSettings,
-    /// The broker's own keys, and those of its own table.
-    pub own_keys: Vec<(String, String)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -59,13 +59,16 @@ impl OwnRedelivery {
     pub(super) fn over(&self, destination: &DestinationSettings) -> RedeliveryPolicy {
         let own = self.redelivery_backoff;
         let inherited = destination.redelivery_backoff;
+        let by = self.redelivery.unwrap_or(destination.redelivery);
+        let least =
+            if by == Redelivery::Broker { destination.least_broker_delay } else { Span::ZERO };
         RedeliveryPolicy {
-            by: self.redelivery.unwrap_or(destination.redelivery),
+            by,
             max: self.max_redeliveries.unwrap_or(destination.max_redeliveries),
-            delay: self.redelivery_delay.unwrap_or(destination.redelivery_delay),
+            delay: self.redelivery_delay.unwrap_or(destination.redelivery_delay).max(least),
             backoff: Backoff {
                 factor: own.factor.unwrap_or(inherited.factor),
-                max: own.max.unwrap_or(inherited.max),
+                max: own.max.unwrap_or(inherited.max).map(|max| max.max(least)),
             },
         }
     }

@@ -9,6 +9,9 @@ use crate::scenario::field::{Field, Fields, MAX_COUNT};
 use crate::scenario::shape::Shape::{Either, Limit, Text, Whole, Word};
 use crate::scenario::shape::Worded;
 
+/// Spring's default for `idleReceivesPerTaskLimit`, since 6.2.
+pub(crate) const USUAL_IDLE_RECEIVES: u32 = 10;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Ack {
     /// AUTO_ACKNOWLEDGE in a listener.
@@ -28,9 +31,9 @@ words!(Ack {
 });
 
 impl Ack {
-    /// The mode of a consumer that names none.
+    /// The mode of a consumer that names none. Spring Boot makes a container's sessions transacted.
     pub(super) fn usual(container: Option<Container>) -> Self {
-        if container.is_some() { Self::OnReceive } else { Self::After }
+        if container.is_some() { Self::Transacted } else { Self::After }
     }
 }
 
@@ -53,15 +56,16 @@ table! {
         cache: Word(Cache::WORDS) => Cache = or(Cache::Consumer, Field::word);
         /// Receives, empty ones too, after which an invoker may retire. Default: unlimited.
         max_messages_per_task: Limit(&Whole) => Option<u32> = limit(Field::positive_count);
-        /// Empty receives in a row after which an invoker may retire. Default: unlimited.
-        idle_receives_per_task: Limit(&Whole) => Option<u32> = limit(Field::positive_count);
+        /// Empty receives in a row after which an invoker may retire. Default: 10.
+        idle_receives_per_task: Limit(&Whole)
+            => Option<u32> = or(Some(USUAL_IDLE_RECEIVES), |field| field.limit(Field::positive_count));
     }
 }
 
 impl Container {
-    /// Whether an invoker's task ever ends, which is when it may retire.
-    pub fn ends_tasks(&self) -> bool {
-        self.max_messages_per_task.or(self.idle_receives_per_task).is_some()
+    /// Whether an invoker can ever retire, which it does only at the end of a task.
+    pub fn can_shrink(&self) -> bool {
+        self.min < self.max && self.max_messages_per_task.or(self.idle_receives_per_task).is_some()
     }
 }
 

@@ -25,9 +25,9 @@ fn concurrency_reads_as_in_spring() {
             max,
             cache: Cache::Consumer,
             max_messages_per_task: None,
-            idle_receives_per_task: None,
+            idle_receives_per_task: Some(10),
         };
-        assert_eq!((consumer.container, consumer.ack), (Some(expected), Ack::OnReceive), "{text}");
+        assert_eq!((consumer.container, consumer.ack), (Some(expected), Ack::Transacted), "{text}");
     }
     let connection = consumer(&["concurrency=1", "cache=connection"]).container;
     assert_eq!(connection.map(|container| container.cache), Some(Cache::Session));

@@ -1,6 +1,7 @@
 //! Checks the declared keys against the readers and against `docs/scenario.md`.
 
 use super::{EVERY_TABLE, SMALLEST, file, loaded};
+use crate::Scenario;
 use crate::scenario::axis::RANGE;
 use crate::scenario::layers::MARKED;
 use crate::scenario::profiles::PROFILE;
@@ -131,7 +132,9 @@ fn the_reference_mentions_every_key() {
 #[test]
 fn setting_a_key_to_its_documented_default_changes_nothing() {
     let text = SMALLEST.replace("[[consumer]]", "reply = {}\n[[consumer]]");
-    let read = |sets: &[&str]| format!("{:?}", loaded(&text, sets));
+    // A key that is set to no effect is warned of, whatever its value.
+    let read =
+        |sets: &[&str]| format!("{:?}", Scenario { warnings: Vec::new(), ..loaded(&text, sets) });
     let unset = read(&[]);
     let tables = [
         ("## Top level", ""),

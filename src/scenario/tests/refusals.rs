@@ -79,7 +79,7 @@ fn a_mistake_is_pointed_at_and_explained() {
         ("concurrency = 2\nmax_messages_per_task = -1", "-1", "write \"unlimited\""),
         ("receive_timeout = '2s'", "receive_timeout", "only with `concurrency` or `batch`"),
         ("concurrency = 2\nreceive_timeout = '0s'", "'0s'", "at least 1ms"),
-        ("concurrency = 2\nredelivery = 'broker'", "'broker'", "write `ack = \"transacted\"`"),
+        ("ack = 'on-receive'\nredelivery = 'broker'", "'broker'", "write `ack = \"transacted\"`"),
         ("concurrency = 2\ndurable = true\n[[design]]\nname = 'a'\nkind = 'topic'", "\"out\"", "`shared = true`"),
         ("priority = 128", "128", "at most 127"),
         ("slow = [['1s', '2s']]", "['1s', '2s']", "times = 20"),

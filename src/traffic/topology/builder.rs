@@ -3,14 +3,14 @@
 use rustc_hash::FxHashMap;
 
 use super::{Destination, GroupKey, Reader};
-use crate::scenario::{ConsumerGroup, Design, Limits};
+use crate::scenario::{ConsumerGroup, Design, Kind, Limits, Matching};
 use crate::selector::Selector;
 use crate::{Error, Result};
 
 pub(super) struct Builder<'a> {
     pub design: &'a Design,
     pub limits: &'a Limits,
-    destinations: Vec<Destination>,
+    pub destinations: Vec<Destination>,
     subscriptions: u64,
     /// The most sessions that the consumers open.
     sessions: u64,
@@ -56,6 +56,7 @@ impl<'a> Builder<'a> {
             kind: self.design.kind,
             settings: self.design.broker.destination,
             rule,
+            virtual_queue: None,
             readers: Vec::new(),
         }))
     }
@@ -104,6 +105,10 @@ impl<'a> Builder<'a> {
                 destination.name = format!("{wanted}#{number}");
             }
             uses.insert(destination.name.clone(), 1);
+            // The queues that IBM MQ makes for subscribers have no limit worth the name.
+            if destination.kind == Kind::Topic && self.design.broker.matching == Matching::Scan {
+                destination.settings.max_depth = None;
+            }
         }
         self.destinations
     }

@@ -9,14 +9,21 @@ mod interest;
 mod split;
 #[cfg(test)]
 mod tests;
+mod turns;
+mod virtual_topic;
 
 use self::builder::Builder;
 pub(crate) use self::filters::filters;
 use self::grid::Grid;
 pub(crate) use self::interest::Interest;
+pub(crate) use self::turns::Turns;
+use self::virtual_topic::Forwarding;
+pub(crate) use self::virtual_topic::{Copying, VirtualQueue};
 use super::workload::Workload;
 use crate::Result;
-use crate::scenario::{Design, DestinationSettings, Kind, Layout, Limits, ListedDestination};
+use crate::scenario::{
+    Design, DestinationSettings, Kind, Layout, Limits, ListedDestination, Routing,
+};
 use crate::selector::reason::{Bounded, Reasoner, Set};
 use crate::selector::{Selector, SelectorIndex, Value};
 
@@ -28,7 +35,11 @@ pub(crate) struct Topology {
     /// In the order in which a router tries their rules.
     pub destinations: Vec<Destination>,
     router: Router,
+    /// For each destination of the router. It is empty unless some topic has to be a virtual one.
+    forwardings: Vec<Option<Forwarding>>,
     fan_out: bool,
+    take_turns: bool,
+    routing: Routing,
     /// Whether the rules are the user's own, and not the consumers' selectors.
     is_listed: bool,
 }
@@ -49,6 +60,7 @@ pub(crate) struct Destination {
     pub settings: DestinationSettings,
     /// What it accepts, for people: a selector, or a few words for a large bucket. `None` for all.
     pub rule: Option<String>,
+    pub virtual_queue: Option<VirtualQueue>,
     /// In the order in which they subscribe.
     pub readers: Vec<Reader>,
 }
@@ -101,59 +113,99 @@ impl Topology {
             Layout::Listed(destinations) => {
                 Router::by_rules(listed(&mut builder, destinations)?, workload)
             }
+            Layout::VirtualTopic { selector_aware } => {
+                Router::by_rules(virtual_topic::lay_out(&mut builder, *selector_aware)?, workload)
+            }
             Layout::Split { by, buckets, assign } => {
                 let grid = Grid::new(by, *buckets, *assign, workload, limits)?;
                 split::lay_out(&mut builder, &grid)?;
                 Router::Split(grid)
             }
         };
-        let is_listed = matches!(design.layout, Layout::Listed(_));
-        Ok(Self { destinations: builder.finish(), router, fan_out: design.fan_out, is_listed })
+        let forwardings =
+            virtual_topic::replace_shared_subscriptions(&mut builder, workload.schema())?;
+        Ok(Self {
+            destinations: builder.finish(),
+            router,
+            routing: if forwardings.is_empty() { design.routing } else { Routing::Broker },
+            forwardings,
+            fan_out: design.fan_out,
+            take_turns: design.take_turns,
+            is_listed: matches!(design.layout, Layout::Listed(_)),
+        })
     }
 
-    /// Replaces the contents of `out` with the destinations that a message enters.
+    /// Replaces the contents of `out` with the destinations that a message enters. Where those take
+    /// turns it gives all that accept the message, for [`Turns`] to choose from. The queue of a virtual
+    /// topic is among them whether or not it [receives](VirtualQueue::receives_at) just then.
     #[inline(always)]
     pub fn route(&self, row: &[Value], out: &mut Vec<u32>) -> Routed {
         out.clear();
         match &self.router {
-            Router::Single => {
-                out.push(0);
-                return Routed { rules: 0, may_pass_by: false };
-            }
+            Router::Single => out.push(0),
             Router::Rules { index, .. } => index.matching(row, out),
             Router::Split(grid) => out.extend(grid.destination(row)),
         }
-        match out.first() {
+        let all_rules = self.destinations.len() as u32;
+        let routed = match out.first() {
+            Some(_) if matches!(self.router, Router::Single) => {
+                Routed { rules: 0, may_pass_by: false }
+            }
+            Some(_) if self.take_turns => Routed { rules: all_rules, may_pass_by: false },
             Some(&first) if !self.fan_out => {
                 let may_pass_by = self.is_listed || out.len() > 1;
                 out.truncate(1);
                 Routed { rules: first + 1, may_pass_by }
             }
-            _ => Routed { rules: self.destinations.len() as u32, may_pass_by: self.is_listed },
+            _ => Routed { rules: all_rules, may_pass_by: self.is_listed },
+        };
+        if !self.forwardings.is_empty() {
+            virtual_topic::forward(&self.forwardings, row, out);
         }
+        routed
     }
 
     /// Whether [`Self::route`] looks at a message at all.
     pub fn routes(&self) -> bool {
-        !matches!(self.router, Router::Single)
+        !matches!(self.router, Router::Single) || !self.forwardings.is_empty()
+    }
+
+    /// Who picks a message's destinations.
+    pub fn routing(&self) -> Routing {
+        self.routing
+    }
+
+    /// Whether one message can enter several destinations.
+    pub fn makes_copies(&self) -> bool {
+        self.fan_out || !self.forwardings.is_empty()
+    }
+
+    pub fn takes_turns(&self) -> bool {
+        self.take_turns
+    }
+
+    pub fn has_virtual_topic(&self) -> bool {
+        self.destinations.last().is_some_and(|destination| destination.virtual_queue.is_some())
     }
 
     /// For each destination, the messages that [`Self::route`] sends to it.
     ///
     /// `reasoner` tests the properties of a split first, and in their order.
     pub fn entering(&self, reasoner: &mut Reasoner) -> Bounded<Vec<Set>> {
-        match &self.router {
-            Router::Single => Ok(vec![Set::ALL]),
-            Router::Split(grid) => grid.entering(reasoner),
+        let mut sets = match &self.router {
+            Router::Single => vec![Set::ALL],
+            Router::Split(grid) => grid.entering(reasoner)?,
             Router::Rules { rules, .. } => {
                 let mut sets: Vec<_> =
                     rules.iter().map(|rule| reasoner.selected(rule.as_ref())).collect();
-                if !self.fan_out {
+                if !self.fan_out && !self.take_turns {
                     reasoner.sets.keep_first_claims(&mut sets)?;
                 }
-                Ok(sets)
+                sets
             }
-        }
+        };
+        virtual_topic::add_entering(&self.forwardings, &self.destinations, &mut sets, reasoner)?;
+        Ok(sets)
     }
 }
 

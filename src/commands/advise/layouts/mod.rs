@@ -13,9 +13,11 @@ use crate::analysis::troubles::StressPlan;
 use crate::data::TraceCache;
 use crate::model::sim::Plan;
 use crate::scenario::{Design, Kind, Scenario, ScenarioFile};
+use crate::text::folded;
 
 /// The keys of a design that say where messages go.
-const SHAPE_KEYS: [&str; 5] = ["layout", "by", "buckets", "assign", "destination"];
+const SHAPE_KEYS: [&str; 7] =
+    ["layout", "by", "buckets", "assign", "selector_aware", "take_turns", "destination"];
 /// The keys of a design that say how messages travel.
 const DELIVERY_KEYS: [&str; 4] = ["kind", "fan_out", "routing", "replies"];
 /// The keys of a design that change the workload or the broker.
@@ -185,6 +187,12 @@ fn add_generated(drafts: &mut Vec<Draft>, generated: Draft) {
         name.push('+');
     }
     let mut keys = drafts[0].keys.clone();
+    if keys.get("layout").and_then(Value::as_str).map(folded) == Some(folded("virtual-topic")) {
+        // Any other layout has to say that the broker makes copies.
+        keys.remove("kind");
+        keys.insert("routing".into(), "broker".into());
+        keys.insert("fan_out".into(), true.into());
+    }
     keys.retain(|key, _| !SHAPE_KEYS.contains(&key));
     keys.extend(generated.keys);
     drafts.push(Draft { name, keys });

@@ -5,10 +5,12 @@ use crate::commands::advise::{Deployment, Subscription};
 use crate::format;
 use crate::render::document::Block;
 use crate::scenario::{
-    Ack, Assign, Consumer, Design, Kind, Layout, Redelivery, RedeliveryPolicy, Replies, Routing,
+    Ack, Assign, Cache, Consumer, Container, Design, Kind, Layout, Redelivery, RedeliveryPolicy,
+    Replies, Routing, USUAL_IDLE_RECEIVES,
 };
 use crate::text::visible;
 use crate::traffic::topology::Destination;
+use crate::vendor::Vendor;
 
 const HEADING: &str = "# The design that `brokersim advise` recommends. `brokersim run` takes this file as it is.\n\n";
 
@@ -36,7 +38,13 @@ pub(super) fn routing(deployment: &Deployment) -> String {
         Replies::PerClient => " Each client has a reply queue of its own.",
         Replies::Temporary => " Each request has a temporary reply queue.",
     };
-    routing_of_requests(design) + replies
+    let shares = (0..design.consumers.len()).any(|index| design.shares_by_virtual_topic(index));
+    let sharing = if shares {
+        " Classic has no shared subscriptions, so instances share the queue of a virtual topic."
+    } else {
+        ""
+    };
+    routing_of_requests(design) + sharing + replies
 }
 
 fn routing_of_requests(design: &Design) -> String {
@@ -46,7 +54,10 @@ fn routing_of_requests(design: &Design) -> String {
         "Producers send"
     };
     match &design.layout {
-        Layout::Single => "Producers send every message to the one destination.".to_owned(),
+        Layout::Single => format!(
+            "Producers send every message to the one {}.",
+            if design.kind == Kind::Topic { "topic" } else { "destination" }
+        ),
         Layout::Split { by, buckets: Some(buckets), assign: Assign::Hash } => format!(
             "{sender} a message by its `{}`: the bucket is the CRC-32 of the values, joined by commas, mod {buckets}.",
             by.join("` and `")
@@ -55,6 +66,13 @@ fn routing_of_requests(design: &Design) -> String {
             "{sender} a message by its `{}`: with the values sorted and numbered from 0, number n goes to bucket n mod {buckets}.",
             by.join("` and `")
         ),
+        Layout::VirtualTopic { .. } => {
+            "Producers send every message to a virtual topic, which copies it to its queues."
+                .to_owned()
+        }
+        _ if design.take_turns => {
+            format!("{sender} a message to one of the destinations that accept it, in turn.")
+        }
         _ if design.fan_out => {
             format!("{sender} a copy of a message to every destination that accepts it.")
         }
@@ -67,6 +85,9 @@ fn listing(deployment: &Deployment, limit: usize) -> String {
     let destinations = deployment.destinations.iter().zip(&deployment.topology);
     for (deployed, destination) in destinations.take(limit) {
         lines.push(format!("{} {}", deployed.kind, deployed.name));
+        if let Some(entrance) = &deployed.fed_by {
+            lines.push(format!("  producers send to: {entrance}"));
+        }
         if let Some(rule) = &deployed.accepts {
             lines.push(format!("  accepts: {rule}"));
         }
@@ -102,7 +123,8 @@ fn subscription_lines(
     if let Some(selector) = &subscription.selector {
         lines.push(format!("    selector: {selector}"));
     }
-    let settings = client_settings(&design.consumers[subscription.index], destination);
+    let settings =
+        client_settings(&design.consumers[subscription.index], destination, deployment.vendor);
     if !settings.is_empty() {
         lines.push(format!("    client: {}", settings.join("; ")));
     }
@@ -110,14 +132,18 @@ fn subscription_lines(
 }
 
 /// What the simulation took the client to do, where that is not what a plain listener does.
-fn client_settings(consumer: &Consumer, destination: &Destination) -> Vec<String> {
+fn client_settings(consumer: &Consumer, destination: &Destination, vendor: Vendor) -> Vec<String> {
     let mut settings = Vec::new();
     match consumer.ack {
+        Ack::OnReceive if consumer.container.is_some() => {
+            settings.push("not transacted, AUTO_ACKNOWLEDGE".to_owned())
+        }
         Ack::After | Ack::OnReceive => {}
         Ack::Transacted => settings.push(format!("transacted, {} to a commit", consumer.batch)),
         Ack::Client => settings.push(format!("CLIENT_ACKNOWLEDGE, {} at a time", consumer.batch)),
         Ack::Optimized => settings.push("optimizeAcknowledge".to_owned()),
     }
+    settings.extend(consumer.container.map(container_settings).unwrap_or_default());
     let is_queue = destination.kind == Kind::Queue;
     if is_queue && consumer.exclusive {
         settings.push("exclusive".to_owned());
@@ -134,6 +160,27 @@ fn client_settings(consumer: &Consumer, destination: &Destination) -> Vec<String
     let policy = consumer.redelivery_policy(&destination.settings);
     if consumer.can_fail() && policy.by == Redelivery::Client {
         settings.push(redelivery(&policy));
+    }
+    if vendor == Vendor::Classic && policy.by == Redelivery::Broker {
+        settings.push("maximumRedeliveries=0, so that the broker redelivers".to_owned());
+    }
+    settings
+}
+
+/// Where a container differs from Spring Boot's.
+fn container_settings(container: Container) -> Vec<String> {
+    let mut settings = Vec::new();
+    match container.cache {
+        Cache::Consumer => {}
+        Cache::Session => settings.push("CACHE_SESSION".to_owned()),
+        Cache::None => settings.push("CACHE_NONE".to_owned()),
+    }
+    if let Some(most) = container.max_messages_per_task {
+        settings.push(format!("maxMessagesPerTask={most}"));
+    }
+    if container.idle_receives_per_task != Some(USUAL_IDLE_RECEIVES) {
+        let most = container.idle_receives_per_task.map_or(-1, i64::from);
+        settings.push(format!("idleReceivesPerTaskLimit={most}"));
     }
     settings
 }

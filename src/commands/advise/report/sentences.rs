@@ -169,7 +169,10 @@ pub(super) fn layout(outline: &Outline) -> String {
     };
     let count = counted(outline.queues + outline.topics, noun);
     let layout = match &outline.layout {
-        Layout::Single => format!("one {noun}"),
+        Layout::Single if outline.queues + outline.topics == 1 => format!("one {noun}"),
+        Layout::Single => format!("a virtual topic with {}", counted(outline.queues, "queue")),
+        Layout::VirtualTopic { selector_aware: false } => format!("a virtual topic with {count}"),
+        Layout::VirtualTopic { .. } => format!("a selector-aware virtual topic with {count}"),
         Layout::PerConsumer => format!("a {noun} for each consumer"),
         Layout::Split { by, .. } => format!("{count}, split by `{}`", by.join("` and `")),
         Layout::Listed(listed) if listed.len() <= MAX_NAMED => {

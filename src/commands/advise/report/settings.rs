@@ -35,6 +35,7 @@ pub(super) fn block(deployment: &Deployment, limit: usize) -> Block {
         Vendor::Artemis => ("For broker.xml", limit.div_ceil(3)),
         Vendor::IbmMq => ("For runmqsc", limit),
     };
-    let text = vendor.destination_settings(&deployment.setup(), limit);
+    let setup = deployment.setup();
+    let text = vendor.destination_settings(&setup, limit) + &vendor.routing_settings(&setup, limit);
     Block::Titled(title.into(), vec![Block::Code(text)])
 }

@@ -136,7 +136,18 @@ fn running_time(start: SimTime, stop: SimTime) -> Option<String> {
 pub(super) fn layout(design: &Design, destinations: &[Destination]) -> String {
     let kind = design.kind.noun();
     let layout = match &design.layout {
-        Layout::Single => return format!("One {kind} carries every message."),
+        Layout::Single if destinations.len() == 1 => {
+            return format!("One {kind} carries every message.");
+        }
+        Layout::Single => {
+            return "One virtual topic carries every message, with a queue for each group that shares it."
+                .to_owned();
+        }
+        Layout::VirtualTopic { selector_aware } => {
+            let copies =
+                if *selector_aware { "what a connected consumer selects" } else { "every message" };
+            return format!("A virtual topic copies {copies} to a queue for each consumer group.");
+        }
         Layout::PerConsumer => format!("A {kind} for each consumer group"),
         Layout::Split { by, buckets: None, .. } => {
             format!("A {kind} for each {}", by.join(" and "))
@@ -151,7 +162,11 @@ pub(super) fn layout(design: &Design, destinations: &[Destination]) -> String {
         Routing::Producer => "The producer",
         Routing::Broker => "A router in the broker",
     };
-    let choice = if design.fan_out { "every one that accepts it" } else { "one of them" };
+    let choice = match (design.fan_out, design.take_turns) {
+        (true, _) => "every one that accepts it",
+        (_, true) => "the next in turn that accepts it",
+        _ => "one of them",
+    };
     format!("{layout}. {router} sends each message to {choice}.")
 }
 

@@ -3,6 +3,8 @@ import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.util.BitSet;
 import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import javax.jms.Connection;
 import javax.jms.ConnectionFactory;
 import javax.jms.Destination;
@@ -23,6 +25,8 @@ final class Container extends DefaultMessageListenerContainer implements Instanc
     Object intercept(Method method, Object[] arguments) throws Throwable;
   }
 
+  private static final long MOST_SUBSCRIBING_SECONDS = 5;
+
   private final ThreadLocal<Invoker> current = new ThreadLocal<>();
   /** On a topic each invoker has a subscription of its own. These are the ones in use. */
   private final BitSet slots = new BitSet();
@@ -31,9 +35,11 @@ final class Container extends DefaultMessageListenerContainer implements Instanc
   private Instance instance;
   private Command source;
   private int reportedInvokers;
+  /** Counts the first invokers that have yet to subscribe. */
+  private CountDownLatch unsubscribed;
 
   @Override
-  public void open(Instance instance, List<Command> sources) {
+  public void open(Instance instance, List<Command> sources) throws InterruptedException {
     this.instance = instance;
     source = sources.get(0);
     setConnectionFactory(proxy(ConnectionFactory.class, (method, arguments) -> connect()));
@@ -50,9 +56,7 @@ final class Container extends DefaultMessageListenerContainer implements Instanc
     if (settings.has("max-messages-per-task")) {
       setMaxMessagesPerTask(settings.integer("max-messages-per-task"));
     }
-    if (settings.has("idle-receives-per-task")) {
-      limitIdleReceives(settings.integer("idle-receives-per-task"));
-    }
+    limitIdleReceives(settings.integer("idle-receives-per-task"));
     setSessionTransacted(Ack.of(settings) == Ack.TRANSACTED);
     setSessionAcknowledgeMode(Ack.of(settings).mode(false));
     setTaskExecutor(task -> instance.run.threads.execute(() -> runInvoker(task)));
@@ -60,8 +64,11 @@ final class Container extends DefaultMessageListenerContainer implements Instanc
     setAcceptMessagesWhileStopping(true);
     setErrorHandler(error -> {});
     setMessageListener((SessionAwareMessageListener<Message>) this::onMessage);
+    unsubscribed = new CountDownLatch(getConcurrentConsumers());
     afterPropertiesSet();
     start();
+    // Invokers subscribe on threads of their own, and the next instance is to come after them.
+    unsubscribed.await(MOST_SUBSCRIBING_SECONDS, TimeUnit.SECONDS);
   }
 
   @Override
@@ -77,10 +84,15 @@ final class Container extends DefaultMessageListenerContainer implements Instanc
     int subscription = source.integer("subscription") + slot % source.integer("subscriptions");
     Invoker invoker = new Invoker(instance.newWorker(), subscription);
     instance.subscribed(subscription, consumer);
+    unsubscribed.countDown();
     return proxy(
         MessageConsumer.class,
         (method, arguments) -> {
           current.set(invoker);
+          // A container counts its idle receives, so none may come before the clock starts.
+          if (method.getName().startsWith("receive")) {
+            instance.run.started.join();
+          }
           Object result = method.invoke(consumer, arguments);
           if (method.getName().equals("close")) {
             instance.unsubscribed(subscription, consumer);
@@ -103,12 +115,15 @@ final class Container extends DefaultMessageListenerContainer implements Instanc
     }
   }
 
-  /** By reflection, so that the rest compiles against an older Spring. */
+  /** By reflection, for an older Spring. That has no limit, which is what -1 asks for. */
   private void limitIdleReceives(int most) {
     try {
       getClass().getMethod("setIdleReceivesPerTaskLimit", int.class).invoke(this, most);
     } catch (ReflectiveOperationException missing) {
-      throw new IllegalStateException("idle_receives_per_task needs Spring 5.3.5 or later");
+      if (most > 0) {
+        throw new IllegalStateException(
+            "this Spring is older than 5.3.5: set idle_receives_per_task = \"unlimited\"");
+      }
     }
   }
 

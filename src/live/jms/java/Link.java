@@ -11,6 +11,8 @@ import javax.jms.JMSException;
 import javax.jms.Message;
 import javax.jms.MessageConsumer;
 import javax.jms.MessageProducer;
+import javax.jms.Queue;
+import javax.jms.QueueBrowser;
 import javax.jms.Session;
 import javax.jms.TemporaryQueue;
 import javax.jms.Topic;
@@ -93,7 +95,7 @@ final class Link {
     run.events.emit("connected", connection.getMetaData().getProviderVersion());
   }
 
-  private void execute(Command command) throws JMSException {
+  private void execute(Command command) throws JMSException, ReflectiveOperationException {
     switch (command.verb()) {
       case "send" -> send(command);
       case "commit" -> {
@@ -110,6 +112,7 @@ final class Link {
       }
       case "unsubscribe" -> session().unsubscribe(command.text("durable"));
       case "delete" -> delete(command);
+      case "browse" -> browse(command);
       case "sync" -> {
         run.provider.flush(session());
         run.events.emit("synced");
@@ -251,6 +254,17 @@ final class Link {
             received(inbox, job);
           }
         });
+  }
+
+  private void browse(Command command) throws JMSException, ReflectiveOperationException {
+    Queue queue = (Queue) target(command);
+    QueueBrowser browser = session().createBrowser(queue);
+    boolean isEmpty = !browser.getEnumeration().hasMoreElements();
+    browser.close();
+    if (isEmpty && command.flag("then-delete")) {
+      run.provider.delete(connection, session(), queue);
+    }
+    run.events.emit("browsed", isEmpty);
   }
 
   /** A login may lack the right, and then the empty destination stays. */

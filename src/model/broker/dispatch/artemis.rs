@@ -2,13 +2,15 @@
 //! once. Only paging to disk, or a message group whose owner is full, holds a queue up.
 
 use crate::model::broker::context::Context;
+use crate::model::broker::dead_letters::DeadLetterQueue;
 use crate::model::broker::ids::{MessageId, SubscriptionId};
 use crate::model::broker::memory::{Memory, MemoryPolicy};
 use crate::model::broker::message::Messages;
 use crate::model::broker::model::QueueModel;
-use crate::model::broker::queue::{Queue, Search};
+use crate::model::broker::queue::{Grouping, Queue, Search};
 use crate::model::broker::subscriptions::{Order, Subscriptions};
 use crate::model::client::ClientRules;
+use crate::scenario::{DestinationSettings, WhenFull};
 
 pub(super) struct Artemis;
 
@@ -46,6 +48,17 @@ impl MemoryPolicy for Artemis {
     fn reads_back_while_spooling(&self, _: bool) -> bool {
         true
     }
+
+    /// Only a producer can be blocked, but a ring and the policy to refuse hold for the broker too.
+    fn dead_letter_queue(&self, settings: &DestinationSettings) -> DeadLetterQueue {
+        let mut queue = DeadLetterQueue::unbounded(settings);
+        queue.max_depth = settings.pending_limit;
+        if settings.when_full == WhenFull::Reject {
+            queue.max_depth = queue.max_depth.into_iter().chain(settings.max_depth).min();
+            queue.max_bytes = settings.memory_limit;
+        }
+        queue
+    }
 }
 
 impl QueueModel for Artemis {
@@ -68,16 +81,16 @@ impl QueueModel for Artemis {
     }
 
     fn can_page_in(&self, queue: &Queue, messages: &Messages, memory: &Memory) -> bool {
-        queue.can_page_in(messages, memory) || queue.pager.can_read_page(messages, memory)
+        queue.can_page_in(messages, memory) || queue.can_read_page(messages, memory)
     }
 
     /// The cursors see all that is in memory.
     fn pass(&self, queue: &mut Queue, cx: &mut Context<'_>) {
-        queue.pager.read_pages(cx);
+        queue.scanner.sort_returned(cx.messages);
+        queue.read_pages(cx);
         if queue.subscriptions().has_open() {
             queue.pager.page_in(usize::MAX, &mut queue.scanner.page, cx);
         }
-        queue.scanner.sort_returned(cx.messages);
         if queue.scanner.walks_cursors() {
             queue.scanner.walk_cursors(cx);
             if queue.is_empty() {
@@ -86,6 +99,7 @@ impl QueueModel for Artemis {
         } else {
             queue.scanner.scan(self, cx);
         }
+        queue.drop_beyond_ring(cx);
         queue.end_pass();
     }
 
@@ -95,7 +109,7 @@ impl QueueModel for Artemis {
 
     /// It is a setting of the queue, and whoever first takes a message is the one.
     fn make_exclusive(&self, queue: &mut Queue) -> bool {
-        queue.scanner.is_one_group = true;
+        queue.scanner.grouping = Grouping::AllAsOne;
         false
     }
 

@@ -2,6 +2,7 @@
 //! between passes: each evaluates every waiting message against every consumer with room.
 
 use crate::model::broker::context::Context;
+use crate::model::broker::dead_letters::DeadLetterQueue;
 use crate::model::broker::ids::SubscriptionId;
 use crate::model::broker::memory::MemoryPolicy;
 use crate::model::broker::message::Message;
@@ -47,6 +48,11 @@ impl MemoryPolicy for Classic {
         message.persistent
     }
 
+    /// The broker sends a dead letter as a persistent message, and without flow control.
+    fn dead_letter_queue(&self, settings: &DestinationSettings) -> DeadLetterQueue {
+        DeadLetterQueue { stores_all: true, ..DeadLetterQueue::unbounded(settings) }
+    }
+
     /// Persistent messages fill the cursor's cache, which stops at its high-water mark.
     fn reads_back_while_spooling(&self, is_persistent: bool) -> bool {
         !is_persistent
@@ -67,6 +73,10 @@ impl QueueModel for Classic {
     }
 
     fn dead_letters_beyond_pending_limit(&self) -> bool {
+        true
+    }
+
+    fn redelivers_through_scheduler(&self) -> bool {
         true
     }
 

@@ -45,6 +45,11 @@ impl QueueModel for Mq {
         ClientRules { reads_one_ahead: false, ..ClientRules::default() }
     }
 
+    /// It is for the application to get a whole group.
+    fn has_group_owners(&self) -> bool {
+        false
+    }
+
     /// The real look-up needs an identifier in MQ's own format, which scenarios are taken to use.
     fn has_index_on(&self, header: &str) -> bool {
         matches!(header, "JMSCorrelationID" | "JMSMessageID")

@@ -4,6 +4,7 @@
 //! takers by index. With overlapping selectors or groups it decides who is served: a refusal moves the
 //! ring on, and one cursor that meets a full owner ends the round.
 
+use super::groups::Grouping;
 use super::scan::Scanner;
 use crate::engine::{SimTime, Span};
 use crate::metrics::Fate;
@@ -138,27 +139,29 @@ impl Scanner {
         while !self.window.is_empty()
             && let Some(visited) = ring.visit(&mut round)
         {
-            let Some((position, message)) = self.window.at_cursor(visited) else {
+            let Some((position, message)) = self.window.next_at_cursor(visited) else {
                 has_met_standstill = true;
                 continue;
             };
             if cx.messages[message].has_expired(cx.now) {
-                self.window.remove(position);
+                self.window.remove_at_cursor(visited, position);
                 cx.losses.push((message, Fate::Expired));
             } else {
                 match self.ask(visited, message, ring, cx) {
                     (Answer::Taken, _) => {
-                        self.window.remove(position);
+                        self.window.remove_at_cursor(visited, position);
                         has_met_standstill = false;
                     }
                     (Answer::Refused, is_owned) => {
-                        self.window.move_cursor_past(visited, position);
                         if is_owned && has_met_standstill {
                             return;
                         }
                     }
-                    (Answer::Full, true) => return,
-                    (Answer::Full, false) => {
+                    (Answer::Full, is_owned) => {
+                        self.window.repeat_at_cursor(visited, position);
+                        if is_owned {
+                            return;
+                        }
                         has_met_standstill = true;
                         continue;
                     }
@@ -188,7 +191,7 @@ impl Scanner {
         }
         self.hand_over(asked, message, cx);
         cx.outbox.push(asked, message);
-        ring.again = (owner.is_some() || self.is_one_group).then_some(visited);
+        ring.again = (owner.is_some() || self.grouping == Grouping::AllAsOne).then_some(visited);
         (Answer::Taken, owner.is_some())
     }
 }

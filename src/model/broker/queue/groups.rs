@@ -6,6 +6,15 @@ use rustc_hash::FxHashMap;
 
 use crate::model::broker::ids::SubscriptionId;
 
+/// Which messages of a queue go to one owner.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Grouping {
+    None,
+    ById,
+    /// The first to take a message gets them all.
+    AllAsOne,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Groups {
     /// Each group's owner, and when it was last dispatched.

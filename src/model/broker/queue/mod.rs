@@ -3,6 +3,7 @@
 //! A message is in the backlog, in the window, or in flight. A pass pages some in and then scans the
 //! window. How far each goes, and what it costs, is for a broker's model in `dispatch` to say.
 
+mod cursor;
 mod cursors;
 mod groups;
 mod line;
@@ -11,6 +12,7 @@ mod scan;
 mod search;
 mod window;
 
+pub(crate) use groups::Grouping;
 use paging::Pager;
 use scan::Scanner;
 pub(crate) use search::Search;
@@ -21,10 +23,11 @@ use super::context::Context;
 use super::ids::{DestinationId, FilterId, MessageId, SubscriptionId};
 use super::memory::Memory;
 use super::message::{Message, Messages, Stage};
-use super::subscriptions::{Flow, Order, Subscriptions};
+use super::model::QueueModel;
+use super::subscriptions::{Flow, Subscriptions};
 use crate::engine::SimTime;
 use crate::metrics::Fate;
-use crate::scenario::DestinationSettings;
+use crate::scenario::{DestinationSettings, Kind};
 
 /// The fields that every message touches come first, to share cache lines.
 #[repr(C)]
@@ -33,30 +36,38 @@ pub(crate) struct Queue {
     /// Whether the next pass might move something.
     needs_dispatch: bool,
     page_size: usize,
+    /// The most messages that may wait.
+    ring_size: usize,
     /// Passes that a real broker would make, most of which find nothing new.
     passes_owed: u64,
     /// The latest expiry so far, for as long as messages expire in the order in which they came.
     last_expiry: Option<SimTime>,
     pub(super) scanner: Scanner,
     pub(super) pager: Pager,
+    /// No page is read back while so many messages are in memory.
+    page_messages: usize,
 }
 
 impl Queue {
     pub(super) fn new(
         id: DestinationId,
         settings: &DestinationSettings,
-        page_size: Option<u32>,
-        order: Order,
+        model: &dyn QueueModel,
     ) -> Self {
         let or_unlimited = |limit: Option<u32>| limit.map_or(usize::MAX, |limit| limit as usize);
+        let grouping = if model.has_group_owners() { Grouping::ById } else { Grouping::None };
+        let max_groups = or_unlimited(settings.max_groups);
+        let ring_size = model.pending_limit(Kind::Queue, settings);
         Self {
             id,
             needs_dispatch: false,
-            page_size: or_unlimited(page_size),
+            page_size: or_unlimited(model.page_size(settings)),
+            ring_size: ring_size.map_or(usize::MAX, |size| size as usize),
             passes_owed: 0,
             last_expiry: Some(SimTime::START),
-            scanner: Scanner::new(settings.prioritized, or_unlimited(settings.max_groups), order),
+            scanner: Scanner::new(settings.prioritized, grouping, max_groups, model.order()),
             pager: Pager::new(id, settings.prioritized),
+            page_messages: or_unlimited(settings.page_messages),
         }
     }
 
@@ -87,6 +98,39 @@ impl Queue {
         self.owe_pass();
     }
 
+    /// Puts a message that no subscription holds any more at the end.
+    pub(super) fn send_again(&mut self, id: MessageId, cx: &mut Context<'_>) {
+        let message = &mut cx.messages[id];
+        if message.persistent {
+            cx.memory.erase(message.bytes);
+        }
+        cx.memory.unload(self.id, message);
+        cx.memory.has_freed_early = true;
+        self.send(id, cx);
+    }
+
+    pub(super) fn can_read_page(&self, messages: &Messages, memory: &Memory) -> bool {
+        let in_memory = self.window_len() + self.pager.backlog.len() + self.in_flight();
+        in_memory < self.page_messages && self.pager.has_memory_for_page(messages, memory)
+    }
+
+    /// Reads back as many as there is room for.
+    pub(super) fn read_pages(&mut self, cx: &mut Context<'_>) {
+        while self.can_read_page(cx.messages, cx.memory) {
+            self.pager.read_next(cx);
+        }
+    }
+
+    /// Drops messages from the head, until no more wait than the ring holds.
+    pub(super) fn drop_beyond_ring(&mut self, cx: &mut Context<'_>) {
+        while self.window_len() + self.pager.backlog.len() > self.ring_size
+            && let Some(head) = self.scanner.window.take_head().or_else(|| self.pager.take_head(cx))
+        {
+            cx.losses.push((head, Fate::Dropped));
+            self.scanner.window.compact(cx.messages);
+        }
+    }
+
     pub(super) fn end_paged_message(&mut self) {
         self.pager.paged -= 1;
     }
@@ -98,7 +142,7 @@ impl Queue {
             && self.pager.backlog.is_empty()
             && self.pager.paged == 0
             && !self.scanner.walks_cursors()
-            && self.window_len() < self.page_size
+            && self.window_len() < self.page_size.min(self.ring_size)
             && self.subscriptions().has_open()
             && (!self.scanner.prioritized || self.window_len() == 0)
             && !message.has_expired(now)
@@ -338,8 +382,8 @@ impl Queue {
 
     /// Whether messages wait in the backlog because the window can take no more.
     pub fn is_blocked(&self, messages: &Messages, memory: &Memory) -> bool {
-        let can_load = self.pager.next_can_load(messages, memory)
-            || self.pager.can_read_page(messages, memory);
+        let can_load =
+            self.pager.next_can_load(messages, memory) || self.can_read_page(messages, memory);
         !self.pager.is_empty() && (self.window_len() >= self.page_size || !can_load)
     }
 

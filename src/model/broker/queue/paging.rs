@@ -70,15 +70,19 @@ impl Pager {
         self.paged += 1;
     }
 
-    pub fn can_read_page(&self, messages: &Messages, memory: &Memory) -> bool {
+    pub fn has_memory_for_page(&self, messages: &Messages, memory: &Memory) -> bool {
         self.pages.front().is_some_and(|&id| memory.may_load(self.destination, &messages[id]))
     }
 
-    /// Reads back as many as there is room for.
-    pub fn read_pages(&mut self, cx: &mut Context<'_>) {
-        while self.can_read_page(cx.messages, cx.memory)
-            && let Some(id) = self.pages.pop_front()
-        {
+    pub fn take_head(&mut self, cx: &mut Context<'_>) -> Option<MessageId> {
+        let head = self.backlog.pop_front()?;
+        self.note_departure(head, cx);
+        Some(head)
+    }
+
+    /// Reads back the oldest message of the pages.
+    pub fn read_next(&mut self, cx: &mut Context<'_>) {
+        if let Some(id) = self.pages.pop_front() {
             let message = &mut cx.messages[id];
             cx.memory.load(self.destination, message);
             cx.outbox.effort.reads += 1;

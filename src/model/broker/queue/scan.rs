@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::cursors::Ring;
-use super::groups::Groups;
+use super::groups::{Grouping, Groups};
 use super::line::Position;
 use super::search::Search;
 use super::window::{RETURNED, Source, Window};
@@ -16,7 +16,7 @@ use crate::metrics::Fate;
 use crate::model::broker::backlog::rank;
 use crate::model::broker::context::Context;
 use crate::model::broker::ids::{FilterId, MessageId, SubscriptionId};
-use crate::model::broker::message::{Message, Messages, Stage};
+use crate::model::broker::message::{Messages, Stage};
 use crate::model::broker::subscriptions::{Flow, Order, Subscriptions};
 
 /// The fields that every message touches come first, to share cache lines.
@@ -25,8 +25,7 @@ pub(in crate::model::broker) struct Scanner {
     pub prioritized: bool,
     /// Whether something happened after which anybody might want what is in the window.
     pub wake_all: bool,
-    /// Whether every message counts as of the same group, so that its first taker gets them all.
-    pub is_one_group: bool,
+    pub grouping: Grouping,
     pub in_flight: usize,
     groups: Option<Box<Groups>>,
     /// If it has one, the queue walks cursors and makes no scans.
@@ -59,11 +58,11 @@ struct Walk<'a, S: ?Sized> {
 }
 
 impl Scanner {
-    pub fn new(prioritized: bool, max_groups: usize, order: Order) -> Self {
+    pub fn new(prioritized: bool, grouping: Grouping, max_groups: usize, order: Order) -> Self {
         Self {
             prioritized,
             wake_all: false,
-            is_one_group: false,
+            grouping,
             in_flight: 0,
             groups: None,
             ring: None,
@@ -88,7 +87,7 @@ impl Scanner {
         if groups_lost > 0 {
             self.subscriptions.change_groups(id, -(groups_lost as i32));
             self.window.bring_back(id, messages);
-            if self.is_one_group {
+            if self.grouping == Grouping::AllAsOne {
                 self.window.rewind_all_cursors();
             }
         }
@@ -126,13 +125,18 @@ impl Scanner {
         self.wake_all = true;
     }
 
-    /// Puts the messages that came back since the last scan in their old order.
+    /// Gives the messages that came back since the last scan their old places. That takes a walk of the
+    /// whole window, so they only go ahead of it where nobody could tell.
     pub fn sort_returned(&mut self, messages: &Messages) {
+        if !self.wake_all && !self.walks_cursors() {
+            return;
+        }
         let prioritized = self.prioritized;
-        let message = |id| &messages[id];
-        let place = |it: &Message| (rank(it.priority, prioritized), it.sent, it.number);
-        if self.wake_all {
-            self.window.sort_returned(|id| place(message(id)), messages);
+        let tier_of = |id| 1 + rank(messages[id].priority, prioritized);
+        if self.walks_cursors() || self.window.has_several_tiers(tier_of) {
+            self.window.merge_returned(tier_of, messages);
+        } else {
+            self.window.sort_returned(messages);
         }
     }
 
@@ -423,7 +427,11 @@ impl Scanner {
 
     #[inline(always)]
     pub fn group_of(&self, message: MessageId, messages: &Messages) -> Option<u64> {
-        if self.is_one_group { Some(0) } else { messages.extras(message)?.group }
+        match self.grouping {
+            Grouping::ById => messages.extras(message)?.group,
+            Grouping::AllAsOne => Some(0),
+            Grouping::None => None,
+        }
     }
 
     #[inline(always)]

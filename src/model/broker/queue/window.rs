@@ -5,6 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::cursor::Cursor;
 use super::line::{Line, Position};
 use crate::model::broker::backlog::HIGHEST_PRIORITY;
 use crate::model::broker::ids::{FilterId, MessageId, SubscriptionId};
@@ -42,8 +43,8 @@ struct Index {
     /// The filters whose lines may hold something.
     listed: Vec<FilterId>,
     set_aside: FxHashMap<SubscriptionId, SetAside>,
-    /// Where a queue walks cursors: in each tier, the first offset that a subscription has not passed.
-    cursors: FxHashMap<SubscriptionId, [u32; TIERS]>,
+    /// Where a queue walks cursors: each subscription's, in each tier.
+    cursors: FxHashMap<SubscriptionId, [Cursor; TIERS]>,
 }
 
 #[derive(Debug, Default)]
@@ -51,6 +52,23 @@ struct Tier {
     messages: Vec<MessageId>,
     present: RankSet,
     len: u64,
+}
+
+impl Tier {
+    /// `returned` are in the order in which they were sent. A rebuild of the window must follow.
+    fn merge(&mut self, returned: impl Iterator<Item = MessageId>, messages: &Messages) {
+        let mut returned = returned.peekable();
+        for waiting in std::mem::take(&mut self.messages).into_iter().filter(|&id| id != HOLE) {
+            let is_older =
+                |&id: &MessageId| messages[id].seniority() < messages[waiting].seniority();
+            while let Some(older) = returned.next_if(is_older) {
+                self.messages.push(older);
+            }
+            self.messages.push(waiting);
+        }
+        self.messages.extend(returned);
+        self.len = self.messages.len() as u64;
+    }
 }
 
 #[derive(Debug, Default)]
@@ -98,6 +116,26 @@ impl Window {
         tier.len -= 1;
         self.len -= 1;
         self.holes += 1;
+        if !self.index.cursors.is_empty() {
+            self.move_cursors_off(position);
+        }
+    }
+
+    #[inline(never)]
+    fn move_cursors_off(&mut self, position: Position) {
+        let waiting = &self.index.tiers[position.tier()].present;
+        for cursors in self.index.cursors.values_mut() {
+            cursors[position.tier()].note_removal(position.offset(), waiting);
+        }
+    }
+
+    /// Removes the message that a scan would meet first.
+    pub fn take_head(&mut self) -> Option<MessageId> {
+        let tier = self.index.tiers.iter().position(|tier| tier.len > 0)?;
+        let position = Position::new(tier, self.index.tiers[tier].present.first_from(0)?);
+        let head = self.at(position);
+        self.remove(position);
+        head
     }
 
     pub fn has_tier_after(&self, tier: usize) -> bool {
@@ -139,19 +177,26 @@ impl Window {
         self.line(source).and_then(Line::pop);
     }
 
-    /// The first message that a subscription's cursor has not passed.
-    pub fn at_cursor(&mut self, id: SubscriptionId) -> Option<(Position, MessageId)> {
-        let offsets = self.index.cursors.entry(id).or_default();
-        self.index.tiers.iter().zip(offsets).enumerate().find_map(|(nth, (tier, offset))| {
-            let rest = &tier.messages[*offset as usize..];
-            let holes = rest.iter().take_while(|&&message| message == HOLE).count();
-            *offset += holes as u32;
-            Some((Position::new(nth, *offset as usize), *rest.get(holes)?))
-        })
+    /// The message that a subscription's cursor offers next.
+    pub fn next_at_cursor(&mut self, id: SubscriptionId) -> Option<(Position, MessageId)> {
+        let cursors = self.index.cursors.entry(id).or_default();
+        for (nth, (tier, cursor)) in self.index.tiers.iter().zip(cursors).enumerate() {
+            if tier.len > 0
+                && let Some(offset) = cursor.next(&tier.present)
+            {
+                return Some((Position::new(nth, offset), tier.messages[offset]));
+            }
+        }
+        None
     }
 
-    pub fn move_cursor_past(&mut self, id: SubscriptionId, position: Position) {
-        self.index.cursors.entry(id).or_default()[position.tier()] = position.offset() as u32 + 1;
+    pub fn repeat_at_cursor(&mut self, id: SubscriptionId, position: Position) {
+        self.index.cursors.entry(id).or_default()[position.tier()].repeat();
+    }
+
+    pub fn remove_at_cursor(&mut self, id: SubscriptionId, position: Position) {
+        self.remove(position);
+        self.index.cursors.entry(id).or_default()[position.tier()].note_own_removal();
     }
 
     pub fn rewind_cursor(&mut self, id: SubscriptionId) {
@@ -162,16 +207,44 @@ impl Window {
         self.index.cursors.clear();
     }
 
-    /// Puts the messages that were given back in the order of `key`.
-    pub fn sort_returned<K: Ord>(&mut self, key: impl Fn(MessageId) -> K, messages: &Messages) {
-        let mut returned: Vec<_> = self.tiers().take(1).flatten().collect();
-        if !returned.is_sorted_by_key(|&(_, message)| key(message)) {
-            returned.sort_by_key(|&(_, message)| key(message));
+    /// Puts the messages that were given back in the order in which they were sent.
+    pub fn sort_returned(&mut self, messages: &Messages) {
+        let mut returned = self.returned();
+        if !returned.is_sorted_by_key(|&(_, message)| messages[message].seniority()) {
+            returned.sort_by_key(|&(_, message)| messages[message].seniority());
             for (position, message) in returned {
                 self.remove(position);
                 self.push(RETURNED, message, &messages.match_set(message).filters);
             }
         }
+    }
+
+    /// Whether its messages would be in several tiers, with those that were given back in their own.
+    pub fn has_several_tiers(&self, tier_of: impl Fn(MessageId) -> usize) -> bool {
+        let mut tiers = Vec::from_iter(self.returned().into_iter().map(|(_, id)| tier_of(id)));
+        tiers.extend((1..self.index.tiers.len()).filter(|&tier| self.index.tiers[tier].len > 0));
+        tiers.iter().any(|&tier| tier != tiers[0])
+    }
+
+    /// Moves each message that was given back to its own tier, ahead of the first that was sent later.
+    pub fn merge_returned(&mut self, tier_of: impl Fn(MessageId) -> usize, messages: &Messages) {
+        let mut returned = self.returned();
+        if returned.is_empty() {
+            return;
+        }
+        self.rewind_all_cursors();
+        self.index.tiers[RETURNED] = Tier::default();
+        self.index.tiers.resize_with(TIERS, Tier::default);
+        returned.sort_by_key(|&(_, id)| (tier_of(id), messages[id].seniority()));
+        for same_tier in returned.chunk_by(|one, next| tier_of(one.1) == tier_of(next.1)) {
+            let tier = &mut self.index.tiers[tier_of(same_tier[0].1)];
+            tier.merge(same_tier.iter().map(|&(_, id)| id), messages);
+        }
+        self.rebuild(messages);
+    }
+
+    fn returned(&self) -> Vec<(Position, MessageId)> {
+        self.tiers().take(1).flatten().collect()
     }
 
     pub fn set_aside(&mut self, owner: SubscriptionId, position: Position, wanted: bool) {
@@ -235,9 +308,9 @@ impl Window {
         }
         self.index.set_aside.clear();
         self.holes = 0;
-        for offsets in self.index.cursors.values_mut() {
-            for (offset, tier) in offsets.iter_mut().zip(&self.index.tiers) {
-                *offset = tier.present.count_below(*offset as usize) as u32;
+        for cursors in self.index.cursors.values_mut() {
+            for (cursor, tier) in cursors.iter_mut().zip(&self.index.tiers) {
+                cursor.renumber(&tier.present);
             }
         }
         for tier in 0..self.index.tiers.len() {

@@ -21,12 +21,8 @@ pub(in crate::model::sim) struct Delays {
 }
 
 impl Delays {
-    /// The scheduler rounds the time up to its next tick, so messages come out in lumps.
     pub fn schedule(&mut self, message: MessageId, delay: Span, cx: &mut Shared<'_>) {
-        let now = cx.time.now.since_start();
-        let tick = cx.settings.scheduler_tick;
-        let ticks = now.as_nanos().checked_div(tick.as_nanos());
-        let due = SimTime::START + ticks.map_or(now, |ticks| tick * (ticks + 1)) + delay;
+        let due = next_tick(cx) + delay;
         let producer = cx.broker.messages[message].producer();
         let scheduled = self.scheduled.entry(producer).or_default();
         if scheduled.back().is_none_or(|&(last, _)| last < due || last <= cx.time.now) {
@@ -51,7 +47,9 @@ impl Delays {
 
     pub fn redeliver_later(&mut self, delivery: Delivery, delay: Span, cx: &mut Shared<'_>) {
         cx.broker.delay(delivery, cx.time.now);
-        cx.time.schedule(cx.time.now + delay, Event::RedeliveryDue(delivery.message));
+        let is_scheduled = cx.broker.model.redelivers_through_scheduler();
+        let from = if is_scheduled { next_tick(cx) } else { cx.time.now };
+        cx.time.schedule(from + delay, Event::RedeliveryDue(delivery.message));
         self.failed.insert(delivery.message, delivery.subscription);
     }
 
@@ -64,4 +62,12 @@ impl Delays {
     pub fn failed(&self) -> impl Iterator<Item = MessageId> {
         self.failed.keys().copied()
     }
+}
+
+/// The scheduler rounds the time up to its next tick, so messages come out in lumps.
+fn next_tick(cx: &Shared<'_>) -> SimTime {
+    let now = cx.time.now.since_start();
+    let tick = cx.settings.scheduler_tick;
+    let ticks = now.as_nanos().checked_div(tick.as_nanos());
+    SimTime::START + ticks.map_or(now, |ticks| tick * (ticks + 1))
 }

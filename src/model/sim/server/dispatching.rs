@@ -53,10 +53,8 @@ impl Server {
             }
             cx.record_enqueued(copy);
         }
-        self.published
-            .absent
-            .drain(..)
-            .for_each(|subscriber| cx.record_missed(message, subscriber));
+        let sent = cx.broker.messages[message].sent();
+        self.published.absent.drain(..).for_each(|subscriber| cx.record_missed(sent, subscriber));
         cx.discard(message);
         self.wake_worker(id, cx);
     }

@@ -39,6 +39,26 @@ impl Rules for Classic {
 
 pub struct Artemis;
 
+impl Artemis {
+    fn sort_returned(queue: &mut Reference) {
+        let mut waiting = queue.returned.iter().chain(&queue.window).map(|it| queue.rank(it));
+        let first_rank = waiting.next();
+        let has_several_ranks = waiting.any(|rank| Some(rank) != first_rank);
+        queue.returned.sort_by_key(|it| it.number);
+        if queue.cursors.is_some() || (queue.has_news && has_several_ranks) {
+            let mut window = std::mem::take(&mut queue.window);
+            for message in std::mem::take(&mut queue.returned) {
+                let is_later = |it: &Message| {
+                    queue.rank(it) == queue.rank(&message) && it.number > message.number
+                };
+                window.insert(window.iter().position(is_later).unwrap_or(window.len()), message);
+            }
+            queue.sort(&mut window);
+            queue.window = window;
+        }
+    }
+}
+
 impl Rules for Artemis {
     const PROFILE: &str = "artemis";
     const PAGES_WHEN_TOTAL_IS_FULL: bool = true;
@@ -58,13 +78,12 @@ impl Rules for Artemis {
     }
 
     fn pass(queue: &mut Reference) {
+        Self::sort_returned(queue);
         while !queue.pages.is_empty() && queue.memory_used() < queue.setup.page_bytes {
             let message = queue.pages.remove(0);
             queue.backlog.push(Message { on_disk: false, ..message });
         }
         let page = if queue.subscribed.is_empty() { 0 } else { queue.page_in::<Self>(usize::MAX) };
-        let prioritized = queue.setup.prioritized;
-        queue.returned.sort_by_key(|it| (prioritized.then(|| 9 - it.priority), it.number));
         if let Some(mut cursors) = queue.cursors.take() {
             cursors.walk(queue, page);
             queue.cursors = Some(cursors);
@@ -94,8 +113,7 @@ impl Rules for Artemis {
     fn subscribed(queue: &mut Reference, consumer: usize) {
         if let Some(cursors) = &mut queue.cursors {
             cursors.forget_members();
-            let waiting = queue.returned.iter_mut().chain(&mut queue.window);
-            waiting.for_each(|it| it.passed_by &= !(1 << consumer));
+            cursors.rewind(consumer);
         } else if queue.is_selective(consumer) {
             queue.outcome.evaluations += queue.paged_in() as u64;
         }
@@ -112,6 +130,7 @@ impl Mq {
 
 impl Rules for Mq {
     const PROFILE: &str = "ibm-mq";
+    const HAS_GROUP_OWNERS: bool = false;
 
     fn evaluations(queue: &Reference, offer: &Offer) -> u64 {
         match (offer.message.is_new, offer.taker) {

@@ -1,6 +1,7 @@
-//! Artemis's delivery visit by visit. Each message knows who has passed it.
+//! Artemis's delivery visit by visit. Each consumer has an iterator for each priority.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use super::brokers::Artemis;
 use super::reference::{Message, Reference};
@@ -13,6 +14,47 @@ pub struct Cursors {
     is_direct: bool,
     /// A run is shorter than the second between two checks.
     has_checked: bool,
+    /// By consumer and rank.
+    iterators: BTreeMap<(usize, u8), ListIterator>,
+    is_prioritized: bool,
+}
+
+/// It knows messages by their numbers.
+#[derive(Default)]
+struct ListIterator {
+    current: Option<u32>,
+    last: Option<u32>,
+    repeat: bool,
+}
+
+impl ListIterator {
+    fn next(&mut self, list: &[Message]) -> Option<Message> {
+        let current = *self.current.get_or_insert(list.first()?.number);
+        let mut place = list.iter().position(|it| it.number == current).unwrap();
+        if std::mem::take(&mut self.repeat) {
+            return Some(list[place]);
+        }
+        place += usize::from(self.last == self.current);
+        self.current = Some(list.get(place)?.number);
+        self.last = self.current;
+        Some(list[place])
+    }
+
+    /// `list` still has the message that is removed.
+    fn nudge(&mut self, removed: u32, list: &[Message]) {
+        if self.current != Some(removed) {
+            return;
+        }
+        let place = list.iter().position(|it| it.number == removed).unwrap();
+        if let Some(next) = list.get(place + 1) {
+            self.current = Some(next.number);
+        } else {
+            self.current = list[..place].last().map(|it| it.number);
+            if self.last == Some(removed) {
+                self.last = self.current;
+            }
+        }
+    }
 }
 
 impl Cursors {
@@ -20,8 +62,45 @@ impl Cursors {
         (self.ring, self.again) = (Vec::new(), None);
     }
 
+    pub fn rewind(&mut self, consumer: usize) {
+        self.iterators.retain(|&(other, _), _| other != consumer);
+    }
+
+    /// The window has gone from `before` to `after`, one removal at a time.
+    pub fn note_removals(&mut self, mut before: Vec<Message>, after: &[Message]) {
+        for message in before.clone() {
+            if !after.iter().any(|it| it.number == message.number) {
+                self.remove(message, &mut before);
+            }
+        }
+    }
+
+    fn remove(&mut self, message: Message, window: &mut Vec<Message>) {
+        let list = self.list(self.rank(&message), window);
+        self.iterators.values_mut().for_each(|iterator| iterator.nudge(message.number, &list));
+        window.retain(|it| it.number != message.number);
+    }
+
+    fn rank(&self, message: &Message) -> u8 {
+        if self.is_prioritized { 9 - message.priority } else { 0 }
+    }
+
+    fn list(&self, rank: u8, window: &[Message]) -> Vec<Message> {
+        window.iter().filter(|it| self.rank(it) == rank).copied().collect()
+    }
+
+    fn iterator(&mut self, consumer: usize, rank: u8) -> &mut ListIterator {
+        self.iterators.entry((consumer, rank)).or_default()
+    }
+
+    fn next(&mut self, consumer: usize, window: &[Message]) -> Option<Message> {
+        let lists = Vec::from_iter(window.chunk_by(|one, next| self.rank(one) == self.rank(next)));
+        lists.into_iter().find_map(|list| self.iterator(consumer, self.rank(&list[0])).next(list))
+    }
+
     /// The last `page` messages of the window are new.
     pub fn walk(&mut self, queue: &mut Reference, page: usize) {
+        self.is_prioritized = queue.setup.prioritized;
         if self.ring.is_empty() {
             self.ring.clone_from(&queue.list);
         }
@@ -61,14 +140,14 @@ impl Cursors {
     fn round(&mut self, queue: &mut Reference, standstills: &mut u32) -> bool {
         for visited in self.visits() {
             self.visit(visited, queue);
-            let mut waiting = queue.returned.iter().chain(&queue.window).copied();
-            let Some(message) = waiting.find(|it| it.passed_by & 1 << visited == 0) else {
+            let Some(message) = self.next(visited, &queue.window) else {
                 *standstills += 1;
                 continue;
             };
             let owner = queue.owner(&message);
             if !queue.expires(&message) {
                 if !queue.is_ready(owner.unwrap_or(visited)) {
+                    self.iterator(visited, queue.rank(&message)).repeat = true;
                     *standstills += 1;
                     if owner.is_some() {
                         return false;
@@ -76,15 +155,12 @@ impl Cursors {
                     continue;
                 }
                 if !self.ask(visited, message, queue) {
-                    let waiting = queue.returned.iter_mut().chain(&mut queue.window);
-                    let same = waiting.filter(|it| it.number == message.number);
-                    same.for_each(|it| it.passed_by |= 1 << visited);
                     return owner.is_none() || *standstills == 0;
                 }
                 *standstills = 0;
             }
-            queue.returned.retain(|it| it.number != message.number);
-            queue.window.retain(|it| it.number != message.number);
+            self.remove(message, &mut queue.window);
+            self.iterator(visited, queue.rank(&message)).last = None;
             return true;
         }
         false

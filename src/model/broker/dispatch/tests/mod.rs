@@ -184,6 +184,7 @@ fn agree<R: Rules>(setup: Setup, actions: Vec<Action>) -> Result<(), TestCaseErr
                 let expires = now + message.expires.since_start();
                 let message = reference::Message { number, expires, ..message };
                 let group = if is_one_group { Some(0) } else { message.group };
+                let group = if R::HAS_GROUP_OWNERS { group } else { None };
                 R::send(&mut reference, reference::Message { group, ..message });
                 has_passed = subject.send(message, now, at_once);
             }
@@ -303,7 +304,6 @@ fn actions() -> impl Strategy<Value = Vec<Action>> {
                     on_disk: false,
                     is_paged: false,
                     is_new: false,
-                    passed_by: 0,
                 })
             },
         );

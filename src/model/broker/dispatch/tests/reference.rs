@@ -44,8 +44,6 @@ pub struct Message {
     pub is_paged: bool,
     /// Whether it was paged in for the scan that is under way.
     pub is_new: bool,
-    /// A bit for each consumer whose cursor has passed it.
-    pub passed_by: u8,
 }
 
 /// What one action led to.
@@ -73,6 +71,7 @@ pub trait Rules {
     /// Whether passes that find nothing cost anything.
     const REPEATS_PASSES: bool = false;
     const HAS_RING: bool = false;
+    const HAS_GROUP_OWNERS: bool = true;
 
     fn send(queue: &mut Reference, message: Message)
     where
@@ -114,7 +113,11 @@ pub trait Rules {
         queue.sort(&mut backlog);
         backlog.retain(|message| !queue.expires(message));
         queue.backlog = backlog;
+        let before = queue.window.clone();
         queue.expire_window(usize::MAX);
+        if let Some(cursors) = &mut queue.cursors {
+            cursors.note_removals(before, &queue.window);
+        }
     }
 }
 
@@ -387,7 +390,7 @@ impl Reference {
             self.groups.push((group, taker));
         }
         self.outcome.taken.push((taker, message.number));
-        self.held[taker].push(Message { is_new: false, passed_by: 0, ..message });
+        self.held[taker].push(Message { is_new: false, ..message });
         self.credit[taker] -= i64::from(message.bytes);
     }
 
@@ -430,9 +433,12 @@ impl Reference {
         has_expired
     }
 
+    pub fn rank(&self, message: &Message) -> u8 {
+        if self.setup.prioritized { 9 - message.priority } else { 0 }
+    }
+
     pub fn sort(&self, messages: &mut [Message]) {
-        messages
-            .sort_by_key(|message| if self.setup.prioritized { 9 - message.priority } else { 0 });
+        messages.sort_by_key(|message| self.rank(message));
     }
 
     fn sort_list<R: Rules>(&mut self) {
