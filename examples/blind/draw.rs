@@ -1,9 +1,8 @@
 //! Systems drawn at random. Recorded measurements name only their seed, so a change here voids them.
 
-use rand::{Rng, SeedableRng};
-use rand_xoshiro::Xoshiro256PlusPlus;
-
 use crate::Broker;
+use crate::consumer::{Consumer, Setting};
+use crate::dice::Dice;
 
 const SYSTEMS: usize = 20;
 const SECONDS: f64 = 15.0;
@@ -37,27 +36,18 @@ pub struct Draw {
 /// One workload with two designs, `NAME-a` and `NAME-b`.
 pub struct System {
     pub name: String,
-    rate: f64,
-    burst: u32,
-    /// How common each value of the property `kind` is. Consumer N wants kind N.
-    weights: Vec<f64>,
-    groups: Option<u32>,
-    ttl_ms: Option<f64>,
+    /// The keys of its producer. Consumer N wants the messages whose `kind` is N.
+    producer: Vec<String>,
     consumers: Vec<Consumer>,
+    is_on_topic: bool,
+    /// Where replies go, if its messages are requests.
+    replies: Option<&'static str>,
     /// The buffer of an Artemis consumer whose prefetch is above 1.
     window: &'static str,
     alternative: Alternative,
 }
 
-struct Consumer {
-    selector: String,
-    count: u32,
-    service: String,
-    prefetch: u32,
-    offline: Option<(f64, f64)>,
-}
-
-/// What design `b` has in place of design `a`, which is one queue with selectors.
+/// What design `b` has in place of design `a`, which is one destination with selectors.
 #[derive(Clone, Copy)]
 enum Alternative {
     QueuePerConsumer,
@@ -66,26 +56,9 @@ enum Alternative {
     OtherPrefetch,
 }
 
-/// Takes only raw numbers from the generator, as `rand` may change how it samples a range.
-struct Dice(Xoshiro256PlusPlus);
-
-impl Dice {
-    fn between(&mut self, low: f64, high: f64) -> f64 {
-        low + (high - low) * (self.0.next_u64() >> 11) as f64 / (1u64 << 53) as f64
-    }
-
-    fn chance(&mut self, probability: f64) -> bool {
-        self.between(0.0, 1.0) < probability
-    }
-
-    fn one_of<T: Copy>(&mut self, options: &[T]) -> T {
-        options[self.between(0.0, options.len() as f64) as usize]
-    }
-}
-
 impl Draw {
     pub fn systems(self) -> Vec<System> {
-        let mut dice = Dice(Xoshiro256PlusPlus::seed_from_u64(self.seed.into()));
+        let mut dice = Dice::new(self.seed.into());
         let system = |number| System::draw(format!("s{number:02}"), self.stretch.into(), &mut dice);
         (1..=SYSTEMS).map(system).collect()
     }
@@ -93,11 +66,22 @@ impl Draw {
     /// One scenario with the designs of all `systems`, so that one JVM can play them.
     pub fn scenario(self, systems: &[System], broker: Broker) -> String {
         let (seed, seconds) = (self.seed, SECONDS * f64::from(self.stretch));
-        let profile = if broker == Broker::Artemis { "artemis" } else { "activemq" };
-        let head = format!(
-            "duration = '{seconds}s'\nseed = {seed}\nreplications = 1\nbroker.profile = '{profile}'\n"
-        );
-        head + WARM_UP + &systems.iter().map(|system| system.tables(broker)).collect::<String>()
+        let head = format!("duration = '{seconds}s'\nseed = {seed}\nreplications = 1\n");
+        let tables: String = systems.iter().map(|system| system.tables(broker)).collect();
+        head + &self.broker_table(broker) + WARM_UP + &tables
+    }
+
+    /// One broker serves the whole draw, so its settings are drawn once.
+    fn broker_table(self, broker: Broker) -> String {
+        let mut dice = Dice::new(!u64::from(self.seed));
+        if broker != Broker::Artemis {
+            return format!("[broker]\nprioritized = {}\n", dice.chance(0.5));
+        }
+        let delay_ms = dice.one_of(&[0, 50, 250]) * u32::from(self.stretch);
+        format!(
+            "[broker]\nprofile = 'artemis'\nmax_redeliveries = {}\nredelivery_delay = '{delay_ms}ms'\n",
+            dice.one_of(&[3, 9])
+        )
     }
 }
 
@@ -108,47 +92,41 @@ impl System {
         let wanted = dice.one_of(&[2, 3, 4]);
         let kinds = wanted + usize::from(dice.chance(0.3));
         let weights: Vec<_> = (0..kinds).map(|_| dice.between(2.0, 9.0).round()).collect();
-        let (overlap, outages) = (dice.chance(0.4), dice.chance(0.4));
-        let consumers = (0..wanted)
-            .map(|kind| {
-                let selector = match overlap && dice.chance(0.6) {
-                    true => format!("kind IN ('{kind}', '{}')", (kind + 1) % wanted),
-                    false => format!("kind = '{kind}'"),
-                };
-                let offered = rate * weights[kind] / weights.iter().sum::<f64>();
-                Consumer::draw(selector, offered, outages, stretch, dice)
-            })
-            .collect();
+        let setting = Setting {
+            stretch,
+            is_on_topic: dice.chance(0.25),
+            has_outages: dice.chance(0.4),
+            has_failures: dice.chance(0.4),
+            has_priorities: dice.chance(0.3),
+        };
+        let overlap = dice.chance(0.4);
+        let mut consumers = Vec::new();
+        for kind in 0..wanted {
+            let selector = match overlap && dice.chance(0.6) {
+                true => format!("kind IN ('{kind}', '{}')", (kind + 1) % wanted),
+                false => format!("kind = '{kind}'"),
+            };
+            let offered = rate * weights[kind] / weights.iter().sum::<f64>();
+            consumers.push(Consumer::draw(&selector, offered, setting, dice));
+        }
+        let has_replies = !setting.is_on_topic && dice.chance(0.2);
         Self {
             name,
-            rate: rate / stretch,
-            burst: dice.one_of(&[1, 1, 1, 10]),
-            weights,
-            groups: dice.chance(0.3).then(|| dice.one_of(&[8, 40, 400])),
-            ttl_ms: dice.chance(0.3).then(|| dice.between(500.0, 4000.0).round() * stretch),
+            producer: producer(rate, &weights, has_replies, setting, dice),
             consumers,
+            is_on_topic: setting.is_on_topic,
+            replies: has_replies.then(|| dice.one_of(&["selector", "per-client", "temporary"])),
             window: dice.one_of(&["1MiB", "1MiB", "64KiB", "16KiB"]),
             alternative: dice.one_of(&[QueuePerConsumer, QueuePerKind, OtherPrefetch]),
         }
     }
 
     fn tables(&self, broker: Broker) -> String {
-        let Self { name, rate, burst, weights, .. } = self;
-        let kinds: Vec<_> =
-            weights.iter().enumerate().map(|(kind, weight)| format!("{kind} = {weight}")).collect();
-        let mut text = format!(
-            "\n[[producer]]\nname = '{name}'\nenabled = false\nrate = '{rate}/s'\nburst = {burst}\n\
-             properties.kind.choice = {{ {} }}\n",
-            kinds.join(", ")
-        );
-        if let Some(groups) = self.groups {
-            text += &format!("properties.JMSXGroupID.range = [1, {groups}]\n");
-        }
-        if let Some(ttl) = self.ttl_ms {
-            text += &format!("ttl = '{ttl}ms'\n");
-        }
+        let name = &self.name;
+        let keys = self.producer.join("\n");
+        let mut text = format!("\n[[producer]]\nname = '{name}'\nenabled = false\n{keys}\n");
         for (kind, consumer) in self.consumers.iter().enumerate() {
-            text += &consumer.table(&format!("{name}-{kind}"));
+            text += &consumer.table(&format!("{name}-{kind}"), broker);
         }
         text + &self.design(None, broker) + &self.design(Some(self.alternative), broker)
     }
@@ -157,10 +135,17 @@ impl System {
         let (name, letter) = (&self.name, if alternative.is_some() { 'b' } else { 'a' });
         let mut text =
             format!("\n[[design]]\nname = '{name}-{letter}'\nproducer.{name}.enabled = true\n");
-        match alternative {
-            Some(Alternative::QueuePerConsumer) => text += "layout = 'per-consumer'\n",
-            Some(Alternative::QueuePerKind) => text += "layout = 'split'\nby = ['kind']\n",
-            Some(Alternative::OtherPrefetch) | None => {}
+        text += match alternative {
+            Some(Alternative::QueuePerConsumer) if self.is_on_topic => {
+                "layout = 'per-consumer'\nfan_out = true\n"
+            }
+            Some(Alternative::QueuePerConsumer) => "layout = 'per-consumer'\n",
+            Some(Alternative::QueuePerKind) => "layout = 'split'\nby = ['kind']\n",
+            _ if self.is_on_topic => "kind = 'topic'\n",
+            _ => "",
+        };
+        if let Some(replies) = self.replies {
+            text += &format!("replies = '{replies}'\n");
         }
         if broker == Broker::Artemis {
             text += &format!("broker.consumer_window = '{}'\n", self.window);
@@ -180,38 +165,38 @@ impl System {
     }
 }
 
-impl Consumer {
-    fn draw(
-        selector: String,
-        offered_per_s: f64,
-        outages: bool,
-        stretch: f64,
-        dice: &mut Dice,
-    ) -> Self {
-        let count = dice.one_of(&[1, 2, 3]);
-        let load = dice.between(0.3, 1.3);
-        let mean =
-            (1e3 * load * f64::from(count) / offered_per_s).clamp(30.0, 400.0).round() * stretch;
-        let service = match dice.one_of(&["constant", "uniform", "exponential"]) {
-            "constant" => format!("'{mean}ms'"),
-            "uniform" => format!("{{ uniform = ['{}ms', '{}ms'] }}", mean * 0.5, mean * 1.5),
-            _ => format!("{{ exponential = '{mean}ms' }}"),
-        };
-        let offline = (outages && dice.chance(0.6)).then(|| {
-            let from = dice.between(2.0, 6.0);
-            (from * stretch, (from + dice.between(1.0, 4.0)) * stretch)
-        });
-        Self { selector, count, service, prefetch: dice.one_of(&[1, 10, 100, 1000]), offline }
+/// The keys of a producer. `weights` say how common each `kind` is, and `n = 1` marks one message in 40.
+fn producer(
+    rate: f64,
+    weights: &[f64],
+    has_replies: bool,
+    setting: Setting,
+    dice: &mut Dice,
+) -> Vec<String> {
+    let stretch = setting.stretch;
+    let kinds: Vec<_> =
+        weights.iter().enumerate().map(|(kind, weight)| format!("{kind} = {weight}")).collect();
+    let mut keys = vec![
+        format!("rate = '{}/s'", rate / stretch),
+        format!("burst = {}", dice.one_of(&[1, 1, 1, 10])),
+        format!("persistent = {}", dice.chance(0.5)),
+        format!("properties.kind.choice = {{ {} }}", kinds.join(", ")),
+        "properties.n.range = [1, 40]".to_owned(),
+    ];
+    if dice.chance(0.3) {
+        keys.push(format!("properties.JMSXGroupID.range = [1, {}]", dice.one_of(&[8, 40, 400])));
     }
-
-    fn table(&self, name: &str) -> String {
-        let Self { selector, count, service, .. } = self;
-        let offline =
-            self.offline.map(|(from, to)| format!("offline = [['{from:.2}s', '{to:.2}s']]\n"));
-        format!(
-            "\n[[consumer]]\nname = '{name}'\nenabled = false\nselector = \"{selector}\"\n\
-             count = {count}\nservice = {service}\n{}",
-            offline.unwrap_or_default()
-        )
+    if setting.has_priorities {
+        keys.push("properties.JMSPriority.choice = [1, 4, 4, 8]".to_owned());
     }
+    if dice.chance(0.2) {
+        keys.push(format!("ttl = '{}ms'", dice.between(500.0, 4000.0).round() * stretch));
+    }
+    if has_replies {
+        let timeout_ms = dice.between(500.0, 4000.0).round() * stretch;
+        keys.push(format!("reply = {{ timeout = '{timeout_ms}ms', clients = 3 }}"));
+    } else if dice.chance(0.15) {
+        keys.push(format!("batch = {}", dice.one_of(&[3, 10])));
+    }
+    keys
 }

@@ -2,6 +2,8 @@
 //!
 //! `BROKERSIM` names the command to test, if it is not the installed one.
 
+mod consumer;
+mod dice;
 mod draw;
 mod play;
 mod score;
@@ -21,7 +23,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>
 /// Hold the model to real brokers, on systems drawn at random
 #[derive(Parser)]
 enum Step {
-    /// Play a draw on each broker, save the measurements and score them; takes about 12 minutes
+    /// Play a draw on Classic 6 and Artemis, save the measurements and score them; takes about 12 minutes
     Play {
         #[command(flatten)]
         draw: Draw,
@@ -81,7 +83,7 @@ fn record(draw: Draw, only: Option<Broker>) -> Result<()> {
     if path.exists() {
         return Err(format!("{} exists; choose another seed, or delete it", path.display()).into());
     }
-    let brokers = only.map_or(Broker::ALL.to_vec(), |only| vec![only]);
+    let brokers = only.map_or(vec![Broker::Classic6, Broker::Artemis], |only| vec![only]);
     let plays = play::side_by_side(brokers, |broker| play::play(draw, broker));
     let mut writer = csv::Writer::from_path(path)?;
     plays.iter().flatten().flatten().try_for_each(|row| writer.serialize(row))?;

@@ -3,8 +3,8 @@
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
 use crate::draw::{Draw, System};
 use crate::score::{self, Figures, Measured};
@@ -15,7 +15,7 @@ const TEST_BROKER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/test-bro
 /// JVMs that all start at once take longer than `measure` waits.
 const START_GAP: Duration = Duration::from_secs(25);
 
-/// A broker with stock settings, which stops when this is dropped.
+/// A broker with the settings of a draw, which stops when this is dropped.
 struct Running {
     process: Child,
     port: u16,
@@ -26,7 +26,7 @@ struct Running {
 /// the machine does not strike the same design in both.
 pub fn play(draw: Draw, broker: Broker) -> Result<Vec<Measured>> {
     let folder = tempfile::tempdir()?;
-    let running = Running::start(broker, folder.path())?;
+    let running = Running::start(broker, &draw.scenario(&[], broker), folder.path())?;
     let play_once = |systems: Vec<System>| {
         let shares = systems.chunks(systems.len().div_ceil(draw.stretch.into()));
         let shares = side_by_side((0..).zip(shares), |(nth, share)| {
@@ -56,14 +56,17 @@ pub fn side_by_side<T: Send, U: Send>(
 }
 
 impl Running {
-    fn start(broker: Broker, folder: &Path) -> Result<Self> {
+    fn start(broker: Broker, scenario: &str, folder: &Path) -> Result<Self> {
         let kind = ["--kind", broker.name()];
         let classpath = output(Command::new(TEST_BROKER).args(kind).arg("--classpath"))?;
+        let settings = folder.join("scenario.toml");
+        fs::write(&settings, scenario)?;
         let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
         let process = Command::new(TEST_BROKER)
             .args(kind)
             .arg(folder)
             .arg(port.to_string())
+            .arg(settings)
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn()?;

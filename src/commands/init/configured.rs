@@ -6,7 +6,7 @@ use crate::scenario::Kind;
 use crate::selector::Selector;
 use crate::text::toml_string;
 use crate::traffic::topology::Copying;
-use crate::vendor::config::{Config, Configured, Setting, VirtualTopic};
+use crate::vendor::config::{Composite, Config, Configured, Setting, VirtualTopic};
 
 /// The table of a scenario that has a setting's key.
 #[derive(PartialEq, Eq)]
@@ -59,6 +59,19 @@ pub(super) fn fill_clients(draft: &mut Draft, config: &Config) {
             add_unless_stated(lines, line(setting));
         }
     }
+}
+
+/// The dead-letter queue has the settings of a design's broker, so that gets those which the queue
+/// shares with all of the `composite`'s targets.
+pub(super) fn shared_with_dead_letters(composite: &Composite, config: &Config) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for setting in config.dead_letters.iter().filter(|it| Owner::of(it) == Owner::Broker) {
+        let is_same = |other: &Setting| other.key == setting.key && other.value == setting.value;
+        if composite.targets.iter().all(|target| target.destination.changes.iter().any(is_same)) {
+            lines.push(line(setting));
+        }
+    }
+    lines
 }
 
 fn add_unless_stated(lines: &mut Vec<Line>, line: Line) {

@@ -2,7 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::configured::add_destination;
+use super::configured::{add_destination, shared_with_dead_letters};
 use super::draft::{Consumer, Design, Draft, guessed_service, kind_line};
 use super::example;
 use super::recorded::Recording;
@@ -12,7 +12,7 @@ use crate::scenario::Kind;
 use crate::selector::reason::{Reasoner, Set, visit_comparisons};
 use crate::selector::{Selector, Value};
 use crate::text::toml_string;
-use crate::vendor::config::{Composite, Target};
+use crate::vendor::config::{Composite, Config, Target};
 
 /// What may be spent on finding out whether filters overlap. Past it, they are taken to.
 const REASONING_WORK: usize = 200_000;
@@ -23,7 +23,8 @@ const FREE_HEADERS: [&str; 3] = [header::TYPE, header::CORRELATION_ID, header::G
 
 /// Replaces the proposed consumers by one for each target. The first composite is compared with
 /// one destination and selectors.
-pub(super) fn fill(draft: &mut Draft, composites: &[Composite], recording: Option<&Recording>) {
+pub(super) fn fill(draft: &mut Draft, config: &Config, recording: Option<&Recording>) {
+    let composites = &config.composites;
     let Some(first) = composites.first() else { return };
     let mut filters = Vec::new();
     for composite in composites {
@@ -43,10 +44,10 @@ pub(super) fn fill(draft: &mut Draft, composites: &[Composite], recording: Optio
 
     let first_readers = add_readers(draft, first, recording, true);
     draft.add_design(with_selectors(first, draft));
-    draft.add_design(as_configured(first, &first_readers, draft));
+    draft.add_design(as_configured(first, &first_readers, config, draft));
     for composite in &composites[1..] {
         let readers = add_readers(draft, composite, recording, false);
-        let mut design = as_configured(composite, &readers, draft);
+        let mut design = as_configured(composite, &readers, config, draft);
         design.about += " It has consumers of its own, so look at it alone, with --design.";
         design.set_enabled(&first_readers, false);
         design.set_enabled(&readers, true);
@@ -74,7 +75,12 @@ fn add_readers(
     names
 }
 
-fn as_configured(composite: &Composite, readers: &[String], draft: &Draft) -> Design {
+fn as_configured(
+    composite: &Composite,
+    readers: &[String],
+    config: &Config,
+    draft: &Draft,
+) -> Design {
     let takes_turns = !composite.copies && may_overlap(&composite.targets);
     let rule = if composite.copies {
         "copies a message to every destination"
@@ -88,6 +94,7 @@ fn as_configured(composite: &Composite, readers: &[String], draft: &Draft) -> De
         lines.push(Line::toml("take_turns", true));
     }
     let mut design = Design::new(&composite.name, &about, lines);
+    design.broker = shared_with_dead_letters(composite, config);
     for (target, name) in composite.targets.iter().zip(readers) {
         let reader = draft.consumers.iter().find(|consumer| consumer.name == *name);
         add_destination(

@@ -12,6 +12,8 @@ mod example;
 mod filters;
 mod observed;
 mod recorded;
+#[cfg(test)]
+mod round_trip;
 mod sheet;
 #[cfg(test)]
 mod tests;
@@ -124,7 +126,7 @@ fn draft(traffic: &Traffic, config: Option<&Config>, running: Option<&Running>) 
     if let Some(config) = config
         && running.is_none()
     {
-        filters::fill(&mut draft, &config.composites, recording);
+        filters::fill(&mut draft, config, recording);
     }
     if let Traffic::Counted(counted) = traffic {
         counted.fill(&mut draft);

@@ -54,7 +54,7 @@ fn make_for(
     Ok((starter, scenario))
 }
 
-fn from_xml(xml: &str) -> (Starter, Scenario) {
+pub(super) fn from_xml(xml: &str) -> (Starter, Scenario) {
     make(Some(xml.as_bytes()), None, &[]).unwrap()
 }
 
@@ -172,7 +172,6 @@ fn what_is_not_used_is_listed_without_its_values() {
         summary.unused.iter().map(|item| item.split(':').next().unwrap()).collect();
     let expected = [
         "line 16, `memoryLimit` of <policyEntry>",
-        "line 35, <virtualTopic>",
         "line 43, <tempUsage>",
         "line 48, <import>",
         "line 7, `optimizedDispatch` of <policyEntry>",
@@ -180,7 +179,7 @@ fn what_is_not_used_is_listed_without_its_values() {
     ];
     assert_eq!(places, expected);
     assert!(expected.iter().all(|place| text.contains(&format!("# - {place}"))));
-    assert!(summary.unused[5].ends_with("line 3, `brokerName` of <broker>; line 46, <sslContext>"));
+    assert!(summary.unused[4].ends_with("line 3, `brokerName` of <broker>; line 46, <sslContext>"));
     assert!(!text.contains("not-for-a-scenario"));
 }
 
@@ -444,4 +443,35 @@ fn an_anycast_address_makes_copies_only_with_a_divert_that_does() {
             copies
         );
     }
+}
+
+#[test]
+fn artemis_reads_back_what_its_page_settings_imply() {
+    const MIB: u64 = 1 << 20;
+    let off = "<max-read-page-bytes>-1</max-read-page-bytes>";
+    let cases = [
+        ("<page-size-bytes>1M</page-size-bytes>".to_owned(), Some(2 * MIB), None),
+        (format!("<max-size-bytes>10M</max-size-bytes>{off}"), Some(10 * MIB), Some(1000)),
+        (format!("{off}<max-read-page-messages>50</max-read-page-messages>"), None, Some(50)),
+        ("<max-read-page-bytes>2147483647</max-read-page-bytes>".to_owned(), None, None),
+    ];
+    for (elements, bytes, messages) in cases {
+        let xml = format!("<address-setting match='#'>{elements}</address-setting>");
+        let settings = from_xml(&xml).1.designs[0].broker.destination;
+        assert_eq!((settings.page_bytes, settings.page_messages), (bytes, messages), "{xml}");
+    }
+}
+
+#[test]
+fn what_a_broker_imposes_on_its_clients_is_imported() {
+    let xml = "<core><address-setting match='#'><expiry-delay>45000</expiry-delay>\
+        <default-exclusive-queue>true</default-exclusive-queue></address-setting>\
+        <address-setting match='audit'><expiry-delay>-1</expiry-delay></address-setting></core>";
+    let designs = from_xml(xml).1.designs;
+    let ttl_ms =
+        |design: &crate::scenario::Design| design.producers[0].ttl.map(|it| it.as_millis_f64());
+    assert_eq!((ttl_ms(&designs[0]), ttl_ms(designs.last().unwrap())), (Some(45_000.0), None));
+    assert!(designs[0].consumers.iter().all(|consumer| consumer.exclusive));
+    let diskless = from_xml("<broker persistent='false'/>").1;
+    assert_eq!(diskless.designs[0].broker.destination.when_full, WhenFull::Block);
 }

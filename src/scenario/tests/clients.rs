@@ -66,7 +66,8 @@ fn own_redelivery_settings_win_key_by_key() {
                   redelivery_backoff = { factor = 2, max = '300ms' }";
     // The delays in milliseconds before the first five redeliveries.
     let cases: [(&str, Redelivery, &[u64]); 6] = [
-        ("redelivery=broker", Redelivery::Broker, &[100, 200, 300]),
+        // Classic's broker holds a message for a second at least.
+        ("redelivery=broker", Redelivery::Broker, &[1000, 1000, 1000]),
         ("max_redeliveries=0", Redelivery::Client, &[]),
         ("max_redeliveries=unlimited", Redelivery::Client, &[100, 200, 300, 300, 300]),
         ("redelivery_delay=10ms", Redelivery::Client, &[10, 20, 40]),

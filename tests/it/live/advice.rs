@@ -3,7 +3,8 @@
 use std::fs;
 
 use super::broker::Broker;
-use crate::support::{brokersim_in, stdout};
+use super::json;
+use crate::support::{brokersim_in, figure, stdout};
 
 /// Every setting here differs from the broker's own default.
 const SCENARIO: &str = "duration = '2s'
@@ -50,4 +51,99 @@ fn a_broker_started_with_the_deployment_files_has_the_settings_that_were_simulat
     broker.converse("", &(expiring("unnamed") + &expiring(queue)));
     let dead = broker.converse("", &subscribe("ActiveMQ.DLQ", ""));
     assert!(dead.len() == 1 && dead[0].contains(&format!("/queue/{queue}")), "{dead:?}");
+}
+
+const WORKLOAD: &str = "duration = '8s'
+objective = [{ metric = 'latency_ms.p90', max = 2500 }]
+consumer = [
+  { name = 'a', selector = 'k <= 2', service = '300ms' },
+  { name = 'b', selector = 'k > 2', service = '100ms' },
+]
+[[producer]]
+name = 'p'
+rate = '8/s'
+arrivals = 'constant'
+start = '0.5s'
+messages = 40
+persistent = true
+properties = { k.cycle = [1, 2, 2, 3], n = { sequence = 1 } }
+[[design]]
+name = 'd'
+";
+
+/// The keys of a design, and a part of what `advise` then writes.
+type Deployment = (&'static str, &'static str);
+
+const ONE_QUEUE: Deployment =
+    ("broker = { threads = 4, memory_limit = '64MiB', when_full = 'reject' }", "main");
+const FIRST_MATCH: Deployment = (
+    "layout = 'per-consumer'\nrouting = 'broker'
+    consumer = { a = { exclusive = true, service = '100ms' }, b.exclusive = true }",
+    "d.in",
+);
+const COPIES: Deployment = (
+    "layout = 'per-consumer'\nrouting = 'broker'\nfan_out = true\nconsumer.b.selector = 'k >= 2'",
+    "d.in",
+);
+const REDELIVERY: Deployment = (
+    "broker = { redelivery = 'broker', redelivery_delay = '1s', max_redeliveries = 1 }
+    consumer.b = { concurrency = '2-2', prefetch = 1, fails = 'n = 8' }",
+    "edelivery",
+);
+const VIRTUAL_TOPIC: Deployment = (
+    "kind = 'topic'\nbroker.threads = 'per-destination'\nconsumer.a.shared = true
+    consumer.b = { shared = true, selector = 'k >= 2', offline = [['2.05s', '3.05s']] }",
+    "<virtualTopic",
+);
+const DURABLE_TOPIC: Deployment = (
+    "kind = 'topic'\nconsumer.a.service = '100ms'
+    consumer.b = { durable = true, selector = 'k >= 2', offline = [['2.05s', '3.05s']] }",
+    "main",
+);
+
+/// Starts a broker from the files for each design, and holds its counts to the prediction.
+fn deploy_and_measure(kind: &str, profile: &str, deployments: [Deployment; 5]) {
+    for (design, part) in deployments {
+        let home = tempfile::tempdir().unwrap();
+        fs::write(
+            home.path().join("s.toml"),
+            format!("broker.profile = '{profile}'\n{WORKLOAD}{design}"),
+        )
+        .unwrap();
+        stdout(&mut brokersim_in(home.path(), &["advise", "s.toml", "--cheapest", "--out", "out"]));
+        let read =
+            |name| fs::read_to_string(home.path().join("out").join(name)).unwrap_or_default();
+        let settings = ["policy.xml", "address-settings.xml", "broker-wide.xml"].map(read).concat();
+        assert!(settings.contains(part), "no `{part}` in {settings}");
+        let settings = settings.replace("<core>", "").replace("</core>", "");
+        let broker = Broker::launch(Some(kind), "settings.xml", &settings);
+        let (_folder, mut measure) = broker.command(&read("recommended.toml"));
+        let result = json(measure.arg("--as-deployed"));
+        for count in ["enqueued", "consumed", "dead_lettered", "redelivered"] {
+            let [predicted, measured] = ["predicted", "measured"]
+                .map(|side| figure(&result[side]["designs"][0]["messages"], count));
+            assert_eq!(measured, predicted, "{count} with {design}");
+        }
+        assert!(!result["warnings"].to_string().contains("do not allow"), "{design}");
+    }
+}
+
+#[test]
+#[ignore = "needs Maven"]
+fn classic_does_what_was_predicted_for_five_deployments() {
+    deploy_and_measure(
+        "classic6",
+        "activemq",
+        [ONE_QUEUE, FIRST_MATCH, COPIES, REDELIVERY, VIRTUAL_TOPIC],
+    );
+}
+
+#[test]
+#[ignore = "needs Maven"]
+fn artemis_does_what_was_predicted_for_five_deployments() {
+    deploy_and_measure(
+        "artemis",
+        "artemis",
+        [ONE_QUEUE, FIRST_MATCH, COPIES, REDELIVERY, DURABLE_TOPIC],
+    );
 }
