@@ -317,6 +317,9 @@ impl Broker {
     /// Takes back deliveries that a closed session will not process, oldest first.
     pub fn give_back(&mut self, deliveries: &[Delivery], now: SimTime) {
         for &Delivery { subscription, message } in deliveries {
+            if self.messages.extras(message).is_some() {
+                self.messages.extras_mut(message).released = None;
+            }
             match self.open(self.destination_of(message), now) {
                 (Channel::Queue(queue), cx) => queue.give_back(subscription, message, cx.messages),
                 (Channel::Topic(topic), mut cx) => topic.give_back(subscription, message, &mut cx),

@@ -1,5 +1,6 @@
 //! The messages that exist at one moment. Memory follows depth, so they are kept small.
 
+use std::cmp::Reverse;
 use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut};
 
@@ -60,6 +61,8 @@ pub(crate) struct Extras {
     pub poisons: SmallVec<[u32; 2]>,
     /// The deliveries that the broker has counted, beyond the first.
     pub redeliveries: u32,
+    /// When its last redelivery delay ended, unless it has since come back without one.
+    pub released: Option<SimTime>,
     /// Which of its producer's requests it is, or answers.
     pub request: Option<u64>,
     /// For a closed loop: the counter of copies that must finish before the next message is sent.
@@ -69,11 +72,6 @@ pub(crate) struct Extras {
 }
 
 impl Message {
-    /// Orders messages as they were sent.
-    pub fn seniority(&self) -> (SimTime, u32) {
-        (self.sent, self.number)
-    }
-
     pub fn producer(&self) -> ProducerId {
         ProducerId(self.producer.into())
     }
@@ -137,6 +135,13 @@ impl Messages {
     #[inline(always)]
     pub fn extras(&self, id: MessageId) -> Option<&Extras> {
         self[id].extras.map(|extras| &self.extras[extras.slot()])
+    }
+
+    /// Orders waiting messages as they were sent. Those that a redelivery delay has released go to the
+    /// head, and are equal if released together.
+    pub fn seniority(&self, id: MessageId) -> impl Ord + Copy + use<> {
+        let released = self.extras(id).and_then(|extras| extras.released);
+        (Reverse(released), released.is_none().then_some((self[id].sent, self[id].number)))
     }
 
     pub fn extras_mut(&mut self, id: MessageId) -> &mut Extras {

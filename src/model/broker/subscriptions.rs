@@ -119,6 +119,8 @@ pub(crate) struct Subscriptions {
     order: Order,
     /// In a ring, one for each priority.
     last_takers: Vec<SubscriptionId>,
+    /// Whether a filter has several subscriptions that buffer, so that it matters which gets a message.
+    has_buffering_rivals: bool,
 }
 
 /// Who is asked first, among consumers of one priority.
@@ -144,6 +146,8 @@ impl Subscriptions {
     /// The subscription starts closed.
     pub fn add(&mut self, filter: FilterId, options: Options) -> SubscriptionId {
         let turn = Turn::default();
+        let has_rival = self.all.last().is_some_and(|last| last.filter == filter);
+        self.has_buffering_rivals |= has_rival && options.prefetch > 1;
         push_tightly(
             &mut self.all,
             Subscription {
@@ -436,6 +440,15 @@ impl Subscriptions {
         self.all
             .iter()
             .any(|subscription| subscription.open && filters.contains(&subscription.filter))
+    }
+
+    /// Whether a selective subscription is full, where that can change which of some rivals is next: its
+    /// cursor falls behind, and moves the ring on as it later refuses what it missed.
+    #[inline(always)]
+    pub fn has_lagging_cursor(&self) -> bool {
+        self.has_buffering_rivals
+            && self.ready.lists.len() > 1
+            && self.ready_selective() < self.open_selective()
     }
 
     pub fn open_selective(&self) -> u64 {

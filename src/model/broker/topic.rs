@@ -205,7 +205,7 @@ impl Topic {
         if subscription.exists {
             cx.messages[copy].stage = Stage::Waiting;
             let returned = cx.messages[copy];
-            let is_older = |other| cx.messages[other].seniority() < returned.seniority();
+            let is_older = |other| cx.messages.seniority(other) <= cx.messages.seniority(copy);
             subscription.waiting.put_back(
                 rank(returned.priority, self.prioritized),
                 copy,

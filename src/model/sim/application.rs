@@ -146,6 +146,9 @@ impl Host<Delivery> for Application<'_, '_> {
                 *count = count.saturating_add(1);
             }
             Action::Redeliver(delivery, delay) => {
+                // The client's time is the same for all of one rollback, which so keep their order.
+                let released = (!delay.is_zero()).then(|| self.cx.time.now + delay);
+                self.cx.broker.messages.extras_mut(delivery.message).released = released;
                 let match_set = self.cx.broker.messages.match_set(delivery.message);
                 self.cx.waits.delay_begins(match_set, self.id, &mut self.cx.time);
                 self.cx.waits.note_delay(self.group.consumer, delay);

@@ -1,7 +1,7 @@
 //! Artemis's delivery, one visit at a time.
 //!
 //! Where each message has one reader, the order of the visits hardly matters, and the scan finds the
-//! takers by index. With overlapping selectors or groups it decides who is served: a refusal moves the
+//! takers by index. With overlapping selectors, groups or a cursor that lags it decides who is served: a refusal moves the
 //! ring on, and one cursor that meets a full owner ends the round.
 
 use super::groups::Grouping;

@@ -284,10 +284,13 @@ impl Queue {
         self.scanner.group_of(message, messages).is_some()
     }
 
-    /// Whether it matters who is asked first: the message is of a group, or several readers want it.
+    /// Whether it matters who is asked first: the message is of a group, several readers want it,
+    /// or a cursor lags.
     #[inline(always)]
     pub(super) fn is_contested(&self, message: MessageId, messages: &Messages) -> bool {
-        self.is_grouped(message, messages) || messages.match_set(message).filters.len() > 1
+        self.is_grouped(message, messages)
+            || messages.match_set(message).filters.len() > 1
+            || self.subscriptions().has_lagging_cursor()
     }
 
     /// For a pass that a broker makes itself. It has moved all that could move.

@@ -59,8 +59,7 @@ impl Tier {
     fn merge(&mut self, returned: impl Iterator<Item = MessageId>, messages: &Messages) {
         let mut returned = returned.peekable();
         for waiting in std::mem::take(&mut self.messages).into_iter().filter(|&id| id != HOLE) {
-            let is_older =
-                |&id: &MessageId| messages[id].seniority() < messages[waiting].seniority();
+            let is_older = |&id: &MessageId| messages.seniority(id) < messages.seniority(waiting);
             while let Some(older) = returned.next_if(is_older) {
                 self.messages.push(older);
             }
@@ -210,8 +209,8 @@ impl Window {
     /// Puts the messages that were given back in the order in which they were sent.
     pub fn sort_returned(&mut self, messages: &Messages) {
         let mut returned = self.returned();
-        if !returned.is_sorted_by_key(|&(_, message)| messages[message].seniority()) {
-            returned.sort_by_key(|&(_, message)| messages[message].seniority());
+        if !returned.is_sorted_by_key(|&(_, message)| messages.seniority(message)) {
+            returned.sort_by_key(|&(_, message)| messages.seniority(message));
             for (position, message) in returned {
                 self.remove(position);
                 self.push(RETURNED, message, &messages.match_set(message).filters);
@@ -235,7 +234,7 @@ impl Window {
         self.rewind_all_cursors();
         self.index.tiers[RETURNED] = Tier::default();
         self.index.tiers.resize_with(TIERS, Tier::default);
-        returned.sort_by_key(|&(_, id)| (tier_of(id), messages[id].seniority()));
+        returned.sort_by_key(|&(_, id)| (tier_of(id), messages.seniority(id)));
         for same_tier in returned.chunk_by(|one, next| tier_of(one.1) == tier_of(next.1)) {
             let tier = &mut self.index.tiers[tier_of(same_tier[0].1)];
             tier.merge(same_tier.iter().map(|&(_, id)| id), messages);

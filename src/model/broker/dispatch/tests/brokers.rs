@@ -65,7 +65,12 @@ impl Rules for Artemis {
     const HAS_RING: bool = true;
 
     fn send(queue: &mut Reference, message: Message) {
-        let is_contested = message.matches.iter().filter(|&&it| it).count() > 1;
+        let consumers = &queue.setup.consumers;
+        let has_rivals =
+            consumers.windows(2).any(|two| two[0].filter == two[1].filter && two[1].prefetch > 1);
+        let lags = |&it: &usize| consumers[it].filter != 0 && !queue.is_ready(it);
+        let is_contested = message.matches.iter().filter(|&&it| it).count() > 1
+            || (has_rivals && queue.subscribed.iter().any(lags));
         if (message.group.is_some() || is_contested) && queue.cursors.is_none() {
             queue.cursors = Some(Cursors::default());
         }
