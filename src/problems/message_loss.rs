@@ -203,14 +203,11 @@ fn keep_selectors_in_the_broker() -> Remedy {
     let layout = SettingKey::design("layout");
     let text = format!(
         "A selector-aware virtual topic copies nothing for a consumer that is away. A composite \
-         topic does: {}, with `routing = \"broker\"` and `fan_out = true`.",
+         queue does: {}, with `routing = \"broker\"` and `fan_out = true`.",
         layout.with_text("per-consumer")
     );
-    Remedy::about(&layout, text).trying(vec![
-        layout.to("per-consumer"),
-        SettingKey::design("routing").to("broker"),
-        SettingKey::design("fan_out").to(true),
-    ])
+    // It is not tried: a trial would drop `fan_out` as needless, and with it other consumers' copies.
+    Remedy::about(&layout, text)
 }
 
 fn remedies_for_drops(run: &DesignRun<'_>) -> Vec<Remedy> {
@@ -284,12 +281,18 @@ fn be_durable(run: &DesignRun<'_>) -> Remedy {
 }
 
 fn raise_pending_limit(run: &DesignRun<'_>) -> Remedy {
-    let key = SettingKey::broker("pending_limit");
+    let mut keys = vec![SettingKey::broker("pending_limit")];
+    if let Layout::Listed(listed) = &run.design.layout {
+        let limited = listed.iter().filter(|it| it.settings.pending_limit.is_some());
+        let key = |name| SettingKey::design("destination").child(name).child("pending_limit");
+        keys.splice(..0, limited.map(|destination| key(&destination.name)));
+    }
+    let key = keys[0].clone();
     let text = format!(
         "A slow consumer loses its oldest messages beyond {}: raise it, or speed the consumer up.",
         key.named(run.vendor)
     );
-    Remedy::about(&key, text).trying_if(!run.result.unstable, vec![key.to("unlimited")])
+    Remedy::about(&key, text).trying_if(!run.result.unstable, keys.iter().map(|key| key.to("unlimited")).collect())
 }
 
 fn acknowledge_later(consumer: &Consumer) -> Remedy {

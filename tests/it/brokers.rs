@@ -143,6 +143,19 @@ fn anycast_queues_take_turns_among_those_with_a_consumer() {
 }
 
 #[test]
+fn advice_can_start_from_queues_that_take_turns() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = "duration = '10s'
+        broker.profile = 'artemis'
+        producer = [{ name = 'p', rate = '10/s', arrivals = 'constant', messages = 50 }]
+        consumer = [{ name = 'a' }, { name = 'b' }, { name = 'c' }]
+        design = [{ name = 'd', layout = 'per-consumer', routing = 'broker', take_turns = true }]";
+    fs::write(folder.path().join("s.toml"), text).unwrap();
+    let advice = stdout(brokersim(&["advise", "--cheapest"]).arg(folder.path().join("s.toml")));
+    assert_has(&advice, &["3 instances"]);
+}
+
+#[test]
 fn a_deployment_has_all_that_it_takes_to_get_what_was_simulated() {
     assert_has(&deployment("artemis-exclusive", &[]), &["<default-exclusive-queue>true<"]);
     assert_has(

@@ -111,7 +111,7 @@ const CAUSES: &[(&str, &str, Option<&str>)] = &[
     ("c.count=20; c.prefetch=1; c.service={ exponential = '100ms' }; latency_ms.p99<200", "service_time", None),
     ("p.reply={ timeout = '12ms' }; c.service={ exponential = '10ms' }; b.page_size=20", "window_blocked zombies consumer_busy service_time reply_timeouts", Some("replies")),
     ("d.kind=topic; c.offline=[['5s', '10s']]", "message_loss", Some("durable")),
-    ("c.concurrency=2; c.failure_rate=0.02", "message_loss", Some("ack")),
+    ("c.concurrency=2; c.ack=on-receive; c.failure_rate=0.02", "message_loss", Some("ack")),
     ("b.threads=per-destination; c.each={ t = { range = [1, 20] } }; c.selector=t = {t}; p.properties.t={ range = [1, 20] }; d.layout=per-consumer; broker.threads<40", "design_limit", Some("threads")),
 ];
 

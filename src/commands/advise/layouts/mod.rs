@@ -57,7 +57,11 @@ impl Layout {
     ) -> Result<Option<Self>> {
         let scenario = file.check()?;
         let plan = Plan::new(&scenario, &scenario.designs[0], traces)?;
-        let Some(fingerprint) = sample.fingerprint(&plan) else { return Ok(None) };
+        // Where destinations take turns, even the start may deliver the sample differently from itself.
+        let is_start = plan.design.name == start.design.name;
+        let Some(fingerprint) = sample.fingerprint(&plan).or(is_start.then_some(0)) else {
+            return Ok(None);
+        };
         if !keeps_order(&plan, start) {
             return Ok(None);
         }

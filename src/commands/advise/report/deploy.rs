@@ -44,7 +44,14 @@ pub(super) fn routing(deployment: &Deployment) -> String {
     } else {
         ""
     };
-    routing_of_requests(design) + sharing + replies
+    let mut text = routing_of_requests(design) + sharing + replies;
+    for producer in &design.producers {
+        if let Some(ttl) = producer.ttl {
+            let ttl = format::millis(ttl.as_millis_f64());
+            text += &format!(" `{}` sends with a time to live of {ttl}.", producer.name);
+        }
+    }
+    text
 }
 
 fn routing_of_requests(design: &Design) -> String {
