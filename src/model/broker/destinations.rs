@@ -54,6 +54,10 @@ pub(crate) enum Worker {
     ZeroCostRunning,
 }
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a queue is read for every message, so it is not boxed"
+)]
 pub(crate) enum Channel {
     Queue(Queue),
     Topic(Topic),

@@ -184,11 +184,11 @@ impl Survey {
         for (profile, labels) in self.ignored {
             let has_prefetch = labels.iter().any(|label| label.contains("prefetch`"));
             let hint = if has_prefetch { " Its clients know no prefetch above 1." } else { "" };
-            let labels = listed(labels.into_iter(), MAX_NAMED);
+            let labels = listed(labels, MAX_NAMED);
             sentences.push(format!("Ignored, as `{profile}` has no such setting: {labels}.{hint}"));
         }
         for (what, labels) in by_need {
-            let labels = listed(labels.into_iter(), MAX_NAMED);
+            let labels = listed(labels, MAX_NAMED);
             sentences.push(format!("No effect without {what}: {labels}."));
         }
         sentences
