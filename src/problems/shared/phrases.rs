@@ -44,7 +44,7 @@ impl BufferSetting {
             return Self { named: key.named(run.vendor), key, counts_bytes: true };
         }
         let key = SettingKey::consumer(consumer, "prefetch");
-        let named = format!("{key}{}", vendor_name(run.vendor, "queue_prefetch"));
+        let named = format!("{key}{}", vendor_name(run.vendor, "prefetch"));
         Self { key, named, counts_bytes: false }
     }
 }
