@@ -16,16 +16,45 @@ pub(crate) struct CoarseLatencies {
     max: Span,
 }
 
-impl CoarseLatencies {
+/// Fills a histogram several latencies at a time. A thousand histograms do not fit the cache, and
+/// the misses of one short loop overlap.
+#[derive(Default)]
+pub(super) struct CoarseRecorder {
+    histogram: CoarseLatencies,
+    /// The first `uncounted` are steps that it has yet to count.
+    steps: [u16; 31],
+    uncounted: u16,
+}
+
+impl CoarseRecorder {
     #[inline]
     pub fn record(&mut self, latency: Span) {
         let nanos = latency.as_nanos();
         let shift = (nanos | 1 << STEP_BITS).ilog2() - STEP_BITS;
-        self.count(((u64::from(shift) << STEP_BITS) + (nanos >> shift)) as usize, 1);
-        self.sum_ms += latency.as_millis_f64();
-        self.max = self.max.max(latency);
+        let step = (u64::from(shift) << STEP_BITS) + (nanos >> shift);
+        self.steps[usize::from(self.uncounted)] = step as u16;
+        self.uncounted += 1;
+        self.histogram.sum_ms += latency.as_millis_f64();
+        self.histogram.max = self.histogram.max.max(latency);
+        if usize::from(self.uncounted) == self.steps.len() {
+            self.count_steps();
+        }
     }
 
+    pub fn finish(mut self) -> CoarseLatencies {
+        self.count_steps();
+        self.histogram
+    }
+
+    #[inline(never)]
+    fn count_steps(&mut self) {
+        for &step in &self.steps[..std::mem::take(&mut self.uncounted).into()] {
+            self.histogram.count(step.into(), 1);
+        }
+    }
+}
+
+impl CoarseLatencies {
     #[inline]
     fn count(&mut self, step: usize, more: u32) {
         if step.wrapping_sub(self.first) >= self.counts.len() {
@@ -78,11 +107,12 @@ mod tests {
 
     #[test]
     fn merged_percentiles_are_within_a_step_of_the_true_ones() {
-        let mut odd = CoarseLatencies::default();
-        let mut even = CoarseLatencies::default();
+        let mut odd = CoarseRecorder::default();
+        let mut even = CoarseRecorder::default();
         (1..=500).for_each(|n| even.record(Span::from_millis(2 * n)));
         (1..=500).rev().for_each(|n| odd.record(Span::from_millis(2 * n - 1)));
-        even.include(&odd, 0.5);
+        let mut even = even.finish();
+        even.include(&odd.finish(), 0.5);
         let Latency { mean, p50, p90, max, .. } = even.summary();
         assert_eq!((mean, max), (Some(500.5), Some(1000.0)));
         for (found, exact) in [(p50, 500.0), (p90, 900.0)] {

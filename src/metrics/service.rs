@@ -7,7 +7,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::average::{Average, averaged};
-use super::coarse::CoarseLatencies;
+use super::coarse::{CoarseLatencies, CoarseRecorder};
 use super::{DesignResult, Roster};
 use crate::engine::{SimTime, Span};
 
@@ -126,7 +126,7 @@ pub(crate) struct ServiceRecorder<'a> {
 #[derive(Default)]
 struct GroupTally {
     outcomes: Outcomes,
-    latencies: CoarseLatencies,
+    latencies: CoarseRecorder,
     deadlines: Vec<Vec<SpanCount>>,
     /// What a router gave to another group that wants it too, and the last such group.
     given_away: Option<Box<(GroupTally, usize)>>,
@@ -256,7 +256,7 @@ impl<'a> ServiceRecorder<'a> {
                     span.excess_squared = deadline.terms.excess(span.late, span.wanted).powi(2);
                 }
             }
-            let GroupTally { latencies, deadlines, .. } = tally;
+            let (latencies, deadlines) = (tally.latencies.finish(), tally.deadlines);
             let service = GroupService { name: group.name.clone(), latencies, deadlines };
             result.detail.groups[group.consumer].push(service);
         }

@@ -1,4 +1,4 @@
-//! Party selectors match a message. Selectors run once, as it is sent; from then on it carries only the answer.
+//! Which selectors match a message. Selectors run once, as it is sent; from then on it carries only the answer.
 
 use std::ops::{Index, IndexMut};
 

@@ -55,7 +55,6 @@ pub(super) struct Turns {
 #[derive(Clone, Debug)]
 struct Class {
     key: u64,
-    len: u32,
     stamps: RankSet,
 }
 
@@ -63,17 +62,13 @@ impl Turns {
     #[inline(always)]
     pub fn insert(&mut self, turn: Turn) {
         self.len += 1;
-        let class = self.class_of(turn);
-        class.len += 1;
-        class.stamps.insert(turn.stamp());
+        self.class_of(turn).stamps.insert(turn.stamp());
     }
 
     #[inline(always)]
     pub fn remove(&mut self, turn: Turn) {
         self.len -= 1;
-        let class = self.class_of(turn);
-        class.len -= 1;
-        class.stamps.remove(turn.stamp());
+        self.class_of(turn).stamps.remove(turn.stamp());
     }
 
     /// It counts `turn` too, if that is a member.
@@ -85,7 +80,7 @@ impl Turns {
                 let is_own = class.key == turn.class();
                 return count + if is_own { class.stamps.count_below(turn.stamp() + 1) } else { 0 };
             }
-            count += u64::from(class.len);
+            count += u64::from(class.stamps.len());
         }
         count
     }
@@ -105,7 +100,7 @@ impl Turns {
     #[inline(never)]
     fn find_class(&mut self, key: u64) -> usize {
         self.classes.binary_search_by_key(&key, |class| class.key).unwrap_or_else(|index| {
-            self.classes.insert(index, Class { key, len: 0, stamps: RankSet::default() });
+            self.classes.insert(index, Class { key, stamps: RankSet::default() });
             index
         })
     }

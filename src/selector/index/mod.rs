@@ -89,7 +89,7 @@ impl SelectorIndex {
         Self { unfiled: unfiled.into(), tables, checks: checks.into() }
     }
 
-    /// Recandidates the contents of `out` with the ascending positions of the selectors that match `row`.
+    /// Replaces the contents of `out` with the ascending positions of the selectors that match `row`.
     pub fn matching(&self, row: &[Value], out: &mut Vec<u32>) {
         out.clear();
         self.keep_matching(&self.unfiled, row, out);

@@ -313,10 +313,10 @@ impl Window {
             }
         }
         for tier in 0..self.index.tiers.len() {
-            self.index.tiers[tier].messages.retain(|&message| message != HOLE);
-            self.index.tiers[tier].present.clear();
-            for offset in 0..self.index.tiers[tier].messages.len() {
-                self.index.tiers[tier].present.insert(offset);
+            let Tier { messages: kept, present, .. } = &mut self.index.tiers[tier];
+            kept.retain(|&message| message != HOLE);
+            present.reset_to_first(kept.len());
+            for offset in 0..kept.len() {
                 let message = self.index.tiers[tier].messages[offset];
                 self.list(Position::new(tier, offset), &messages.match_set(message).filters);
             }
