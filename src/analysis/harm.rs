@@ -214,7 +214,7 @@ impl RunFigures {
             consumers: ServiceFigures::of(&result),
             misses: objectives::misses_by_consumer(&trial.scenario, &plan, &result),
             zombies: result.detail.permanent_zombies.iter().sum(),
-            bucket_ms: result.detail.series.bucket_ms,
+            bucket_ms: result.detail.trends.bucket_ms,
             depths: result.detail.series.depth_mean,
         })
     }

@@ -13,6 +13,7 @@ use super::screening::{Screened, screen};
 use super::trial::{Outcome, Trial};
 use crate::Result;
 use crate::data::TraceCache;
+use crate::metrics::Trends;
 use crate::order::Order;
 use crate::problems::Diagnosed;
 use crate::scenario::{Change, Scenario};
@@ -73,14 +74,14 @@ impl<'a> Lab<'a> {
     }
 
     /// [`Self::compare`] for a caller that asks only which designs work, and which of those is the
-    /// best. It keeps no waits, and so has no diagnoses. One that is certain to fail gets a single
+    /// best. It keeps no series or waits, and so has no diagnoses. One that is certain to fail gets a single
     /// replication.
     pub fn screen(&self, trial: &Trial, task: &Task) -> Result<Comparison> {
         let progress = self.progress.uncounted();
         let scenario = with_length(&trial.scenario, &self.traces, &progress)?;
         let mut plans = plan_designs(&scenario, &self.traces)?;
         for plan in &mut plans {
-            plan.omit_waits(&scenario.objectives);
+            plan.omit_details(&scenario.objectives);
         }
         let Screened { failing, rest } = screen(&scenario, &plans, &self.traces, &progress)?;
         let mut comparison = Comparison { best: None, outcomes: Vec::new() };
@@ -92,7 +93,8 @@ impl<'a> Lab<'a> {
         }
         let place = |name: &str| scenario.designs.iter().position(|design| design.name == name);
         comparison.outcomes.order_by_key(|outcome| place(&outcome.result.name));
-        for _ in &comparison.outcomes {
+        for outcome in &mut comparison.outcomes {
+            outcome.result.detail.trends = Trends::default();
             task.step();
         }
         Ok(comparison)

@@ -149,11 +149,11 @@ fn late_until(
     result: &DesignResult,
     latency_ms: fn(&BucketLatency) -> f64,
 ) -> Span {
-    let series = &result.detail.series;
+    let trends = &result.detail.trends;
     let mut buckets_until = 0;
     for objective in objectives {
         let Some(limit_ms) = objective.time_limit_ms() else { continue };
-        for (name, buckets) in result.consumers.keys().zip(&series.consumer_latency_ms) {
+        for (name, buckets) in result.consumers.keys().zip(&trends.consumer_latency_ms) {
             if objective.may_concern(name)
                 && let Some(last) = buckets.iter().rposition(|bucket| latency_ms(bucket) > limit_ms)
             {
@@ -161,5 +161,5 @@ fn late_until(
             }
         }
     }
-    Span::from_secs_f64(buckets_until as f64 * series.bucket_ms / 1e3)
+    Span::from_secs_f64(buckets_until as f64 * trends.bucket_ms / 1e3)
 }

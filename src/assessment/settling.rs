@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::load::Load;
 use super::paired::{PairedFigure, Tolerance};
 use crate::engine::Span;
-use crate::metrics::{CHANCE, DesignResult, STRETCHES};
+use crate::metrics::{BUCKETS, CHANCE, DesignResult, STRETCHES};
 use crate::model::sim::Plan;
 
 /// A latency in milliseconds drifts if it changes by this much.
@@ -105,11 +105,11 @@ fn mean_latency_ms(run: &DesignResult, consumer: usize, quarter: usize) -> Optio
 /// The last time before the middle of the measured time at which a consumer's latency is over twice
 /// `usual_ms`.
 fn start_up_time(result: &DesignResult, consumer: usize, usual_ms: f64) -> Option<Span> {
-    let series = &result.detail.series;
-    let middle = usize::midpoint(series.warmup_buckets, series.depth_mean.len());
-    let buckets = &series.consumer_latency_ms[consumer][..middle];
+    let trends = &result.detail.trends;
+    let middle = usize::midpoint(trends.warmup_buckets, BUCKETS as usize);
+    let buckets = &trends.consumer_latency_ms[consumer][..middle];
     let last = buckets.iter().rposition(|bucket| bucket.sum > 2.0 * usual_ms * bucket.count)?;
-    Some(Span::from_secs_f64((last + 1) as f64 * series.bucket_ms / 1e3))
+    Some(Span::from_secs_f64((last + 1) as f64 * trends.bucket_ms / 1e3))
 }
 
 /// Rounds up to two digits of seconds, or of whole minutes or hours, as a user would write it.

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use super::{RELAXATIONS_TO_SETTLE, SATURATED};
 use crate::engine::SimTime;
-use crate::metrics::{Estimate, STRETCHES, Series};
+use crate::metrics::{BUCKETS, Estimate, STRETCHES, Trends};
 
 /// A mean depth that changes by fewer messages has not changed.
 const MIN_CHANGE: f64 = 3.0;
 
-/// Some buckets of a run's series, at least one for each stretch.
+/// Some buckets of a run's trends, at least one for each stretch.
 #[derive(Clone)]
 pub(super) struct Window {
     pub buckets: Range<usize>,
@@ -18,11 +18,11 @@ pub(super) struct Window {
 
 impl Window {
     /// The whole buckets within `during`. `None` if they are too few to show a trend.
-    pub fn new(during: Range<SimTime>, series: &Series) -> Option<Self> {
-        let position = |time: SimTime| time.since_start().as_millis_f64() / series.bucket_ms;
-        let end = (position(during.end).round() as usize).min(series.depth_mean.len());
+    pub fn new(during: Range<SimTime>, trends: &Trends) -> Option<Self> {
+        let position = |time: SimTime| time.since_start().as_millis_f64() / trends.bucket_ms;
+        let end = (position(during.end).round() as usize).min(BUCKETS as usize);
         let buckets = position(during.start).ceil() as usize..end;
-        let seconds = buckets.len() as f64 * series.bucket_ms / 1e3;
+        let seconds = buckets.len() as f64 * trends.bucket_ms / 1e3;
         (buckets.len() >= STRETCHES).then_some(Self { buckets, seconds })
     }
 }

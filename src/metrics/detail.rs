@@ -9,8 +9,11 @@ use super::{BucketLatency, DesignResult, Latencies};
 averaged! {
     #[derive(Clone, Debug, Default)]
     pub(crate) struct Detail {
-        /// The mean over the replications.
+        /// Both are the mean over the replications. A trial keeps no series.
         pub series: Series,
+        pub trends: Trends,
+        /// Messages that entered a queue, and topic copies, without replies.
+        pub offered: f64,
         /// Merged over the replications.
         pub latencies: Latencies,
         pub consumer_latencies: IndexMap<String, Latencies>,
@@ -30,12 +33,9 @@ averaged! {
         pub replications: Vec<DesignResult> => not_averaged,
     }
 
-    /// Figures over time, in buckets of equal length that cover the whole run.
+    /// Figures over time for charts and files, in the buckets of the [`Trends`].
     #[derive(Clone, Debug, Default)]
     pub(crate) struct Series {
-        pub bucket_ms: f64 => not_averaged,
-        /// How many lie wholly within the warm-up.
-        pub warmup_buckets: usize => not_averaged,
         pub depth_mean: Vec<f64>,
         pub depth_peak: Vec<f64>,
         /// Messages that entered a queue, and topic copies. Replies are left out, here and in `consumed_per_s`.
@@ -46,6 +46,14 @@ averaged! {
         pub threads: Vec<f64>,
         /// Mean depth, in the order of the result's destinations.
         pub destination_depth: Vec<Vec<f32>>,
+    }
+
+    /// What tells whether anything grows, in buckets of equal length that cover the whole run.
+    #[derive(Clone, Debug, Default)]
+    pub(crate) struct Trends {
+        pub bucket_ms: f64 => not_averaged,
+        /// How many lie wholly within the warm-up.
+        pub warmup_buckets: usize => not_averaged,
         /// The mean number of unfinished messages that each wants, in the order of the result's consumers.
         pub consumer_depth: Vec<Vec<f32>>,
         /// For each consumer, by when its messages were sent. Unfinished ones count at their age.

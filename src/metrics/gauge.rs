@@ -72,7 +72,6 @@ impl Gauge {
         (depth, self.history.bucket_means)
     }
 
-    #[inline]
     /// For a gauge that has no buckets.
     pub fn concurrency(&self, warmup: SimTime, end: SimTime) -> Concurrency {
         let mean = mean(self.area(end) - self.history.area_at_warmup, end - warmup);

@@ -18,7 +18,7 @@ mod tally;
 mod tests;
 mod waits;
 
-pub(crate) use detail::{Detail, Series};
+pub(crate) use detail::{Detail, Series, Trends};
 pub(crate) use latencies::Latencies;
 pub(crate) use recorder::{BUCKETS, Fate, Leftover, Recorder};
 pub(crate) use result::*;

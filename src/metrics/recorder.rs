@@ -10,7 +10,7 @@ use super::service::{Groups, Loss, Sent, ServiceRecorder};
 use super::tally::{ConsumerTally, DestinationTally, ProducerTally, per_second};
 use super::{
     BrokerResult, BucketLatency, DesignResult, Detail, Drain, Latencies, MessageCounts, Roster,
-    Series,
+    Series, Trends,
 };
 use crate::engine::{SimTime, Span};
 
@@ -56,7 +56,10 @@ pub(crate) struct Recorder<'a> {
     producers: Vec<ProducerTally>,
     consumers: Vec<ConsumerTally>,
     destinations: Vec<DestinationTally>,
-    series: Series,
+    /// `None` in a trial.
+    series: Option<Series>,
+    trends: Trends,
+    offered: u64,
     /// How the number of unsent messages changes with each bucket, and after the last.
     unsent_changes: Vec<i64>,
     bucket: Bucket,
@@ -67,6 +70,7 @@ pub(crate) struct Recorder<'a> {
 
 #[derive(Default)]
 struct Bucket {
+    number: usize,
     start: SimTime,
     offered: u64,
     consumed: u64,
@@ -107,19 +111,26 @@ impl<'a> Recorder<'a> {
             producers: tallies(roster.producers.len()),
             consumers,
             destinations: tallies(roster.destinations.len()),
-            series: Series {
+            series: Some(Series::default()),
+            offered: 0,
+            trends: Trends {
                 bucket_ms: duration.as_millis_f64() / f64::from(BUCKETS),
                 warmup_buckets: (warmup.since_start().as_millis_f64() * buckets_per_ms) as usize,
                 unsent: vec![0.0; BUCKETS as usize],
                 permanent_zombies: vec![0.0; BUCKETS as usize],
                 dead_letter_bytes: vec![0.0; BUCKETS as usize],
-                ..Series::default()
+                ..Trends::default()
             },
             unsent_changes: vec![0; BUCKETS as usize + 1],
             bucket: Bucket::default(),
             drains: Vec::new(),
             draining: BTreeMap::new(),
         }
+    }
+
+    /// For a trial. Its destinations then have no `growth_per_s`.
+    pub fn omit_series(&mut self) {
+        self.series = None;
     }
 
     /// The times at which [`Self::end_bucket`] is due. The last is the end of the run.
@@ -139,7 +150,7 @@ impl<'a> Recorder<'a> {
     #[inline(always)]
     pub fn left_producer(&mut self, sent: SimTime) {
         if sent < self.bucket.start {
-            self.count_as_unsent(sent, self.series.depth_mean.len());
+            self.count_as_unsent(sent, self.bucket.number);
         }
     }
 
@@ -154,7 +165,7 @@ impl<'a> Recorder<'a> {
     /// A message that was meant to be sent at `sent` takes `bytes` of the memory or store for good.
     pub fn dead_letter_stored(&mut self, sent: SimTime, bytes: u32) {
         let bucket = self.bucket_of(sent);
-        self.series.dead_letter_bytes[bucket] += f64::from(bytes);
+        self.trends.dead_letter_bytes[bucket] += f64::from(bytes);
     }
 
     #[inline(always)]
@@ -338,29 +349,32 @@ impl<'a> Recorder<'a> {
     pub fn end_warmup(&mut self) {
         let now = self.warmup;
         self.depth.end_warmup(now);
-        self.consumers.iter_mut().for_each(|tally| tally.sessions.end_warmup(now));
-        self.parts().for_each(|gauge| gauge.end_warmup(now));
+        for tally in &mut self.consumers {
+            tally.sessions.end_warmup(now);
+            tally.wanted.end_warmup(now);
+        }
+        self.destinations.iter_mut().for_each(|tally| tally.depth.end_warmup(now));
     }
 
     pub fn end_bucket(&mut self, now: SimTime, cpu_utilization: f64, threads: u64) {
-        let bucket =
-            std::mem::replace(&mut self.bucket, Bucket { start: now, ..Bucket::default() });
+        let next = Bucket { number: self.bucket.number + 1, start: now, ..Bucket::default() };
+        let bucket = std::mem::replace(&mut self.bucket, next);
+        self.offered += bucket.offered;
         let length = now - bucket.start;
         let (mean, peak) = self.depth.end_bucket(now, length);
-        for gauge in self.parts() {
-            gauge.end_bucket(now, length);
+        for tally in &mut self.consumers {
+            tally.wanted.end_bucket(now, length);
         }
-        self.series.depth_mean.push(mean);
-        self.series.depth_peak.push(peak as f64);
-        self.series.offered_per_s.push(per_second(bucket.offered as f64, length));
-        self.series.consumed_per_s.push(per_second(bucket.consumed as f64, length));
-        self.series.cpu_utilization.push(cpu_utilization);
-        self.series.threads.push(threads as f64);
-    }
-
-    fn parts(&mut self) -> impl Iterator<Item = &mut Gauge> {
-        let destinations = self.destinations.iter_mut().map(|tally| &mut tally.depth);
-        destinations.chain(self.consumers.iter_mut().map(|tally| &mut tally.wanted))
+        let Some(series) = &mut self.series else { return };
+        for tally in &mut self.destinations {
+            tally.depth.end_bucket(now, length);
+        }
+        series.depth_mean.push(mean);
+        series.depth_peak.push(peak as f64);
+        series.offered_per_s.push(per_second(bucket.offered as f64, length));
+        series.consumed_per_s.push(per_second(bucket.consumed as f64, length));
+        series.cpu_utilization.push(cpu_utilization);
+        series.threads.push(threads as f64);
     }
 
     /// At the end: a produced message that never reached the broker.
@@ -405,7 +419,7 @@ impl<'a> Recorder<'a> {
         }
         if left.zombie && left.expires == SimTime::NEVER {
             let bucket = self.bucket_of(left.sent);
-            self.series.permanent_zombies[bucket] += 1.0;
+            self.trends.permanent_zombies[bucket] += 1.0;
             self.destinations[left.destination].permanent_zombies += 1;
         }
         let tally = &mut self.destinations[left.destination];
@@ -424,7 +438,7 @@ impl<'a> Recorder<'a> {
         let warmup = self.warmup;
         let end = self.end;
         let mut level = 0;
-        for (unsent, change) in self.series.unsent.iter_mut().zip(self.unsent_changes) {
+        for (unsent, change) in self.trends.unsent.iter_mut().zip(self.unsent_changes) {
             level += change;
             *unsent = level as f32;
         }
@@ -436,7 +450,9 @@ impl<'a> Recorder<'a> {
             broker,
             drains: self.drains,
             detail: Detail {
-                series: self.series,
+                series: self.series.unwrap_or_default(),
+                trends: self.trends,
+                offered: self.offered as f64,
                 unfinished: self.unfinished,
                 ..Detail::default()
             },

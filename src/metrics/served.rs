@@ -77,8 +77,8 @@ impl DesignResult {
     /// Sets the figures that have no mean over replications, from the detail.
     pub(super) fn take_service_from_detail(&mut self) {
         let detail = &self.detail;
-        let series = &self.detail.series.consumer_latency_ms;
-        let first = detail.series.warmup_buckets;
+        let series = &self.detail.trends.consumer_latency_ms;
+        let first = detail.trends.warmup_buckets;
         self.served.take_times(&detail.with_unfinished(None), series, first);
         for (index, (name, consumer)) in self.consumers.iter_mut().enumerate() {
             let latencies = detail.with_unfinished(Some(name));

@@ -103,10 +103,10 @@ impl ConsumerTally {
         result.broker.instances += consumer.concurrency.max;
         result.throughput_per_s += consumer.throughput_per_s;
         result.consumers.insert(name.into(), consumer);
-        result.detail.series.consumer_depth.push(series);
+        result.detail.trends.consumer_depth.push(series);
         result.detail.latencies.merge(&latencies);
         result.detail.consumer_latencies.insert(name.into(), latencies);
-        result.detail.series.consumer_latency_ms.push(self.over_time);
+        result.detail.trends.consumer_latency_ms.push(self.over_time);
         result.detail.consumer_unfinished.insert(name.into(), self.unfinished);
     }
 }

@@ -143,7 +143,7 @@ pub(crate) fn diagnose(
     evidence: &[Evidence],
     (objectives, assessments): (&[Objective], &[Assessment]),
 ) -> Vec<Diagnosed> {
-    if evidence.is_empty() || !plan.explains_waits {
+    if evidence.is_empty() || !plan.is_detailed {
         return Vec::new();
     }
     let run = DesignRun::new(plan, result, evidence, objectives, assessments);

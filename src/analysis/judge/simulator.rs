@@ -73,7 +73,7 @@ impl<'a> Simulator<'a> {
     fn simulate(&mut self, length: RunLength, purpose: Purpose) -> Result<Observation> {
         let scenario = self.scenario_for(length, purpose);
         let mut plan = Plan::new(&scenario, self.plan.design, self.traces)?;
-        plan.omit_waits(&scenario.objectives);
+        plan.omit_details(&scenario.objectives);
         if length.measured_until < length.duration {
             plan.measured_until = SimTime::START + length.measured_until;
         }

@@ -332,7 +332,7 @@ fn most_unfinished(result: &DesignResult, ends_behind: bool) -> Option<Remark> {
     // A message that has waited twice as long as any took is not just on its way.
     let mut overdue_ms = 2.0 * result.latency_ms.max.unwrap_or(0.0);
     if ends_behind {
-        overdue_ms = overdue_ms.min(result.detail.series.bucket_ms);
+        overdue_ms = overdue_ms.min(result.detail.trends.bucket_ms);
     }
     let stuck = result.consumers.iter().filter(|(_, consumer)| consumer.oldest_ms > overdue_ms);
     let (name, consumer) =
@@ -384,13 +384,11 @@ fn is_overlooked(incident: &IncidentResult, scenario: &Scenario, result: &Design
 /// How many queues or subscriptions a message enters, on average, if it enters any.
 fn copies_per_message(result: &DesignResult) -> f64 {
     let counts = &result.messages;
-    let series = &result.detail.series;
     let entered = counts.produced
         - counts.unrouted
         - counts.unmatched
         - counts.rejected
         - counts.unsent
         - counts.scheduled;
-    let copies = series.offered_per_s.iter().sum::<f64>() * series.bucket_ms / 1e3;
-    (copies / entered.max(1.0)).max(1.0)
+    (result.detail.offered / entered.max(1.0)).max(1.0)
 }

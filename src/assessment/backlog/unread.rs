@@ -52,7 +52,7 @@ fn lasting_rate(by_bucket: &[f64], window: &Window) -> f64 {
 
 fn zombies(plan: &Plan<'_>, result: &DesignResult, window: &Window) -> Option<Growth> {
     let detail = &result.detail;
-    let per_s = lasting_rate(&detail.series.permanent_zombies, window);
+    let per_s = lasting_rate(&detail.trends.permanent_zombies, window);
     if per_s == 0.0 {
         return None;
     }
@@ -73,7 +73,7 @@ fn zombies(plan: &Plan<'_>, result: &DesignResult, window: &Window) -> Option<Gr
 }
 
 fn dead_letters(plan: &Plan<'_>, result: &DesignResult, window: &Window) -> Option<Growth> {
-    let bytes_per_s = lasting_rate(&result.detail.series.dead_letter_bytes, window);
+    let bytes_per_s = lasting_rate(&result.detail.trends.dead_letter_bytes, window);
     let broker = &plan.design.broker;
     let (limit, used, size) = if plan.dead_letter_queue().spools || broker.total_memory.is_none() {
         (Limit::Store, result.broker.store_bytes, broker.store_limit)

@@ -26,7 +26,7 @@ struct Line<'a> {
 pub(super) fn steady_window(plan: &Plan<'_>, result: &DesignResult) -> Option<Window> {
     let end = SimTime::START + plan.duration;
     let start = plan.script.end + (end - plan.script.end).scaled(0.25);
-    Window::new(start..end, &result.detail.series)
+    Window::new(start..end, &result.detail.trends)
 }
 
 pub(super) fn examine(
@@ -117,7 +117,7 @@ fn is_bounded_by_buffers(
     let has_limit = design.broker.consumer_window.is_some()
         || design.prefetch(&design.consumers[index], Kind::Queue) < u32::MAX;
     let hogged: u64 = evidence.iter().map(|replication| replication.hogged[index]).sum();
-    let backlog: f32 = result.detail.series.consumer_depth[index].iter().sum();
+    let backlog: f32 = result.detail.trends.consumer_depth[index].iter().sum();
     let is_hogged =
         hogged as f64 * RELAXATIONS_TO_SETTLE > f64::from(backlog) * evidence.len() as f64;
     let consumer = &result.consumers[index];
@@ -169,7 +169,7 @@ fn growth_in_recordings(
             continue;
         }
         let during = before_any_trouble(plan, recording.during.clone());
-        let Some(window) = Window::new(during, &result.detail.series) else { continue };
+        let Some(window) = Window::new(during, &result.detail.trends) else { continue };
         let lines = lines(plan, result, &window);
         let mut rising = Vec::new();
         for line in &lines {
@@ -200,7 +200,7 @@ fn before_any_trouble(plan: &Plan<'_>, mut during: Range<SimTime>) -> Range<SimT
 }
 
 fn lines<'a>(plan: &Plan<'_>, result: &'a DesignResult, window: &Window) -> Vec<Line<'a>> {
-    let series = &result.detail.series;
+    let trends = &result.detail.trends;
     let mut outstanding = 0.0;
     let mut uncommitted = 0.0;
     for producer in &plan.design.producers {
@@ -220,17 +220,17 @@ fn lines<'a>(plan: &Plan<'_>, result: &'a DesignResult, window: &Window) -> Vec<
         let arrivals = arrivals_of(result, index, window);
         lines.push(line(
             Some(name),
-            Trend::of(&series.consumer_depth[index], window, arrivals, in_hand),
+            Trend::of(&trends.consumer_depth[index], window, arrivals, in_hand),
         ));
     }
     let arrivals = arrivals_of_all(result, window);
-    lines.push(line(None, Trend::of(&series.unsent, window, arrivals, outstanding + uncommitted)));
+    lines.push(line(None, Trend::of(&trends.unsent, window, arrivals, outstanding + uncommitted)));
     lines
 }
 
 /// The messages for one consumer that were sent in `window`, without those that were lost.
 fn arrivals_of(result: &DesignResult, consumer: usize, window: &Window) -> f64 {
-    let buckets = &result.detail.series.consumer_latency_ms[consumer][window.buckets.clone()];
+    let buckets = &result.detail.trends.consumer_latency_ms[consumer][window.buckets.clone()];
     buckets.iter().map(|bucket| bucket.count).sum()
 }
 

@@ -28,8 +28,8 @@ pub(crate) struct Plan<'a> {
     /// Messages that are sent from here on count in no latency and no loss. They only keep the
     /// traffic going while the earlier ones are followed to their fate.
     pub measured_until: SimTime,
-    /// Whether a run samples where the messages' time goes.
-    pub explains_waits: bool,
+    /// Whether a run keeps its series, and samples where the messages' time goes.
+    pub is_detailed: bool,
     pub script: Script,
     pub(super) limits: Limits,
     /// For each destination, its readers' selectors, unless none has one.
@@ -97,7 +97,7 @@ impl<'a> Plan<'a> {
             duration: scenario.duration,
             warmup: scenario.warmup,
             measured_until: SimTime::NEVER,
-            explains_waits: true,
+            is_detailed: true,
             script: Script::new(design, &workload),
             limits,
             selectors: selectors.collect(),
@@ -112,9 +112,12 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// For a run that is only judged. An objective on waits still needs them.
-    pub fn omit_waits(&mut self, objectives: &[Objective]) {
-        self.explains_waits = objectives.iter().any(|it| it.metric.keys().contains(&"waits"));
+    /// For a run that is only judged, unless an objective is on waits or on a destination's growth.
+    pub fn omit_details(&mut self, objectives: &[Objective]) {
+        self.is_detailed = objectives.iter().any(|objective| {
+            let keys = objective.metric.keys();
+            keys.contains(&"waits") || matches!(keys[..], ["destinations", .., "growth_per_s"])
+        });
     }
 
     pub fn has_message_groups(&self) -> bool {

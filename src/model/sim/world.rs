@@ -59,8 +59,10 @@ impl<'a> World<'a> {
         let cx = &mut shared;
         let mut consumers = Consumers::new(seed, &mut server, cx);
         let classifier = setup::add_destinations(&mut consumers, &mut server, cx);
-        if plan.explains_waits {
+        if plan.is_detailed {
             cx.waits.add_consumers(&consumers);
+        } else {
+            cx.recorder.omit_series();
         }
         let producers = Producers::new(seed, classifier, &mut server, cx)?;
         let timetable = Timetable::new(&mut consumers, &mut server, cx);

@@ -13,7 +13,7 @@ fn depth(measurement: &Measurement) -> Chart {
     let duration_ms = measurement.predicted.duration_ms;
     let mut panels = panels(measurement, &|design| {
         let series = &design.detail.series;
-        over_buckets(series, duration_ms, series.depth_mean.iter().copied())
+        over_buckets(design, duration_ms, series.depth_mean.iter().copied())
     });
     for (panel, trial) in panels.iter_mut().zip(&measurement.trials) {
         if !trial.visibility.has_depth() {
@@ -33,7 +33,7 @@ fn rate(measurement: &Measurement) -> Chart {
     let duration_ms = measurement.predicted.duration_ms;
     let panels = panels(measurement, &|design| {
         let series = &design.detail.series;
-        over_buckets(series, duration_ms, series.consumed_per_s.iter().copied())
+        over_buckets(design, duration_ms, series.consumed_per_s.iter().copied())
     });
     Chart::new(
         "measured-rate",

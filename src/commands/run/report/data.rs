@@ -61,7 +61,7 @@ pub(super) fn depth_series(result: &RunResult) -> Vec<u8> {
     for design in &result.designs {
         let series = &design.detail.series;
         let consumers = Vec::from_iter(design.consumers.keys());
-        add_depths(&mut csv, design, "consumer", &consumers, &series.consumer_depth);
+        add_depths(&mut csv, design, "consumer", &consumers, &design.detail.trends.consumer_depth);
         let destinations = Vec::from_iter(design.destinations.keys());
         add_depths(&mut csv, design, "destination", &destinations, &series.destination_depth);
     }
@@ -100,7 +100,7 @@ pub(super) fn latency_series(result: &RunResult) -> Vec<u8> {
     let mut csv = Csv::new(["design", "consumer", "time_s", "messages", "mean_ms", "max_ms"]);
     let shown = ranking::consumers(result).select(MAX_SERIES).shown;
     for design in &result.designs {
-        let series = &design.detail.series.consumer_latency_ms;
+        let series = &design.detail.trends.consumer_latency_ms;
         for (name, buckets) in design.consumers.keys().zip(series) {
             if !shown.contains(&name.as_str()) {
                 continue;
@@ -141,7 +141,7 @@ pub(super) fn incidents(result: &RunResult) -> Vec<u8> {
 }
 
 fn start_of_bucket(design: &DesignResult, bucket: usize) -> Field<'static> {
-    seconds(design.detail.series.bucket_ms * bucket as f64)
+    seconds(design.detail.trends.bucket_ms * bucket as f64)
 }
 
 /// A time in seconds, rounded to the clock's nanosecond.

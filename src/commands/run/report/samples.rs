@@ -30,8 +30,8 @@ fn design(name: &str, index: usize, consumers: usize) -> DesignResult {
     design.messages.remaining = 200_000.0;
     design.broker.cpu_ms.selector = 900.0;
     design.broker.cpu_utilization = 0.25;
+    design.detail.trends.bucket_ms = 1e3;
     design.detail.series = Series {
-        bucket_ms: 1e3,
         depth_mean: ramp(200_000.0),
         depth_peak: ramp(210_000.0),
         offered_per_s: vec![20_000.0; BUCKETS],
@@ -53,9 +53,9 @@ fn design(name: &str, index: usize, consumers: usize) -> DesignResult {
         let key = format!("{name}-consumer-{n}");
         design.consumers.insert(key.clone(), consumer);
         design.destinations.insert(key, DestinationResult::default());
-        design.detail.series.consumer_depth.push(vec![n as f32; BUCKETS]);
+        design.detail.trends.consumer_depth.push(vec![n as f32; BUCKETS]);
         let bucket = BucketLatency { count: 20.0, sum: 210.0 * (n + 1) as f64, max: 20.0 };
-        design.detail.series.consumer_latency_ms.push(vec![bucket; BUCKETS]);
+        design.detail.trends.consumer_latency_ms.push(vec![bucket; BUCKETS]);
         design.detail.series.destination_depth.push(vec![n as f32; BUCKETS]);
     }
     for ms in 1..=20 {

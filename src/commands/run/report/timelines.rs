@@ -54,8 +54,8 @@ fn panel_title(consumers: &[&str]) -> String {
 /// The mean latency of the consumers `names`, with a band up to the longest. It breaks where no
 /// message was sent.
 fn latency_line(result: &RunResult, design: &DesignResult, colour: Colour, names: &[&str]) -> Line {
-    let series = &design.detail.series;
-    let consumers = series_of(design, names, &series.consumer_latency_ms);
+    let trends = &design.detail.trends;
+    let consumers = series_of(design, names, &trends.consumer_latency_ms);
     let buckets = consumers.first().map_or(0, |buckets| buckets.len());
     let mut messages = 0.0;
     let mut is_filled = vec![false; buckets];
@@ -75,7 +75,7 @@ fn latency_line(result: &RunResult, design: &DesignResult, colour: Colour, names
         let parts = consumers.iter().flat_map(|buckets| &buckets[first..end]);
         let mean = BucketLatency::mean_of(parts.clone()).unwrap_or(f64::NAN);
         let longest = parts.map(|bucket| bucket.max).fold(mean, f64::max);
-        let time = ((first + end) as f64 / 2.0 * series.bucket_ms).min(result.duration_ms);
+        let time = ((first + end) as f64 / 2.0 * trends.bucket_ms).min(result.duration_ms);
         line.points.push((time, mean));
         line.band.push((time, mean, longest));
     }
@@ -138,7 +138,7 @@ pub(super) fn consumer_depth(result: &RunResult) -> Option<Chart> {
 
 /// `None` if the design has none of these consumers.
 fn total_depth(design: &DesignResult, names: &[&str]) -> Option<Vec<f64>> {
-    let consumers = series_of(design, names, &design.detail.series.consumer_depth);
+    let consumers = series_of(design, names, &design.detail.trends.consumer_depth);
     let mut totals = vec![0.0; consumers.first()?.len()];
     for depths in consumers {
         for (total, &depth) in totals.iter_mut().zip(depths) {
@@ -177,7 +177,7 @@ pub(super) fn rates(result: &RunResult) -> Chart {
 fn offered_per_bucket(design: &DesignResult) -> f64 {
     let series = &design.detail.series;
     let mean_per_s = series.offered_per_s.iter().sum::<f64>() / series.offered_per_s.len() as f64;
-    mean_per_s * series.bucket_ms / 1e3
+    mean_per_s * design.detail.trends.bucket_ms / 1e3
 }
 
 /// Replaces each `merged` points by their centre.
@@ -226,18 +226,18 @@ fn line_for_each_design(result: &RunResult, values_of: fn(&Series) -> &Vec<f64>)
 }
 
 fn points(result: &RunResult, design: &DesignResult, values: &[f64]) -> Vec<(f64, f64)> {
-    over_buckets(&design.detail.series, result.duration_ms, values.iter().copied())
+    over_buckets(design, result.duration_ms, values.iter().copied())
 }
 
 /// The points of a line, with each value at the middle of its bucket.
 pub(crate) fn over_buckets(
-    series: &Series,
+    design: &DesignResult,
     duration_ms: f64,
     values: impl IntoIterator<Item = f64>,
 ) -> Vec<(f64, f64)> {
     let mut points = Vec::new();
     for (bucket, value) in values.into_iter().enumerate() {
-        let middle_ms = (bucket as f64 + 0.5) * series.bucket_ms;
+        let middle_ms = (bucket as f64 + 0.5) * design.detail.trends.bucket_ms;
         points.push((middle_ms.min(duration_ms), value));
     }
     points

@@ -353,7 +353,7 @@ impl<'a> WaitSampler<'a> {
     }
 
     pub fn end_bucket(&mut self, now: SimTime) {
-        if self.plan.explains_waits {
+        if self.plan.is_detailed {
             self.consumers.iter_mut().for_each(|consumer| consumer.history.end_bucket(now));
         }
     }
