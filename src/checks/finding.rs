@@ -84,6 +84,8 @@ pub(crate) enum Issue {
     },
     /// A selector that the two dialects read differently.
     Dialect { selector: String, difference: Difference },
+    /// A consumer that is away for a time, while its virtual topic copies only for those connected.
+    Absent { from_ms: f64 },
     /// A container on a topic that subscribes anew for each receive.
     Uncached,
     /// A container on a topic, each of whose invokers gets every message.
@@ -220,7 +222,7 @@ impl Issue {
             Self::Unattended { .. } => 1,
             Self::ShutOut { .. } => 2,
             Self::Unrouted => 3,
-            Self::Uncached => 4,
+            Self::Uncached | Self::Absent { .. } => 4,
             Self::Duplicates { .. } => 5,
             Self::UnsetProperty { .. } => 6,
             Self::TypeMismatch { .. } => 7,

@@ -6,6 +6,7 @@ use super::names::Names;
 use super::stomp::{self, Headers};
 use crate::engine::{Seed, SimTime, Span};
 use crate::metrics::Roster;
+use crate::model::broker::queue_model;
 use crate::scenario::{
     Cache, Consumer, Design, Kind, Producer, RedeliveryPolicy, Replies, Routing, Scenario, Service,
     Source,
@@ -14,7 +15,7 @@ use crate::selector::{Compiled, Selector, Slot, Value};
 use crate::traffic::census::{Census, MessageSample};
 use crate::traffic::topology::Topology;
 use crate::traffic::workload::{self, Message, Workload};
-use crate::vendor::{MAX_SAFE_COUNT, Setup, Vendor};
+use crate::vendor::{MAX_SAFE_COUNT, Setup};
 use crate::{Error, Result, tls};
 
 /// How many messages of a closed loop stand for all of them.
@@ -179,8 +180,8 @@ impl<'a> Plan<'a> {
     /// Whether the broker may drop its messages unseen: a topic may, and an Artemis queue with a ring.
     pub(super) fn may_drop(&self, destination: usize) -> bool {
         let Some(known) = self.topology.destinations.get(destination) else { return false };
-        let is_artemis = Vendor::of(&self.design.broker) == Vendor::Artemis;
-        known.kind == Kind::Topic || (is_artemis && known.settings.pending_limit.is_some())
+        let model = queue_model(self.design.broker.matching);
+        known.kind == Kind::Topic || model.pending_limit(known.kind, &known.settings).is_some()
     }
 
     /// The deployment that has this destination. Reply queues are always the run's own.

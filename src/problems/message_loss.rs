@@ -206,8 +206,11 @@ fn keep_selectors_in_the_broker() -> Remedy {
          queue does: {}, with `routing = \"broker\"` and `fan_out = true`.",
         layout.with_text("per-consumer")
     );
-    // It is not tried: a trial would drop `fan_out` as needless, and with it other consumers' copies.
-    Remedy::about(&layout, text)
+    Remedy::about(&layout, text).trying(vec![
+        layout.to("per-consumer"),
+        SettingKey::design("routing").to("broker"),
+        SettingKey::design("fan_out").to(true),
+    ])
 }
 
 fn remedies_for_drops(run: &DesignRun<'_>) -> Vec<Remedy> {
@@ -281,18 +284,20 @@ fn be_durable(run: &DesignRun<'_>) -> Remedy {
 }
 
 fn raise_pending_limit(run: &DesignRun<'_>) -> Remedy {
-    let mut keys = vec![SettingKey::broker("pending_limit")];
+    let mut keys = Vec::new();
     if let Layout::Listed(listed) = &run.design.layout {
-        let limited = listed.iter().filter(|it| it.settings.pending_limit.is_some());
-        let key = |name| SettingKey::design("destination").child(name).child("pending_limit");
-        keys.splice(..0, limited.map(|destination| key(&destination.name)));
+        for destination in listed.iter().filter(|it| it.settings.pending_limit.is_some()) {
+            let table = SettingKey::design("destination").child(&destination.name);
+            keys.push(table.child("pending_limit"));
+        }
     }
-    let key = keys[0].clone();
+    keys.push(SettingKey::broker("pending_limit"));
     let text = format!(
         "A slow consumer loses its oldest messages beyond {}: raise it, or speed the consumer up.",
-        key.named(run.vendor)
+        keys[0].named(run.vendor)
     );
-    Remedy::about(&key, text).trying_if(!run.result.unstable, keys.iter().map(|key| key.to("unlimited")).collect())
+    let unlimited = keys.iter().map(|key| key.to("unlimited")).collect();
+    Remedy::about(&keys[0], text).trying_if(!run.result.unstable, unlimited)
 }
 
 fn acknowledge_later(consumer: &Consumer) -> Remedy {

@@ -65,6 +65,8 @@ impl<'a> Problem<'a> for Redelivery<'a> {
                  others meanwhile.",
                 percent(self.share_of_time)
             )
+        } else if !self.consumer.can_fail() {
+            format!("Messages for `{name}` had to be delivered again, after a failure elsewhere.")
         } else {
             format!("Messages failed at `{name}`, and had to be delivered again.")
         };

@@ -115,8 +115,9 @@ fn what_it_gives_up(trial: &FixTrial) -> Option<String> {
 
 /// `None` where the two figures say it all.
 fn why_no_cure(trial: &FixTrial, refutation: &Refutation) -> Option<String> {
+    let reads_the_same = trial.metric.show(trial.after) == trial.metric.show(trial.before);
     Some(match refutation {
-        Refutation::NoHelp if trial.after >= trial.before => return None,
+        Refutation::NoHelp if trial.after >= trial.before || reads_the_same => return None,
         Refutation::NoHelp if trial.metric.last_key() == "zombies" => {
             "no more messages get done in time".into()
         }

@@ -6,7 +6,8 @@ use brokersim::ScenarioFile;
 use serde_json::Value as Json;
 
 use crate::support::{
-    assert_counts, assert_near, brokersim, design, figure, in_repository, named, simulate, stdout,
+    assert_counts, assert_near, brokersim, brokersim_in, design, figure, in_repository, named,
+    simulate, stdout,
 };
 
 fn path(name: &str) -> String {
@@ -183,4 +184,26 @@ fn a_test_broker_gets_the_limits_that_were_simulated() {
     let rejecting: Vec<_> =
         classic.lines().filter(|line| line.contains("sendFailIfNoSpace")).collect();
     assert!(matches!(rejecting[..], [line] if line.contains(".qb")), "{classic}");
+}
+
+#[test]
+fn an_outage_under_a_selector_aware_topic_is_foretold_and_cured_without_taking_copies() {
+    let scenario = r#"
+        duration = "30s"
+        producer = [{ name = "p", rate = "20/s", properties.n = { range = [1, 4] } }]
+        consumer = [
+            { name = "a", selector = "n < 4", service = "1ms", offline = [["5s", "15s"]] },
+            { name = "b", selector = "n > 1", service = "1ms" },
+        ]
+        design = [{ name = "d", layout = "virtual-topic", selector_aware = true }]
+    "#;
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("s.toml"), scenario).unwrap();
+    let output = |command| {
+        let output = brokersim_in(folder.path(), &[command, "s.toml", "--json"]).output().unwrap();
+        serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()
+    };
+    assert!(output("check").to_string().contains(r#""kind":"absent""#));
+    let fix = &output("run")["designs"][0]["diagnoses"][0]["fixes"][0];
+    assert!(fix["set"].to_string().contains("fan_out=true"), "{fix}");
 }

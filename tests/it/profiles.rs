@@ -116,6 +116,27 @@ fn advice_is_in_the_settings_of_the_designs_broker() {
 }
 
 #[test]
+fn ibm_mq_routes_by_a_topic_with_a_subscription_for_each_queue() {
+    let scenario = r#"
+        duration = "20s"
+        broker.profile = "ibm-mq"
+        producer = [{ name = "p", rate = "20/s", properties.kind = { cycle = ["a", "b"] } }]
+        consumer = [
+            { name = "a", selector = "kind = 'a'", service = "1ms" },
+            { name = "b", selector = "kind = 'b'", service = "1ms" },
+        ]
+        design = [{ name = "d", layout = "per-consumer", routing = "broker", fan_out = true }]
+    "#;
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("s.toml"), scenario).unwrap();
+    brokersim_in(folder.path(), &["advise", "s.toml", "--out", "out"]).assert().success();
+    let text = fs::read_to_string(folder.path().join("out/queues.mqsc")).unwrap();
+    for part in ["DEFINE TOPIC('d.in')", "TOPICOBJ('d.in') DEST('b')", "SELECTOR('kind = ''b''"] {
+        assert!(text.contains(part), "{part} in {text}");
+    }
+}
+
+#[test]
 fn advice_tunes_no_prefetch_that_the_broker_lacks() {
     // One instance keeps up only if it need not wait for each message to cross the network.
     let more = "prefetch = 1\nservice = '5ms'\n[[design]]\nname = 'd'\nbroker.network_delay = '10ms'\n\

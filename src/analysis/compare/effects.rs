@@ -18,7 +18,9 @@ pub(crate) struct ConsumerFigures {
     pub p99_ms: Vec<Option<f64>>,
     /// The messages that it lost, without those that fail in any design.
     pub lost: Shortfall,
+    /// Its messages that were done, by it or by a rival, and those that it did itself.
     pub done: f64,
+    pub consumed: f64,
     pub waits: Option<Waits>,
 }
 
@@ -34,6 +36,7 @@ impl ServiceFigures {
                 p99_ms,
                 lost: Shortfall::of(result, &Party::Consumer(name.clone())).avoidable(),
                 done: consumer.served.outcomes.done,
+                consumed: consumer.consumed,
                 waits: consumer.waits.clone(),
             };
             consumers.insert(name.clone(), figures);

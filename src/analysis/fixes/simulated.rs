@@ -15,6 +15,9 @@ use crate::scenario::{Change, Metric};
 /// Unless the judge finds the design better with it, a fix has to bring its figure down to this share.
 const HELPS: f64 = 0.8;
 
+/// A count that keeps this share of itself has not fallen.
+const KEPT: f64 = 1.0 - TOLERATED_LOSS;
+
 /// A figure under this many times another is about as low.
 pub(super) const CLEARLY_HIGHER: f64 = 1.1;
 
@@ -25,6 +28,8 @@ pub(super) struct FixFigures {
     consumers: ServiceFigures,
     /// The share of the wanted messages that are not done, or whose replies time out.
     undone: f64,
+    /// The wanted copies that a message makes, on average.
+    copies: f64,
     instances: f64,
     destinations: f64,
     lost: f64,
@@ -53,6 +58,7 @@ impl FixFigures {
             judgement: judgement.clone(),
             consumers: ServiceFigures::of(result),
             undone,
+            copies: result.served.outcomes.wanted() / counts.produced.max(1.0),
             instances: result.broker.instances,
             destinations: result.broker.destinations,
             lost: counts.lost(),
@@ -144,7 +150,10 @@ impl SimulatedFix {
             if self.candidate.evicted_subscriber() == Some(name) {
                 continue;
             }
-            if loses_more(after, before, !old.judgement.affects(name)) {
+            // A copy that is never made is missing from every count of losses.
+            let loses_copies =
+                new.copies < KEPT * old.copies && after.consumed < KEPT * before.consumed;
+            if loses_copies || loses_more(after, before, !old.judgement.affects(name)) {
                 return Some(Refutation::Loses { consumer: name.clone() });
             }
         }

@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::checks::finding::{Finding, Issue};
 use crate::checks::setup::{Setup, stays_subscribed};
-use crate::scenario::{Consumer, Kind};
+use crate::scenario::{Consumer, Kind, Layout, TroubleKind};
 use crate::selector::{Dialect, Selector};
 use crate::traffic::workload::REDELIVERY_HEADERS;
 
@@ -28,6 +28,22 @@ pub(in crate::checks) fn unsafe_on_topics(setup: &Setup) -> Vec<Finding> {
                 finding.destination = Some(topics[0].clone());
             }
             findings.push(finding);
+        }
+    }
+    findings
+}
+
+/// Consumers that a selector-aware virtual topic passes by during an outage.
+pub(in crate::checks) fn absent(setup: &Setup) -> Vec<Finding> {
+    let Some(plan) = setup.plan else { return Vec::new() };
+    if !matches!(plan.design.layout, Layout::VirtualTopic { selector_aware: true }) {
+        return Vec::new();
+    }
+    let mut findings = Vec::new();
+    for consumer in &plan.design.consumers {
+        if let Some(outage) = consumer.troubles.of(TroubleKind::Offline).first() {
+            let from_ms = outage.during.start.since_start().as_millis_f64();
+            findings.push(finding_about(setup, consumer, Issue::Absent { from_ms }));
         }
     }
     findings

@@ -11,6 +11,9 @@ pub(super) fn remedies(finding: &Finding) -> Vec<String> {
         Issue::Unattended { .. } if stall(finding).is_some() => {
             "Give these messages a queue of their own, so that they hold nobody up."
         }
+        Issue::Absent { .. } => {
+            r#"Write `layout = "per-consumer"`, with `routing = "broker"` and `fan_out = true`."#
+        }
         Issue::Uncached => r#"Write `cache = "consumer"`, or `durable = true`."#,
         Issue::Duplicates { .. } => "Write `concurrency = 1`, or `shared = true`.",
         Issue::ShutOut { .. } => {
@@ -49,7 +52,7 @@ fn for_zombies(finding: &Finding, selector: Option<&str>, is_portable: bool) -> 
     }
     if let Some(Stall { relieved_by_sweeps: false, .. }) = stall(finding) {
         let expire = "Or give them a `ttl`, short enough that less than a page arrives in it and \
-                      one `expiry_period`.";
+                      one `expiry_period`. A wanted message that waits so long is then lost too.";
         remedies.push(expire.to_owned());
     }
     remedies

@@ -110,6 +110,7 @@ fn kind(issue: &Issue) -> &'static str {
         Issue::Unattended { .. } => "No consumer at work",
         Issue::ShutOut { .. } => "Consumers shut out",
         Issue::Unrouted => "Unrouted messages",
+        Issue::Absent { .. } => "Messages lost during an outage",
         Issue::Uncached => "Messages lost between receives",
         Issue::Duplicates { .. } => "A copy for each invoker",
         Issue::Redelivery { .. } => "Redeliveries not followed",

@@ -37,6 +37,11 @@ fn what_is_wrong(finding: &Finding) -> String {
             };
             format!("Only {who} can take {what}, and nobody does from {from} {until}")
         }
+        Issue::Absent { from_ms } => format!(
+            "{who} is away from {}, and a selector-aware virtual topic copies nothing for it \
+             meanwhile",
+            millis(*from_ms)
+        ),
         Issue::Uncached => format!(
             "{who} subscribes to a topic anew for each receive, so it loses what it had prefetched \
              and what is sent in between"

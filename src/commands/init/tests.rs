@@ -475,3 +475,21 @@ fn what_a_broker_imposes_on_its_clients_is_imported() {
     let diskless = from_xml("<broker persistent='false'/>").1;
     assert_eq!(diskless.designs[0].broker.destination.when_full, WhenFull::Block);
 }
+
+#[test]
+fn a_policy_for_the_queues_of_a_stock_virtual_topic_makes_that_layout() {
+    let (_, scenario) = from_xml(
+        r#"<broker><policyEntry queue="Consumer.*.VirtualTopic.Orders" maxPageSize="7"/></broker>"#,
+    );
+    let design = scenario.designs.last().unwrap();
+    assert!(matches!(design.layout, Layout::VirtualTopic { selector_aware: false }));
+    assert_eq!(design.broker.destination.page_size, Some(7));
+}
+
+#[test]
+fn a_redelivery_plugin_without_the_scheduler_is_pointed_out() {
+    for (attribute, is_told) in [("", true), (r#"schedulerSupport="true""#, false)] {
+        let xml = format!("<broker {attribute}><plugins><redeliveryPlugin/></plugins></broker>");
+        assert_eq!(from_xml(&xml).0.text.contains("needs schedulerSupport"), is_told);
+    }
+}
