@@ -6,7 +6,9 @@ use rustc_hash::FxBuildHasher;
 use crate::engine::{Seed, SimTime, Span};
 use crate::model::sim::Plan;
 use crate::scenario::{Consumer, Kind};
+use crate::selector::Value;
 use crate::traffic::census::{Census, MessageSample, Receivers, Route};
+use crate::traffic::follower::{Follower, Traced, draw_generation};
 use crate::traffic::workload::Moments;
 use crate::{Error, Result};
 
@@ -17,7 +19,7 @@ const MAX_PASSES: u64 = 200;
 /// A design is refused only at this many times the limit, which leaves room for the sample's error.
 const COPY_LIMIT_MARGIN: f64 = 1.25;
 
-/// The wanted copies in a sample of one producer's messages.
+/// The wanted copies in a sample of one producer's messages, and of all that follows from those.
 #[derive(Default)]
 pub(super) struct Demand {
     /// The size of the sample.
@@ -25,9 +27,10 @@ pub(super) struct Demand {
     pub classes: IndexMap<Class, Tally, FxBuildHasher>,
 }
 
-/// Copies on one destination for which the same groups compete.
+/// Copies that one producer sends to one destination, and for which the same groups compete.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct Class {
+    pub sender: usize,
     pub destination: usize,
     pub receivers: Receivers,
 }
@@ -35,6 +38,8 @@ pub(super) struct Class {
 #[derive(Default)]
 pub(super) struct Tally {
     pub copies: f64,
+    /// How many were drawn. In a chain, each can stand for more or less than one.
+    pub drawn: f64,
     /// For each receiver, the service times that the copies carry for it, in seconds.
     pub carried_s: Vec<Moments>,
 }
@@ -44,12 +49,19 @@ impl Demand {
     /// large a sample. One that cannot be read ends the sample early, as it fails the run anyway.
     pub fn sample(plan: &Plan<'_>, census: &mut Census<'_>, producer: usize, size: u32) -> Self {
         let mut demand = Self::default();
+        if plan.design.producers[producer].after().is_some() {
+            return demand;
+        }
         for pass in 0..MAX_PASSES {
             let seed = Seed::new(pass).named("load");
             let Ok(sample) = MessageSample::of_size(&plan.workload, producer, seed, size) else {
                 break;
             };
-            demand.add(plan, census, sample);
+            if plan.design.has_chains() {
+                demand.add_chains(plan, census, (producer, sample), seed);
+            } else {
+                demand.add(plan, census, (producer, sample));
+            }
             if demand.messages >= f64::from(size) {
                 break;
             }
@@ -57,26 +69,63 @@ impl Demand {
         demand
     }
 
-    fn add(&mut self, plan: &Plan<'_>, census: &mut Census<'_>, mut sample: MessageSample<'_>) {
+    fn add(
+        &mut self,
+        plan: &Plan<'_>,
+        census: &mut Census<'_>,
+        (producer, mut sample): (usize, MessageSample<'_>),
+    ) {
         while let Ok(Some(sampled)) = sample.draw() {
             self.messages += 1.0;
             let row = &sampled.message.values;
-            for route in census.routes(row) {
-                for receivers in route.copies() {
-                    let tally = self.tally(route, Receivers::from_slice(receivers));
-                    tally.copies += 1.0;
-                    for (group, carried) in receivers.iter().zip(&mut tally.carried_s) {
-                        let time = plan.workload.carried_time(group.consumer, row);
-                        carried.add(time.map_or(0.0, Span::as_secs_f64));
-                    }
+            self.count(plan, producer, row, census.routes(row), 1.0);
+        }
+    }
+
+    fn add_chains(
+        &mut self,
+        plan: &Plan<'_>,
+        census: &mut Census<'_>,
+        (producer, mut sample): (usize, MessageSample<'_>),
+        seed: Seed,
+    ) {
+        let mut follower = Follower::new(plan.design, &plan.workload, seed).lasting_only();
+        while let Ok(first) = draw_generation(&mut sample, producer)
+            && !first.is_empty()
+        {
+            self.messages += first.len() as f64;
+            let mut count = |message: &Traced, routes: &[Route]| {
+                self.count(plan, message.producer, &message.row, routes, message.weight);
+            };
+            // The plan has refused a loop that a sample shows to be endless.
+            _ = follower.follow(census, first, &mut count);
+        }
+    }
+
+    fn count(
+        &mut self,
+        plan: &Plan<'_>,
+        sender: usize,
+        row: &[Value],
+        routes: &[Route],
+        weight: f64,
+    ) {
+        for route in routes {
+            for receivers in route.copies() {
+                let tally = self.tally(sender, route, Receivers::from_slice(receivers));
+                tally.copies += weight;
+                tally.drawn += 1.0;
+                for (group, carried) in receivers.iter().zip(&mut tally.carried_s) {
+                    let time = plan.workload.carried_time(group.consumer, row);
+                    carried.add(time.map_or(0.0, Span::as_secs_f64));
                 }
             }
         }
     }
 
-    fn tally(&mut self, route: &Route, receivers: Receivers) -> &mut Tally {
+    fn tally(&mut self, sender: usize, route: &Route, receivers: Receivers) -> &mut Tally {
         let count = receivers.len();
-        let class = Class { destination: route.destination, receivers };
+        let class = Class { sender, destination: route.destination, receivers };
         let tally = self.classes.entry(class).or_default();
         tally.carried_s.resize(count, Moments::default());
         tally

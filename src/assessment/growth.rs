@@ -24,7 +24,7 @@ pub(crate) struct Growth {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum GrowthCause {
-    /// The busiest group, and how many others are offered too much as well.
+    /// The busiest group or resource, and how many others are offered too much as well.
     Overload {
         group: String,
         load: f64,
@@ -60,6 +60,10 @@ pub(crate) enum GrowthCause {
     DeadLetters {
         bytes_per_s: f64,
     },
+    /// Those affected are blocked in their sends for good.
+    Deadlock {
+        since_ms: f64,
+    },
     /// A backlog that passes takes all that the destinations share, and so blocks every producer.
     SharedLimit,
 }
@@ -87,7 +91,10 @@ impl Growth {
 
     /// Whether a longer run would end with a larger backlog.
     pub fn is_instability(&self) -> bool {
-        !matches!(self.cause, GrowthCause::Stuck { .. } | GrowthCause::SharedLimit)
+        !matches!(
+            self.cause,
+            GrowthCause::Stuck { .. } | GrowthCause::SharedLimit | GrowthCause::Deadlock { .. }
+        )
     }
 
     /// Whether it fills what all consumers share, and so will stop those that have not fallen behind.

@@ -15,7 +15,7 @@ use super::{RELAXATIONS_TO_SETTLE, SATURATED};
 use crate::engine::{SimTime, Span};
 use crate::metrics::{DesignResult, Estimate, Loss, Outcomes};
 use crate::model::sim::Plan;
-use crate::scenario::{Ack, Arrivals, Consumer, Kind, Producer, Service};
+use crate::scenario::{Arrivals, Consumer, Kind, Producer, Service};
 use crate::traffic::census::Census;
 use crate::traffic::topology::GroupKey;
 use crate::traffic::workload::Sampler;
@@ -31,10 +31,12 @@ const BALANCING_ROUNDS: usize = 100;
 const MAX_MEAN_SERVICE_NS: f64 = 1e18;
 
 /// The load of one group, or of its sessions on one destination where it has separate ones for each.
+/// Or that of a resource.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Load {
-    /// An index into the roster's groups.
+    /// An index into the roster's groups. For a resource, the group that gives it the most work.
     pub group: usize,
+    pub resource: Option<usize>,
     /// The mean load over the run.
     pub mean: f64,
     /// The load from what goes on after the script, unless an expiry or a limit has begun to remove it.
@@ -65,15 +67,22 @@ impl SampledLoad {
         Estimate::with_error(self.value, self.error, 1).margin()
     }
 
-    fn add(&mut self, Allocation { offer, cost, load }: &Allocation<'_>) {
+    fn add(&mut self, Allocation { offer, cost, load, .. }: &Allocation<'_>) {
         let service_spread = if cost.service.is_sampled { cost.service.variability } else { 0.0 };
-        let relative_error = ((1.0 - offer.share + service_spread) / offer.count).sqrt();
+        let relative_error = ((offer.share_not_drawn + service_spread) / offer.count).sqrt();
         self.value += load;
         self.error = self.error.hypot(load * relative_error);
     }
 }
 
 impl Load {
+    /// That of its resource or its group.
+    pub fn name<'a>(&self, plan: &'a Plan<'_>) -> &'a str {
+        match self.resource {
+            Some(resource) => &plan.design.resources[resource].name,
+            None => &plan.roster.groups[self.group].name,
+        }
+    }
     fn is_too_near_the_limit(&self) -> bool {
         self.lasting.is_too_near_the_limit() || self.recorded.is_too_near_the_limit()
     }
@@ -93,12 +102,15 @@ impl Load {
     }
 }
 
-/// Works out the loads, and gives each consumer in `result` that of its busiest group.
+/// Works out the loads, and gives each resource in `result` its own, and each consumer that of its busiest group.
 pub(crate) fn record(plan: &Plan<'_>, result: &mut DesignResult) -> Vec<Load> {
     let loads = loads(plan, result);
     for load in &loads {
-        let consumer = &mut result.consumers[plan.roster.groups[load.group].consumer];
-        consumer.load = consumer.load.max(load.mean);
+        let figure = match load.resource {
+            Some(resource) => &mut result.resources[resource].load,
+            None => &mut result.consumers[plan.roster.groups[load.group].consumer].load,
+        };
+        *figure = figure.max(load.mean);
     }
     loads
 }
@@ -129,12 +141,16 @@ struct SessionPool {
     destination: Option<usize>,
 }
 
-/// Messages of one producer that any one of the same pools may take.
+/// Messages that any one of the same pools may take.
 struct Offer {
+    /// The producer with which their chain begins, and the one that sends them.
     producer: usize,
-    /// How many of the producer's sample they are, and what share of it.
-    count: f64,
+    sender: usize,
+    /// How many there are for each message of `producer`.
     share: f64,
+    /// How many of them its sample had, and the share of that which led to none.
+    count: f64,
+    share_not_drawn: f64,
     costs: Vec<PoolCost>,
 }
 
@@ -143,6 +159,8 @@ struct PoolCost {
     pool: usize,
     /// For how long it would keep all the pool's sessions busy, on average.
     busy_s: f64,
+    /// The pool's resource, and the same for all its slots.
+    on_resource: Option<(usize, f64)>,
     service: ServiceEstimate,
 }
 
@@ -155,10 +173,13 @@ struct ServiceEstimate {
     is_sampled: bool,
 }
 
-/// The part of an offer that one pool takes.
+/// The part of an offer that one pool takes, or that its resource does.
 struct Allocation<'a> {
     offer: &'a Offer,
     cost: &'a PoolCost,
+    /// Its place among the loads, where the resources follow the pools.
+    place: usize,
+    busy_s: f64,
     load: f64,
 }
 
@@ -183,6 +204,7 @@ impl<'a> OfferedWork<'a> {
             plan.design.consumers.iter().map(ServiceEstimate::of_distribution).collect();
         let all_messages_alike = drawn.iter().all(Option::is_some)
             && !plan.topology.routes()
+            && !plan.design.has_chains()
             && !plan.roster.groups.iter().any(|group| group.has_selector);
         for producer in 0..plan.design.producers.len() {
             let expected = plan.workload.expected_messages(producer).unwrap_or(0.0);
@@ -199,8 +221,14 @@ impl<'a> OfferedWork<'a> {
                     });
                     costs.push(work.cost(class, group, service));
                 }
-                let share = tally.copies / demand.messages;
-                work.offers.push(Offer { producer, count: tally.copies, share, costs });
+                work.offers.push(Offer {
+                    producer,
+                    sender: class.sender,
+                    share: tally.copies / demand.messages,
+                    count: tally.drawn,
+                    share_not_drawn: (1.0 - tally.drawn / demand.messages).max(0.0),
+                    costs,
+                });
             }
         }
         work
@@ -216,11 +244,17 @@ impl<'a> OfferedWork<'a> {
             Kind::Queue => !consumer.exclusive,
         };
         let sessions = if shares_work { consumer.max_subscriptions() as f64 } else { 1.0 };
-        let max_redeliveries = consumer.redelivery_policy(&destination.settings).max;
-        let busy_s = service.mean_s * mean_attempts(consumer, max_redeliveries) / sessions;
+        let work_s =
+            service.mean_s * consumer.mean_tries(consumer.failure_rate, &destination.settings);
+        let copies =
+            if destination.kind == Kind::Topic && !consumer.shared { consumer.count } else { 1 };
+        let on_resource = self.plan.design.resource_of(consumer).map(|resource| {
+            let slots = self.plan.design.resources[resource].slots;
+            (resource, work_s * f64::from(copies) / f64::from(slots))
+        });
         let destination = consumer.has_sessions_per_destination().then_some(class.destination);
         let (pool, _) = self.pools.insert_full(SessionPool { group, destination });
-        PoolCost { pool, busy_s, service }
+        PoolCost { pool, busy_s: work_s / sessions, on_resource, service }
     }
 
     fn loads(&self, result: &DesignResult) -> Vec<Load> {
@@ -229,22 +263,30 @@ impl<'a> OfferedWork<'a> {
             let group = self.plan.groups_of(key.consumer).start + key.group;
             loads.push(Load { group, ..Load::default() });
         }
+        for resource in 0..self.plan.design.resources.len() {
+            loads.push(Load { resource: Some(resource), ..Load::default() });
+        }
         let mut mean_rates = Vec::new();
         let mut lasting_rates = Vec::new();
         for offer in &self.offers {
             mean_rates.push(self.mean_rate(offer, result));
             lasting_rates.push(self.lasting_rate(offer, result));
         }
-        for allocation in self.balance(&mean_rates) {
-            loads[allocation.cost.pool].mean += allocation.load;
+        let mut heaviest = vec![0.0; loads.len()];
+        for Allocation { cost, place, load, .. } in self.balance(&mean_rates) {
+            loads[place].mean += load;
+            if load > heaviest[place] {
+                heaviest[place] = load;
+                loads[place].group = loads[cost.pool].group;
+            }
         }
         for allocation in self.balance(&lasting_rates) {
-            let Allocation { offer, cost, load } = allocation;
+            let Allocation { offer, cost, place, busy_s, load } = allocation;
             let producer = &self.plan.design.producers[offer.producer];
             let variability = arrival_variability(producer, offer.share) + cost.service.variability;
-            let total = &mut loads[cost.pool];
+            let total = &mut loads[place];
             total.lasting.add(&allocation);
-            total.variance_per_s += load * cost.busy_s * variability;
+            total.variance_per_s += load * busy_s * variability;
         }
         let producers = self.plan.script.producers.iter();
         let recordings = producers.filter_map(|producer| producer.recording.as_ref());
@@ -271,9 +313,10 @@ impl<'a> OfferedWork<'a> {
                 _ => self.lasting_rate(offer, result),
             });
         }
-        let mut loads = vec![SampledLoad::default(); self.pools.len()];
+        let mut loads =
+            vec![SampledLoad::default(); self.pools.len() + self.plan.design.resources.len()];
         for allocation in self.balance(&rates) {
-            loads[allocation.cost.pool].add(&allocation);
+            loads[allocation.place].add(&allocation);
         }
         loads
     }
@@ -294,6 +337,11 @@ impl<'a> OfferedWork<'a> {
 
     /// Whether losses keep the backlog of the offer's messages bounded.
     fn is_shed(&self, offer: &Offer, result: &DesignResult) -> bool {
+        // What an earlier stage loses never gets here.
+        let producers = result.producers.values();
+        if offer.sender != offer.producer && producers.map(|it| &it.outcomes).any(sheds_load) {
+            return true;
+        }
         let sheds_at = |cost: &PoolCost| {
             sheds_load(&result.consumers[self.pools[cost.pool].group.consumer].served.outcomes)
         };
@@ -315,7 +363,15 @@ impl<'a> OfferedWork<'a> {
                 *weight /= load.clamp(1e-3, 1e3);
             }
         }
-        self.allocate(rates, &weights)
+        let mut allocations = self.allocate(rates, &weights);
+        for nth in 0..allocations.len() {
+            let Allocation { offer, cost, load, .. } = allocations[nth];
+            if let Some((resource, busy_s)) = cost.on_resource.filter(|_| load > 0.0) {
+                let (place, load) = (self.pools.len() + resource, load * busy_s / cost.busy_s);
+                allocations.push(Allocation { offer, cost, place, busy_s, load });
+            }
+        }
+        allocations
     }
 
     /// Shares each offer among its pools in proportion to their `weights`.
@@ -325,23 +381,11 @@ impl<'a> OfferedWork<'a> {
             let total: f64 = offer.costs.iter().map(|cost| weights[cost.pool]).sum();
             for cost in &offer.costs {
                 let per_s = rate * weights[cost.pool] / total;
-                allocations.push(Allocation { offer, cost, load: per_s * cost.busy_s });
+                let PoolCost { pool: place, busy_s, .. } = *cost;
+                allocations.push(Allocation { offer, cost, place, busy_s, load: per_s * busy_s });
             }
         }
         allocations
-    }
-}
-
-/// How often a message is processed on average, where deliveries fail at random.
-fn mean_attempts(consumer: &Consumer, max_redeliveries: Option<u32>) -> f64 {
-    const UNLIMITED: f64 = 1e9;
-    let max_attempts = match consumer.ack {
-        Ack::OnReceive => 1.0,
-        _ => max_redeliveries.map_or(UNLIMITED, f64::from) + 1.0,
-    };
-    match consumer.failure_rate {
-        1.0 => max_attempts,
-        rate => (1.0 - rate.powf(max_attempts)) / (1.0 - rate),
     }
 }
 
@@ -355,7 +399,7 @@ fn sheds_load(outcomes: &Outcomes) -> bool {
 /// The variance over the mean of the number of arrivals, among a `share` of a producer's messages.
 fn arrival_variability(producer: &Producer, share: f64) -> f64 {
     let of_all = if producer.arrivals == Arrivals::Poisson { producer.burst.into() } else { 0.0 };
-    share * of_all + 1.0 - share
+    share * of_all + (1.0 - share).max(0.0)
 }
 
 #[cfg(test)]

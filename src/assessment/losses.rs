@@ -96,9 +96,10 @@ fn unwanted(scenario: &Scenario, plan: &Plan<'_>, result: &DesignResult) -> Opti
     None
 }
 
-/// Whether a deadline covers this consumer, and so says how many of its messages may go undone.
+/// Whether a deadline covers all the messages of this consumer, and so says how many may go undone.
 pub(crate) fn has_deadline(objectives: &[Objective], consumer: &str) -> bool {
-    objectives.iter().any(|objective| objective.deadline.is_some() && objective.names(consumer))
+    let mut deadlines = objectives.iter().filter(|it| it.deadline.is_some() && it.from.is_none());
+    deadlines.any(|deadline| deadline.names(consumer))
 }
 
 /// Whether an objective lets so many messages be lost that a consumer need not keep up with all.

@@ -14,6 +14,8 @@ pub(crate) enum Party {
     All,
     Consumer(String),
     Producer(String),
+    /// A consumer's messages, from the start of their chains.
+    EndToEnd(String),
     /// A producer's messages, from request to reply.
     RoundTrip(String),
 }
@@ -27,6 +29,7 @@ impl Party {
             (Subject::Consumer(name), ["latency_ms", _] | ["worst", "latency_ms", _]) => {
                 Some(Self::Consumer(name.clone()))
             }
+            (Subject::Consumer(name), ["end_to_end_ms", _]) => Some(Self::EndToEnd(name.clone())),
             (Subject::Producer(name), ["latency_ms", _]) => Some(Self::Producer(name.clone())),
             (Subject::Producer(name), ["round_trip_ms", _]) => Some(Self::RoundTrip(name.clone())),
             _ => None,
@@ -79,6 +82,7 @@ impl ShortfallCause {
             Self::Lost(Loss::Expired) => &["expired"],
             Self::Lost(Loss::DeadLettered) => &["dead_lettered"],
             Self::Lost(Loss::Dropped) => &["dropped"],
+            Self::Lost(Loss::Restart) => &["lost_in_restart", "dropped"],
             Self::Lost(Loss::Poison) => &["dead_lettered", "dropped"],
             Self::TimedOut => &["timed_out"],
             Self::Unfinished | Self::Taken => &[],
@@ -100,7 +104,9 @@ impl Shortfall {
     pub fn of(result: &DesignResult, party: &Party) -> Self {
         let outcomes = match party {
             Party::All => &result.served.outcomes,
-            Party::Consumer(name) => &result.consumers[name].served.outcomes,
+            Party::Consumer(name) | Party::EndToEnd(name) => {
+                &result.consumers[name].served.outcomes
+            }
             Party::Producer(name) => &result.producers[name].outcomes,
             Party::RoundTrip(name) => {
                 let replies = result.producers[name].replies.clone().unwrap_or_default();
@@ -179,6 +185,11 @@ impl Service {
             Party::Consumer(name) => detail.with_unfinished(Some(name)),
             Party::Producer(name) => {
                 detail.producer_latencies[name].with([&detail.producer_unfinished[name]])
+            }
+            Party::EndToEnd(name) => {
+                let finished =
+                    detail.end_to_end.get(name).unwrap_or(&detail.consumer_latencies[name]);
+                finished.with([&detail.consumer_unfinished[name]])
             }
             Party::RoundTrip(name) => detail.round_trips[name].clone(),
         };

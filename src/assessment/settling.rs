@@ -62,7 +62,7 @@ fn slow_to_fill(plan: &Plan<'_>, loads: &[Load]) -> Option<Unsettled> {
     }
     let can_settle = slowest.lasting.value < 1.0 - 1e-6;
     Some(Unsettled {
-        name: plan.roster.groups[slowest.group].name.clone(),
+        name: slowest.name(plan).to_owned(),
         cause: UnsettledCause::SlowToFill { load: slowest.lasting.value },
         is_rising: true,
         length: can_settle

@@ -16,7 +16,7 @@ pub(crate) fn shortfall(shortfall: &Shortfall) -> String {
         Party::Consumer(name) if shortfall.main_cause() == Some(ShortfallCause::Taken) => {
             format!("does not give `{name}` {share} of its messages ({causes})")
         }
-        Party::Consumer(name) => {
+        Party::Consumer(name) | Party::EndToEnd(name) => {
             format!("leaves {share} of the messages for `{name}` unprocessed ({causes})")
         }
         Party::Producer(name) => {
@@ -39,6 +39,7 @@ pub(crate) fn causes(shortfall: &Shortfall) -> String {
             ShortfallCause::Lost(Loss::Expired) => "expired",
             ShortfallCause::Lost(Loss::DeadLettered) => "dead-lettered",
             ShortfallCause::Lost(Loss::Dropped) => "dropped",
+            ShortfallCause::Lost(Loss::Restart) => "lost in a restart of the broker",
             ShortfallCause::Lost(Loss::Poison) => "given up as poison",
             ShortfallCause::TimedOut => "timed out",
             ShortfallCause::Unfinished => "still waiting",
@@ -74,6 +75,14 @@ pub(crate) fn growth(growth: &Growth) -> String {
                 "never finishes {} of the messages for `{consumer}`: the oldest still waits after {}",
                 count(*messages),
                 millis(*oldest_ms)
+            );
+        }
+        GrowthCause::Deadlock { since_ms } => {
+            let names = Vec::from_iter(growth.affected.iter().map(|it| format!("`{}`", it.name)));
+            return format!(
+                "deadlocks after {}: the sends of {} wait for room that nobody else can free",
+                millis(*since_ms),
+                crate::format::joined(&names, "and")
             );
         }
         GrowthCause::SharedLimit => {

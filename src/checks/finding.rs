@@ -145,6 +145,8 @@ pub(crate) struct Full {
 pub(crate) enum Caveat {
     /// A trace counts at its mean rate.
     Trace,
+    /// A producer with `after` counts at its mean rate, as if the stages before it kept up.
+    LaterStage,
     /// A closed loop has no rate, and is left out.
     ClosedLoop,
 }

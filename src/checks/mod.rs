@@ -30,6 +30,7 @@ use crate::order::Order;
 use crate::scenario::{Design, Scenario};
 use crate::selector::Schema;
 use crate::selector::reason::Usage;
+use crate::traffic::later_stages::later_stages;
 use rustc_hash::FxHashSet;
 
 /// What exact reasoning may spend on one check, in edges of its diagrams. The limit bounds both time
@@ -40,7 +41,8 @@ const MAX_WORK: usize = 3_000_000;
 pub(crate) fn check_planned(scenario: &Scenario, plans: &[Plan]) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for plan in plans {
-        let setup = Setup::of_design(plan, scenario.seed);
+        let stages = later_stages(plan.design, &plan.workload, &plan.topology)?;
+        let setup = Setup::of_design(plan, &stages, scenario.seed);
         let mut of_design = run_checks(&setup, MAX_WORK)?;
         mark_faults(&mut of_design, scenario, plan.design);
         findings.extend(of_design);
@@ -85,7 +87,10 @@ pub(crate) fn check_selectors(consumers: &[NamedSelector]) -> Result<Vec<Finding
 /// each by its index, with the milliseconds from the start of the run, the earliest first. These are
 /// the times that `check` gives. Late replies are left out, and so is a trace that cannot be read.
 pub(crate) fn coming_stalls(plan: &Plan) -> Vec<(usize, f64)> {
-    let setup = Setup::of_design(plan, 1);
+    let Ok(stages) = later_stages(plan.design, &plan.workload, &plan.topology) else {
+        return Vec::new();
+    };
+    let setup = Setup::of_design(plan, &stages, 1);
     let mut solver = Solver::new(&setup, setup.selectors(), MAX_WORK);
     let forecasts = solver.solve(&forecast::forecast).unwrap_or_default();
     let mut stalls = Vec::new();

@@ -9,8 +9,9 @@ use super::finding::{Basis, Check, Finding, Issue};
 use super::messages::Source;
 use crate::engine::{Seed, SimTime};
 use crate::model::sim::Plan;
-use crate::scenario::{Cache, Consumer, Kind, Layout, TroubleKind};
+use crate::scenario::{Cache, Consumer, Kind, Layout};
 use crate::selector::Selector;
+use crate::traffic::later_stages::LaterStage;
 use crate::vendor::Vendor;
 
 /// A pasted selector, which stands for a consumer of that name.
@@ -55,7 +56,8 @@ pub(super) struct RoutingRule<'a> {
 }
 
 impl<'a> Setup<'a> {
-    pub fn of_design(plan: &'a Plan<'a>, seed: u64) -> Self {
+    /// `stages` has one for each producer.
+    pub fn of_design(plan: &'a Plan<'a>, stages: &'a [LaterStage], seed: u64) -> Self {
         let mut groups = Vec::new();
         let mut first_group_of_consumer = Vec::new();
         for consumer in &plan.design.consumers {
@@ -90,9 +92,12 @@ impl<'a> Setup<'a> {
 
         let seed = Seed::new(seed).named("check");
         let mut sources = Vec::new();
-        for (index, producer) in plan.design.producers.iter().enumerate() {
-            let source = Source::Producer { workload: &plan.workload, index, producer, seed };
-            if source.expected_messages() != Some(0.0) {
+        let chains = plan.workload.chains();
+        for index in 0..plan.design.producers.len() {
+            let source = Source::of_producer(plan, stages, index, seed);
+            // A sample can miss what a later stage sends only now and then.
+            let may_be_driven = chains.drivers(index).any(|it| chains.feeders(it).next().is_some());
+            if source.expected_messages() != Some(0.0) || may_be_driven {
                 sources.push(source);
             }
         }
@@ -152,7 +157,7 @@ impl<'a> Setup<'a> {
         let (group, owner) = claimants
             .into_iter()
             .min_by_key(|(_, consumer)| (Reverse(consumer.priority), consumer.start))?;
-        let leaves = owner.stop != SimTime::NEVER || owner.troubles.has(TroubleKind::Offline);
+        let leaves = owner.stop != SimTime::NEVER || owner.has_outages();
         if leaves { None } else { Some(group) }
     }
 

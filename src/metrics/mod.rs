@@ -1,6 +1,7 @@
 //! Histograms, time series and intervals, and the result types that they fill.
 
 mod average;
+mod chains;
 mod coarse;
 mod detail;
 pub(crate) mod diagnoses;
@@ -24,7 +25,7 @@ pub(crate) use recorder::{BUCKETS, Fate, Leftover, Recorder};
 pub(crate) use result::*;
 pub(crate) use roster::Roster;
 pub(crate) use served::{BucketLatency, STRETCHES, Served};
-pub(crate) use service::{Groups, Loss, Outcomes, Sent, SpanCount};
+pub(crate) use service::{End, Groups, Loss, Outcomes, Sent, SpanCount};
 pub(crate) use statistics::{CHANCE, Estimate, chance_of_exceeding, slope};
 pub(crate) use summary::{Summary, summarize};
 pub(crate) use waits::{Cause, Spent};

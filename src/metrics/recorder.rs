@@ -5,6 +5,7 @@
 use std::collections::binary_heap::PeekMut;
 use std::collections::{BTreeMap, BinaryHeap};
 
+use super::chains::ChainRecorder;
 use super::gauge::Gauge;
 use super::service::{Groups, Loss, Sent, ServiceRecorder};
 use super::tally::{ConsumerTally, DestinationTally, ProducerTally, per_second};
@@ -24,6 +25,7 @@ pub(crate) enum Fate {
     Expired,
     DeadLettered,
     Dropped,
+    LostInRestart,
 }
 
 impl Fate {
@@ -33,6 +35,7 @@ impl Fate {
             Self::Expired => Some(Loss::Expired),
             Self::DeadLettered => Some(Loss::DeadLettered),
             Self::Dropped => Some(Loss::Dropped),
+            Self::LostInRestart => Some(Loss::Restart),
         }
     }
 }
@@ -47,6 +50,7 @@ pub(crate) struct Recorder<'a> {
     pub counts: MessageCounts,
     /// The caller tells it of messages that are done or lost.
     pub service: ServiceRecorder<'a>,
+    pub chains: ChainRecorder,
     buckets_per_ms: f64,
     depth: Gauge,
     /// Unfinished messages that some consumer wants.
@@ -81,7 +85,6 @@ struct Bucket {
 struct Draining {
     usual: u64,
     drain: usize,
-    since: SimTime,
 }
 
 impl<'a> Recorder<'a> {
@@ -103,6 +106,7 @@ impl<'a> Recorder<'a> {
             end,
             service: ServiceRecorder::new(roster, warmup..measured_until, end),
             buckets_per_ms,
+            chains: ChainRecorder::default(),
             counts: MessageCounts::default(),
             depth: Gauge::default(),
             wanted: Gauge::default(),
@@ -144,6 +148,20 @@ impl<'a> Recorder<'a> {
     #[inline]
     pub fn produced(&mut self, producer: usize) {
         self.producers[producer].produced += 1;
+    }
+
+    /// A send is undone before anybody has seen it.
+    pub fn withdrawn(&mut self, producer: usize) {
+        self.producers[producer].produced -= 1;
+    }
+
+    /// A producer with `after` sends so many messages once more.
+    pub fn repeated(&mut self, producer: usize, sends: u64) {
+        *self.producers[producer].repeated.get_or_insert(0) += sends;
+    }
+
+    pub fn is_measured(&self, sent: SimTime) -> bool {
+        sent >= self.warmup && sent < self.measured_until
     }
 
     /// A message that was meant to be sent at `sent` is sent now.
@@ -222,6 +240,10 @@ impl<'a> Recorder<'a> {
             Fate::Expired => self.counts.expired += 1.0,
             Fate::DeadLettered => self.counts.dead_lettered += 1.0,
             Fate::Dropped => self.counts.dropped += 1.0,
+            Fate::LostInRestart => {
+                self.counts.dropped += 1.0;
+                self.counts.lost_in_restart += 1.0;
+            }
         }
         if consumers.is_empty() {
             return;
@@ -313,17 +335,17 @@ impl<'a> Recorder<'a> {
         instances.max(self.backlog(consumer).mean_so_far(now).ceil() as u64)
     }
 
-    /// Starts timing how long the backlog takes to fall to `usual`.
-    pub fn time_drain(&mut self, now: SimTime, after: String, consumer: Option<usize>, usual: u64) {
-        let backlog = self.backlog(consumer).level().saturating_sub(usual) as f64;
-        let draining = Draining { usual, drain: self.drains.len(), since: now };
-        self.draining.entry(consumer).or_default().push(draining);
-        self.drains.push(Drain {
-            after,
-            from_ms: now.since_start().as_millis_f64(),
-            backlog,
-            time_to_drain_ms: None,
-        });
+    /// Starts the clock of a drain, and returns its number for [`Self::watch_drain`].
+    pub fn begin_drain(&mut self, now: SimTime, after: String) -> usize {
+        let from_ms = now.since_start().as_millis_f64();
+        self.drains.push(Drain { after, from_ms, backlog: 0.0, time_to_drain_ms: None });
+        self.drains.len() - 1
+    }
+
+    /// The backlog is now all there. The drain ends when that has fallen to `usual`.
+    pub fn watch_drain(&mut self, now: SimTime, drain: usize, consumer: Option<usize>, usual: u64) {
+        self.drains[drain].backlog = self.backlog(consumer).level().saturating_sub(usual) as f64;
+        self.draining.entry(consumer).or_default().push(Draining { usual, drain });
         self.check_drains(now);
     }
 
@@ -338,8 +360,8 @@ impl<'a> Recorder<'a> {
             while let Some(top) = pending.peek_mut()
                 && level <= top.usual
             {
-                let Draining { drain, since, .. } = PeekMut::pop(top);
-                self.drains[drain].time_to_drain_ms = Some((now - since).as_millis_f64());
+                let drain = &mut self.drains[PeekMut::pop(top).drain];
+                drain.time_to_drain_ms = Some(now.since_start().as_millis_f64() - drain.from_ms);
             }
             !pending.is_empty()
         });
@@ -472,6 +494,7 @@ impl<'a> Recorder<'a> {
         }
         result.latency_ms = result.detail.latencies.summary();
         self.service.add_to(&mut result);
+        self.chains.add_to(&mut result, self.roster);
         result.take_service_from_detail();
         result
     }

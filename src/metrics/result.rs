@@ -63,6 +63,8 @@ averaged! {
         pub producers: IndexMap<String, ProducerResult>,
         pub consumers: IndexMap<String, ConsumerResult>,
         pub destinations: IndexMap<String, DestinationResult>,
+        #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+        pub resources: IndexMap<String, ResourceResult>,
         /// 95% intervals by metric path; empty with one replication.
         pub intervals: IndexMap<String, [f64; 2]> => not_averaged,
         /// The backlog keeps growing, so latency depends on the length of the run.
@@ -103,6 +105,12 @@ averaged! {
         pub out_of_order: f64,
         /// Copies that a topic never made, as a subscriber was offline and had no durable subscription.
         pub missed: f64,
+        /// Those of `dropped` that the broker lost as it stopped.
+        #[serde(default)]
+        pub lost_in_restart: f64,
+        /// Services that ended without failure, on a message that had already had one.
+        #[serde(default)]
+        pub duplicates: f64,
     }
 
     /// Messages not yet acknowledged, those in prefetch buffers too.
@@ -169,6 +177,9 @@ averaged! {
         pub unsent: f64,
         /// Time spent waiting for memory or store.
         pub blocked_ms: f64,
+        /// With `after`: sends that were seen, for a message in hand that had already caused one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub repeated: Option<f64>,
         pub latency_ms: Latency => not_averaged,
         #[serde(flatten)]
         pub replies: Option<ReplyResult>,
@@ -199,6 +210,12 @@ averaged! {
         pub offered_per_s: f64,
         pub utilization: f64,
         pub latency_ms: Latency => not_averaged,
+        /// Where consumers send: as `latency_ms`, from when the first message of the chain was meant to be sent.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub end_to_end_ms: Option<Latency> => not_averaged,
+        /// The mean of that, by the consumer with which it was spent.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub stages_ms: Option<IndexMap<String, f64>> => not_averaged,
         /// `None` if its messages took no time, or if they were measured on a real broker.
         pub waits: Option<Waits>,
         /// Of the unfinished messages that it wants.
@@ -234,6 +251,18 @@ averaged! {
         pub depth: Depth,
     }
 
+    #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+    #[non_exhaustive]
+    pub struct ResourceResult {
+        pub slots: f64 => not_averaged,
+        /// The share of its slots that were held.
+        pub utilization: f64,
+        /// The mean wait for a slot.
+        pub wait_ms: f64,
+        /// The work that it is offered, over its slots.
+        pub load: f64 => not_averaged,
+    }
+
     /// How long the backlog from an outage, a burst or the start took to clear.
     #[derive(Clone, Debug, Default, Serialize, Deserialize)]
     #[non_exhaustive]
@@ -246,6 +275,9 @@ averaged! {
         pub time_to_drain_ms: Option<f64>,
     }
 }
+
+/// What a [`Drain`] that follows a restart is `after`.
+pub(crate) const RESTART: &str = "the restart of the broker";
 
 /// One reason why a design does not work.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -336,6 +368,9 @@ pub struct WorstCase {
 pub struct DeadlineResult {
     pub within_ms: f64,
     pub every_ms: Option<f64>,
+    /// The producer with whose messages it begins, if it runs from end to end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
     /// The length of the spans in which some group misses it.
     pub breach_ms: f64,
     /// The groups that it applies to and that want any message, and how many of them miss it.

@@ -4,6 +4,7 @@ use indexmap::IndexSet;
 
 use crate::scenario::{Consumer, Deadline, Design, Objective, Replies};
 use crate::traffic::topology::{Reader, Topology};
+use crate::traffic::workload::Chains;
 
 /// The names of a design's producers, consumers and destinations.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +19,10 @@ pub(crate) struct Roster {
     pub destinations: Vec<String>,
     /// The objectives that are deadlines, in order.
     pub deadlines: Vec<ConsumerDeadline>,
+    /// For each consumer, itself and those that a chain may pass before it. Empty without chains.
+    pub stages: Vec<Vec<usize>>,
+    /// Each producer with each consumer that it may feed. Empty without chains.
+    pub flows: Vec<(usize, usize)>,
 }
 
 #[derive(Clone, Debug)]
@@ -32,6 +37,8 @@ pub(crate) struct Group {
 #[derive(Clone, Debug)]
 pub(crate) struct ConsumerDeadline {
     pub terms: Deadline,
+    /// For one from end to end, the name of the producer with whose messages it begins.
+    pub from: Option<String>,
     /// For each consumer, whether it has to keep it.
     applies: Vec<bool>,
 }
@@ -54,7 +61,12 @@ impl Roster {
     }
 
     /// Its destinations are the topology's, then those for replies.
-    pub fn new(design: &Design, topology: &Topology, objectives: &[Objective]) -> Self {
+    pub fn new(
+        design: &Design,
+        chains: &Chains,
+        topology: &Topology,
+        objectives: &[Objective],
+    ) -> Self {
         let mut destinations: IndexSet<String> =
             topology.destinations.iter().map(|destination| destination.name.clone()).collect();
         for mut name in reply_destinations(design) {
@@ -83,9 +95,20 @@ impl Roster {
         let deadlines = objectives.iter().filter_map(|objective| {
             let terms = objective.deadline?;
             let applies = design.consumers.iter().map(|it| objective.names(&it.name)).collect();
-            Some(ConsumerDeadline { terms, applies })
+            Some(ConsumerDeadline { terms, from: objective.from.clone(), applies })
         });
+        let mut stages = Vec::new();
+        for consumer in (0..design.consumers.len()).filter(|_| design.has_chains()) {
+            let earlier = chains.stages_before(consumer).into_iter().filter(|&it| it != consumer);
+            stages.push(earlier.chain([consumer]).collect());
+        }
+        let mut flows = Vec::new();
+        for producer in 0..design.producers.len() {
+            flows.extend(chains.fed_by(producer).iter().map(|&consumer| (producer, consumer)));
+        }
         Self {
+            stages,
+            flows,
             groups: groups.collect(),
             deadlines: deadlines.collect(),
             design: design.name.clone(),

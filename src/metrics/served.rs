@@ -76,6 +76,7 @@ impl DesignResult {
 
     /// Sets the figures that have no mean over replications, from the detail.
     pub(super) fn take_service_from_detail(&mut self) {
+        self.take_chains_from_detail();
         let detail = &self.detail;
         let series = &self.detail.trends.consumer_latency_ms;
         let first = detail.trends.warmup_buckets;

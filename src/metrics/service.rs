@@ -10,6 +10,7 @@ use super::average::{Average, averaged};
 use super::coarse::{CoarseLatencies, CoarseRecorder};
 use super::{DesignResult, Roster};
 use crate::engine::{SimTime, Span};
+use crate::scenario::Deadline;
 
 const BATCH_SIZE: usize = 128;
 
@@ -23,18 +24,21 @@ pub(crate) enum Loss {
     Expired,
     DeadLettered,
     Dropped,
+    /// The broker stopped, and did not have it in its store.
+    Restart,
     /// Its consumer always fails on it, so that it is given up in every design.
     Poison,
 }
 
 impl Loss {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::NotRouted,
         Self::Rejected,
         Self::Missed,
         Self::Expired,
         Self::DeadLettered,
         Self::Dropped,
+        Self::Restart,
         Self::Poison,
     ];
 
@@ -134,7 +138,7 @@ struct GroupTally {
 
 /// How one message ended.
 #[derive(Clone, Copy)]
-enum End {
+pub(crate) enum End {
     Done(Span),
     Lost(Loss),
     Unfinished(Span),
@@ -178,6 +182,15 @@ impl<'a> ServiceRecorder<'a> {
 
     pub(super) fn unfinished(&mut self, sent: Sent, groups: impl Groups) {
         self.record(sent, groups, End::Unfinished(self.end - sent.at));
+    }
+
+    /// Holds `group` to the `nth` deadline, which runs from end to end, for so many `chains` that
+    /// `began` at that time.
+    pub fn chain_ended(&mut self, nth: usize, group: usize, began: SimTime, end: End, chains: f64) {
+        let deadline = &self.roster.deadlines[nth];
+        if self.measured.contains(&began) && deadline.covers(self.roster.groups[group].consumer) {
+            self.groups[group].hold_to(nth, deadline.terms, began, end, chains);
+        }
     }
 
     /// A message went where the groups `reached` want it. Those `passed` want it too.
@@ -287,20 +300,20 @@ impl GroupTally {
 
     #[inline(never)]
     fn hold_to_deadlines(&mut self, roster: &Roster, group: usize, sent: SimTime, end: End) {
-        let deadlines = roster.deadlines.iter().enumerate();
-        for (nth, deadline) in deadlines.filter(|(_, it)| it.covers(roster.groups[group].consumer))
-        {
-            let is_late = match end {
-                End::Unfinished(age) if age <= deadline.terms.within => {
-                    self.span(nth, deadline.terms.span_of(sent)).pending += 1.0;
-                    continue;
-                }
-                End::Done(latency) => latency > deadline.terms.within,
-                End::Unfinished(_) | End::Lost(_) => true,
-            };
-            let span = self.span(nth, deadline.terms.span_of(sent));
-            span.wanted += 1.0;
-            span.late += f64::from(is_late);
+        for (nth, deadline) in roster.deadlines.iter().enumerate() {
+            if deadline.from.is_none() && deadline.covers(roster.groups[group].consumer) {
+                self.hold_to(nth, deadline.terms, sent, end, 1.0);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn hold_to(&mut self, nth: usize, deadline: Deadline, sent: SimTime, end: End, messages: f64) {
+        let span = self.span(nth, deadline.span_of(sent));
+        match end {
+            End::Unfinished(age) if age <= deadline.within => span.pending += messages,
+            End::Done(latency) if latency <= deadline.within => span.wanted += messages,
+            _ => (span.wanted, span.late) = (span.wanted + messages, span.late + messages),
         }
     }
 

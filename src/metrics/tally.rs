@@ -12,6 +12,8 @@ pub(super) struct ProducerTally {
     pub produced: u64,
     pub unsent: u64,
     pub blocked: Span,
+    /// `None` unless it has `after`.
+    pub repeated: Option<u64>,
     pub latencies: Latencies,
     pub replied: u64,
     pub timed_out: u64,
@@ -117,6 +119,7 @@ impl ProducerTally {
             produced: self.produced as f64,
             unsent: self.unsent as f64,
             blocked_ms: self.blocked.as_millis_f64(),
+            repeated: self.repeated.map(|sends| sends as f64),
             latency_ms: self.latencies.summary(),
             replies: replies.then(|| ReplyResult {
                 replied: self.replied as f64,

@@ -21,7 +21,10 @@ averaged! {
         pub busy: f64,
         /// In one buffer, or short of credit, while an instance was idle.
         pub prefetch: f64,
-        /// No instance was connected.
+        /// For a slot of its resource, or behind instances while that had none free.
+        #[serde(default)]
+        pub resource: f64,
+        /// No instance was connected, or the broker was down.
         pub offline: f64,
         /// In its own redelivery delay, or behind an instance that sat one out.
         pub redelivery: f64,
@@ -65,6 +68,18 @@ pub(crate) enum Cause {
     Service,
     /// Service while the consumer is `slow` or `hung`.
     SlowService,
+    /// Service while its resource is `slow`.
+    SlowResource,
+    /// For a slot, or behind instances while none is free.
+    Resource,
+    /// The listener's own sends.
+    Forwarding,
+    /// A limit blocks those.
+    ForwardingBlocked,
+    /// Behind an instance that is so blocked.
+    BehindBlocked,
+    /// The broker is down, or its clients have yet to find it again.
+    Restart,
     /// Processed, in a batch that is still open.
     Batch,
     /// A limit blocks its producer.
@@ -98,11 +113,15 @@ pub(crate) enum Cause {
     AfterOffline,
     AfterRedelivery,
     AfterSlowed,
+    AfterResource,
+    AfterRestart,
 }
 
 impl Cause {
     #[rustfmt::skip]
-    pub const ALL: [Self; 22] = [
+    pub const ALL: [Self; 30] = [
+        Self::SlowResource, Self::Resource, Self::Forwarding, Self::ForwardingBlocked,
+        Self::BehindBlocked, Self::Restart, Self::AfterResource, Self::AfterRestart,
         Self::Service, Self::SlowService, Self::Batch, Self::Blocked, Self::Held, Self::Sending,
         Self::Dispatch, Self::Commit, Self::Window, Self::Offline, Self::Retry, Self::Redelivery,
         Self::Hogged, Self::Pinned, Self::Credit, Self::CreditWhileBusy, Self::Busy, Self::Slowed,
@@ -117,6 +136,9 @@ impl Cause {
             Self::AfterRedelivery => Self::Redelivery,
             Self::AfterSlowed | Self::SlowService => Self::Slowed,
             Self::CreditWhileBusy => Self::Busy,
+            Self::AfterResource | Self::SlowResource => Self::Resource,
+            Self::AfterRestart => Self::Restart,
+            Self::BehindBlocked => Self::ForwardingBlocked,
             other => other,
         }
     }
@@ -145,11 +167,14 @@ impl Spent {
         let total = Some(self.total()).filter(|&it| it > 0.0)?;
         for cause in Cause::ALL {
             *match cause {
-                Service | SlowService | Batch => &mut waits.service,
+                Service | SlowService | SlowResource | Batch => &mut waits.service,
+                Forwarding | ForwardingBlocked => &mut waits.service,
+                Resource => &mut waits.resource,
                 Blocked | Held => &mut waits.producer,
                 Sending | Dispatch | Commit => &mut waits.broker,
                 Window => &mut waits.window,
-                Offline => &mut waits.offline,
+                Offline | Restart => &mut waits.offline,
+                AfterResource | AfterRestart | BehindBlocked => &mut waits.busy,
                 Retry | Redelivery => &mut waits.redelivery,
                 Hogged | Pinned | Credit | CreditWhileBusy => &mut waits.prefetch,
                 Busy | Slowed | AfterWindow | AfterOffline | AfterRedelivery | AfterSlowed => {

@@ -8,7 +8,7 @@ use super::{Description, Problem};
 use crate::engine::{SimTime, Span};
 use crate::format::{count, counted, millis, number, percent, rate};
 use crate::metrics::Cause;
-use crate::scenario::{Ack, Cache, Consumer, Matching, TroubleKind};
+use crate::scenario::{Ack, Cache, Consumer, Matching};
 use crate::selector::Value;
 
 /// The utilisation at which a pool of instances still answers promptly.
@@ -142,7 +142,7 @@ fn start_together(consumer: &Consumer, run: &DesignRun<'_>) -> Remedy {
     let text = "Start the instances together, with a small prefetch, so that each takes some of \
                 the groups.";
     // After an outage the latency is the outage's, and would hide what this gains.
-    let has_outage = consumer.troubles.has(TroubleKind::Offline);
+    let has_outage = consumer.has_outages();
     Remedy::advice(text).trying_if(!has_outage, changes::small_buffer(consumer, 1, run))
 }
 

@@ -9,7 +9,7 @@ use super::{Description, Problem};
 use crate::engine::SimTime;
 use crate::format::count;
 use crate::model::sim::{Incident, Stall};
-use crate::scenario::{Ack, Consumer, Layout, Metric, TroubleKind};
+use crate::scenario::{Ack, Consumer, Layout, Metric};
 
 /// At most so many causes of one loss have their remedies in words. All are tried.
 const MAX_WORDED_CAUSES: usize = 4;
@@ -243,7 +243,7 @@ fn stay_subscribed(run: &DesignRun<'_>) -> Vec<Remedy> {
         if consumer.durable || !run.reads_topic(index) {
             continue;
         }
-        any_closes |= consumer.troubles.has(TroubleKind::Offline);
+        any_closes |= consumer.has_outages() || !run.design.broker.down.is_empty();
         any_closes |= consumer.stop.since_start() < run.plan.duration;
         if is_uncached(consumer) {
             let lead = format!(
@@ -274,7 +274,7 @@ fn keep_invokers(consumer: &Consumer) -> Remedy {
 fn be_durable(run: &DesignRun<'_>) -> Remedy {
     let mut changes = Vec::new();
     for consumer in &run.design.consumers {
-        if !consumer.durable && consumer.troubles.has(TroubleKind::Offline) {
+        if !consumer.durable && (consumer.has_outages() || !run.design.broker.down.is_empty()) {
             changes.push(SettingKey::consumer(consumer, "durable").to(true));
         }
     }

@@ -119,7 +119,7 @@ impl<'n> Wildcard<'n> {
 }
 
 fn is_client(key: &str) -> bool {
-    matches!(key, "producer" | "consumer")
+    matches!(key, "producer" | "consumer" | "resource")
 }
 
 /// A value to put into the tree.

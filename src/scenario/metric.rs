@@ -27,6 +27,7 @@ pub(crate) enum Subject {
     Producer(String),
     EachProducer,
     Destination(String),
+    Resource(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +52,7 @@ impl Subject {
             Self::Producer(name) => Some(["producers", name]),
             Self::EachProducer => Some(["producers", EACH]),
             Self::Destination(name) => Some(["destinations", name]),
+            Self::Resource(name) => Some(["resources", name]),
         }
     }
 
@@ -95,6 +97,9 @@ impl Metric {
             ["destinations", name, figure @ ..] => {
                 Self::new(Subject::Destination((*name).to_owned()), figure)
             }
+            ["resources", name, figure @ ..] => {
+                Self::new(Subject::Resource((*name).to_owned()), figure)
+            }
             figure => Self::of_design(figure),
         })
     }
@@ -121,7 +126,7 @@ impl Metric {
 
     /// Whether it is a statistic of a latency or of a round trip.
     pub fn is_latency(&self) -> bool {
-        matches!(self.figure()[..], [.., "latency_ms" | "round_trip_ms", _])
+        matches!(self.figure()[..], [.., "latency_ms" | "end_to_end_ms" | "round_trip_ms", _])
     }
 
     /// The whole path, from the design down.
@@ -173,7 +178,10 @@ impl Metric {
             Subject::Design => figure,
             Subject::EachConsumer => format!("{figure} {preposition} each consumer"),
             Subject::EachProducer => format!("{figure} {preposition} each producer"),
-            Subject::Consumer(name) | Subject::Producer(name) | Subject::Destination(name) => {
+            Subject::Consumer(name)
+            | Subject::Producer(name)
+            | Subject::Destination(name)
+            | Subject::Resource(name) => {
                 format!("{figure} {preposition} `{name}`")
             }
         }

@@ -11,6 +11,11 @@ pub(super) fn figure_name(keys: &[&str]) -> String {
     };
     let name = match *keys {
         ["latency_ms", key] => &format!("{} latency", statistic(key)),
+        ["end_to_end_ms", key] => &format!("{} time from end to end", statistic(key)),
+        ["wait_ms"] => "mean wait for a slot",
+        ["messages", "duplicates"] => "number of duplicates",
+        ["messages", "lost_in_restart"] => "number of messages lost in a restart",
+        ["repeated"] => "number of repeated sends",
         ["round_trip_ms", key] => &format!("{} round trip", statistic(key)),
         ["worst", "latency_ms", key] => &format!("{} latency of the worst group", statistic(key)),
         [key] if key.starts_with("within_") => {

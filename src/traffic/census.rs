@@ -130,7 +130,7 @@ impl<'a> MessageSample<'a> {
     }
 
     /// `size` messages at even intervals over the run, however many `producer` really sends. A trace
-    /// gives its first rows, and may run out.
+    /// gives its first rows, and may run out. One with `after` gives none by itself.
     pub fn of_size(workload: &'a Workload, producer: usize, seed: Seed, size: u32) -> Result<Self> {
         let stream = workload.stream(producer, seed)?;
         let method = Method::Spread { duration: workload.duration(), size, drawn: 0 };

@@ -315,6 +315,7 @@ fn whom(party: &Party) -> String {
     match party {
         Party::All => "over all messages".to_owned(),
         Party::Consumer(name) | Party::Producer(name) => format!("for `{name}`"),
+        Party::EndToEnd(name) => format!("from end to end for `{name}`"),
         Party::RoundTrip(name) => format!("for the round trips of `{name}`"),
     }
 }

@@ -15,7 +15,7 @@ use super::load::Load;
 use super::service::Affected;
 use super::{SATURATED, losses};
 use crate::metrics::DesignResult;
-use crate::model::sim::{Evidence, Plan};
+use crate::model::sim::{Deadlock, Evidence, Plan};
 use crate::scenario::{Kind, Objective, WhenFull, strictest_limit_ms};
 use crate::traffic::topology::Destination;
 
@@ -82,6 +82,9 @@ pub(super) fn examine(
     evidence: &[Evidence],
     loads: &[Load],
 ) -> Backlog {
+    if let Some(growth) = deadlock(plan, evidence) {
+        return Backlog::Grows(growth);
+    }
     // Where an objective lets messages be lost, a consumer need not keep up with all.
     let may_shed = objectives.iter().any(losses::is_allowed_by) && can_shed(plan);
     let loads = if may_shed { &[] } else { loads };
@@ -113,6 +116,18 @@ pub(super) fn examine(
     }
 }
 
+/// A crash or a restart that is still to come could end it.
+fn deadlock(plan: &Plan<'_>, evidence: &[Evidence]) -> Option<Growth> {
+    let deadlock =
+        Deadlock::first(evidence).filter(|_| plan.script.end.since_start() < plan.duration)?;
+    let stuck = deadlock.sends.iter().map(|send| &plan.design.consumers[send.consumer]);
+    Some(Growth {
+        cause: GrowthCause::Deadlock { since_ms: deadlock.since.since_start().as_millis_f64() },
+        affected: stuck.map(|it| Affected::surely(&it.name, it.groups.len())).collect(),
+        full: None,
+    })
+}
+
 /// Whether anything could throw away the messages of a backlog, once that is large or old enough.
 fn can_shed(plan: &Plan<'_>) -> bool {
     let drops = |destination: &Destination| {
@@ -125,9 +140,9 @@ fn can_shed(plan: &Plan<'_>) -> bool {
         || plan.topology.destinations.iter().any(drops)
 }
 
-/// A group that is offered more than it can do.
-struct Overload {
-    group: usize,
+/// A group or a resource that is offered more than it can do.
+struct Overload<'a> {
+    of: &'a Load,
     load: f64,
     is_recorded: bool,
 }
@@ -148,22 +163,14 @@ fn overload(
         let has_unfinished = result.consumers[consumer].served.outcomes.unfinished > 0.0;
         let recurs = strictest_limit_ms(objectives, name).is_none();
         if has_unfinished && load.lasting.is_overload() {
-            overloads.push(Overload {
-                group: load.group,
-                load: load.lasting.value,
-                is_recorded: false,
-            });
+            overloads.push(Overload { of: load, load: load.lasting.value, is_recorded: false });
         } else if recurs && load.recorded.is_overload() {
-            overloads.push(Overload {
-                group: load.group,
-                load: load.recorded.value,
-                is_recorded: true,
-            });
+            overloads.push(Overload { of: load, load: load.recorded.value, is_recorded: true });
         }
     }
     let busiest = overloads.iter().max_by(|one, other| one.load.total_cmp(&other.load))?;
 
-    let mut groups = Vec::from_iter(overloads.iter().map(|overload| overload.group));
+    let mut groups = Vec::from_iter(overloads.iter().map(|overload| overload.of.group));
     groups.sort_unstable();
     groups.dedup();
     let consumer_of = |group: usize| plan.roster.groups[group].consumer;
@@ -175,7 +182,7 @@ fn overload(
         ));
     }
     let cause = GrowthCause::Overload {
-        group: plan.roster.groups[busiest.group].name.clone(),
+        group: busiest.of.name(plan).to_owned(),
         load: busiest.load,
         others: groups.len() - 1,
         is_recorded: busiest.is_recorded,
@@ -200,7 +207,7 @@ fn saturation(objectives: &[Objective], plan: &Plan<'_>, loads: &[Load]) -> Opti
         if let Some(near) =
             offered.iter().find(|load| load.value >= SATURATED && !load.is_overload())
         {
-            let (consumer, group) = (consumer.clone(), group.name.clone());
+            let (consumer, group) = (consumer.clone(), load.name(plan).to_owned());
             return Some(Backlog::Saturated { consumer, group, load: near.value });
         }
     }

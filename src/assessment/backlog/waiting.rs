@@ -190,10 +190,10 @@ fn growth_in_recordings(
 
 /// What an outage or a hang piles up is no sign that the consumers cannot keep up.
 fn before_any_trouble(plan: &Plan<'_>, mut during: Range<SimTime>) -> Range<SimTime> {
-    for trouble in plan.design.consumers.iter().flat_map(|consumer| consumer.troubles.all()) {
-        // One that is there from the start is the consumer's usual state, or leaves a backlog that falls.
-        if trouble.during.start > during.start {
-            during.end = during.end.min(trouble.during.start);
+    for trouble in plan.design.troubles() {
+        // One that is there from the start is the usual state, or leaves a backlog that falls.
+        if trouble.start > during.start {
+            during.end = during.end.min(trouble.start);
         }
     }
     during

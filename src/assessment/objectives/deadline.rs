@@ -185,6 +185,7 @@ impl<'a> DeadlineCounts<'a> {
         DeadlineResult {
             within_ms: self.deadline.within.as_millis_f64(),
             every_ms: self.deadline.every.map(Span::as_millis_f64),
+            from: self.objective.from.clone(),
             breach_ms,
             groups,
             groups_missing,
@@ -262,8 +263,12 @@ impl<'a> DeadlineCounts<'a> {
         }
         let mut fewest = f64::INFINITY;
         for name in self.result.consumers.keys() {
-            if self.objective.names(name) {
-                fewest = fewest.min(by_consumer.get(name.as_str()).copied().unwrap_or(0.0));
+            // Of all consumers, a deadline from end to end covers only those that its chains reach.
+            let is_optional =
+                self.objective.from.is_some() && self.objective.metric.subject.is_each();
+            let messages = by_consumer.get(name.as_str()).copied();
+            if self.objective.names(name) && (messages.is_some() || !is_optional) {
+                fewest = fewest.min(messages.unwrap_or(0.0));
             }
         }
         fewest * self.replications() as f64

@@ -68,7 +68,12 @@ fn advice_on_metric(metric: &Metric, plans: &[Plan<'_>]) -> Option<String> {
     match metric.subject {
         Subject::Design => {}
         Subject::Consumer(_) | Subject::EachConsumer => {
+            let has_chains = plans.iter().any(|plan| plan.design.has_chains());
+            if !has_chains && metric.figure().first() == Some(&"end_to_end_ms") {
+                return Some("no producer has `after`, so write `latency_ms`".to_owned());
+            }
             let consumer = ConsumerResult {
+                end_to_end_ms: Some(Default::default()),
                 waits: Some(Default::default()),
                 worst: Some(WorstGroup::default()),
                 ..ConsumerResult::default()
@@ -76,13 +81,25 @@ fn advice_on_metric(metric: &Metric, plans: &[Plan<'_>]) -> Option<String> {
             outline.consumers.insert(name.to_owned(), consumer);
         }
         Subject::Producer(_) | Subject::EachProducer => {
-            let mut producer = ProducerResult::default();
+            let mut producers = plans.iter().flat_map(|plan| &plan.design.producers);
+            let follows = producers.any(|it| it.after().is_some() && it.name == name);
+            let mut producer =
+                ProducerResult { repeated: follows.then_some(0.0), ..ProducerResult::default() };
             if has_replies(&metric.subject, name, plans) {
                 producer.replies = Some(ReplyResult::default());
             } else if metric.figure().first().is_some_and(|key| REPLY_FIGURES.contains(key)) {
                 return Some(format!("only a producer with `reply` has it, and `{name}` has none"));
             }
             outline.producers.insert(name.to_owned(), producer);
+        }
+        Subject::Resource(_) => {
+            let known =
+                plans.iter().flat_map(|plan| &plan.design.resources).map(|it| it.name.as_str());
+            let known = IndexSet::<_>::from_iter(known);
+            if !known.contains(name) {
+                return Some(format!("there is no resource `{name}`: {}", suggestion(name, known)));
+            }
+            outline.resources.insert(name.to_owned(), Default::default());
         }
         Subject::Destination(_) => {
             let mut known = IndexSet::new();

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::seconds;
 use crate::Result;
 use crate::checks::messages::Source;
-use crate::engine::Span;
+use crate::engine::{SimTime, Span};
 use crate::scenario;
 
 /// A starting backlog counts as sent in the instant between this time and the start of the run.
@@ -35,7 +35,7 @@ struct SendingPeriod {
 impl Inflow {
     /// `overhead_bytes` is what the broker adds to each message.
     pub fn new(source: Source, overhead_bytes: u64) -> Result<Self> {
-        let Source::Producer { workload, index, producer, seed } = source else {
+        let Source::Producer { plan, workload, index, producer, seed, .. } = source else {
             return Ok(Self::default());
         };
         let mut inflow = Self {
@@ -72,6 +72,23 @@ impl Inflow {
             }
             // A closed loop has no rate, so only its backlog counts.
             scenario::Source::ClosedLoop { .. } => {}
+            scenario::Source::After(_) => {
+                let goes_on = plan.script.traffic_goes_on();
+                let run = SimTime::START + plan.duration;
+                let end = if goes_on || plan.script.end == SimTime::START {
+                    run
+                } else {
+                    plan.script.end.min(run)
+                };
+                let per_second = source.expected_messages().unwrap_or(0.0) / seconds(end);
+                let until = if goes_on { producer.stop } else { end.min(producer.stop) };
+                builder.add(seconds(producer.start)..seconds(until), per_second);
+            }
+        }
+        if let Some(stage) = source.later_stage() {
+            inflow.mean_bytes = overhead_bytes as f64 + stage.mean_size;
+            inflow.persistent_share = f64::from(producer.persistent);
+            return Ok(inflow);
         }
 
         let mut stream = workload.stream(index, seed)?;

@@ -123,6 +123,8 @@ fn caveat(setup: &Setup, queue: &Queue) -> Option<Caveat> {
         }
         if source.is_trace() {
             caveat = Some(Caveat::Trace);
+        } else if source.later_stage().is_some() {
+            caveat = caveat.or(Some(Caveat::LaterStage));
         }
     }
     caveat

@@ -60,6 +60,18 @@ pub(super) struct ListedValue {
     cumulative_weight: f64,
 }
 
+impl Shape {
+    /// The `values` of other shapes, whatever weights they had there.
+    pub fn equally_likely(mut values: Vec<ListedValue>) -> Self {
+        values.order_by(|a, b| a.point.cmp(&b.point));
+        values.dedup_by(|a, b| a.point == b.point);
+        for (count, value) in (1..).zip(&mut values) {
+            value.cumulative_weight = f64::from(count);
+        }
+        Self::Listed(values)
+    }
+}
+
 impl Marginal {
     pub fn exact(shape: Shape, missing: f64) -> Self {
         Self { missing, shape, is_exact: true }

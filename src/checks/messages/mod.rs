@@ -9,6 +9,7 @@
 //! `tabulation` of their values, from an `enumeration` of every message or else from a sample.
 
 mod enumeration;
+mod inherited;
 mod interval;
 mod joint;
 mod marginal;

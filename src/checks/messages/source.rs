@@ -4,10 +4,12 @@ use super::marginal::{Marginal, Shape};
 use crate::Result;
 use crate::data::Column;
 use crate::engine::Seed;
+use crate::model::sim::Plan;
 use crate::scenario::{self, Arrivals, ColumnType, Producer};
 use crate::selector::reason::{Reasoner, Subject, Type, Usage};
 use crate::selector::{Schema, Slot, Value};
 use crate::traffic::census::MessageSample;
+use crate::traffic::later_stages::LaterStage;
 use crate::traffic::workload::{Domain, Workload};
 
 /// The most messages that are drawn from a producer where reasoning does not reach.
@@ -22,19 +24,35 @@ const ROUNDING_ROWS: f64 = 0.001;
 #[derive(Clone, Copy)]
 pub(in crate::checks) enum Source<'a> {
     Producer {
+        plan: &'a Plan<'a>,
+        /// One for each producer of the plan.
+        stages: &'a [LaterStage],
         workload: &'a Workload,
         index: usize,
         producer: &'a Producer,
         seed: Seed,
     },
     /// Each property is missing, or has any value of a type that the selectors compare it with.
-    Arbitrary {
-        usage: &'a Usage<'a>,
-        schema: &'a Schema,
-    },
+    Arbitrary { usage: &'a Usage<'a>, schema: &'a Schema },
 }
 
 impl<'a> Source<'a> {
+    pub fn of_producer(
+        plan: &'a Plan<'a>,
+        stages: &'a [LaterStage],
+        index: usize,
+        seed: Seed,
+    ) -> Self {
+        let (workload, producer) = (&plan.workload, &plan.design.producers[index]);
+        Self::Producer { plan, stages, workload, index, producer, seed }
+    }
+
+    /// `Some` for a producer with `after`.
+    pub fn later_stage(self) -> Option<&'a LaterStage> {
+        let Self::Producer { stages, index, producer, .. } = self else { return None };
+        producer.after().map(|_| &stages[index])
+    }
+
     pub fn schema(self) -> &'a Schema {
         match self {
             Self::Producer { workload, .. } => workload.schema(),
@@ -51,7 +69,7 @@ impl<'a> Source<'a> {
     /// How many messages the source sends, if that is known beforehand.
     pub fn expected_messages(self) -> Option<f64> {
         let Self::Producer { workload, index, .. } = self else { return None };
-        workload.expected_messages(index)
+        self.later_stage().map_or(workload.expected_messages(index), |stage| Some(stage.messages))
     }
 
     /// How many messages the source can send: a cycle or a sequence goes no further.
@@ -82,10 +100,11 @@ impl<'a> Source<'a> {
     /// `None` for arbitrary messages.
     pub(super) fn domain(self, name: &str) -> Option<Domain> {
         let Self::Producer { workload, index, .. } = self else { return None };
-        match workload.schema().slot(name) {
-            Some(slot) => Some(workload.domain(index, slot)),
-            None => Some(Domain::Missing),
-        }
+        let Some(slot) = workload.schema().slot(name) else { return Some(Domain::Missing) };
+        Some(match workload.domain(index, slot) {
+            Domain::Inherited => self.inherited_domain(slot),
+            own => own,
+        })
     }
 
     /// The slot that `slot` is a copy of, or else itself.
@@ -145,6 +164,9 @@ impl<'a> Source<'a> {
             Domain::Opaque(ColumnType::Number) => Marginal::inexact(vec![Type::Long], None, 0.0),
             Domain::Opaque(kind) => Marginal::inexact(types_of(kind), None, 0.0),
             Domain::Column(column) => self.marginal_of_column(&column),
+            Domain::Inherited => {
+                self.inherited_marginal(self.schema().slot(name).expect("it has a domain"))
+            }
         }
     }
 
@@ -178,6 +200,10 @@ impl<'a> Source<'a> {
             self.visit_arbitrary(&mut visit);
             return Ok(false);
         };
+        if let Some(stage) = self.later_stage() {
+            _ = stage.rows.iter().all(|row| visit(row));
+            return Ok(false);
+        }
         let runs = if self.is_trace() { 1 } else { MAX_RUNS };
         for run in 0..runs {
             let mut sample = MessageSample::of_run(workload, index, seed.nth(run), u64::MAX)?;

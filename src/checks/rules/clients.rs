@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::checks::finding::{Finding, Issue};
 use crate::checks::setup::{Setup, stays_subscribed};
-use crate::scenario::{Consumer, Kind, Layout, TroubleKind};
+use crate::scenario::{Consumer, Kind, Layout};
 use crate::selector::{Dialect, Selector};
 use crate::traffic::workload::REDELIVERY_HEADERS;
 
@@ -41,8 +41,8 @@ pub(in crate::checks) fn absent(setup: &Setup) -> Vec<Finding> {
     }
     let mut findings = Vec::new();
     for consumer in &plan.design.consumers {
-        if let Some(outage) = consumer.troubles.of(TroubleKind::Offline).first() {
-            let from_ms = outage.during.start.since_start().as_millis_f64();
+        if let Some(outage) = consumer.outages().first() {
+            let from_ms = outage.start.since_start().as_millis_f64();
             findings.push(finding_about(setup, consumer, Issue::Absent { from_ms }));
         }
     }

@@ -207,6 +207,9 @@ fn what_it_leads_to(forecast: Forecast, vendor: Option<Vendor>) -> Vec<String> {
     if let Some(caveat) = forecast.caveat {
         let sentence = match caveat {
             Caveat::Trace => "A trace is taken at its mean rate; `run` follows its bursts",
+            Caveat::LaterStage => {
+                "A later stage is taken at its mean rate, as if those before it kept up"
+            }
             Caveat::ClosedLoop => "A closed loop has no rate, so only `run` can tell what it adds",
         };
         sentences.push(sentence.to_owned());

@@ -130,7 +130,7 @@ impl<'a> Producer<'a> {
         let scenario::Producer { source, start, stop, messages, backlog, .. } = self.settings;
         let has_sent_all = messages.is_some_and(|limit| sent >= limit.saturating_add(*backlog));
         let falls_silent = match source {
-            Source::ClosedLoop { .. } => return has_sent_all,
+            Source::ClosedLoop { .. } | Source::After(_) => return has_sent_all,
             Source::Schedule(schedule) => schedule
                 .steps()
                 .last()

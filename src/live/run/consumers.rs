@@ -203,7 +203,7 @@ impl Run<'_> {
         let message = self.log.message_of(entry);
         let Instance { consumer, settings, draws, sampler, .. } = &self.instances[instance];
         let producer = &plan.design.producers[message.producer].name;
-        let draws = draws.of(ProducerKey::new(producer), message.number);
+        let draws = draws.of(ProducerKey::new(producer).message(message.number));
         let service = match &settings.service {
             Service::From(property) => {
                 plan.carried_time(property, &message.values).ok_or_else(|| {
@@ -214,7 +214,7 @@ impl Run<'_> {
                 sampler.as_ref().map_or(Span::ZERO, |sampler| draws.service_time(sampler))
             }
         };
-        let until = service_end(settings, at, service);
+        let until = service_end(settings, None, at, service);
         let fails = draws.fails(redeliveries, settings.failure_rate)
             || settings.is_failing(until)
             || plan.poisons[*consumer]

@@ -236,11 +236,15 @@ impl StompSession {
                 }
             }
             // The broker took it back when the subscription closed.
-            Action::Return(_) | Action::Unsubscribe | Action::CountDelivery(_) => {}
+            Action::Return(_)
+            | Action::Unsubscribe
+            | Action::CountDelivery(_)
+            | Action::Undo(_) => {}
             Action::Commit
             | Action::ExtendPrefetch(..)
             | Action::Redeliver(..)
             | Action::Subscribe
+            | Action::Abandon { .. }
             | Action::Skip(_)
             | Action::Stop
             | Action::Start

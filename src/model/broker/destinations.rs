@@ -387,6 +387,14 @@ impl Broker {
         }
     }
 
+    /// A restart keeps only what is in the store.
+    pub fn lose_transient(&mut self, id: DestinationId, now: SimTime) {
+        match self.open(id, now) {
+            (Channel::Queue(queue), mut cx) => queue.lose_transient(&mut cx),
+            (Channel::Topic(topic), mut cx) => topic.lose_transient(&mut cx),
+        }
+    }
+
     /// Frees a message's memory and store. Returns its destination, and whether its
     /// consumer is done with it too.
     #[inline(always)]

@@ -3,10 +3,12 @@
 use std::cmp::Reverse;
 use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut};
+use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::ids::{MatchSetId, MessageId, ProducerId};
+use super::ids::{MatchSetId, MessageId, ProducerId, SessionId};
+use super::lineage::Lineage;
 use super::match_set::{MatchSet, MatchSets};
 use super::pool::Pool;
 use crate::engine::{SimTime, Span};
@@ -69,6 +71,13 @@ pub(crate) struct Extras {
     pub countdown: Option<u32>,
     /// For a topic's copy: the one body that it shares with the others.
     pub body: Option<u32>,
+    pub lineage: Option<Rc<Lineage>>,
+    /// The last session that served it without failure, and yet did not get it acknowledged.
+    pub served_by: Option<SessionId>,
+    /// Whether its last service failed, and the listener sent a retry by hand.
+    pub was_caught: bool,
+    /// The producers whose sends for it have been seen.
+    pub caused: SmallVec<[u16; 4]>,
 }
 
 impl Message {
@@ -135,6 +144,10 @@ impl Messages {
     #[inline(always)]
     pub fn extras(&self, id: MessageId) -> Option<&Extras> {
         self[id].extras.map(|extras| &self.extras[extras.slot()])
+    }
+
+    pub fn lineage(&self, id: MessageId) -> Option<&Rc<Lineage>> {
+        self.extras(id)?.lineage.as_ref()
     }
 
     /// Orders waiting messages as they were sent. Those that a redelivery delay has released go to the

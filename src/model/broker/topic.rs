@@ -242,6 +242,15 @@ impl Topic {
         cx.losses.extend(expired.into_iter().map(|copy| (copy, Fate::Expired)));
     }
 
+    /// Removes the waiting copies that are not persistent.
+    pub fn lose_transient(&mut self, cx: &mut Context<'_>) {
+        let mut lost = Vec::new();
+        for subscription in &mut self.subscriptions {
+            subscription.waiting.remove_if(false, |copy| !cx.messages[copy].persistent, &mut lost);
+        }
+        cx.losses.extend(lost.into_iter().map(|copy| (copy, Fate::LostInRestart)));
+    }
+
     /// Dispatches waiting copies for as long as the subscription has room.
     fn dispatch(&mut self, filter: FilterId, cx: &mut Context<'_>) {
         let subscription = &mut self.subscriptions[filter];

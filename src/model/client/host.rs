@@ -36,6 +36,13 @@ pub(crate) enum Action<M> {
     Unsubscribe,
     /// The subscription is closed, so the broker must take these back. The oldest is first.
     Return(Vec<M>),
+    /// The listener was done with the message, and yet it is to be delivered again.
+    Undo(M),
+    /// The connection has failed with the message unacknowledged.
+    Abandon {
+        message: M,
+        was_served: bool,
+    },
     /// A container's invoker has received a message.
     Received,
     /// It has dealt with that message, or its receive has timed out.

@@ -43,7 +43,10 @@ impl Host<char> for Log {
             Action::CountDelivery(message) => format!("count:{message}"),
             Action::Redeliver(message, _) => format!("redeliver:{message}"),
             Action::Return(messages) => format!("return:{}", String::from_iter(messages)),
-            Action::Received | Action::ReceiveEnded { .. } | Action::Skip(_) => return,
+            Action::Received | Action::ReceiveEnded { .. } | Action::Skip(_) | Action::Undo(_) => {
+                return;
+            }
+            Action::Abandon { message, .. } => format!("abandon:{message}"),
             other => format!("{other:?}").to_lowercase(),
         });
     }

@@ -29,7 +29,8 @@ pub(super) fn every_message_is_in_one_place(world: &World<'_>) -> Result<(), Str
     found.reserve(broker.messages.len());
     let mut owners = FxHashMap::default();
     let mut deliveries: Vec<(Delivery, Location)> = Vec::new();
-    for message in server.producer_links.iter().flat_map(|link| link.unentered()) {
+    let unentered = server.producer_links.iter().flat_map(|link| link.unentered());
+    for message in unentered.chain(server.transactions.copies()) {
         found.entry(message).or_default().push(Location::ProducerLink);
     }
     for message in server.delays.scheduled().chain(server.delays.failed()) {

@@ -33,6 +33,31 @@ pub(crate) struct Evidence {
     pub firsts: BTreeMap<Incident, SimTime>,
     /// Destinations that `max_threads` left without a worker.
     pub without_worker: u64,
+    /// At the end of the run.
+    pub deadlock: Option<Deadlock>,
+}
+
+/// Consumers that are blocked in their sends, for room that only they could free.
+#[derive(Clone, Debug)]
+pub(crate) struct Deadlock {
+    pub since: SimTime,
+    /// One for each of them.
+    pub sends: Vec<BlockedSend>,
+}
+
+impl Deadlock {
+    /// The earliest in any replication.
+    pub fn first(evidence: &[Evidence]) -> Option<&Self> {
+        evidence.iter().filter_map(|it| it.deadlock.as_ref()).min_by_key(|deadlock| deadlock.since)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BlockedSend {
+    pub consumer: usize,
+    pub destination: usize,
+    pub shortage: Shortage,
+    pub since: SimTime,
 }
 
 /// How long one producer's messages took to enter their destinations, in nanoseconds for all together.

@@ -2,7 +2,7 @@
 //!
 //! Its parts stand in layers, and each calls only those below it:
 //!
-//! 1. `timetable`, which opens and closes consumers and sweeps destinations
+//! 1. `timetable`, which opens and closes consumers, sweeps destinations and has the broker `restart`
 //! 2. `producers`, `requesters` and `consumers`, the clients
 //! 3. `server`, the broker's threads and its end of each link
 //! 4. `shared`, the clock, the broker's state and the records
@@ -10,11 +10,12 @@
 //! Whatever must go the other way is an event or a follow-up on the `timeline`, so no handler is ever
 //! entered from another that it called.
 
-mod application;
 #[cfg(test)]
 mod checkers;
 mod classifier;
 mod consumers;
+mod deadlock;
+mod end_to_end;
 mod evidence;
 mod group_order;
 mod inspection;
@@ -25,6 +26,8 @@ mod packing;
 mod plan;
 mod producers;
 mod requesters;
+mod resources;
+mod restart;
 mod server;
 mod setup;
 mod shared;

@@ -5,13 +5,14 @@ use std::sync::OnceLock;
 use crate::data::TraceCache;
 use crate::engine::{SimTime, Span};
 use crate::metrics::Roster;
-use crate::model::broker::ids::{DestinationId, GroupId};
+use crate::model::broker::ids::{DestinationId, GroupId, ProducerId};
 use crate::model::broker::{CAPACITY, DeadLetterQueue, QueueModel, queue_model};
 use crate::scenario::{
     Consumer, Design, DestinationSettings, Kind, Limits, Objective, Producer, Scenario, Service,
     Source,
 };
 use crate::selector::{Compiled, SelectorIndex, Slot};
+use crate::traffic::follower::check_loops;
 use crate::traffic::topology::{Destination, Interest, Reader, Topology};
 use crate::traffic::workload::{ProducerKey, Sampler, Script, Workload};
 use crate::{Error, Result};
@@ -31,6 +32,8 @@ pub(crate) struct Plan<'a> {
     /// Whether a run keeps its series, and samples where the messages' time goes.
     pub is_detailed: bool,
     pub script: Script,
+    /// Whether messages carry their lineage.
+    pub(super) tracks_chains: bool,
     pub(super) limits: Limits,
     /// For each destination, its readers' selectors, unless none has one.
     pub(super) selectors: Vec<Option<SelectorIndex>>,
@@ -66,6 +69,7 @@ impl<'a> Plan<'a> {
             )));
         }
         let topology = Topology::new(design, &workload, &limits)?;
+        check_loops(design, &workload, &topology)?;
         let schema = workload.schema();
         let selectors = topology.destinations.iter().map(|destination| {
             let selectors = destination.readers.iter().map(|reader| reader.selector.as_ref());
@@ -93,11 +97,13 @@ impl<'a> Plan<'a> {
             .filter_map(|(n, consumer)| Some((n, consumer.fails.as_ref()?.compile(schema))));
         Ok(Self {
             design,
-            roster: Roster::new(design, &topology, &scenario.objectives),
+            roster: Roster::new(design, workload.chains(), &topology, &scenario.objectives),
             duration: scenario.duration,
             warmup: scenario.warmup,
             measured_until: SimTime::NEVER,
             is_detailed: true,
+            tracks_chains: design.has_chains()
+                || scenario.objectives.iter().any(|it| it.from.is_some()),
             script: Script::new(design, &workload),
             limits,
             selectors: selectors.collect(),
@@ -165,6 +171,13 @@ impl<'a> Plan<'a> {
 
     pub(super) fn consumer_of(&self, group: GroupId) -> &'a Consumer {
         &self.design.consumers[self.roster.groups[group].consumer]
+    }
+
+    /// How many send side by side for a producer: its connections, or the instances of its consumer.
+    pub(super) fn senders_of(&self, id: ProducerId) -> u64 {
+        let drivers = self.workload.chains().drivers(id.index());
+        let instances: u64 = drivers.map(|consumer| self.roster.consumers[consumer].1).sum();
+        instances.max(self.design.producers[id].connections.into())
     }
 
     pub(super) fn group_count(&self) -> usize {

@@ -4,11 +4,14 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use super::end_to_end::Projection;
 use super::evidence::{Evidence, Incident, Stall};
 use super::group_order::GroupOrder;
 use super::limits::Guard;
 use super::pace::Pace;
 use super::plan::Plan;
+use super::resources::Slots;
+use super::server::ListenerSends;
 use super::timeline::{Event, Timeline};
 use super::waits::WaitSampler;
 use crate::engine::{Seed, SimTime};
@@ -36,6 +39,15 @@ pub(super) struct Shared<'a> {
     /// For each message of a closed loop, how many of its copies are unfinished.
     pub countdowns: Pool<u32>,
     pub awaiting_room: AwaitingRoom,
+    /// For each resource.
+    pub resources: Vec<Slots>,
+    pub listener_sends: ListenerSends,
+    /// From when the broker stops until its clients have found it again.
+    pub is_down: bool,
+    /// `None` without a deadline from end to end.
+    pub projection: Option<Box<Projection<'a>>>,
+    /// For each destination, the copies that open transactions have sent to it.
+    uncommitted: Vec<u64>,
     group_order: GroupOrder,
     /// Whether any destination has a `max_depth`.
     limits_depth: bool,
@@ -71,6 +83,11 @@ impl<'a> Shared<'a> {
             paces: producers.map(|(id, producer)| Pace::new(id.into(), producer)).collect(),
             countdowns: Pool::default(),
             awaiting_room: AwaitingRoom::default(),
+            resources: plan.design.resources.iter().map(Slots::new).collect(),
+            listener_sends: ListenerSends::new(),
+            is_down: false,
+            projection: Projection::new(plan, seed),
+            uncommitted: vec![0; plan.topology.destinations.len()],
             group_order: GroupOrder::default(),
             limits_depth: plan
                 .topology
@@ -89,11 +106,26 @@ impl<'a> Shared<'a> {
     /// The limit that would keep a message out of `destination` now.
     #[inline(always)]
     pub fn shortage(&self, destination: DestinationId, needs_store: bool) -> Option<Shortage> {
-        let is_reached = |most| self.recorder.depth_of(destination.index()) >= most;
+        let is_reached = |most| {
+            self.recorder.depth_of(destination.index()) + self.uncommitted[destination] >= most
+        };
         if self.limits_depth && self.plan.settings(destination).max_depth.is_some_and(is_reached) {
             return Some(Shortage::MaxDepth);
         }
         self.broker.memory.shortage(destination, needs_store)
+    }
+
+    /// A copy that a transaction has sent takes its destination's room, though nobody sees it.
+    pub fn reserve_room(&mut self, copy: MessageId) {
+        let destination = self.broker.destination_of(copy);
+        self.uncommitted[destination] += 1;
+        self.broker.memory.load(destination, &mut self.broker.messages[copy]);
+    }
+
+    pub fn release_room(&mut self, copy: MessageId) {
+        let destination = self.broker.destination_of(copy);
+        self.uncommitted[destination] -= 1;
+        self.broker.memory.unload(destination, &mut self.broker.messages[copy]);
     }
 
     /// Remembers when each kind of incident first happened.
@@ -219,6 +251,7 @@ impl<'a> Shared<'a> {
         let (message, match_set) = self.broker.messages.with_match_set(id);
         if !message.is_reply {
             self.recorder.service.lost(message.sent(), match_set.group_indices(), loss);
+            self.record_chain_cut(id, Some(loss));
         }
     }
 
@@ -230,6 +263,7 @@ impl<'a> Shared<'a> {
             Fate::Expired => (Incident::Expired, settings.expired == Expired::DeadLetter),
             Fate::DeadLettered => (Incident::DeadLettered, true),
             Fate::Dropped | Fate::Consumed => (Incident::Dropped, false),
+            Fate::LostInRestart => return,
         };
         self.note(incident);
         if dead_letter && (message.persistent || settings.dead_letter_non_persistent) {
@@ -262,6 +296,8 @@ impl<'a> Shared<'a> {
 
     #[inline(never)]
     fn end_loss(&mut self, message: MessageId, fate: Fate) {
+        // A subscription that is not durable goes with the broker.
+        let fate = if self.is_down && fate == Fate::Dropped { Fate::LostInRestart } else { fate };
         let messages = &self.broker.messages;
         self.waits.thrown_out(&messages[message], messages.match_set(message), self.time.now);
         self.conclude(message, fate);
@@ -277,8 +313,18 @@ impl<'a> Shared<'a> {
         *turns += 1;
     }
 
+    pub fn stop_awaiting_room(&mut self, connection: ConnectionId) {
+        self.awaiting_room.connections.retain(|_, line| {
+            line.retain(|&(_, other)| other != connection);
+            !line.is_empty()
+        });
+    }
+
     /// Of the connections that there is room for now, takes the one that has waited longest.
     pub fn next_with_room(&mut self) -> Option<ConnectionId> {
+        if self.is_down {
+            return None;
+        }
         let waiting = self.awaiting_room.connections.iter();
         let with_room =
             waiting.filter(|&(&(id, needs_store), _)| self.shortage(id, needs_store).is_none());

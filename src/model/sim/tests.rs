@@ -133,14 +133,37 @@ const BROKER: &[&[&str]] = &[
     &["redelivery_delay = '15ms'\nmax_redeliveries = 2"],
 ];
 
+/// What a whole system adds to the broker, to each consumer, and as the producers that follow one.
+const RESTARTS: &[&[&str]] = &[
+    &["", "down = [['250ms', '300ms']]", "down = [['100ms', '101ms'], ['500ms', '2s']]"],
+    &["reconnect = 'failover'", "reconnect = '30ms'\nconnect_retry = '0s'"],
+    &["", "group_rebalance = true"],
+];
+const STAGE: &[&[&str]] = &[
+    &["", "uses = 'db'"],
+    &["", "", "crashes = [['150ms', '150.1ms'], ['280ms', '420ms']]"],
+    &["", "", "rolling = { at = '200ms', each = '70ms' }"],
+];
+const FOLLOWER: &[&[&str]] = &[
+    &["share = 0.3", "share = 0.1\nburst = 3", "on = 'failure'\nat_most = 1"],
+    &["", "", "in_transaction = false"],
+    &["", "persistent = true", "persistent = true\nasync = true"],
+    &["", "", "", "delay = '20ms'", "ttl = '50ms'", "priority = 'inherit'", "messages = 40"],
+];
+const SYSTEM: &str = "[[resource]]\nname = 'db'\nslots = 2\nslow = [{ from = '400ms', to = '500ms', times = 5 }]\n\
+                      [[objective]]\nfrom = 'p0'\nwithin = '50ms'\n";
+
 fn pick(rng: &mut Rng, choices: &[&[&str]]) -> String {
     choices.iter().map(|lines| format!("{}\n", lines.choose(rng).unwrap())).collect()
 }
 
 /// A consumer takes its service time from a property that only the messages it wants have, so
 /// any other that reached it would end the run with an error.
-fn random_scenario(rng: &mut Rng) -> String {
+fn random_scenario(rng: &mut Rng, is_whole_system: bool) -> String {
     let mut text = format!("duration = '1s'\nreplications = 1\n[broker]\n{}", pick(rng, BROKER));
+    if is_whole_system {
+        text += &(pick(rng, RESTARTS) + SYSTEM);
+    }
     let consumers: Vec<_> =
         (0..rng.random_range(1..5)).map(|_| SELECTORS.choose(rng).unwrap()).collect();
     for kind in 0..4 {
@@ -159,6 +182,13 @@ fn random_scenario(rng: &mut Rng) -> String {
     for (n, (selector, _)) in consumers.iter().enumerate() {
         let keys = pick(rng, CONSUMER);
         write!(text, "[[consumer]]\nname = 'c{n}'\nselector = '{selector}'\nservice = {{ from = 'work{n}' }}\n{keys}").unwrap();
+        if is_whole_system {
+            text += &pick(rng, STAGE);
+            for nth in 0..rng.random_range(0..3) {
+                let keys = pick(rng, FOLLOWER);
+                write!(text, "[[producer]]\nname = 'f{n}-{nth}'\nafter = 'c{n}'\n{keys}").unwrap();
+            }
+        }
     }
     text + "[[design]]\nname = 'd'\n" + &pick(rng, DESIGN)
 }
@@ -219,15 +249,28 @@ impl Drop for ShowOnFailure<'_> {
 
 #[test]
 fn every_message_is_accounted_for_and_reaches_only_a_consumer_that_wants_it() {
+    assert_accounted_for(false);
+}
+
+#[test]
+fn so_it_is_in_whole_systems() {
+    assert_accounted_for(true);
+}
+
+fn assert_accounted_for(is_whole_system: bool) {
     const TRIES: u64 = 1000;
     let mut valid = 0;
     let mut shares_sampled = Vec::new();
     for seed in 0..TRIES {
-        let text = random_scenario(&mut Rng::seed_from_u64(seed));
+        let text = random_scenario(&mut Rng::seed_from_u64(seed), is_whole_system);
         let _context = ShowOnFailure(&text);
         let Ok(scenario) = ScenarioFile::from_toml(&text, "random.toml").unwrap().check() else {
             continue;
         };
+        if Plan::new(&scenario, &scenario.designs[0], &TraceCache::default()).is_err() {
+            assert!(is_whole_system, "only a loop is refused so late");
+            continue;
+        }
         valid += 1;
         let (result, share_sampled) = run_checked(&scenario);
         shares_sampled.extend(share_sampled);

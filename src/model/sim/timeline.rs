@@ -5,6 +5,8 @@ use crate::model::broker::ids::{
     ConnectionId, DestinationId, MessageId, ProducerId, SessionId, SubscriptionId,
 };
 use crate::model::broker::{Delivery, Flow, Role};
+use crate::model::client::Outcome;
+use crate::traffic::workload::MessageDraws;
 
 /// Something that happens at a set time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +26,10 @@ pub(super) enum Event {
     WaitEnded(SessionId),
     /// It hears that its commit is on disk.
     Committed(SessionId),
+    /// Its commit is on disk, so what it sent in the transaction is seen.
+    CommitWritten(SessionId),
+    /// A listener's send reaches the broker.
+    SendArrives(ConnectionId),
     /// It is its turn to connect.
     Connect(SessionId),
     /// Messages with a producer's `delay` may enter their destinations.
@@ -59,6 +65,18 @@ pub(super) struct Reply {
     pub bytes: u32,
 }
 
+/// A listener has ended its work on a message, and has yet to make its sends.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct EndedService {
+    pub session: SessionId,
+    pub message: MessageId,
+    pub consumer: u32,
+    pub draws: MessageDraws,
+    pub outcome: Outcome,
+    /// Whether its session still has the connection on which the message came.
+    pub is_connected: bool,
+}
+
 /// Something that a handler leaves to be done before the clock moves on.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum FollowUp {
@@ -78,6 +96,11 @@ pub(super) enum FollowUp {
     WakeWorker(DestinationId),
     Dispatch(DestinationId),
     Receive(SessionId),
+    SlotFreed(SessionId),
+    BeginSends(EndedService),
+    ContinueSends(SessionId),
+    EndService(SessionId, Outcome),
+    PublishCommitted(SessionId),
     AddInvoker(SessionId),
     RetireInvoker(SessionId),
     ReleaseScheduled(ProducerId),

@@ -1,25 +1,39 @@
-//! What is known beforehand to happen at a set time: consumers coming and going, sweeps, the end of
+//! What is known beforehand to happen at a set time: consumers coming and going, restarts, sweeps, the end of
 //! the warm-up, and the disturbances whose drain is timed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::consumers::Consumers;
+use super::restart;
 use super::server::Server;
 use super::shared::Shared;
 use super::timeline::{Event, FollowUp};
 use crate::engine::{SimTime, Span};
+use crate::metrics::RESTART;
 use crate::model::broker::ids::DestinationId;
-use crate::scenario::{Consumer, Producer, RateStep, Source, Sweep};
+use crate::scenario::{Consumer, Outage, Producer, RateStep, Source, Sweep, Trouble};
+
+/// After a restart, the backlog is all there once the producers have caught up. That is asked so often.
+const CATCH_UP_CHECK: Span = Span::from_millis(20);
 
 #[derive(Default)]
 pub(super) struct Timetable(Vec<Action>);
 
 enum Action {
     EndWarmup,
-    /// Both name consumer groups.
-    Open(Range<usize>),
-    Close(Range<usize>),
+    /// Some instance of these consumer groups opens, closes or crashes.
+    ChangeInstances(Range<usize>),
+    StopBroker {
+        reconnected: SimTime,
+    },
+    Reconnect {
+        usual: u64,
+    },
+    AwaitCatchUp {
+        drain: usize,
+        usual: u64,
+    },
     Sweep {
         period: Span,
         destinations: Vec<DestinationId>,
@@ -47,6 +61,17 @@ fn last_message(producer: &Producer) -> SimTime {
     }
 }
 
+/// The times after the start of the run at which some instance of `consumer` comes or goes.
+fn changes_of(consumer: &Consumer, end: SimTime) -> BTreeSet<SimTime> {
+    let mut times = BTreeSet::from([consumer.start, consumer.stop]);
+    let deployed = (0..consumer.count).map_while(|nth| Some(consumer.rolling?.away(nth)));
+    for away in consumer.outages().into_iter().chain(deployed.take_while(|away| away.start < end)) {
+        times.extend([away.start, away.end]);
+    }
+    times.remove(&SimTime::START);
+    times
+}
+
 impl Timetable {
     /// Consumers that are there from the start open now.
     pub fn new<'a>(
@@ -63,14 +88,23 @@ impl Timetable {
         for (index, consumer) in plan.design.consumers.iter().enumerate() {
             let groups = plan.groups_of(index);
             this.book_outages(index, consumer, cx);
-            for span in consumer.spans_open() {
-                if span.start == SimTime::START {
-                    consumers.open_groups(groups.clone(), server, cx);
-                } else {
-                    this.book(span.start, Action::Open(groups.clone()), cx);
-                }
-                this.book(span.end, Action::Close(groups.clone()), cx);
+            consumers.keep_to_timetable(groups.clone(), server, cx);
+            for at in changes_of(consumer, cx.time.end) {
+                this.book(at, Action::ChangeInstances(groups.clone()), cx);
             }
+        }
+        for resource in &plan.design.resources {
+            for Trouble { during, .. } in resource.troubles.all() {
+                let name = format!("the slowdown of {}", resource.name);
+                this.book(
+                    during.start,
+                    Action::Disturbance { name, consumer: None, until: during.end },
+                    cx,
+                );
+            }
+        }
+        for Outage { stopped, reconnected, .. } in plan.design.broker.outages() {
+            this.book(stopped, Action::StopBroker { reconnected }, cx);
         }
         this.book_sweeps(cx);
         this
@@ -112,6 +146,9 @@ impl Timetable {
         };
         if consumer.start > SimTime::START {
             book("late start", &(SimTime::START..consumer.start));
+        }
+        if let Some(deployment) = consumer.deployment() {
+            book("deployment", &deployment);
         }
         for trouble in consumer.troubles.all() {
             book(trouble.kind.noun(), &trouble.during);
@@ -166,8 +203,27 @@ impl Timetable {
                 cx.recorder.end_warmup();
                 cx.processor.end_warmup();
             }
-            Action::Open(ref groups) => consumers.open_groups(groups.clone(), server, cx),
-            Action::Close(ref groups) => consumers.close_groups(groups.clone(), server, cx),
+            Action::ChangeInstances(ref groups) => {
+                consumers.keep_to_timetable(groups.clone(), server, cx)
+            }
+            Action::StopBroker { reconnected } => {
+                let usual = cx.recorder.usual_backlog(now, None);
+                restart::stop(consumers, server, cx);
+                self.book(reconnected, Action::Reconnect { usual }, cx);
+            }
+            Action::Reconnect { usual } => {
+                restart::resume(consumers, server, cx);
+                let drain = cx.recorder.begin_drain(now, RESTART.to_owned());
+                self.book(now, Action::AwaitCatchUp { drain, usual }, cx);
+            }
+            Action::AwaitCatchUp { drain, usual }
+                if restart::have_producers_caught_up(server, cx) =>
+            {
+                cx.recorder.watch_drain(now, drain, None, usual);
+            }
+            Action::AwaitCatchUp { .. } => {
+                cx.time.set_timer(now + CATCH_UP_CHECK, Event::Action(index))
+            }
             Action::Sweep { .. } => self.sweep(index, 0, server, cx),
             Action::Disturbance { ref name, consumer, until } => {
                 let name = name.clone();
@@ -175,7 +231,8 @@ impl Timetable {
                 self.book(until.max(now), Action::TimeDrain { name, consumer, usual }, cx);
             }
             Action::TimeDrain { ref name, consumer, usual } => {
-                cx.recorder.time_drain(now, name.clone(), consumer, usual)
+                let drain = cx.recorder.begin_drain(now, name.clone());
+                cx.recorder.watch_drain(now, drain, consumer, usual);
             }
         }
     }

@@ -21,15 +21,23 @@ pub(super) fn record_unentered(server: &Server, cx: &mut Shared<'_>) {
             let number = Some(message.number);
             if std::mem::replace(&mut last, number) != number && link.entered != number {
                 cx.recorder.unsent(message.sent(), match_set.group_indices());
+                cx.record_chain_cut(id, None);
             }
         }
     }
     cx.recorder.counts.scheduled = server.delays.scheduled().count() as f64;
 }
 
-pub(super) fn record_remaining(cx: &mut Shared<'_>) {
+pub(super) fn record_remaining(server: &Server, cx: &mut Shared<'_>) {
     for id in (0..cx.broker.destinations.len()).map(DestinationId::from) {
         cx.recorder.spooled(cx.plan.reported_as(id), cx.broker.memory.spooled(id));
+    }
+    if cx.projection.is_some() {
+        let is_unfinished = |stage| !matches!(stage, Stage::Unsent | Stage::Concluded);
+        let unfinished =
+            cx.broker.messages.iter().filter(|(_, message)| is_unfinished(message.stage));
+        let ids = Vec::from_iter(unfinished.map(|(id, _)| id).chain(server.delays.scheduled()));
+        ids.into_iter().for_each(|id| cx.record_chain_cut(id, None));
     }
     let messages = &cx.broker.messages;
     for (id, message) in messages.iter() {
@@ -114,13 +122,16 @@ pub(super) fn broker_result(
     let threads = scheduler.threads_allowed(peak_threads) as f64;
     let busy = processor.total();
     let requesters = server.session_links.len() - consumers.instances.len();
+    let producers = cx.plan.design.producers.iter();
+    let own_connections =
+        producers.filter(|it| it.after().is_none_or(|after| !after.in_transaction));
+    let of_producers: usize = own_connections.map(|producer| producer.connections as usize).sum();
     BrokerResult {
         destinations: broker.destinations.len() as f64,
         threads,
         threads_needed: peak_threads as f64,
         thread_memory_bytes: threads * cx.settings.thread_memory as f64,
-        connections: (server.producer_links.len() + requesters) as f64
-            + consumers.connections as f64,
+        connections: (of_producers + requesters) as f64 + consumers.connections as f64,
         // The recorder adds them up.
         instances: 0.0,
         subscriptions: broker.peak_subscriptions as f64,

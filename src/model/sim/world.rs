@@ -9,7 +9,8 @@ use super::server::{SendState, Server};
 use super::shared::Shared;
 use super::timeline::{Event, FollowUp};
 use super::timetable::Timetable;
-use super::{setup, totals};
+use super::waits::Scene;
+use super::{deadlock, setup, totals};
 use crate::Result;
 use crate::engine::{Seed, SimTime};
 use crate::metrics::DesignResult;
@@ -130,6 +131,8 @@ impl<'a> World<'a> {
             Event::Processed(id) => consumers.on_processed(id, server, cx),
             Event::WaitEnded(id) => consumers.on_wait_ended(id, server, cx),
             Event::Committed(id) => consumers.on_committed(id, server, cx),
+            Event::CommitWritten(id) => server.publish_committed(id, cx),
+            Event::SendArrives(id) => server.on_send_arriving(id, cx),
             Event::Connect(id) => consumers.connect(id, server, cx),
             Event::ScheduledDue(id) => server.release_scheduled(id, cx),
             Event::RedeliveryDue(message) => server.on_redelivery_due(message, cx),
@@ -138,7 +141,14 @@ impl<'a> World<'a> {
             Event::RoomFreed => server.on_room_freed(cx),
             Event::RequestsDue(id) => producers.requesters.time_out(id, server, cx),
             Event::Sample(id) => {
-                cx.waits.sample(id, &consumers.instances, &cx.broker, &mut cx.time)
+                let scene = Scene {
+                    consumers,
+                    broker: &cx.broker,
+                    resources: &cx.resources,
+                    listener_sends: &cx.listener_sends,
+                    is_down: cx.is_down,
+                };
+                cx.waits.sample(id, scene, &mut cx.time)
             }
             Event::Action(index) => timetable.on_due(index, consumers, server, cx),
         }
@@ -178,6 +188,11 @@ impl<'a> World<'a> {
                 FollowUp::WakeWorker(id) => server.wake_worker(id, cx),
                 FollowUp::Dispatch(id) => server.dispatch(id, cx),
                 FollowUp::Receive(id) => consumers.receive(id, server, cx),
+                FollowUp::SlotFreed(id) => consumers.on_slot_freed(id, server, cx),
+                FollowUp::BeginSends(service) => producers.begin_sends(service, server, cx),
+                FollowUp::ContinueSends(id) => producers.continue_sends(id, server, cx),
+                FollowUp::EndService(id, outcome) => consumers.end_service(id, outcome, server, cx),
+                FollowUp::PublishCommitted(id) => server.publish_committed(id, cx),
                 FollowUp::AddInvoker(id) => consumers.add_invoker(id, server, cx),
                 FollowUp::RetireInvoker(id) => consumers.retire_invoker(id, server, cx),
                 FollowUp::ReleaseScheduled(id) => server.release_scheduled(id, cx),
@@ -211,10 +226,17 @@ impl<'a> World<'a> {
     /// Ends the run. What is on its way to the broker, and held up by nothing, counts as received.
     pub fn finish(mut self) -> Result<Replication> {
         self.server.halted = true;
+        self.shared.evidence.deadlock = deadlock::find(&self.consumers, &self.shared);
+        self.server.withdraw_all_sends(&mut self.shared);
+        if self.shared.is_down {
+            self.shared.waits.reconnected(self.shared.time.now);
+        }
         self.land_packets();
         let Self { shared: cx, server, producers, consumers, inspector, .. } = &mut self;
         for id in (0..server.producer_links.len()).map(ConnectionId::from) {
-            if matches!(server.producer_links[id].state, SendState::Unread | SendState::Waiting) {
+            if let SendState::Travelling | SendState::Unread | SendState::Waiting =
+                server.producer_links[id].state
+            {
                 server.admit(id, cx);
             }
         }
@@ -225,13 +247,18 @@ impl<'a> World<'a> {
         for id in producers.ids() {
             producers.record_unsent(id, cx);
         }
-        totals::record_remaining(cx);
+        totals::record_remaining(server, cx);
         cx.guard.take_error()?;
         totals::record_contested(consumers, cx);
         totals::record_occupancy(consumers, cx);
         let broker = totals::broker_result(inspector.peak_threads, consumers, server, cx);
-        let Shared { recorder, waits, mut evidence, time, .. } = self.shared;
+        let Shared { plan, recorder, waits, mut evidence, time, resources, .. } = self.shared;
         let mut result = recorder.finish(broker);
+        for (resource, slots) in plan.design.resources.iter().zip(&resources) {
+            result
+                .resources
+                .insert(resource.name.clone(), slots.result(plan.duration - plan.warmup));
+        }
         (evidence.accounts, evidence.sends) = waits.finish(time.end);
         for link in &self.server.producer_links {
             evidence.sends[link.producer].is_synchronous |= link.has_waited;

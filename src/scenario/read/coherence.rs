@@ -113,7 +113,7 @@ pub(super) fn check_redelivery_takes_time(design: &Design, tables: &Named) -> Re
 }
 
 /// Whether a message can fail every time that it is redelivered to `consumer`, and in no time.
-fn keeps_failing_at_once(consumer: &Consumer) -> bool {
+pub(super) fn keeps_failing_at_once(consumer: &Consumer) -> bool {
     let keeps_failing = consumer.fails.is_some()
         || consumer.troubles.has(TroubleKind::Failing)
         || consumer.failure_rate == 1.0;

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::coherence;
 use super::layout::{self, LayoutContext};
+use super::{chains, coherence};
 use crate::Result;
 use crate::scenario::field::{Field, Fields, Named};
 use crate::scenario::lacks::Lacks;
@@ -17,17 +17,20 @@ use crate::scenario::tables::budget::Budget;
 use crate::scenario::tables::consumer::{
     CONSUMER, CONSUMER_OVERRIDE, Consumer, consumer, with_groups_apart,
 };
-use crate::scenario::tables::design::{Design, Kind, Layout, Routing};
+use crate::scenario::tables::design::{Clients, Design, Kind, Layout, Routing};
 use crate::scenario::tables::limits::Limits;
 use crate::scenario::tables::producer::{PRODUCER, PRODUCER_OVERRIDE, Producer, producer};
+use crate::scenario::tables::resource::{RESOURCE, RESOURCE_OVERRIDE, Resource};
 use crate::scenario::tables::top_level::field;
 use crate::scenario::tree::Node;
+use crate::selector::Dialect;
 
 /// What every design starts from.
 pub(super) struct Base<'a> {
     pub broker: Option<Fields<'a>>,
     pub producers: Named<'a>,
     pub consumers: Named<'a>,
+    pub resources: Named<'a>,
     pub folder: &'a Path,
     pub limits: Limits,
     pub traffic: f64,
@@ -38,22 +41,18 @@ impl Base<'_> {
         let name = fields.name()?.to_owned();
         let layers = self.broker_layers(fields.optional_table("broker")?)?;
         let broker = BrokerSettings::read(layers.settings())?;
-        let producers = self.enabled_producers(fields)?;
-        if producers.is_empty() {
-            return Err(fields.error(format!("design `{name}` has no enabled producer")));
-        }
-        let consumers = self.enabled_consumers(fields, &broker, &producers, budget)?;
+        let clients = self.clients(fields, &broker, budget)?;
         let kind = fields.or("kind", Kind::Queue, Field::word)?;
         let context = LayoutContext {
             layers: &layers,
             dialect: broker.dialect,
             kind,
-            producers: &producers,
-            consumers: &consumers,
+            producers: &clients.producers,
+            consumers: &clients.consumers,
             consumer_tables: &self.consumers,
         };
         let layout = layout::read(fields, &context)?;
-        let mut design = Design::read(fields, name, kind, layout, broker, producers, consumers)?;
+        let mut design = Design::read(fields, name, kind, layout, broker, clients)?;
         if let Layout::VirtualTopic { .. } = design.layout {
             (design.kind, design.routing, design.fan_out) = (Kind::Queue, Routing::Broker, true);
         }
@@ -78,10 +77,11 @@ impl Base<'_> {
         let dialect = self.broker_layers(None)?.settings().value("dialect", Field::word)?;
         budget.begin_design();
         for table in producers.into_values() {
-            producer(table, self.folder)?;
+            self.producer(table, dialect)?;
         }
         for table in consumers.into_values() {
             consumer(table, dialect, budget)?;
+            chains::check_reference(table, "uses", "resource", &self.resources)?;
         }
         Ok(())
     }
@@ -105,17 +105,50 @@ impl Base<'_> {
         Ok(layers)
     }
 
-    fn enabled_producers(&self, design: Fields) -> Result<Vec<Producer>> {
+    fn clients(
+        &self,
+        design: Fields,
+        broker: &BrokerSettings,
+        budget: &mut Budget,
+    ) -> Result<Clients> {
         let overrides = design.get("producer");
         let overridden =
             Overridden::new(&self.producers, &PRODUCER, overrides, &PRODUCER_OVERRIDE)?;
-        let mut producers = Vec::new();
+        let mut tables = Vec::new();
+        let mut unlinked = Vec::new();
         for (name, &table) in &self.producers {
             if let Some(fields) = overridden.enabled(name, table)? {
-                producers.push(producer(fields, self.folder)?.scaled(self.traffic));
+                unlinked.push(self.producer(fields, broker.dialect)?.scaled(self.traffic));
+                tables.push(fields);
             }
         }
-        Ok(producers)
+        if unlinked.iter().all(|producer| producer.after().is_some()) {
+            let which = if unlinked.is_empty() { "" } else { " without `after`" };
+            let cause = format!("design `{}` has no enabled producer{which}", design.name()?);
+            return Err(design.error(cause));
+        }
+        let consumers = self.enabled_consumers(design, broker, &unlinked, budget)?;
+        let mut producers = Vec::new();
+        for (producer, fields) in unlinked.into_iter().zip(tables) {
+            producers.extend(chains::link(producer, fields, &consumers)?);
+        }
+        Ok(Clients { producers, consumers, resources: self.resources(design)? })
+    }
+
+    fn producer(&self, fields: Fields, dialect: Dialect) -> Result<Producer> {
+        chains::check_reference(fields, "after", "consumer", &self.consumers)?;
+        producer(fields, self.folder, dialect)
+    }
+
+    fn resources(&self, design: Fields) -> Result<Vec<Resource>> {
+        let overrides = design.get("resource");
+        let overridden =
+            Overridden::new(&self.resources, &RESOURCE, overrides, &RESOURCE_OVERRIDE)?;
+        let mut resources = Vec::new();
+        for (name, &table) in &self.resources {
+            resources.push(Resource::read(overridden.table(name, table)?)?);
+        }
+        Ok(resources)
     }
 
     fn enabled_consumers(
@@ -139,6 +172,7 @@ impl Base<'_> {
                 fields = field(name, node).fields(&CONSUMER)?;
             }
             let consumer = consumer(fields, broker.dialect, budget)?;
+            chains::check_reference(fields, "uses", "resource", &self.resources)?;
             if let Some(service) = fields.get("service")
                 && let Some(property) = service.node.get("from")
             {
@@ -151,7 +185,7 @@ impl Base<'_> {
     }
 }
 
-/// The producers or the consumers that one design overrides, with the overrides merged in.
+/// The producers, consumers or resources that one design overrides, with the overrides merged in.
 struct Overridden<'a> {
     section: &'static Section,
     by_name: HashMap<&'a str, Node>,
@@ -181,12 +215,17 @@ impl<'a> Overridden<'a> {
         Ok(Self { section, by_name })
     }
 
-    /// The scenario's `table` of this `name` as the design has it, unless it is disabled there.
+    /// The scenario's `table` of this `name` as the design has it.
+    fn table<'s>(&'s self, name: &'s str, table: Fields<'s>) -> Result<Fields<'s>> {
+        match self.by_name.get(name) {
+            Some(node) => field(name, node).fields(self.section),
+            None => Ok(table),
+        }
+    }
+
+    /// [`Self::table`], unless that is disabled.
     fn enabled<'s>(&'s self, name: &'s str, table: Fields<'s>) -> Result<Option<Fields<'s>>> {
-        let fields = match self.by_name.get(name) {
-            Some(node) => field(name, node).fields(self.section)?,
-            None => table,
-        };
+        let fields = self.table(name, table)?;
         Ok(fields.or("enabled", true, Field::flag)?.then_some(fields))
     }
 }

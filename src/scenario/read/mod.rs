@@ -1,5 +1,6 @@
 //! From the tree to a checked [`Scenario`]: the steps that involve more than one table.
 
+mod chains;
 mod coherence;
 mod design;
 mod layout;
@@ -44,6 +45,7 @@ pub(super) fn scenario(root: &Node, path: &Path) -> Result<Scenario> {
         broker: top.optional_table("broker")?,
         producers: top.named_tables("producer")?,
         consumers: top.named_tables("consumer")?,
+        resources: top.named_tables("resource")?,
         folder: path.parent().unwrap_or(Path::new("")),
         limits: limits(root)?,
         traffic: top.or("traffic", 1.0, traffic_factor)?,
@@ -145,6 +147,7 @@ fn first_try(duration: Field, designs: &[Design]) -> Result<Span> {
 fn steady_rate(producer: &Producer) -> f64 {
     match &producer.source {
         Source::Schedule(schedule) => schedule.steps()[0].per_second,
+        Source::After(_) => 0.0,
         _ => CLOSED_LOOP_PER_S,
     }
 }

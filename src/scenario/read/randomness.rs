@@ -17,6 +17,7 @@ impl Design {
 fn producer_draws(producer: &Producer) -> bool {
     let sends = producer.expected_sends(SimTime::NEVER) > 0.0;
     (sends && producer.arrivals == Arrivals::Poisson)
+        || producer.after().is_some_and(|after| is_chance(after.share))
         || varies(&producer.size)
         || producer.properties.values().any(generator_draws)
 }

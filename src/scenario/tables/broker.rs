@@ -1,7 +1,11 @@
 //! `[broker]`, with the gaps filled by its profile. `None` stands for "unlimited".
 
+use std::ops::Range;
+
+use super::restart::{Outage, RECONNECT, Reconnect};
+use super::trouble::{SPANS, spans};
 use crate::Result;
-use crate::engine::Span;
+use crate::engine::{SimTime, Span};
 use crate::scenario::declare::{keys, table, words};
 use crate::scenario::field::Field;
 use crate::scenario::lacks::Lacks;
@@ -35,6 +39,7 @@ table! {
         /// Every setting with its value and where that came from, for reports.
         pub assumptions: Vec<Assumption> = settings.layers.assumptions(),
         pub lacks: Lacks = settings.layers.lacks.clone(),
+
     }
 
     pub(in crate::scenario) fn read(settings: Settings);
@@ -82,6 +87,12 @@ table! {
         subscribe_gap: DURATION => Span = value(Field::span);
         /// One way, between broker and client.
         network_delay: DURATION => Span = value(Field::span);
+        /// Spans [FROM, TO] in which it is stopped. It comes back with its store, or a standby does.
+        down: SPANS => Vec<Range<SimTime>> = or(Vec::new(), spans);
+        /// How clients come back: the wait between tries, a back-off, or "failover" (ActiveMQ Classic).
+        reconnect: RECONNECT => Reconnect = value(Reconnect::read);
+        /// A try to connect that fails is repeated once after this long.
+        connect_retry: DURATION => Span = value(Field::span);
         /// The default prefetch on a queue.
         queue_prefetch: Limit(&Whole) => Option<u32> = limit(Field::count);
         /// The default prefetch on a topic.
@@ -98,6 +109,9 @@ table! {
 }
 
 impl BrokerSettings {
+    pub fn outages(&self) -> Vec<Outage> {
+        self.reconnect.outages(&self.down, self.connect_retry)
+    }
     /// The credit that a subscription starts with, if it has a buffer that counts bytes.
     #[inline(always)]
     pub fn window(&self) -> Option<u64> {
@@ -151,6 +165,8 @@ table! {
         prioritized: Flag => bool = value(Field::flag);
         /// Message groups whose owner is remembered.
         max_groups: Limit(&Whole) => Option<u32> = limit(Field::positive_count);
+        /// Whether message groups are dealt anew when a consumer joins (Artemis).
+        group_rebalance: Flag => bool = value(Field::flag);
         /// Who serves the delay before a redelivery.
         redelivery: Word(Redelivery::WORDS) => Redelivery = value(Field::word);
         /// Redeliveries before a message is dead-lettered.

@@ -9,18 +9,17 @@ use super::each::{ConsumerGroup, EACH, Each};
 use super::redelivery::{OWN_REDELIVERY, OwnRedelivery, RedeliveryPolicy};
 use super::selector::selector;
 use super::session::{self, Ack, CONTAINER, Container};
-use super::trouble::{SLOWDOWN, TroubleKind, Troubles};
+use super::trouble::{ROLLING, Rolling, SLOWDOWN, SPANS, TroubleKind, Troubles};
 use crate::Result;
 use crate::engine::{SimTime, Span};
+use crate::order::Order;
 use crate::scenario::declare::{keys, table};
 use crate::scenario::field::{Field, Fields, MAX_COUNT};
 use crate::scenario::shape::Shape::{
     Constant, Flag, Form, Limit, List, Map, Number, Table, Text, Whole, Word,
 };
-use crate::scenario::shape::{DURATION, NAME, Section, Shape, Worded};
+use crate::scenario::shape::{DURATION, NAME, Section, Worded};
 use crate::selector::{Dialect, Selector};
-
-const SPANS: Shape = List(&List(&DURATION));
 
 pub(in crate::scenario) static CONSUMER: Section =
     Section::new("[[consumer]]", &[NAME, CONSUMING, CONTAINER, OWN_REDELIVERY])
@@ -70,6 +69,12 @@ table! {
         stop: Limit(&DURATION) => SimTime;
         /// Spans [FROM, TO] in which it is closed.
         offline: SPANS;
+        /// Spans [FROM, TO] in which it is gone without closing, so that the work in hand is cut off.
+        crashes: SPANS;
+        /// A deployment: its instances close one after another.
+        rolling: Table(&ROLLING) => Option<Rolling> = optional(Rolling::read);
+        /// A [[resource]], of which each service waits for a slot and holds it.
+        uses: Text => Option<String> = optional(|field| field.name().map(str::to_owned));
         /// The share of deliveries that fail and are redelivered. Default: 0.
         failure_rate: Number => f64 = or(0.0, Field::share);
         /// A selector for poison messages, which always fail.
@@ -124,7 +129,24 @@ impl Consumer {
     }
 
     pub fn can_fail(&self) -> bool {
-        self.failure_rate > 0.0 || self.fails.is_some() || self.troubles.has(TroubleKind::Failing)
+        self.failure_rate > 0.0 || self.fails.is_some() || self.is_failing_at_times()
+    }
+
+    pub fn is_failing_at_times(&self) -> bool {
+        self.troubles.has(TroubleKind::Failing)
+    }
+
+    /// How often it processes a message of `destination` on average, if each try fails at this rate.
+    pub fn mean_tries(&self, failure_rate: f64, destination: &DestinationSettings) -> f64 {
+        const UNLIMITED: f64 = 1e9;
+        let max_tries = match self.ack {
+            Ack::OnReceive => 1.0,
+            _ => self.redelivery_policy(destination).max.map_or(UNLIMITED, f64::from) + 1.0,
+        };
+        match failure_rate {
+            1.0 => max_tries,
+            rate => (1.0 - rate.powf(max_tries)) / (1.0 - rate),
+        }
     }
 
     pub fn is_failing(&self, now: SimTime) -> bool {
@@ -158,29 +180,53 @@ impl Consumer {
                 return Some(trouble.kind.key());
             }
         }
-        None
+        self.rolling.map(|_| "rolling")
     }
 
-    pub fn is_open_at(&self, time: SimTime) -> bool {
+    /// From when its deployment begins until the last instance is back.
+    pub fn deployment(&self) -> Option<Range<SimTime>> {
+        self.rolling.map(|rolling| rolling.at..rolling.away(self.count - 1).end)
+    }
+
+    /// The spans in which all its instances are closed or have crashed, by their start. They may overlap.
+    pub fn outages(&self) -> Vec<Range<SimTime>> {
+        let mut outages = Vec::from_iter(self.deployment().filter(|_| self.count == 1));
+        for kind in [TroubleKind::Offline, TroubleKind::Crashed] {
+            outages.extend(self.troubles.of(kind).iter().map(|outage| outage.during.clone()));
+        }
+        outages.order_by_key(|outage| outage.start);
+        outages
+    }
+
+    /// Whether any instance is at times away between its `start` and its `stop`.
+    pub fn has_outages(&self) -> bool {
+        self.rolling.is_some() || !self.outages().is_empty()
+    }
+
+    /// Whether the `nth` instance runs at `time`.
+    pub fn runs_at(&self, nth: u32, time: SimTime) -> bool {
         (self.start..self.stop).contains(&time)
             && self.troubles.at(TroubleKind::Offline, time).is_none()
+            && self.troubles.at(TroubleKind::Crashed, time).is_none()
+            && self.rolling.is_none_or(|rolling| !rolling.away(nth).contains(&time))
+    }
+
+    /// Whether any instance runs at `time`. A deployment has only one away at a time.
+    pub fn is_open_at(&self, time: SimTime) -> bool {
+        self.runs_at(0, time) || self.runs_at(self.count - 1, time)
     }
 
     pub fn has_opened_by(&self, time: SimTime) -> bool {
-        let mut opens = self.start;
-        while let Some(outage) = self.troubles.at(TroubleKind::Offline, opens) {
-            opens = outage.during.end;
-        }
-        opens <= time && opens < self.stop
+        self.is_open_at(time) || self.spans_open().first().is_some_and(|span| span.start <= time)
     }
 
-    /// The spans in which it is connected, in order.
+    /// The spans in which any instance runs, in order.
     pub fn spans_open(&self) -> Vec<Range<SimTime>> {
         let mut spans = Vec::new();
         let mut opens = self.start;
-        for outage in self.troubles.of(TroubleKind::Offline) {
-            spans.push(opens..outage.during.start.min(self.stop));
-            opens = outage.during.end.max(self.start);
+        for outage in self.outages() {
+            spans.push(opens..outage.start.min(self.stop));
+            opens = outage.end.max(opens);
         }
         spans.push(opens..self.stop);
         spans.retain(|span| !span.is_empty());
@@ -193,6 +239,8 @@ pub(in crate::scenario) static GROUP: Section = Section::new(
     &[keys! {
         /// Spans [FROM, TO] in which this group is closed.
         offline: SPANS;
+        /// Spans [FROM, TO] in which it is gone without closing.
+        crashes: SPANS;
         /// Spans in which its service takes longer.
         slow: List(&Table(&SLOWDOWN));
         /// Spans [FROM, TO] in which it stays connected and finishes nothing.

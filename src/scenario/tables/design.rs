@@ -1,9 +1,13 @@
 //! `[[design]]` and `[[design.destination]]`. `read` applies the overrides and the layout.
 
+use std::ops::Range;
+
 use super::broker::{BROKER, BrokerSettings, DestinationSettings, PER_DESTINATION};
 use super::consumer::{CONSUMER_OVERRIDE, Consumer};
 use super::producer::{PRODUCER_OVERRIDE, Producer};
-use crate::engine::Span;
+use super::resource::{RESOURCE_OVERRIDE, Resource};
+use super::trouble::Trouble;
+use crate::engine::{SimTime, Span};
 use crate::scenario::declare::{keys, table, words};
 use crate::scenario::field::{Field, Fields};
 use crate::scenario::shape::Shape::{
@@ -23,16 +27,17 @@ table! {
     #[derive(Clone, Debug)]
     pub(crate) struct Design {
         pub name: String,
-        pub producers: Vec<Producer>,
+        pub producers: Vec<Producer> = clients.producers,
         /// The enabled consumers, in file order.
-        pub consumers: Vec<Consumer>,
-        /// Whether it turns off a consumer of the scenario, or changes what one wants.
+        pub consumers: Vec<Consumer> = clients.consumers,
+        pub resources: Vec<Resource> = clients.resources,
+/// Whether it turns off a consumer of the scenario, or changes what one wants.
         pub narrows_consumers: bool = narrows_consumers(fields),
     }
 
     pub(in crate::scenario) fn read(
         fields: Fields, name: String, kind: Kind, layout: Layout, broker: BrokerSettings,
-        producers: Vec<Producer>, consumers: Vec<Consumer>
+        clients: Clients
     );
 
     static DESIGN_KEYS = {
@@ -56,7 +61,16 @@ table! {
         producer: Map(&Table(&PRODUCER_OVERRIDE));
         /// Consumer keys changed for this design, by name.
         consumer: Map(&Table(&CONSUMER_OVERRIDE));
+        /// Resource keys changed for this design, by name.
+        resource: Map(&Table(&RESOURCE_OVERRIDE));
     }
+}
+
+/// The applications around a design's broker.
+pub(in crate::scenario) struct Clients {
+    pub producers: Vec<Producer>,
+    pub consumers: Vec<Consumer>,
+    pub resources: Vec<Resource>,
 }
 
 fn narrows_consumers(design: Fields) -> bool {
@@ -85,6 +99,36 @@ impl Design {
             && self.reads(index, Kind::Topic)
     }
 
+    /// The span of each thing that goes wrong with a consumer, a resource or the broker.
+    pub fn troubles(&self) -> Vec<Range<SimTime>> {
+        let of_consumers = self.consumers.iter().map(|consumer| &consumer.troubles);
+        let listed = of_consumers.chain(self.resources.iter().map(|resource| &resource.troubles));
+        let mut spans = Vec::from_iter(listed.flat_map(|it| it.all()).map(|it| it.during.clone()));
+        spans.extend(self.consumers.iter().filter_map(Consumer::deployment));
+        spans.extend(
+            self.broker.outages().into_iter().map(|outage| outage.stopped..outage.reconnected),
+        );
+        spans
+    }
+
+    /// Whether any consumer sends.
+    pub fn has_chains(&self) -> bool {
+        self.producers.iter().any(|producer| producer.after().is_some())
+    }
+
+    /// The indices of the producers that send as `consumer` ends a service.
+    pub fn senders_of(&self, consumer: &Consumer) -> Vec<usize> {
+        let follows = |index: &usize| {
+            self.producers[*index].after().is_some_and(|after| after.consumer == consumer.table)
+        };
+        (0..self.producers.len()).filter(follows).collect()
+    }
+
+    /// The index of the resource that `consumer` uses.
+    pub fn resource_of(&self, consumer: &Consumer) -> Option<usize> {
+        self.resources.iter().position(|resource| Some(&resource.name) == consumer.uses.as_ref())
+    }
+
     /// Whether any client waits for a batch to fill.
     pub(crate) fn has_batches(&self) -> bool {
         self.consumers.iter().any(|consumer| consumer.batch > 1)
@@ -103,7 +147,13 @@ impl Design {
                 return Some((&consumer.name, key));
             }
         }
-        None
+        for resource in &self.resources {
+            let lasts_the_run = |slow: &Trouble| slow.during == (SimTime::START..SimTime::NEVER);
+            if !resource.troubles.all().iter().all(lasts_the_run) {
+                return Some((&resource.name, "slow"));
+            }
+        }
+        (!self.broker.down.is_empty()).then_some(("broker", "down"))
     }
 
     /// The kind and settings of each destination that the consumer at `index` may read.

@@ -1,6 +1,7 @@
 //! The tables of a scenario. Each file declares a table's keys, the type that it becomes and how it
 //! is read. The check for unknown keys, key paths, overrides and the JSON Schema follow from these.
 
+pub(super) mod after;
 pub(super) mod broker;
 pub(super) mod budget;
 pub(super) mod consumer;
@@ -13,6 +14,8 @@ pub(super) mod limits;
 pub(super) mod objective;
 pub(super) mod producer;
 pub(super) mod redelivery;
+pub(super) mod resource;
+pub(super) mod restart;
 pub(super) mod selector;
 pub(super) mod session;
 pub(super) mod stress;

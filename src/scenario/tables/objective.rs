@@ -25,6 +25,8 @@ pub(in crate::scenario) static OBJECTIVE: Section = Section::new(
         within: DURATION;
         /// The consumer that has to keep the deadline. Default: "*", each consumer.
         consumer: Text;
+        /// A producer: the deadline runs from when it meant to send the first message of the chain.
+        from: Text;
         /// The share of the messages that it wants which must be done in time. Default: 0.99.
         share: Number;
         /// The deadline holds in every span of this length. Default: over the run.
@@ -42,6 +44,8 @@ pub(crate) struct Objective {
     pub max: Option<f64>,
     /// For a deadline, `metric` only names the figure, as `consumers.NAME.within_500ms`.
     pub deadline: Option<Deadline>,
+    /// For a deadline from end to end: the producer with whose messages it begins.
+    pub from: Option<String>,
 }
 
 impl Objective {
@@ -53,9 +57,9 @@ impl Objective {
         let form = fields.required_rival()?;
         if form.key == "within" {
             fields.only_with("`metric`", &["min", "max"])?;
-            return Self::read_deadline(fields, consumers);
+            return Self::read_deadline(fields, producers, consumers);
         }
-        fields.only_with("`within`", &["consumer", "share", "every"])?;
+        fields.only_with("`within`", &["consumer", "from", "share", "every"])?;
         let written = form.text()?.to_owned();
         let metric = Metric::parse(&written).map_err(|error| form.error(error.message()))?;
         match &metric.subject {
@@ -70,11 +74,15 @@ impl Objective {
             (Some(min), Some(max)) if min > max => {
                 Err(fields.required("min")?.must_be("at most `max`"))
             }
-            _ => Ok(Self { metric, written, min, max, deadline: None }),
+            _ => Ok(Self { metric, written, min, max, deadline: None, from: None }),
         }
     }
 
-    fn read_deadline(fields: Fields, consumers: &Named) -> Result<Self> {
+    fn read_deadline(fields: Fields, producers: &Named, consumers: &Named) -> Result<Self> {
+        let from = fields.optional("from", |field| {
+            check_name(field, "producer", field.text()?, producers)?;
+            field.text().map(str::to_owned)
+        })?;
         let subject = match fields.get("consumer") {
             Some(field) if field.text()? != EACH => {
                 let name = field.text()?;
@@ -88,13 +96,15 @@ impl Objective {
             within: fields.required("within")?.positive_span()?,
             every: fields.optional("every", Field::positive_span)?,
         };
-        let metric = Metric::new(subject, &[&deadline.figure()]);
+        let scope = if from.is_some() { "_end_to_end" } else { "" };
+        let metric = Metric::new(subject, &[&(deadline.figure() + scope)]);
         Ok(Self {
             written: metric.to_string(),
             metric,
             min: Some(deadline.share),
             max: None,
             deadline: Some(deadline),
+            from,
         })
     }
 
@@ -107,12 +117,19 @@ impl Objective {
         }
     }
 
-    /// Its [time limit](Self::time_limit_ms), if that is on this consumer or on all messages.
+    /// Its [time limit](Self::time_limit_ms), if that is on this consumer, on all messages, or on
+    /// a whole chain, which no one stage may take longer than.
     pub fn latency_limit_ms(&self, consumer: &str) -> Option<f64> {
-        if self.metric.subject != Subject::Design && !self.names(consumer) {
+        if self.metric.subject != Subject::Design && !self.names(consumer) && !self.is_end_to_end()
+        {
             return None;
         }
         self.time_limit_ms()
+    }
+
+    /// Whether the stages before the consumer that it names count too.
+    pub fn is_end_to_end(&self) -> bool {
+        self.from.is_some() || self.metric.figure().contains(&"end_to_end_ms")
     }
 
     /// A count or a maximum grows with the run, so its bound means something only for the length
@@ -133,7 +150,8 @@ impl Objective {
 
     /// Whether this consumer's messages can count in its figure, as they can unless it names another.
     pub fn may_concern(&self, consumer: &str) -> bool {
-        !matches!(&self.metric.subject, Subject::Consumer(other) if other != consumer)
+        self.is_end_to_end()
+            || !matches!(&self.metric.subject, Subject::Consumer(other) if other != consumer)
     }
 
     /// Whether it is on this consumer, by name or as one of all.

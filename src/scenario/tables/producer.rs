@@ -4,6 +4,7 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
+use super::after::{AFTER, After, after, is_inherit};
 use super::counts::{COUNTS, CountsSource};
 use super::distribution::{self, Distribution, SIZES};
 use super::generator::{GENERATOR, Generator, properties};
@@ -14,22 +15,25 @@ use crate::engine::{SimTime, Span};
 use crate::scenario::declare::{keys, table, words};
 use crate::scenario::field::{Field, Fields};
 use crate::scenario::shape::Shape::{
-    Constant, Flag, Form, Limit, List, Map, Number, Table, Text, Whole, Word,
+    Constant, Either, Flag, Form, Limit, List, Map, Number, Table, Text, Whole, Word,
 };
 use crate::scenario::shape::{DURATION, NAME, RATE, SIZE, Section, Worded};
 use crate::scenario::units::Quantity;
+use crate::selector::Dialect;
 
 const MAX_CONNECTIONS: u32 = 100_000;
 const MAX_MESSAGES: u64 = u64::MAX >> 1;
-const SOURCES: &[&str] = &["rate", "schedule", "counts", "trace", "outstanding"];
+const SOURCES: &[&str] = &["rate", "schedule", "counts", "trace", "outstanding", "after"];
+const DEFAULT_PRIORITY: u8 = 4;
 
 pub(in crate::scenario) static PRODUCER: Section =
-    Section::new("[[producer]]", &[NAME, SENDING, PACING, COUNTS, TRACE])
+    Section::new("[[producer]]", &[NAME, SENDING, PACING, COUNTS, TRACE, AFTER])
         .with_rivals(SOURCES)
         .requiring(&["name"]);
 
 pub(in crate::scenario) static PRODUCER_OVERRIDE: Section =
-    Section::new("[design.producer.NAME]", &[SENDING, PACING, COUNTS, TRACE]).with_rivals(SOURCES);
+    Section::new("[design.producer.NAME]", &[SENDING, PACING, COUNTS, TRACE, AFTER])
+        .with_rivals(SOURCES);
 
 pub(in crate::scenario) static REPLY: Section = Section::new("a producer's `reply`", &[REPLY_KEYS]);
 
@@ -45,11 +49,11 @@ table! {
 
     fn read(fields: Fields, name: String, source: Source, start: SimTime, stop: SimTime, backlog: u64);
 
-    /// The keys that apply only with `rate` or `schedule`.
+    /// The keys that apply only with `rate` or `schedule`, and `burst` with `after` too.
     pub(in crate::scenario) static PACING = {
         /// How arrivals are spaced. Default: poisson.
         arrivals: Word(Arrivals::WORDS) => Arrivals = or(Arrivals::Poisson, Field::word);
-        /// Messages in each arrival; `rate` still counts messages. Default: 1.
+        /// Messages in each arrival; `rate` still counts messages. With `after`: for each message. Default: 1.
         burst: Whole => u32 = or(1, Field::positive_count);
     }
 
@@ -64,6 +68,8 @@ table! {
         trace: Text;
         /// A closed loop of this many messages: one is sent for each one finished.
         outstanding: Whole;
+        /// A consumer: it sends as that ends the service of a message, whose properties it inherits.
+        after: Text;
         // Already applied, with the scenario's own.
         /// Multiplies its traffic, as the top-level key does. Default: 1.
         traffic: Number => f64 = or(1.0, traffic_factor);
@@ -84,8 +90,9 @@ table! {
             => Distribution = or(Distribution::Constant(1024.0), distribution::size);
         /// Whether JMSDeliveryMode is PERSISTENT. Default: false.
         persistent: Flag => bool = or(false, Field::flag);
-        /// JMSPriority, from 0 to 9. Default: 4.
-        priority: Whole => u8 = or(4, |field| field.whole(0..=9));
+        /// JMSPriority, from 0 to 9. With `after`, "inherit" takes that of the message in hand. Default: 4.
+        priority: Either(&Word(&["inherit"]), &Whole)
+            => u8 = or(DEFAULT_PRIORITY, |field| priority(field, &source));
         /// Time to live, from the actual send. Default: unlimited.
         ttl: Limit(&DURATION) => Option<Span> = limit(Field::positive_span);
         /// Connections that send side by side. Default: 1.
@@ -106,6 +113,11 @@ table! {
 }
 
 impl Producer {
+    /// `Some` for one that a consumer's work drives.
+    pub fn after(&self) -> Option<&After> {
+        if let Source::After(after) = &self.source { Some(after) } else { None }
+    }
+
     /// The first of its keys that makes its traffic change in the course of a run.
     pub(super) fn changing_key(&self) -> Option<&'static str> {
         match &self.source {
@@ -131,12 +143,12 @@ impl Producer {
         }
     }
 
-    /// The producer with its own `traffic` and the scenario's applied. A closed loop sends what the
-    /// design can take, and stays as it is.
+    /// The producer with its own `traffic` and the scenario's applied. A closed loop and one with
+    /// `after` send what the design lets them, and stay as they are.
     pub(in crate::scenario) fn scaled(mut self, scenario_traffic: f64) -> Self {
         let times = self.traffic * scenario_traffic;
         match &mut self.source {
-            Source::ClosedLoop { .. } => return self,
+            Source::ClosedLoop { .. } | Source::After(_) => return self,
             _ if times == 1.0 => return self,
             Source::Schedule(schedule) => schedule.scale(times),
             Source::Trace(trace) => trace.speed *= times,
@@ -168,6 +180,7 @@ pub(crate) enum Source {
     Schedule(Schedule),
     Trace(Box<TraceSource>),
     ClosedLoop { outstanding: u32 },
+    After(Box<After>),
 }
 
 pub(in crate::scenario) static STEP: Section = Section::new(
@@ -189,15 +202,19 @@ pub(crate) enum Arrivals {
 
 words!(Arrivals { "poisson" => Poisson, "constant" => Constant });
 
-pub(in crate::scenario) fn producer(fields: Fields, folder: &Path) -> Result<Producer> {
+pub(in crate::scenario) fn producer(
+    fields: Fields,
+    folder: &Path,
+    dialect: Dialect,
+) -> Result<Producer> {
     let lifetime = fields.lifetime("start", "stop")?;
     let backlog = fields.or("backlog", 0, message_count)?;
     let name = fields.name()?.to_owned();
-    let source = source(fields, backlog, folder)?;
+    let source = source(fields, backlog, folder, dialect)?;
     Producer::read(fields, name, source, lifetime.start, lifetime.end, backlog)
 }
 
-fn source(fields: Fields, backlog: u64, folder: &Path) -> Result<Source> {
+fn source(fields: Fields, backlog: u64, folder: &Path, dialect: Dialect) -> Result<Source> {
     // A producer with a backlog need not send anything more.
     if backlog > 0 && fields.rival()?.is_none() {
         check_source_keys(fields, "rate")?;
@@ -222,6 +239,7 @@ fn source(fields: Fields, backlog: u64, folder: &Path) -> Result<Source> {
         "trace" => {
             Ok(Source::Trace(Box::new(TraceSource::read(fields, folder.join(form.name()?))?)))
         }
+        "after" => Ok(Source::After(Box::new(after(fields, dialect)?))),
         _ => Ok(Source::ClosedLoop { outstanding: form.positive_count()? }),
     }
 }
@@ -238,6 +256,9 @@ fn check_source_keys(fields: Fields, source: &str) -> Result<()> {
     }
     if source != "counts" {
         fields.group_only_with("`counts`", COUNTS)?;
+    }
+    if source != "after" {
+        fields.group_only_with("`after`", AFTER)?;
     }
     if matches!(source, "trace" | "outstanding") {
         fields.group_only_with("`rate` or `schedule`", PACING)?;
@@ -256,6 +277,16 @@ fn steps(field: Field) -> Result<Vec<RateStep>> {
         steps.push(RateStep { at, per_second: step.required("rate")?.figure(Quantity::Rate)? });
     }
     Ok(steps)
+}
+
+fn priority(field: Field, source: &Source) -> Result<u8> {
+    match source {
+        Source::After(_) if is_inherit(field) => Ok(DEFAULT_PRIORITY),
+        _ if is_inherit(field) => {
+            Err(field.error("only a producer with `after` can inherit a priority"))
+        }
+        _ => field.whole(0..=9),
+    }
 }
 
 fn reply(field: Field) -> Result<Reply> {

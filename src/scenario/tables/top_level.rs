@@ -6,6 +6,7 @@ use super::design::{DESIGN, Design};
 use super::limits::{LIMITS, Limits};
 use super::objective::{OBJECTIVE, Objective};
 use super::producer::{PRODUCER, REPLY};
+use super::resource::RESOURCE;
 use super::stress::{STRESS, TroubleSizes};
 use crate::Result;
 use crate::engine::Span;
@@ -20,8 +21,10 @@ use crate::scenario::tree::Node;
 const FORMAT: u32 = 1;
 
 /// The tables in which a misplaced key may belong.
-pub(in crate::scenario) static HOMES: [&Section; 9] =
-    [&SCENARIO, &BROKER, &COST, &PRODUCER, &REPLY, &CONSUMER, &DESIGN, &OBJECTIVE, &LIMITS];
+pub(in crate::scenario) static HOMES: [&Section; 10] = [
+    &SCENARIO, &BROKER, &COST, &PRODUCER, &REPLY, &CONSUMER, &RESOURCE, &DESIGN, &OBJECTIVE,
+    &LIMITS,
+];
 
 pub(in crate::scenario) static SCENARIO: Section = Section::new(
     "the file's top level",
@@ -46,6 +49,8 @@ pub(in crate::scenario) static SCENARIO: Section = Section::new(
         producer: Named(&PRODUCER);
         /// A group of identical consumer instances.
         consumer: Named(&CONSUMER);
+        /// Something with slots that consumers share, such as a database.
+        resource: Named(&RESOURCE);
         /// One way to carry the workload. Default: one queue, named `single`.
         design: Named(&DESIGN);
         /// A bound that a design has to meet.

@@ -1,14 +1,48 @@
-//! What goes wrong with a consumer, and when: its keys `offline`, `failing`, `hung` and `slow`.
+//! What goes wrong with a consumer, and when: `offline`, `crashes`, `failing`, `hung`, `slow` and `rolling`.
 
 use std::ops::Range;
 
 use crate::Result;
-use crate::engine::SimTime;
+use crate::engine::{SimTime, Span};
 use crate::order::Order;
 use crate::scenario::declare::keys;
 use crate::scenario::field::{Field, Fields};
-use crate::scenario::shape::Shape::{Limit, Number};
-use crate::scenario::shape::{DURATION, Section};
+use crate::scenario::shape::Shape::{Limit, List, Number};
+use crate::scenario::shape::{DURATION, Section, Shape};
+
+pub(super) const SPANS: Shape = List(&List(&DURATION));
+
+pub(in crate::scenario) static ROLLING: Section = Section::new(
+    "`rolling`",
+    &[keys! {
+        /// When the first instance closes.
+        at: DURATION;
+        /// How long each is away. The next closes as it comes back.
+        each: DURATION;
+    }],
+)
+.requiring(&["at", "each"]);
+
+/// A deployment that replaces the instances of a consumer one after another.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rolling {
+    pub at: SimTime,
+    pub each: Span,
+}
+
+impl Rolling {
+    pub(super) fn read(field: Field) -> Result<Self> {
+        let fields = field.fields(&ROLLING)?;
+        let at = fields.required("at")?.instant()?;
+        Ok(Self { at, each: fields.required("each")?.positive_span()? })
+    }
+
+    /// When the `nth` instance is away, counted from 0.
+    pub fn away(self, nth: u32) -> Range<SimTime> {
+        let closes = self.at + self.each * u64::from(nth);
+        closes..closes + self.each
+    }
+}
 
 pub(in crate::scenario) static SLOWDOWN: Section = Section::new(
     "a span of `slow`",
@@ -27,6 +61,8 @@ pub(in crate::scenario) static SLOWDOWN: Section = Section::new(
 pub(crate) enum TroubleKind {
     /// Its instances are closed.
     Offline,
+    /// They are gone without closing, in the middle of their work.
+    Crashed,
     /// Every delivery fails.
     Failing,
     /// It stays connected and finishes nothing.
@@ -36,12 +72,14 @@ pub(crate) enum TroubleKind {
 }
 
 impl TroubleKind {
-    pub const ALL: [Self; 4] = [Self::Offline, Self::Failing, Self::Hung, Self::Slow];
+    pub const ALL: [Self; 5] =
+        [Self::Offline, Self::Crashed, Self::Failing, Self::Hung, Self::Slow];
 
     /// The consumer's key that lists troubles of this kind.
     pub fn key(self) -> &'static str {
         match self {
             Self::Offline => "offline",
+            Self::Crashed => "crashes",
             Self::Failing => "failing",
             Self::Hung => "hung",
             Self::Slow => "slow",
@@ -52,6 +90,7 @@ impl TroubleKind {
     pub fn noun(self) -> &'static str {
         match self {
             Self::Offline => "outage",
+            Self::Crashed => "crash",
             Self::Failing => "failures",
             Self::Hung => "hang",
             Self::Slow => "slowdown",
@@ -87,6 +126,11 @@ impl Troubles {
             }
         }
         Ok(Self(troubles))
+    }
+
+    /// Only the spans of `slow`.
+    pub(super) fn slow(field: Field) -> Result<Self> {
+        slowdowns(field).map(Self)
     }
 
     pub fn all(&self) -> &[Trouble] {
@@ -145,7 +189,7 @@ fn slowdowns(field: Field) -> Result<Vec<Trouble>> {
 }
 
 /// A list of `[FROM, TO]`, sorted, and merged where they touch or overlap.
-fn spans(field: Field) -> Result<Vec<Range<SimTime>>> {
+pub(super) fn spans(field: Field) -> Result<Vec<Range<SimTime>>> {
     let mut written = Vec::new();
     for pair in field.list()? {
         if pair.node.items().len() != 2 {

@@ -33,6 +33,8 @@ pub(crate) enum Domain {
     Opaque(ColumnType),
     /// A column of the producer's trace, over all its rows.
     Column(Arc<Column>),
+    /// That of the message in hand, for a producer with `after`. See [`super::Workload::origins`].
+    Inherited,
 }
 
 impl Domain {
@@ -67,7 +69,7 @@ impl Domain {
     pub fn missing(&self) -> f64 {
         match *self {
             Self::Missing => 1.0,
-            Self::Opaque(_) => 0.0,
+            Self::Opaque(_) | Self::Inherited => 0.0,
             Self::Column(ref column) => column.missing,
             Self::Finite { missing, .. }
             | Self::Cycle { missing, .. }
@@ -117,7 +119,9 @@ impl Domain {
             Self::Column(ref column) => {
                 Box::new(column.values.as_ref()?.iter().map(|(value, _)| value.clone()))
             }
-            Self::Uniform { .. } | Self::Normal { .. } | Self::Opaque(_) => return None,
+            Self::Uniform { .. } | Self::Normal { .. } | Self::Opaque(_) | Self::Inherited => {
+                return None;
+            }
         })
     }
 }

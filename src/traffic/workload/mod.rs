@@ -1,6 +1,7 @@
 //! The stream of messages: when each is sent and what it holds, from generators and traces.
 
 mod arrivals;
+mod chains;
 mod domain;
 mod generator;
 mod names;
@@ -13,14 +14,16 @@ mod supplied;
 #[cfg(test)]
 pub(crate) mod tests;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
+pub(crate) use self::chains::{Chains, Retries};
 pub(crate) use self::domain::Domain;
 use self::plan::{Pace, ProducerPlan};
 pub(crate) use self::sampler::{Moments, Sampler};
 pub(crate) use self::script::Script;
 pub(crate) use self::service::{
-    GroupDraws, MessageDraws, ProducerKey, carried_service_time, no_service_time, service_end,
+    GroupDraws, MessageDraws, MessageKey, ProducerKey, carried_service_time, no_service_time,
+    service_end,
 };
 pub(crate) use self::stream::{Message, Stream};
 pub(crate) use self::supplied::REDELIVERY_HEADERS;
@@ -38,6 +41,7 @@ use crate::{Error, Result};
 pub(crate) struct Workload {
     schema: Schema,
     plans: Vec<ProducerPlan>,
+    chains: Chains,
     /// For each consumer, the property that holds its service time, if one does.
     service_slots: Vec<Option<Slot>>,
     duration: Span,
@@ -51,8 +55,10 @@ impl Workload {
             let pace = Pace::new(producer, duration, traces);
             paces.push(pace.map_err(|error| in_producer(producer, error))?);
         }
+        let schema = names::schema(design, &paces);
         let mut workload = Self {
-            schema: names::schema(design, &paces),
+            chains: Chains::new(design, &schema),
+            schema,
             plans: Vec::new(),
             service_slots: Vec::new(),
             duration,
@@ -76,6 +82,10 @@ impl Workload {
         &self.schema
     }
 
+    pub fn chains(&self) -> &Chains {
+        &self.chains
+    }
+
     /// The length of the run.
     pub fn duration(&self) -> Span {
         self.duration
@@ -92,7 +102,7 @@ impl Workload {
     }
 
     /// How many messages the run sends on average, backlog included; `None` for a closed loop.
-    /// It is an estimate where the run ends within a trace.
+    /// It is an estimate where the run ends within a trace, and 0 for a producer with `after`.
     pub fn expected_messages(&self, producer: usize) -> Option<f64> {
         self.plans[producer].expected_messages()
     }
@@ -124,7 +134,38 @@ impl Workload {
 
     /// The values that each producer can put in `slot`.
     pub fn domains(&self, slot: Slot) -> impl Iterator<Item = &Domain> {
-        self.plans.iter().map(move |plan| plan.domain(slot))
+        self.setters(slot).map(|(plan, slot)| plan.domain(slot))
+    }
+
+    /// Each producer with `slot`, and with each slot whose inherited value some producer copies into it.
+    fn setters(&self, slot: Slot) -> impl Iterator<Item = (&ProducerPlan, Slot)> {
+        let mut slots = IndexSet::from([slot.0]);
+        let mut nth = 0;
+        while let Some(&copy) = slots.get_index(nth) {
+            let inheriting = self.plans.iter().filter(|plan| plan.inherits(Slot(copy)));
+            slots.extend(inheriting.map(|plan| plan.original(Slot(copy)).0));
+            nth += 1;
+        }
+        let with_each_plan = |slot| self.plans.iter().map(move |plan| (plan, Slot(slot)));
+        slots.into_iter().flat_map(with_each_plan).filter(|(plan, slot)| !plan.inherits(*slot))
+    }
+
+    /// The producers that can have set what `producer` inherits in `slot`, each with the slot that it set.
+    pub fn origins(&self, producer: usize, slot: Slot) -> Vec<(usize, Slot)> {
+        let mut holders = IndexSet::from([(producer, slot.0)]);
+        let mut origins = Vec::new();
+        let mut nth = 0;
+        while let Some(&(holder, slot)) = holders.get_index(nth) {
+            let plan = &self.plans[holder];
+            if plan.inherits(Slot(slot)) {
+                let feeders = self.chains.drivers(holder).flat_map(|it| self.chains.feeders(it));
+                holders.extend(feeders.map(|feeder| (feeder, plan.original(Slot(slot)).0)));
+            } else {
+                origins.push((holder, Slot(slot)));
+            }
+            nth += 1;
+        }
+        origins
     }
 
     /// The slot that `producer` copies into `slot`, or else `slot` itself.
@@ -138,6 +179,8 @@ impl Workload {
         for plan in &self.plans {
             if plan.original(a) == plan.original(b) {
                 is_copied = true;
+            } else if plan.inherited.contains(&a) && plan.inherited.contains(&b) {
+                continue;
             } else if plan.sets(a) || plan.sets(b) {
                 return false;
             }
@@ -149,7 +192,7 @@ impl Workload {
     /// first mention. `None` if there are more than `most`, or they cannot be counted.
     pub fn distinct_values(&self, slot: Slot, most: usize) -> Option<Vec<Value>> {
         let mut distinct = IndexMap::new();
-        for plan in &self.plans {
+        for (plan, slot) in self.setters(slot) {
             let domain = plan.domain(slot);
             let null = (domain.missing() > 0.0).then_some(Value::Null);
             for value in domain.listed(plan.most_messages())?.chain(null) {

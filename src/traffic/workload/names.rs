@@ -48,6 +48,8 @@ fn read_by(design: &Design) -> IndexSet<&str> {
     for consumer in &design.consumers {
         selectors.extend(&consumer.fails);
     }
+    selectors
+        .extend(design.producers.iter().filter_map(|producer| producer.after()?.when.as_ref()));
     if let Layout::Listed(destinations) = &design.layout {
         for destination in destinations {
             selectors.extend(&destination.accepts);

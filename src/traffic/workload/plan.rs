@@ -23,8 +23,13 @@ use crate::{Error, Result};
 #[derive(Debug)]
 pub(super) enum Pace {
     Timetable(Timetable),
-    Trace { trace: Arc<Trace>, speed: f64 },
+    Trace {
+        trace: Arc<Trace>,
+        speed: f64,
+    },
     ClosedLoop,
+    /// A consumer's work.
+    After,
 }
 
 impl Pace {
@@ -40,6 +45,7 @@ impl Pace {
                 Self::Trace { trace: traces.get(source)?, speed: source.speed }
             }
             Source::ClosedLoop { .. } => Self::ClosedLoop,
+            Source::After(_) => Self::After,
         })
     }
 
@@ -80,6 +86,9 @@ pub(super) struct ProducerPlan {
     pub fallbacks: Vec<(Slot, CompiledGenerator)>,
     /// Copies, which are filled last.
     pub copies: Vec<SlotCopy>,
+    /// The slots that keep the value of the message in hand.
+    pub inherited: Vec<Slot>,
+    pub inherits_priority: bool,
     /// The slot of each column of the trace.
     pub columns: Vec<Slot>,
     /// By slot.
@@ -108,6 +117,8 @@ impl ProducerPlan {
             generators: Vec::new(),
             fallbacks: Vec::new(),
             copies: Vec::new(),
+            inherited: Vec::new(),
+            inherits_priority: producer.after().is_some_and(|after| after.inherits_priority),
             columns: Vec::new(),
             domains: vec![Domain::Missing; schema.len()],
         };
@@ -136,6 +147,9 @@ impl ProducerPlan {
         }
         plan.add_headers(schema, index + 1, has_replies);
         plan.add_supplied(schema, design, producer)?;
+        if let Pace::After = plan.pace {
+            plan.add_inherited(schema, producer);
+        }
         for (name, original) in copies {
             plan.add_copy(schema, producer, slot_of(schema, name), original)
                 .map_err(|error| in_property(name, error))?;
@@ -152,11 +166,30 @@ impl ProducerPlan {
         self.domain(slot).missing() < 1.0
     }
 
+    /// Whether `slot` has a value of the message in hand, as it is or as a copy.
+    pub fn inherits(&self, slot: Slot) -> bool {
+        matches!(self.domain(slot), Domain::Inherited)
+    }
+
     /// The slot that `slot` is a copy of, or else itself.
     pub fn original(&self, slot: Slot) -> Slot {
         match self.copies.iter().find(|copy| copy.slot == slot) {
             Some(copy) => copy.original,
             None => slot,
+        }
+    }
+
+    /// Properties are inherited, which JMS's own begin with `JMSX`. Headers are not.
+    fn add_inherited(&mut self, schema: &Schema, producer: &Producer) {
+        for slot in slots(schema) {
+            let name = schema.name(slot);
+            let is_property = !name.starts_with("JMS") || name.starts_with("JMSX");
+            let is_own = self.sets(slot) || producer.properties.contains_key(name);
+            if (is_property && !is_own) || (name == header::PRIORITY && self.inherits_priority) {
+                self.generators.retain(|&(filled, _)| filled != slot);
+                self.inherited.push(slot);
+                self.domains[slot.0] = Domain::Inherited;
+            }
         }
     }
 
@@ -288,6 +321,7 @@ impl ProducerPlan {
                 trace.rows_before((self.active.end - self.active.start).scaled(*speed))
             }
             Pace::ClosedLoop => return None,
+            Pace::After => 0.0,
         };
         let limit = self.messages.map_or(f64::INFINITY, |most| most as f64);
         Some(self.backlog as f64 + unlimited.min(limit))

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::Workload;
 use super::plan::Pace;
 use crate::engine::SimTime;
-use crate::scenario::{Consumer, Design, Producer, Schedule, Source};
+use crate::scenario::{Design, Producer, Schedule, Source};
 
 /// A rate that stops after the run, and only after so many messages, is taken to go on. Its end is
 /// too far off to simulate, and whatever works without it works with it.
@@ -27,7 +27,7 @@ pub(crate) struct ProducerScript {
     messages: f64,
     /// Whether it sends for good.
     pub goes_on: bool,
-    /// The rate at which it then sends. A closed loop has none.
+    /// The rate at which it then sends. A closed loop has none, nor has a producer with `after`.
     pub lasting_per_s: f64,
     pub recording: Option<Recording>,
 }
@@ -47,9 +47,11 @@ impl Script {
             script.end = script.end.max(own.changes_until + producer.delay);
             script.producers.push(own);
         }
-        for consumer in &design.consumers {
-            script.end = script.end.max(last_change(consumer));
+        let goes_on = script.traffic_goes_on();
+        for (own, producer) in script.producers.iter_mut().zip(&design.producers) {
+            own.goes_on |= goes_on && producer.after().is_some();
         }
+        script.end = script.end.max(last_change(design));
         script
     }
 
@@ -87,7 +89,7 @@ impl ProducerScript {
                 Self { changes_until, messages: rows.min(limit), ..Self::default() }
             }
             _ if producer.stop == SimTime::NEVER => {
-                let goes_on = producer.messages.is_none();
+                let goes_on = producer.messages.is_none() && producer.after().is_none();
                 Self { changes_until: producer.start, goes_on, ..Self::default() }
             }
             _ => Self { changes_until: producer.stop, ..Self::default() },
@@ -121,11 +123,11 @@ impl ProducerScript {
     }
 }
 
-fn last_change(consumer: &Consumer) -> SimTime {
-    let mut times = vec![consumer.start, consumer.stop];
-    for trouble in consumer.troubles.all() {
-        times.extend([trouble.during.start, trouble.during.end]);
-    }
+/// Of the consumers, the resources and the broker.
+fn last_change(design: &Design) -> SimTime {
+    let mut spans = design.troubles();
+    spans.extend(design.consumers.iter().map(|consumer| consumer.start..consumer.stop));
+    let mut times = Vec::from_iter(spans.iter().flat_map(|span| [span.start, span.end]));
     times.retain(|&time| time != SimTime::NEVER);
     times.into_iter().max().unwrap_or(SimTime::START)
 }

@@ -7,7 +7,7 @@ use rand::RngExt;
 use super::Sampler;
 use crate::Error;
 use crate::engine::{Seed, SimTime, Span};
-use crate::scenario::{Consumer, TroubleKind};
+use crate::scenario::{Consumer, Resource, TroubleKind};
 use crate::selector::Value;
 
 /// The draws of one consumer group in one replication.
@@ -18,6 +18,10 @@ pub(crate) struct GroupDraws(Seed);
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ProducerKey(u64);
 
+/// Stands for a message in all that is drawn for it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct MessageKey(u64);
+
 /// The draws of one consumer group for one message.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct MessageDraws(Seed);
@@ -25,6 +29,17 @@ pub(crate) struct MessageDraws(Seed);
 impl ProducerKey {
     pub fn new(producer: &str) -> Self {
         Self(Seed::new(0).named(producer).bits())
+    }
+
+    /// What sets one of its messages apart from all others.
+    #[inline]
+    pub fn message(self, number: u64) -> MessageKey {
+        MessageKey(self.0.wrapping_add(number))
+    }
+
+    /// The same for its `nth` message after `cause`, whenever that is sent.
+    pub fn message_after(self, cause: MessageKey, nth: u32) -> MessageKey {
+        MessageKey(Seed::new(cause.0).nth(self.0).nth(nth.into()).bits())
     }
 }
 
@@ -34,8 +49,8 @@ impl GroupDraws {
     }
 
     #[inline]
-    pub fn of(self, producer: ProducerKey, number: u64) -> MessageDraws {
-        MessageDraws(self.0.nth(producer.0.wrapping_add(number)))
+    pub fn of(self, message: MessageKey) -> MessageDraws {
+        MessageDraws(self.0.nth(message.0))
     }
 }
 
@@ -50,11 +65,21 @@ impl MessageDraws {
     pub fn fails(self, redeliveries: u32, failure_rate: f64) -> bool {
         self.0.nth(redeliveries.into()).draws().random::<f64>() < failure_rate
     }
+
+    /// Whether the message is among the `share` for which `producer` sends.
+    pub fn triggers(self, producer: ProducerKey, share: f64) -> bool {
+        self.0.nth(producer.0).draws().random::<f64>() < share
+    }
 }
 
-/// When `work` that begins `at` is done. It goes slower while the consumer is slow, and stands still
-/// while it is hung.
-pub(crate) fn service_end(consumer: &Consumer, mut at: SimTime, mut work: Span) -> SimTime {
+/// When `work` that begins `at` is done. It goes slower while the consumer or its resource is slow, and
+/// stands still while the consumer is hung.
+pub(crate) fn service_end(
+    consumer: &Consumer,
+    resource: Option<&Resource>,
+    mut at: SimTime,
+    mut work: Span,
+) -> SimTime {
     loop {
         // The consumer works at one pace from `at` until the next trouble starts or ends.
         let mut slowdown = 1.0;
@@ -66,9 +91,10 @@ pub(crate) fn service_end(consumer: &Consumer, mut at: SimTime, mut work: Span) 
             }
             until = hang.during.start;
         }
-        if let Some(slow) = consumer.troubles.remaining(TroubleKind::Slow, at).first() {
+        for troubles in resource.map(|it| &it.troubles).into_iter().chain([&consumer.troubles]) {
+            let Some(slow) = troubles.remaining(TroubleKind::Slow, at).first() else { continue };
             if slow.during.start <= at {
-                slowdown = slow.times;
+                slowdown *= slow.times;
                 until = until.min(slow.during.end);
             } else {
                 until = until.min(slow.during.start);

@@ -48,6 +48,7 @@ enum Clock<'a> {
     Timetable(Times<'a>),
     Trace(Box<Recording<'a>>),
     ClosedLoop,
+    After,
 }
 
 struct Recording<'a> {
@@ -69,6 +70,7 @@ impl<'a> Stream<'a> {
                 backlog_rows: first_rows(trace, plan.backlog.min(MAX_BACKLOG_ROWS))?,
             })),
             Pace::ClosedLoop => Clock::ClosedLoop,
+            Pace::After => Clock::After,
         };
         let property_seed = seed.named("property");
         let mut values = vec![Value::Null; schema.len()];
@@ -124,7 +126,7 @@ impl<'a> Stream<'a> {
             match &mut self.clock {
                 Clock::Timetable(times) => times.next(),
                 Clock::Trace(recording) => recording.next(self.plan, &mut self.message.values)?,
-                Clock::ClosedLoop => return Ok(None),
+                Clock::ClosedLoop | Clock::After => return Ok(None),
             }
         };
         match time {
@@ -156,10 +158,26 @@ impl<'a> Stream<'a> {
         }
     }
 
+    /// Whether a producer with `after` is within its `start`, `stop` and `messages`.
+    pub fn may_send(&self, now: SimTime) -> bool {
+        self.made < self.most && self.plan.active.contains(&now)
+    }
+
+    /// Makes the message of a producer with `after`, from the `row` and the `priority` of the one in hand.
+    pub fn derive(&mut self, now: SimTime, row: &[Value], priority: u8) {
+        for slot in &self.plan.inherited {
+            self.message.values[slot.0] = row[slot.0].clone();
+        }
+        if self.plan.inherits_priority {
+            self.message.priority = priority;
+        }
+        self.make(now);
+    }
+
     /// Makes a message as if at `now`, though the producer may send none then. A trace keeps its own
-    /// times, and runs out.
+    /// times, and runs out. A producer with `after` has none.
     pub fn sample(&mut self, now: SimTime) -> Result<Option<SimTime>> {
-        if matches!(self.clock, Clock::Trace(_)) {
+        if matches!(self.clock, Clock::Trace(_) | Clock::After) {
             return self.advance();
         }
         self.make(now);

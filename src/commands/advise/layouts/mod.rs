@@ -21,7 +21,7 @@ const SHAPE_KEYS: [&str; 7] =
 /// The keys of a design that say how messages travel.
 const DELIVERY_KEYS: [&str; 4] = ["kind", "fan_out", "routing", "replies"];
 /// The keys of a design that change the workload or the broker.
-const OVERRIDE_KEYS: [&str; 3] = ["broker", "producer", "consumer"];
+const OVERRIDE_KEYS: [&str; 4] = ["broker", "producer", "consumer", "resource"];
 
 pub(super) struct Layout {
     /// The scenario with this one design, as a file and as checked.

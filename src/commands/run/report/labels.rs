@@ -3,8 +3,7 @@
 use crate::engine::SimTime;
 use crate::format;
 use crate::scenario::{
-    Consumer, Design, Distribution, Layout, Producer, Replies, Routing, Service, Source,
-    TroubleKind,
+    Consumer, Design, Distribution, Layout, Producer, Replies, Routing, Service, Source, Trigger,
 };
 use crate::selector::Selector;
 use crate::traffic::topology::Destination;
@@ -34,6 +33,10 @@ fn pace(source: &Source) -> String {
         Source::Trace(trace) => {
             format!("replays {}", trace.path.file_name().unwrap_or_default().display())
         }
+        Source::After(after) if after.on == Trigger::Failure => {
+            format!("when {} fails", after.consumer)
+        }
+        Source::After(after) => format!("after {}", after.consumer),
         Source::ClosedLoop { outstanding } => {
             format!("{} at a time", format::count((*outstanding).into()))
         }
@@ -91,9 +94,10 @@ fn consumer_traits(consumer: &Consumer) -> Vec<String> {
         traits.push(format!("prefetch {}", format::count(prefetch.into())));
     }
     traits.extend(running_time(consumer.start, consumer.stop));
-    if consumer.troubles.has(TroubleKind::Offline) {
-        traits.push(format::counted(consumer.troubles.of(TroubleKind::Offline).len(), "outage"));
+    if let outages @ 1.. = consumer.outages().len() {
+        traits.push(format::counted(outages, "outage"));
     }
+    traits.extend(consumer.uses.iter().map(|resource| format!("uses {resource}")));
     traits
 }
 

@@ -22,17 +22,18 @@ struct Wait {
 }
 
 /// In the order in which a message meets them.
-const WAITS: [Wait; 8] = [
+const WAITS: [Wait; 9] = [
     Wait { heading: "at the producer", state: "held at the producer" },
     Wait { heading: "in the broker", state: "on their way through the broker" },
     Wait { heading: "behind the page", state: "stuck behind a full page" },
-    Wait { heading: "consumer offline", state: "waiting for an instance to connect" },
+    Wait { heading: "offline", state: "waiting for an instance to connect" },
     Wait { heading: "consumer busy", state: "waiting for a free instance" },
     Wait {
         heading: "prefetch",
         state: "kept from an idle instance by a prefetch or a message group",
     },
     Wait { heading: "redelivery", state: "held up by redelivery delays" },
+    Wait { heading: "resource", state: "held up by a resource with no free slot" },
     Wait { heading: "processing", state: "being processed" },
 ];
 
@@ -40,8 +41,9 @@ const WAITS: [Wait; 8] = [
 type Shares = [f64; WAITS.len()];
 
 fn shares(waits: &Waits) -> Shares {
-    let Waits { producer, broker, window, offline, busy, prefetch, redelivery, service } = *waits;
-    [producer, broker, window, offline, busy, prefetch, redelivery, service]
+    let Waits { producer, broker, window, offline, busy, prefetch, redelivery, resource, service } =
+        *waits;
+    [producer, broker, window, offline, busy, prefetch, redelivery, resource, service]
 }
 
 /// `mostly stuck behind a full page`.
@@ -169,6 +171,6 @@ mod tests {
         design.consumers[0].depth.mean = 3.0;
         design.consumers[1].depth.mean = 1.0;
         let shares = combined_shares(&design, &["x-consumer-0", "x-consumer-1"]);
-        assert_eq!(shares.unwrap(), [0.0, 0.0, 0.75, 0.0, 0.0, 0.0, 0.0, 0.25]);
+        assert_eq!(shares.unwrap(), [0.0, 0.0, 0.75, 0.0, 0.0, 0.0, 0.0, 0.0, 0.25]);
     }
 }

@@ -46,6 +46,7 @@ pub(crate) struct Queue {
     pub(super) pager: Pager,
     /// No page is read back while so many messages are in memory.
     page_messages: usize,
+    rebalances_groups: bool,
 }
 
 impl Queue {
@@ -68,6 +69,7 @@ impl Queue {
             scanner: Scanner::new(settings.prioritized, grouping, max_groups, model.order()),
             pager: Pager::new(id, settings.prioritized),
             page_messages: or_unlimited(settings.page_messages),
+            rebalances_groups: settings.group_rebalance,
         }
     }
 
@@ -184,6 +186,9 @@ impl Queue {
         search: &dyn Search,
         cx: &mut Context<'_>,
     ) {
+        if self.rebalances_groups {
+            self.scanner.forget_owners(cx.messages);
+        }
         self.scanner.subscribe(id);
         if self.subscriptions().options(id).selective && !self.scanner.walks_cursors() {
             cx.outbox.effort.evaluations += search.subscribing(self.window_len() as u64);
@@ -372,6 +377,19 @@ impl Queue {
             cx.losses.push((message, Fate::Expired));
         }
         window.compact(cx.messages);
+    }
+
+    /// Removes the waiting messages that are not persistent.
+    pub(super) fn lose_transient(&mut self, cx: &mut Context<'_>) {
+        self.pager.lose_transient(cx);
+        let window = &mut self.scanner.window;
+        let is_lost = |&(_, message): &(_, MessageId)| !cx.messages[message].persistent;
+        for (position, message) in Vec::from_iter(window.tiers().flatten().filter(is_lost)) {
+            window.remove(position);
+            cx.losses.push((message, Fate::LostInRestart));
+        }
+        window.compact(cx.messages);
+        self.owe_pass_unless_empty();
     }
 
     pub(super) fn has_backlog(&self) -> bool {

@@ -149,6 +149,16 @@ impl Pager {
         }
     }
 
+    /// Removes the messages that are not persistent.
+    pub fn lose_transient(&mut self, cx: &mut Context<'_>) {
+        let mut lost = Vec::new();
+        self.backlog.remove_if(false, |id| !cx.messages[id].persistent, &mut lost);
+        lost.iter().for_each(|&id| self.note_departure(id, cx));
+        lost.extend(self.pages.iter().filter(|&&id| !cx.messages[id].persistent));
+        self.pages.retain(|&id| cx.messages[id].persistent);
+        cx.losses.extend(lost.into_iter().map(|id| (id, Fate::LostInRestart)));
+    }
+
     #[inline]
     fn note_departure(&mut self, id: MessageId, cx: &mut Context<'_>) {
         let message = &mut cx.messages[id];

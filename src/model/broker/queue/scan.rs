@@ -474,9 +474,19 @@ impl Scanner {
     }
 
     pub(super) fn evict_groups(&mut self, messages: &Messages) {
-        while let Some(owner) =
-            self.groups.as_mut().and_then(|groups| groups.evict_beyond(self.max_groups))
-        {
+        self.evict_groups_beyond(self.max_groups, messages);
+    }
+
+    /// Every message group goes to whoever takes its next message.
+    pub(super) fn forget_owners(&mut self, messages: &Messages) {
+        if self.grouping == Grouping::ById {
+            self.evict_groups_beyond(0, messages);
+            self.window.rewind_all_cursors();
+        }
+    }
+
+    fn evict_groups_beyond(&mut self, most: usize, messages: &Messages) {
+        while let Some(owner) = self.groups.as_mut().and_then(|groups| groups.evict_beyond(most)) {
             self.subscriptions.change_groups(owner, -1);
             self.window.bring_back(owner, messages);
             self.wake_all = !self.window.is_empty();

@@ -270,6 +270,9 @@ impl Server {
             Packet::Reply(reply) => cx.time.post(FollowUp::EnqueueReply(reply)),
             // A commit syncs the journal even for messages that are not persistent.
             Packet::Commit => {
+                if self.transactions.is_committing(session) {
+                    self.journal.write_with(Event::CommitWritten(session));
+                }
                 self.journal.write(Event::Committed(session), cx.settings.network_delay, cx)
             }
             Packet::Subscribe(id, subscription) => {

@@ -18,6 +18,11 @@ impl Journal {
         self.start_write(cx);
     }
 
+    /// Adds to the write that is asked for next.
+    pub fn write_with(&mut self, then: Event) {
+        self.waiting.push((then, Span::ZERO));
+    }
+
     pub fn on_written(&mut self, cx: &mut Shared<'_>) {
         for &(then, after) in &self.writing {
             cx.time.schedule(cx.time.now + after, then);

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use crate::engine::{SimTime, Span};
 use crate::model::broker::Delivery;
-use crate::model::broker::ids::{MessageId, ProducerId, ThreadId};
+use crate::model::broker::ids::{MessageId, ProducerId, SessionId, ThreadId};
 use crate::model::sim::timeline::Packet;
 use crate::scenario::{BrokerSettings, FanOutWrites, Producer};
 
@@ -46,11 +46,17 @@ pub(in crate::model::sim) struct ProducerLink {
     pub mode: SendMode,
     pub transaction: Option<Box<Transaction>>,
     pub delay: Span,
+    /// Whether its producer has `after`, and sends in the transaction of its consumer.
+    pub is_in_transaction: bool,
+    /// The session whose listener waits for this send.
+    pub listener: Option<SessionId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::model::sim) enum SendState {
     Idle,
+    /// A listener's send is on its way to the broker.
+    Travelling,
     Unread,
     Blocked {
         since: SimTime,
@@ -115,6 +121,8 @@ impl ProducerLink {
         broker: &BrokerSettings,
     ) -> Self {
         let transaction = |batch| Box::new(Transaction { batch, messages: 0, copies: Vec::new() });
+        let is_in_transaction = settings.after().is_some_and(|after| after.in_transaction);
+        let is_async = settings.is_async || settings.batch.is_some() || is_in_transaction;
         Self {
             producer,
             receiver,
@@ -128,13 +136,15 @@ impl ProducerLink {
             awaits: Awaits::Nothing,
             has_waited: false,
             wrote_first: false,
-            mode: match (settings.is_async || settings.batch.is_some(), broker.sends_wait) {
+            mode: match (is_async, broker.sends_wait) {
                 (true, _) => SendMode::NoneWaits,
                 (false, true) => SendMode::AllWait,
                 (false, false) => SendMode::PersistentWait,
             },
             transaction: settings.batch.map(transaction),
             delay: settings.delay,
+            is_in_transaction,
+            listener: None,
         }
     }
 
@@ -147,6 +157,10 @@ impl ProducerLink {
     /// Whether the producer fans out by itself, with one send for each copy.
     pub fn sends_each_copy(&self) -> bool {
         self.rules == 0
+    }
+
+    pub fn is_synchronous(&self, persistent: bool) -> bool {
+        self.mode == SendMode::AllWait || (self.mode == SendMode::PersistentWait && persistent)
     }
 
     /// What a send waits for, and whether it does so before the next copy.

@@ -10,11 +10,15 @@ mod dispatching;
 mod journal;
 mod links;
 mod receiving;
+mod transactions;
 
 use delays::Delays;
 pub(super) use dispatching::take_back;
 use journal::Journal;
 pub(super) use links::{ProducerLink, SendState, SessionLink};
+
+use transactions::Transactions;
+pub(super) use transactions::{ListenerSends, Sends};
 
 use super::shared::Shared;
 use super::timeline::{Event, FollowUp};
@@ -34,6 +38,7 @@ pub(super) struct Server {
     pub session_links: Vec<SessionLink>,
     pub journal: Journal,
     pub delays: Delays,
+    pub transactions: Transactions,
     /// Scratch space.
     published: Published,
 }
@@ -90,6 +95,7 @@ impl Server {
             session_links: Vec::new(),
             journal: Journal::default(),
             delays: Delays::default(),
+            transactions: Transactions::default(),
             published: Published::default(),
         }
     }
@@ -101,16 +107,25 @@ impl Server {
         id
     }
 
-    /// Producers connect in order.
+    /// Producers connect in order. One with `after` gets a connection whenever it lacks one.
     pub fn connect_producer(&mut self, settings: &Producer, broker: &BrokerSettings) {
         let producer = ProducerId::from(self.idle_connections.len());
-        let first = self.producer_links.len();
-        let ids = (first..first + settings.connections as usize).map(ConnectionId::from);
-        for id in ids.clone() {
-            let receiver = self.scheduler.add(Role::Receiver(id));
-            self.producer_links.push(ProducerLink::new(producer, receiver, settings, broker));
-        }
-        self.idle_connections.push(ids.rev().collect());
+        let count = if settings.after().is_some() { 0 } else { settings.connections };
+        let mut ids = Vec::from_iter((0..count).map(|_| self.connect(producer, settings, broker)));
+        ids.reverse();
+        self.idle_connections.push(ids);
+    }
+
+    pub fn connect(
+        &mut self,
+        producer: ProducerId,
+        settings: &Producer,
+        broker: &BrokerSettings,
+    ) -> ConnectionId {
+        let id = ConnectionId::from(self.producer_links.len());
+        let receiver = self.scheduler.add(Role::Receiver(id));
+        self.producer_links.push(ProducerLink::new(producer, receiver, settings, broker));
+        id
     }
 
     pub fn add_destination(

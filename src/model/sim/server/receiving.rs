@@ -5,7 +5,7 @@ use super::{SendState, Server, Step};
 use crate::engine::Span;
 use crate::metrics::Loss;
 use crate::model::broker::ids::{ConnectionId, MessageId, ProducerId};
-use crate::model::broker::{Cause, Role};
+use crate::model::broker::{Cause, Role, Shortage};
 use crate::model::sim::evidence::Incident;
 use crate::model::sim::shared::Shared;
 use crate::model::sim::timeline::{Event, FollowUp};
@@ -26,6 +26,13 @@ impl Server {
         } else {
             self.wake(link.receiver, Role::Receiver(id), cx);
         }
+    }
+
+    #[inline(never)]
+    pub fn on_send_arriving(&mut self, id: ConnectionId, cx: &mut Shared<'_>) {
+        self.producer_links[id].state = SendState::Unread;
+        self.read(id, cx);
+        cx.time.post(FollowUp::SendDue(self.producer_links[id].producer));
     }
 
     /// The step covers the copies up to the first that must be waited for.
@@ -113,7 +120,7 @@ impl Server {
             {
                 cx.note_stall(link.producer, destination, shortage);
                 if cx.plan.settings(destination).when_full != WhenFull::Reject {
-                    return self.block(id, message, cx);
+                    return self.block(id, message, shortage, cx);
                 }
                 self.refuse(id, message, cx);
                 continue;
@@ -133,7 +140,11 @@ impl Server {
                 cx.waits.blocked(link.producer, cx.time.now);
             }
             (link.entered, link.awaits) = (Some(copy.number), link.awaits.max(awaits));
-            if link.delay.is_zero() {
+            if link.is_in_transaction
+                && let Some(session) = link.listener
+            {
+                self.transactions.add(session, message, link.delay.is_zero(), cx);
+            } else if link.delay.is_zero() {
                 self.enqueue(destination, message, cx);
             } else {
                 self.delays.schedule(message, link.delay, cx);
@@ -172,22 +183,44 @@ impl Server {
         let link = &mut self.producer_links[id];
         let number = cx.broker.messages[message].number;
         link.copies.pop();
-        reject(message, link.refused.replace(number), cx);
+        let last = link.refused.replace(number);
+        let Some(session) = link.listener else { return reject(message, last, cx) };
+        // The refusal fails the service, so the message in hand is tried again and nothing is lost.
+        if last.is_none() {
+            cx.recorder.counts.rejected += 1.0;
+        }
+        if !link.is_in_transaction {
+            return cx.discard(message);
+        }
+        if last.is_none() {
+            // The rollback takes the send back, and the refusal still counts as one.
+            cx.recorder.produced(link.producer.index());
+        }
+        self.transactions.add(session, message, false, cx);
     }
 
     #[cold]
-    fn block(&mut self, id: ConnectionId, message: MessageId, cx: &mut Shared<'_>) {
+    fn block(
+        &mut self,
+        id: ConnectionId,
+        message: MessageId,
+        shortage: Shortage,
+        cx: &mut Shared<'_>,
+    ) {
         let link = &mut self.producer_links[id];
+        if let Some(sends) = link.listener.and_then(|session| cx.listener_sends.get_mut(&session)) {
+            sends.blocked_by = Some((cx.broker.destination_of(message), shortage));
+        }
         link.state = SendState::Blocked { since: link.blocked_since().unwrap_or(cx.time.now) };
         cx.await_room(id, message);
     }
 
-    /// A producer's blocked time is the mean of its connections'.
+    /// A producer's blocked time is the mean of its connections', or of its consumer's instances'.
     #[inline(always)]
     pub fn record_blocked_time(&self, id: ConnectionId, cx: &mut Shared<'_>) {
         let link = &self.producer_links[id];
         if let Some(since) = link.blocked_since() {
-            let share = 1.0 / f64::from(cx.plan.design.producers[link.producer].connections);
+            let share = 1.0 / cx.plan.senders_of(link.producer) as f64;
             cx.waits.blocked(link.producer, cx.time.now);
             cx.recorder.blocked(link.producer.index(), (cx.time.now - since).scaled(share));
         }
@@ -231,7 +264,9 @@ impl Server {
         let link = &mut self.producer_links[id];
         // The answer travels to the producer and its next send back, unless the broker makes the next copy.
         let is_answered = link.copies.is_empty() || link.sends_each_copy();
-        let answer = if is_answered { cx.settings.network_delay * 2 } else { Span::ZERO };
+        let is_last_of_listener = link.listener.is_some() && link.copies.is_empty();
+        let trips = u64::from(is_answered) * if is_last_of_listener { 1 } else { 2 };
+        let answer = cx.settings.network_delay * trips;
         let write = if awaits == Awaits::Disk { cx.settings.disk_write } else { Span::ZERO };
         if self.halted || ((write + answer).is_zero() && link.copies.is_empty()) {
             return self.free_connection(id);
@@ -273,6 +308,10 @@ impl Server {
         while !cx.time.defer(FollowUp::ReleaseScheduled(producer))
             && let Some(message) = self.delays.first_due(producer, &cx.time)
         {
+            if cx.is_down {
+                cx.awaiting_room.scheduled.insert(producer);
+                return;
+            }
             let destination = cx.broker.destination_of(message);
             let shortage = cx.shortage(destination, cx.broker.needs_store(message));
             if let Some(shortage) = shortage {

@@ -11,8 +11,8 @@ use super::nanos;
 use super::overload_period::{Throughput, Watch};
 use crate::engine::SimTime;
 use crate::metrics::Cause;
-use crate::model::broker::Delivery;
-use crate::model::client::{Activity, Session};
+use crate::model::client::Activity;
+use crate::model::sim::consumers::{Instance, Step};
 use crate::scenario::Consumer;
 
 /// What is known of a pool beyond its running counts.
@@ -40,6 +40,15 @@ pub(super) struct Holdings {
     /// Of what is in its buffers: whether another pool could start on it, and whether only its holder may.
     pub has_idle_rival: bool,
     pub is_pinned: bool,
+    pub hindered: Hindered,
+}
+
+/// What holds a consumer up from outside.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Hindered {
+    pub broker_is_down: bool,
+    pub resource_is_full: bool,
+    pub resource_is_slow: bool,
 }
 
 /// The sum over the sessions of a pool.
@@ -51,6 +60,10 @@ pub(super) struct Sessions {
     sitting_out: u32,
     /// The rest count messages.
     serving: u32,
+    /// These three are among those `serving`.
+    awaiting_slot: u32,
+    sending: u32,
+    blocked: u32,
     buffered: u32,
     behind_retry: u32,
     batched: u32,
@@ -85,7 +98,14 @@ impl Charges<'_> {
 
 impl Sessions {
     #[inline(always)]
-    pub fn add(&mut self, session: &Session<Delivery>) {
+    pub fn add(&mut self, instance: &Instance, is_blocked: impl Fn() -> bool) {
+        match instance.listener.step {
+            Step::Idle | Step::Working { .. } => {}
+            Step::AwaitingSlot { .. } => self.awaiting_slot += 1,
+            Step::Sending(_) if is_blocked() => self.blocked += 1,
+            Step::Sending(_) => self.sending += 1,
+        }
+        let session = &instance.session;
         let activity = session.activity();
         let buffered = session.buffered().map_or(0, |(count, _)| count as u32);
         let batch = session.open_batch() as u32;
@@ -154,15 +174,24 @@ impl<'a> PoolAccount<'a> {
         let [awaiting_worker, unseen, _, short] = holdings.queued;
         let with_broker = holdings.queued.iter().sum::<u32>() + self.delayed;
         let waiting = with_broker + sessions.buffered + sessions.behind_retry;
-        let trouble = self.trouble(sample.at);
-        let hindrance = self.hindrance(trouble, sessions, unseen, waiting);
+        let trouble = self.trouble(holdings, sample.at);
+        let hindrance = self.hindrance(trouble, holdings, unseen, waiting);
         self.carried_backlog.update(hindrance, self.last_backlog, pool.backlog, waiting);
         self.last_backlog = pool.backlog;
 
         history.details.sat_out += nanos(sample.weight) * f64::from(sessions.sitting_out);
         let mut charges = Charges { history, sample };
-        let is_slowed = trouble == Some(Cause::Slowed);
-        charges.add(if is_slowed { Cause::SlowService } else { Cause::Service }, sessions.serving);
+        let working =
+            sessions.serving - sessions.awaiting_slot - sessions.sending - sessions.blocked;
+        let service = match trouble {
+            Some(Cause::Slowed) => Cause::SlowService,
+            _ if holdings.hindered.resource_is_slow => Cause::SlowResource,
+            _ => Cause::Service,
+        };
+        charges.add(service, working);
+        charges.add(Cause::Resource, sessions.awaiting_slot);
+        charges.add(Cause::Forwarding, sessions.sending);
+        charges.add(Cause::ForwardingBlocked, sessions.blocked);
         charges.add(Cause::Batch, sessions.batched);
         charges.add(Cause::Commit, sessions.committing);
         // The message that failed is at the head of its session's buffer.
@@ -193,7 +222,8 @@ impl<'a> PoolAccount<'a> {
         let mut behind_work = 0.0;
         let mut for_one_instance = 0;
         if open == 0 {
-            charges.add(Cause::Offline, queued);
+            let is_down = holdings.hindered.broker_is_down;
+            charges.add(if is_down { Cause::Restart } else { Cause::Offline }, queued);
         } else if idle == 0 {
             let sat_out = queued * f64::from(sitting_out) / f64::from(open);
             behind_retries += sat_out;
@@ -227,27 +257,38 @@ impl<'a> PoolAccount<'a> {
         }
     }
 
-    /// The scenario's trouble that keeps its instances from getting on as usual.
-    fn trouble(&self, now: SimTime) -> Option<Cause> {
+    /// What keeps its instances from getting on as usual. No further instance would help against it.
+    fn trouble(&self, holdings: &Holdings, now: SimTime) -> Option<Cause> {
         if self.settings.is_slow(now) || self.settings.is_hung(now) {
-            return Some(Cause::Slowed);
+            Some(Cause::Slowed)
+        } else if self.settings.is_failing(now) {
+            Some(Cause::Redelivery)
+        } else if holdings.sessions.blocked > 0 {
+            Some(Cause::BehindBlocked)
+        } else if holdings.hindered.resource_is_full {
+            Some(Cause::Resource)
+        } else {
+            holdings.hindered.resource_is_slow.then_some(Cause::AfterResource)
         }
-        self.settings.is_failing(now).then_some(Cause::Redelivery)
     }
 
     /// What a backlog that builds up now is owed to, unless it is the work alone.
     fn hindrance(
         &self,
         trouble: Option<Cause>,
-        sessions: &Sessions,
+        holdings: &Holdings,
         unseen: u32,
         waiting: u32,
     ) -> Option<Cause> {
+        let sessions = &holdings.sessions;
         // A retry now and then, among many instances or in a long backlog, is not what makes that grow.
         let is_retrying =
             4 * sessions.sitting_out >= sessions.open || 2 * self.delayed > waiting.max(20);
         match trouble {
+            _ if holdings.hindered.broker_is_down => Some(Cause::AfterRestart),
             _ if sessions.open == 0 => Some(Cause::AfterOffline),
+            Some(Cause::BehindBlocked) => trouble,
+            Some(Cause::Resource | Cause::AfterResource) => Some(Cause::AfterResource),
             Some(Cause::Slowed) => Some(Cause::AfterSlowed),
             _ if is_retrying || trouble.is_some() => Some(Cause::AfterRedelivery),
             _ => (sessions.idle > 0 && unseen > 0).then_some(Cause::AfterWindow),

@@ -20,6 +20,7 @@ use causes::PoolAccount;
 pub(crate) use details::{OverloadPeriod, Owner, Starvation};
 pub(crate) use history::Account;
 use history::History;
+pub(super) use sample::Scene;
 use sending::Sender;
 
 use super::consumers::Consumers;
@@ -234,6 +235,13 @@ impl<'a> WaitSampler<'a> {
         self.senders[producer].blocked_until = now;
     }
 
+    /// No producer could reach the broker until `now`.
+    pub fn reconnected(&mut self, now: SimTime) {
+        for sender in &mut self.senders {
+            (sender.reconnected, sender.blocked_until) = (now, now);
+        }
+    }
+
     /// A producer with a `batch` sends a message that was due at `sent`.
     pub fn batched(&mut self, producer: ProducerId, sent: SimTime) {
         self.senders[producer].last_in_batch = sent;
@@ -293,7 +301,7 @@ impl<'a> WaitSampler<'a> {
         }
     }
 
-    /// A session finds a message expired.
+    /// A session loses a message that its listener has not finished.
     pub fn expired(&mut self, session: SessionId, sent: SimTime, now: SimTime) {
         if let Some(&pool) = self.pool_of.get(session.index()) {
             self.lose(pool, sent, now);

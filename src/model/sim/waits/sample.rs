@@ -1,16 +1,32 @@
 //! Takes one sample: finds where each message of a consumer is.
 
 use super::cadence::Sample;
-use super::causes::Holdings;
+use super::causes::{Hindered, Holdings};
 use super::details::Hogging;
 use super::{Listing, WaitSampler};
-use crate::model::broker::ids::MessageId;
+use crate::engine::SimTime;
+use crate::model::broker::ids::{MessageId, SessionId};
 use crate::model::broker::{Broker, Obstacle};
-use crate::model::sim::consumers::Instance;
+use crate::model::sim::consumers::{Consumers, Instance};
+use crate::model::sim::resources::Slots;
+use crate::model::sim::server::ListenerSends;
 use crate::model::sim::timeline::Timeline;
+use crate::scenario::TroubleKind;
+
+/// What a sample looks at.
+#[derive(Clone, Copy)]
+pub(in crate::model::sim) struct Scene<'a> {
+    pub consumers: &'a Consumers<'a>,
+    pub broker: &'a Broker,
+    pub resources: &'a [Slots],
+    pub listener_sends: &'a ListenerSends,
+    pub is_down: bool,
+}
 
 /// One sample of a consumer, while it goes from pool to pool.
 struct Survey<'a> {
+    listener_sends: &'a ListenerSends,
+    hindered: Hindered,
     instances: &'a [Instance],
     broker: &'a Broker,
     /// The sessions and readers that it has looked at.
@@ -23,17 +39,22 @@ struct Survey<'a> {
 impl WaitSampler<'_> {
     /// Charges a consumer's messages for the interval that this sample stands for, and books the next.
     #[inline(never)]
-    pub fn sample(
-        &mut self,
-        consumer: u32,
-        instances: &[Instance],
-        broker: &Broker,
-        time: &mut Timeline,
-    ) {
+    pub fn sample(&mut self, consumer: u32, scene: Scene<'_>, time: &mut Timeline) {
         let index = consumer as usize;
         let sample = self.consumers[index].cadence.sample(time.now);
         self.consumers[index].history.catch_up(time.now);
-        let mut survey = Survey { instances, broker, visits: 0, unseen: 0, starved_reader: None };
+        let Scene { broker, listener_sends, .. } = scene;
+        let hindered = self.hindered(index, scene, time.now);
+        let instances = &scene.consumers.instances;
+        let mut survey = Survey {
+            instances,
+            broker,
+            listener_sends,
+            hindered,
+            visits: 0,
+            unseen: 0,
+            starved_reader: None,
+        };
         let mut listed = std::mem::take(&mut self.consumers[index].listed);
         listed.retain(|&pool| self.sample_pool(pool as usize, sample, &mut survey));
 
@@ -47,6 +68,18 @@ impl WaitSampler<'_> {
         if !sampled.listed.is_empty() {
             sampled.cadence.note_messages(survey.visits);
             self.book_sample(consumer, time);
+        }
+    }
+
+    fn hindered(&self, consumer: usize, scene: Scene<'_>, now: SimTime) -> Hindered {
+        let design = self.plan.design;
+        let resource = design.resource_of(&design.consumers[consumer]);
+        let slowdown =
+            resource.and_then(|it| design.resources[it].troubles.at(TroubleKind::Slow, now));
+        Hindered {
+            broker_is_down: scene.is_down,
+            resource_is_full: resource.is_some_and(|it| scene.resources[it].is_full()),
+            resource_is_slow: slowdown.is_some_and(|slow| slow.times > 1.0),
         }
     }
 
@@ -73,7 +106,7 @@ impl WaitSampler<'_> {
     fn holdings(&mut self, pool: usize, survey: &mut Survey<'_>) -> Holdings {
         let account = &self.accounts[pool];
         survey.visits += account.readers.len() + account.sessions.len();
-        let mut holdings = Holdings::default();
+        let mut holdings = Holdings { hindered: survey.hindered, ..Holdings::default() };
         for &id in &account.readers {
             let reader = &self.readers[id as usize];
             if reader.queued == 0 {
@@ -87,8 +120,11 @@ impl WaitSampler<'_> {
             }
         }
         let mut fullest = None;
-        for instance in &survey.instances[account.sessions.clone()] {
-            holdings.sessions.add(&instance.session);
+        for (id, instance) in
+            account.sessions.clone().zip(&survey.instances[account.sessions.clone()])
+        {
+            let sends = || survey.listener_sends.get(&SessionId::from(id));
+            holdings.sessions.add(instance, || sends().is_some_and(|it| it.blocked_by.is_some()));
             if let Some((held, last)) = instance.session.buffered()
                 && fullest.is_none_or(|(most, _)| held > most)
             {

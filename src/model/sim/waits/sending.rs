@@ -12,6 +12,8 @@ use crate::scenario::{BrokerSettings, Producer};
 pub(super) struct Sender {
     /// When a limit last held it up. Messages that were due before then waited for that.
     pub blocked_until: SimTime,
+    /// When it last came back to a broker that had stopped.
+    pub reconnected: SimTime,
     /// With a `batch`: when the last message that it has sent was due.
     pub last_in_batch: SimTime,
     /// Its `delay`, with the scheduler's tick.
@@ -34,7 +36,9 @@ impl Sender {
             let held = (self.last_in_batch.max(from) + self.delay).min(now);
             let blocked = self.blocked_until.clamp(held, now);
             history.spent[Cause::Held] += nanos(held - from);
-            history.spent[Cause::Blocked] += nanos(blocked - held);
+            let reconnected = self.reconnected.clamp(held, blocked);
+            history.spent[Cause::Restart] += nanos(reconnected - held);
+            history.spent[Cause::Blocked] += nanos(blocked - reconnected);
             self.sends.held += nanos(held - from);
             from = blocked;
         }

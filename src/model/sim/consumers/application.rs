@@ -1,49 +1,70 @@
-//! The application around one session: its listener takes the message's service time, and may fail.
+//! The application around one session, which carries out what the session asks for.
 
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::limits::{PACE_SAMPLE, PaceSample};
-use super::plan::{Plan, ServiceTime};
-use super::server::{Server, take_back};
-use super::shared::Shared;
-use super::timeline::{Event, FollowUp, Packet, Reply};
+use super::Step;
 use crate::engine::{Seed, SimTime, Span};
 use crate::metrics::Fate;
 use crate::model::broker::ids::{DestinationId, MessageId, SessionId, SubscriptionId};
-use crate::model::broker::{Delivery, Flow};
+use crate::model::broker::{Delivery, Flow, Stage};
 use crate::model::client::{Action, Credit, Host, Invokers, Wait};
+use crate::model::sim::limits::{PACE_SAMPLE, PaceSample};
+use crate::model::sim::plan::{Plan, ServiceTime};
+use crate::model::sim::server::{Server, take_back};
+use crate::model::sim::shared::Shared;
+use crate::model::sim::timeline::{Event, FollowUp, Packet, Reply};
 use crate::scenario::TroubleKind;
 use crate::scenario::{Ack, Consumer, Redelivery, RedeliveryPolicy};
-use crate::traffic::workload::{GroupDraws, MessageDraws, no_service_time, service_end};
+use crate::traffic::workload::GroupDraws;
 
 /// The instances of a consumer that share a selector.
-pub(super) struct ConsumerGroup<'a> {
+pub(in crate::model::sim) struct ConsumerGroup<'a> {
     pub consumer: usize,
     pub settings: &'a Consumer,
     pub sessions: Range<usize>,
     pub can_fail: bool,
-    service: &'a ServiceTime,
-    draws: GroupDraws,
-    /// Whether it is ever slow or hung.
-    changes_pace: bool,
+    /// Whether each service takes just its own time, and nothing but a failure comes of it.
+    pub is_plain: bool,
+    /// Whether it never fails either.
+    pub always_succeeds: bool,
+    /// Whether a producer has it for its `after`.
+    pub sends: bool,
+    pub resource: Option<usize>,
+    pub service: &'a ServiceTime,
+    pub draws: GroupDraws,
     empty_receives: PaceSample,
 }
 
 /// The time in which a session could not start on a message.
 #[derive(Default)]
-pub(super) struct Occupancy {
+pub(in crate::model::sim) struct Occupancy {
     /// After the warm-up.
     pub total: Span,
     /// When its last timer is due, or when its commit began.
     pub until: SimTime,
 }
 
+#[derive(Default)]
+pub(in crate::model::sim) struct Listener {
+    pub step: Step,
+    /// Why its connection is gone, for as long as it has yet to end the service that it then had.
+    pub lost: Option<ConnectionLoss>,
+    pub connects_afterwards: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::model::sim) enum ConnectionLoss {
+    Crash,
+    Restart,
+}
+
 pub(super) struct Application<'a, 'b> {
     pub id: SessionId,
     pub group: &'b mut ConsumerGroup<'a>,
     pub occupancy: &'b mut Occupancy,
+    pub listener: &'b mut Listener,
     pub subscriptions: &'b SmallVec<[(DestinationId, SubscriptionId); 2]>,
     pub credits: &'b mut Vec<Credit>,
     pub invoker: &'b Option<(u32, u32)>,
@@ -61,6 +82,12 @@ impl<'a> ConsumerGroup<'a> {
         sessions: Range<usize>,
     ) -> Self {
         let settings = &plan.design.consumers[consumer];
+        let resource = plan.design.resource_of(settings);
+        let disturbances = [TroubleKind::Slow, TroubleKind::Hung, TroubleKind::Crashed];
+        let is_plain = !disturbances.into_iter().any(|kind| settings.troubles.has(kind))
+            && resource.is_none()
+            && !plan.tracks_chains
+            && plan.design.broker.down.is_empty();
         Self {
             consumer,
             settings,
@@ -68,8 +95,10 @@ impl<'a> ConsumerGroup<'a> {
             can_fail: settings.can_fail(),
             service: &plan.service_times[consumer],
             draws: GroupDraws::new(seed, name),
-            changes_pace: settings.troubles.has(TroubleKind::Slow)
-                || settings.troubles.has(TroubleKind::Hung),
+            is_plain,
+            always_succeeds: is_plain && !settings.can_fail(),
+            sends: !plan.workload.chains().senders(consumer).is_empty(),
+            resource,
             empty_receives: PaceSample::default(),
         }
     }
@@ -120,9 +149,7 @@ impl Host<Delivery> for Application<'_, '_> {
             Action::Finish(delivery, fate) => self.finish(delivery, fate),
             Action::Expire(delivery) => {
                 self.earn_credit(delivery);
-                let sent = self.cx.broker.messages[delivery.message].sent;
-                self.cx.waits.expired(self.id, sent, self.cx.time.now);
-                self.cx.conclude(delivery.message, Fate::Expired);
+                self.lose_unseen(delivery.message, Fate::Expired);
             }
             Action::Skip(delivery) => self.earn_credit(delivery),
             Action::Stop => self.control_all(Flow::Stop),
@@ -132,6 +159,9 @@ impl Host<Delivery> for Application<'_, '_> {
             }
             Action::Commit => {
                 self.occupancy.until = self.cx.time.now;
+                if self.group.sends {
+                    self.server.transactions.begin_commit(self.id);
+                }
                 self.server.send_to_broker(self.id, Packet::Commit, self.cx);
             }
             Action::ExtendPrefetch(Delivery { subscription, message }, by) => {
@@ -162,6 +192,8 @@ impl Host<Delivery> for Application<'_, '_> {
             }
             Action::Unsubscribe => self.unsubscribe(),
             Action::Return(deliveries) => take_back(self.id, &deliveries, self.cx),
+            Action::Undo(delivery) => self.undo(delivery.message),
+            Action::Abandon { message, was_served } => self.abandon(message, was_served),
             Action::Received => {
                 if let Some((container, nth)) = *self.invoker
                     && let Some(new) = self.containers[container as usize].received(nth as usize)
@@ -227,31 +259,6 @@ impl Application<'_, '_> {
         }
     }
 
-    #[inline(always)]
-    fn process(&mut self, message: MessageId, redeliveries: u32) {
-        if redeliveries > 0 {
-            self.record_redelivery(message, redeliveries);
-        }
-        let now = self.cx.time.now;
-        let work = self.service_time(message);
-        let until =
-            if self.group.changes_pace { self.end_of_disturbed_service(work) } else { now + work };
-        self.cx.waits.started(self.id, message, work, &self.cx.broker, now);
-        self.occupancy.total += self.cx.recorder.counted(now, until);
-        self.cx.time.schedule(until, Event::Processed(self.id));
-    }
-
-    /// A consumer that is hung to the end of the run does not recover in its last instant.
-    #[inline(never)]
-    fn end_of_disturbed_service(&self, work: Span) -> SimTime {
-        let now = self.cx.time.now;
-        let until = service_end(self.group.settings, now, work);
-        if until == self.cx.time.end && self.group.settings.is_hung_until(until) {
-            return until + Span::from_nanos(1);
-        }
-        until
-    }
-
     fn wait(&mut self, wait: Wait, time: Span) {
         self.occupancy.until = self.cx.time.now + time;
         self.cx.time.set_timer(self.occupancy.until, Event::WaitEnded(self.id));
@@ -272,7 +279,7 @@ impl Application<'_, '_> {
         if wait == Wait::Message { Span::ZERO } else { rest }
     }
 
-    fn policy(&self, message: MessageId) -> RedeliveryPolicy {
+    pub(super) fn policy(&self, message: MessageId) -> RedeliveryPolicy {
         let destination = self.cx.broker.destination_of(message);
         self.group.settings.redelivery_policy(self.cx.plan.settings(destination))
     }
@@ -302,8 +309,70 @@ impl Application<'_, '_> {
         self.cx.conclude(delivery.message, fate);
     }
 
+    fn lose_unseen(&mut self, message: MessageId, fate: Fate) {
+        self.cx.waits.expired(self.id, self.cx.broker.messages[message].sent, self.cx.time.now);
+        self.cx.conclude(message, fate);
+    }
+
+    /// A service counts for nothing, and nor does what was sent in its transaction.
+    #[cold]
+    fn undo(&mut self, message: MessageId) {
+        self.record_service(message);
+        self.server.roll_back(self.id, self.cx);
+    }
+
+    /// Counts a service that has ended, if it is not the first without a failure.
+    fn record_service(&mut self, message: MessageId) {
+        if self.is_known_duplicate(message) {
+            return self.cx.broker.memory.add_dead_letter(&self.cx.broker.messages[message]);
+        }
+        let extras = self.cx.broker.messages.extras_mut(message);
+        if !extras.was_caught && extras.served_by.replace(self.id).is_some() {
+            self.cx.recorder.counts.duplicates += 1.0;
+        }
+    }
+
+    /// The broker takes a message back from a connection that has failed, if it still has the message.
+    #[cold]
+    fn abandon(&mut self, delivery: Delivery, was_served: bool) {
+        let id = delivery.message;
+        let Consumer { ack, durable, .. } = *self.group.settings;
+        let is_crash = self.listener.lost == Some(ConnectionLoss::Crash);
+        let broker = &self.cx.broker;
+        let outlives_consumer =
+            durable || broker.destinations[broker.destination_of(id)].queue().is_some();
+        let is_kept = outlives_consumer && (is_crash || broker.messages[id].persistent);
+        if broker.messages[id].stage == Stage::Concluded {
+            // `optimizeAcknowledge` had put it off. Its second service is counted, and takes no time.
+            self.cx.recorder.counts.duplicates += f64::from(is_kept);
+        } else if !is_kept && was_served && ack != Ack::Transacted {
+            self.finish(delivery, Fate::Consumed);
+        } else if !is_kept {
+            self.lose_unseen(id, if is_crash { Fate::Dropped } else { Fate::LostInRestart });
+        } else if is_crash && self.has_had_last_try(delivery) {
+            self.lose_unseen(id, Fate::DeadLettered);
+        } else {
+            if was_served {
+                self.record_service(id);
+            }
+            if is_crash {
+                self.act(Action::CountDelivery(delivery));
+            }
+            return take_back(self.id, &[delivery], self.cx);
+        }
+        self.send(Packet::Ack(delivery));
+    }
+
+    /// Classic's client gives up on a message that comes with too high a count only in a transaction.
+    fn has_had_last_try(&self, delivery: Delivery) -> bool {
+        (self.broker_redelivers(delivery) || self.group.settings.ack == Ack::Transacted)
+            && self.redelivery_delay(delivery, self.redeliveries(delivery)).is_none()
+    }
+
     #[inline(never)]
     fn finish_extras(&mut self, delivery: Delivery) {
+        self.record_service(delivery.message);
+        self.cx.record_chain_done(delivery.message, self.group.consumer);
         self.cx.record_group_order(delivery);
         if self.group.settings.ack == Ack::Optimized {
             // Its acknowledgement may wait for the very message that a closed loop would send next.
@@ -311,7 +380,9 @@ impl Application<'_, '_> {
         }
         let id = delivery.message;
         let messages = &self.cx.broker.messages;
-        if let Some(request) = messages.extras(id).and_then(|extras| extras.request) {
+        if let Some(request) = messages.extras(id).and_then(|extras| extras.request)
+            && self.listener.lost.is_none()
+        {
             self.send(Packet::Reply(Reply {
                 producer: messages[id].producer(),
                 request,
@@ -331,64 +402,5 @@ impl Application<'_, '_> {
             &format!("at this pace, the empty receives of `{name}`"),
             "lengthen `receive_timeout`, lower `duration`",
         );
-    }
-
-    /// Also fails early if the redeliveries of one message would pass the limit.
-    #[cold]
-    fn record_redelivery(&mut self, message: MessageId, redeliveries: u32) {
-        self.cx.count_against_limits();
-        self.cx.recorder.counts.redelivered += 1.0;
-        if redeliveries == PACE_SAMPLE + 1 {
-            let policy = self.policy(message);
-            let most = policy.max.map_or(f64::INFINITY, f64::from);
-            let delay = policy.delay_before(PACE_SAMPLE).unwrap_or(Span::ZERO);
-            let round = delay + self.service_time(message);
-            let Consumer { name, stop, .. } = self.group.settings;
-            let time_left = self.cx.time.end.min(*stop) - self.cx.time.now;
-            self.cx.guard.foresee(
-                (time_left.as_secs_f64() / round.as_secs_f64()).min(most),
-                &format!("at this pace, the redeliveries of one message to `{name}`"),
-                "lower `max_redeliveries`, lengthen `redelivery_delay`",
-            );
-        }
-    }
-
-    #[inline(never)]
-    pub fn fails(&self, message: MessageId, redeliveries: u32) -> bool {
-        let ConsumerGroup { consumer, settings, .. } = *self.group;
-        let by_chance = || self.draws(message).fails(redeliveries, settings.failure_rate);
-        let extras = self.cx.broker.messages.extras(message);
-        (settings.failure_rate > 0.0 && by_chance())
-            || settings.is_failing(self.cx.time.now)
-            || extras.is_some_and(|extras| extras.poisons.contains(&(consumer as u32)))
-    }
-
-    #[inline(always)]
-    fn service_time(&mut self, message: MessageId) -> Span {
-        match self.group.service {
-            ServiceTime::Drawn(sampler) => self.draws(message).service_time(sampler),
-            &ServiceTime::Carried(nth) => {
-                let extras = self.cx.broker.messages.extras(message);
-                let carried = extras.and_then(|extras| extras.service_times[nth]);
-                carried.unwrap_or_else(|| self.fail_without_service_time(message, nth))
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn draws(&self, message: MessageId) -> MessageDraws {
-        let message = &self.cx.broker.messages[message];
-        self.group.draws.of(self.cx.plan.producer_keys[message.producer()], message.number.into())
-    }
-
-    #[cold]
-    fn fail_without_service_time(&mut self, message: MessageId, nth: usize) -> Span {
-        let plan = self.cx.plan;
-        let message = self.cx.broker.messages[message];
-        let consumer = &self.group.settings.name;
-        let producer = &plan.design.producers[message.producer()].name;
-        let property = plan.workload.schema().name(plan.service_slots[nth]);
-        self.cx.guard.fail(no_service_time(consumer, property, producer, message.number.into()));
-        Span::ZERO
     }
 }

@@ -3,7 +3,13 @@
 //! A connection holds one message at a time, and the next is made only when a connection is free. So
 //! a blocked producer costs no memory, and catches up as fast as the broker lets it.
 
+mod forwarding;
+
+use std::rc::Rc;
+
+use self::forwarding::ConnectionPool;
 use super::classifier::Classifier;
+use super::end_to_end::first_of_chain;
 use super::late_routing::LateRouting;
 use super::packing::{Outgoing, read_extras};
 use super::requesters::Requesters;
@@ -14,7 +20,7 @@ use crate::Result;
 use crate::engine::{Seed, SimTime, Span};
 use crate::metrics::Sent;
 use crate::model::broker::Extras;
-use crate::model::broker::ids::{ConnectionId, DestinationId, ProducerId};
+use crate::model::broker::ids::{ConnectionId, DestinationId, MessageId, ProducerId};
 use crate::scenario::{self, Routing, Source};
 use crate::traffic::topology::Topology;
 use crate::traffic::workload::Stream;
@@ -45,6 +51,7 @@ struct Producer<'a> {
     stream: Stream<'a>,
     /// When the message that the stream holds was meant to be sent, until a connection takes it.
     next: Option<SimTime>,
+    pool: ConnectionPool,
 }
 
 impl Producer<'_> {
@@ -54,7 +61,7 @@ impl Producer<'_> {
         let stop = self.settings.stop;
         self.stream.is_used_up()
             || match &self.settings.source {
-                Source::ClosedLoop { .. } => stop <= time.now,
+                Source::ClosedLoop { .. } | Source::After(_) => stop <= time.now,
                 Source::Trace(_) => stop <= time.end,
                 Source::Schedule(schedule) => {
                     let silent =
@@ -83,11 +90,22 @@ impl<'a> Producers<'a> {
             server.connect_producer(settings, &cx.settings);
             let has_extras = plan.reads_properties(settings)
                 || cx.paces[index].turns.is_some()
-                || settings.reply.is_some();
+                || settings.reply.is_some()
+                || plan.tracks_chains;
+            if settings.after().is_some() {
+                cx.recorder.repeated(index, 0);
+            }
             let stream = plan.workload.stream(index, seed)?;
             let is_held = settings.batch.is_some() || !settings.delay.is_zero();
             let is_plain = !(has_extras || is_held || cx.settings.sends_wait);
-            all.push(Producer { settings, has_extras, is_plain, stream, next: None });
+            all.push(Producer {
+                settings,
+                has_extras,
+                is_plain,
+                stream,
+                next: None,
+                pool: ConnectionPool::default(),
+            });
         }
         let router = Some(&plan.topology).filter(|topology| topology.routes());
         Ok(Self {
@@ -107,7 +125,7 @@ impl<'a> Producers<'a> {
 
     /// These messages were there before the run, so no cost or limit applies to them.
     pub fn load_backlog(&mut self, id: ProducerId, server: &mut Server, cx: &mut Shared<'a>) {
-        let connection = server.idle_connections[id][0];
+        let Some(&connection) = server.idle_connections[id].first() else { return };
         for _ in 0..self.all[id].settings.backlog {
             match self.all[id].stream.advance() {
                 Ok(Some(sent)) if !cx.guard.has_failed() => {
@@ -165,7 +183,11 @@ impl<'a> Producers<'a> {
         cx: &mut Shared<'a>,
     ) -> bool {
         let Some(sent) = self.peek(id, cx) else {
-            if self.all[id].settings.batch.is_some() && self.all[id].has_sent_its_last(&cx.time) {
+            if self.all[id].settings.after().is_some() {
+                self.collect_sends(id, server, cx);
+            } else if self.all[id].settings.batch.is_some()
+                && self.all[id].has_sent_its_last(&cx.time)
+            {
                 server.commit_open_transactions(id, cx);
             }
             return false;
@@ -175,7 +197,8 @@ impl<'a> Producers<'a> {
             cx.paces[id].set_timer(arrives, &mut cx.time);
             return false;
         }
-        let can_send = !server.idle_connections[id].is_empty() && !cx.guard.has_failed();
+        let can_send =
+            !server.idle_connections[id].is_empty() && !cx.guard.has_failed() && !cx.is_down;
         if can_send {
             self.send(id, sent, server, cx);
         }
@@ -261,14 +284,12 @@ impl<'a> Producers<'a> {
         let outgoing = producer.outgoing(id, sent);
         for &route in self.routes.iter().rev() {
             let message = outgoing.copy_for(DestinationId(route), &mut self.classifier, cx);
-            if producer.has_extras {
-                let read = read_extras(cx.plan, &outgoing.made.values);
-                if let (Some(group), Some(slot)) = (read.group, cx.plan.group_slot) {
-                    cx.evidence.message_groups.count(group, &outgoing.made.values[slot.0]);
-                }
-                *cx.broker.messages.extras_mut(message) = Extras { request, countdown, ..read };
-            }
             server.producer_links[connection].copies.push(message);
+        }
+        if producer.has_extras {
+            let extras =
+                Extras { request, countdown, ..read_extras(cx.plan, &outgoing.made.values) };
+            add_extras(outgoing, extras, &server.producer_links[connection].copies, cx);
         }
     }
 
@@ -279,6 +300,7 @@ impl<'a> Producers<'a> {
             && let Some(sent) = self.peek(id, cx)
             && cx.time.now - sent <= cx.settings.network_delay + ON_ITS_WAY
             && !server.idle_connections[id].is_empty()
+            && !cx.is_down
         {
             self.send(id, sent, server, cx);
         }
@@ -304,9 +326,29 @@ impl<'a> Producers<'a> {
                     self.classifier.classify(cx.plan, DestinationId(route), values, match_sets);
                 cx.waits.unentered(id, sent, &match_sets[wanted], cx.time.now);
             }
+            cx.record_chain_unsent(id, self.all[id].stream.message(), sent);
             let (groups, _) = cx.plan.interest().split(values, &self.routes, &mut self.groups);
             let sent = Sent { at: sent, producer: id.index() };
             cx.recorder.unsent(sent, groups.iter().map(|&group| group as usize));
         }
+    }
+}
+
+/// Gives each of the `copies` of a message its `extras`, and the lineage with which a chain begins.
+fn add_extras(
+    outgoing: Outgoing<'_>,
+    mut extras: Extras,
+    copies: &[MessageId],
+    cx: &mut Shared<'_>,
+) {
+    let Outgoing { producer, made, sent, .. } = outgoing;
+    if cx.plan.tracks_chains && cx.plan.design.producers[producer].after().is_none() {
+        extras.lineage = Some(Rc::new(first_of_chain(cx.plan, producer, made, sent)));
+    }
+    for &copy in copies {
+        if let (Some(group), Some(slot)) = (extras.group, cx.plan.group_slot) {
+            cx.evidence.message_groups.count(group, &made.values[slot.0]);
+        }
+        *cx.broker.messages.extras_mut(copy) = extras.clone();
     }
 }

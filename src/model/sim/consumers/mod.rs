@@ -1,17 +1,20 @@
-//! Consumer instances: their sessions, the containers that some run in, and when each opens and closes.
+//! Consumer instances: their sessions, and the containers that some run in.
 
-use std::ops::Range;
+mod application;
+mod lifecycle;
+mod listener;
 
 use smallvec::SmallVec;
 
-use super::application::{Application, ConsumerGroup, Occupancy};
+use self::application::{Application, ConsumerGroup, Listener, Occupancy};
+pub(super) use self::listener::Step;
 use super::server::Server;
 use super::shared::Shared;
-use super::timeline::{Event, FollowUp};
+use super::timeline::FollowUp;
 use crate::engine::{Seed, SimTime};
+use crate::model::broker::Delivery;
 use crate::model::broker::ids::{DestinationId, GroupId, SessionId, SubscriptionId};
-use crate::model::broker::{Channel, Delivery};
-use crate::model::client::{Credit, Invokers, Opening, Outcome, Session, SessionOptions};
+use crate::model::client::{Credit, Invokers, Outcome, Session, SessionOptions};
 use crate::scenario::{Cache, Container};
 
 pub(super) struct Consumers<'a> {
@@ -28,6 +31,7 @@ pub(super) struct Instance {
     pub session: Session<Delivery>,
     pub group: GroupId,
     pub occupancy: Occupancy,
+    pub listener: Listener,
     pub subscriptions: SmallVec<[(DestinationId, SubscriptionId); 2]>,
     /// For each of those, if the broker has a `consumer_window`.
     credits: Vec<Credit>,
@@ -35,6 +39,8 @@ pub(super) struct Instance {
     pub invoker: Option<(u32, u32)>,
     /// When it opens, if it is waiting for its turn.
     opens_at: Option<SimTime>,
+    /// Whether its instance is closed or disconnected. An invoker that has retired is not away.
+    is_away: bool,
 }
 
 impl<'a> Consumers<'a> {
@@ -105,6 +111,8 @@ impl<'a> Consumers<'a> {
                 subscriptions: SmallVec::new(),
                 invoker: container.map(|_| (self.containers.len() as u32, nth)),
                 opens_at: None,
+                is_away: true,
+                listener: Listener::default(),
                 credits: Vec::new(),
             });
         }
@@ -119,8 +127,9 @@ impl<'a> Consumers<'a> {
         server: &'b mut Server,
         cx: &'b mut Shared<'a>,
     ) -> (&'b mut Session<Delivery>, Application<'a, 'b>) {
-        let Instance { session, group, occupancy, subscriptions, credits, invoker, .. } =
-            &mut self.instances[id];
+        let Instance {
+            session, group, occupancy, listener, subscriptions, credits, invoker, ..
+        } = &mut self.instances[id];
         let group = &mut self.groups[*group];
         let containers = &mut self.containers;
         (
@@ -129,6 +138,7 @@ impl<'a> Consumers<'a> {
                 id,
                 group,
                 occupancy,
+                listener,
                 subscriptions,
                 credits,
                 invoker,
@@ -137,116 +147,6 @@ impl<'a> Consumers<'a> {
                 cx,
             },
         )
-    }
-
-    /// Those that compete for the same messages subscribe one after another, so the first can take a
-    /// whole backlog. At the start of the run all are there before the first message.
-    pub fn open_groups(&mut self, groups: Range<usize>, server: &mut Server, cx: &mut Shared<'a>) {
-        let now = cx.time.now;
-        let gap = cx.settings.subscribe_gap;
-        for group in groups {
-            let ConsumerGroup { settings, ref sessions, .. } = self.groups[group];
-            let at_once = settings.container().map_or(1, |container| container.min);
-            let mut rivals = (0..u64::from(settings.count) * u64::from(at_once)).cycle();
-            for id in sessions.clone().map(SessionId::from) {
-                match self.instances[id].invoker {
-                    Some((container, 0)) => self.containers[container as usize].start(),
-                    Some((_, nth)) if nth >= at_once => continue,
-                    _ => {}
-                }
-                let turn = now + gap * rivals.next().unwrap_or(0);
-                if now == SimTime::START {
-                    self.open(id, Opening::Subscribed, server, cx);
-                } else if turn == now {
-                    self.connect(id, server, cx);
-                } else {
-                    self.instances[id].opens_at = Some(turn);
-                    cx.time.set_timer(turn, Event::Connect(id));
-                }
-            }
-        }
-    }
-
-    /// A container connects and subscribes by itself. Any other consumer is subscribed at once.
-    pub fn connect(&mut self, id: SessionId, server: &mut Server, cx: &mut Shared<'a>) {
-        self.instances[id].opens_at = None;
-        let is_invoker = self.instances[id].invoker.is_some();
-        self.open(
-            id,
-            if is_invoker { Opening::Unconnected } else { Opening::Subscribed },
-            server,
-            cx,
-        );
-    }
-
-    /// Tells a topic whether an invoker is one that its container does not run: `None` means any beyond
-    /// the minimum. What is published meanwhile is not missed.
-    pub fn mark_dormant(&self, id: SessionId, is_dormant: Option<bool>, cx: &mut Shared<'a>) {
-        let Instance { group, invoker, ref subscriptions, .. } = self.instances[id];
-        let settings = self.groups[group].settings;
-        if let (Some(container), Some((_, nth)), false) =
-            (settings.container(), invoker, settings.shared)
-            && let [(destination, subscription)] = subscriptions[..]
-            && let Channel::Topic(topic) = &mut cx.broker.destinations[destination].channel
-        {
-            topic.set_dormant(subscription, is_dormant.unwrap_or(nth >= container.min));
-        }
-    }
-
-    pub fn retire_invoker(&mut self, id: SessionId, server: &mut Server, cx: &mut Shared<'a>) {
-        self.close(id, server, cx);
-        self.mark_dormant(id, Some(true), cx);
-    }
-
-    /// A container grows by one invoker.
-    pub fn add_invoker(&mut self, id: SessionId, server: &mut Server, cx: &mut Shared<'a>) {
-        let container = self.groups[self.instances[id].group].settings.container();
-        let has_connection = container.is_some_and(|container| container.cache != Cache::None);
-        self.open(
-            id,
-            if has_connection { Opening::Connected } else { Opening::Unconnected },
-            server,
-            cx,
-        );
-    }
-
-    fn open(&mut self, id: SessionId, opening: Opening, server: &mut Server, cx: &mut Shared<'a>) {
-        let (session, mut host) = self.drive(id, server, cx);
-        session.end_closing(&mut host);
-        let Instance { session, group, subscriptions, .. } = &mut self.instances[id];
-        cx.recorder.session(cx.time.now, self.groups[*group].consumer, true);
-        session.open(opening, cx.time.now);
-        if opening == Opening::Subscribed {
-            server.session_links[id].wants_subscription = true;
-            for &(destination, subscription) in subscriptions.iter() {
-                cx.broker.subscribe(destination, subscription, cx.time.now);
-                cx.time.post(FollowUp::WakeWorker(destination));
-            }
-        }
-        if session.can_receive() {
-            cx.time.post(FollowUp::Receive(id));
-        }
-    }
-
-    /// All close before any pass, so that none is handed what another gives back.
-    pub fn close_groups(&mut self, groups: Range<usize>, server: &mut Server, cx: &mut Shared<'a>) {
-        for group in groups {
-            for id in self.groups[group].sessions.clone().map(SessionId::from) {
-                self.close(id, server, cx);
-                self.mark_dormant(id, None, cx);
-            }
-        }
-    }
-
-    fn close(&mut self, id: SessionId, server: &mut Server, cx: &mut Shared<'a>) {
-        if let Some(at) = self.instances[id].opens_at.take() {
-            cx.time.cancel(at, Event::Connect(id));
-        }
-        let (session, mut host) = self.drive(id, server, cx);
-        if session.is_open() {
-            host.cx.recorder.session(host.cx.time.now, host.group.consumer, false);
-            session.close(&mut host);
-        }
     }
 
     #[inline(always)]
@@ -267,11 +167,45 @@ impl<'a> Consumers<'a> {
     #[inline(always)]
     pub fn on_processed(&mut self, id: SessionId, server: &mut Server, cx: &mut Shared<'a>) {
         let (session, mut host) = self.drive(id, server, cx);
-        let fails = host.group.can_fail
-            && session.in_service().is_some_and(|(it, tries)| host.fails(it.message, tries));
-        session.processed(if fails { Outcome::Failed } else { Outcome::Succeeded }, &mut host);
+        if !host.group.always_succeeds {
+            return self.end_work(id, server, cx);
+        }
+        session.processed(Outcome::Succeeded, &mut host);
         if session.can_receive() {
             self.receive(id, server, cx);
+        }
+    }
+
+    pub fn on_slot_freed(&mut self, id: SessionId, server: &mut Server, cx: &mut Shared<'a>) {
+        self.drive(id, server, cx).1.begin_work();
+    }
+
+    #[inline(never)]
+    fn end_work(&mut self, id: SessionId, server: &mut Server, cx: &mut Shared<'a>) {
+        let (session, mut host) = self.drive(id, server, cx);
+        let (delivery, redeliveries) = session.in_service().expect("a listener has ended");
+        if let Some(outcome) = host.end_work(delivery.message, redeliveries) {
+            self.end_service(id, outcome, server, cx);
+        }
+    }
+
+    /// The listener returns, with its work done and its sends made.
+    pub fn end_service(
+        &mut self,
+        id: SessionId,
+        outcome: Outcome,
+        server: &mut Server,
+        cx: &mut Shared<'a>,
+    ) {
+        let (session, mut host) = self.drive(id, server, cx);
+        host.free_instance();
+        if host.listener.lost.is_none() {
+            session.processed(outcome, &mut host);
+            return self.receive(id, server, cx);
+        }
+        session.abandon_service(outcome, &mut host);
+        if std::mem::take(host.listener).connects_afterwards {
+            self.connect(id, server, cx);
         }
     }
 

@@ -1,6 +1,8 @@
 //! A JMS session: it works through its prefetch buffer one message at a time, as a listener, a receive
 //! loop with a batch, or an invoker of Spring's container. `docs/model.md` states the rules.
 
+mod failure;
+
 use std::collections::VecDeque;
 
 use super::host::{Action, Host, Outcome, Wait};
@@ -132,7 +134,7 @@ impl<M: Copy> Session<M> {
         }
         if !matches!(self.state, State::Processing(_) | State::Committing) {
             self.state = State::Idle;
-            self.undo_batch();
+            self.undo_batch(host);
         }
         self.unsubscribe(host);
     }
@@ -390,7 +392,7 @@ impl<M: Copy> Session<M> {
             }
         } else {
             self.state = State::Idle;
-            self.undo_batch();
+            self.undo_batch(host);
             self.return_buffer(host);
         }
     }
@@ -407,90 +409,6 @@ impl<M: Copy> Session<M> {
                 .for_each(|it| host.act(Action::Finish(it.message, Fate::Consumed)));
             self.acknowledge_all(host);
             self.end_receive(false, host);
-        }
-    }
-
-    /// A failure undoes the whole open batch. If the client redelivers, the healthy messages share the
-    /// failed one's fate.
-    #[cold]
-    fn roll_back(&mut self, failed: Attempt<M>, host: &mut impl Host<M>) {
-        let mut batch = Vec::new();
-        if self.options.has_batches() {
-            batch.append(&mut self.unacknowledged);
-        }
-        batch.push(failed);
-        let is_transacted = self.options.ack == Ack::Transacted;
-        if is_transacted && self.options.prefetch > 0 {
-            self.undone = batch.len() as u32;
-            if self.extension > 0 {
-                host.act(Action::ExtendPrefetch(failed.message, 0));
-            }
-        }
-        self.extension = 0;
-        let answer = if is_transacted { self.options.round_trip } else { Span::ZERO };
-        if host.broker_redelivers(failed.message) {
-            self.hand_to_broker(batch, host);
-            let stops = self.options.rules.rollback_returns_buffer;
-            return self.await_answer(
-                Wait::Rollback,
-                if stops { self.options.round_trip } else { answer },
-                host,
-            );
-        }
-        match host.redelivery_delay(failed.message, failed.redeliveries) {
-            None => batch.into_iter().for_each(|attempt| Self::dead_letter(attempt.message, host)),
-            Some(delay) => {
-                self.serve_again(batch);
-                if self.progress != Opening::Subscribed {
-                    self.return_buffer(host);
-                } else if !self.options.is_uncached() {
-                    // The session keeps the messages, and does nothing else until the delay is over.
-                    return self.wait(Wait::Redelivery, answer + delay, host);
-                }
-            }
-        }
-        self.await_answer(Wait::Rollback, answer, host);
-    }
-
-    /// The broker goes by each message's own count. A buffer that goes back too waits out a delay with
-    /// them, but is not counted.
-    fn hand_to_broker(&mut self, batch: Vec<Attempt<M>>, host: &mut impl Host<M>) {
-        let returns_buffer = self.options.rules.rollback_returns_buffer;
-        if returns_buffer {
-            host.act(Action::Stop);
-        }
-        for Attempt { message, redeliveries } in batch {
-            let Some(delay) = host.redelivery_delay(message, redeliveries) else {
-                Self::dead_letter(message, host);
-                continue;
-            };
-            host.act(Action::CountDelivery(message));
-            host.act(Action::Redeliver(message, delay));
-        }
-        if returns_buffer {
-            for Attempt { message, redeliveries } in self.buffer.drain(..) {
-                let delay = host.redelivery_delay(message, redeliveries.saturating_sub(1));
-                host.act(Action::Skip(message));
-                host.act(Action::Redeliver(message, delay.unwrap_or(Span::ZERO)));
-            }
-        }
-    }
-
-    fn dead_letter(message: M, host: &mut impl Host<M>) {
-        host.act(Action::Finish(message, Fate::DeadLettered));
-        host.act(Action::Acknowledge(message));
-    }
-
-    fn undo_batch(&mut self) {
-        let batch = std::mem::take(&mut self.unacknowledged);
-        self.extension = 0;
-        self.serve_again(batch);
-    }
-
-    fn serve_again(&mut self, batch: Vec<Attempt<M>>) {
-        for Attempt { message, redeliveries } in batch.into_iter().rev() {
-            self.buffer
-                .push_front(Attempt { message, redeliveries: redeliveries.saturating_add(1) });
         }
     }
 

@@ -1,0 +1,174 @@
+//! Times each chain from its first message, and holds it to the deadlines that run from end to end.
+//!
+//! A chain that is lost or stuck in an early stage is late for every later one that it would have reached.
+
+use std::rc::Rc;
+
+use super::plan::Plan;
+use super::shared::Shared;
+use crate::engine::{Seed, SimTime, Span};
+use crate::metrics::{End, Loss};
+use crate::model::broker::Lineage;
+use crate::model::broker::ids::{MessageId, ProducerId};
+use crate::traffic::census::{Census, Route};
+use crate::traffic::follower::{Follower, Traced};
+use crate::traffic::workload::{Message, Retries};
+
+/// Works out where a chain would have gone on to.
+pub(super) struct Projection<'a> {
+    census: Census<'a>,
+    follower: Follower<'a>,
+}
+
+impl<'a> Projection<'a> {
+    pub fn new(plan: &'a Plan<'a>, seed: Seed) -> Option<Box<Self>> {
+        plan.roster.deadlines.iter().any(|deadline| deadline.from.is_some()).then(|| {
+            let census = Census::new(&plan.workload, &plan.topology);
+            let follower = Follower::new(plan.design, &plan.workload, seed.named("projection"));
+            Box::new(Self { census, follower })
+        })
+    }
+}
+
+/// The lineage of a message that `producer` `made` by itself, and meant to send at `sent`.
+pub(super) fn first_of_chain(
+    plan: &Plan<'_>,
+    producer: ProducerId,
+    made: &Message,
+    sent: SimTime,
+) -> Lineage {
+    let deadlines = 0..plan.roster.deadlines.len();
+    Lineage {
+        row: made.values[..].into(),
+        key: plan.producer_keys[producer].message(made.number),
+        retries: Retries::default(),
+        began: sent,
+        deadline_starts: deadlines.map(|nth| begins(plan, nth, producer).then_some(sent)).collect(),
+        stages: Default::default(),
+    }
+}
+
+/// One of the messages that a listener sends as it ends the service of another.
+pub(super) struct Successor<'m> {
+    pub producer: ProducerId,
+    /// Its place in the producer's `burst`.
+    pub nth: u32,
+    pub made: &'m Message,
+    pub sent: SimTime,
+}
+
+impl Successor<'_> {
+    /// `cause` is that of the message in hand, which `spent` so long with its consumer.
+    pub fn lineage(
+        &self,
+        plan: &Plan<'_>,
+        cause: &Lineage,
+        (consumer, spent): (u32, Span),
+    ) -> Lineage {
+        let mut stages = cause.stages.clone();
+        match stages.iter_mut().find(|(stage, _)| *stage == consumer) {
+            Some((_, time)) => *time += spent,
+            None => stages.push((consumer, spent)),
+        }
+        let start = |(nth, start): (usize, &Option<SimTime>)| {
+            start.or(begins(plan, nth, self.producer).then_some(self.sent))
+        };
+        Lineage {
+            row: self.made.values[..].into(),
+            key: plan.producer_keys[self.producer].message_after(cause.key, self.nth),
+            retries: cause.retries.after(self.producer.index(), plan.design),
+            began: cause.began,
+            deadline_starts: cause.deadline_starts.iter().enumerate().map(start).collect(),
+            stages,
+        }
+    }
+}
+
+/// Whether the `nth` deadline begins with the messages of `producer`.
+fn begins(plan: &Plan<'_>, nth: usize, producer: ProducerId) -> bool {
+    plan.roster.deadlines[nth].from.as_ref() == Some(&plan.design.producers[producer].name)
+}
+
+impl Shared<'_> {
+    /// `consumer` is done with a message. One that it retries by hand has yet to pass the stage.
+    pub fn record_chain_done(&mut self, id: MessageId, consumer: usize) {
+        let messages = &self.broker.messages;
+        let Some(lineage) = messages.lineage(id) else { return };
+        self.recorder.chains.consumed(messages[id].producer().index(), consumer);
+        if messages.extras(id).is_some_and(|extras| extras.was_caught) {
+            return;
+        }
+        let now = self.time.now;
+        if self.recorder.is_measured(lineage.began) {
+            let earlier = lineage.stages.iter().map(|&(stage, time)| (stage as usize, time));
+            let own = (consumer, now - messages[id].sent);
+            self.recorder.chains.finished(consumer, earlier.chain([own]));
+        }
+        for (nth, start) in running_deadlines(lineage) {
+            for group in messages.match_set(id).group_indices() {
+                self.recorder.service.chain_ended(nth, group, start, End::Done(now - start), 1.0);
+            }
+        }
+    }
+
+    /// A message meets a `loss`, or without one is unfinished at the end.
+    pub fn record_chain_cut(&mut self, id: MessageId, loss: Option<Loss>) {
+        let messages = &self.broker.messages;
+        let (Some(projection), Some(lineage)) = (&mut self.projection, messages.lineage(id)) else {
+            return;
+        };
+        let match_set = messages.match_set(id);
+        let message = Traced {
+            producer: messages[id].producer().index(),
+            row: lineage.row.to_vec(),
+            priority: messages[id].priority,
+            size: messages[id].bytes,
+            retries: lineage.retries.clone(),
+            weight: 1.0 / match_set.consumers.len() as f64,
+        };
+        let mut successors = Vec::new();
+        for &consumer in &match_set.consumers {
+            successors.extend(projection.follower.sent_on_success(consumer as usize, &message));
+        }
+        let mut missing = Vec::from_iter(match_set.group_indices().map(|group| (group, 1.0)));
+        missing.extend(projection.groups_reached(self.plan, successors));
+        self.record_missing(&Rc::clone(lineage), &missing, loss);
+    }
+
+    /// At the end: a message that `producer` `made` and never got to send.
+    pub fn record_chain_unsent(&mut self, producer: ProducerId, made: &Message, sent: SimTime) {
+        let Some(projection) = &mut self.projection else { return };
+        let missing =
+            projection.groups_reached(self.plan, vec![Traced::new(producer.index(), made)]);
+        self.record_missing(&first_of_chain(self.plan, producer, made, sent), &missing, None);
+    }
+
+    /// Each of the `missing` is a group, and how many messages of the chain it never got done.
+    fn record_missing(&mut self, lineage: &Lineage, missing: &[(usize, f64)], loss: Option<Loss>) {
+        for (nth, start) in running_deadlines(lineage) {
+            let end = loss.map_or(End::Unfinished(self.time.end - start), End::Lost);
+            for &(group, messages) in missing {
+                self.recorder.service.chain_ended(nth, group, start, end, messages);
+            }
+        }
+    }
+}
+
+impl Projection<'_> {
+    /// The groups that want `messages` or what follows from them, each with how many on average.
+    fn groups_reached(&mut self, plan: &Plan<'_>, messages: Vec<Traced>) -> Vec<(usize, f64)> {
+        let mut reached = Vec::new();
+        let mut visit = |message: &Traced, routes: &[Route]| {
+            for key in routes.iter().flat_map(|route| &route.receivers) {
+                reached.push((plan.groups_of(key.consumer).start + key.group, message.weight));
+            }
+        };
+        // A loop that only a producer's `stop` or `messages` ends is followed as far as it takes to see that.
+        _ = self.follower.follow(&mut self.census, messages, &mut visit);
+        reached
+    }
+}
+
+fn running_deadlines(lineage: &Lineage) -> impl Iterator<Item = (usize, SimTime)> {
+    lineage.deadline_starts.iter().enumerate().filter_map(|(nth, start)| Some((nth, (*start)?)))
+}
