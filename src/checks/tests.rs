@@ -414,7 +414,7 @@ proptest! {
         let scenario = scenario(&sending(GENERATORS), &selectors, &rest);
         let plan = &plan_designs(&scenario, &TraceCache::default()).unwrap()[0];
         let mut expected = by_brute_force(plan, &generated());
-        for finding in run_checks(&Setup::of_design(plan, 1), work).unwrap() {
+        for finding in run_checks(&Setup::of_design(plan, &[], 1), work).unwrap() {
             prop_assert!(finding.basis == Basis::Proved || work == 0, "{:?}", finding);
             if finding.issue == (Issue::Unproved { check: Check::Dead }) {
                 expected.remove(&("dead", None, finding.consumers.clone()));

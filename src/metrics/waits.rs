@@ -80,6 +80,8 @@ pub(crate) enum Cause {
     BehindBlocked,
     /// The broker is down, or its clients have yet to find it again.
     Restart,
+    /// The same, for a message that is still with its producer.
+    Unreachable,
     /// Processed, in a batch that is still open.
     Batch,
     /// A limit blocks its producer.
@@ -119,9 +121,9 @@ pub(crate) enum Cause {
 
 impl Cause {
     #[rustfmt::skip]
-    pub const ALL: [Self; 30] = [
+    pub const ALL: [Self; 31] = [
         Self::SlowResource, Self::Resource, Self::Forwarding, Self::ForwardingBlocked,
-        Self::BehindBlocked, Self::Restart, Self::AfterResource, Self::AfterRestart,
+        Self::BehindBlocked, Self::Restart, Self::Unreachable, Self::AfterResource, Self::AfterRestart,
         Self::Service, Self::SlowService, Self::Batch, Self::Blocked, Self::Held, Self::Sending,
         Self::Dispatch, Self::Commit, Self::Window, Self::Offline, Self::Retry, Self::Redelivery,
         Self::Hogged, Self::Pinned, Self::Credit, Self::CreditWhileBusy, Self::Busy, Self::Slowed,
@@ -137,7 +139,7 @@ impl Cause {
             Self::AfterSlowed | Self::SlowService => Self::Slowed,
             Self::CreditWhileBusy => Self::Busy,
             Self::AfterResource | Self::SlowResource => Self::Resource,
-            Self::AfterRestart => Self::Restart,
+            Self::AfterRestart | Self::Unreachable => Self::Restart,
             Self::BehindBlocked => Self::ForwardingBlocked,
             other => other,
         }
@@ -173,7 +175,7 @@ impl Spent {
                 Blocked | Held => &mut waits.producer,
                 Sending | Dispatch | Commit => &mut waits.broker,
                 Window => &mut waits.window,
-                Offline | Restart => &mut waits.offline,
+                Offline | Restart | Unreachable => &mut waits.offline,
                 AfterResource | AfterRestart | BehindBlocked => &mut waits.busy,
                 Retry | Redelivery => &mut waits.redelivery,
                 Hogged | Pinned | Credit | CreditWhileBusy => &mut waits.prefetch,

@@ -26,7 +26,7 @@ const MAX_GROWTH: usize = 16;
 /// A consumer that fails only at times is taken to fail so seldom, which still shows where its retries go.
 const SELDOM: f64 = 1e-9;
 /// So many messages are followed together.
-const GENERATION: usize = 4096;
+pub(crate) const GENERATION: usize = 4096;
 /// The messages of each producer with which endless loops are looked for.
 const LOOP_SAMPLE: u32 = 1024;
 

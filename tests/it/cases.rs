@@ -65,3 +65,8 @@ fn the_recordings_of_artemis_hold_but_for_the_misses_in_the_validation_page() {
     ];
     assert_eq!(check("artemis", &misses), 34);
 }
+
+#[test]
+fn the_recordings_of_whole_systems_hold() {
+    assert_eq!(check("systems", &[]), 6);
+}

@@ -2,6 +2,7 @@
 //!
 //! A chain that is lost or stuck in an early stage is late for every later one that it would have reached.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::plan::Plan;
@@ -11,13 +12,30 @@ use crate::metrics::{End, Loss};
 use crate::model::broker::Lineage;
 use crate::model::broker::ids::{MessageId, ProducerId};
 use crate::traffic::census::{Census, Route};
-use crate::traffic::follower::{Follower, Traced};
+use crate::traffic::follower::{Follower, GENERATION, Traced};
 use crate::traffic::workload::{Message, Retries};
 
 /// Works out where a chain would have gone on to.
 pub(super) struct Projection<'a> {
     census: Census<'a>,
     follower: Follower<'a>,
+    /// They are followed many at a time, as a loop takes as many rounds for one as for thousands.
+    unfollowed: BTreeMap<Bucket, Unfollowed>,
+}
+
+/// Chains that a deadline counts alike.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Bucket {
+    deadline: usize,
+    span: usize,
+    is_late: bool,
+}
+
+/// The next messages of such chains, and how any one of those began and ended.
+struct Unfollowed {
+    messages: Vec<Traced>,
+    began: SimTime,
+    end: End,
 }
 
 impl<'a> Projection<'a> {
@@ -25,7 +43,11 @@ impl<'a> Projection<'a> {
         plan.roster.deadlines.iter().any(|deadline| deadline.from.is_some()).then(|| {
             let census = Census::new(&plan.workload, &plan.topology);
             let follower = Follower::new(plan.design, &plan.workload, seed.named("projection"));
-            Box::new(Self { census, follower })
+            Box::new(Self {
+                census,
+                follower: follower.lasting_only(),
+                unfollowed: BTreeMap::new(),
+            })
         })
     }
 }
@@ -130,42 +152,68 @@ impl Shared<'_> {
         for &consumer in &match_set.consumers {
             successors.extend(projection.follower.sent_on_success(consumer as usize, &message));
         }
-        let mut missing = Vec::from_iter(match_set.group_indices().map(|group| (group, 1.0)));
-        missing.extend(projection.groups_reached(self.plan, successors));
-        self.record_missing(&Rc::clone(lineage), &missing, loss);
+        let (lineage, groups) = (Rc::clone(lineage), match_set.groups.clone());
+        for (nth, start) in running_deadlines(&lineage) {
+            let end = self.end_of_chain(start, loss);
+            for group in &groups {
+                self.recorder.service.chain_ended(nth, group.index(), start, end, 1.0);
+            }
+            self.project(nth, start, end, &successors);
+        }
     }
 
     /// At the end: a message that `producer` `made` and never got to send.
     pub fn record_chain_unsent(&mut self, producer: ProducerId, made: &Message, sent: SimTime) {
-        let Some(projection) = &mut self.projection else { return };
-        let missing =
-            projection.groups_reached(self.plan, vec![Traced::new(producer.index(), made)]);
-        self.record_missing(&first_of_chain(self.plan, producer, made, sent), &missing, None);
-    }
-
-    /// Each of the `missing` is a group, and how many messages of the chain it never got done.
-    fn record_missing(&mut self, lineage: &Lineage, missing: &[(usize, f64)], loss: Option<Loss>) {
-        for (nth, start) in running_deadlines(lineage) {
-            let end = loss.map_or(End::Unfinished(self.time.end - start), End::Lost);
-            for &(group, messages) in missing {
-                self.recorder.service.chain_ended(nth, group, start, end, messages);
+        for nth in 0..self.plan.roster.deadlines.len() {
+            if begins(self.plan, nth, producer) {
+                let end = self.end_of_chain(sent, None);
+                self.project(nth, sent, end, &[Traced::new(producer.index(), made)]);
             }
         }
     }
-}
 
-impl Projection<'_> {
-    /// The groups that want `messages` or what follows from them, each with how many on average.
-    fn groups_reached(&mut self, plan: &Plan<'_>, messages: Vec<Traced>) -> Vec<(usize, f64)> {
-        let mut reached = Vec::new();
-        let mut visit = |message: &Traced, routes: &[Route]| {
-            for key in routes.iter().flat_map(|route| &route.receivers) {
-                reached.push((plan.groups_of(key.consumer).start + key.group, message.weight));
-            }
+    fn end_of_chain(&self, began: SimTime, loss: Option<Loss>) -> End {
+        loss.map_or(End::Unfinished(self.time.end - began), End::Lost)
+    }
+
+    /// Holds all that would have come of `messages` to the `nth` deadline, at the latest as the run ends.
+    fn project(&mut self, nth: usize, began: SimTime, end: End, messages: &[Traced]) {
+        let Some(projection) =
+            self.projection.as_mut().filter(|_| self.recorder.is_measured(began))
+        else {
+            return;
         };
-        // A loop that only a producer's `stop` or `messages` ends is followed as far as it takes to see that.
-        _ = self.follower.follow(&mut self.census, messages, &mut visit);
-        reached
+        let terms = self.plan.roster.deadlines[nth].terms;
+        let is_late = !matches!(end, End::Unfinished(age) if age <= terms.within);
+        let bucket = Bucket { deadline: nth, span: terms.span_of(began), is_late };
+        let unfollowed = projection.unfollowed.entry(bucket);
+        let unfollowed = unfollowed.or_insert(Unfollowed { messages: Vec::new(), began, end });
+        unfollowed.messages.extend_from_slice(messages);
+        if unfollowed.messages.len() >= GENERATION {
+            self.follow_cut_chains();
+        }
+    }
+
+    pub fn follow_cut_chains(&mut self) {
+        let Some(projection) = &mut self.projection else { return };
+        for (bucket, Unfollowed { messages, began, end }) in
+            std::mem::take(&mut projection.unfollowed)
+        {
+            let mut count = |message: &Traced, routes: &[Route]| {
+                for key in routes.iter().flat_map(|route| &route.receivers) {
+                    let group = self.plan.groups_of(key.consumer).start + key.group;
+                    self.recorder.service.chain_ended(
+                        bucket.deadline,
+                        group,
+                        began,
+                        end,
+                        message.weight,
+                    );
+                }
+            };
+            // The plan has refused a loop that a sample shows to be endless.
+            _ = projection.follower.follow(&mut projection.census, messages, &mut count);
+        }
     }
 }
 

@@ -248,6 +248,7 @@ impl<'a> World<'a> {
             producers.record_unsent(id, cx);
         }
         totals::record_remaining(server, cx);
+        cx.follow_cut_chains();
         cx.guard.take_error()?;
         totals::record_contested(consumers, cx);
         totals::record_occupancy(consumers, cx);

@@ -332,7 +332,8 @@ impl History {
     #[cfg(test)]
     pub fn totals(&self) -> (u64, f64) {
         let spent: Spent = self.packed.unpack(self.began).iter().map(|slice| &slice.spent).sum();
-        let before_entering = spent[Cause::Blocked] + spent[Cause::Held] + spent[Cause::Sending];
+        let early = [Cause::Unreachable, Cause::Blocked, Cause::Held, Cause::Sending];
+        let before_entering: f64 = early.into_iter().map(|cause| spent[cause]).sum();
         (self.backlog, spent.total() - before_entering)
     }
 }

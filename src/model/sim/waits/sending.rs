@@ -37,7 +37,7 @@ impl Sender {
             let blocked = self.blocked_until.clamp(held, now);
             history.spent[Cause::Held] += nanos(held - from);
             let reconnected = self.reconnected.clamp(held, blocked);
-            history.spent[Cause::Restart] += nanos(reconnected - held);
+            history.spent[Cause::Unreachable] += nanos(reconnected - held);
             history.spent[Cause::Blocked] += nanos(blocked - reconnected);
             self.sends.held += nanos(held - from);
             from = blocked;
