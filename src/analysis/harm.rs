@@ -12,7 +12,7 @@ use super::lab::Memo;
 use super::progress::Task;
 use super::search::Search;
 use super::trial::{Outcome, Trial};
-use super::troubles::{StressCase, StressKind};
+use super::troubles::StressCase;
 use crate::Result;
 use crate::assessment::growth::GrowthCause;
 use crate::assessment::objectives;
@@ -28,7 +28,7 @@ const CLEARED: f64 = 0.02;
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Harm {
     None,
-    /// The trouble is its own.
+    /// The trouble is its own, or that of a stage before it.
     Own,
     /// It is clearly worse off, though it misses no objective.
     Suffers,
@@ -83,6 +83,9 @@ pub(crate) struct StressResult {
     pub effects: Vec<Effect>,
     /// From the end of the trouble until its backlog has cleared. `None` if the run ends first.
     pub recovery_ms: Option<f64>,
+    /// The messages that it adds to those that the broker loses as it stops, and to those done twice.
+    pub lost_in_restart: f64,
+    pub duplicates: f64,
     /// A destination that it stops for good, by leaving messages there that nobody takes.
     pub stalls: Option<String>,
 }
@@ -165,8 +168,12 @@ impl Examiner {
         let trial = search.trial(&changes)?;
         let after = RunFigures::simulate(search, &trial, task)?;
         let mut effects = Vec::new();
-        for (index, name) in after.consumers.0.keys().enumerate() {
-            let is_subject = trouble.kind != StressKind::Burst && trouble.subject == *name;
+        let subject =
+            after.consumers.0.get_index_of(&trouble.subject).filter(|_| trouble.is_of_consumer);
+        for index in 0..after.consumers.0.len() {
+            let stages = after.stages.get(index).map_or(&[][..], Vec::as_slice);
+            let is_subject =
+                subject.is_some_and(|subject| subject == index || stages.contains(&subject));
             effects.push(after.effect_on(index, &before, is_subject));
         }
         // Zombies that gather without the trouble too are its doing only if it brings most of them.
@@ -181,6 +188,8 @@ impl Examiner {
             effects,
             recovery_ms: after
                 .recovery_ms(&before, trouble.recovery_starts.since_start().as_millis_f64()),
+            lost_in_restart: (after.lost_in_restart - before.lost_in_restart).max(0.0),
+            duplicates: (after.duplicates - before.duplicates).max(0.0),
             stalls,
         };
         Ok(self.tried.remember(&changes, tried))
@@ -204,6 +213,10 @@ struct RunFigures {
     bucket_ms: f64,
     /// The messages that nobody will ever take.
     zombies: f64,
+    lost_in_restart: f64,
+    duplicates: f64,
+    /// As in the roster.
+    stages: Vec<Vec<usize>>,
 }
 
 impl RunFigures {
@@ -214,6 +227,9 @@ impl RunFigures {
             consumers: ServiceFigures::of(&result),
             misses: objectives::misses_by_consumer(&trial.scenario, &plan, &result),
             zombies: result.detail.permanent_zombies.iter().sum(),
+            lost_in_restart: result.messages.lost_in_restart,
+            duplicates: result.messages.duplicates,
+            stages: plan.roster.stages,
             bucket_ms: result.detail.trends.bucket_ms,
             depths: result.detail.series.depth_mean,
         })

@@ -11,8 +11,8 @@ use crate::engine::{SimTime, Span};
 use crate::model::sim::Plan;
 use crate::order::Order;
 use crate::scenario::{
-    Change, Consumer, Producer, Quantity, Scenario, Schedule, Source, Trouble, TroubleKind,
-    format_duration,
+    Change, Consumer, Producer, Quantity, Resource, Scenario, Schedule, Source, TroubleKind,
+    Troubles, format_duration,
 };
 
 /// The most consumers and groups, and the most producers, that are given troubles.
@@ -33,7 +33,9 @@ pub(crate) enum StressKind {
     Slow,
     Hung,
     Poison,
+    Deploy,
     Burst,
+    Restart,
 }
 
 /// Each stress on a consumer, with the kind of trouble in a scenario that brings it about.
@@ -48,8 +50,10 @@ const CONSUMER_KINDS: [(StressKind, TroubleKind); 4] = [
 #[derive(Clone)]
 pub(crate) struct StressCase {
     pub kind: StressKind,
-    /// A consumer, a group of an `each`, or for a burst a producer.
+    /// A consumer, a group of an `each`, a resource, for a burst a producer, and for a restart `broker`.
     pub subject: String,
+    /// Whether it is one consumer's, which the others might be spared.
+    pub is_of_consumer: bool,
     pub during: Range<SimTime>,
     /// Its end, or that of a trouble of its kind in the scenario which ends during the recovery.
     pub(super) recovery_starts: SimTime,
@@ -79,6 +83,10 @@ impl StressPlan {
         for group in &chosen_groups {
             all.extend(planner.cases_of_group(group, &during));
         }
+        all.extend(
+            plan.design.resources.iter().map(|resource| planner.slow_resource(resource, &during)),
+        );
+        all.push(planner.restart(&during));
         let producers = planner.producers_by_volume();
         for &producer in producers.iter().take(MAX_SUBJECTS) {
             all.push(planner.burst(producer, &during));
@@ -155,11 +163,13 @@ impl Planner<'_> {
         chosen
     }
 
-    /// The producers that can send more, which a closed loop cannot, the largest first.
+    /// The producers that can send more, which a closed loop and one with `after` cannot, the largest first.
     fn producers_by_volume(&self) -> Vec<usize> {
         let mut volumes = Vec::new();
         for producer in 0..self.plan.design.producers.len() {
-            if let Some(messages) = self.plan.workload.expected_messages(producer) {
+            if let Some(messages) = self.plan.workload.expected_messages(producer)
+                && self.plan.design.producers[producer].after().is_none()
+            {
                 volumes.push((producer, messages));
             }
         }
@@ -199,20 +209,78 @@ impl Planner<'_> {
                 }
             }
             let value = match trouble_kind {
-                TroubleKind::Slow => slowed(consumer, during, stress.slow),
-                _ => spans_with(written, during),
+                TroubleKind::Slow => slowed(&consumer.troubles, during, stress.slow),
+                _ => spans_with(written.iter().map(|trouble| &trouble.during), during),
             };
             let change = Change::new(key, value);
             cases.push(StressCase {
                 kind,
                 subject: subject.clone(),
+                is_of_consumer: true,
                 during: during.clone(),
                 recovery_starts,
                 baseline,
                 change,
             });
         }
+        // A deployment is of all groups together, and with one instance it is an outage.
+        if consumer.name == *subject && consumer.name == consumer.table && consumer.count > 1 {
+            cases.push(self.deploy(consumer, during));
+        }
         cases
+    }
+
+    /// A deployment cannot be taken out of a scenario, so one of its own moves to the end of the baseline.
+    fn deploy(&self, consumer: &Consumer, during: &Range<SimTime>) -> StressCase {
+        let key = ["consumer", &consumer.name, "rolling"];
+        let each =
+            format_duration((during.end - during.start).scaled(f64::from(consumer.count).recip()));
+        let rolling = |at| format!("{{at={},each=\"{each}\"}}", toml_time(at));
+        let after_run = rolling(during.end + self.scenario.stress.recovery);
+        let without_own = consumer.rolling.map(|_| Change::new(key, after_run));
+        let change = Change::new(key, rolling(during.start));
+        StressCase {
+            is_of_consumer: true,
+            ..self.case(StressKind::Deploy, &consumer.name, during, without_own, change)
+        }
+    }
+
+    fn slow_resource(&self, resource: &Resource, during: &Range<SimTime>) -> StressCase {
+        let key = ["resource", &resource.name, "slow"];
+        let without_own = (!resource.troubles.all().is_empty()).then(|| Change::new(key, "[]"));
+        let change =
+            Change::new(key, slowed(&Troubles::default(), during, self.scenario.stress.slow));
+        self.case(StressKind::Slow, &resource.name, during, without_own, change)
+    }
+
+    fn restart(&self, during: &Range<SimTime>) -> StressCase {
+        let key = ["broker", "down"];
+        let without_own =
+            (!self.plan.design.broker.down.is_empty()).then(|| Change::new(key, "[]"));
+        let change = Change::new(key, spans_with([].into_iter(), during));
+        self.case(StressKind::Restart, "broker", during, without_own, change)
+    }
+
+    /// A trouble that takes the place of the scenario's own of its kind, which `without_own` removes.
+    fn case(
+        &self,
+        kind: StressKind,
+        subject: &str,
+        during: &Range<SimTime>,
+        without_own: Option<Change>,
+        change: Change,
+    ) -> StressCase {
+        let mut baseline = self.length_around(during).changes();
+        baseline.extend(without_own);
+        StressCase {
+            kind,
+            subject: subject.to_owned(),
+            is_of_consumer: false,
+            during: during.clone(),
+            recovery_starts: during.end,
+            baseline,
+            change,
+        }
     }
 
     /// An endless producer sends faster for a while. A batch or a trace is scaled throughout.
@@ -232,14 +300,8 @@ impl Planner<'_> {
                 (self.span_of_multiplied_batch(index), "traffic", traffic.to_string())
             }
         };
-        StressCase {
-            kind: StressKind::Burst,
-            subject: producer.name.clone(),
-            recovery_starts: during.end,
-            baseline: self.length_around(&during).changes(),
-            change: Change::new(["producer", &producer.name, key], value),
-            during,
-        }
+        let change = Change::new(["producer", &producer.name, key], value);
+        self.case(StressKind::Burst, &producer.name, &during, None, change)
     }
 
     /// The value of the key `schedule`, whose rates are those before `traffic` multiplies them.
@@ -307,25 +369,28 @@ fn span_of_sending(producer: &Producer, schedule: &Schedule) -> Range<SimTime> {
 }
 
 /// The value of a key such as `offline` that has the `written` spans and `added`.
-fn spans_with(written: &[Trouble], added: &Range<SimTime>) -> String {
+fn spans_with<'a>(
+    written: impl Iterator<Item = &'a Range<SimTime>>,
+    added: &'a Range<SimTime>,
+) -> String {
     let mut spans = Vec::new();
-    for span in written.iter().map(|trouble| &trouble.during).chain([added]) {
+    for span in written.chain([added]) {
         spans.push(toml_list(&[toml_time(span.start), toml_time(span.end)]));
     }
     toml_list(&spans)
 }
 
-/// The value of the key `slow`: the consumer's own slowdowns, multiplied by `times` within `during`.
-pub(crate) fn slowed(consumer: &Consumer, during: &Range<SimTime>, times: f64) -> String {
+/// The value of the key `slow`: the slowdowns among `troubles`, multiplied by `times` within `during`.
+pub(crate) fn slowed(troubles: &Troubles, during: &Range<SimTime>, times: f64) -> String {
     let mut edges = vec![during.start, during.end];
-    for slowdown in consumer.troubles.of(TroubleKind::Slow) {
+    for slowdown in troubles.of(TroubleKind::Slow) {
         edges.extend([slowdown.during.start, slowdown.during.end]);
     }
     edges.order();
     edges.dedup();
     let mut spans = Vec::new();
     for &[from, to] in edges.array_windows() {
-        let written = consumer.troubles.at(TroubleKind::Slow, from).map_or(1.0, |slow| slow.times);
+        let written = troubles.at(TroubleKind::Slow, from).map_or(1.0, |slow| slow.times);
         let added = if during.contains(&from) { times } else { 1.0 };
         let times = rounded(written * added, 6);
         if times != 1.0 {

@@ -29,6 +29,9 @@ pub(crate) struct Finding {
     /// The design loses messages by it, or one of its consumers gets none.
     #[serde(skip)]
     pub(super) is_fault: bool,
+    /// Whether a further consumer would get a queue of its own, with a copy of every message.
+    #[serde(skip)]
+    pub(super) is_of_virtual_topic: bool,
     /// Tells whose settings a remedy should name. `None` where there is no scenario.
     #[serde(skip)]
     pub(super) vendor: Option<Vendor>,

@@ -242,6 +242,7 @@ impl<'a> Setup<'a> {
             share: None,
             basis: Basis::Proved,
             is_fault: false,
+            is_of_virtual_topic: matches!(self.layout(), Layout::VirtualTopic { .. }),
             vendor: self.plan.map(|plan| Vendor::with_rules(plan.design.broker.matching)),
         }
     }

@@ -43,6 +43,7 @@ impl ChainRecorder {
             result.detail.stages_ms.push(stages_ms);
             result.detail.end_to_end.insert(roster.consumers[consumer].0.clone(), latencies);
         }
+        result.detail.flow_ends = roster.flows.clone();
         for flow in &roster.flows {
             result.detail.flows.push(self.flows.get(flow).copied().unwrap_or(0.0));
         }

@@ -19,12 +19,13 @@ averaged! {
         pub consumer_latencies: IndexMap<String, Latencies>,
         pub producer_latencies: IndexMap<String, Latencies>,
         pub round_trips: IndexMap<String, Latencies>,
-        /// By consumer. These three are empty without chains.
+        /// By consumer. These four are empty without chains.
         pub end_to_end: IndexMap<String, Latencies>,
         /// For each consumer, the time that the chains which it finished spent in each stage, added up.
         pub stages_ms: Vec<IndexMap<String, f64>>,
-        /// The messages that went along each of the roster's `flows`.
-        pub flows: Vec<f64>,
+        /// Each producer with each consumer that it may feed, and the messages that went that way.
+pub flow_ends: Vec<(usize, usize)> => not_averaged,
+pub flows: Vec<f64>,
         /// The ages of the messages unfinished at the end (unsent ones too), each a lower bound on its latency.
         pub unfinished: Latencies,
         pub consumer_unfinished: IndexMap<String, Latencies>,

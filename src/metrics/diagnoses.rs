@@ -8,8 +8,11 @@ macro_rules! with_diagnoses {
     ($generate:ident) => {
         $generate! {
             thread_limit::ThreadLimit = 9,
+            deadlock::Deadlock = 22,
             window_blocked::WindowBlocked = 0,
             zombies::Zombies = 1,
+            broker_restart::BrokerRestart = 21,
+            resource_limit::ResourceLimit = 20,
             consumer_offline::ConsumerOffline = 12,
             redelivery::Redelivery = 8,
             consumer_slowed::ConsumerSlowed = 10,
@@ -26,6 +29,7 @@ macro_rules! with_diagnoses {
             service_time::ServiceTime = 18,
             reply_timeouts::ReplyTimeouts = 7,
             message_loss::MessageLoss = 6,
+            repeated_sends::RepeatedSends = 23,
             design_limit::DesignLimit = 19,
         }
     };

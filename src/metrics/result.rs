@@ -424,6 +424,12 @@ pub struct FixCost {
 }
 
 impl DesignResult {
+    /// The messages that begin a chain, which are all that are produced where no consumer sends.
+    pub(crate) fn first_messages(&self) -> f64 {
+        let later = self.producers.values().filter(|producer| producer.repeated.is_some());
+        self.messages.produced - later.map(|producer| producer.produced).sum::<f64>()
+    }
+
     /// Whether it is neither shown to work nor shown to fail.
     pub(crate) fn is_undecided(&self) -> bool {
         !self.works && self.faults.iter().all(|fault| fault.kind == FaultKind::Undecided)

@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use super::average::Average;
 use super::statistics::Estimate;
-use super::{DesignResult, Detail};
+use super::{DesignResult, Detail, RESTART};
 use crate::text::key_path;
 
 /// With more destinations than this, their intervals are left out to keep the result small.
@@ -48,7 +48,9 @@ impl Summary {
         let mut result = self.mean.expect("there is at least one replication");
         result.take_latencies_from_histograms();
         result.take_service_from_detail();
-        result.drains.retain(|drain| drain.backlog >= MIN_BACKLOG_TO_DRAIN);
+        result
+            .drains
+            .retain(|drain| drain.backlog >= MIN_BACKLOG_TO_DRAIN || drain.after == RESTART);
         if self.runs.len() > 1 {
             result.intervals = intervals(&mut result, &mut self.runs);
         }

@@ -140,7 +140,8 @@ impl Cause {
             Self::CreditWhileBusy => Self::Busy,
             Self::AfterResource | Self::SlowResource => Self::Resource,
             Self::AfterRestart | Self::Unreachable => Self::Restart,
-            Self::BehindBlocked => Self::ForwardingBlocked,
+            Self::ForwardingBlocked | Self::BehindBlocked => Self::Blocked,
+            Self::Forwarding => Self::Service,
             other => other,
         }
     }

@@ -13,7 +13,7 @@ use crate::engine::Span;
 use crate::format::{counted, percent};
 use crate::metrics::{BUCKETS, Cause};
 use crate::model::sim::{Bottleneck, Evidence};
-use crate::scenario::{FanOutWrites, Metric, Producer, Routing, Threads};
+use crate::scenario::{Consumer,FanOutWrites, Metric, Producer, Routing, Threads};
 
 pub(super) struct BrokerSaturated<'a> {
     part: SaturatedPart,
@@ -172,17 +172,23 @@ fn relieve(part: Bottleneck, run: &DesignRun<'_>) -> Remedy {
                 .trying_if(matches!(broker.threads, Threads::Fixed(_)), pooled)
                 .trying(own_queues(run))
         }
-        Bottleneck::Producer(index) => more_connections(&run.design.producers[index]),
-        Bottleneck::Consumer(index) => {
-            let consumer = run.consumer(index);
-            let key = SettingKey::instances(consumer);
-            Remedy::about(&key, format!("Spread them over more instances: {key}."))
-                .trying(vec![times_the_instances(consumer, 4.0)])
-        }
-    }
+        Bottleneck::Producer(index) => more_connections(&run.design.producers[index], run),
+        Bottleneck::Consumer(index) => more_instances(run.consumer(index)),
+}
 }
 
-fn more_connections(producer: &Producer) -> Remedy {
+fn more_instances(consumer: &Consumer) -> Remedy {
+let key = SettingKey::instances(consumer);
+Remedy::about(&key, format!("Spread them over more instances: {key}."))
+    .trying(vec![times_the_instances(consumer, 4.0)])
+}
+
+/// A producer with `after` has one connection for each instance of its consumer.
+fn more_connections(producer: &Producer, run: &DesignRun<'_>) -> Remedy {
+    let follows = |consumer: &&Consumer| producer.after().is_some_and(|it| it.consumer == consumer.name);
+    if let Some(consumer) = run.design.consumers.iter().find(follows) {
+        return more_instances(consumer);
+    }
     let connections = SettingKey::producer(producer, "connections");
     Remedy::about(&connections, format!("Send over more connections: {connections}."))
         .trying(vec![connections.to(producer.connections.saturating_mul(8))])
@@ -234,9 +240,9 @@ impl<'a> WaitingSends<'a> {
 
     fn remedies(&self, run: &DesignRun<'_>) -> Vec<Remedy> {
         let producer = self.producer;
-        let mut remedies = vec![more_connections(producer).tried_first()];
-        // A request cannot be sent in a transaction.
-        if producer.reply.is_none() {
+        let mut remedies = vec![more_connections(producer, run).tried_first()];
+// A request cannot be sent in a transaction, and a consumer's sends have that of their message.
+if producer.reply.is_none() && producer.after().is_none() {
             let batch = SettingKey::producer(producer, "batch");
             let larger = batch.to(producer.batch.unwrap_or(1).saturating_mul(10));
             let text = format!("Commit more messages at a time: {batch}.");

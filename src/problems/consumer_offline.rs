@@ -6,6 +6,7 @@ use super::shared::{DesignRun, NotableWait, Remedy, SettingKey};
 use super::{Description, Problem};
 use crate::format::count;
 use crate::metrics::Cause;
+use crate::scenario::TroubleKind;
 
 pub(super) struct ConsumerOffline<'a> {
     wait: &'a NotableWait,
@@ -17,6 +18,8 @@ pub(super) struct ConsumerOffline<'a> {
 enum Absence {
     LateStart,
     Outage,
+Crash,
+Deployment,
     Stopped,
 }
 
@@ -34,6 +37,10 @@ impl<'a> Problem<'a> for ConsumerOffline<'a> {
                 Absence::LateStart
             } else if worst_at > consumer.stop {
                 Absence::Stopped
+} else if consumer.troubles.at(TroubleKind::Crashed, worst_at).is_some() {
+    Absence::Crash
+} else if consumer.deployment().is_some_and(|deployment| deployment.contains(&worst_at)) {
+    Absence::Deployment
             } else {
                 Absence::Outage
             };
@@ -52,6 +59,8 @@ impl<'a> Problem<'a> for ConsumerOffline<'a> {
         let was_away = match self.absence {
             Absence::LateStart => "had not started yet",
             Absence::Outage => "was offline",
+Absence::Crash => "had crashed",
+Absence::Deployment => "was being deployed",
             Absence::Stopped => "had stopped",
         };
         Description {
@@ -71,6 +80,8 @@ impl<'a> Problem<'a> for ConsumerOffline<'a> {
         let (action, key) = match self.absence {
             Absence::LateStart => ("Start it before its producers", "start"),
             Absence::Outage => ("Shorten the outage", "offline"),
+Absence::Crash => ("Restart it sooner", "crashes"),
+Absence::Deployment => ("Run two instances, so that one stays", "count"),
             Absence::Stopped => ("Keep it running", "stop"),
         };
         let mut remedies = vec![Remedy::advice(format!(

@@ -116,7 +116,9 @@ impl<'a> Problem<'a> for ConsumerOverloaded<'a> {
                 changes::spread_message_groups(),
                 Remedy::guess(vec![changes::times_the_instances(consumer, 2.0)]),
             ],
-            OverloadKind::UnevenGroups => vec![start_together(consumer, run)],
+            OverloadKind::UnevenGroups => {
+    rebalance_groups(run).into_iter().chain([start_together(consumer, run)]).collect()
+}
             OverloadKind::FullOwner => vec![enlarge_buffer(consumer)],
             OverloadKind::Exclusive => vec![drop_exclusive(run)],
         }
@@ -144,6 +146,16 @@ fn start_together(consumer: &Consumer, run: &DesignRun<'_>) -> Remedy {
     // After an outage the latency is the outage's, and would hide what this gains.
     let has_outage = consumer.has_outages();
     Remedy::advice(text).trying_if(!has_outage, changes::small_buffer(consumer, 1, run))
+}
+
+fn rebalance_groups(run: &DesignRun<'_>) -> Option<Remedy> {
+    let broker = &run.design.broker;
+    if broker.destination.group_rebalance || broker.lacks.has("group_rebalance=true") {
+        return None;
+    }
+    let key = SettingKey::broker("group_rebalance");
+    let text = format!("Deal the groups anew when an instance joins: {}.", key.named(run.vendor));
+    Some(Remedy::about(&key, text).trying(vec![key.to(true)]).with_downside(Downside::OutOfOrder))
 }
 
 fn drop_exclusive(run: &DesignRun<'_>) -> Remedy {

@@ -3,13 +3,14 @@
 //! A run counts each way of losing one, but not why it happened. So the remedies are those for every
 //! cause that the design allows.
 
+use super::shared::changes::composite_queue;
 use super::shared::changes::cache_consumer;
 use super::shared::{DesignRun, Remedy, SettingKey, is_uncached, limit};
 use super::{Description, Problem};
 use crate::engine::SimTime;
 use crate::format::count;
 use crate::model::sim::{Incident, Stall};
-use crate::scenario::{Ack, Consumer, Layout, Metric};
+use crate::scenario::{Ack, Consumer, Layout, Metric, TroubleKind};
 
 /// At most so many causes of one loss have their remedies in words. All are tried.
 const MAX_WORDED_CAUSES: usize = 4;
@@ -45,7 +46,7 @@ impl Problem<'_> for MessageLoss {
             (WayLost::Rejected, Incident::Rejected, "rejected", counts.rejected),
             (WayLost::Expired, Incident::Expired, "expired", counts.expired),
             (WayLost::DeadLettered, Incident::DeadLettered, "dead_lettered", counts.dead_lettered),
-            (WayLost::Dropped, Incident::Dropped, "dropped", counts.dropped),
+            (WayLost::Dropped, Incident::Dropped, "dropped", counts.dropped - counts.lost_in_restart),
             (WayLost::Missed, Incident::Missed, "missed", counts.missed),
             (WayLost::Unrouted, Incident::Unrouted, "unrouted", unrouted),
         ];
@@ -74,7 +75,10 @@ impl Problem<'_> for MessageLoss {
             WayLost::DeadLettered if retrying(run).any(|consumer| consumer.batch > 1) => {
                 "were dead-lettered, healthy ones with their failed batch"
             }
-            WayLost::DeadLettered => "failed every delivery and were dead-lettered",
+            WayLost::DeadLettered if run.design.consumers.iter().any(crashes) => {
+    "used up their deliveries, in failures or in crashes, and were dead-lettered"
+}
+WayLost::DeadLettered => "failed every delivery and were dead-lettered",
             WayLost::Dropped => "were dropped",
             WayLost::Missed => "were missed by subscribers that were not subscribed",
             WayLost::Unrouted => "were never sent, as no destination accepts them",
@@ -117,6 +121,10 @@ impl Problem<'_> for MessageLoss {
         }
         Some(Metric::of_design(&["messages", self.figure]))
     }
+}
+
+fn crashes(consumer: &Consumer) -> bool {
+    consumer.troubles.has(TroubleKind::Crashed)
 }
 
 fn first_stall<'a>(run: &DesignRun<'a>) -> Option<&'a Stall> {
@@ -188,7 +196,7 @@ fn survive_failures(consumer: &Consumer, run: &DesignRun<'_>) -> Remedy {
 fn remedies_for_missed(run: &DesignRun<'_>) -> Vec<Remedy> {
     let mut remedies = stay_subscribed(run);
     if let Layout::VirtualTopic { selector_aware: true } = run.design.layout {
-        remedies.push(keep_selectors_in_the_broker());
+    remedies.push(composite_queue("A selector-aware virtual topic copies nothing for a consumer that is away."));
     }
     if remedies.is_empty() {
         remedies.push(Remedy::advice(
@@ -197,20 +205,6 @@ fn remedies_for_missed(run: &DesignRun<'_>) -> Vec<Remedy> {
         ));
     }
     remedies
-}
-
-fn keep_selectors_in_the_broker() -> Remedy {
-    let layout = SettingKey::design("layout");
-    let text = format!(
-        "A selector-aware virtual topic copies nothing for a consumer that is away. A composite \
-         queue does: {}, with `routing = \"broker\"` and `fan_out = true`.",
-        layout.with_text("per-consumer")
-    );
-    Remedy::about(&layout, text).trying(vec![
-        layout.to("per-consumer"),
-        SettingKey::design("routing").to("broker"),
-        SettingKey::design("fan_out").to(true),
-    ])
 }
 
 fn remedies_for_drops(run: &DesignRun<'_>) -> Vec<Remedy> {
@@ -222,7 +216,7 @@ fn remedies_for_drops(run: &DesignRun<'_>) -> Vec<Remedy> {
         remedies.push(raise_pending_limit(run));
     }
     for consumer in &run.design.consumers {
-        if consumer.can_fail() && consumer.ack == Ack::OnReceive {
+        if (consumer.can_fail() || crashes(consumer)) && consumer.ack == Ack::OnReceive {
             remedies.push(acknowledge_later(consumer));
         }
     }

@@ -165,6 +165,12 @@ pub(crate) fn diagnose(
     found
 }
 
+/// Whether it gives more instances to a consumer whose resource has no slot for them.
+fn adds_idle_instances(remedy: &Remedy, run: &DesignRun<'_>) -> bool {
+    let mut limited = (0..run.design.consumers.len()).filter(|&it| run.is_limited_by_resource(it));
+    limited.any(|consumer| remedy.concerns(&shared::SettingKey::instances(run.consumer(consumer))))
+}
+
 /// The first [`MAX_OF_A_KIND`] occurrences of one problem.
 fn earliest_few(
     kind: DiagnosisKind,
@@ -174,11 +180,15 @@ fn earliest_few(
     problems.order_by_key(|problem| problem.since());
     let mut found = Vec::new();
     for problem in problems.iter().take(MAX_OF_A_KIND) {
+        let mut remedies = problem.remedies(run);
+        if kind != DiagnosisKind::ResourceLimit {
+            remedies.retain(|remedy| !adds_idle_instances(remedy, run));
+        }
         found.push(Diagnosed {
             kind,
             since: problem.since(),
             description: problem.describe(run),
-            remedies: problem.remedies(run),
+            remedies,
             is_last_resort: problem.is_last_resort(),
             wait: problem.wait().cloned(),
             total_alike: None,

@@ -103,7 +103,7 @@ impl<'a> Problem<'a> for WindowBlocked<'a> {
                 vec![unwanted::private_replies(), unwanted::expire_replies(run), for_zombies]
             }
             Owner::Nobody => vec![
-                unwanted::consume_zombies(),
+                unwanted::consume_zombies(run),
                 Remedy::guess(own_queues(run)),
                 unwanted::expire_zombies(run),
                 for_zombies,

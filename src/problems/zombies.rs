@@ -85,7 +85,7 @@ impl Problem<'_> for Zombies {
             ZombieOrigin::NoConsumer => {
                 Remedy::advice("Add a consumer for this queue, or stop sending to it.")
             }
-            ZombieOrigin::NoSelector => unwanted::consume_zombies(),
+            ZombieOrigin::NoSelector => unwanted::consume_zombies(run),
         };
         let mut expire = if self.origin == ZombieOrigin::LateReply {
             unwanted::expire_replies(run)

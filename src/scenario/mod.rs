@@ -36,7 +36,7 @@ pub(crate) use json_schema::json_schema;
 pub(crate) use layers::{Assumption, Basis};
 pub(crate) use metric::{Metric, MetricUnit, Subject};
 pub use tables::top_level::Scenario;
-pub(crate) use tables::trouble::{Trouble, TroubleKind};
+pub(crate) use tables::trouble::{Trouble, TroubleKind, Troubles};
 pub(crate) use tables::{after::*, resource::*, restart::*};
 pub(crate) use tables::{broker::*, consumer::*, counts::*, design::*, distribution::*, each::*};
 pub(crate) use tables::{generator::*, limits::*, objective::*, producer::*, trace::*};

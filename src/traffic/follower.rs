@@ -20,7 +20,7 @@ const STRETCH: u64 = 64;
 /// A loop that is still shrinking after so many is left at that.
 const MAX_GENERATIONS: u64 = 10_000;
 /// A loop is followed with no more messages than stand for one each, unless those are fewer than this.
-const MIN_KEPT: usize = 256;
+const MIN_KEPT: usize = 64;
 /// A generation has at most so many times the messages of the first.
 const MAX_GROWTH: usize = 16;
 /// A consumer that fails only at times is taken to fail so seldom, which still shows where its retries go.

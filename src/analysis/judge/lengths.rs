@@ -62,7 +62,7 @@ impl Lengths {
     /// `result` is of the scenario's own run.
     pub fn new(plan: &Plan<'_>, result: &DesignResult) -> Self {
         let script_end = plan.script.end.since_start();
-        let per_message = (handled(result) / result.messages.produced.max(1.0)).max(1.0);
+        let per_message = (handled(result) / result.first_messages().max(1.0)).max(1.0);
         let closed_per_s = closed_loops_per_s(plan, result);
         let always_per_s = per_message * closed_per_s + timers_per_s(plan, result);
         let replications = result.detail.replications.len() as u32;

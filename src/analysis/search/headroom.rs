@@ -106,7 +106,9 @@ impl Search<'_> {
 
     pub(crate) fn has_only_closed_loops(&self) -> bool {
         let producers = &self.scenario.designs[0].producers;
-        producers.iter().all(|producer| matches!(producer.source, Source::ClosedLoop { .. }))
+        producers
+            .iter()
+            .all(|producer| matches!(producer.source, Source::ClosedLoop { .. } | Source::After(_)))
     }
 
     /// The search of [`Self::headroom`], which leaves what it has in `found` even if it is interrupted.

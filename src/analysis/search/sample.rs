@@ -11,11 +11,12 @@ use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 use crate::Result;
 use crate::engine::{Seed, SimTime, Span};
 use crate::model::sim::Plan;
-use crate::scenario::{Consumer, Kind, Scenario, Service};
+use crate::scenario::{Consumer, Design, Kind, Scenario, Service};
 use crate::selector::{Schema, Slot, Value};
 use crate::traffic::census::{Census, MessageSample, Receivers, Route};
+use crate::traffic::follower::{Follower, Traced};
 use crate::traffic::topology::GroupKey;
-use crate::traffic::workload::Sampler;
+use crate::traffic::workload::{Sampler, Workload};
 
 /// A short random run is replayed on further seeds until it has given about this many messages.
 const MESSAGES_FOR_LOADS: f64 = 200_000.0;
@@ -36,6 +37,8 @@ pub(crate) struct TrafficSample {
     pub lasting_loads: Vec<f64>,
     /// For each consumer and each of its groups, the messages that it could get in a run.
     pub wanted: Vec<Vec<f64>>,
+    /// The highest load that the traffic which goes on puts on any resource.
+    pub resource_load: f64,
     /// Whether some message reaches no consumer.
     pub has_unwanted: bool,
     schema: Schema,
@@ -67,6 +70,32 @@ struct ProducerLoad {
     work_s: FxHashMap<GroupKey, f64>,
 }
 
+/// The seconds of work that some messages give each group, where no other could take them.
+struct Work<'a> {
+    workload: &'a Workload,
+    /// For each consumer.
+    mean_service_s: Vec<f64>,
+    by_group_s: FxHashMap<GroupKey, f64>,
+}
+
+impl<'a> Work<'a> {
+    fn new(plan: &'a Plan<'_>) -> Self {
+        let mean_service_s = plan.design.consumers.iter().map(mean_service_s).collect();
+        Self { workload: &plan.workload, mean_service_s, by_group_s: FxHashMap::default() }
+    }
+
+    fn add(&mut self, row: &[Value], copies: &[MessageCopy], messages: f64) {
+        for copy in copies {
+            if let [sole] = copy.receivers[..] {
+                let carried = self.workload.carried_time(sole.consumer, row);
+                let service_s =
+                    carried.map_or(self.mean_service_s[sole.consumer], Span::as_secs_f64);
+                *self.by_group_s.entry(sole).or_default() += messages * service_s;
+            }
+        }
+    }
+}
+
 impl TrafficSample {
     pub fn of(scenario: &Scenario, plan: &Plan<'_>) -> Result<Self> {
         let consumers = &plan.design.consumers;
@@ -74,6 +103,7 @@ impl TrafficSample {
             loads: Vec::new(),
             lasting_loads: Vec::new(),
             wanted: consumers.iter().map(|consumer| vec![0.0; consumer.groups.len()]).collect(),
+            resource_load: 0.0,
             has_unwanted: false,
             schema: plan.workload.schema().clone(),
             kept: Vec::new(),
@@ -90,10 +120,11 @@ impl TrafficSample {
             producer.per_s = script.lasting_per_s;
         }
         sample.lasting_loads = highest_loads(&producers, consumers.len());
+        sample.resource_load = highest_resource_load(&producers, plan.design);
         Ok(sample)
     }
 
-    /// Counts the messages of `producer`, keeps some of them, and returns the load that they make.
+    /// Counts the messages of `producer` and all that follows from them, keeps some, and returns their load.
     fn add_producer(
         &mut self,
         scenario: &Scenario,
@@ -110,38 +141,52 @@ impl TrafficSample {
         let weight = 1.0 / replays as f64;
         // Messages are kept at random, since every n-th could miss some values of a cycle.
         let keep_up_to = (to_keep / (expected * replays as f64) * u64::MAX as f64) as u64;
-        let mean_service_s: Vec<f64> = plan.design.consumers.iter().map(mean_service_s).collect();
+        let mut work = Work::new(plan);
 
         let mut seen = 0;
-        let mut work_s = FxHashMap::<GroupKey, f64>::default();
+        let mut first_messages = Vec::new();
         for replay in 0..replays {
             let seed = Seed::new(scenario.seed).nth(replay);
             let mut messages = MessageSample::of_run(workload, producer, seed, expected as u64)?;
             while let Some(sampled) = messages.draw()? {
                 let row = &sampled.message.values;
                 let copies = copies_of(plan, census.routes(row));
-                self.count(sampled.time, &copies, weight);
-                for copy in &copies {
-                    if let [sole] = copy.receivers[..] {
-                        let carried = workload.carried_time(sole.consumer, row);
-                        *work_s.entry(sole).or_default() +=
-                            carried.map_or(mean_service_s[sole.consumer], Span::as_secs_f64);
-                    }
-                }
+                self.count_sent(sampled.time, weight);
+                self.count_wanted(&copies, weight);
+                work.add(row, &copies, 1.0);
                 seen += 1;
                 if Seed::new(seen).named("sample").bits() <= keep_up_to {
                     self.kept.push(KeptMessage { row: row.clone(), copies });
+                    if plan.design.has_chains() {
+                        first_messages.push(Traced::new(producer, sampled.message));
+                    }
                 }
             }
         }
-        Ok(ProducerLoad::new(plan, producer, work_s, seen))
+
+        let stand_for = seen as f64 / first_messages.len() as f64;
+        let mut follower =
+            Follower::new(plan.design, workload, Seed::new(scenario.seed)).lasting_only();
+        // The plan has refused a loop that a sample shows to be endless.
+        _ = follower.follow(census, first_messages, &mut |message, routes| {
+            if message.producer != producer {
+                let copies = copies_of(plan, routes);
+                self.count_wanted(&copies, message.weight * stand_for * weight);
+                work.add(&message.row, &copies, message.weight * stand_for);
+                self.kept.push(KeptMessage { row: message.row.clone(), copies });
+            }
+        });
+        Ok(ProducerLoad::new(plan, producer, work.by_group_s, seen))
     }
 
     /// Counts a message that stands for `weight` messages of one replication.
-    fn count(&mut self, time: SimTime, copies: &[MessageCopy], weight: f64) {
+    fn count_sent(&mut self, time: SimTime, weight: f64) {
         let share_of_run = time.since_start().as_secs_f64() / self.duration.as_secs_f64();
         let interval = (share_of_run * INTERVALS as f64) as usize;
         self.sent[interval.min(INTERVALS - 1)] += weight;
+    }
+
+    fn count_wanted(&mut self, copies: &[MessageCopy], weight: f64) {
         self.has_unwanted |= copies.is_empty();
         for copy in copies {
             for key in &copy.receivers {
@@ -150,7 +195,7 @@ impl TrafficSample {
         }
     }
 
-    /// The messages of one replication.
+    /// The messages of one replication, without those that consumers send.
     pub fn messages(&self) -> f64 {
         self.sent.iter().sum()
     }
@@ -308,4 +353,17 @@ fn highest_loads(producers: &[ProducerLoad], consumers: usize) -> Vec<f64> {
         }
     }
     highest
+}
+
+fn highest_resource_load(producers: &[ProducerLoad], design: &Design) -> f64 {
+    let mut loads = vec![0.0; design.resources.len()];
+    for producer in producers {
+        for (group, work_s) in &producer.work_s {
+            if let Some(resource) = design.resource_of(&design.consumers[group.consumer]) {
+                loads[resource] +=
+                    work_s * producer.per_s / f64::from(design.resources[resource].slots);
+            }
+        }
+    }
+    loads.into_iter().fold(0.0, f64::max)
 }

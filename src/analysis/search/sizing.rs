@@ -15,6 +15,8 @@ pub(crate) struct Sizes {
     pub consumers: Vec<Size>,
     /// The share of its time that an instance may be busy. `None` where the excess may be lost.
     highest_load: Option<f64>,
+    /// That of the busiest resource today, which no count changes.
+    resource_load: f64,
     max_instances: u64,
 }
 
@@ -86,7 +88,12 @@ impl Sizes {
         } else {
             Some(1.0 + 1e-9)
         };
-        Self { consumers: sizes, highest_load, max_instances: scenario.limits.instances }
+        Self {
+            consumers: sizes,
+            highest_load,
+            resource_load: sample.resource_load,
+            max_instances: scenario.limits.instances,
+        }
     }
 
     pub fn written(&self) -> Vec<u32> {
@@ -139,7 +146,7 @@ impl Sizes {
     /// The multiple of today's traffic at which these counts have no time left for the work. `None`
     /// where the excess may be lost, or no work goes on for good.
     pub fn traffic_limit(&self, counts: &[u32]) -> Option<f64> {
-        let mut busiest = 0.0_f64;
+        let mut busiest = self.resource_load;
         for (size, &count) in self.consumers.iter().zip(counts) {
             let sharing = if size.is_fixed { 1 } else { count };
             busiest = busiest.max(size.lasting_load / f64::from(sharing));

@@ -59,7 +59,7 @@ impl Scorecard {
             remarks: remarks(result, findings),
             incident: worst_incident(scenario, result),
             copies: copies_per_message(result),
-            produced: (!has_closed_loop).then_some(result.messages.produced),
+            produced: (!has_closed_loop).then_some(result.first_messages()),
             subscriptions: result.broker.subscriptions,
             narrows_consumers: plan.design.narrows_consumers,
         };

@@ -3,17 +3,19 @@
 use super::phrases::quoted;
 use crate::checks::finding::{Finding, Issue, Stall};
 
+const COMPOSITE_QUEUE: &str = "Have the broker filter for each queue: write `layout = \"per-consumer\"`, \
+                               with `routing = \"broker\"` and `fan_out = true`.";
+
 pub(super) fn remedies(finding: &Finding) -> Vec<String> {
     let remedy = match &finding.issue {
+        Issue::Zombie { .. } if finding.is_of_virtual_topic => COMPOSITE_QUEUE,
         Issue::Zombie { remedy_selector, remedy_in_both_dialects, .. } => {
             return for_zombies(finding, remedy_selector.as_deref(), *remedy_in_both_dialects);
         }
         Issue::Unattended { .. } if stall(finding).is_some() => {
             "Give these messages a queue of their own, so that they hold nobody up."
         }
-        Issue::Absent { .. } => {
-            r#"Write `layout = "per-consumer"`, with `routing = "broker"` and `fan_out = true`."#
-        }
+        Issue::Absent { .. } => COMPOSITE_QUEUE,
         Issue::Uncached => r#"Write `cache = "consumer"`, or `durable = true`."#,
         Issue::Duplicates { .. } => "Write `concurrency = 1`, or `shared = true`.",
         Issue::ShutOut { .. } => {

@@ -105,7 +105,7 @@ fn second_start(result: &RunResult) -> Option<&str> {
     let (first, others) = result.designs.split_first()?;
     let mut start = None;
     for design in others {
-        let works = design.works && design.messages.produced >= first.messages.produced;
+        let works = design.works && design.first_messages() >= first.first_messages();
         let is_best = result.verdict.best.as_ref() == Some(&design.name);
         if works && (is_best || start.is_none()) {
             start = Some(design.name.as_str());

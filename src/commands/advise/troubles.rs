@@ -58,7 +58,10 @@ pub(super) fn try_all(candidate: &mut Candidate<'_>, task: &Task) -> Result<()> 
         return Ok(());
     }
     let mut others = Vec::from_iter(&candidate.layout.troubles.all);
-    others.retain(|trouble| !matches!(trouble.kind, StressKind::Offline | StressKind::Burst));
+    // A deployment does less to the others than the outage of all instances at once.
+    others.retain(|trouble| {
+        trouble.is_of_consumer && !matches!(trouble.kind, StressKind::Offline | StressKind::Deploy)
+    });
     simulate_side_by_side(candidate, others.clone(), task);
     let configuration = candidate.configuration();
     for trouble in others {

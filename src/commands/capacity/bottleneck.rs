@@ -10,7 +10,7 @@ use crate::commands::stress::scaled_costs;
 use crate::engine::SimTime;
 use crate::metrics::DiagnosisKind;
 use crate::problems::{Diagnosed, words as diagnoses};
-use crate::scenario::{Change, Consumer, Design, TroubleKind};
+use crate::scenario::{Change, Consumer, Design, Resource, TroubleKind};
 
 /// A relief has to take the design this far beyond the traffic that breaks it, which chance would not.
 const BEYOND: f64 = 1.05;
@@ -31,6 +31,8 @@ pub(crate) struct Bottleneck {
 pub(crate) enum Suspect {
     /// These consumers have too few instances.
     Instances(Vec<String>),
+    /// This resource has too few slots.
+    Resource(String),
     /// The summary of a diagnosis, and the multiple of today's traffic that its figures are of.
     Diagnosed {
         summary: String,
@@ -38,6 +40,8 @@ pub(crate) enum Suspect {
     },
     /// The scenario's own troubles of this kind.
     Trouble(TroubleKind),
+    /// The scenario's own restarts of the broker.
+    Restarts,
     /// The time that these consumers take for a message.
     Service(Vec<String>),
     BrokerCosts,
@@ -113,10 +117,17 @@ fn experiments(
     let mut experiments = remedies(near);
     let place = if lacks_instances { 0 } else { experiments.len() };
     experiments.insert(place, more_instances(sizes, failure));
+    // Instances that only wait for a slot can hide for a while that there is none.
+    if near.diagnoses.iter().any(|found| found.kind() == DiagnosisKind::ResourceLimit) {
+        experiments.splice(..0, more_slots(design, sizes, failure));
+    } else {
+        experiments.extend(more_slots(design, sizes, failure));
+    }
     experiments.extend(further.map(remedies).unwrap_or_default());
     for kind in TroubleKind::ALL {
         experiments.push(without_trouble(design, kind));
     }
+    experiments.push(without_restarts(design));
     experiments.push(faster_service(design, failure));
     experiments
         .push(Experiment { suspect: Suspect::BrokerCosts, changes: scaled_costs(design, 0.5) });
@@ -134,6 +145,27 @@ fn more_instances(sizes: &Sizes, failure: &Failure) -> Experiment {
         }
     }
     Experiment { suspect: Suspect::Instances(names), changes: sizes.changes(&counts) }
+}
+
+/// Each resource with twice its slots, and then also with the instances that it takes to use them.
+fn more_slots(design: &Design, sizes: &Sizes, failure: &Failure) -> Vec<Experiment> {
+    let mut experiments = Vec::new();
+    for instances in [Vec::new(), more_instances(sizes, failure).changes] {
+        for Resource { name, slots, .. } in &design.resources {
+            let mut users = design.consumers.iter().filter(|it| it.uses.as_ref() == Some(name));
+            if users.any(|user| failure.affects(&user.name)) {
+                let doubled = Change::new(["resource", name, "slots"], slots.saturating_mul(2));
+                let changes = [&[doubled], &instances[..]].concat();
+                experiments.push(Experiment { suspect: Suspect::Resource(name.clone()), changes });
+            }
+        }
+    }
+    experiments
+}
+
+fn without_restarts(design: &Design) -> Experiment {
+    let change = (!design.broker.down.is_empty()).then(|| Change::new(["broker", "down"], "[]"));
+    Experiment { suspect: Suspect::Restarts, changes: Vec::from_iter(change) }
 }
 
 fn remedies(near: &FailureAt) -> Vec<Experiment> {
@@ -166,7 +198,7 @@ fn faster_service(design: &Design, failure: &Failure) -> Experiment {
     let mut changes = Vec::new();
     for consumer in own_tables(design) {
         if failure.affects(&consumer.name) {
-            let halved = slowed(consumer, &(SimTime::START..SimTime::NEVER), 0.5);
+            let halved = slowed(&consumer.troubles, &(SimTime::START..SimTime::NEVER), 0.5);
             changes.push(Change::new(["consumer", &consumer.name, "slow"], halved));
             names.push(consumer.name.clone());
         }

@@ -166,7 +166,7 @@ impl DesignSearch<'_> {
         let today = self.search.outcome(&[], &self.task)?;
         let name = today.result.name.clone();
         let broker = today.result.broker.clone();
-        let per_s = today.result.messages.produced / today.duration.as_secs_f64();
+        let per_s = today.result.first_messages() / today.duration.as_secs_f64();
         let today = self.search.judge(&[], &self.task)?;
 
         let mut headroom = None;

@@ -15,6 +15,7 @@ use crate::render::answer::Saveable;
 use crate::render::chart::{Bar, Bars, Chart, palette};
 use crate::render::document::{Block, Cell, Document, Label, Table, Tone};
 use crate::render::terminal;
+use crate::scenario::TroubleKind;
 use crate::scenario::{Change, Scenario};
 
 /// The most consumers and designs that the table of instances shows, outside the page.
@@ -281,7 +282,14 @@ fn bottleneck(found: &Bottleneck) -> String {
         Suspect::Diagnosed { summary, times } => {
             format!("{summary} Those figures are at {}.", traffic(*times))
         }
+        Suspect::Resource(name) => format!(
+            "the resource `{name}`, which has no slot to spare. More instances would only wait for one."
+        ),
+        Suspect::Trouble(TroubleKind::Crashed) => {
+            "the times when a consumer has crashed.".to_owned()
+        }
         Suspect::Trouble(kind) => format!("the times when a consumer is {}.", kind.key()),
+        Suspect::Restarts => "the times when the broker is down.".to_owned(),
         Suspect::Service(names) => {
             format!("the time that {} takes for a message.", consumers(names))
         }

@@ -51,9 +51,9 @@ struct StressedDesign {
 }
 
 impl StressedDesign {
-    /// The trials that are no burst.
+    /// The trials that put one consumer in trouble.
     fn consumer_trials(&self) -> impl Iterator<Item = &StressResult> {
-        self.trials.iter().filter(|tried| tried.trouble.kind != StressKind::Burst)
+        self.trials.iter().filter(|tried| tried.trouble.is_of_consumer)
     }
 
     /// The troubles of one consumer that hurt another, or that stop a queue for good.
@@ -71,11 +71,10 @@ impl StressedDesign {
         self.spreading().min_by_key(|tried| std::cmp::Reverse(tried.severity()))
     }
 
-    /// The last of the bursts that do the most harm.
-    fn worst_burst(&self) -> Option<&StressResult> {
-        let bursts = self.trials.iter().filter(|tried| tried.trouble.kind == StressKind::Burst);
-        let worst = bursts.max_by_key(|tried| tried.severity())?;
-        worst.severity().and(Some(worst))
+    /// The last of the troubles of this kind that are no consumer's own, and do the most harm.
+    fn worst_shared(&self, kind: StressKind) -> Option<&StressResult> {
+        let of_kind = self.trials.iter().filter(|tried| tried.trouble.kind == kind);
+        of_kind.filter(|tried| !tried.trouble.is_of_consumer).max_by_key(|tried| tried.severity())
     }
 }
 

@@ -330,7 +330,7 @@ fn scaled_service(design: &Design, factor: f64) -> Vec<Change> {
     for consumer in &design.consumers {
         // A group that is set apart inherits the change from its table.
         if consumer.name == consumer.table {
-            let slow = slowed(consumer, &(SimTime::START..SimTime::NEVER), factor);
+            let slow = slowed(&consumer.troubles, &(SimTime::START..SimTime::NEVER), factor);
             changes.push(Change::new(["consumer", &consumer.name, "slow"], slow));
         }
     }
@@ -341,7 +341,7 @@ fn scaled_connections(design: &Design, factor: f64) -> Vec<Change> {
     let mut changes = Vec::new();
     for producer in &design.producers {
         let connections = (f64::from(producer.connections) * factor).ceil() as u32;
-        if connections != producer.connections {
+        if connections != producer.connections && producer.after().is_none() {
             changes.push(Change::new(["producer", &producer.name, "connections"], connections));
         }
     }

@@ -12,7 +12,9 @@ pub(crate) fn kind(kind: StressKind) -> &'static str {
         StressKind::Slow => "slow",
         StressKind::Hung => "hung",
         StressKind::Poison => "poisoned",
+        StressKind::Deploy => "deployed",
         StressKind::Burst => "burst",
+        StressKind::Restart => "restart",
     }
 }
 
@@ -28,6 +30,8 @@ pub(crate) fn consumer_troubles(sizes: &TroubleSizes) -> String {
 fn trouble(StressCase { kind: what, subject, .. }: &StressCase) -> String {
     match what {
         StressKind::Burst => format!("a burst from `{subject}`"),
+        StressKind::Deploy => format!("a deployment of `{subject}`"),
+        StressKind::Restart => "a restart of the broker".to_owned(),
         _ => format!("`{subject}` {}", kind(*what)),
     }
 }
@@ -49,12 +53,25 @@ pub(crate) fn harm(tried: &StressResult) -> String {
         Harm::MissesByMore => text += ", further beyond its objective",
         _ => {}
     }
-    if tried.trouble.kind != StressKind::Burst
+    if tried.trouble.is_of_consumer
         && let Some(state) = effect.waits.as_ref().and_then(held_up)
     {
         text += &format!(". Its messages are {state}");
     }
     text
+}
+
+/// `A restart of the broker loses 40 messages and has 2 done twice, and its backlog is gone 12 s after it.`
+pub(super) fn restart(tried: &StressResult) -> String {
+    let recovery = match tried.recovery_ms {
+        Some(ms) => format!("is gone {} after the broker is back", millis(ms)),
+        None => "is not gone when the run ends".to_owned(),
+    };
+    format!(
+        "A restart of the broker loses {} messages and has {} done twice, and its backlog {recovery}.",
+        count(tried.lost_in_restart),
+        count(tried.duplicates)
+    )
 }
 
 fn what_it_suffers(effect: &Effect, tried: &StressResult) -> String {
@@ -73,7 +90,7 @@ fn what_it_suffers(effect: &Effect, tried: &StressResult) -> String {
         format!("the p99 latency of `{consumer}` {change}")
     } else {
         // A group that fails is reported apart from the rest.
-        let other = if tried.trouble.kind == StressKind::Burst { "" } else { "other " };
+        let other = if tried.trouble.is_of_consumer { "other " } else { "" };
         format!(
             "{} of the {} {other}groups of `{consumer}` suffer, and the p99 latency of the worst {change}",
             count(effect.groups_hurt as f64),

@@ -193,10 +193,9 @@ fn random_scenario(rng: &mut Rng, is_whole_system: bool) -> String {
     text + "[[design]]\nname = 'd'\n" + &pick(rng, DESIGN)
 }
 
-/// Runs the first design, with the checkers at the end of every bucket. Also gives what [`assert_littles_law`] does.
-fn run_checked(scenario: &Scenario) -> (DesignResult, Option<f64>) {
-    let plan = Plan::new(scenario, &scenario.designs[0], &TraceCache::default()).unwrap();
-    let mut world = World::new(&plan, Seed::new(scenario.seed)).unwrap();
+/// Runs a design, with the checkers at the end of every bucket. Also gives what [`assert_littles_law`] does.
+fn run_checked(scenario: &Scenario, plan: &Plan<'_>) -> (DesignResult, Option<f64>) {
+    let mut world = World::new(plan, Seed::new(scenario.seed)).unwrap();
     for end in world.shared.recorder.bucket_ends() {
         world.run_bucket(end, &|| Ok(())).unwrap();
         for checker in [every_message_is_in_one_place, no_consumer_idles_beside_its_message] {
@@ -267,12 +266,12 @@ fn assert_accounted_for(is_whole_system: bool) {
         let Ok(scenario) = ScenarioFile::from_toml(&text, "random.toml").unwrap().check() else {
             continue;
         };
-        if Plan::new(&scenario, &scenario.designs[0], &TraceCache::default()).is_err() {
+        let Ok(plan) = Plan::new(&scenario, &scenario.designs[0], &TraceCache::default()) else {
             assert!(is_whole_system, "only a loop is refused so late");
             continue;
-        }
+        };
         valid += 1;
-        let (result, share_sampled) = run_checked(&scenario);
+        let (result, share_sampled) = run_checked(&scenario, &plan);
         shares_sampled.extend(share_sampled);
         let DesignResult { messages, depth, consumers, producers, .. } = result;
         let lost = messages.expired + messages.dead_lettered + messages.dropped;
@@ -314,5 +313,6 @@ fn freed_memory_wakes_a_queue_that_has_spooled() {
         ]
         design = [{ name = "d", layout = "split", by = ["k"] }]"#;
     let scenario = ScenarioFile::from_toml(text, "spooled.toml").unwrap().check().unwrap();
-    assert_eq!(run_checked(&scenario).0.messages.consumed, 1100.0);
+    let plan = Plan::new(&scenario, &scenario.designs[0], &TraceCache::default()).unwrap();
+    assert_eq!(run_checked(&scenario, &plan).0.messages.consumed, 1100.0);
 }

@@ -32,7 +32,7 @@ pub(crate) fn instances(consumer: &Consumer, sessions: f64) -> Change {
     let key = SettingKey::instances(consumer);
     let Some(container) = consumer.container else { return key.to(sessions.ceil()) };
     let invokers = (sessions / f64::from(consumer.count)).ceil();
-    key.to(format!("{}-{invokers}", container.min))
+    key.to(format!("{}-{invokers}", invokers.min(container.min.into())))
 }
 
 pub(crate) fn times_the_instances(consumer: &Consumer, times: f64) -> Change {
@@ -48,6 +48,21 @@ pub(crate) fn small_buffer(consumer: &Consumer, messages: u32, run: &DesignRun<'
         (_, Some(prefetch)) if prefetch <= messages => Vec::new(),
         _ => vec![SettingKey::consumer(consumer, "prefetch").to(messages)],
     }
+}
+
+/// What stands in for a virtual topic whose consumers have selectors. `lead` says why that fails.
+pub(crate) fn composite_queue(lead: &str) -> Remedy {
+    let layout = SettingKey::design("layout");
+    let text = format!(
+        "{lead} A composite queue gives each just what it selects, connected or not: {}, with \
+         `routing = \"broker\"` and `fan_out = true`.",
+        layout.with_text("per-consumer")
+    );
+    Remedy::about(&layout, text).trying(vec![
+        layout.to("per-consumer"),
+        SettingKey::design("routing").to("broker"),
+        SettingKey::design("fan_out").to(true),
+    ])
 }
 
 /// Gives each consumer a queue. Empty if they have one, or if the design lists its destinations.

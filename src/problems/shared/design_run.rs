@@ -115,6 +115,18 @@ impl<'a> DesignRun<'a> {
         self.waits.iter().any(|wait| wait.consumer == consumer && wait.cause == cause)
     }
 
+    pub fn resource_of(&self, consumer: usize) -> Option<usize> {
+        self.design.resource_of(self.consumer(consumer))
+    }
+
+    /// Whether it waits for its resource, or falls behind with more work than that could do.
+    pub fn is_limited_by_resource(&self, consumer: usize) -> bool {
+        let is_overloaded =
+            self.resource_of(consumer).is_some_and(|it| self.result.resources[it].load > 1.0);
+        self.has_wait(consumer, Cause::Resource)
+            || (is_overloaded && self.result.consumers[consumer].unstable)
+    }
+
     /// The length of the run after the warm-up.
     pub fn measured(&self) -> Span {
         self.plan.duration - self.plan.warmup

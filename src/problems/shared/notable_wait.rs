@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use super::DesignRun;
 use super::demand::is_overloaded;
+use crate::assessment::SATURATED;
 use crate::engine::{SimTime, Span};
 use crate::metrics::{Cause, IncidentResult, Loss, Spent};
 use crate::model::sim::Account;
@@ -270,6 +271,13 @@ impl WaitReview<'_> {
                 !is_aftermath || mark.lasted >= Span::from_millis(100)
             }
             Cause::Busy => is_overloaded(self.run, self.consumer),
+            Cause::Restart => true,
+            // The wait for a slot that chance brings is no more of a fault than that for an instance.
+            Cause::Resource => self.run.resource_of(self.consumer).is_some_and(|resource| {
+                let figures = &self.run.result.resources[resource];
+                let turns_slow = !self.run.design.resources[resource].troubles.all().is_empty();
+                turns_slow || figures.load.max(figures.utilization) >= SATURATED
+            }),
             Cause::Credit => !is_aftermath || is_overloaded(self.run, self.consumer),
             Cause::Hogged | Cause::Pinned => {
                 let (wait_ms, service) = match &scope.incident {

@@ -89,6 +89,10 @@ impl Remedy {
         Self { text: None, ..self }
     }
 
+    pub fn concerns(&self, key: &SettingKey) -> bool {
+        self.keys.contains(key) || self.changes.iter().flatten().any(|change| key.is_set_by(change))
+    }
+
     /// Whether one of its keys was the main change of a refuted candidate, and none is part of a fix.
     pub fn is_refuted(&self, trials: &FixTrials) -> bool {
         for fix in &trials.fixes {

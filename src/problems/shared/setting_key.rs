@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use crate::scenario::{Change, Consumer, Producer};
+use crate::scenario::{Change, Consumer, Producer, Resource};
 use crate::text::key_path;
 use crate::vendor::Vendor;
 
 /// It is displayed as its path in backticks.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct SettingKey {
     path: Vec<String>,
 }
@@ -31,6 +31,10 @@ impl SettingKey {
 
     pub fn producer(producer: &Producer, key: &str) -> Self {
         Self::new(&["producer", &producer.name, key])
+    }
+
+    pub fn resource(resource: &Resource, key: &str) -> Self {
+        Self::new(&["resource", &resource.name, key])
     }
 
     /// The key that gives a consumer more instances.

@@ -143,16 +143,16 @@ fn is_backlog_with_rivals(run: &DesignRun<'_>, consumer: usize) -> bool {
     run.result.consumers[consumer].remaining > 2.0 * own / run.evidence.len() as f64 + 10.0
 }
 
-/// The consumers that an objective names, or else all of them.
+/// The consumer that an objective names, with the stages before it if those count, or else all.
 fn covered_consumers(run: &DesignRun<'_>, objective: &Objective) -> Vec<usize> {
-    let mut covered = Vec::new();
-    for (consumer, name) in run.result.consumers.keys().enumerate() {
-        match &objective.metric.subject {
-            Subject::Consumer(named) if named != name => {}
-            _ => covered.push(consumer),
-        }
+    let Subject::Consumer(name) = &objective.metric.subject else {
+        return (0..run.result.consumers.len()).collect();
+    };
+    let Some(named) = run.result.consumers.get_index_of(name) else { return Vec::new() };
+    match run.plan.roster.stages.get(named) {
+        Some(stages) if objective.is_end_to_end() => stages.clone(),
+        _ => vec![named],
     }
-    covered
 }
 
 /// The limit that an objective puts on how long a message takes, finished or not, if it puts one.

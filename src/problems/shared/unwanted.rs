@@ -1,7 +1,9 @@
 //! Remedies for messages that nobody takes: zombies and late replies.
 
+use super::changes::composite_queue;
 use super::changes::round_duration;
 use super::{DesignRun, Downside, Remedy, SettingKey};
+use crate::scenario::Layout;
 
 /// A time to live of this many median latencies spares nearly every wanted message.
 const TTL_IN_LATENCIES: f64 = 20.0;
@@ -23,7 +25,11 @@ pub(crate) fn expire_replies(run: &DesignRun<'_>) -> Remedy {
     ))
 }
 
-pub(crate) fn consume_zombies() -> Remedy {
+pub(crate) fn consume_zombies(run: &DesignRun<'_>) -> Remedy {
+    // A further consumer would get a queue of its own.
+    if let Layout::VirtualTopic { .. } = run.design.layout {
+        return composite_queue("A virtual topic copies every message to every queue.");
+    }
     Remedy::advice(
         "Add a consumer whose selector takes exactly the zombies: `brokersim check` prints it. Or \
          add a catch-all, and give the other consumers a higher `priority`: it then takes their \

@@ -1,4 +1,4 @@
-//! Columns of boxes, with arrows from each column to the next.
+//! Columns or rows of boxes, with arrows from each to the next.
 
 use super::Plot;
 use super::canvas::{Align, Canvas, Point};
@@ -8,6 +8,7 @@ use super::text_style::TextStyle;
 const PADDING: f64 = 7.0;
 const SPACING: f64 = 10.0;
 const ARROW_LENGTH: f64 = 6.0;
+const LINE_WIDTH: f64 = 1.25;
 /// A narrower box has smaller text, and may give each text a further line.
 const NARROW_BOX: f64 = 140.0;
 const ARROW_COLOUR: Colour = Colour(0x83, 0x8b, 0x95);
@@ -19,12 +20,17 @@ pub(crate) struct Flow {
     pub junction: bool,
 }
 
+/// Rows of boxes from the top down, of which any number fit on a narrow page.
+pub(crate) struct Pipeline {
+    pub rows: Vec<Vec<Node>>,
+}
+
 pub(crate) struct Node {
     pub name: String,
     pub details: Vec<String>,
     /// `None` for a grey box.
     pub colour: Option<Colour>,
-    /// Indices into the next column.
+    /// Indices into the next column or row.
     pub targets: Vec<usize>,
 }
 
@@ -73,6 +79,40 @@ impl Plot for Flow {
             }
         }
         canvas.bottom = top + tallest + 1.0;
+    }
+}
+
+impl Plot for Pipeline {
+    fn draw(&self, canvas: &mut Canvas) {
+        const WIDEST_BOX: f64 = 340.0;
+        const ROW_GAP: f64 = 26.0;
+        let pitch_of = |row: &[Node]| {
+            ((canvas.width() + SPACING) / row.len() as f64).min(WIDEST_BOX + SPACING).floor()
+        };
+        let centre = canvas.left + canvas.width() / 2.0;
+        // For each row the width of its boxes, and the middle of each.
+        let mut places = Vec::new();
+        for row in &self.rows {
+            let pitch = pitch_of(row);
+            let first = centre - pitch * (row.len() - 1) as f64 / 2.0;
+            let middles = (0..row.len()).map(|index| (first + pitch * index as f64).round());
+            places.push((pitch - SPACING, Vec::from_iter(middles)));
+        }
+
+        let mut top = canvas.bottom + SPACING;
+        for (index, (row, (width, middles))) in self.rows.iter().zip(&places).enumerate() {
+            let boxes = Vec::from_iter(row.iter().map(|node| Placed::new(node, top, *width)));
+            let height = boxes.iter().map(|placed| placed.height).fold(0.0, f64::max);
+            for (placed, &middle) in boxes.into_iter().zip(middles) {
+                for &target in &placed.node.targets {
+                    let tip = (places[index + 1].1[target], top + height + ROW_GAP);
+                    arrow_down(canvas, (middle, top + height), tip);
+                }
+                Placed { height, ..placed }.draw(canvas, (middle - width / 2.0).round(), *width);
+            }
+            canvas.bottom = top + height + 1.0;
+            top += height + ROW_GAP;
+        }
     }
 }
 
@@ -140,15 +180,24 @@ fn arrow(canvas: &mut Canvas, from: Point, (tip, y): Point) {
     canvas.polygon(vec![(base, y - 3.5), (tip, y), (base, y + 3.5)], ARROW_COLOUR, 1.0);
 }
 
+fn arrow_down(canvas: &mut Canvas, (from_x, from_y): Point, (x, tip): Point) {
+    let base = tip - ARROW_LENGTH;
+    let points = level_curve((from_y, from_x), (base, x)).map(|(y, x)| (x, y));
+    canvas.path(points.collect(), ARROW_COLOUR, LINE_WIDTH);
+    canvas.polygon(vec![(x - 3.5, base), (x, tip), (x + 3.5, base)], ARROW_COLOUR, 1.0);
+}
+
+fn curve(canvas: &mut Canvas, from: Point, to: Point) {
+    canvas.path(level_curve(from, to).collect(), ARROW_COLOUR, LINE_WIDTH);
+}
+
 /// A Bézier curve that leaves and arrives level.
-fn curve(canvas: &mut Canvas, (x0, y0): Point, (x1, y1): Point) {
+fn level_curve((x0, y0): Point, (x1, y1): Point) -> impl Iterator<Item = Point> {
     const STEPS: u8 = 16;
-    let mut points = Vec::new();
-    for step in 0..=STEPS {
+    (0..=STEPS).map(move |step| {
         let t = f64::from(step) / f64::from(STEPS);
         let across = t * (1.5 - 1.5 * t + t * t);
         let down = t * t * (3.0 - 2.0 * t);
-        points.push((x0 + (x1 - x0) * across, y0 + (y1 - y0) * down));
-    }
-    canvas.path(points, ARROW_COLOUR, 1.25);
+        (x0 + (x1 - x0) * across, y0 + (y1 - y0) * down)
+    })
 }

@@ -21,7 +21,7 @@ pub(crate) use axis::{Axis, Scale, Unit};
 pub(crate) use bars::{Bar, Bars};
 pub(crate) use canvas::{Canvas, Key, Marker, Stroke};
 pub(crate) use cells::{Cells, Tile};
-pub(crate) use flow::{Flow, Node};
+pub(crate) use flow::{Flow, Node, Pipeline};
 pub(crate) use fonts::Fonts;
 pub(crate) use lines::{Line, Lines, Panel};
 pub(crate) use ranges::{Range, Ranges};

@@ -41,7 +41,7 @@ const NEEDS: [Need; 12] = [
     },
     Need { keys: &["expired"], what: "a `ttl`", is_met: |it| it.has_expiry() },
     Need {
-        keys: &["max_groups"],
+        keys: &["max_groups", "group_rebalance"],
         what: "message groups",
         is_met: |it| it.may_set(header::GROUP_ID),
     },

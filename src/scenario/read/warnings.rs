@@ -5,8 +5,9 @@ use indexmap::IndexSet;
 use super::coherence::{may_be_set, suggest_property};
 use super::unused;
 use crate::engine::{SimTime, Span};
+use crate::scenario::Resource;
 use crate::scenario::metric::MetricUnit;
-use crate::scenario::tables::broker::DestinationSettings;
+use crate::scenario::tables::broker::{DestinationSettings, Matching};
 use crate::scenario::tables::consumer::Consumer;
 use crate::scenario::tables::design::Design;
 use crate::scenario::tables::distribution::{Distribution, Service};
@@ -36,6 +37,8 @@ pub(super) fn warnings(scenario: &Scenario, root: &Node) -> Vec<String> {
             warnings.unknown_properties_in_fails(consumer, &design.producers);
             warnings.lengthened_redelivery_delay(design, index);
         }
+        warnings.ring_on_every_queue(design);
+        warnings.unused_resources(design);
         if !scenario.length_is_auto {
             warnings.events_after_the_end(design, SimTime::START + scenario.duration);
             warnings.times_longer_than_the_run(design, scenario.duration);
@@ -138,6 +141,27 @@ impl Warnings {
         }
     }
 
+    /// On Classic the same key bounds only the subscribers of a topic.
+    fn ring_on_every_queue(&mut self, design: &Design) {
+        if design.broker.matching == Matching::Cursor
+            && let Some(limit) = design.broker.destination.pending_limit
+        {
+            self.add(format!(
+            "On `{}`, `broker.pending_limit` makes a ring of every queue, the dead-letter queue \
+             too: beyond {limit} messages it drops the oldest.",
+            design.broker.profile
+        ));
+        }
+    }
+
+    fn unused_resources(&mut self, design: &Design) {
+        for Resource { name, .. } in &design.resources {
+            if !design.consumers.iter().any(|consumer| consumer.uses.as_ref() == Some(name)) {
+                self.add(format!("In `{}` no consumer `uses` the resource `{name}`.", design.name));
+            }
+        }
+    }
+
     fn events_after_the_end(&mut self, design: &Design, end: SimTime) {
         let mut check = |key: &str, table: &str, name: &str, at: SimTime| {
             if at >= end {
@@ -148,11 +172,22 @@ impl Warnings {
                 ));
             }
         };
+        if let Some(first) = design.broker.down.first() {
+            check("down", "broker", &design.broker.profile, first.start);
+        }
+        for resource in &design.resources {
+            if let Some(first) = resource.troubles.all().first() {
+                check("slow", "resource", &resource.name, first.during.start);
+            }
+        }
         for producer in &design.producers {
             check("start", "producer", &producer.name, producer.start);
         }
         for consumer in &design.consumers {
             check("start", "consumer", &consumer.name, consumer.start);
+            if let Some(rolling) = consumer.rolling {
+                check("rolling", "consumer", &consumer.name, rolling.at);
+            }
             for kind in TroubleKind::ALL {
                 if let Some(first) = consumer.troubles.of(kind).first() {
                     check(kind.key(), "consumer", &consumer.name, first.during.start);
@@ -250,6 +285,10 @@ mod tests {
             ("consumer.c.service=5m", "`service` of consumer `c` is 5min"),
             ("producer.p.delay=1h", "`delay` of producer `p`"),
             ("warmup=9.99s", "only 10ms"),
+            ("broker.down=[['10s', '20s']]", "`down` of broker"),
+            ("consumer.c.rolling={ at = '1min', each = '1s' }", "`rolling` of consumer `c`"),
+            ("resource=[{ name = 'db', slots = 1 }]", "no consumer `uses` the resource `db`"),
+            ("broker.profile=artemis; broker.pending_limit=5", "a ring of every queue"),
             ("broker.pending_limit=5", "without a topic: `broker.pending_limit`"),
             ("consumer.c.durable=true", "without a topic: `durable` of consumer `c`"),
             ("consumer.c.exclusive=true; design.d.kind=topic", "without a queue"),

@@ -44,7 +44,14 @@ pub(super) fn routing(deployment: &Deployment) -> String {
     } else {
         ""
     };
-    let mut text = routing_of_requests(design) + sharing + replies;
+    let mut text = routing_of_requests(design);
+    if let Some(reason) = deployment.setup().missing_router() {
+        text += &format!(
+            " The broker's settings below do not set that router up, as {reason}. Until you do, \
+         producers have to send to each destination themselves."
+        );
+    }
+    text = text + sharing + replies;
     for producer in &design.producers {
         if let Some(ttl) = producer.ttl {
             let ttl = format::millis(ttl.as_millis_f64());

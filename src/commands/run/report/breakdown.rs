@@ -1,4 +1,4 @@
-//! Tables by consumer, producer and destination. Each shows at most `limit` of them singly.
+//! Tables by consumer, producer, destination and resource. Each shows at most `limit` of them singly.
 
 use indexmap::IndexMap;
 
@@ -51,10 +51,10 @@ fn consumer_cells(design: &DesignResult, names: &[&str], combined: &Combined) ->
     } else {
         latency(design, combined.p99_ms, combined.falls_behind)
     };
-    let load_tone = if combined.load > 1.0 { Tone::Bad } else { Tone::Plain };
+
     vec![
         format::rate(combined.throughput_per_s).into(),
-        Cell::toned(format::percent(combined.load), load_tone),
+        load(combined.load),
         format::percent(combined.busy_instances / combined.instances.max(1.0)).into(),
         count(combined.mean_depth),
         latency(design, combined.p50_ms, combined.falls_behind),
@@ -225,6 +225,30 @@ pub(super) fn requests(result: &RunResult, limit: usize) -> Table {
 
 fn replies_to<'a>(design: &'a DesignResult, producer: &str) -> Option<&'a ReplyResult> {
     design.producers.get(producer)?.replies.as_ref()
+}
+
+pub(super) fn resources(result: &RunResult, limit: usize) -> Table {
+    let mut busiest = Ranking::new();
+    for (name, resource) in result.designs.iter().flat_map(|design| &design.resources) {
+        busiest.add(name.as_str(), resource.load);
+    }
+    let Selection { shown, rest } = busiest.select(limit);
+    let mut table = Table::new("", ["slots", "load", "busy", "mean wait"]);
+    for name in shown {
+        table.group(name);
+        for (label, design) in labelled(result) {
+            let Some(resource) = design.resources.get(name) else { continue };
+            let busy = format::percent(resource.utilization).into();
+            let wait = format::millis(resource.wait_ms).into();
+            table.row(label, [count(resource.slots), load(resource.load), busy, wait]);
+        }
+    }
+    table.footnotes.extend(left_out(rest.len(), "with lower loads"));
+    table
+}
+
+fn load(load: f64) -> Cell {
+    Cell::toned(format::percent(load), if load > 1.0 { Tone::Bad } else { Tone::Plain })
 }
 
 /// How long each design took to clear the backlog of each outage or burst.

@@ -13,6 +13,7 @@ mod overview;
 mod ranking;
 #[cfg(test)]
 pub(crate) mod samples;
+mod stages;
 #[cfg(test)]
 mod tests;
 mod timelines;
@@ -141,6 +142,7 @@ impl Report {
         let mut blocks = Vec::new();
         for (index, result) in self.result.designs.iter().enumerate() {
             let design = &self.scenario.designs[index];
+            blocks.extend(stages::chart(index, design, result).map(Block::Chart));
             let chart = diagram::chart(index, design, &self.destinations[index], result);
             blocks.push(Block::Chart(chart));
         }
@@ -154,6 +156,8 @@ pub(crate) fn brief(result: &RunResult) -> Document {
     document.section("In short", result.verdict.reasons.first().cloned().map(Block::Paragraph));
     document.section("Designs", [Block::Table(overview::side_by_side(result))]);
     document.section("Consumers", [Block::Table(breakdown::consumers(result, FEW))]);
+    document.section("From end to end", [Block::Table(stages::table(result, FEW))]);
+    document.section("Resources", [Block::Table(breakdown::resources(result, FEW))]);
     document.section("Slowest groups", [Block::Table(breakdown::worst_groups(result, FEW))]);
     if !result.designs.iter().all(went_well) {
         document.section("Where the time went", [Block::Table(waits::table(result, FEW))]);
@@ -183,10 +187,12 @@ fn went_well(design: &DesignResult) -> bool {
 }
 
 /// The tables that both the page and the summary have, by their titles.
-fn main_tables(result: &RunResult, limit: usize) -> [(&'static str, Table); 6] {
+fn main_tables(result: &RunResult, limit: usize) -> [(&'static str, Table); 8] {
     [
         ("Side by side", overview::side_by_side(result)),
         ("Consumers", breakdown::consumers(result, limit)),
+        ("From end to end", stages::table(result, limit)),
+        ("Resources", breakdown::resources(result, limit)),
         ("Slowest groups", breakdown::worst_groups(result, limit)),
         ("Where the time went", waits::table(result, limit)),
         ("Requests and replies", breakdown::requests(result, limit)),

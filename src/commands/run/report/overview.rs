@@ -121,6 +121,7 @@ fn message_entries(design: &DesignResult) -> Vec<Entry> {
     let messages = &design.messages;
     let rate = with_margin(design, &["throughput_per_s"], design.throughput_per_s, format::rate);
     let blocked_ms = design.producers.values().map(|producer| producer.blocked_ms);
+    let repeated = design.producers.values().filter_map(|producer| producer.repeated);
     vec![
         Entry::always("produced", count(messages.produced)),
         Entry::always("consumed", count(messages.consumed)),
@@ -136,8 +137,11 @@ fn message_entries(design: &DesignResult) -> Vec<Entry> {
         Entry::unless_zero("expired", messages.expired, bad_count),
         Entry::unless_zero("dead-lettered", messages.dead_lettered, bad_count),
         Entry::unless_zero("dropped", messages.dropped, bad_count),
+        Entry::unless_zero("of which in a restart", messages.lost_in_restart, bad_count),
         Entry::unless_zero("missed by subscribers", messages.missed, count),
         Entry::unless_zero("redelivered", messages.redelivered, count),
+        Entry::unless_zero("done twice", messages.duplicates, bad_count),
+        Entry::unless_zero("sent again by a listener", repeated.sum(), bad_count),
         Entry::unless_zero("out of order", messages.out_of_order, bad_count),
         Entry::unless_zero("producers blocked for", blocked_ms.fold(0.0, f64::max), age),
     ]

@@ -4,10 +4,11 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::MAX_LISTED;
 use crate::analysis::search::words::shortcoming;
+use crate::analysis::troubles::StressKind;
 use crate::commands::stress::{Findings, StressedDesign, words};
 use crate::format::{counted, listed};
 
-/// The headline, and then a sentence for each design that fails or lets a trouble spread.
+/// The headline, and then for each design how it fails, and what the worst troubles do to it.
 pub(super) fn reasons(findings: &Findings) -> Vec<String> {
     let opening = match findings.untried() {
         _ if findings.is_interrupted => partial(findings),
@@ -75,10 +76,13 @@ fn summary(design: &StressedDesign) -> Option<String> {
     if let Some(failure) = &design.failure {
         sentences.push(format!("Even as written it {}.", shortcoming(failure)));
     }
-    let harms = design.worst().into_iter().chain(design.worst_burst());
-    for (opening, tried) in ["At worst", "Also"].into_iter().zip(harms) {
+    let shared = [StressKind::Slow, StressKind::Burst].map(|kind| design.worst_shared(kind));
+    let harms = [design.worst()].into_iter().chain(shared).flatten();
+    for (index, tried) in harms.filter(|tried| tried.severity().is_some()).enumerate() {
+        let opening = if index == 0 { "At worst" } else { "Also" };
         sentences.push(format!("{opening}, {}.", words::harm(tried)));
     }
+    sentences.extend(design.worst_shared(StressKind::Restart).map(words::restart));
     if sentences.is_empty() {
         return None;
     }
@@ -103,8 +107,10 @@ pub(super) fn notes(designs: &[StressedDesign]) -> Vec<String> {
 fn notes_on_design(design: &StressedDesign) -> Vec<String> {
     let mut notes = Vec::new();
     if design.left_out > 0 {
+        let troubles = design.trials.iter().map(|tried| &tried.trouble);
+        let chosen = troubles.filter(|it| it.is_of_consumer || it.kind == StressKind::Burst);
         let subjects: IndexSet<_> =
-            design.trials.iter().map(|tried| format!("`{}`", tried.trouble.subject)).collect();
+            chosen.map(|trouble| format!("`{}`", trouble.subject)).collect();
         notes.push(format!(
             "only {} were tried: the busiest, and first those that share a destination. That leaves out {}.",
             listed(subjects, usize::MAX),

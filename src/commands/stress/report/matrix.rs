@@ -86,7 +86,7 @@ pub(super) fn table(design: &StressedDesign, recovery_ms: f64) -> Table {
     }
     table.explain('✗', "hurt, and it misses an objective");
     table.explain('!', "hurt: clearly slower, or it loses messages");
-    table.explain('°', "the failure is its own");
+    table.explain('°', "the failure is its own, or that of a stage before it");
     if design.trials.len() > MAX_ROWS {
         let hidden = design.trials.len() - MAX_ROWS;
         table.footnotes.push(format!("These are the worst. The JSON has {hidden} more."));

@@ -71,6 +71,8 @@ struct Trial<'a> {
     hurt: Vec<&'a str>,
     groups_hurt: usize,
     recovery_ms: Option<f64>,
+    lost_in_restart: f64,
+    duplicates: f64,
     stalls: Option<&'a str>,
     consumers: &'a [Effect],
 }
@@ -87,6 +89,8 @@ impl<'a> Trial<'a> {
             hurt: tried.hurt().map(|effect| effect.consumer.as_str()).collect(),
             groups_hurt: tried.hurt_groups(),
             recovery_ms: tried.recovery_ms,
+            lost_in_restart: tried.lost_in_restart,
+            duplicates: tried.duplicates,
             stalls: tried.stalls.as_deref(),
             consumers: &tried.effects,
         }
@@ -220,10 +224,13 @@ impl<'a> Report<'a> {
         let burst = number(self.sizes.burst);
         let length = millis(self.sizes.length_ms);
         let recovery = millis(self.sizes.recovery_ms);
+        let has_resources = self.input.designs.iter().any(|design| !design.resources.is_empty());
+        let resources = if has_resources { "Each resource is slow likewise. " } else { "" };
         vec![
             format!(
-                "Each consumer in turn is {troubles}{from}. Poisoned, it fails every delivery."
+                "Each consumer in turn is {troubles}{from}. Poisoned, it fails every delivery. Deployed, its instances close one after another."
             ),
+            format!("{resources}The broker is down for {length}, and comes back with its store."),
             format!(
                 "Each producer sends {burst} times as much: for {length}, or over the whole of a batch or trace."
             ),
