@@ -44,11 +44,16 @@ fn figure_against_limit(miss: &Miss) -> String {
             format!("the {name} is {}, and should be {bounds}", metric.show(*value))
         }
         (MissCause::Late(lateness), Some(deadline)) => format!(
-            "{} of the messages for `{}`{} are done within {}, and {} should be{}",
+            "{} of the messages for `{}`{} are done within {}{}, and {} should be{}",
             format::share_against(lateness.share, deadline.share),
             lateness.group,
             worst_span(" sent", lateness),
             format::millis(deadline.within.as_millis_f64()),
+            miss.objective
+                .from
+                .as_ref()
+                .map(|from| format!(" of the send by `{from}`"))
+                .unwrap_or_default(),
             format::share(deadline.share),
             remarks(lateness)
         ),

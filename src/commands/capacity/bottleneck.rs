@@ -118,11 +118,12 @@ fn experiments(
     let place = if lacks_instances { 0 } else { experiments.len() };
     experiments.insert(place, more_instances(sizes, failure));
     // Instances that only wait for a slot can hide for a while that there is none.
-    if near.diagnoses.iter().any(|found| found.kind() == DiagnosisKind::ResourceLimit) {
-        experiments.splice(..0, more_slots(design, sizes, failure));
-    } else {
-        experiments.extend(more_slots(design, sizes, failure));
-    }
+    let lacks_slots =
+        near.diagnoses.iter().any(|found| found.kind() == DiagnosisKind::ResourceLimit);
+    let place = if lacks_slots { 0 } else { experiments.len() };
+    experiments.splice(place..place, more_slots(design, failure, &[]));
+    // It may take more instances to use the further slots.
+    experiments.extend(more_slots(design, failure, &more_instances(sizes, failure).changes));
     experiments.extend(further.map(remedies).unwrap_or_default());
     for kind in TroubleKind::ALL {
         experiments.push(without_trouble(design, kind));
@@ -147,17 +148,15 @@ fn more_instances(sizes: &Sizes, failure: &Failure) -> Experiment {
     Experiment { suspect: Suspect::Instances(names), changes: sizes.changes(&counts) }
 }
 
-/// Each resource with twice its slots, and then also with the instances that it takes to use them.
-fn more_slots(design: &Design, sizes: &Sizes, failure: &Failure) -> Vec<Experiment> {
+/// Each resource of a consumer that the failure affects, with twice its slots and the `further` changes.
+fn more_slots(design: &Design, failure: &Failure, further: &[Change]) -> Vec<Experiment> {
     let mut experiments = Vec::new();
-    for instances in [Vec::new(), more_instances(sizes, failure).changes] {
-        for Resource { name, slots, .. } in &design.resources {
-            let mut users = design.consumers.iter().filter(|it| it.uses.as_ref() == Some(name));
-            if users.any(|user| failure.affects(&user.name)) {
-                let doubled = Change::new(["resource", name, "slots"], slots.saturating_mul(2));
-                let changes = [&[doubled], &instances[..]].concat();
-                experiments.push(Experiment { suspect: Suspect::Resource(name.clone()), changes });
-            }
+    for Resource { name, slots, .. } in &design.resources {
+        let mut users = design.consumers.iter().filter(|it| it.uses.as_ref() == Some(name));
+        if users.any(|user| failure.affects(&user.name)) {
+            let doubled = Change::new(["resource", name, "slots"], slots.saturating_mul(2));
+            let changes = [&[doubled], further].concat();
+            experiments.push(Experiment { suspect: Suspect::Resource(name.clone()), changes });
         }
     }
     experiments

@@ -36,7 +36,7 @@ fn trouble(StressCase { kind: what, subject, .. }: &StressCase) -> String {
     }
 }
 
-/// `with `a` offline, the p99 latency of `b` goes from 11 ms to 29 s, which breaks its objective`.
+/// `with `a` offline, the p99 latency of `b` goes from 11 ms to 29 s, and its objective is broken`.
 pub(crate) fn harm(tried: &StressResult) -> String {
     if let Some(queue) = &tried.stalls {
         return format!(
@@ -49,8 +49,8 @@ pub(crate) fn harm(tried: &StressResult) -> String {
     };
     let mut text = format!("with {}, {}", trouble(&tried.trouble), what_it_suffers(effect, tried));
     match effect.harm {
-        Harm::BreaksObjective => text += ", which breaks its objective",
-        Harm::MissesByMore => text += ", further beyond its objective",
+        Harm::BreaksObjective => text += ", and its objective is broken",
+        Harm::MissesByMore => text += ", and it misses its objective by more",
         _ => {}
     }
     if tried.trouble.is_of_consumer

@@ -76,7 +76,10 @@ fn note_kept(run: &DesignRun<'_>, objective: &Objective, statuses: &mut [Consume
 
 fn note_missed(run: &DesignRun<'_>, objective: &Objective, statuses: &mut [ConsumerStatus]) {
     let covered = covered_consumers(run, objective);
-    let limit_ms = time_limit_ms(objective);
+    // A chain is late only if some stage takes more than an equal part of its time.
+    let stages = covered.iter().filter_map(|&it| run.plan.roster.stages.get(it).map(Vec::len));
+    let parts = stages.max().filter(|_| objective.is_end_to_end()).unwrap_or(1);
+    let limit_ms = time_limit_ms(objective).map(|whole_ms| whole_ms / parts as f64);
     let culprits = match limit_ms {
         Some(limit_ms) => late_consumers(run, &covered, objective, limit_ms),
         None if DesignCost::measured_by(&objective.metric).is_some() => return,

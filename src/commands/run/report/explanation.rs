@@ -87,6 +87,9 @@ fn goal(objective: &ObjectiveResult) -> String {
         let share = format::share(share);
         let within = format::millis(deadline.within_ms);
         let mut goal = format!("{share} of the messages for {consumer} done within {within}");
+        if let Some(from) = &deadline.from {
+            goal += &format!(" of the send by {from}");
+        }
         if let Some(every_ms) = deadline.every_ms {
             goal += &format!(", in every {}", format::millis(every_ms));
         }

@@ -70,7 +70,7 @@ fn time_in(stage: &str, last: Option<&ConsumerResult>) -> Cell {
     let Some(stages) = last.and_then(|last| last.stages_ms.as_ref()) else { return ABSENT.into() };
     let Some(ms) = stages.get(stage) else { return ABSENT.into() };
     let share = ms / stages.values().sum::<f64>();
-    Cell::from(format::millis(*ms)).aside(&format!(" ({:.0}%)", share * 100.0))
+    Cell::from(format::millis(*ms)).aside(&format!("({:.0}%)", share * 100.0))
 }
 
 /// The flow of the design at `index` in its scenario. `None` without chains.
