@@ -34,5 +34,6 @@ mod selector;
 mod snapshots;
 mod support;
 mod sweep;
+mod systems;
 mod verdict;
 mod waits;

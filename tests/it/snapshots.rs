@@ -106,7 +106,7 @@ fn assert_searches(scenario: &str) {
 }
 
 /// The searches take long, as does the run of a scenario marked `ignore`. Those are left to `.ci/run`.
-/// On the four largest scenarios the searches would take minutes, and are left out.
+/// On the five largest scenarios the searches would take minutes, and are left out.
 macro_rules! shipped {
     ($($module:ident $scenario:literal $(#[$slow:meta])? $(=> $searches:ident)?,)*) => {
         $(mod $module {
@@ -143,7 +143,8 @@ shipped! {
     orders "orders" => searches,
     outage "outage" #[ignore = "slow"] => searches,
     persistent_sends "persistent-sends" #[ignore = "slow"] => searches,
-    poison "poison" #[ignore = "slow"] => searches,
+    pipeline "pipeline" #[ignore = "slow"],
+poison "poison" #[ignore = "slow"] => searches,
     shared_memory "shared-memory" => searches,
     spring "spring" => searches,
     store_full "store-full" => searches,

@@ -7,6 +7,9 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 const KINDS: [&str; 3] = ["a", "b", "c"];
 
+/// From this seed on, a system has a further stage, and may have a resource, a restart or a deployment.
+pub const FIRST_WHOLE_SYSTEM: u64 = 1000;
+
 pub struct System {
     /// The scenario without its designs.
     pub workload: String,
@@ -50,7 +53,9 @@ pub fn system(seed: u64) -> System {
     for kind in &KINDS[..consumers] {
         draw.consumer(kind);
     }
-    if draw.system.has_objectives {
+    if seed >= FIRST_WHOLE_SYSTEM {
+        draw.later_stage();
+    } else if draw.system.has_objectives {
         draw.objective();
     }
     draw.designs();
@@ -93,6 +98,10 @@ impl Draw {
         }
         self.line(format!("limits.messages = {}", self.system.max_messages));
         self.line(format!("broker.profile = '{profile}'\nstress.length = '5s'"));
+        if seed >= FIRST_WHOLE_SYSTEM && self.one_in(3) {
+            let [from, to] = self.period();
+            self.line(format!("broker.down = [['{from}s', '{to}s']]"));
+        }
     }
 
     fn producer(&mut self) {
@@ -187,6 +196,31 @@ impl Draw {
         }
     }
 
+    /// A consumer of what `for_a` sends on. It follows the table of the last of the other consumers.
+    fn later_stage(&mut self) {
+        let uses = if self.one_in(2) { "uses = 'db'" } else { "" };
+        self.line(uses);
+        self.consumer("z");
+        self.line(uses);
+        if self.one_in(3) {
+            let [from, to] = self.period();
+            let deployment = format!("rolling = {{ at = '{from}s', each = '2s' }}");
+            let trouble =
+                self.pick(&[&deployment, &format!("crashes = [['{from}s', '{to}s']]")]).clone();
+            self.line(trouble);
+        }
+        let (share, slots) = (self.pick(&[0.5, 1.0]), self.pick(&[2, 4, 8]));
+        self.line(format!("[[resource]]\nname = 'db'\nslots = {slots}"));
+        self.line("[[producer]]\nname = 'onward'\nafter = 'for_a'\nproperties.kind = 'z'");
+        self.line(format!("share = {share}\npersistent = true"));
+        if self.system.has_objectives {
+            let limit = self.pick(&["3s", "10s", "30s"]);
+            self.line(format!(
+                "[[objective]]\nfrom = 'shop'\nconsumer = 'for_z'\nwithin = '{limit}'"
+            ));
+        }
+    }
+
     fn objective(&mut self) {
         let limit = self.pick(&["1s", "3s", "10s", "30s"]);
         let bound = match self.random.random_range(0..4) {
@@ -201,7 +235,7 @@ impl Draw {
     fn designs(&mut self) {
         let kind = if self.is_topic { "topic" } else { "queue" };
         let mut layouts = vec!["layout = 'single'"];
-        if self.consumers > 1 && self.one_in(2) {
+        if (self.consumers > 1 || self.system.workload.contains("for_z")) && self.one_in(2) {
             layouts
                 .push(self.pick(&["layout = 'per-consumer'", "layout = 'split'\nby = ['kind']"]));
         }

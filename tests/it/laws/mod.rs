@@ -14,6 +14,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde_json::Value as Json;
 
+use self::generate::FIRST_WHOLE_SYSTEM;
 use self::subject::{FILE, Subject, fails, list, number, text, texts, works};
 use crate::support::figure;
 
@@ -318,4 +319,15 @@ fn names_and_order_decide_nothing() {
 #[ignore = "takes about a quarter of a minute for each system"]
 fn all_laws_hold_on_many_systems() {
     hold(&LAWS, 0..500);
+}
+
+#[test]
+fn the_laws_hold_on_whole_systems() {
+    hold(&LAWS, FIRST_WHOLE_SYSTEM..FIRST_WHOLE_SYSTEM + 2);
+}
+
+#[test]
+#[ignore = "takes about a quarter of a minute for each system"]
+fn all_laws_hold_on_many_whole_systems() {
+    hold(&LAWS, FIRST_WHOLE_SYSTEM..FIRST_WHOLE_SYSTEM + 40);
 }
