@@ -244,8 +244,8 @@ impl<'a> OfferedWork<'a> {
             Kind::Queue => !consumer.exclusive,
         };
         let sessions = if shares_work { consumer.max_subscriptions() as f64 } else { 1.0 };
-        let work_s =
-            service.mean_s * consumer.mean_tries(consumer.failure_rate, &destination.settings);
+        let uncaught = consumer.failure_rate * (1.0 - self.plan.design.share_caught_by(consumer));
+        let work_s = service.mean_s * consumer.mean_tries(uncaught, &destination.settings);
         let copies =
             if destination.kind == Kind::Topic && !consumer.shared { consumer.count } else { 1 };
         let on_resource = self.plan.design.resource_of(consumer).map(|resource| {
@@ -418,6 +418,10 @@ mod tests {
             ("service = '10ms'\ncount = 4\nexclusive = true", 1.0),
             ("service = '10ms'\nconcurrency = '1-5'", 0.2),
             ("service = '1ms'\nfailure_rate = 0.5\nmax_redeliveries = 1", 0.15),
+            (
+                "service = '1ms'\nfailure_rate = 0.5\n[[producer]]\nname = 'r'\nafter = 'c'\non = 'failure'",
+                0.2,
+            ),
             ("service = '10ms'\ncount = 4\n[[design]]\nname = 'd'\nkind = 'topic'", 1.0),
             (&format!("service = '30ms'\n{other}"), 0.75),
             (&format!("service = '10ms'\nselector = 'n = 1'\n{other}"), 0.25),

@@ -76,6 +76,8 @@ pub(crate) enum Issue {
     },
     /// Selectors that get no message.
     Dead { cause: DeadCause, groups: Vec<String>, selector: Option<String> },
+    /// A producer with `after` that no message made send.
+    Silent { producer: String },
     /// A property that a selector reads and no producer sets.
     UnsetProperty { property: String, suggestion: Option<String> },
     /// A property that a selector compares with a value of another type.
@@ -231,7 +233,7 @@ impl Issue {
             Self::Duplicates { .. } => 5,
             Self::UnsetProperty { .. } => 6,
             Self::TypeMismatch { .. } => 7,
-            Self::Dialect { .. } => 8,
+            Self::Dialect { .. } | Self::Silent { .. } => 8,
             Self::Dead { .. } => 9,
             Self::Overlap { .. } => 10,
             Self::Redelivery { .. } => 11,

@@ -111,6 +111,7 @@ fn run_checks(setup: &Setup, max_work: usize) -> Result<Vec<Finding>> {
     findings.extend(properties::unset_or_mistyped(setup, &types));
     findings.extend(clients::unsafe_on_topics(setup));
     findings.extend(clients::absent(setup));
+    findings.extend(clients::silent(setup));
     findings.extend(clients::reading_redeliveries(setup));
 
     let mut selectors = setup.selectors();

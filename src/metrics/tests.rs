@@ -10,10 +10,16 @@ const REFERENCE: &str = include_str!("../../docs/results.md");
 
 /// A design with one item in every list and map of structs.
 fn design() -> DesignResult {
-    let producer = ProducerResult { replies: Some(ReplyResult::default()), ..Default::default() };
+    let producer = ProducerResult {
+        replies: Some(ReplyResult::default()),
+        repeated: Some(0.0),
+        ..Default::default()
+    };
     let consumer = ConsumerResult {
         worst: Some(Default::default()),
         waits: Some(Waits::default()),
+        end_to_end_ms: Some(Latency::default()),
+        stages_ms: Some(Default::default()),
         ..Default::default()
     };
     let diagnosis = Diagnosis {
@@ -32,6 +38,7 @@ fn design() -> DesignResult {
         producers: [("NAME".into(), producer)].into(),
         consumers: [("NAME".into(), consumer)].into(),
         destinations: [("NAME".into(), DestinationResult::default())].into(),
+        resources: [("NAME".into(), ResourceResult::default())].into(),
         faults: vec![FaultResult {
             kind: FaultKind::Loss,
             summary: String::new(),
@@ -41,7 +48,7 @@ fn design() -> DesignResult {
         incidents: vec![IncidentResult::default()],
         objectives: vec![ObjectiveResult {
             worst: Some(Default::default()),
-            deadline: Some(Default::default()),
+            deadline: Some(DeadlineResult { from: Some(String::new()), ..Default::default() }),
             ..Default::default()
         }],
         diagnoses: vec![diagnosis],
@@ -55,9 +62,9 @@ fn marker(key: &str) -> String {
         "" => "## The JSON".into(),
         "designs" => "### A design".into(),
         "fixes" | "refuted" => "| field of `fixes` and `refuted` |".into(),
-        "round_trip_ms" => marker("latency_ms"),
+        "round_trip_ms" | "end_to_end_ms" => marker("latency_ms"),
         "producers" | "consumers" | "destinations" | "drains" | "objectives" | "diagnoses"
-        | "faults" => {
+        | "faults" | "resources" => {
             format!("| field of `{key}` |")
         }
         _ => format!("### `{key}`"),
@@ -78,6 +85,7 @@ fn assert_fields_documented(key: &str, json: &Json) {
         "at_ms",
         "backlog",
         "age_ms",
+        "stages_ms",
     ]
     .contains(&key)
     {

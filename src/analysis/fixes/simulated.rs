@@ -26,6 +26,8 @@ pub(super) struct FixFigures {
     metrics: IndexMap<Metric, f64>,
     judgement: Judgement,
     consumers: ServiceFigures,
+    /// For each metric from end to end, the consumers whose time is a part of it.
+    stages: IndexMap<Metric, Vec<String>>,
     /// The share of the wanted messages that are not done, or whose replies time out.
     undone: f64,
     /// The wanted copies that a message makes, on average.
@@ -42,7 +44,13 @@ impl FixFigures {
     pub fn of(result: &DesignResult, judgement: &Judgement, metrics: &[Metric]) -> Self {
         let json = serde_json::to_value(result).expect("a result is plain data");
         let mut values = IndexMap::new();
+        let mut stages = IndexMap::new();
         for metric in metrics {
+            if let ["consumers", last, "end_to_end_ms", _] = metric.keys()[..]
+                && let Some(times) = result.consumers.get(last).and_then(|it| it.stages_ms.as_ref())
+            {
+                stages.insert(metric.clone(), times.keys().cloned().collect());
+            }
             if let Some(value) = metric.find_in(&json).and_then(Json::as_f64) {
                 values.insert(metric.clone(), value);
             }
@@ -57,6 +65,7 @@ impl FixFigures {
             metrics: values,
             judgement: judgement.clone(),
             consumers: ServiceFigures::of(result),
+            stages,
             undone,
             copies: result.served.outcomes.wanted() / counts.produced.max(1.0),
             instances: result.broker.instances,
@@ -125,14 +134,10 @@ impl SimulatedFix {
                 destinations: new.destinations - old.destinations,
                 lost: new.lost - old.lost,
             },
-            delayed: self.delayed(old).cloned(),
+            delayed: self.delayed(old, metric).cloned(),
             evicted: self.evicted(old).unwrap_or(0.0),
             unrouted: new.unrouted - old.unrouted,
-            refutation: if helps {
-                self.harm(old, target.consumer.as_deref())
-            } else {
-                Some(Refutation::NoHelp)
-            },
+            refutation: if helps { self.harm(old, target) } else { Some(Refutation::NoHelp) },
         })
     }
 
@@ -143,7 +148,7 @@ impl SimulatedFix {
     }
 
     /// The gravest harm that it does or leaves.
-    fn harm(&self, old: &FixFigures, helped: Option<&str>) -> Option<Refutation> {
+    fn harm(&self, old: &FixFigures, target: &FixTarget) -> Option<Refutation> {
         let new = &self.figures;
         for (name, before) in &old.consumers.0 {
             let Some(after) = new.consumers.0.get(name) else { continue };
@@ -161,7 +166,7 @@ impl SimulatedFix {
             return Some(Refutation::Disorders);
         }
         // Where the judge finds the design better, a delay is only a cost.
-        if let Some(name) = self.delayed(old)
+        if let Some(name) = self.delayed(old, &target.metric)
             && !new.fails_fewer_than(old)
         {
             return Some(Refutation::Delays { consumer: name.clone() });
@@ -169,17 +174,20 @@ impl SimulatedFix {
         if let Some(objective) = self.broken_objective(old) {
             return Some(Refutation::Breaks { objective });
         }
-        if new.still_grows(old, helped) {
+        if new.still_grows(old, target.consumer.as_deref()) {
             return Some(Refutation::Grows);
         }
         self.fails_more(old).then_some(Refutation::FailsMore)
     }
 
     /// The first consumer that is clearly slower. Messages that are no longer lost may take long.
-    fn delayed<'a>(&self, old: &'a FixFigures) -> Option<&'a String> {
+    /// So may a stage of a chain, if the whole of that is what `metric` measures.
+    fn delayed<'a>(&self, old: &'a FixFigures, metric: &Metric) -> Option<&'a String> {
+        let stages = old.stages.get(metric).map_or(&[][..], Vec::as_slice);
         for (name, before) in &old.consumers.0 {
             if let Some(after) = self.figures.consumers.0.get(name)
                 && after.groups_slower_than(before) > 0
+                && !stages.contains(name)
                 && after.lost.count() >= before.lost.count()
                 && self.candidate.evicted_subscriber() != Some(name)
             {

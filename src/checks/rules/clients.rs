@@ -2,7 +2,8 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::checks::finding::{Finding, Issue};
+use crate::checks::finding::{Basis, Finding, Issue};
+use crate::checks::messages::Source;
 use crate::checks::setup::{Setup, stays_subscribed};
 use crate::scenario::{Consumer, Kind, Layout};
 use crate::selector::{Dialect, Selector};
@@ -44,6 +45,26 @@ pub(in crate::checks) fn absent(setup: &Setup) -> Vec<Finding> {
         if let Some(outage) = consumer.outages().first() {
             let from_ms = outage.start.since_start().as_millis_f64();
             findings.push(finding_about(setup, consumer, Issue::Absent { from_ms }));
+        }
+    }
+    findings
+}
+
+/// Producers with `after` that sent nothing for a sample of the chains.
+pub(in crate::checks) fn silent(setup: &Setup) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for &source in &setup.sources {
+        if let Source::Producer { producer, .. } = source
+            && let Some(after) = producer.after()
+            && source.expected_messages() == Some(0.0)
+        {
+            let finding =
+                setup.finding(Issue::Silent { producer: producer.name.clone() }, None, &[]);
+            findings.push(Finding {
+                consumers: vec![after.consumer.clone()],
+                basis: Basis::Sampled,
+                ..finding
+            });
         }
     }
     findings

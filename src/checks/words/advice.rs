@@ -16,6 +16,9 @@ pub(super) fn remedies(finding: &Finding) -> Vec<String> {
             "Give these messages a queue of their own, so that they hold nobody up."
         }
         Issue::Absent { .. } => COMPOSITE_QUEUE,
+        Issue::Silent { .. } => {
+            r#"Check its `when`. With `on = "failure"`, give its consumer a `failure_rate` or `fails`."#
+        }
         Issue::Uncached => r#"Write `cache = "consumer"`, or `durable = true`."#,
         Issue::Duplicates { .. } => "Write `concurrency = 1`, or `shared = true`.",
         Issue::ShutOut { .. } => {

@@ -112,6 +112,7 @@ fn kind(issue: &Issue) -> &'static str {
         Issue::Unrouted => "Unrouted messages",
         Issue::Absent { .. } => "Messages lost during an outage",
         Issue::Uncached => "Messages lost between receives",
+        Issue::Silent { .. } => "A stage that sends nothing",
         Issue::Duplicates { .. } => "A copy for each invoker",
         Issue::Redelivery { .. } => "Redeliveries not followed",
         Issue::Overlap { .. } => "Overlap",

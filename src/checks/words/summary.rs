@@ -42,6 +42,10 @@ fn what_is_wrong(finding: &Finding) -> String {
              meanwhile",
             millis(*from_ms)
         ),
+        Issue::Silent { producer } => format!(
+            "`{producer}` sent nothing for a sample of the messages that reach {who}, so their chains \
+     may all end there"
+        ),
         Issue::Uncached => format!(
             "{who} subscribes to a topic anew for each receive, so it loses what it had prefetched \
              and what is sent in between"

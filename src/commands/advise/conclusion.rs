@@ -11,7 +11,7 @@ use crate::analysis::words;
 use crate::assessment::losses::NO_MESSAGES;
 use crate::assessment::service::{Party, Shortfall};
 use crate::data::TraceCache;
-use crate::metrics::DesignResult;
+use crate::metrics::{ConsumerResult, DesignResult};
 use crate::scenario::Objective;
 use crate::{Error, Result};
 
@@ -131,10 +131,11 @@ fn neglected(winner: &Candidate<'_>) -> Option<String> {
     let objectives = &winner.layout.scenario.objectives;
     let mut slowest = None;
     let mut slowest_ms = LONG_WAIT_MS.next_up();
-    for (name, consumer) in &winner.outcome.as_ref()?.result.consumers {
+    let result = &winner.outcome.as_ref()?.result;
+    for (name, consumer) in &result.consumers {
         if let Some(p99_ms) = consumer.latency_ms.p99
             && p99_ms >= slowest_ms
-            && !objectives.iter().any(|objective| covers(objective, name))
+            && !objectives.iter().any(|objective| covers(objective, name, result))
         {
             slowest = Some(name.clone());
             slowest_ms = p99_ms;
@@ -143,8 +144,13 @@ fn neglected(winner: &Candidate<'_>) -> Option<String> {
     slowest
 }
 
-/// An objective on the latency of the whole design covers every consumer.
-fn covers(objective: &Objective, consumer: &str) -> bool {
-    let metric = &objective.metric;
-    metric.keys().starts_with(&["latency_ms"]) || metric.subject.covers_consumer(consumer)
+/// An objective on the latency of the whole design covers every consumer, and one from end to end every stage.
+fn covers(objective: &Objective, consumer: &str, result: &DesignResult) -> bool {
+    let is_stage_of = |(last, figures): (&String, &ConsumerResult)| {
+        objective.names(last)
+            && figures.stages_ms.iter().any(|stages| stages.contains_key(consumer))
+    };
+    objective.metric.keys().starts_with(&["latency_ms"])
+        || objective.names(consumer)
+        || (objective.is_end_to_end() && result.consumers.iter().any(is_stage_of))
 }

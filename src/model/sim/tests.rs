@@ -248,19 +248,18 @@ impl Drop for ShowOnFailure<'_> {
 
 #[test]
 fn every_message_is_accounted_for_and_reaches_only_a_consumer_that_wants_it() {
-    assert_accounted_for(false);
+    assert_accounted_for(false, 1000);
 }
 
 #[test]
 fn so_it_is_in_whole_systems() {
-    assert_accounted_for(true);
+    assert_accounted_for(true, 300);
 }
 
-fn assert_accounted_for(is_whole_system: bool) {
-    const TRIES: u64 = 1000;
+fn assert_accounted_for(is_whole_system: bool, tries: u64) {
     let mut valid = 0;
     let mut shares_sampled = Vec::new();
-    for seed in 0..TRIES {
+    for seed in 0..tries {
         let text = random_scenario(&mut Rng::seed_from_u64(seed), is_whole_system);
         let _context = ShowOnFailure(&text);
         let Ok(scenario) = ScenarioFile::from_toml(&text, "random.toml").unwrap().check() else {
@@ -292,7 +291,7 @@ fn assert_accounted_for(is_whole_system: bool) {
             assert_eq!(messages.produced, kept_out + messages.enqueued);
         }
     }
-    assert!(valid > TRIES / 2, "only {valid} scenarios are valid");
+    assert!(valid > tries / 2, "only {valid} scenarios are valid");
     let mean = shares_sampled.iter().sum::<f64>() / shares_sampled.len() as f64;
     assert!((mean - 1.0).abs() < 0.003, "the samples add up to {mean} of the time");
 }

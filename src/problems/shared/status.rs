@@ -83,8 +83,13 @@ fn note_missed(run: &DesignRun<'_>, objective: &Objective, statuses: &mut [Consu
     let culprits = match limit_ms {
         Some(limit_ms) => late_consumers(run, &covered, objective, limit_ms),
         None if DesignCost::measured_by(&objective.metric).is_some() => return,
-        None => Vec::from_iter(most_held_up(run, covered)),
+        None => Vec::from_iter(most_held_up(run, covered.clone())),
     };
+    if let Some(metric) = whole_chain(objective) {
+        for &consumer in &covered {
+            statuses[consumer].missed.get_or_insert(metric.clone());
+        }
+    }
     for consumer in culprits {
         let status = &mut statuses[consumer];
         status.is_in_trouble = true;
@@ -96,6 +101,16 @@ fn note_missed(run: &DesignRun<'_>, objective: &Objective, statuses: &mut [Consu
             }
             status.missed = Some(metric);
         }
+    }
+}
+
+/// The figure by which a change to any stage is judged, if the objective is on the chains of one consumer.
+fn whole_chain(objective: &Objective) -> Option<Metric> {
+    let Subject::Consumer(last) = &objective.metric.subject else { return None };
+    match objective.deadline {
+        _ if !objective.is_end_to_end() => None,
+        Some(_) => Some(Metric::of_consumer(last, &["end_to_end_ms", "p99"])),
+        None => Some(objective.metric.clone()),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Ties each producer with `after` to its consumer, and each consumer to the resource that it uses.
 
-use super::coherence::keeps_failing_at_once;
+use super::coherence::{keeps_failing_at_once, may_be_set, suggest_property};
 use crate::Result;
 use crate::scenario::field::{Fields, Named};
 use crate::scenario::tables::after::Trigger;
@@ -16,6 +16,19 @@ pub(super) fn check_reference(fields: Fields, key: &str, noun: &str, tables: &Na
         return Ok(());
     }
     Err(field.node.origin.unknown_name(noun, name, tables.keys().copied()))
+}
+
+/// Refuses a `when` that reads a property which nobody sets, as chains would end there unnoticed.
+pub(super) fn check_when(producer: &Producer, fields: Fields, all: &[Producer]) -> Result<()> {
+    let Some(when) = producer.after().and_then(|after| after.when.as_ref()) else { return Ok(()) };
+    for name in when.identifiers() {
+        if !may_be_set(name, all) {
+            let error =
+                fields.required("when")?.error(format!("no producer sets the property `{name}`"));
+            return Err(error.help(suggest_property(name, all)));
+        }
+    }
+    Ok(())
 }
 
 /// `producer`, which was read from `fields`, with what follows from its consumer. `None` if the

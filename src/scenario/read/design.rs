@@ -128,6 +128,9 @@ impl Base<'_> {
             return Err(design.error(cause));
         }
         let consumers = self.enabled_consumers(design, broker, &unlinked, budget)?;
+        for (producer, &fields) in unlinked.iter().zip(&tables) {
+            chains::check_when(producer, fields, &unlinked)?;
+        }
         let mut producers = Vec::new();
         for (producer, fields) in unlinked.into_iter().zip(tables) {
             producers.extend(chains::link(producer, fields, &consumers)?);

@@ -28,7 +28,7 @@ table! {
 
     fn read(fields: Fields, dialect: Dialect);
 
-    pub(super) static AFTER = {
+    pub(in crate::scenario) static AFTER = {
         /// With `after`: a selector for the messages in hand that make it send. Default: all.
         when: Text => Option<Selector> = or(None, |field| selector(field, dialect));
         /// With `after`: the share of those that make it send. Default: 1.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::after::Trigger;
 use super::broker::{BROKER, BrokerSettings, DestinationSettings, PER_DESTINATION};
 use super::consumer::{CONSUMER_OVERRIDE, Consumer};
 use super::producer::{PRODUCER_OVERRIDE, Producer};
@@ -122,6 +123,13 @@ impl Design {
             self.producers[*index].after().is_some_and(|after| after.consumer == consumer.table)
         };
         (0..self.producers.len()).filter(follows).collect()
+    }
+
+    /// The most of its failures that `consumer` catches, to send a message in their place.
+    pub fn share_caught_by(&self, consumer: &Consumer) -> f64 {
+        let senders = self.senders_of(consumer).into_iter();
+        let afters = senders.filter_map(|sender| self.producers[sender].after());
+        afters.filter(|after| after.on == Trigger::Failure).map(|it| it.share).fold(0.0, f64::max)
     }
 
     /// The index of the resource that `consumer` uses.

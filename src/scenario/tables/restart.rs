@@ -15,7 +15,7 @@ const MIN_DELAY: Span = Span::from_millis(1);
 
 pub(super) const RECONNECT: Shape = Form(&Either(&Word(&["failover"]), &DURATION), &BACK_OFF);
 
-static BACK_OFF: Section = Section::new(
+pub(in crate::scenario) static BACK_OFF: Section = Section::new(
     "`reconnect`",
     &[keys! {
         /// The wait after the first try.

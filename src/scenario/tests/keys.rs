@@ -6,6 +6,9 @@ use crate::scenario::axis::RANGE;
 use crate::scenario::layers::MARKED;
 use crate::scenario::profiles::PROFILE;
 use crate::scenario::shape::{Key, Section, Shape};
+use crate::scenario::tables::after::AFTER;
+use crate::scenario::tables::resource::RESOURCE;
+use crate::scenario::tables::restart::BACK_OFF;
 use crate::scenario::tables::session::CONTAINER;
 use crate::scenario::tables::top_level::SCENARIO;
 use crate::scenario::tables::trouble::SLOWDOWN;
@@ -59,6 +62,9 @@ pub(super) fn key_paths() -> Vec<(String, &'static Key)> {
         ("design.hashed.", &DESIGN),
         ("design.listed.destination.eu.", &DESTINATION),
         ("objective.0.", &OBJECTIVE),
+        ("broker.reconnect.", &BACK_OFF),
+        ("producer.onward.", &PRODUCER),
+        ("resource.db.", &RESOURCE),
     ];
     tables.into_iter().flat_map(|(prefix, section)| below(prefix, section)).collect()
 }
@@ -86,13 +92,27 @@ fn names_except(section: &Section, elsewhere: &[&str]) -> Vec<&'static str> {
 
 #[test]
 fn the_tables_of_the_reference_list_exactly_the_declared_keys() {
-    let headings =
-        ["broker", "producer", "consumer", "design", "objective", "sweep", "stress", "limits"];
-    let overrides = ["destination", "broker", "producer", "consumer"];
+    let headings = [
+        "broker",
+        "producer",
+        "consumer",
+        "resource",
+        "design",
+        "objective",
+        "sweep",
+        "stress",
+        "limits",
+    ];
+    let overrides = ["destination", "broker", "producer", "consumer", "resource"];
     let not_broker_wide = [names(PER_DESTINATION), vec!["profile", "cost"]].concat();
     let tables = [
         ("## Top level", names_except(&SCENARIO, &headings)),
-        ("## `[[producer]]`", names_except(&PRODUCER, &[names(TRACE), names(COUNTS)].concat())),
+        (
+            "## `[[producer]]`",
+            names_except(&PRODUCER, &[names(TRACE), names(COUNTS), names(AFTER)].concat()),
+        ),
+        ("### Stages", names(AFTER)),
+        ("## `[[resource]]`", names_except(&RESOURCE, &[])),
         ("Only with `counts`", names(COUNTS)),
         ("Only with `trace`", names(TRACE)),
         ("### Request and reply", names_except(&REPLY, &[])),

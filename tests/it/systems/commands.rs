@@ -38,6 +38,21 @@ fn check_proves_a_gap_in_a_later_stage() {
 }
 
 #[test]
+fn check_tells_of_a_stage_that_sends_nothing() {
+    let found = ask(&["check", "--set", "producer.onward.when=n = 3"], 1);
+    assert_eq!(found["findings"][0]["kind"], "silent", "{found}");
+}
+
+#[test]
+fn a_fix_for_a_late_chain_is_judged_by_the_whole_of_it() {
+    let outage = ["run", "--set", "consumer.first.offline=[['10s', '14s']]"];
+    let design = &ask(&outage, 1)["designs"][0];
+    let found = diagnosis(design, "resource_limit");
+    let tried = found["fixes"].get(0).unwrap_or(&found["refuted"][0]);
+    assert_eq!(tried["metric"], "consumers.second.end_to_end_ms.p99", "{found}");
+}
+
+#[test]
 fn run_never_proposes_instances_against_a_full_resource() {
     let found = ask(&["run", "--set", "traffic=1.5"], 1);
     let design = &found["designs"][0];

@@ -23,6 +23,14 @@ fn when_and_burst_decide_how_much_is_sent() {
 }
 
 #[test]
+fn a_when_on_a_property_that_nobody_sets_is_refused() {
+    let mut file = ScenarioFile::from_toml(TWO_STAGES, "a.toml").unwrap();
+    file.set("producer.onward.when", "stge = 1").unwrap();
+    let error = file.check().unwrap_err().to_string();
+    assert!(error.contains("`stge`") && error.contains("did you mean `stage`"), "{error}");
+}
+
+#[test]
 fn a_rollback_undoes_only_a_send_in_its_transaction() {
     let poison = "consumer.first.fails=n = 3";
     let inside = design(TWO_STAGES, &[poison]);

@@ -92,7 +92,7 @@ fn recommendation(recommended: &Recommendation, advice: &Advice) -> Vec<String> 
         && !isolation.hurt.is_empty()
     {
         reasons.push(format!(
-            "Another consumer's outage still hurts {}, which no objective covers.",
+            "Another consumer's outage still hurts {}, but breaks no objective.",
             names(&isolation.hurt)
         ));
     }
@@ -125,7 +125,7 @@ fn certainty(recommended: &Recommendation, advice: &Advice) -> String {
     let confirmed = if advice.scenario.is_random { " It passed again on fresh seeds." } else { "" };
     if advice.is_interrupted {
         return format!(
-            "It {goal}.{confirmed} The search was interrupted before it had measured its limits."
+            "It {goal}.{confirmed} The search was interrupted before it had measured all its limits."
         );
     }
     let survives = if protects_objectives(advice) {
