@@ -5,10 +5,12 @@
 
 use smallvec::SmallVec;
 
-use super::log::{Answer, Entry, Log, Message, Receipt, SessionChange, Transfer, Work};
+use super::log::{Answer, Entry, Log, Message, Receipt, SessionChange, SlotUse, Transfer, Work};
 use super::plan::Plan;
 use crate::engine::{SimTime, Span};
-use crate::metrics::{BrokerResult, DesignResult, Fate, Leftover, Loss, Recorder, Sent};
+use crate::metrics::{
+    BrokerResult, DesignResult, Fate, Leftover, Loss, Recorder, ResourceResult, Sent,
+};
 use crate::scenario::{Layout, Replies};
 use crate::traffic::topology::Interest;
 
@@ -51,7 +53,13 @@ pub(super) fn aggregate(plan: &Plan, log: &Log) -> (DesignResult, u64) {
     let connections = plan.client_connections as f64;
     let broker =
         BrokerResult { destinations: destinations as f64, connections, ..BrokerResult::default() };
-    (aggregation.recorder.finish(broker), aggregation.vanished)
+    let resources =
+        Vec::from_iter((0..plan.design.resources.len()).map(|index| aggregation.resource(index)));
+    let mut result = aggregation.recorder.finish(broker);
+    for (settings, resource) in plan.design.resources.iter().zip(resources) {
+        result.resources.insert(settings.name.clone(), resource);
+    }
+    (result, aggregation.vanished)
 }
 
 fn sent(message: &Message) -> Sent {
@@ -73,8 +81,15 @@ impl Aggregation<'_> {
         let mut routes = Vec::new();
         let mut groups = Vec::new();
         for message in &log.messages {
-            self.recorder.produced(message.producer);
             let transfers = &log.transfers[message.transfers.clone()];
+            if self.plan.design.producers[message.producer].after().is_some() {
+                // The message in hand stands for a send that was undone, or is still under way.
+                if self.is_unseen(transfers) {
+                    continue;
+                }
+                self.recorder.repeated(message.producer, message.chain.is_repeat.into());
+            }
+            self.recorder.produced(message.producer);
             self.plan.topology.route(&message.values, &mut routes);
             let (reached, passed) = interest.split(&message.values, &routes, &mut groups);
             self.recorder.service.routed(sent(message), (reached, passed));
@@ -107,8 +122,46 @@ impl Aggregation<'_> {
         }
     }
 
+    /// Whether a message had somewhere to go, and the broker neither took nor refused it within the run.
+    fn is_unseen(&self, transfers: &[Transfer]) -> bool {
+        let is_answered = |transfer: &Transfer| {
+            transfer.receipt == Receipt::Refused || self.accepted(transfer).is_some()
+        };
+        !transfers.is_empty() && !transfers.iter().any(is_answered)
+    }
+
+    fn resource(&self, index: usize) -> ResourceResult {
+        let mut busy = Span::ZERO;
+        let mut waited = Span::ZERO;
+        let mut waits = 0_u32;
+        for SlotUse { resource, asked, held } in &self.log.slot_uses {
+            if *resource != index || held.start > self.plan.end() {
+                continue;
+            }
+            busy += self.recorder.counted(held.start, held.end);
+            if self.recorder.is_measured(*asked) {
+                waited += held.start - *asked;
+                waits += 1;
+            }
+        }
+        let slots = f64::from(self.plan.design.resources[index].slots);
+        let measured = self.plan.duration - self.plan.warmup;
+        ResourceResult {
+            slots,
+            utilization: busy.as_secs_f64() / measured.as_secs_f64() / slots,
+            wait_ms: waited.as_millis_f64() / f64::from(waits.max(1)),
+            load: 0.0,
+        }
+    }
+
     fn count_totals(&mut self) {
         let log = self.log;
+        for (index, producer) in self.plan.design.producers.iter().enumerate() {
+            if producer.after().is_some() {
+                self.recorder.repeated(index, 0);
+            }
+        }
+        self.recorder.counts.duplicates = log.duplicates as f64;
         for Work { consumer, period } in &log.work {
             self.recorder.occupied(*consumer, self.recorder.counted(period.start, period.end));
         }
@@ -233,6 +286,18 @@ impl Aggregation<'_> {
         }
     }
 
+    /// A message that its consumer retries by hand has yet to pass the stage.
+    fn record_chain(&mut self, at: SimTime, id: usize, consumer: usize) {
+        let message = self.log.message_of(id);
+        self.recorder.chains.consumed(message.producer, consumer);
+        if !self.log.entries[id].was_caught && self.recorder.is_measured(message.chain.began) {
+            let earlier = message.chain.stages.iter().copied();
+            self.recorder
+                .chains
+                .finished(consumer, earlier.chain([(consumer, at - message.meant)]));
+        }
+    }
+
     fn record_end(&mut self, at: SimTime, id: usize) {
         let entry = &self.log.entries[id];
         let transfer = self.log.transfer_of(id);
@@ -243,6 +308,9 @@ impl Aggregation<'_> {
         if let Some(consumer) = entry.processed_by {
             self.recorder.processed(at, message.meant, message.producer, consumer);
             self.recorder.service.done(at, sent(message), groups, consumer);
+            if self.plan.design.has_chains() {
+                self.record_chain(at, id, consumer);
+            }
         } else if let Some(loss) = fate.loss()
             && !transfer.is_reply
         {

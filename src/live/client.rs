@@ -61,6 +61,9 @@ pub(super) trait Client {
     /// The message in service is finished, and the rest go back to the broker.
     fn close_instance(&mut self, run: &mut Run, instance: usize, at: SimTime) -> Result<()>;
 
+    /// The work in hand is cut off, and the instance's connections break.
+    fn crash_instance(&mut self, instance: usize);
+
     /// Whether the broker has yet to confirm a subscription.
     fn is_subscribing(&self) -> bool;
 

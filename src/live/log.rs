@@ -8,9 +8,11 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::plan::Amount;
 use crate::engine::{SimTime, Span};
 use crate::metrics::{Fate, Sent};
 use crate::selector::Value;
+use crate::traffic::workload::{MessageKey, Retries};
 
 #[derive(Default)]
 pub(super) struct Log {
@@ -20,6 +22,7 @@ pub(super) struct Log {
     /// From a transfer, and on a topic the subscription, to the entry.
     index: FxHashMap<(usize, Option<usize>), usize>,
     pub work: Vec<Work>,
+    pub slot_uses: Vec<SlotUse>,
     pub sessions: Vec<SessionChange>,
     /// The messages that their producers never got to, each at the time that it was meant for.
     pub unsent: Vec<Sent>,
@@ -27,9 +30,10 @@ pub(super) struct Log {
     pub turns: Vec<Turn>,
     /// Bytes in the bodies of all transfers.
     pub bytes: u64,
-    /// When a closed loop reached the plan's bounds, and stopped sending.
+    /// When a closed loop or a chain reached the plan's bounds, and stopped sending.
     pub exhausted: Option<SimTime>,
     pub redelivered: u64,
+    pub duplicates: u64,
     /// Deliveries to a consumer whose selector, by the scenario, does not take them.
     pub misdelivered: u64,
     /// Deliveries of a message whose delay was not over.
@@ -46,6 +50,13 @@ pub(super) struct Log {
 pub(super) struct Work {
     pub consumer: usize,
     pub period: Range<SimTime>,
+}
+
+/// A service has had a slot of a resource.
+pub(super) struct SlotUse {
+    pub resource: usize,
+    pub asked: SimTime,
+    pub held: Range<SimTime>,
 }
 
 /// A session of a consumer starts or stops.
@@ -69,11 +80,25 @@ pub(super) struct Message {
     pub meant: SimTime,
     pub size: u32,
     pub priority: u8,
+    pub persistent: bool,
     pub values: Box<[Value]>,
+    pub chain: Chain,
     pub transfers: Range<usize>,
     /// For a closed loop: the entries that have to end before the next message may go.
     pub unfinished: Option<u32>,
     pub answer: Answer,
+}
+
+/// Where a message stands in its chain. One that a producer sends by itself begins a chain.
+pub(super) struct Chain {
+    pub key: MessageKey,
+    pub retries: Retries,
+    /// When the first message was meant to be sent.
+    pub began: SimTime,
+    /// The time that the chain has spent with each consumer so far.
+    pub stages: Vec<(usize, Span)>,
+    /// Whether the message in hand had caused one of this producer before.
+    pub is_repeat: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -105,6 +130,8 @@ pub(super) enum Receipt {
     /// When the broker confirmed it or delivered it, whichever came first.
     Accepted(SimTime),
     Refused,
+    /// Its transaction was undone, or its connection broke.
+    Withdrawn,
 }
 
 #[derive(Default)]
@@ -120,10 +147,22 @@ pub(super) struct Entry {
     /// How often a JMS client's listener has had it, and when it was last undone there.
     pub attempts: u32,
     pub rolled_back: Option<SimTime>,
+    /// How many of its services ended without a failure.
+    services: u32,
+    /// Its last service failed, and the listener sent a retry by hand.
+    pub was_caught: bool,
+    /// The producers that have sent for it outside a transaction.
+    pub caused: Vec<usize>,
     /// It is with a consumer.
     pub is_held: bool,
     /// The clean-up took it from the broker.
     pub was_drained: bool,
+}
+
+impl Chain {
+    pub fn beginning(key: MessageKey, began: SimTime) -> Self {
+        Self { key, retries: Retries::default(), began, stages: Vec::new(), is_repeat: false }
+    }
 }
 
 impl Transfer {
@@ -175,8 +214,40 @@ impl Log {
 
     pub fn accept(&mut self, transfer: usize, now: SimTime) {
         let receipt = &mut self.transfers[transfer].receipt;
-        if *receipt == Receipt::Awaited {
+        if matches!(receipt, Receipt::Awaited | Receipt::Withdrawn) {
             *receipt = Receipt::Accepted(now);
+        }
+    }
+
+    /// The broker may have it even so, which a delivery then shows.
+    pub fn withdraw(&mut self, transfer: usize) {
+        let receipt = &mut self.transfers[transfer].receipt;
+        if *receipt == Receipt::Awaited {
+            *receipt = Receipt::Withdrawn;
+        }
+    }
+
+    /// Whether one more message, with a body of `size`, would be too much.
+    pub fn would_pass(&self, most: &Amount, size: u32) -> bool {
+        let messages = self.entries.len().max(self.messages.len()) as u64;
+        messages >= most.messages || self.bytes + u64::from(size) > most.bytes
+    }
+
+    /// A service of `entry` has ended without a failure. Any but the first is a duplicate.
+    pub fn count_service(&mut self, entry: usize) {
+        let entry = &mut self.entries[entry];
+        if !entry.was_caught {
+            self.duplicates += u64::from(entry.services > 0);
+            entry.services += 1;
+        }
+    }
+
+    /// The last service of `entry` has failed after all, as its commit says that a send was refused.
+    pub fn uncount_service(&mut self, entry: usize) {
+        let entry = &mut self.entries[entry];
+        if !entry.was_caught && entry.services > 0 {
+            entry.services -= 1;
+            self.duplicates -= u64::from(entry.services > 0);
         }
     }
 
@@ -188,7 +259,7 @@ impl Log {
     }
 
     /// A JMS client does not say when it or the broker gives up on a message. So after what should
-    /// be its last try, an entry counts as dead-lettered unless it should [`Self::reappear`].
+    /// be its last try, an entry counts as dead-lettered unless it should reappear.
     pub fn roll_back(&mut self, id: usize, at: SimTime, is_last_try: bool) {
         let entry = &mut self.entries[id];
         entry.is_held = false;
@@ -197,16 +268,6 @@ impl Log {
             entry.released = Some(at);
             self.conclude(id, at, Fate::DeadLettered);
         }
-    }
-
-    /// The broker has delivered it. Returns false if it had already been dealt with.
-    pub fn reappear(&mut self, id: usize) -> bool {
-        let entry = &mut self.entries[id];
-        if let Some((_, Fate::DeadLettered)) = entry.end {
-            entry.end = None;
-            entry.released = None;
-        }
-        entry.end.is_none()
     }
 
     /// One entry of this transfer has ended. After the last of its message, a closed loop goes on.
@@ -233,7 +294,7 @@ impl Log {
             .filter(|entry| entry.released.is_none() && !entry.was_drained)
             .map(|entry| &self.transfers[entry.transfer])
             .filter(|transfer| {
-                transfer.receipt != Receipt::Refused
+                !matches!(transfer.receipt, Receipt::Refused | Receipt::Withdrawn)
                     && !self.deleted.contains(&transfer.destination)
             })
     }

@@ -7,6 +7,7 @@ mod aggregation;
 mod client;
 mod driver;
 mod endpoint;
+mod interruptions;
 mod jms;
 mod log;
 mod names;

@@ -1,6 +1,9 @@
 //! What a design will send, worked out and held against its bounds before any connection is made.
 
+use std::ops::Range;
+
 use super::endpoint::{Endpoint, Protocol};
+use super::interruptions;
 use super::jms;
 use super::names::Names;
 use super::stomp::{self, Headers};
@@ -13,6 +16,7 @@ use crate::scenario::{
 };
 use crate::selector::{Compiled, Selector, Slot, Value};
 use crate::traffic::census::{Census, MessageSample};
+use crate::traffic::follower::{Follower, GENERATION, Traced};
 use crate::traffic::topology::Topology;
 use crate::traffic::workload::{self, Message, Workload};
 use crate::vendor::{MAX_SAFE_COUNT, Setup};
@@ -42,11 +46,15 @@ pub(crate) struct Bounds {
 pub(crate) struct Plan<'a> {
     pub design: &'a Design,
     pub duration: Span,
-    /// As in [`Bounds`]. For a closed loop, the most that it may send.
+    /// As in [`Bounds`]. For a closed loop, the most that it may send. For chains, the mean.
     pub messages: u64,
     pub bytes: u64,
     pub connections: u64,
     pub has_closed_loop: bool,
+    /// Where closed loops and chains stop sending, as only a run shows how much they send.
+    pub(super) ceiling: Amount,
+    /// When the broker stops or a consumer crashes.
+    pub(super) interruptions: Vec<SimTime>,
     /// The part of `connections` that the scenario states: one for each instance and each sender.
     pub(super) client_connections: u64,
     pub(super) protocol: Protocol,
@@ -66,10 +74,18 @@ pub(crate) struct Plan<'a> {
     pub(super) census: Census<'a>,
 }
 
-/// The most that one message can come to, with its copies and replies.
-struct Amount {
-    messages: u64,
-    bytes: u64,
+/// Messages with their copies and replies, and the bytes in their bodies.
+pub(super) struct Amount {
+    pub messages: u64,
+    pub bytes: u64,
+}
+
+/// The messages that one producer with `after` sends on average, and what they come to.
+#[derive(Clone, Copy, Default)]
+struct Expected {
+    sent: f64,
+    messages: f64,
+    bytes: f64,
 }
 
 impl<'a> Plan<'a> {
@@ -93,9 +109,12 @@ impl<'a> Plan<'a> {
             bytes: 0,
             connections: client_connections
                 + container_connections(design, topology)
+                + outlet_connections(design)
                 + DRIVER_CONNECTIONS,
             client_connections,
             has_closed_loop: false,
+            ceiling: Amount { messages: bounds.messages, bytes: bounds.bytes },
+            interruptions: interruptions::times(design, SimTime::START + scenario.duration),
             protocol: bounds.protocol,
             warmup: scenario.warmup,
             seed: Seed::new(scenario.seed).nth(0),
@@ -113,6 +132,7 @@ impl<'a> Plan<'a> {
             Protocol::Stomp => stomp::check(design)?,
             Protocol::Jms => jms::check_selectors(&plan)?,
         }
+        interruptions::check(&plan)?;
         plan.count_messages(bounds)?;
         Ok(plan)
     }
@@ -139,6 +159,20 @@ impl<'a> Plan<'a> {
             Some(_) => "on the deployed destinations".to_owned(),
             None => format!("under {}", self.names.prefix()),
         }
+    }
+
+    /// The spans of `down` that begin within the run.
+    pub fn down(&self) -> impl Iterator<Item = &Range<SimTime>> {
+        self.design.broker.down.iter().filter(|span| span.start < self.end())
+    }
+
+    /// Whether a producer has this consumer for its `after`.
+    pub(super) fn sends(&self, consumer: usize) -> bool {
+        !self.workload.chains().senders(consumer).is_empty()
+    }
+
+    pub(super) fn is_in_transaction(&self, producer: usize) -> bool {
+        self.design.producers[producer].after().is_some_and(|after| after.in_transaction)
     }
 
     /// Where the run will differ from the scenario, whatever the protocol.
@@ -257,6 +291,9 @@ impl<'a> Plan<'a> {
         let keeps_queues = self.protocol == Protocol::Stomp && self.has_temporary_queues();
         let mut temporary_queues = 0;
         let mut largest_bytes = 0;
+        let mut chained = vec![Expected::default(); self.design.producers.len()];
+        let mut follower = Follower::new(self.design, self.workload, self.seed.named("bounds"));
+        let mut unfollowed = Vec::new();
         for (index, producer) in self.design.producers.iter().enumerate() {
             let is_endless = is_closed_loop(producer) && producer.messages.is_none();
             self.has_closed_loop |= is_endless;
@@ -272,8 +309,23 @@ impl<'a> Plan<'a> {
                 self.bytes += amount.bytes;
                 temporary_queues += u64::from(keeps_queues && producer.reply.is_some());
                 self.check_amounts(bounds, temporary_queues)?;
+                if self.design.has_chains() {
+                    unfollowed.push(Traced::new(index, sampled.message));
+                }
+                if unfollowed.len() == GENERATION {
+                    let first = std::mem::take(&mut unfollowed);
+                    self.count_chains(&mut follower, first, &mut chained, bounds)?;
+                }
             }
         }
+        self.count_chains(&mut follower, unfollowed, &mut chained, bounds)?;
+        for (producer, expected) in self.design.producers.iter().zip(chained) {
+            let share = producer.messages.map_or(1.0, |most| most as f64 / expected.sent).min(1.0);
+            self.messages =
+                self.messages.saturating_add((expected.messages * share).round() as u64);
+            self.bytes = self.bytes.saturating_add((expected.bytes * share).round() as u64);
+        }
+        self.check_amounts(bounds, temporary_queues)?;
         if self.has_closed_loop {
             self.messages = if keeps_queues {
                 bounds.messages.min(self.messages + 2 * MAX_TEMPORARY_QUEUES)
@@ -281,8 +333,46 @@ impl<'a> Plan<'a> {
                 bounds.messages
             };
             self.bytes = bounds.bytes.min(self.messages.saturating_mul(largest_bytes));
+            self.ceiling.messages = self.messages;
         }
         Ok(())
+    }
+
+    /// Adds to `chained`, by producer, all that follows from the `first` messages of some chains.
+    fn count_chains(
+        &mut self,
+        follower: &mut Follower,
+        first: Vec<Traced>,
+        chained: &mut [Expected],
+        bounds: &Bounds,
+    ) -> Result<()> {
+        if first.is_empty() {
+            return Ok(());
+        }
+        let design = self.design;
+        let mut census = Census::new(self.workload, self.topology);
+        let mut outcome = Ok(());
+        // A loop that only `stop` or `messages` ends is counted as far as it was followed.
+        _ = follower.follow(&mut census, first, &mut |traced, _| {
+            let producer = &design.producers[traced.producer];
+            if producer.after().is_none() || outcome.is_err() {
+                return;
+            }
+            let expected = &mut chained[traced.producer];
+            let message = Message {
+                number: expected.sent as u64,
+                values: traced.row.clone(),
+                size: traced.size,
+                priority: traced.priority,
+                persistent: false,
+            };
+            outcome = self.count_message(producer, &message, bounds).map(|amount| {
+                expected.sent += traced.weight;
+                expected.messages += traced.weight * amount.messages as f64;
+                expected.bytes += traced.weight * amount.bytes as f64;
+            });
+        });
+        outcome
     }
 
     fn count_message(
@@ -377,8 +467,11 @@ pub(super) fn is_closed_loop(producer: &Producer) -> bool {
     matches!(producer.source, Source::ClosedLoop { .. })
 }
 
-/// How many connections a producer sends on.
+/// How many connections a producer sends on. One with `after` sends on those of its consumer's instances.
 pub(super) fn senders(producer: &Producer) -> u32 {
+    if producer.after().is_some() {
+        return 0;
+    }
     producer.reply.map_or(producer.connections, |reply| reply.clients)
 }
 
@@ -393,6 +486,24 @@ fn client_connections(design: &Design) -> u64 {
     }
     for consumer in &design.consumers {
         connections += u64::from(consumer.count) * consumer.groups.len() as u64;
+    }
+    connections
+}
+
+/// The producers that send after `consumer`, outside its transactions. Each instance has a connection for each.
+pub(super) fn outlets(design: &Design, consumer: &Consumer) -> Vec<usize> {
+    let mut producers = design.senders_of(consumer);
+    producers.retain(|&index| {
+        design.producers[index].after().is_some_and(|after| !after.in_transaction)
+    });
+    producers
+}
+
+fn outlet_connections(design: &Design) -> u64 {
+    let mut connections = 0;
+    for consumer in &design.consumers {
+        let instances = u64::from(consumer.count) * consumer.groups.len() as u64;
+        connections += instances * outlets(design, consumer).len() as u64;
     }
     connections
 }

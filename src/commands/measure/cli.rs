@@ -43,6 +43,10 @@ pub(crate) struct Arguments {
     #[arg(long, conflicts_with = "settings_for")]
     as_deployed: bool,
 
+    /// Play `broker.down`: somebody else stops and starts the broker, timed from a line on standard error
+    #[arg(long, conflicts_with = "settings_for")]
+    expect_restarts: bool,
+
     #[command(flatten)]
     changes: Changes,
 
@@ -113,6 +117,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
             plan.play_as_deployed(&endpoint).map_err(in_file)?;
         }
     }
+    if !arguments.expect_restarts {
+        refuse_restarts(&live_plans).map_err(in_file)?;
+    }
     if arguments.dry_run {
         output::line(announcement(&live_plans, &endpoint))?;
         return Ok(Status::Done);
@@ -130,6 +137,16 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
         printing.warn(measurement.warnings.clone());
     }
     delivery.deliver(&measurement, folder, failure)
+}
+
+fn refuse_restarts(live_plans: &[Plan]) -> Result<()> {
+    let Some(plan) = live_plans.iter().find(|plan| plan.down().next().is_some()) else {
+        return Ok(());
+    };
+    let name = &plan.design.name;
+    Err(Error::bad_input(format!("design `{name}` has `down`, and `measure` never stops a broker"))
+        .help("scripts/play-restarts starts a test broker, and kills it on time")
+        .help("to stop one yourself, give --expect-restarts; or leave it up with --set 'broker.down=[]'"))
 }
 
 /// The configuration with which one broker can serve all designs of `scenario`.
@@ -170,9 +187,10 @@ fn announcement(live_plans: &[Plan], endpoint: &Endpoint) -> String {
     let mut text = format!("To send to {endpoint}:");
     for plan in live_plans {
         text += &format!(
-            "\n  {}: {}, up to {} ({}) on {}, {}",
+            "\n  {}: {}, {} {} ({}) on {}, {}",
             visible(&plan.design.name),
             format::millis(plan.duration.as_millis_f64()),
+            if plan.design.has_chains() && !plan.has_closed_loop { "about" } else { "up to" },
             format::counted(plan.messages as usize, "message"),
             format::bytes(plan.bytes as f64),
             format::counted(plan.connections as usize, "connection"),

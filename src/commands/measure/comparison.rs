@@ -10,7 +10,7 @@ use crate::scenario::{Metric, Subject};
 const MAX_PARTS: usize = 8;
 
 /// The figures of a whole design. Each is shown unless it is zero on both sides.
-const OF_DESIGN: [&str; 23] = [
+const OF_DESIGN: [&str; 25] = [
     "messages.produced",
     "messages.unrouted",
     "messages.unmatched",
@@ -21,6 +21,8 @@ const OF_DESIGN: [&str; 23] = [
     "messages.redelivered",
     "messages.dead_lettered",
     "messages.dropped",
+    "messages.lost_in_restart",
+    "messages.duplicates",
     "messages.expired",
     "messages.remaining",
     "messages.zombies",
@@ -35,7 +37,15 @@ const OF_DESIGN: [&str; 23] = [
     "depth.max",
     "depth.end",
 ];
-const OF_CONSUMER: [&str; 4] = ["consumed", "utilization", "latency_ms.mean", "latency_ms.p99"];
+const OF_CONSUMER: [&str; 6] = [
+    "consumed",
+    "utilization",
+    "latency_ms.mean",
+    "latency_ms.p99",
+    "end_to_end_ms.mean",
+    "end_to_end_ms.p99",
+];
+const OF_RESOURCE: [&str; 2] = ["utilization", "wait_ms"];
 const OF_REQUESTER: [&str; 4] = ["replied", "timed_out", "round_trip_ms.mean", "round_trip_ms.p99"];
 /// Where expiry went unseen, the two sides draw the line between expired and remaining differently.
 const AMBIGUOUS: [&str; 4] =
@@ -110,6 +120,13 @@ fn metrics(result: &DesignResult) -> Vec<Metric> {
     }
     for name in result.consumers.keys().take(MAX_PARTS) {
         add_metrics(&mut metrics, &Subject::Consumer(name.clone()), &OF_CONSUMER);
+    }
+    let chained = result.producers.iter().filter(|(_, producer)| producer.repeated.is_some());
+    for (name, _) in chained.take(MAX_PARTS) {
+        add_metrics(&mut metrics, &Subject::Producer(name.clone()), &["repeated"]);
+    }
+    for name in result.resources.keys().take(MAX_PARTS) {
+        add_metrics(&mut metrics, &Subject::Resource(name.clone()), &OF_RESOURCE);
     }
     metrics
 }

@@ -14,6 +14,7 @@ pub(crate) use self::comparison::Figure;
 use self::visibility::Visibility;
 use crate::analysis::run::run_of;
 use crate::analysis::{Progress, Run, run_once, unfinished_note};
+use crate::cli::output;
 use crate::engine::SimTime;
 use crate::live::{self, Bounds, Endpoint, Protocol};
 use crate::metrics::{BUCKETS, DesignResult, summarize};
@@ -150,13 +151,32 @@ pub(crate) fn play(
     progress: &Progress,
 ) -> Result<live::Measurement> {
     let shown = Cell::new(0);
+    let has_started = Cell::new(false);
     live::play(plan, endpoint, &|done| {
+        if !done.is_zero() && !has_started.replace(true) {
+            announce_restarts(plan);
+        }
         let due = (done.as_secs_f64() / plan.duration.as_secs_f64() * f64::from(BUCKETS)) as u32;
         for _ in shown.replace(due)..due.min(BUCKETS) {
             progress.advance()?;
         }
         progress.go_on()
     })
+}
+
+/// Tells whoever stops the broker that the clock has started. Scripts read this line, so `--quiet` keeps it.
+fn announce_restarts(plan: &live::Plan) {
+    let seconds = |time: SimTime| time.since_start().as_secs_f64();
+    let mut spans = Vec::new();
+    for span in plan.down() {
+        spans.push(format!("from {}s to {}s", seconds(span.start), seconds(span.end)));
+    }
+    if !spans.is_empty() {
+        output::tell(format_args!(
+            "The clock has started. Stop the broker {}.",
+            spans.join(" and ")
+        ));
+    }
 }
 
 fn in_design(error: Error, name: &str) -> Error {

@@ -5,8 +5,8 @@ use serde_json::Value as Json;
 
 use crate::scenario::Metric;
 
-/// Paths into a design's result. `*` is any name.
-const NEVER_SEEN: [&str; 19] = [
+/// Paths into a design's result. `*` is any name, or any beginning of one.
+const NEVER_SEEN: [&str; 21] = [
     "broker.threads",
     "broker.threads_needed",
     "broker.thread_memory_bytes",
@@ -24,6 +24,8 @@ const NEVER_SEEN: [&str; 19] = [
     "messages.out_of_order",
     "messages.missed",
     "producers.*.blocked_ms",
+    "resources.*.load",
+    "consumers.*.*_end_to_end",
     "drains",
     "diagnoses",
 ];
@@ -72,5 +74,9 @@ impl Visibility {
 
 fn matches(pattern: &str, path: &[&str]) -> bool {
     pattern.split('.').count() == path.len()
-        && pattern.split('.').zip(path).all(|(wanted, &key)| wanted == "*" || wanted == key)
+        && pattern.split('.').zip(path).all(|(wanted, key)| matches_key(wanted, key))
+}
+
+fn matches_key(pattern: &str, key: &str) -> bool {
+    pattern.strip_prefix('*').map_or(pattern == key, |ending| key.ends_with(ending))
 }

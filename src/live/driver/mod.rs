@@ -1,6 +1,7 @@
 //! Plays a plan against the clock. One thread acts for every producer and consumer.
 
 mod producer;
+mod timetable;
 
 use std::sync::PoisonError;
 use std::time::{Duration, Instant};
@@ -36,7 +37,7 @@ pub(crate) struct Measurement {
     pub lateness: Latencies,
     /// The share of the run in which the driver was not waiting.
     pub busy: f64,
-    /// When a closed loop reached the bounds, and stopped sending.
+    /// When a closed loop or a chain reached the bounds, and stopped sending.
     pub exhausted: Option<SimTime>,
     pub warnings: Vec<String>,
     /// How the clean-up failed. A broker that froze shortly before the end shows only there.
@@ -79,7 +80,7 @@ fn play_on(
     on_progress: OnProgress,
 ) -> Result<Measurement> {
     let mut driver = Driver {
-        run: Run::new(plan),
+        run: Run::new(plan)?,
         client,
         producers: Vec::new(),
         timeout: endpoint.timeout,
@@ -171,24 +172,23 @@ impl Driver<'_> {
     /// Consumers that are there from the start open at once, and the others get timers.
     fn schedule_consumers(&mut self) {
         let plan = self.run.plan;
-        for (consumer, settings) in plan.design.consumers.iter().enumerate() {
-            for span in settings.spans_open().into_iter().filter(|span| span.start < plan.end()) {
-                match span.start {
-                    SimTime::START => self.open_consumer(consumer, SimTime::START),
-                    start => self.run.clock.schedule(start, Timer::Open { consumer }),
+        let mut instance = 0;
+        for consumer in &plan.design.consumers {
+            for nth in consumer.groups.iter().flat_map(|_| 0..consumer.count) {
+                for (at, timer) in timetable::changes(consumer, instance, nth, plan.end()) {
+                    match at {
+                        SimTime::START => self.open_instance(instance, at),
+                        _ => self.run.clock.schedule(at, timer),
+                    }
                 }
-                if span.end < plan.end() {
-                    self.run.clock.schedule(span.end, Timer::Close { consumer });
-                }
+                instance += 1;
             }
         }
     }
 
-    fn open_consumer(&mut self, consumer: usize, at: SimTime) {
-        for instance in self.run.instances_of(consumer) {
-            self.run.log_sessions(instance, at, true);
-            self.client.open_instance(&mut self.run, instance);
-        }
+    fn open_instance(&mut self, instance: usize, at: SimTime) {
+        self.run.log_sessions(instance, at, true);
+        self.client.open_instance(&mut self.run, instance);
     }
 
     fn send_due_messages(&mut self) -> Result<()> {
@@ -236,13 +236,15 @@ impl Driver<'_> {
     fn fire(&mut self, timer: Timer, at: SimTime) -> Result<()> {
         let Self { run, client, .. } = self;
         match timer {
-            Timer::Close { consumer } => {
-                for instance in run.instances_of(consumer) {
-                    run.log_sessions(instance, at, false);
-                    client.close_instance(run, instance, at)?;
-                }
+            Timer::Crash { instance } => {
+                run.log_sessions(instance, at, false);
+                client.crash_instance(instance);
             }
-            Timer::Open { consumer } => self.open_consumer(consumer, at),
+            Timer::Close { instance } | Timer::Replace { instance } => {
+                run.log_sessions(instance, at, false);
+                client.close_instance(run, instance, at)?;
+            }
+            Timer::Open { instance } => self.open_instance(instance, at),
             Timer::Wake { instance } => client.wake(run, instance, at)?,
             Timer::Timeout { request } if run.log.messages[request].answer == Answer::Awaited => {
                 self.close_request(request, Answer::TimedOut, at)

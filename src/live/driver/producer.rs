@@ -6,12 +6,12 @@ use crate::Result;
 use crate::engine::SimTime;
 use crate::live::aggregation::HELD_AFTER;
 use crate::live::client::{Client, ConnectionId, Inbox};
-use crate::live::log::{Answer, Message, Transfer};
+use crate::live::log::{Answer, Chain, Message, Transfer};
 use crate::live::plan::is_closed_loop;
 use crate::live::run::{Run, Timer};
 use crate::metrics::Sent;
 use crate::scenario::{self, Replies, Reply, Source};
-use crate::traffic::workload::Stream;
+use crate::traffic::workload::{ProducerKey, Stream};
 
 /// How many sends one connection may have unconfirmed.
 const MAX_UNCONFIRMED: usize = 1000;
@@ -172,9 +172,7 @@ impl<'a> Producer<'a> {
     }
 
     fn would_pass_bounds(&self, Run { plan, log, .. }: &Run) -> bool {
-        let bytes = log.bytes + u64::from(self.stream.message().size);
-        let messages = log.entries.len().max(log.messages.len()) as u64;
-        plan.has_closed_loop && (messages >= plan.messages || bytes > plan.bytes)
+        plan.has_closed_loop && log.would_pass(&plan.ceiling, self.stream.message().size)
     }
 
     /// The index into `unconfirmed` of the free sender that awaits the fewest confirmations.
@@ -206,6 +204,7 @@ impl<'a> Producer<'a> {
     ) -> bool {
         self.next = None;
         let made = self.stream.message();
+        let key = ProducerKey::new(&self.settings.name).message(made.number);
         let routes = run.routes(&made.values);
         let message = run.log.messages.len();
         let first = run.log.transfers.len();
@@ -215,7 +214,9 @@ impl<'a> Producer<'a> {
             meant,
             size: made.size,
             priority: made.priority,
+            persistent: made.persistent,
             values: made.values.as_slice().into(),
+            chain: Chain::beginning(key, meant),
             transfers: first..first + routes.len(),
             unfinished: None,
             answer: Answer::NotAsked,

@@ -43,6 +43,14 @@ pub(super) fn url(vendor: Vendor, endpoint: &Endpoint) -> Address {
         .with_flag("useDefaultSslContext", endpoint.is_secure)
 }
 
+/// That of a producer or a consumer, which comes back from a stop as `reconnect` says.
+fn client_url(vendor: Vendor, endpoint: &Endpoint, plan: &Plan) -> Address {
+    if plan.design.broker.reconnect.is_failover && plan.down().next().is_some() {
+        return Address(format!("failover:({endpoint})")).with("jms.watchTopicAdvisories", &false);
+    }
+    url(vendor, endpoint)
+}
+
 /// A non-persistent send waits for the broker only if the scenario has it blocked or refused.
 /// Otherwise a refusal would go unseen, and Classic would block it in the socket's buffers.
 pub(super) fn producer_url(
@@ -51,7 +59,7 @@ pub(super) fn producer_url(
     plan: &Plan,
     producer: &Producer,
 ) -> Address {
-    let url = url(vendor, endpoint);
+    let url = client_url(vendor, endpoint, plan);
     let rejects = has_policy(plan, WhenFull::Reject);
     if vendor == Vendor::Artemis && producer.is_async {
         url.with("blockOnDurableSend", &false)
@@ -71,7 +79,7 @@ pub(super) fn consumer_url(
     consumer: &Consumer,
     policy: Option<RedeliveryPolicy>,
 ) -> Address {
-    let mut url = url(vendor, endpoint);
+    let mut url = client_url(vendor, endpoint, plan);
     if vendor == Vendor::Artemis {
         return match window_bytes(plan, consumer) {
             Some(bytes) => url.with("consumerWindowSize", &bytes),

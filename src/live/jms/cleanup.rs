@@ -10,7 +10,7 @@ use super::limits::uses_scheduler;
 use super::protocol::{Command, Reader, Report};
 use super::{consumer, message};
 use crate::Result;
-use crate::live::client::{ConnectionId, Event, QUIET};
+use crate::live::client::{Client as _, ConnectionId, Event, QUIET};
 use crate::live::log::{Receipt, Transfer};
 use crate::live::run::Run;
 use crate::metrics::Fate;
@@ -21,6 +21,9 @@ use crate::vendor::Vendor;
 const PAUSE: Duration = Duration::from_millis(20);
 /// The JVM gives its connections 2 s to close.
 const LEAVING_TIME: Duration = Duration::from_secs(3);
+
+/// Classic notices that a blocked connection has broken only as it writes to it, which it does every 10 s.
+const NOTICING_TIME: Duration = Duration::from_secs(25);
 
 /// What a step of the clean-up waits for.
 #[derive(Clone, Copy)]
@@ -63,6 +66,7 @@ impl<'a, 'c, 'r> Cleanup<'a, 'c, 'r> {
     fn drain(&mut self) -> Result<()> {
         let timeout = self.client.endpoint.timeout;
         self.client.jvm.send(Command::new("stop"));
+        self.client.workers.is_stopped = true;
         self.close_readers();
         self.abandon_transactions();
         // Only its own subscription can show which copies a topic still has.
@@ -72,6 +76,7 @@ impl<'a, 'c, 'r> Cleanup<'a, 'c, 'r> {
         }
         self.read_queues();
         self.take_until(timeout, Goal::InstancesClosed)?;
+        self.break_deadlock()?;
         self.read_durables();
         self.take_until(QUIET, Goal::NothingLeft)?;
         let plan = self.run.plan;
@@ -84,6 +89,23 @@ impl<'a, 'c, 'r> Cleanup<'a, 'c, 'r> {
             self.read_dead_letters();
             self.sync(&[Client::SPARE])?;
             self.take_until(QUIET, Goal::Silence)?;
+        }
+        self.run.conclude_lost_in_restart();
+        Ok(())
+    }
+
+    /// A listener that waits for room in a send cannot close, and what it has prefetched may be what
+    /// takes that room. So its connections are broken.
+    fn break_deadlock(&mut self) -> Result<()> {
+        let mut is_broken = false;
+        for (index, instance) in self.run.instances.iter().enumerate() {
+            if self.client.closing[index] > 0 && self.run.plan.sends(instance.consumer) {
+                self.client.crash_instance(index);
+                is_broken = true;
+            }
+        }
+        if is_broken {
+            self.take_until(NOTICING_TIME, Goal::NothingToTakeBack)?;
         }
         Ok(())
     }
@@ -127,6 +149,10 @@ impl<'a, 'c, 'r> Cleanup<'a, 'c, 'r> {
     }
 
     fn may_have_dead_letters(&self) -> bool {
+        // A broker or its client may give up on a message unseen, when a connection has broken.
+        if !self.run.plan.interruptions.is_empty() {
+            return true;
+        }
         let log = &self.run.log;
         for entry in &log.entries {
             if let Some((_, Fate::DeadLettered)) = entry.end
@@ -241,7 +267,7 @@ impl<'a, 'c, 'r> Cleanup<'a, 'c, 'r> {
             Goal::NoTopicCopies => {
                 left.all(|transfer| self.run.plan.kind(transfer.destination) != Kind::Topic)
             }
-            Goal::InstancesClosed => self.client.closing == 0,
+            Goal::InstancesClosed => self.client.closing.iter().all(|&closes| closes == 0),
             Goal::NothingLeft => left.next().is_none(),
             Goal::NothingToTakeBack => {
                 left.all(|transfer| self.run.may_vanish(transfer) || self.is_held_back(transfer))
@@ -324,7 +350,7 @@ impl<'a, 'c, 'r> Cleanup<'a, 'c, 'r> {
         if let Some(transfer) = run.transfer_from(destination, id)
             && let Some(entry) = run.delivered(transfer, subscription, run.now())
         {
-            run.log.reappear(entry);
+            run.reappear(entry);
             run.log.entries[entry].was_drained = true;
         }
     }
@@ -334,8 +360,12 @@ impl<'a, 'c, 'r> Cleanup<'a, 'c, 'r> {
         let run = &mut *self.run;
         let Some(named) = run.transfer_named(id) else { return };
         for transfer in Vec::from_iter(run.sent_with(named)) {
+            let sent = run.log.transfers[transfer].sent;
+            let interrupted = run.plan.interruptions.iter().copied().rfind(|&at| at >= sent);
+            // Classic's failover transport dead-letters the second delivery of what has been consumed.
             if let Some(entry) = run.log.find(transfer, None)
-                && let Some(at) = run.log.entries[entry].rolled_back
+                && run.log.entries[entry].processed_by.is_none()
+                && let Some(at) = run.log.entries[entry].rolled_back.or(interrupted)
                 && run.log.transfer_of(entry).expires > run.now()
             {
                 run.log.roll_back(entry, at, true);

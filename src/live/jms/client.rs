@@ -7,13 +7,14 @@ use rustc_hash::FxHashMap;
 
 use super::address::{self, Address};
 use super::jvm::{Jvm, missing_class};
+use super::outages::{Outages, reconnect_waits};
 use super::protocol::{Command, Reader, Report};
 use super::workers::Workers;
 use super::{consumer, limits, message};
 use crate::engine::SimTime;
 use crate::live::client::{self, ConnectionId, Event, Inbox, PING_PERIOD, Ping};
 use crate::live::endpoint::Endpoint;
-use crate::live::plan::Plan;
+use crate::live::plan::{Plan, outlets};
 use crate::live::run::{Run, span};
 use crate::scenario::{Kind, Producer, Replies};
 use crate::vendor::Vendor;
@@ -34,12 +35,18 @@ pub(in crate::live) struct Client<'a> {
     /// The connection of each consumer instance.
     pub(super) instances: Vec<ConnectionId>,
     pub(super) readers: FxHashMap<Reader, ConnectionId>,
-    /// Instances that have been told to open or to close, and have not yet done so.
+    /// By instance and producer, the connections for a listener's sends outside its transaction.
+    pub(super) outlets: FxHashMap<(usize, usize), ConnectionId>,
+    /// Instances that have been told to open, and have not yet done so.
     pub(super) opening: usize,
-    pub(super) closing: usize,
+    /// For each instance, how many closes it has yet to carry out.
+    pub(super) closing: Vec<usize>,
     pub(super) last_opened: Instant,
     pub(super) transactions: FxHashMap<usize, Transactions>,
     pub(super) workers: Workers,
+    outages: Outages,
+    /// When the clock started.
+    began: Option<Instant>,
     ping: Ping,
     idle: Duration,
     version: String,
@@ -69,7 +76,10 @@ impl<'a> Client<'a> {
             instances: Vec::new(),
             readers: FxHashMap::default(),
             opening: 0,
-            closing: 0,
+            closing: Vec::new(),
+            outlets: FxHashMap::default(),
+            outages: Outages::new(plan, endpoint.timeout),
+            began: None,
             last_opened: Instant::now(),
             transactions: FxHashMap::default(),
             workers: Workers::new(vendor),
@@ -78,11 +88,11 @@ impl<'a> Client<'a> {
             version: String::new(),
             hides_buffers: false,
         };
-        client.open(
-            address::url(vendor, endpoint),
-            Command::new("connect").with("transacted", true),
-        )?;
-        client.open(address::url(vendor, endpoint), Command::new("connect"))?;
+        // The driver's own connections are back as soon as the broker is.
+        let waits = plan.down().next().map(|_| PING_PERIOD.as_millis());
+        let connect = || Command::new("connect").with_some("reconnect", waits);
+        client.open(address::url(vendor, endpoint), connect().with("transacted", true))?;
+        client.open(address::url(vendor, endpoint), connect())?;
         client.refuse_queues_in_use()?;
         client.ping.start();
         Ok(client)
@@ -135,6 +145,27 @@ impl<'a> Client<'a> {
         Err(self.endpoint.silence("a login"))
     }
 
+    /// The command for a connection of a producer or a consumer.
+    fn client_connection(&self) -> Command {
+        Command::new("connect").with_some("reconnect", reconnect_waits(self.plan))
+    }
+
+    /// Has a new connection create the destinations, so that no message waits for that.
+    fn with_entrances(&self, mut command: Command) -> Command {
+        for index in 0..self.plan.topology.destinations.len() {
+            if index < MAX_CREATED_EARLY || address::is_exclusive(self.vendor, self.plan, index) {
+                let (kind, name) = address::entrance(self.vendor, self.plan, index);
+                command = command.with(&format!("{}:{name}", kind.noun()), "");
+            }
+        }
+        command
+    }
+
+    /// The run's time at `instant`.
+    fn time_at(&self, instant: Instant) -> SimTime {
+        SimTime::START + span(self.began.map_or(Duration::ZERO, |began| instant - began))
+    }
+
     pub(super) fn open_reader(&mut self, reader: Reader, on: ConnectionId, source: Command) {
         self.readers.insert(reader, on);
         self.jvm.send(source.on(on).with("inbox", reader));
@@ -147,12 +178,13 @@ impl<'a> Client<'a> {
     }
 
     pub(super) fn close(&mut self, instance: usize) {
-        self.closing += 1;
+        self.closing[instance] += 1;
         self.jvm.send(Command::new("close").with("instance", instance));
     }
 
     pub(super) fn is_alive(&self) -> bool {
         !self.ping.is_overdue(self.endpoint.timeout)
+            || self.outages.excuse_silence(self.time_at(Instant::now()))
     }
 
     /// The next report. `None` may come before `until`, and does within a fraction of a second.
@@ -167,7 +199,12 @@ impl<'a> Client<'a> {
         match report {
             None if !self.is_alive() => return Err(endpoint.silence("a request")),
             Some(Report::Pong { round_trip }) => self.ping.answered(Some(round_trip)),
-            Some(Report::Lost { reason }) => {
+            Some(Report::Lost { at, reason }) => {
+                if self.began.is_some()
+                    && self.outages.explain_loss(self.time_at(self.jvm.instant(at)))
+                {
+                    return Ok(None);
+                }
                 let cause =
                     format!("{endpoint} closed the connection: {}", endpoint.quote(&reason));
                 return Err(Error::failure(cause).help("its log may say why"));
@@ -197,13 +234,8 @@ impl client::Client for Client<'_> {
     fn connect(&mut self, producer: &Producer) -> Result<ConnectionId> {
         let url = address::producer_url(self.vendor, self.endpoint, self.plan, producer);
         let is_transacted = producer.batch.is_some();
-        let mut command = Command::new("connect").with("transacted", is_transacted);
-        for index in 0..self.plan.topology.destinations.len() {
-            if index < MAX_CREATED_EARLY || address::is_exclusive(self.vendor, self.plan, index) {
-                let (kind, name) = address::entrance(self.vendor, self.plan, index);
-                command = command.with(&format!("{}:{name}", kind.noun()), "");
-            }
-        }
+        let command = self.client_connection().with("transacted", is_transacted);
+        let command = self.with_entrances(command);
         let connection = self.open(url, command)?;
         if is_transacted {
             self.transactions.insert(connection.0, VecDeque::from([Vec::new()]));
@@ -260,11 +292,21 @@ impl client::Client for Client<'_> {
         let url =
             address::consumer_url(self.vendor, self.endpoint, plan, instance.settings, policy);
         let id = instance.settings.durable.then(|| plan.names.id(index));
-        let connection = self.open(url, Command::new("connect").with_some("client-id", id))?;
+        let mut command = self.client_connection().with_some("client-id", id);
+        if plan.sends(instance.consumer) {
+            command = self.with_entrances(command).with("forwards", true);
+        }
+        let connection = self.open(url, command)?;
         self.instances.push(connection);
+        self.closing.push(0);
         self.jvm.send(consumer::instance(run, index).on(connection));
         for source in consumer::sources(run, self.vendor, index) {
             self.jvm.send(source);
+        }
+        for producer in outlets(plan.design, instance.settings) {
+            let outlet = client::Client::connect(self, &plan.design.producers[producer])?;
+            self.outlets.insert((index, producer), outlet);
+            self.jvm.send(Command::new("outlet").with("instance", index).on(outlet));
         }
         Ok(())
     }
@@ -283,11 +325,16 @@ impl client::Client for Client<'_> {
         Ok(())
     }
 
+    fn crash_instance(&mut self, instance: usize) {
+        self.jvm.send(Command::new("crash").with("instance", instance));
+    }
+
     fn is_subscribing(&self) -> bool {
         self.opening > 0
     }
 
     fn start(&mut self, _: &mut Run) -> Result<()> {
+        self.began = Some(Instant::now());
         self.jvm.send(Command::new("start"));
         Ok(())
     }
@@ -299,6 +346,9 @@ impl client::Client for Client<'_> {
 
     fn poll(&mut self, run: &mut Run, until: Instant) -> Result<Option<Event>> {
         let report = self.receive(until)?;
+        if report.is_none() {
+            self.outages.check_stopped(run.now())?;
+        }
         run.log.round_trip = span(self.ping.round_trip());
         // Later on, an instance may have to finish a long service before it opens again.
         let is_setting_up = self.opening > 0 && !run.clock.has_started();

@@ -4,14 +4,18 @@ use super::address;
 use super::protocol::Command;
 use crate::engine::Span;
 use crate::live::run::Run;
-use crate::scenario::{Ack, Cache, Consumer, Distribution, Service, TroubleKind};
+use crate::scenario::{Ack, Cache, Distribution, Service, TroubleKind};
 use crate::vendor::{Vendor, millis};
 
 /// Whether its listener need not ask the driver what to do with each message.
-pub(super) fn is_instant(consumer: &Consumer) -> bool {
+pub(super) fn is_instant(run: &Run, instance: usize) -> bool {
+    let instance = &run.instances[instance];
+    let consumer = instance.settings;
     matches!(consumer.service, Service::Drawn(Distribution::Constant(0.0)))
         && !consumer.troubles.has(TroubleKind::Hung)
         && !consumer.can_fail()
+        && !run.plan.sends(instance.consumer)
+        && run.plan.design.resource_of(consumer).is_none()
 }
 
 /// Whether it calls `receive`. A session that reads several destinations needs a listener.
@@ -38,7 +42,7 @@ pub(super) fn instance(run: &Run, index: usize) -> Command {
         .with("instance", index)
         .with("ack", ack)
         .with("batch", consumer.batch)
-        .with("instant", is_instant(consumer));
+        .with("instant", is_instant(run, index));
     if is_loop(run, index) {
         let timeout = consumer.receive_timeout;
         let timeout_ms = if timeout == Span::FOREVER { 0 } else { millis(timeout) };

@@ -24,18 +24,21 @@ macro_rules! sources {
 }
 
 /// The first is run from its source, and compiles the rest.
-const SOURCES: [(&str, &str); 12] = sources![
+const SOURCES: [(&str, &str); 15] = sources![
     "Launcher.java",
     "Ack.java",
+    "Backoff.java",
     "Bridge.java",
     "Command.java",
     "Container.java",
     "Events.java",
     "Instance.java",
     "Link.java",
+    "Loss.java",
     "PlainSession.java",
     "Provider.java",
     "Run.java",
+    "Sender.java",
     "Worker.java"
 ];
 const OPTIONS: [&str; 4] = [

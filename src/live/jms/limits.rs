@@ -7,6 +7,13 @@ use crate::{Error, Result};
 
 /// Refuses what the client of `vendor` cannot play.
 pub(super) fn check(vendor: Vendor, design: &Design) -> Result<()> {
+    if vendor == Vendor::Artemis
+        && design.broker.reconnect.is_failover
+        && !design.broker.down.is_empty()
+    {
+        return Err(Error::bad_input("only Classic's client has `reconnect = \"failover\"`")
+            .help("write the time between tries, such as `reconnect = \"5s\"`"));
+    }
     for (index, consumer) in design.consumers.iter().enumerate() {
         let name = &consumer.name;
         if vendor == Vendor::Artemis && consumer.ack == Ack::Optimized {

@@ -71,7 +71,17 @@ pub(super) fn with_destination(
         .with("name", address::destination(vendor, plan, destination))
 }
 
-pub(super) fn send(Run { plan, log, .. }: &Run, vendor: Vendor, index: usize) -> Command {
+pub(super) fn send(run: &Run, vendor: Vendor, transfer: usize) -> Command {
+    describe(Command::new("send"), run, vendor, transfer)
+}
+
+/// Adds to `command` the message and the destination of a transfer.
+pub(super) fn describe(
+    command: Command,
+    Run { plan, log, .. }: &Run,
+    vendor: Vendor,
+    index: usize,
+) -> Command {
     let transfer = &log.transfers[index];
     let request = transfer.message;
     let message = &log.messages[request];
@@ -80,7 +90,7 @@ pub(super) fn send(Run { plan, log, .. }: &Run, vendor: Vendor, index: usize) ->
     // Classic starts the time to live anew when it releases a delayed message.
     let counted_delay = if vendor == Vendor::Artemis { transfer.delay } else { Span::ZERO };
     let (kind, name) = address::entrance(vendor, plan, transfer.destination);
-    let mut command = Command::new("send")
+    let mut command = command
         .with("kind", kind.noun())
         .with("name", name)
         .with("id", plan.names.id(index))

@@ -10,6 +10,7 @@ mod consumer;
 mod jvm;
 mod limits;
 mod message;
+mod outages;
 mod protocol;
 mod reports;
 mod warm_up;

@@ -92,6 +92,27 @@ impl Reader {
 #[derive(Clone, Copy)]
 pub(super) struct JvmTime(pub Duration);
 
+/// How a listener's send has ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum SendResult {
+    Sent,
+    /// The destination was full.
+    Refused,
+    /// The connection was broken.
+    Lost,
+}
+
+impl SendResult {
+    fn parse(word: &str) -> Option<Self> {
+        match word {
+            "sent" => Some(Self::Sent),
+            "refused" => Some(Self::Refused),
+            "lost" => Some(Self::Lost),
+            _ => None,
+        }
+    }
+}
+
 /// What the JVM says. An `id` is that of a transfer, and a `worker` is the listener of one session.
 pub(super) enum Report {
     Ready {
@@ -131,7 +152,14 @@ pub(super) enum Report {
     },
     /// An instance has opened all its subscriptions, or closed them.
     Opened,
-    Closed,
+    Closed {
+        instance: usize,
+    },
+    /// Its connections are broken, and its listeners say nothing more.
+    Crashed {
+        instance: usize,
+        at: JvmTime,
+    },
     /// A container has this many invokers more than before, or fewer.
     Invokers {
         instance: usize,
@@ -150,8 +178,19 @@ pub(super) enum Report {
         worker: u64,
         subscription: usize,
         id: String,
+        deliveries: u32,
         from: JvmTime,
         at: JvmTime,
+    },
+    /// A listener that sends has done its work, and waits to be told what to send.
+    Worked {
+        worker: u64,
+        at: JvmTime,
+    },
+    Forwarded {
+        worker: u64,
+        at: JvmTime,
+        result: SendResult,
     },
     Ended {
         worker: u64,
@@ -162,6 +201,12 @@ pub(super) enum Report {
     Settled {
         worker: u64,
         at: JvmTime,
+    },
+    /// The commit or the acknowledgement has thrown, for want of room if `is_full`.
+    Unsettled {
+        worker: u64,
+        at: JvmTime,
+        is_full: bool,
     },
     /// At the end of the run: the messages in an instance's prefetch buffers, if the client tells.
     Buffered {
@@ -185,6 +230,7 @@ pub(super) enum Report {
     /// The run's connections are closed, and nothing more is said of it.
     Left,
     Lost {
+        at: JvmTime,
         reason: String,
     },
     Error {
@@ -237,7 +283,17 @@ impl Report {
                 at: words.time()?,
             },
             "opened" => Self::Opened,
-            "closed" => Self::Closed,
+            "closed" => Self::Closed { instance: words.next()? },
+            "crashed" => Self::Crashed { instance: words.next()?, at: words.time()? },
+            "worked" => Self::Worked { worker: words.next()?, at: words.time()? },
+            "forwarded" => Self::Forwarded {
+                worker: words.next()?,
+                at: words.time()?,
+                result: SendResult::parse(words.text()?)?,
+            },
+            "unsettled" => {
+                Self::Unsettled { worker: words.next()?, at: words.time()?, is_full: words.next()? }
+            }
             "invokers" => {
                 Self::Invokers { instance: words.next()?, change: words.next()?, at: words.time()? }
             }
@@ -247,6 +303,7 @@ impl Report {
                 worker: words.next()?,
                 subscription: words.next()?,
                 id: words.next()?,
+                deliveries: words.next()?,
                 from: words.time()?,
                 at: words.time()?,
             },
@@ -260,7 +317,7 @@ impl Report {
             "browsed" => Self::Browsed { is_empty: words.next()? },
             "synced" => Self::Synced,
             "left" => Self::Left,
-            "lost" => Self::Lost { reason: words.next()? },
+            "lost" => Self::Lost { at: words.time()?, reason: words.next()? },
             "error" => Self::Error { what: words.next()?, reason: words.next()? },
             _ => return None,
         })

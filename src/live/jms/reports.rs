@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::time::Instant;
 
 use super::client::Client;
-use super::protocol::{JvmTime, Report};
-use super::workers::{Beginning, Reply, Workers};
+use super::protocol::{Command, JvmTime, Report};
+use super::workers::{Beginning, Order};
 use super::{consumer, message};
 use crate::Result;
 use crate::live::client::Event;
@@ -53,7 +53,11 @@ impl Client<'_> {
                 self.opening -= 1;
                 self.last_opened = Instant::now();
             }
-            Report::Closed => self.closing -= 1,
+            Report::Closed { instance } => self.closing[instance] -= 1,
+            Report::Crashed { instance, at } => {
+                let at = time(at);
+                self.workers.cut_off(run, instance, at)?;
+            }
             Report::Invokers { instance, change, at } => {
                 let consumer = run.instances[instance].consumer;
                 let session = SessionChange { at: time(at), consumer, starts: change > 0 };
@@ -65,40 +69,65 @@ impl Client<'_> {
             Report::Unsubscribed { subscription, at } if time(at) <= run.plan.end() => {
                 run.unsubscribed(subscription, time(at))
             }
-            Report::Began { worker, subscription, id, from, at } => {
+            Report::Began { worker, subscription, id, deliveries, from, at } => {
                 let (from, at) = (time(from), time(at));
                 let destination = run.subscriptions[subscription].destination;
-                let answer = match run.transfer_from(destination, &id) {
+                match run.transfer_from(destination, &id) {
                     Some(transfer) => {
-                        let beginning = Beginning { worker, subscription, transfer, from, at };
+                        let beginning =
+                            Beginning { worker, subscription, transfer, deliveries, from, at };
                         self.workers.begin(run, &beginning)?
                     }
-                    None => Workers::pass_over(worker),
-                };
-                let instance = &run.instances[run.subscriptions[subscription].instance];
-                if !consumer::is_instant(instance.settings) {
-                    self.jvm.send(answer);
+                    None => self.workers.pass_over(worker),
                 }
+                if consumer::is_instant(run, run.subscriptions[subscription].instance) {
+                    self.workers.orders.clear();
+                }
+            }
+            Report::Worked { worker, at } => {
+                let at = time(at);
+                self.workers.begin_sends(run, worker, at)?;
+            }
+            Report::Forwarded { worker, at, result } => {
+                let at = time(at);
+                self.workers.end_send(run, worker, at, result);
             }
             Report::Ended { worker, at, late } => {
                 let at = time(at);
                 run.clock.lateness.record(span(late));
-                let replies = self.workers.end(run, worker, at);
-                self.send_replies(run, replies);
+                self.workers.end(run, worker, at)?;
             }
             Report::Settled { worker, at } => {
                 let at = time(at);
-                let replies = self.workers.settle(run, worker, at);
-                self.send_replies(run, replies);
+                self.workers.settle(run, worker, at);
+            }
+            Report::Unsettled { worker, at, is_full } => {
+                let at = time(at);
+                self.workers.fail_to_settle(run, worker, at, is_full);
             }
             _ => {}
         }
+        self.send_orders(run);
         Ok(None)
     }
 
-    fn send_replies(&mut self, run: &Run, replies: Vec<Reply>) {
-        for Reply { transfer, instance } in replies {
-            self.jvm.send(message::send(run, self.vendor, transfer).on(self.instances[instance]));
+    fn send_orders(&mut self, run: &Run) {
+        for order in std::mem::take(&mut self.workers.orders) {
+            let command = match order {
+                Order::Command(command) => command,
+                Order::Reply { transfer, instance } => {
+                    message::send(run, self.vendor, transfer).on(self.instances[instance])
+                }
+                Order::Forward { transfer, instance, worker } => {
+                    let producer = run.log.messages[run.log.transfers[transfer].message].producer;
+                    let outlet = self.outlets.get(&(instance, producer));
+                    let forward = Command::new("forward")
+                        .with("worker", worker)
+                        .with_some("connection", outlet.map(|outlet| outlet.0));
+                    message::describe(forward, run, self.vendor, transfer)
+                }
+            };
+            self.jvm.send(command);
         }
     }
 }

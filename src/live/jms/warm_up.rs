@@ -16,6 +16,7 @@ const SCENARIO: &str = "duration = '1s'
     name = 'p'
     outstanding = 4
     size = '16B'
+    persistent = false
     properties.n.cycle = [0, 1]
     [[consumer]]
     name = 'listener'
@@ -32,6 +33,8 @@ const SCENARIO: &str = "duration = '1s'
 pub(in crate::live) fn warm_up<T>(real: &Plan, play: impl FnOnce(&Plan) -> Result<T>) -> Result<T> {
     let has_container = real.design.consumers.iter().any(|consumer| consumer.container.is_some());
     let text = format!("{SCENARIO}{}", if has_container { "concurrency = '2-2'" } else { "" });
+    let is_persistent = real.design.producers.iter().any(|producer| producer.persistent);
+    let text = text.replace("persistent = false", &format!("persistent = {is_persistent}"));
     let scenario = ScenarioFile::from_toml(&text, "warm-up")?.check()?;
     let design = &scenario.designs[0];
     let workload = Workload::new(design, scenario.duration, &TraceCache::default())?;

@@ -10,11 +10,28 @@ use crate::metrics::Latencies;
 /// Timers that are due at one time fire in the order of these variants.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::live) enum Timer {
-    Close { consumer: usize },
-    Open { consumer: usize },
-    Wake { instance: usize },
-    Timeout { request: usize },
-    Send { producer: usize },
+    Crash {
+        instance: usize,
+    },
+    Close {
+        instance: usize,
+    },
+    Open {
+        instance: usize,
+    },
+    /// A deployment closes an instance, once the one before it is back.
+    Replace {
+        instance: usize,
+    },
+    Wake {
+        instance: usize,
+    },
+    Timeout {
+        request: usize,
+    },
+    Send {
+        producer: usize,
+    },
 }
 
 /// The clock stands at [`SimTime::START`] until it is started.

@@ -11,7 +11,7 @@ use crate::live::log::{SessionChange, Transfer};
 use crate::metrics::Fate;
 use crate::model::client::Outcome;
 use crate::scenario::{Consumer, Kind, RedeliveryPolicy, Service};
-use crate::traffic::workload::{GroupDraws, ProducerKey, Sampler, no_service_time, service_end};
+use crate::traffic::workload::{GroupDraws, MessageDraws, Sampler, no_service_time, service_end};
 
 pub(in crate::live) struct Instance<'a> {
     pub consumer: usize,
@@ -100,7 +100,7 @@ impl Run<'_> {
         index
     }
 
-    pub fn instances_of(&self, consumer: usize) -> Range<usize> {
+    fn instances_of(&self, consumer: usize) -> Range<usize> {
         let start = self.instances.partition_point(|instance| instance.consumer < consumer);
         let end = self.instances.partition_point(|instance| instance.consumer <= consumer);
         start..end
@@ -201,9 +201,9 @@ impl Run<'_> {
     ) -> Result<(SimTime, Outcome)> {
         let plan = self.plan;
         let message = self.log.message_of(entry);
-        let Instance { consumer, settings, draws, sampler, .. } = &self.instances[instance];
+        let Instance { consumer, settings, sampler, .. } = &self.instances[instance];
         let producer = &plan.design.producers[message.producer].name;
-        let draws = draws.of(ProducerKey::new(producer).message(message.number));
+        let draws = self.draws(instance, entry);
         let service = match &settings.service {
             Service::From(property) => {
                 plan.carried_time(property, &message.values).ok_or_else(|| {
@@ -214,13 +214,18 @@ impl Run<'_> {
                 sampler.as_ref().map_or(Span::ZERO, |sampler| draws.service_time(sampler))
             }
         };
-        let until = service_end(settings, None, at, service);
+        let resource = plan.design.resource_of(settings).map(|index| &plan.design.resources[index]);
+        let until = service_end(settings, resource, at, service);
         let fails = draws.fails(redeliveries, settings.failure_rate)
             || settings.is_failing(until)
             || plan.poisons[*consumer]
                 .as_ref()
                 .is_some_and(|poison| poison.matches(&message.values));
         Ok((until, if fails { Outcome::Failed } else { Outcome::Succeeded }))
+    }
+
+    pub(super) fn draws(&self, instance: usize, entry: usize) -> MessageDraws {
+        self.instances[instance].draws.of(self.log.message_of(entry).chain.key)
     }
 
     pub fn redelivery_policy(&self, instance: usize, entry: usize) -> RedeliveryPolicy {

@@ -1,18 +1,26 @@
 //! The state of one run that the driver and its client share. Nothing here does I/O.
 
+mod chains;
 mod clock;
 mod consumers;
 mod replies;
+mod resources;
 
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
+pub(super) use self::chains::Sends;
+use self::chains::Streams;
 pub(super) use self::clock::{Clock, Timer, span};
 use self::consumers::{Instance, Subscription};
+use self::resources::Slots;
+use super::interruptions::STOP_TOLERANCE;
 use super::log::{Log, Transfer};
 use super::plan::Plan;
+use crate::Result;
 use crate::engine::SimTime;
+use crate::metrics::Fate;
 use crate::scenario::Kind;
 use crate::selector::Value;
 use crate::traffic::topology::Turns;
@@ -24,6 +32,10 @@ pub(super) struct Run<'a> {
     /// In the order of their consumers.
     pub instances: Vec<Instance<'a>>,
     pub subscriptions: Vec<Subscription>,
+    /// For each resource.
+    pub slots: Vec<Slots>,
+    /// For each producer.
+    streams: Vec<Option<Streams<'a>>>,
     /// For each destination and each of its readers, the subscriptions of its instances.
     by_reader: Vec<Vec<Vec<usize>>>,
     /// The entries of the replies to each request that has a temporary queue.
@@ -32,19 +44,22 @@ pub(super) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(plan: &'a Plan) -> Self {
+    pub fn new(plan: &'a Plan) -> Result<Self> {
+        let resources = plan.design.resources.iter();
         let mut run = Self {
             plan,
             clock: Clock::default(),
             log: Log::default(),
             instances: Vec::new(),
             subscriptions: Vec::new(),
+            slots: resources.map(|resource| Slots::new(resource.slots)).collect(),
+            streams: Streams::of_producers(plan)?,
             by_reader: Vec::new(),
             temporary_replies: FxHashMap::default(),
             turns: Turns::default(),
         };
         run.add_instances();
-        run
+        Ok(run)
     }
 
     pub fn now(&self) -> SimTime {
@@ -111,6 +126,45 @@ impl<'a> Run<'a> {
 
     /// Whether the broker may have removed it without telling anyone.
     pub fn may_vanish(&self, transfer: &Transfer) -> bool {
-        transfer.expires <= self.now() || self.plan.may_drop(transfer.destination)
+        transfer.expires <= self.now()
+            || self.plan.may_drop(transfer.destination)
+            || (!transfer.persistent && self.stop_after(transfer).is_some())
+    }
+
+    /// When the broker first stopped after it may have had `transfer`.
+    fn stop_after(&self, transfer: &Transfer) -> Option<SimTime> {
+        let mut stops = self.plan.down().map(|span| span.start);
+        stops.find(|&stop| transfer.sent <= stop + STOP_TOLERANCE)
+    }
+
+    /// The broker has delivered `entry`. Returns false if it had already been dealt with, and no broken
+    /// connection can have lost its acknowledgement.
+    pub fn reappear(&mut self, entry: usize) -> bool {
+        let is_interrupted =
+            self.plan.interruptions.first().is_some_and(|&at| at <= self.now() + STOP_TOLERANCE);
+        let entry = &mut self.log.entries[entry];
+        if is_interrupted || matches!(entry.end, Some((_, Fate::DeadLettered))) {
+            entry.is_held &= entry.end.is_none();
+            entry.end = None;
+            entry.released = None;
+            entry.processed_by = None;
+        }
+        entry.end.is_none()
+    }
+
+    /// After the broker has been drained: what it had before a stop, and has not shown since, is lost.
+    pub fn conclude_lost_in_restart(&mut self) {
+        for id in 0..self.log.entries.len() {
+            let entry = &self.log.entries[id];
+            let transfer = self.log.transfer_of(id);
+            let is_missing = entry.end.is_none() && !entry.was_drained && !entry.is_held;
+            if let Some(stop) = self.stop_after(transfer)
+                && is_missing
+                && stop < transfer.expires
+            {
+                self.log.entries[id].released = Some(stop);
+                self.log.conclude(id, stop, Fate::LostInRestart);
+            }
+        }
     }
 }

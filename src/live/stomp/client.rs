@@ -159,6 +159,10 @@ impl client::Client for Client<'_> {
         Ok(())
     }
 
+    fn crash_instance(&mut self, _: usize) {
+        unreachable!("a plan for STOMP has no crashes");
+    }
+
     fn is_subscribing(&self) -> bool {
         self.subscriptions.waited().is_some()
     }

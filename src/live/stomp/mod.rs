@@ -16,7 +16,7 @@ pub(super) use headers::Headers;
 pub(super) use tls::Tls;
 
 use super::plan::redeliveries;
-use crate::scenario::{Ack, Design, Redelivery};
+use crate::scenario::{Ack, Design, Redelivery, TroubleKind};
 use crate::{Error, Result};
 
 /// The receipt to ask for with DISCONNECT, after which the broker may hang up.
@@ -24,11 +24,16 @@ const GOODBYE: &str = "goodbye";
 
 /// Refuses what takes a JMS client.
 pub(super) fn check(design: &Design) -> Result<()> {
+    if !design.broker.down.is_empty() {
+        return Err(unplayable("design", &design.name, "`down`"));
+    }
     for (index, consumer) in design.consumers.iter().enumerate() {
         let policies = redeliveries(design, index);
         let is_by_broker = policies.iter().any(|policy| policy.by == Redelivery::Broker);
         let feature = match consumer.ack {
             _ if consumer.container.is_some() => "`concurrency`",
+            _ if design.resource_of(consumer).is_some() => "`uses`",
+            _ if consumer.troubles.has(TroubleKind::Crashed) => "`crashes`",
             Ack::Transacted | Ack::Client | Ack::Optimized => "that `ack`",
             Ack::After if is_by_broker => "redelivery by the broker",
             Ack::After | Ack::OnReceive => continue,
@@ -36,6 +41,9 @@ pub(super) fn check(design: &Design) -> Result<()> {
         return Err(unplayable("consumer", &consumer.name, feature));
     }
     for producer in &design.producers {
+        if producer.after().is_some() {
+            return Err(unplayable("producer", &producer.name, "`after`"));
+        }
         if producer.batch.is_some() {
             return Err(unplayable("producer", &producer.name, "`batch`"));
         }

@@ -3,6 +3,8 @@ import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import javax.jms.Connection;
@@ -30,6 +32,9 @@ final class Container extends DefaultMessageListenerContainer implements Instanc
   private final ThreadLocal<Invoker> current = new ThreadLocal<>();
   /** On a topic each invoker has a subscription of its own. These are the ones in use. */
   private final BitSet slots = new BitSet();
+
+  private final Set<Connection> connections = ConcurrentHashMap.newKeySet();
+  private volatile boolean isSevered;
 
   private final Object reporting = new Object();
   private Instance instance;
@@ -62,6 +67,9 @@ final class Container extends DefaultMessageListenerContainer implements Instanc
     setTaskExecutor(task -> instance.run.threads.execute(() -> runInvoker(task)));
     // Otherwise a shutdown interrupts a slow invoker, which breaks Classic's connection.
     setAcceptMessagesWhileStopping(true);
+    if (instance.link.expectsOutage()) {
+      setBackOff(() -> instance.link.newBackoff()::nextMillis);
+    }
     setErrorHandler(error -> {});
     setMessageListener((SessionAwareMessageListener<Message>) this::onMessage);
     unsubscribed = new CountDownLatch(getConcurrentConsumers());
@@ -74,6 +82,14 @@ final class Container extends DefaultMessageListenerContainer implements Instanc
   @Override
   public void close() {
     shutdown();
+  }
+
+  @Override
+  public void sever() throws ReflectiveOperationException {
+    isSevered = true;
+    for (Connection connection : connections) {
+      instance.run.sever(connection);
+    }
   }
 
   @Override
@@ -104,13 +120,19 @@ final class Container extends DefaultMessageListenerContainer implements Instanc
 
   @Override
   protected void doExecuteListener(Session session, Message message) throws JMSException {
-    super.doExecuteListener(session, message);
+    try {
+      super.doExecuteListener(session, message);
+    } catch (JMSException error) {
+      current.get().worker().unsettled(error);
+      throw error;
+    }
     current.get().worker().settled();
   }
 
   @Override
   protected void handleListenerSetupFailure(Throwable error, boolean isHandled) {
-    if (isActive()) {
+    boolean isExpected = isSevered || instance.link.expectsOutage() || Provider.isFull(error);
+    if (isActive() && !isExpected) {
       instance.run.events.fail("a container's subscription", error);
     }
   }
@@ -146,7 +168,7 @@ final class Container extends DefaultMessageListenerContainer implements Instanc
   }
 
   private void onMessage(Message message, Session session) throws JMSException {
-    if (!current.get().worker().serve(current.get().subscription(), message)) {
+    if (!current.get().worker().serve(current.get().subscription(), message, session)) {
       throw new IllegalStateException("the scenario has this delivery fail");
     }
   }
@@ -156,9 +178,15 @@ final class Container extends DefaultMessageListenerContainer implements Instanc
    * subscription belongs to the instance's own, which Spring only borrows.
    */
   private Connection connect() throws JMSException {
+    if (isSevered) {
+      throw new JMSException("the scenario has this instance crash");
+    }
     boolean isBorrowed = source.has("durable");
     Connection connection =
         isBorrowed ? instance.link.connection() : instance.run.connect(instance.link.factory());
+    if (!isBorrowed) {
+      connections.add(connection);
+    }
     return proxy(
         Connection.class,
         (method, arguments) -> {
@@ -166,6 +194,7 @@ final class Container extends DefaultMessageListenerContainer implements Instanc
           if (isBorrowed && (isClose || method.getName().equals("stop"))) {
             return null;
           } else if (isClose) {
+            connections.remove(connection);
             instance.run.disconnect(connection);
             return null;
           }

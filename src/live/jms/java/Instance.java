@@ -1,12 +1,14 @@
-import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Set;
+import java.util.WeakHashMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import javax.jms.JMSException;
 import javax.jms.MessageConsumer;
 
-/** A consumer instance, which may open and close many times. */
+/** A consumer instance, which may open, close and crash many times. */
 final class Instance {
   /** What consumes while an instance is open: a plain session, or a container. */
   interface Receiver {
@@ -14,6 +16,9 @@ final class Instance {
 
     /** Waits for the message in service. */
     void close() throws Exception;
+
+    /** Breaks the connections that it has opened for itself. */
+    default void sever() throws ReflectiveOperationException {}
   }
 
   final Run run;
@@ -22,9 +27,15 @@ final class Instance {
 
   /** The destinations that it reads, each with its selector. */
   private final List<Command> sources = new CopyOnWriteArrayList<>();
+  /** The connections on which it sends outside its transactions. */
+  private final List<Link> outlets = new CopyOnWriteArrayList<>();
 
   private final Set<MessageConsumer> consumers = ConcurrentHashMap.newKeySet();
-  private final List<Receiver> receivers = new ArrayList<>();
+  /** Held weakly, as a container without a cache makes one for each receive. */
+  private final Set<Worker> workers = Collections.newSetFromMap(new WeakHashMap<>());
+  /** Each opening has a list of its own. */
+  private volatile List<Receiver> receivers = List.of();
+
   private CompletableFuture<Void> lastChange = CompletableFuture.completedFuture(null);
 
   Instance(Run run, Link link, Command settings) {
@@ -37,21 +48,51 @@ final class Instance {
     sources.add(source);
   }
 
+  void addOutlet(Link outlet) {
+    outlets.add(outlet);
+  }
+
   /** One that is still closing does not hold up the others. */
-  void open() {
+  synchronized void open() {
+    Events.Step open =
+        () -> {
+          openNow();
+          run.events.emit("opened");
+        };
     lastChange =
         lastChange.thenRunAsync(
-            run.events.guarded("a subscription", this::openNow),
+            run.events.guarded("a subscription", open),
             lastChange.isDone() ? run.opener : run.threads);
   }
 
-  void close() {
+  /** It waits for the instances that are opening, so that a deployment has one away at a time. */
+  synchronized void close() {
+    Events.Step close =
+        () -> {
+          try {
+            closeNow();
+          } finally {
+            run.events.emit("closed", settings.text("instance"));
+          }
+        };
+    CompletableFuture<Void> opened = CompletableFuture.runAsync(() -> {}, run.opener);
     lastChange =
-        lastChange.thenRunAsync(run.events.guarded("a request", this::closeNow), run.threads);
+        lastChange.runAfterBothAsync(opened, run.events.guarded("a request", close), run.threads);
+  }
+
+  /** It does not wait for a close that is under way. */
+  synchronized void crash() {
+    Runnable crash = run.events.guarded("a crash", this::crashNow);
+    lastChange =
+        CompletableFuture.allOf(lastChange, CompletableFuture.runAsync(crash, run.threads));
   }
 
   Worker newWorker() {
-    return new Worker(run, settings.flag("instant"));
+    Worker worker = new Worker(this);
+    synchronized (workers) {
+      workers.add(worker);
+    }
+    return worker;
   }
 
   void subscribed(int subscription, MessageConsumer consumer) {
@@ -68,15 +109,46 @@ final class Instance {
     run.events.emit("buffered", settings.text("instance"), run.provider.buffered(consumers));
   }
 
-  /** A receive names one destination, so only a listener can share a session among several. */
   private void openNow() throws Exception {
+    for (Link outlet : outlets) {
+      outlet.awaitConnection();
+    }
+    Loss loss = link.awaitConnection();
+    List<Receiver> opening = new CopyOnWriteArrayList<>();
+    receivers = opening;
+    try {
+      addReceivers(opening);
+    } catch (JMSException error) {
+      if (!loss.explainsError()) {
+        throw error;
+      }
+    }
+    // A container recovers by itself.
+    if (link.expectsOutage() && !settings.has("concurrency")) {
+      loss.then(() -> reopen(opening));
+    }
+  }
+
+  /** A receive names one destination, so only a listener can share a session among several. */
+  private void addReceivers(List<Receiver> opening) throws Exception {
     boolean hasListener = !settings.has("receive-timeout");
     for (var some : hasListener ? List.of(sources) : sources.stream().map(List::of).toList()) {
       Receiver receiver = settings.has("concurrency") ? newContainer() : new PlainSession();
-      receivers.add(receiver);
+      opening.add(receiver);
       receiver.open(this, some);
     }
-    run.events.emit("opened");
+  }
+
+  /** Replaces the receivers that have lost their connection, unless it has closed since. */
+  private synchronized void reopen(List<Receiver> lost) {
+    Events.Step reopen =
+        () -> {
+          if (receivers == lost) {
+            closeNow();
+            openNow();
+          }
+        };
+    lastChange = lastChange.thenRunAsync(run.events.guarded("a subscription", reopen), run.threads);
   }
 
   private void closeNow() throws Exception {
@@ -85,8 +157,27 @@ final class Instance {
         receiver.close();
       }
     } finally {
-      receivers.clear();
-      run.events.emit("closed");
+      receivers = List.of();
+    }
+  }
+
+  /** The connections break first, so that the broker hears of no rollback and no close. */
+  private void crashNow() throws Exception {
+    List<Receiver> crashed = receivers;
+    receivers = List.of();
+    link.sever();
+    for (Receiver receiver : crashed) {
+      receiver.sever();
+    }
+    for (Link outlet : outlets) {
+      outlet.sever();
+    }
+    synchronized (workers) {
+      workers.forEach(Worker::cutOff);
+    }
+    run.events.emit("crashed", settings.text("instance"), Events.now());
+    for (Receiver receiver : crashed) {
+      run.threads.execute(run.events.guarded("a crash", receiver::close));
     }
   }
 

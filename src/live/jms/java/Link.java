@@ -1,11 +1,13 @@
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import javax.jms.BytesMessage;
 import javax.jms.Connection;
 import javax.jms.ConnectionFactory;
-import javax.jms.DeliveryMode;
 import javax.jms.Destination;
 import javax.jms.JMSException;
 import javax.jms.Message;
@@ -17,28 +19,32 @@ import javax.jms.Session;
 import javax.jms.TemporaryQueue;
 import javax.jms.Topic;
 
-/** A connection, with one thread that carries out its commands in order. */
+/** A connection that is made anew once lost, with one thread that carries out its commands. */
 final class Link {
   private interface Handler {
     void handle(Message message) throws JMSException;
   }
 
   private final Run run;
+  private final Command settings;
   private final ExecutorService thread = Executors.newSingleThreadExecutor();
   /** Artemis asks the broker about a destination each time that one is made. */
-  private final Map<String, Destination> destinations = new HashMap<>();
+  private final Map<String, Destination> destinations = new ConcurrentHashMap<>();
   /** The sessions that take replies, or what is left after the run. */
   private final Map<String, Session> inboxes = new HashMap<>();
 
   private ConnectionFactory factory;
-  private Connection connection;
-  private Session session;
-  private MessageProducer producer;
-  private boolean isTransacted;
+  private volatile Connection connection;
+  private volatile Loss loss;
+  /** The sessions that listeners borrow for their sends. */
+  private volatile Deque<Sender> spareSenders;
+
+  private Sender sender;
 
   Link(Run run, Command settings) {
     this.run = run;
-    thread.execute(run.events.guarded("the connection", () -> connect(settings)));
+    this.settings = settings;
+    thread.execute(run.events.guarded("the connection", this::setUp));
   }
 
   /** The one that the {@code kind} and {@code name} of a command describe. */
@@ -67,24 +73,63 @@ final class Link {
     return connection;
   }
 
+  /** That of the present connection. */
+  Loss loss() {
+    return loss;
+  }
+
+  /** Whether the scenario has the broker stop. */
+  boolean expectsOutage() {
+    return settings.has("reconnect");
+  }
+
+  Backoff newBackoff() {
+    return new Backoff(settings);
+  }
+
+  /** Returns the loss of the connection that it then has. */
+  Loss awaitConnection() throws InterruptedException, ExecutionException {
+    return thread.submit(this::restore).get();
+  }
+
   void submit(Command command) {
     String what = command.verb().equals("open-inbox") ? "a subscription" : "a request";
-    thread.execute(run.events.guarded(what, () -> execute(command)));
+    thread.execute(run.events.guarded(what, () -> executeOnceConnected(command)));
+  }
+
+  /** Sends on the caller's thread, as a {@code JmsTemplate} on a caching factory does. */
+  void sendNow(Command command) throws JMSException {
+    Deque<Sender> spare = spareSenders;
+    Sender borrowed = spare.poll();
+    if (borrowed == null) {
+      borrowed = Sender.on(run, connection.createSession(false, Session.AUTO_ACKNOWLEDGE));
+    }
+    try {
+      send(borrowed, command);
+    } finally {
+      spare.push(borrowed);
+    }
+  }
+
+  /** Sends a message that is no request and no reply. */
+  void send(Sender with, Command command) throws JMSException {
+    with.send(known(with.session(), command), with.message(command), command);
+  }
+
+  /** Breaks the connection. The next is made when it is needed. */
+  void sever() throws ReflectiveOperationException {
+    if (loss.note()) {
+      run.sever(connection);
+    }
   }
 
   void shutDown() {
     thread.shutdownNow();
   }
 
-  private void connect(Command settings) throws JMSException, ReflectiveOperationException {
+  private void setUp() throws JMSException, ReflectiveOperationException {
     factory = run.provider.factory(settings.text("url"));
-    connection = run.connect(factory);
-    if (settings.has("client-id")) {
-      connection.setClientID(settings.text("client-id"));
-    }
-    connection.start();
-    connection.setExceptionListener(error -> run.events.emit("lost", Events.describe(error)));
-    isTransacted = settings.flag("transacted");
+    connect();
     // Creating a producer's destinations now keeps those round trips out of the run.
     for (String key : settings.fields().keySet()) {
       String[] kindAndName = key.split(":", 2);
@@ -95,9 +140,71 @@ final class Link {
     run.events.emit("connected", connection.getMetaData().getProviderVersion());
   }
 
+  private void connect() throws JMSException {
+    Connection made = run.connect(factory);
+    if (settings.has("client-id")) {
+      made.setClientID(settings.text("client-id"));
+    }
+    Loss itsLoss = new Loss();
+    made.setExceptionListener(error -> onException(made, itsLoss, error));
+    made.start();
+    sender = null;
+    connection = made;
+    spareSenders = new ConcurrentLinkedDeque<>();
+    loss = itsLoss;
+  }
+
+  private void onException(Connection failed, Loss itsLoss, JMSException error) {
+    // A send in a transaction is refused here, and the listener learns of it from its commit.
+    boolean isRefusal = settings.flag("forwards") && Provider.isFull(error);
+    if (isRefusal || !itsLoss.note()) {
+      return;
+    }
+    run.events.emit("lost", Events.now(), Events.describe(error));
+    if (expectsOutage()) {
+      run.discard(failed);
+      thread.execute(run.events.guarded("the connection", this::restore));
+    }
+  }
+
+  /** The first try is at once. Returns the loss of the connection that it then has. */
+  private Loss restore() throws JMSException, InterruptedException {
+    Backoff backoff = loss.hasHappened() && expectsOutage() ? newBackoff() : null;
+    while (loss.hasHappened()) {
+      try {
+        connect();
+      } catch (JMSException error) {
+        if (backoff == null) {
+          throw error;
+        }
+        Thread.sleep(backoff.nextMillis());
+      }
+    }
+    return loss;
+  }
+
+  /** A command that an outage cuts short is carried out again. */
+  private void executeOnceConnected(Command command) throws Exception {
+    while (true) {
+      restore();
+      try {
+        execute(command);
+        return;
+      } catch (JMSException error) {
+        if (!isOutage(error)) {
+          throw error;
+        }
+      }
+    }
+  }
+
+  private boolean isOutage(JMSException error) {
+    return expectsOutage() && !Provider.isFull(error) && loss.explainsError();
+  }
+
   private void execute(Command command) throws JMSException, ReflectiveOperationException {
     switch (command.verb()) {
-      case "send" -> send(command);
+      case "send" -> produce(command);
       case "commit" -> {
         session().commit();
         run.events.emit("committed", command.text("connection"), Events.now());
@@ -123,36 +230,31 @@ final class Link {
 
   /** Made when first needed, as most consumers' connections send nothing. */
   private Session session() throws JMSException {
-    if (session == null) {
-      session = connection.createSession(isTransacted, Session.AUTO_ACKNOWLEDGE);
-      producer = session.createProducer(null);
+    if (sender == null) {
+      boolean isTransacted = settings.flag("transacted");
+      sender = Sender.on(run, connection.createSession(isTransacted, Session.AUTO_ACKNOWLEDGE));
     }
-    return session;
+    return sender.session();
   }
 
-  private void send(Command command) throws JMSException {
+  private void produce(Command command) throws JMSException {
     String id = command.text("id");
-    BytesMessage message = session().createBytesMessage();
-    message.writeBytes(new byte[command.integer("size")]);
-    message.setStringProperty(Run.ID, id);
-    for (Map.Entry<String, String> field : command.fields().entrySet()) {
-      setProperty(message, field.getKey(), field.getValue());
-    }
+    session();
+    Message message = sender.message(command);
     if (command.has("reply-queue")) {
       message.setJMSReplyTo(target("queue", command.text("reply-queue")));
     } else if (command.has("reply-inbox")) {
       message.setJMSReplyTo(run.temporaryQueues.get(command.text("reply-inbox")));
     }
-    if (command.has("delay")) {
-      run.provider.delay(message, command.number("delay"));
-    }
-    int mode = command.flag("persistent") ? DeliveryMode.PERSISTENT : DeliveryMode.NON_PERSISTENT;
     try {
       Destination target = target(command);
       if (target != null) {
-        producer.send(target, message, mode, command.integer("priority"), command.number("ttl"));
+        sender.send(target, message, command);
       }
     } catch (JMSException refusal) {
+      if (isOutage(refusal)) {
+        throw refusal;
+      }
       // A requester that has given up deletes its temporary queue.
       if (!command.has("inbox") || target(command) != null) {
         run.events.emit("refused", id, Events.describe(refusal));
@@ -162,38 +264,23 @@ final class Link {
     run.events.emit("sent", id, Events.now());
   }
 
-  /** A property's key is its type, a colon and its name. Other fields are passed over. */
-  private static void setProperty(Message message, String key, String value) throws JMSException {
-    int colon = key.indexOf(':');
-    String name = key.substring(colon + 1);
-    switch (key.substring(0, colon + 1)) {
-      case "string:" -> message.setStringProperty(name, value);
-      case "long:" -> message.setLongProperty(name, Long.parseLong(value));
-      case "double:" -> message.setDoubleProperty(name, Double.parseDouble(value));
-      case "boolean:" -> message.setBooleanProperty(name, Boolean.parseBoolean(value));
-      default -> {
-        if (key.equals("type")) {
-          message.setJMSType(value);
-        } else if (key.equals("correlation-id")) {
-          message.setJMSCorrelationID(value);
-        }
-      }
-    }
-  }
-
   /** Null for a temporary queue that has been deleted. */
   private Destination target(Command command) throws JMSException {
     if (command.has("inbox")) {
       return run.temporaryQueues.get(command.text("inbox"));
     }
-    if (!destinations.containsKey(command.text("name"))) {
-      destinations.put(command.text("name"), destination(session(), command));
-    }
-    return destinations.get(command.text("name"));
+    return known(session(), command);
   }
 
   private Destination target(String kind, String name) throws JMSException {
     return target(new Command("", Map.of("kind", kind, "name", name)));
+  }
+
+  private Destination known(Session maker, Command command) throws JMSException {
+    if (!destinations.containsKey(command.text("name"))) {
+      destinations.put(command.text("name"), destination(maker, command));
+    }
+    return destinations.get(command.text("name"));
   }
 
   /** Without a name it reads a new temporary queue. */

@@ -7,6 +7,7 @@ import javax.jms.JMSException;
 import javax.jms.Message;
 import javax.jms.MessageConsumer;
 import javax.jms.Session;
+import javax.jms.TransactionRolledBackException;
 
 /** One JMS session, with a listener or, if it has a {@code receive-timeout}, a receive loop. */
 final class PlainSession implements Instance.Receiver {
@@ -16,6 +17,7 @@ final class PlainSession implements Instance.Receiver {
 
   private Instance instance;
   private Worker worker;
+  private Loss loss;
   private Ack ack;
   private int mode;
   private Session session;
@@ -29,6 +31,7 @@ final class PlainSession implements Instance.Receiver {
   public void open(Instance instance, List<Command> sources) throws JMSException {
     this.instance = instance;
     worker = instance.newWorker();
+    loss = instance.link.loss();
     ack = Ack.of(instance.settings);
     boolean hasListener = !instance.settings.has("receive-timeout");
     mode = ack.mode(hasListener);
@@ -54,7 +57,13 @@ final class PlainSession implements Instance.Receiver {
     // A client waits for a listener by itself, but knows nothing of the work in a loop.
     serving.lock();
     serving.unlock();
-    session.close();
+    try {
+      if (session != null) {
+        session.close();
+      }
+    } catch (JMSException error) {
+      throwUnlessLost(error);
+    }
     consumers.forEach(instance::unsubscribed);
   }
 
@@ -65,25 +74,25 @@ final class PlainSession implements Instance.Receiver {
       }
       if (ack != Ack.AFTER) {
         process(subscription, message);
-      } else if (!worker.serve(subscription, message)) {
+      } else if (!worker.serve(subscription, message, session)) {
         throw new IllegalStateException("the scenario has this delivery fail");
       }
     } catch (JMSException error) {
-      instance.run.events.fail("an acknowledgement", error);
+      instance.run.events.guarded("an acknowledgement", () -> throwUnlessLost(error)).run();
     }
   }
 
   private void receive(int subscription, MessageConsumer consumer) throws JMSException {
     instance.run.started.join();
-    while (!isClosing) {
+    while (!isClosing && !loss.hasHappened()) {
       Message message;
       try {
         message = consumer.receive(instance.settings.number("receive-timeout"));
       } catch (JMSException error) {
-        if (isClosing) {
-          return;
+        if (!isClosing) {
+          throwUnlessLost(error);
         }
-        throw error;
+        return;
       }
       serving.lock();
       try {
@@ -100,7 +109,7 @@ final class PlainSession implements Instance.Receiver {
   }
 
   private void process(int subscription, Message message) throws JMSException {
-    boolean hasSucceeded = worker.serve(subscription, message);
+    boolean hasSucceeded = worker.serve(subscription, message, session);
     if (ack == Ack.ON_RECEIVE) {
       return;
     }
@@ -114,20 +123,40 @@ final class PlainSession implements Instance.Receiver {
 
   private void settle() throws JMSException {
     unsettled = 0;
-    if (mode == Session.SESSION_TRANSACTED) {
-      session.commit();
-    } else {
-      last.acknowledge();
+    try {
+      if (mode == Session.SESSION_TRANSACTED) {
+        session.commit();
+      } else {
+        last.acknowledge();
+      }
+      worker.settled();
+    } catch (JMSException error) {
+      worker.unsettled(error);
+      if (Provider.isFull(error)) {
+        undo();
+      } else if (!(error instanceof TransactionRolledBackException)) {
+        throwUnlessLost(error);
+      }
     }
-    worker.settled();
   }
 
   private void undo() throws JMSException {
     unsettled = 0;
-    if (mode == Session.SESSION_TRANSACTED) {
-      session.rollback();
-    } else {
-      session.recover();
+    try {
+      if (mode == Session.SESSION_TRANSACTED) {
+        session.rollback();
+      } else {
+        session.recover();
+      }
+    } catch (JMSException error) {
+      throwUnlessLost(error);
+    }
+  }
+
+  /** The loss of a connection is reported by itself. */
+  private void throwUnlessLost(JMSException error) throws JMSException {
+    if (!loss.explainsError()) {
+      throw error;
     }
   }
 }

@@ -16,6 +16,7 @@ import javax.jms.JMSException;
 import javax.jms.Message;
 import javax.jms.MessageConsumer;
 import javax.jms.Queue;
+import javax.jms.ResourceAllocationException;
 import javax.jms.Session;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
@@ -43,6 +44,29 @@ record Provider(Class<?> factoryClass) {
     SSLContext context = SSLContext.getInstance("TLS");
     context.init(null, trust.getTrustManagers(), null);
     SSLContext.setDefault(context);
+  }
+
+  /** Whether an error says that a destination had no room. */
+  static boolean isFull(Throwable error) {
+    for (Throwable cause = error; cause != null; cause = cause.getCause()) {
+      if (cause instanceof ResourceAllocationException
+          || cause.getClass().getSimpleName().equals("ActiveMQAddressFullException")) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Closes a connection's socket without a word to the broker. */
+  void sever(Connection connection) throws ReflectiveOperationException {
+    if (!isArtemis()) {
+      call(call(connection, "getTransport"), "stop");
+      return;
+    }
+    Object remoting = call(call(connection, "getSessionFactory"), "getConnection");
+    if (remoting != null) {
+      call(call(remoting, "getTransportConnection"), "forceClose");
+    }
   }
 
   /** One round trip that touches no destination. The session must be transacted. */

@@ -4,6 +4,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
@@ -33,7 +34,7 @@ final class Run {
 
   private final String user;
   private final String password;
-  private final List<Link> links = new ArrayList<>();
+  private final List<Link> links = new CopyOnWriteArrayList<>();
   private final List<Instance> instances = new ArrayList<>();
   private final Set<Connection> connections = ConcurrentHashMap.newKeySet();
   private volatile boolean isStopped;
@@ -50,10 +51,12 @@ final class Run {
       case "connect" -> links.add(new Link(this, command));
       case "instance" -> instances.add(new Instance(this, link(command), command));
       case "source" -> instance(command).addSource(command);
+      case "outlet" -> instance(command).addOutlet(link(command));
+      case "crash" -> instance(command).crash();
       case "open" -> instance(command).open();
       case "close" -> instance(command).close();
       case "start" -> started.complete(null);
-      case "serve" -> {
+      case "serve", "forward", "return" -> {
         Worker worker = serving.get(command.number("worker"));
         if (worker != null) {
           worker.instruct(command);
@@ -84,7 +87,22 @@ final class Run {
     connection.close();
   }
 
-  private Link link(Command command) {
+  /** Breaks a connection as the death of its process would. */
+  void sever(Connection connection) throws ReflectiveOperationException {
+    provider.sever(connection);
+    discard(connection);
+  }
+
+  /** Frees the threads of a connection that has failed. Its close may wait, and may throw. */
+  void discard(Connection connection) {
+    threads.submit(
+        () -> {
+          disconnect(connection);
+          return null;
+        });
+  }
+
+  Link link(Command command) {
     return links.get(command.integer("connection"));
   }
 
