@@ -45,10 +45,16 @@ pub(super) fn url(vendor: Vendor, endpoint: &Endpoint) -> Address {
 
 /// That of a producer or a consumer, which comes back from a stop as `reconnect` says.
 fn client_url(vendor: Vendor, endpoint: &Endpoint, plan: &Plan) -> Address {
-    if plan.design.broker.reconnect.is_failover && plan.down().next().is_some() {
-        return Address(format!("failover:({endpoint})")).with("jms.watchTopicAdvisories", &false);
+    if plan.down().next().is_none() {
+        url(vendor, endpoint)
+    } else if vendor == Vendor::Artemis {
+        // A stock client makes two attempts in each try. The first is by the topology, which is off here.
+        url(vendor, endpoint).with("initialConnectAttempts", &2)
+    } else if plan.design.broker.reconnect.is_failover {
+        Address(format!("failover:({endpoint})")).with("jms.watchTopicAdvisories", &false)
+    } else {
+        url(vendor, endpoint)
     }
-    url(vendor, endpoint)
 }
 
 /// A non-persistent send waits for the broker only if the scenario has it blocked or refused.
