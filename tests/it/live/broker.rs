@@ -149,6 +149,18 @@ impl Broker {
     }
 }
 
+/// The result of `measure`, on a broker that a script kills and starts again as the scenario says.
+pub fn with_restarts(kind: &str, scenario: &str) -> Json {
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("scenario.toml"), scenario).unwrap();
+    let is_next_free = |port: &u16| TcpListener::bind(("127.0.0.1", port + 1)).is_ok();
+    let port = std::iter::repeat_with(free_port).find(is_next_free).unwrap();
+    let mut command = Command::new(in_repository("scripts/play-restarts"));
+    command.current_dir(&folder).env("BROKERSIM", BINARY);
+    json(command.args([kind, &port.to_string(), "scenario.toml", "--timeout", "30s"]))
+}
+
 fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }

@@ -7,6 +7,7 @@ mod jms;
 mod jolokia;
 mod mock;
 mod stomp;
+mod systems;
 mod tls;
 
 use std::process::{Command, Output, Stdio};
