@@ -111,8 +111,13 @@ class Broker:
     def measure(self, arguments, stdout=None):
         """Runs `measure` with the restarts that it asks for, and returns its exit status."""
         jars = subprocess.check_output([TEST_BROKER, "--kind", self.kind, "--classpath"], text=True)
-        command = [BINARY, "measure", *arguments, "--classpath", jars.strip(), "--expect-restarts"]
-        command += ["--broker", f"tcp://{HOST}:{self.port}"]
+        command = [BINARY, "measure", *arguments, "--classpath", jars.strip()]
+        direct = ["--broker", f"tcp://{HOST}:{self.port + 1}"]
+        relayed = ["--broker", f"tcp://{HOST}:{self.port}", "--expect-restarts"]
+        # The relay adds to every round trip, so a scenario that needs no restart goes past it.
+        dry_run = [BINARY, "measure", *self.settings, "--classpath", jars.strip(), *direct, "--dry-run"]
+        needs_no_restart = subprocess.run(dry_run, capture_output=True).returncode == 0
+        command += direct if needs_no_restart else relayed
         with subprocess.Popen(command, stdout=stdout, stderr=subprocess.PIPE, text=True) as measure:
             try:
                 for line in measure.stderr:

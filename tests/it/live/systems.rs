@@ -166,7 +166,12 @@ fn a_refused_send_fails_the_service_and_a_broker_that_stays_up_fails_the_run() {
         memory_limit = '230KiB'
         when_full = 'reject'"
     );
-    let broker = Broker::for_scenario("classic6", &scenario);
+    let settings = r#"<destinationPolicy><policyMap><policyEntries>
+        <policyEntry queue="brokersim.*.*.out" memoryLimit="235520">
+        <pendingQueuePolicy><vmQueueCursor/></pendingQueuePolicy></policyEntry>
+        </policyEntries></policyMap></destinationPolicy>
+        <systemUsage><systemUsage sendFailIfNoSpace="true"/></systemUsage>"#;
+    let broker = Broker::launch(Some("classic6"), "settings.xml", settings);
     let counts =
         [("consumers.first.consumed", 4), ("messages.rejected", 24), ("messages.dead_lettered", 8)];
     for in_transaction in [true, false] {

@@ -182,8 +182,9 @@ final class Container extends DefaultMessageListenerContainer implements Instanc
       throw new JMSException("the scenario has this instance crash");
     }
     boolean isBorrowed = source.has("durable");
+    Link link = instance.link;
     Connection connection =
-        isBorrowed ? instance.link.connection() : instance.run.connect(instance.link.factory());
+        isBorrowed ? link.connection() : instance.run.connect(link.containerFactory());
     if (!isBorrowed) {
       connections.add(connection);
     }

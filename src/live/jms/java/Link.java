@@ -34,6 +34,9 @@ final class Link {
   private final Map<String, Session> inboxes = new HashMap<>();
 
   private ConnectionFactory factory;
+  /** Artemis has the tries on one factory take turns, so containers have their own. */
+  private ConnectionFactory containerFactory;
+
   private volatile Connection connection;
   private volatile Loss loss;
   /** The sessions that listeners borrow for their sends. */
@@ -65,8 +68,8 @@ final class Link {
         : session.createConsumer(destination, selector);
   }
 
-  ConnectionFactory factory() {
-    return factory;
+  ConnectionFactory containerFactory() {
+    return containerFactory;
   }
 
   Connection connection() {
@@ -129,6 +132,7 @@ final class Link {
 
   private void setUp() throws JMSException, ReflectiveOperationException {
     factory = run.provider.factory(settings.text("url"));
+    containerFactory = run.provider.factory(settings.text("url"));
     connect();
     // Creating a producer's destinations now keeps those round trips out of the run.
     for (String key : settings.fields().keySet()) {

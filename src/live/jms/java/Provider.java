@@ -46,11 +46,15 @@ record Provider(Class<?> factoryClass) {
     SSLContext.setDefault(context);
   }
 
-  /** Whether an error says that a destination had no room. */
+  /**
+   * Whether an error says that a destination had no room. Of a send that it refused in a
+   * transaction, Classic tells the commit only that it is marked to roll back.
+   */
   static boolean isFull(Throwable error) {
     for (Throwable cause = error; cause != null; cause = cause.getCause()) {
       if (cause instanceof ResourceAllocationException
-          || cause.getClass().getSimpleName().equals("ActiveMQAddressFullException")) {
+          || cause.getClass().getSimpleName().equals("ActiveMQAddressFullException")
+          || String.valueOf(cause.getMessage()).contains("Transaction marked rollback only")) {
         return true;
       }
     }
