@@ -236,10 +236,7 @@ impl Driver<'_> {
     fn fire(&mut self, timer: Timer, at: SimTime) -> Result<()> {
         let Self { run, client, .. } = self;
         match timer {
-            Timer::Crash { instance } => {
-                run.log_sessions(instance, at, false);
-                client.crash_instance(instance);
-            }
+            Timer::Crash { instance } => client.crash_instance(instance),
             Timer::Close { instance } | Timer::Replace { instance } => {
                 run.log_sessions(instance, at, false);
                 client.close_instance(run, instance, at)?;

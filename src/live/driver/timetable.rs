@@ -20,12 +20,15 @@ pub(super) fn changes(
     times.sort_unstable();
     let mut changes = Vec::new();
     let mut is_open = false;
+    // A crash also cuts off an instance that is still closing.
+    for crash in consumer.troubles.of(TroubleKind::Crashed) {
+        if consumer.start < crash.during.start && crash.during.start < end {
+            changes.push((crash.during.start, Timer::Crash { instance }));
+        }
+    }
     for time in times {
         let timer = match (is_open, consumer.runs_at(nth, time)) {
             (false, true) => Timer::Open { instance },
-            (true, false) if consumer.troubles.at(TroubleKind::Crashed, time).is_some() => {
-                Timer::Crash { instance }
-            }
             (true, false) if replaced.as_ref().is_some_and(|span| span.start == time) => {
                 Timer::Replace { instance }
             }
