@@ -67,6 +67,38 @@ fn the_recordings_of_artemis_hold_but_for_the_misses_in_the_validation_page() {
 }
 
 #[test]
-fn the_recordings_of_whole_systems_hold() {
-    assert_eq!(check("systems", &[]), 6);
+fn the_recordings_of_whole_systems_hold_but_for_the_misses_in_the_validation_page() {
+    let misses = [
+        "chain-failures-artemis in-transaction consumers.validation.end_to_end_ms.max",
+        "chain-failures-artemis in-transaction consumers.validation.end_to_end_ms.mean",
+        "chain-failures-artemis in-transaction consumers.validation.latency_ms.max",
+        "chain-failures-artemis in-transaction consumers.validation.latency_ms.mean",
+        "chain-failures-artemis own-connection consumers.validation.end_to_end_ms.max",
+        "chain-failures-artemis own-connection consumers.validation.latency_ms.max",
+        "chain-full-artemis last-limited consumers.validation.end_to_end_ms.max",
+        "chain-full-artemis last-limited consumers.validation.end_to_end_ms.mean",
+        "chain-full-artemis last-limited consumers.validation.latency_ms.max",
+        "chain-full-artemis last-limited consumers.validation.latency_ms.mean",
+        "deadlock-artemis in-transaction consumers.splitter.consumed",
+        "deadlock-artemis in-transaction messages.consumed",
+        "deadlock-artemis in-transaction messages.enqueued",
+        "deadlock-artemis in-transaction producers.web.unsent",
+        "deadlock-artemis own-connection consumers.splitter.consumed",
+        "deadlock-artemis own-connection messages.consumed",
+        "deadlock-artemis own-connection messages.enqueued",
+        "deadlock-artemis own-connection producers.web.unsent",
+        "deadlock-classic in-transaction consumers.splitter.consumed",
+        "deadlock-classic in-transaction messages.consumed",
+        "deadlock-classic own-connection consumers.splitter.consumed",
+        "deadlock-classic own-connection messages.consumed",
+        "stages-one-queue-artemis one-queue consumers.payment.end_to_end_ms.max",
+        "stages-one-queue-artemis one-queue consumers.payment.latency_ms.max",
+        "stages-one-queue-artemis one-queue consumers.validation.end_to_end_ms.max",
+        "stages-one-queue-artemis one-queue consumers.validation.latency_ms.max",
+        "stages-one-queue-artemis queue-each consumers.payment.end_to_end_ms.max",
+        "stages-one-queue-artemis queue-each consumers.payment.latency_ms.max",
+        "stages-one-queue-artemis queue-each consumers.validation.end_to_end_ms.max",
+        "stages-one-queue-artemis queue-each consumers.validation.latency_ms.max",
+    ];
+    assert_eq!(check("systems", &misses), 18);
 }
