@@ -142,7 +142,14 @@ fn cursor_and_flow_control_decide_what_a_full_queue_does() {
         ("", "", WhenFull::Spool, Some(1024)),
         ("sendFailIfNoSpace='true'", "", WhenFull::Spool, Some(1024)),
         ("", cursor, WhenFull::Block, Some(1024)),
-        ("sendFailIfNoSpace='true'", cursor, WhenFull::Reject, Some(1024)),
+        ("sendFailIfNoSpace='true'", cursor, WhenFull::Block, Some(1024)),
+        ("cursorMemoryHighWaterMark='110'", "", WhenFull::Block, Some(1024)),
+        (
+            "cursorMemoryHighWaterMark='110' sendFailIfNoSpace='true'",
+            "",
+            WhenFull::Reject,
+            Some(1024),
+        ),
         ("producerFlowControl='false'", cursor, WhenFull::Block, None),
     ];
     for (attribute, inner, when_full, limit) in cases {

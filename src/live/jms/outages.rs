@@ -53,21 +53,14 @@ impl Outages {
 /// is repeated. `None` if the broker never stops.
 pub(super) fn reconnect_waits(plan: &Plan) -> Option<String> {
     plan.down().next()?;
-    // The real client makes the second attempt of a try by itself.
-    let mut broker = plan.design.broker.clone();
-    broker.connect_retry = Span::ZERO;
     let mut waits = Vec::new();
     let mut tried = SimTime::START;
-    while tried < plan.end() {
-        // An outage that ends just after one try lasts until the next.
-        broker.down = vec![SimTime::START..tried + Span::from_nanos(1); 1];
-        let next = broker.outages()[0].reconnected;
-        let wait = next - tried;
-        if waits.last() == Some(&wait) {
+    for wait in plan.design.broker.reconnect.waits() {
+        if tried >= plan.end() || waits.last() == Some(&wait) {
             break;
         }
         waits.push(wait);
-        tried = next;
+        tried = tried + wait;
     }
     Some(Vec::from_iter(waits.into_iter().map(|wait| millis(wait).to_string())).join(","))
 }

@@ -76,10 +76,13 @@ fn note_kept(run: &DesignRun<'_>, objective: &Objective, statuses: &mut [Consume
 
 fn note_missed(run: &DesignRun<'_>, objective: &Objective, statuses: &mut [ConsumerStatus]) {
     let covered = covered_consumers(run, objective);
-    // A chain is late only if some stage takes more than an equal part of its time.
-    let stages = covered.iter().filter_map(|&it| run.plan.roster.stages.get(it).map(Vec::len));
-    let parts = stages.max().filter(|_| objective.is_end_to_end()).unwrap_or(1);
-    let limit_ms = time_limit_ms(objective).map(|whole_ms| whole_ms / parts as f64);
+    let limit_ms = time_limit_ms(objective).map(|limit_ms| {
+        if objective.is_end_to_end() {
+            part_of_a_stage_ms(run, &covered, limit_ms)
+        } else {
+            limit_ms
+        }
+    });
     let culprits = match limit_ms {
         Some(limit_ms) => late_consumers(run, &covered, objective, limit_ms),
         None if DesignCost::measured_by(&objective.metric).is_some() => return,
@@ -102,6 +105,18 @@ fn note_missed(run: &DesignRun<'_>, objective: &Objective, statuses: &mut [Consu
             status.missed = Some(metric);
         }
     }
+}
+
+/// Some of the `stages` of a late chain take more than this, an equal part of its time.
+fn part_of_a_stage_ms(run: &DesignRun<'_>, stages: &[usize], limit_ms: f64) -> f64 {
+    let (mut whole_ms, mut parts) = (limit_ms, 1);
+    for &stage in stages {
+        let figures = &run.result.consumers[stage];
+        whole_ms =
+            whole_ms.max(figures.end_to_end_ms.as_ref().and_then(|it| it.p99).unwrap_or(0.0));
+        parts = parts.max(run.plan.roster.stages.get(stage).map_or(1, Vec::len));
+    }
+    whole_ms / parts as f64
 }
 
 /// The figure by which a change to any stage is judged, if the objective is on the chains of one consumer.

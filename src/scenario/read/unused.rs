@@ -13,6 +13,7 @@ use crate::scenario::tables::broker::Matching;
 use crate::scenario::tables::consumer::Consumer;
 use crate::scenario::tables::design::{Design, Kind, Layout, Routing};
 use crate::scenario::tables::producer::{Producer, Source};
+use crate::scenario::tables::trouble::TroubleKind;
 use crate::scenario::tree::Node;
 
 /// A sentence names so many keys, and counts the rest.
@@ -37,7 +38,7 @@ const NEEDS: [Need; 12] = [
     Need {
         keys: &["redelivery", "max_redeliveries", "redelivery_delay", "redelivery_backoff"],
         what: "failures, such as `stress` and `advise` add",
-        is_met: |it| it.consumers().iter().any(Consumer::can_fail),
+        is_met: |it| it.consumers().iter().any(|consumer| it.may_redeliver_to(consumer)),
     },
     Need { keys: &["expired"], what: "a `ttl`", is_met: |it| it.has_expiry() },
     Need {
@@ -211,6 +212,13 @@ fn is_off(field: Field) -> bool {
 impl Scope<'_> {
     fn consumers(&self) -> &[Consumer] {
         &self.design.consumers[self.consumers.clone()]
+    }
+
+    /// A crash costs a try too, and a send that is refused fails the service.
+    fn may_redeliver_to(&self, consumer: &Consumer) -> bool {
+        consumer.can_fail()
+            || consumer.troubles.has(TroubleKind::Crashed)
+            || !self.design.senders_of(consumer).is_empty()
     }
 
     /// The columns of a trace are not known yet.

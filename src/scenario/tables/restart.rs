@@ -74,6 +74,15 @@ impl Reconnect {
         })
     }
 
+    /// The wait after each try that fails, without end.
+    pub fn waits(self) -> impl Iterator<Item = Span> {
+        std::iter::successors(Some(self.delay), move |&wait| Some(self.wait_after(wait)))
+    }
+
+    fn wait_after(self, wait: Span) -> Span {
+        wait.scaled(self.factor).min(self.max)
+    }
+
     /// What the spans in which the broker is `down` are to its clients. A try that fails is repeated
     /// once after `retry`, before the wait for the next begins.
     pub(super) fn outages(self, down: &[Range<SimTime>], retry: Span) -> Vec<Outage> {
@@ -92,7 +101,7 @@ impl Reconnect {
         let mut tried = Span::ZERO;
         let mut wait = self.delay;
         while tried < downtime {
-            let next_wait = wait.scaled(self.factor).min(self.max);
+            let next_wait = self.wait_after(wait);
             if next_wait == wait {
                 let round = retry + wait;
                 tried +=

@@ -140,6 +140,26 @@ fn classic_does_what_was_predicted_for_five_deployments() {
 
 #[test]
 #[ignore = "needs Maven"]
+fn one_classic_queue_rejects_while_another_blocks() {
+    let scenario = "duration = '4s'
+        broker.memory_limit = '1MiB'
+        consumer = [{ name = 'c', hung = [['0s', '1h']], prefetch = 1 }]
+        design = [{ name = 'blocks', broker.when_full = 'block' }, { name = 'rejects', broker.when_full = 'reject' }]
+        producer = [{ name = 'p', rate = '10/s', arrivals = 'constant', messages = 20, size = '100KiB', persistent = true }]";
+    let home = tempfile::tempdir().unwrap();
+    fs::write(home.path().join("s.toml"), scenario).unwrap();
+    let settings =
+        stdout(&mut brokersim_in(home.path(), &["measure", "s.toml", "--settings-for", "classic"]));
+    let broker = Broker::launch(Some("classic6"), "settings.xml", &settings);
+    let (_folder, mut measure) = broker.command(scenario);
+    let result = json(&mut measure);
+    let rejected =
+        |design: usize| figure(&result["measured"]["designs"][design], "messages.rejected");
+    assert_eq!([rejected(0), rejected(1)], [0.0, 9.0]);
+}
+
+#[test]
+#[ignore = "needs Maven"]
 fn artemis_does_what_was_predicted_for_five_deployments() {
     deploy_and_measure(
         "artemis",
