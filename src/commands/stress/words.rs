@@ -61,14 +61,16 @@ pub(crate) fn harm(tried: &StressResult) -> String {
     text
 }
 
-/// `A restart of the broker loses 40 messages and has 2 done twice, and its backlog is gone 12 s after it.`
+/// What a restart loses and repeats, and how long its backlog lasts.
 pub(super) fn restart(tried: &StressResult) -> String {
     let recovery = match tried.recovery_ms {
-        Some(ms) => format!("is gone {} after the broker is back", millis(ms)),
-        None => "is not gone when the run ends".to_owned(),
+        Some(0.0) => "It adds no backlog".to_owned(),
+        Some(ms) => format!("Its backlog is gone {} after the broker is back", millis(ms)),
+        None => "Its backlog is not gone when the run ends".to_owned(),
     };
     format!(
-        "A restart of the broker loses {} messages and has {} done twice, and its backlog {recovery}.",
+        "A restart of the broker loses the waiting messages that are not stored, here {}, and has {} \
+         done twice. {recovery}.",
         count(tried.lost_in_restart),
         count(tried.duplicates)
     )

@@ -39,7 +39,7 @@ fn check_proves_a_gap_in_a_later_stage() {
 
 #[test]
 fn check_tells_of_a_stage_that_sends_nothing() {
-    let found = ask(&["check", "--set", "producer.onward.when=n = 3"], 1);
+    let found = ask(&["check", "--set", "producer.onward.when=n = 3"], 0);
     assert_eq!(found["findings"][0]["kind"], "silent", "{found}");
 }
 
