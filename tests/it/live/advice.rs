@@ -142,10 +142,17 @@ fn classic_does_what_was_predicted_for_five_deployments() {
 #[ignore = "needs Maven"]
 fn one_classic_queue_rejects_while_another_blocks() {
     let scenario = "duration = '4s'
-        broker.memory_limit = '1MiB'
         consumer = [{ name = 'c', hung = [['0s', '1h']], prefetch = 1 }]
-        design = [{ name = 'blocks', broker.when_full = 'block' }, { name = 'rejects', broker.when_full = 'reject' }]
-        producer = [{ name = 'p', rate = '10/s', arrivals = 'constant', messages = 20, size = '100KiB', persistent = true }]";
+        producer = [
+          { name = 'p', rate = '10/s', arrivals = 'constant', messages = 20, size = '100KiB', persistent = true, properties.n = 1 },
+          { name = 'q', rate = '10/s', arrivals = 'constant', messages = 20, size = '100KiB', persistent = true, properties.n = 2 },
+        ]
+        [[design]]
+        name = 'd'
+        destination = [
+          { name = 'blocks', accepts = 'n = 1', consumers = ['c'], memory_limit = '1MiB', when_full = 'block' },
+          { name = 'rejects', consumers = ['c'], memory_limit = '1MiB', when_full = 'reject' },
+        ]";
     let home = tempfile::tempdir().unwrap();
     fs::write(home.path().join("s.toml"), scenario).unwrap();
     let settings =
@@ -153,9 +160,9 @@ fn one_classic_queue_rejects_while_another_blocks() {
     let broker = Broker::launch(Some("classic6"), "settings.xml", &settings);
     let (_folder, mut measure) = broker.command(scenario);
     let result = json(&mut measure);
-    let rejected =
-        |design: usize| figure(&result["measured"]["designs"][design], "messages.rejected");
-    assert_eq!([rejected(0), rejected(1)], [0.0, 9.0]);
+    let measured = &result["measured"]["designs"][0];
+    assert_eq!(figure(measured, "messages.rejected"), 9.0);
+    assert!(figure(measured, "producers.p.unsent") >= 8.0, "{measured}");
 }
 
 #[test]
