@@ -138,15 +138,16 @@ fn the_defaults_that_an_entry_returns_to_are_those_of_the_profile() {
 #[test]
 fn cursor_and_flow_control_decide_what_a_full_queue_does() {
     let cursor = "<pendingQueuePolicy><vmQueueCursor/></pendingQueuePolicy>";
+    let file = "<pendingQueuePolicy><fileQueueCursor/></pendingQueuePolicy>";
     let cases = [
         ("", "", WhenFull::Spool, Some(1024)),
         ("sendFailIfNoSpace='true'", "", WhenFull::Spool, Some(1024)),
         ("", cursor, WhenFull::Block, Some(1024)),
         ("sendFailIfNoSpace='true'", cursor, WhenFull::Block, Some(1024)),
-        ("cursorMemoryHighWaterMark='110'", "", WhenFull::Block, Some(1024)),
+        ("cursorMemoryHighWaterMark='110'", file, WhenFull::Block, Some(1024)),
         (
             "cursorMemoryHighWaterMark='110' sendFailIfNoSpace='true'",
-            "",
+            file,
             WhenFull::Reject,
             Some(1024),
         ),

@@ -146,11 +146,13 @@ fn one_classic_queue_rejects_while_another_blocks() {
         producer = [
           { name = 'p', rate = '10/s', arrivals = 'constant', messages = 20, size = '100KiB', persistent = true, properties.n = 1 },
           { name = 'q', rate = '10/s', arrivals = 'constant', messages = 20, size = '100KiB', persistent = true, properties.n = 2 },
+          { name = 'r', rate = '10/s', arrivals = 'constant', messages = 20, size = '100KiB', properties.n = 3 },
         ]
         [[design]]
         name = 'd'
         destination = [
           { name = 'blocks', accepts = 'n = 1', consumers = ['c'], memory_limit = '1MiB', when_full = 'block' },
+          { name = 'rejects-too', accepts = 'n = 3', consumers = ['c'], memory_limit = '1MiB', when_full = 'reject' },
           { name = 'rejects', consumers = ['c'], memory_limit = '1MiB', when_full = 'reject' },
         ]";
     let home = tempfile::tempdir().unwrap();
@@ -161,7 +163,7 @@ fn one_classic_queue_rejects_while_another_blocks() {
     let (_folder, mut measure) = broker.command(scenario);
     let result = json(&mut measure);
     let measured = &result["measured"]["designs"][0];
-    assert_eq!(figure(measured, "messages.rejected"), 9.0);
+    assert_eq!(figure(measured, "messages.rejected"), 18.0);
     assert!(figure(measured, "producers.p.unsent") >= 8.0, "{measured}");
 }
 
