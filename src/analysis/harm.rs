@@ -168,12 +168,11 @@ impl Examiner {
         let trial = search.trial(&changes)?;
         let after = RunFigures::simulate(search, &trial, task)?;
         let mut effects = Vec::new();
-        let subject =
-            after.consumers.0.get_index_of(&trouble.subject).filter(|_| trouble.is_of_consumer);
+        let subject = after.consumers.0.get_index_of(&trouble.subject);
         for index in 0..after.consumers.0.len() {
             let stages = after.stages.get(index).map_or(&[][..], Vec::as_slice);
-            let is_subject =
-                subject.is_some_and(|subject| subject == index || stages.contains(&subject));
+            let is_on_its_way = |consumer| consumer == index || stages.contains(&consumer);
+            let is_subject = trouble.is_of_consumer && subject.is_some_and(is_on_its_way);
             effects.push(after.effect_on(index, &before, is_subject));
         }
         // Zombies that gather without the trouble too are its doing only if it brings most of them.

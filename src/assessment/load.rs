@@ -366,7 +366,9 @@ impl<'a> OfferedWork<'a> {
         let mut allocations = self.allocate(rates, &weights);
         for nth in 0..allocations.len() {
             let Allocation { offer, cost, load, .. } = allocations[nth];
-            if let Some((resource, busy_s)) = cost.on_resource.filter(|_| load > 0.0) {
+            if let Some((resource, busy_s)) = cost.on_resource
+                && load > 0.0
+            {
                 let (place, load) = (self.pools.len() + resource, load * busy_s / cost.busy_s);
                 allocations.push(Allocation { offer, cost, place, busy_s, load });
             }

@@ -98,9 +98,12 @@ impl Roster {
             Some(ConsumerDeadline { terms, from: objective.from.clone(), applies })
         });
         let mut stages = Vec::new();
-        for consumer in (0..design.consumers.len()).filter(|_| design.has_chains()) {
-            let earlier = chains.stages_before(consumer).into_iter().filter(|&it| it != consumer);
-            stages.push(earlier.chain([consumer]).collect());
+        if design.has_chains() {
+            for consumer in 0..design.consumers.len() {
+                let earlier =
+                    chains.stages_before(consumer).into_iter().filter(|&it| it != consumer);
+                stages.push(earlier.chain([consumer]).collect());
+            }
         }
         let mut flows = Vec::new();
         for producer in 0..design.producers.len() {

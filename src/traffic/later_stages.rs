@@ -31,11 +31,14 @@ pub(crate) fn later_stages(
     workload: &Workload,
     topology: &Topology,
 ) -> Result<Vec<LaterStage>> {
+    if !design.has_chains() {
+        return Ok(design.producers.iter().map(|_| LaterStage::default()).collect());
+    }
     let seed = Seed::new(0).named("stages");
     let mut census = Census::new(workload, topology);
     let mut follower = Follower::new(design, workload, seed);
     let mut sent = vec![Vec::new(); design.producers.len()];
-    for producer in (0..design.producers.len()).filter(|_| design.has_chains()) {
+    for producer in 0..design.producers.len() {
         let mut sample = MessageSample::of_size(workload, producer, seed, FIRST_MESSAGES)?;
         let mut first = draw_generation(&mut sample, producer)?;
         let messages = workload.expected_messages(producer).unwrap_or(CLOSED_LOOP_MESSAGES);

@@ -118,8 +118,10 @@ pub(super) fn examine(
 
 /// A crash or a restart that is still to come could end it.
 fn deadlock(plan: &Plan<'_>, evidence: &[Evidence]) -> Option<Growth> {
-    let deadlock =
-        Deadlock::first(evidence).filter(|_| plan.script.end.since_start() < plan.duration)?;
+    if plan.script.end.since_start() >= plan.duration {
+        return None;
+    }
+    let deadlock = Deadlock::first(evidence)?;
     let stuck = deadlock.sends.iter().map(|send| &plan.design.consumers[send.consumer]);
     Some(Growth {
         cause: GrowthCause::Deadlock { since_ms: deadlock.since.since_start().as_millis_f64() },

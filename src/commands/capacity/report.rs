@@ -15,8 +15,7 @@ use crate::render::answer::Saveable;
 use crate::render::chart::{Bar, Bars, Chart, palette};
 use crate::render::document::{Block, Cell, Document, Label, Table, Tone};
 use crate::render::terminal;
-use crate::scenario::TroubleKind;
-use crate::scenario::{Change, Scenario};
+use crate::scenario::{Change, Scenario, TroubleKind};
 
 /// The most consumers and designs that the table of instances shows, outside the page.
 const FEW: usize = 20;

@@ -178,11 +178,10 @@ impl Shared<'_> {
 
     /// Holds all that would have come of `messages` to the `nth` deadline, at the latest as the run ends.
     fn project(&mut self, nth: usize, began: SimTime, end: End, messages: &[Traced]) {
-        let Some(projection) =
-            self.projection.as_mut().filter(|_| self.recorder.is_measured(began))
-        else {
+        let Some(projection) = self.projection.as_mut() else { return };
+        if !self.recorder.is_measured(began) {
             return;
-        };
+        }
         let terms = self.plan.roster.deadlines[nth].terms;
         let is_late = !matches!(end, End::Unfinished(age) if age <= terms.within);
         let bucket = Bucket { deadline: nth, span: terms.span_of(began), is_late };

@@ -113,7 +113,10 @@ impl<'a> Graph<'a> {
         for (&(producer, consumer), &messages) in
             result.detail.flow_ends.iter().zip(&result.detail.flows)
         {
-            for &sender in senders[producer].iter().filter(|_| messages > 0.0) {
+            if messages == 0.0 {
+                continue;
+            }
+            for &sender in &senders[producer] {
                 edges.insert((sender, Client::Consumer(consumer)));
             }
         }
