@@ -1,6 +1,7 @@
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.ExecutionException;
@@ -150,8 +151,11 @@ final class Link {
       made.setClientID(settings.text("client-id"));
     }
     Loss itsLoss = new Loss();
-    made.setExceptionListener(error -> onException(made, itsLoss, error));
+    // A refused login is thrown by start and also told to the listener, in either order.
+    CompletableFuture<Void> started = new CompletableFuture<>();
+    made.setExceptionListener(error -> started.thenRun(() -> onException(made, itsLoss, error)));
     made.start();
+    started.complete(null);
     sender = null;
     connection = made;
     spareSenders = new ConcurrentLinkedDeque<>();
