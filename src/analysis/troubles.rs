@@ -11,8 +11,8 @@ use crate::engine::{SimTime, Span};
 use crate::model::sim::Plan;
 use crate::order::Order;
 use crate::scenario::{
-    Change, Consumer, Producer, Quantity, Resource, Scenario, Schedule, Source, TroubleKind,
-    Troubles, format_duration,
+    Change, Consumer, Design, Producer, Quantity, Resource, Scenario, Schedule, Source,
+    TroubleKind, Troubles, format_duration,
 };
 
 /// The most consumers and groups, and the most producers, that are given troubles.
@@ -25,6 +25,7 @@ const GROUPS_TRIED_OF_MANY: usize = 2;
 const ENOUGH_MESSAGES: f64 = 50_000.0;
 /// Time enough for every consumer to subscribe.
 const TIME_TO_SUBSCRIBE: Span = Span::from_millis(1000);
+const DOWN: [&str; 2] = ["broker", "down"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -254,11 +255,8 @@ impl Planner<'_> {
     }
 
     fn restart(&self, during: &Range<SimTime>) -> StressCase {
-        let key = ["broker", "down"];
-        let without_own =
-            (!self.plan.design.broker.down.is_empty()).then(|| Change::new(key, "[]"));
-        let change = Change::new(key, spans_with([].into_iter(), during));
-        self.case(StressKind::Restart, "broker", during, without_own, change)
+        let change = Change::new(DOWN, spans_with([].into_iter(), during));
+        self.case(StressKind::Restart, "broker", during, without_restarts(self.plan.design), change)
     }
 
     /// A trouble that takes the place of the scenario's own of its kind, which `without_own` removes.
@@ -353,6 +351,11 @@ impl Planner<'_> {
             ((ENOUGH_MESSAGES / messages).ceil() as u32).clamp(1, scenario.replications);
         Length::Fixed { duration, warmup: during.start.since_start(), replications }
     }
+}
+
+/// What removes the design's own restarts, if it has any.
+pub(crate) fn without_restarts(design: &Design) -> Option<Change> {
+    (!design.broker.down.is_empty()).then(|| Change::new(DOWN, "[]"))
 }
 
 /// From a producer's first message to its last, on average.

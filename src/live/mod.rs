@@ -4,6 +4,7 @@
 //! `stomp` or `jms`. All that happens is entered in a `log`, from which `aggregation` makes the figures.
 
 mod aggregation;
+mod amounts;
 mod client;
 mod driver;
 mod endpoint;

@@ -5,6 +5,7 @@ mod chains;
 mod coarse;
 mod detail;
 pub(crate) mod diagnoses;
+mod drains;
 mod gauge;
 mod latencies;
 mod recorder;

@@ -2,16 +2,14 @@
 //!
 //! Producers, consumers and destinations are known by their position in the [`Roster`].
 
-use std::collections::binary_heap::PeekMut;
-use std::collections::{BTreeMap, BinaryHeap};
-
 use super::chains::ChainRecorder;
+use super::drains::Drains;
 use super::gauge::Gauge;
 use super::service::{Groups, Loss, Sent, ServiceRecorder};
 use super::tally::{ConsumerTally, DestinationTally, ProducerTally, per_second};
 use super::{
-    BrokerResult, BucketLatency, DesignResult, Detail, Drain, Latencies, MessageCounts, Roster,
-    Series, Trends,
+    BrokerResult, BucketLatency, DesignResult, Detail, Latencies, MessageCounts, Roster, Series,
+    Trends,
 };
 use crate::engine::{SimTime, Span};
 
@@ -67,9 +65,7 @@ pub(crate) struct Recorder<'a> {
     /// How the number of unsent messages changes with each bucket, and after the last.
     unsent_changes: Vec<i64>,
     bucket: Bucket,
-    drains: Vec<Drain>,
-    /// By consumer, or `None` for all of them. The top of each heap is the first to end.
-    draining: BTreeMap<Option<usize>, BinaryHeap<Draining>>,
+    drains: Drains,
 }
 
 #[derive(Default)]
@@ -78,13 +74,6 @@ struct Bucket {
     start: SimTime,
     offered: u64,
     consumed: u64,
-}
-
-/// A backlog that has yet to fall to its usual level.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Draining {
-    usual: u64,
-    drain: usize,
 }
 
 impl<'a> Recorder<'a> {
@@ -127,8 +116,7 @@ impl<'a> Recorder<'a> {
             },
             unsent_changes: vec![0; BUCKETS as usize + 1],
             bucket: Bucket::default(),
-            drains: Vec::new(),
-            draining: BTreeMap::new(),
+            drains: Drains::default(),
         }
     }
 
@@ -252,7 +240,7 @@ impl<'a> Recorder<'a> {
         for &consumer in consumers {
             self.consumers[consumer as usize].wanted.fall(now);
         }
-        if !self.draining.is_empty() {
+        if self.drains.any_is_open() {
             self.check_drains(now);
         }
     }
@@ -337,15 +325,12 @@ impl<'a> Recorder<'a> {
 
     /// Starts the clock of a drain, and returns its number for [`Self::watch_drain`].
     pub fn begin_drain(&mut self, now: SimTime, after: String) -> usize {
-        let from_ms = now.since_start().as_millis_f64();
-        self.drains.push(Drain { after, from_ms, backlog: 0.0, time_to_drain_ms: None });
-        self.drains.len() - 1
+        self.drains.begin(now, after)
     }
 
     /// The backlog is now all there. The drain ends when that has fallen to `usual`.
     pub fn watch_drain(&mut self, now: SimTime, drain: usize, consumer: Option<usize>, usual: u64) {
-        self.drains[drain].backlog = self.backlog(consumer).level().saturating_sub(usual) as f64;
-        self.draining.entry(consumer).or_default().push(Draining { usual, drain });
+        self.drains.watch(drain, consumer, self.backlog(consumer).level(), usual);
         self.check_drains(now);
     }
 
@@ -354,18 +339,9 @@ impl<'a> Recorder<'a> {
     }
 
     fn check_drains(&mut self, now: SimTime) {
-        let mut draining = std::mem::take(&mut self.draining);
-        draining.retain(|&consumer, pending| {
-            let level = self.backlog(consumer).level();
-            while let Some(top) = pending.peek_mut()
-                && level <= top.usual
-            {
-                let drain = &mut self.drains[PeekMut::pop(top).drain];
-                drain.time_to_drain_ms = Some(now.since_start().as_millis_f64() - drain.from_ms);
-            }
-            !pending.is_empty()
-        });
-        self.draining = draining;
+        let mut drains = std::mem::take(&mut self.drains);
+        drains.check(now, |consumer| self.backlog(consumer).level());
+        self.drains = drains;
     }
 
     pub fn end_warmup(&mut self) {
@@ -470,7 +446,7 @@ impl<'a> Recorder<'a> {
             oldest_ms: self.unfinished.max().as_millis_f64(),
             depth: self.depth.finish(warmup, end, self.in_flight).0,
             broker,
-            drains: self.drains,
+            drains: self.drains.all,
             detail: Detail {
                 series: self.series.unwrap_or_default(),
                 trends: self.trends,

@@ -125,6 +125,9 @@ fn why_no_cure(trial: &FixTrial, refutation: &Refutation) -> Option<String> {
         Refutation::Disorders => "message groups then lose their order".into(),
         Refutation::Grows => "a backlog then still grows without end".into(),
         Refutation::FailsMore => "the design then fails a consumer that it did not".into(),
+        Refutation::DoesLessLater { duration } => {
+            format!("in a run of {} fewer messages are then done", millis(duration.as_millis_f64()))
+        }
         Refutation::Delays { consumer } => format!("`{consumer}` then waits far longer"),
         Refutation::Loses { consumer } => format!("`{consumer}` then loses more messages"),
         Refutation::Breaks { objective } => {

@@ -15,6 +15,9 @@ const SHARED: &str = "shared";
 /// Classic's plugin refuses a shorter delay, so one is read as a second.
 const QUICK_REDELIVERY: &str = "broker redelivery under 1s";
 
+/// An Artemis producer has its credit from the address that it sends to, and from none behind a divert.
+const BLOCKING_BEHIND_ROUTER: &str = "blocking behind a router";
+
 /// Each is a key, or `KEY=VALUE`.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Lacks(Arc<[String]>);
@@ -34,6 +37,10 @@ impl Lacks {
 
     pub fn shared_subscriptions(&self) -> bool {
         self.has(SHARED)
+    }
+
+    pub(super) fn blocking_behind_router(&self) -> bool {
+        self.has(BLOCKING_BEHIND_ROUTER)
     }
 
     /// The shortest time for which the broker can hold a failed message.

@@ -49,7 +49,7 @@ impl<'a> Census<'a> {
             routes: Vec::new(),
             destinations: Vec::new(),
             readers: Vec::new(),
-            turns: Turns::default(),
+            turns: Turns::new(topology),
         }
     }
 

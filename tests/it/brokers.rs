@@ -141,6 +141,25 @@ fn anycast_queues_take_turns_among_those_with_a_consumer() {
         &design(text, &[]),
         &[("consumers.a.consumed", 50), ("consumers.b.consumed", 50), ("consumers.c.consumed", 20)],
     );
+    // A limit for each queue takes diverts, which know nothing of consumers.
+    let diverted = design(text, &["broker.memory_limit=1MiB"]);
+    assert_counts(&diverted, &[("consumers.a.consumed", 40), ("consumers.c.consumed", 40)]);
+}
+
+#[test]
+fn producers_route_where_artemis_would_have_to_block_behind_its_router() {
+    let text = "duration = '1s'
+        broker = { profile = 'artemis', memory_limit = '1MiB', when_full = 'block' }
+        producer = [{ name = 'p', rate = '10/s', properties.k.cycle = [1, 2] }]
+        consumer = [{ name = 'a', selector = 'k = 1' }, { name = 'b', selector = 'k = 2' }]
+        design = [{ name = 'd', layout = 'per-consumer', routing = 'broker' }]";
+    for (when_full, is_by_broker) in [("block", false), ("reject", true), ("spool", true)] {
+        let file = ScenarioFile::from_toml(text, "s.toml").unwrap();
+        let result = simulate(file, &[&format!("broker.when_full={when_full}")]);
+        let evaluations = figure(&result["designs"][0], "broker.selector_evaluations");
+        assert_eq!(evaluations > 0.0, is_by_broker, "{when_full}");
+        assert_eq!(result["warnings"].to_string().contains("the producers route"), !is_by_broker);
+    }
 }
 
 #[test]

@@ -2,13 +2,19 @@
 //!
 //! Every trial of a design is held against each of its diagnoses, since one change often cures several.
 //! Where the best fix leaves trouble, the next round adds to it what its own diagnoses suggest. Last, each
-//! fix is tried without each of its changes, and gives way to a part of itself that does as well.
+//! fix is tried without each of its changes, and gives way to a part of itself that does as well. One
+//! that leaves the design failing is also tried in a [`longer`] run.
+
+mod longer;
 
 mod simulated;
 mod target;
 
+use std::sync::OnceLock;
+
 use rayon::prelude::*;
 
+use self::longer::{InLongerRun, LongerRun};
 use self::simulated::{FixFigures, SimulatedFix};
 use self::target::FixTarget;
 use super::judge::cost_in_messages;
@@ -46,7 +52,7 @@ pub(crate) fn try_fixes(
     if effort == TryFixes::Never || targets.is_empty() {
         return;
     }
-    let designs = designs(run, &targets);
+    let designs = designs(scenario, run, &targets);
     let budget = budget(effort, &designs);
     let mut search = FixSearch { file, length: Length::of(scenario), budget, designs, targets };
     for round in 1..=ROUNDS {
@@ -58,7 +64,7 @@ pub(crate) fn try_fixes(
     }
     // A fix is not offered until its parts have been tried, so those have a budget of their own.
     search.budget = budget;
-    while !lab.progress.is_cancelled() && search.try_parts(lab) {}
+    while !lab.progress.is_cancelled() && (search.try_parts(lab) || search.try_longer(lab)) {}
     for target in &search.targets {
         let diagnosed = &mut run.findings.designs[target.design].diagnoses[target.diagnosis];
         diagnosed.trials = target.conclude(&search.designs[target.design]);
@@ -88,14 +94,17 @@ fn targets(run: &Run) -> Vec<FixTarget> {
     urgent
 }
 
-fn designs(run: &Run, targets: &[FixTarget]) -> Vec<DesignTrials> {
+fn designs(scenario: &Scenario, run: &Run, targets: &[FixTarget]) -> Vec<DesignTrials> {
     let mut designs = Vec::new();
     for (index, result) in run.result.designs.iter().enumerate() {
         let own = targets.iter().filter(|target| target.design == index);
         let metrics = Vec::from_iter(own.map(|target| target.metric.clone()));
+        let cost = cost_in_messages(result) * f64::from(run.result.replications);
         designs.push(DesignTrials {
             name: result.name.clone(),
-            cost: cost_in_messages(result) * f64::from(run.result.replications),
+            cost,
+            longer: LongerRun::affordable(scenario, cost),
+            undone_in_longer_run: OnceLock::new(),
             baseline: FixFigures::of(result, &run.findings.designs[index].judgement, &metrics),
             metrics,
             taken: Vec::new(),
@@ -127,6 +136,9 @@ struct DesignTrials {
     name: String,
     /// What one trial costs, in messages.
     cost: f64,
+    longer: Option<LongerRun>,
+    /// The share of its messages that it leaves undone there as it is.
+    undone_in_longer_run: OnceLock<Option<f64>>,
     /// The metrics of all its diagnoses.
     metrics: Vec<Metric>,
     baseline: FixFigures,
@@ -134,6 +146,24 @@ struct DesignTrials {
     taken: Vec<CandidateFix>,
     /// In the order in which they were planned.
     attempts: Vec<FixAttempt>,
+}
+
+impl DesignTrials {
+    fn lacks_longer_run(&self, candidate: &CandidateFix) -> bool {
+        let mut fixes = self.attempts.iter().map(|attempt| &attempt.fix);
+        fixes.any(|fix| fix.candidate == *candidate && fix.in_longer_run == InLongerRun::Untried)
+    }
+
+    fn try_longer(
+        &self,
+        candidate: &CandidateFix,
+        file: &ScenarioFile,
+        lab: &Lab<'_>,
+    ) -> InLongerRun {
+        let Some(run) = self.longer else { return InLongerRun::Holds };
+        let with = run.share_undone(file, &self.name, &candidate.changes, lab);
+        InLongerRun::of(run, self.undone_in_longer_run.get().copied().flatten(), with)
+    }
 }
 
 struct PlannedFix {
@@ -205,14 +235,15 @@ impl FixSearch<'_> {
                 follow_ups.push(FollowUp { consumer, candidate });
             }
         }
+        let design = &self.designs[planned.design];
+        let figures = FixFigures::of(&outcome.result, &outcome.findings.judgement, &design.metrics);
+        // The loss of an evicted subscriber is meant, and stated.
+        let needs_longer_run = !figures.works() && planned.candidate.evicted_subscriber().is_none();
         let fix = SimulatedFix {
             candidate: planned.candidate.clone(),
             set: planned.trial.set.clone(),
-            figures: FixFigures::of(
-                &outcome.result,
-                &outcome.findings.judgement,
-                &self.designs[planned.design].metrics,
-            ),
+            figures,
+            in_longer_run: if needs_longer_run { InLongerRun::Untried } else { InLongerRun::Holds },
         };
         Some(FixAttempt { fix, follow_ups })
     }
@@ -237,6 +268,40 @@ impl FixSearch<'_> {
         let planned = self.plan(|target| &target.parts);
         self.simulate(planned, lab);
         taken(&self.designs) > before
+    }
+
+    /// Tries in a longer run the best fixes that need one. Returns whether there was any such.
+    fn try_longer(&mut self, lab: &Lab<'_>) -> bool {
+        let mut wanted = Vec::new();
+        for target in &self.targets {
+            let design = &self.designs[target.design];
+            for fix in target.best_fixes(design) {
+                let entry = (target.design, fix.candidate);
+                if design.lacks_longer_run(&entry.1) && !wanted.contains(&entry) {
+                    wanted.push(entry);
+                }
+            }
+        }
+        for &(index, _) in &wanted {
+            let design = &self.designs[index];
+            let as_it_is = || design.longer?.share_undone(self.file, &design.name, &[], lab);
+            design.undone_in_longer_run.get_or_init(as_it_is);
+        }
+        let in_parallel = wanted.par_iter().with_max_len(1);
+        let found: Vec<_> = in_parallel
+            .map(|(index, candidate)| self.designs[*index].try_longer(candidate, self.file, lab))
+            .collect();
+        if lab.progress.is_cancelled() {
+            return false;
+        }
+        for ((index, candidate), found) in wanted.iter().zip(found) {
+            for attempt in &mut self.designs[*index].attempts {
+                if attempt.fix.candidate == *candidate {
+                    attempt.fix.in_longer_run = found;
+                }
+            }
+        }
+        !wanted.is_empty()
     }
 
     fn build_on_the_best(&mut self) {

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde_json::Value as Json;
 
+use super::longer::InLongerRun;
 use super::target::FixTarget;
 use crate::analysis::compare::{ConsumerFigures, ServiceFigures};
 use crate::analysis::judge::Judgement;
@@ -28,7 +29,6 @@ pub(super) struct FixFigures {
     consumers: ServiceFigures,
     /// For each metric from end to end, the consumers whose time is a part of it.
     stages: IndexMap<Metric, Vec<String>>,
-    /// The share of the wanted messages that are not done, or whose replies time out.
     undone: f64,
     /// The wanted copies that a message makes, on average.
     copies: f64,
@@ -56,17 +56,12 @@ impl FixFigures {
             }
         }
         let counts = &result.messages;
-        let mut undone = Shortfall::of(result, &Party::All).share();
-        for requester in result.producers.keys() {
-            undone =
-                undone.max(Shortfall::of(result, &Party::RoundTrip(requester.clone())).share());
-        }
         Self {
             metrics: values,
             judgement: judgement.clone(),
             consumers: ServiceFigures::of(result),
             stages,
-            undone,
+            undone: share_undone(result),
             copies: result.served.outcomes.wanted() / counts.produced.max(1.0),
             instances: result.broker.instances,
             destinations: result.broker.destinations,
@@ -74,6 +69,10 @@ impl FixFigures {
             unrouted: counts.unrouted,
             out_of_order: counts.out_of_order / counts.consumed.max(1.0),
         }
+    }
+
+    pub fn works(&self) -> bool {
+        self.judgement.works()
     }
 
     /// Whether the judge finds it better than the design was.
@@ -104,6 +103,7 @@ pub(super) struct SimulatedFix {
     /// Its changes, as `--set` has to say them.
     pub set: Vec<Change>,
     pub figures: FixFigures,
+    pub in_longer_run: InLongerRun,
 }
 
 impl SimulatedFix {
@@ -177,7 +177,13 @@ impl SimulatedFix {
         if new.still_grows(old, target.consumer.as_deref()) {
             return Some(Refutation::Grows);
         }
-        self.fails_more(old).then_some(Refutation::FailsMore)
+        if self.fails_more(old) {
+            return Some(Refutation::FailsMore);
+        }
+        match self.in_longer_run {
+            InLongerRun::DoesLess { duration } => Some(Refutation::DoesLessLater { duration }),
+            InLongerRun::Untried | InLongerRun::Holds => None,
+        }
     }
 
     /// The first consumer that is clearly slower. Messages that are no longer lost may take long.
@@ -227,6 +233,15 @@ impl SimulatedFix {
         let lost = |figures: &FixFigures| Some(figures.consumers.0.get(name)?.lost.count());
         Some(lost(&self.figures)? - lost(old)?)
     }
+}
+
+/// The share of the wanted messages that are not done, or whose replies time out.
+pub(super) fn share_undone(result: &DesignResult) -> f64 {
+    let mut undone = Shortfall::of(result, &Party::All).share();
+    for requester in result.producers.keys() {
+        undone = undone.max(Shortfall::of(result, &Party::RoundTrip(requester.clone())).share());
+    }
+    undone
 }
 
 fn counts_zombies(metric: &Metric) -> bool {

@@ -71,7 +71,9 @@ impl FixTarget {
         let untried = self.candidates.iter().filter(|candidate| is_untried(candidate)).count();
         let mut trials = FixTrials { untried, ..FixTrials::default() };
         for fix in self.best_fixes(design) {
-            if fix.candidate.without_each_change().iter().any(is_untried) {
+            if fix.candidate.without_each_change().iter().any(is_untried)
+                || design.lacks_longer_run(&fix.candidate)
+            {
                 trials.untried += 1;
             } else {
                 trials.fixes.push(fix);
@@ -85,7 +87,7 @@ impl FixTarget {
         trials
     }
 
-    fn best_fixes(&self, design: &DesignTrials) -> Vec<FixTrial> {
+    pub fn best_fixes(&self, design: &DesignTrials) -> Vec<FixTrial> {
         let mut fixes = self.without_needless_changes(design);
         fixes.retain(|trial| trial.refutation.is_none() && self.is_addressed_by(trial));
         fixes.truncate(MAX_FIXES);

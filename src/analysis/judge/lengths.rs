@@ -9,7 +9,7 @@ use crate::model::sim::Plan;
 use crate::scenario::Source;
 
 /// One further run may cost this many messages, which take under a second.
-pub(super) const BUDGET_MESSAGES: f64 = 500_000.0;
+pub(in crate::analysis) const BUDGET_MESSAGES: f64 = 500_000.0;
 /// If it is more, it may cost this many times the scenario's own run. So a user who wants more
 /// evidence has only to raise `duration` or `replications`.
 const BUDGET_IN_RUNS: f64 = 5.0;

@@ -15,7 +15,7 @@ pub(crate) mod words;
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::inquiry::Inquiry;
-pub(super) use self::lengths::cost_in_messages;
+pub(super) use self::lengths::{BUDGET_MESSAGES, cost_in_messages};
 use crate::assessment::FurtherRun;
 use crate::assessment::growth::{Growth, GrowthCause};
 use crate::assessment::losses::{TOLERATED_LOSS, Unwanted};

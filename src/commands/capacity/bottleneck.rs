@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::Result;
 use crate::analysis::progress::Task;
 use crate::analysis::search::{Failure, Headroom, Search, Sizes, rounded};
-use crate::analysis::troubles::slowed;
+use crate::analysis::troubles::{slowed, without_restarts};
 use crate::commands::stress::scaled_costs;
 use crate::engine::SimTime;
 use crate::metrics::DiagnosisKind;
@@ -31,8 +31,11 @@ pub(crate) struct Bottleneck {
 pub(crate) enum Suspect {
     /// These consumers have too few instances.
     Instances(Vec<String>),
-    /// This resource has too few slots.
-    Resource(String),
+    /// This resource has too few slots. The relief may need more instances to use further ones.
+    Resource {
+        name: String,
+        needs_instances: bool,
+    },
     /// The summary of a diagnosis, and the multiple of today's traffic that its figures are of.
     Diagnosed {
         summary: String,
@@ -128,7 +131,8 @@ fn experiments(
     for kind in TroubleKind::ALL {
         experiments.push(without_trouble(design, kind));
     }
-    experiments.push(without_restarts(design));
+    let changes = Vec::from_iter(without_restarts(design));
+    experiments.push(Experiment { suspect: Suspect::Restarts, changes });
     experiments.push(faster_service(design, failure));
     experiments
         .push(Experiment { suspect: Suspect::BrokerCosts, changes: scaled_costs(design, 0.5) });
@@ -156,15 +160,12 @@ fn more_slots(design: &Design, failure: &Failure, further: &[Change]) -> Vec<Exp
         if users.any(|user| failure.affects(&user.name)) {
             let doubled = Change::new(["resource", name, "slots"], slots.saturating_mul(2));
             let changes = [&[doubled], further].concat();
-            experiments.push(Experiment { suspect: Suspect::Resource(name.clone()), changes });
+            let suspect =
+                Suspect::Resource { name: name.clone(), needs_instances: !further.is_empty() };
+            experiments.push(Experiment { suspect, changes });
         }
     }
     experiments
-}
-
-fn without_restarts(design: &Design) -> Experiment {
-    let change = (!design.broker.down.is_empty()).then(|| Change::new(["broker", "down"], "[]"));
-    Experiment { suspect: Suspect::Restarts, changes: Vec::from_iter(change) }
 }
 
 fn remedies(near: &FailureAt) -> Vec<Experiment> {

@@ -281,7 +281,10 @@ fn bottleneck(found: &Bottleneck) -> String {
         Suspect::Diagnosed { summary, times } => {
             format!("{summary} Those figures are at {}.", traffic(*times))
         }
-        Suspect::Resource(name) => format!(
+        Suspect::Resource { name, needs_instances: true } => format!(
+            "the resource `{name}`, which has no slot to spare, and then too few instances to use more."
+        ),
+        Suspect::Resource { name, .. } => format!(
             "the resource `{name}`, which has no slot to spare. More instances would only wait for one."
         ),
         Suspect::Trouble(TroubleKind::Crashed) => {

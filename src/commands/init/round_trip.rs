@@ -99,22 +99,25 @@ fn outcome(broker: &toml::Table, design: &toml::Table) -> (String, serde_json::V
 }
 
 /// The configuration of a broker that has the files for the design of `scenario`.
-fn configuration(scenario: &str) -> Option<String> {
+fn configuration(scenario: &str) -> String {
     let scenario = file(scenario).check().unwrap();
     let plan = plan_designs(&scenario, &TraceCache::default()).unwrap().remove(0);
     let setup = Setup::new(plan.design, &plan.topology.destinations);
     let own = setup.vendor.destination_settings(&setup, usize::MAX);
-    let text =
-        own.replace("<core>", "").replace("</core>", "") + &setup.vendor.broker_settings(&setup)?;
+    let text = own.replace("<core>", "").replace("</core>", "")
+        + &setup.vendor.broker_settings(&setup).unwrap();
     let root = if setup.vendor == Vendor::Classic { "broker" } else { "core" };
-    // The files say so where the broker cannot have the design.
-    (!text.contains("left to you")).then(|| format!("<{root}>{text}</{root}>"))
+    format!("<{root}>{text}</{root}>")
 }
 
 fn assert_same_after_round_trip(broker: &toml::Table, design: &str, starter_design: &str) {
     let design: toml::Table = format!("name = 'd'\n{design}").parse().unwrap();
     let (text, expected) = outcome(broker, &design);
-    let Some(xml) = configuration(&text) else { return };
+    let xml = configuration(&text);
+    if file(&text).check().unwrap().designs[0].lacks_router {
+        // Rules that producers apply are in no file of the broker.
+        return assert!(!xml.contains("<filter"), "{xml}");
+    }
     let starter: toml::Table = from_xml(&xml).0.text.parse().unwrap();
     let designs = starter["design"].as_array().unwrap();
     let is_wanted = |it: &&toml::Value| it["name"].as_str().unwrap().ends_with(starter_design);
@@ -150,4 +153,23 @@ proptest! {
     fn artemis(broker in broker(ARTEMIS), how in select(vec!["", "fan_out = true", "take_turns = true"])) {
         assert_same_after_round_trip(&broker, &format!("{ROUTED}{how}"), "d.in");
     }
+}
+
+#[test]
+fn artemis_diverts_to_destinations_that_differ() {
+    let design = "routing = 'broker'
+        fan_out = true
+        [[destination]]
+        name = 'a'
+        accepts = 'k = 1'
+        consumers = ['a']
+        max_depth = 20
+        when_full = 'reject'
+        [[destination]]
+        name = 'b'
+        kind = 'topic'
+        accepts = 'k <= 2'
+        consumers = ['b']
+        memory_limit = '200KiB'";
+    assert_same_after_round_trip(&"profile = 'artemis'".parse().unwrap(), design, "d.in");
 }

@@ -17,6 +17,7 @@ mod processor;
 mod queue;
 mod rank_set;
 mod scheduler;
+mod subscription;
 mod subscriptions;
 mod topic;
 mod turn;

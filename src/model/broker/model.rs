@@ -7,7 +7,7 @@ use super::message::Messages;
 use super::queue::{Queue, Search};
 use super::subscriptions::Order;
 use crate::model::client::ClientRules;
-use crate::scenario::{DestinationSettings, Kind};
+use crate::scenario::{BrokerSettings, DestinationSettings, Kind};
 
 /// How one make of broker runs a queue.
 pub(crate) trait QueueModel: Search + MemoryPolicy {
@@ -54,6 +54,11 @@ pub(crate) trait QueueModel: Search + MemoryPolicy {
 
     /// Whether no consumer gets a persistent message before it is on disk.
     fn dispatches_after_write(&self) -> bool {
+        false
+    }
+
+    /// Whether a router that makes copies stops at the first destination that refuses one.
+    fn refusal_ends_routing(&self, _settings: &BrokerSettings) -> bool {
         false
     }
 

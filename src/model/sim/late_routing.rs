@@ -17,7 +17,7 @@ pub(super) enum LateRouting {
 impl LateRouting {
     pub fn new(plan: &Plan<'_>) -> Option<Self> {
         if plan.topology.takes_turns() {
-            return Some(Self::Turns(Turns::default()));
+            return Some(Self::Turns(Turns::new(&plan.topology)));
         }
         plan.topology.has_virtual_topic().then_some(Self::VirtualTopics)
     }

@@ -1,6 +1,7 @@
 //! What came of simulating the remedies of a problem.
 
 use super::CandidateFix;
+use crate::engine::Span;
 use crate::metrics::FixCost;
 use crate::scenario::{Change, Metric};
 
@@ -55,4 +56,8 @@ pub(crate) enum Refutation {
     /// It only puts off the time at which something is full.
     Grows,
     FailsMore,
+    /// In a run of this length, fewer messages are done with it than without.
+    DoesLessLater {
+        duration: Span,
+    },
 }

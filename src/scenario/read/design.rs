@@ -57,6 +57,13 @@ impl Base<'_> {
             (design.kind, design.routing, design.fan_out) = (Kind::Queue, Routing::Broker, true);
         }
         coherence::check_routing(&design, fields)?;
+        if design.routing == Routing::Broker
+            && design.broker.lacks.blocking_behind_router()
+            && design.blocks_by_destination()
+        {
+            design.routing = Routing::Producer;
+            design.lacks_router = true;
+        }
         coherence::check_redelivery_takes_time(&design, &self.consumers)?;
         coherence::check_durable_invokers(&design, &self.consumers)?;
         Ok(design)

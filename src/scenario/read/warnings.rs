@@ -38,6 +38,7 @@ pub(super) fn warnings(scenario: &Scenario, root: &Node) -> Vec<String> {
             warnings.lengthened_redelivery_delay(design, index);
         }
         warnings.ring_on_every_queue(design);
+        warnings.routing_by_producers_instead(design);
         warnings.unused_resources(design);
         if !scenario.length_is_auto {
             warnings.events_after_the_end(design, SimTime::START + scenario.duration);
@@ -65,6 +66,17 @@ struct Warnings {
 impl Warnings {
     fn add(&mut self, sentence: String) {
         self.sentences.insert(sentence);
+    }
+
+    fn routing_by_producers_instead(&mut self, design: &Design) {
+        if design.lacks_router {
+            self.add(format!(
+                "In design `{}` the producers route, as the router of `{}` cannot block them when one \
+                 destination is full. For the broker to route, set `when_full` to \"reject\", or to \
+                 \"spool\" without `max_depth`.",
+                design.name, design.broker.profile
+            ));
+        }
     }
 
     /// Units ignore case, so `5m/s` is five million a second.

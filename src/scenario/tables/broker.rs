@@ -180,6 +180,21 @@ table! {
     }
 }
 
+impl DestinationSettings {
+    pub fn has_limit(&self) -> bool {
+        self.memory_limit.is_some() || self.max_depth.is_some()
+    }
+
+    /// Nothing spools at `max_depth`.
+    pub(in crate::scenario) fn can_block(&self) -> bool {
+        match self.when_full {
+            WhenFull::Block => true,
+            WhenFull::Spool => self.max_depth.is_some(),
+            WhenFull::Reject => false,
+        }
+    }
+}
+
 table! {
     #[derive(Clone, Copy, Debug, PartialEq)]
     pub(crate) struct Backoff {}

@@ -34,6 +34,8 @@ table! {
         pub resources: Vec<Resource> = clients.resources,
 /// Whether it turns off a consumer of the scenario, or changes what one wants.
         pub narrows_consumers: bool = narrows_consumers(fields),
+        /// Whether producers route although the broker was asked to, as its router cannot block them.
+        pub lacks_router: bool = false,
     }
 
     pub(in crate::scenario) fn read(
@@ -98,6 +100,18 @@ impl Design {
         self.consumers[index].shared
             && self.broker.lacks.shared_subscriptions()
             && self.reads(index, Kind::Topic)
+    }
+
+    /// Whether one of several destinations can block a producer while another would not.
+    pub(in crate::scenario) fn blocks_by_destination(&self) -> bool {
+        let all = match &self.layout {
+            Layout::Single => Vec::new(),
+            Layout::Listed(listed) if listed.len() == 1 => Vec::new(),
+            Layout::Listed(listed) => listed.iter().map(|it| &it.settings).collect(),
+            _ => vec![&self.broker.destination],
+        };
+        let blocking = all.iter().filter(|settings| settings.can_block()).count();
+        blocking > 0 && (blocking < all.len() || all.iter().any(|settings| settings.has_limit()))
     }
 
     /// The span of each thing that goes wrong with a consumer, a resource or the broker.

@@ -32,7 +32,7 @@ impl RedeliveryPolicy {
 
 table! {
     /// The redelivery keys of a consumer. `None` leaves one to the destination.
-    #[derive(Clone, Copy, Debug)]
+    #[derive(Clone, Copy, Debug, Default)]
     pub(crate) struct OwnRedelivery {}
 
     pub(super) fn read(fields: Fields, ack: Ack);
@@ -53,6 +53,13 @@ table! {
 pub(crate) struct OwnBackoff {
     factor: Option<f64>,
     max: Option<Option<Span>>,
+}
+
+impl DestinationSettings {
+    /// That of a consumer that has no redelivery keys of its own.
+    pub fn redelivery_policy(&self) -> RedeliveryPolicy {
+        OwnRedelivery::default().over(self)
+    }
 }
 
 impl OwnRedelivery {

@@ -1,5 +1,6 @@
 //! A design as destinations, the routes into them and the consumers that read them.
 
+mod address;
 mod axis;
 mod builder;
 mod filters;
@@ -12,6 +13,7 @@ mod tests;
 mod turns;
 mod virtual_topic;
 
+pub(crate) use self::address::fit_one_address;
 use self::builder::Builder;
 pub(crate) use self::filters::filters;
 use self::grid::Grid;
@@ -22,7 +24,8 @@ pub(crate) use self::virtual_topic::{Copying, VirtualQueue};
 use super::workload::Workload;
 use crate::Result;
 use crate::scenario::{
-    Design, DestinationSettings, Kind, Layout, Limits, ListedDestination, Routing,
+    Consumer, Design, DestinationSettings, Kind, Layout, Limits, ListedDestination,
+    RedeliveryPolicy, Routing,
 };
 use crate::selector::reason::{Bounded, Reasoner, Set};
 use crate::selector::{Selector, SelectorIndex, Value};
@@ -39,6 +42,8 @@ pub(crate) struct Topology {
     forwardings: Vec<Option<Forwarding>>,
     fan_out: bool,
     take_turns: bool,
+    /// The queues of one address do. A divert, or a producer, knows nothing of consumers.
+    turns_prefer_consumers: bool,
     routing: Routing,
     /// Whether the rules are the user's own, and not the consumers' selectors.
     is_listed: bool,
@@ -63,6 +68,28 @@ pub(crate) struct Destination {
     pub virtual_queue: Option<VirtualQueue>,
     /// In the order in which they subscribe.
     pub readers: Vec<Reader>,
+}
+
+impl Destination {
+    /// The consumer behind each of its readers.
+    pub fn consumers<'a>(&self, design: &'a Design) -> Vec<&'a Consumer> {
+        self.readers.iter().map(|reader| &design.consumers[reader.consumer]).collect()
+    }
+
+    /// The redelivery policy of each of its consumers that can fail.
+    pub fn redeliveries(&self, design: &Design) -> Vec<RedeliveryPolicy> {
+        let mut policies = Vec::new();
+        for consumer in self.consumers(design) {
+            if consumer.can_fail() {
+                policies.push(consumer.redelivery_policy(&self.settings));
+            }
+        }
+        policies
+    }
+
+    pub fn has_exclusive_reader(&self, design: &Design) -> bool {
+        self.kind == Kind::Queue && self.consumers(design).iter().any(|consumer| consumer.exclusive)
+    }
 }
 
 /// A consumer group on one destination.
@@ -124,8 +151,12 @@ impl Topology {
         };
         let forwardings =
             virtual_topic::replace_shared_subscriptions(&mut builder, workload.schema())?;
+        let destinations = builder.finish();
         Ok(Self {
-            destinations: builder.finish(),
+            turns_prefer_consumers: design.take_turns
+                && design.routing == Routing::Broker
+                && fit_one_address(design, &destinations),
+            destinations,
             router,
             routing: if forwardings.is_empty() { design.routing } else { Routing::Broker },
             forwardings,

@@ -326,6 +326,14 @@ fn the_laws_hold_on_whole_systems() {
     hold(&LAWS, FIRST_WHOLE_SYSTEM..FIRST_WHOLE_SYSTEM + 2);
 }
 
+/// In these a fix helps only until a backlog has grown.
+#[test]
+fn a_fix_that_leaves_a_whole_system_failing_holds_in_a_longer_run() {
+    for seed in [FIRST_WHOLE_SYSTEM + 10, FIRST_WHOLE_SYSTEM + 20] {
+        hold(&LAWS[3..4], seed..seed + 1);
+    }
+}
+
 #[test]
 #[ignore = "takes about a quarter of a minute for each system"]
 fn all_laws_hold_on_many_whole_systems() {

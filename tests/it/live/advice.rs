@@ -4,7 +4,7 @@ use std::fs;
 
 use super::broker::Broker;
 use super::json;
-use crate::support::{brokersim_in, figure, stdout};
+use crate::support::{assert_counts, brokersim_in, figure, stdout};
 
 /// Every setting here differs from the broker's own default.
 const SCENARIO: &str = "duration = '2s'
@@ -101,24 +101,35 @@ const DURABLE_TOPIC: Deployment = (
     "main",
 );
 
-/// Starts a broker from the files for each design, and holds its counts to the prediction.
-fn deploy_and_measure(kind: &str, profile: &str, deployments: [Deployment; 5]) {
-    for (design, part) in deployments {
-        let home = tempfile::tempdir().unwrap();
-        fs::write(
-            home.path().join("s.toml"),
-            format!("broker.profile = '{profile}'\n{WORKLOAD}{design}"),
-        )
-        .unwrap();
-        stdout(&mut brokersim_in(home.path(), &["advise", "s.toml", "--cheapest", "--out", "out"]));
-        let read =
-            |name| fs::read_to_string(home.path().join("out").join(name)).unwrap_or_default();
-        let settings = ["policy.xml", "address-settings.xml", "broker-wide.xml"].map(read).concat();
+const DIVERTS: Deployment = (
+    "routing = 'broker'\nfan_out = true\nconsumer.b.selector = 'k >= 2'
+    destination = [
+      { name = 'a', accepts = 'k <= 2', consumers = ['a'], memory_limit = '1MiB' },
+      { name = 'b', accepts = 'k >= 2', consumers = ['b'], kind = 'topic' },
+    ]",
+    "<divert ",
+);
+
+/// Starts a broker from the files that `advise` writes, and measures on it. Returns its settings too.
+fn deploy(kind: &str, scenario: &str) -> (String, serde_json::Value) {
+    let home = tempfile::tempdir().unwrap();
+    fs::write(home.path().join("s.toml"), scenario).unwrap();
+    stdout(&mut brokersim_in(home.path(), &["advise", "s.toml", "--cheapest", "--out", "out"]));
+    let read = |name| fs::read_to_string(home.path().join("out").join(name)).unwrap_or_default();
+    let settings = ["policy.xml", "address-settings.xml", "broker-wide.xml"].map(read).concat();
+    let settings = settings.replace("<core>", "").replace("</core>", "");
+    let broker = Broker::launch(Some(kind), "settings.xml", &settings);
+    let (_folder, mut measure) = broker.command(&read("recommended.toml"));
+    let result = json(measure.arg("--as-deployed"));
+    (settings, result)
+}
+
+/// Holds the counts of each design on a real broker to the prediction.
+fn deploy_and_measure(kind: &str, profile: &str, deployments: &[Deployment]) {
+    for &(design, part) in deployments {
+        let (settings, result) =
+            deploy(kind, &format!("broker.profile = '{profile}'\n{WORKLOAD}{design}"));
         assert!(settings.contains(part), "no `{part}` in {settings}");
-        let settings = settings.replace("<core>", "").replace("</core>", "");
-        let broker = Broker::launch(Some(kind), "settings.xml", &settings);
-        let (_folder, mut measure) = broker.command(&read("recommended.toml"));
-        let result = json(measure.arg("--as-deployed"));
         for count in ["enqueued", "consumed", "dead_lettered", "redelivered"] {
             let [predicted, measured] = ["predicted", "measured"]
                 .map(|side| figure(&result[side]["designs"][0]["messages"], count));
@@ -134,8 +145,35 @@ fn classic_does_what_was_predicted_for_five_deployments() {
     deploy_and_measure(
         "classic6",
         "activemq",
-        [ONE_QUEUE, FIRST_MATCH, COPIES, REDELIVERY, VIRTUAL_TOPIC],
+        &[ONE_QUEUE, FIRST_MATCH, COPIES, REDELIVERY, VIRTUAL_TOPIC],
     );
+}
+
+/// The middle one of three queues is full after three messages.
+const FULL_QUEUE: &str = "duration = '4s'
+    consumer = [{ name = 'a' }, { name = 'b', hung = [['0s', '1h']], prefetch = 1 }, { name = 'c' }]
+    producer = [{ name = 'p', rate = '10/s', arrivals = 'constant', start = '0.5s', messages = 12, size = '100KiB', persistent = true }]
+    objective = [{ metric = 'messages.rejected', max = 12 }]
+    [[design]]
+    name = 'd'
+    routing = 'broker'
+    fan_out = true
+    destination = [
+      { name = 'before', consumers = ['a'] },
+      { name = 'full', consumers = ['b'], memory_limit = '300KiB', when_full = 'reject' },
+      { name = 'after', consumers = ['c'] },
+    ]";
+
+#[test]
+#[ignore = "needs Maven"]
+fn a_router_stops_at_the_first_destination_that_refuses_a_copy() {
+    for (kind, profile) in [("classic6", "activemq"), ("artemis", "artemis")] {
+        let (_, result) = deploy(kind, &format!("broker.profile = '{profile}'\n{FULL_QUEUE}"));
+        for side in ["predicted", "measured"] {
+            let expected = [("consumers.a.consumed", 12), ("consumers.c.consumed", 3)];
+            assert_counts(&result[side]["designs"][0], &expected);
+        }
+    }
 }
 
 #[test]
@@ -169,10 +207,10 @@ fn one_classic_queue_rejects_while_another_blocks() {
 
 #[test]
 #[ignore = "needs Maven"]
-fn artemis_does_what_was_predicted_for_five_deployments() {
+fn artemis_does_what_was_predicted_for_six_deployments() {
     deploy_and_measure(
         "artemis",
         "artemis",
-        [ONE_QUEUE, FIRST_MATCH, COPIES, REDELIVERY, DURABLE_TOPIC],
+        &[ONE_QUEUE, FIRST_MATCH, COPIES, REDELIVERY, DURABLE_TOPIC, DIVERTS],
     );
 }

@@ -10,7 +10,7 @@ use crate::model::broker::model::QueueModel;
 use crate::model::broker::queue::{Grouping, Queue, Search};
 use crate::model::broker::subscriptions::{Order, Subscriptions};
 use crate::model::client::ClientRules;
-use crate::scenario::{DestinationSettings, WhenFull};
+use crate::scenario::{BrokerSettings, DestinationSettings, WhenFull};
 
 pub(super) struct Artemis;
 
@@ -62,6 +62,9 @@ impl MemoryPolicy for Artemis {
 }
 
 impl QueueModel for Artemis {
+    fn refusal_ends_routing(&self, _settings: &BrokerSettings) -> bool {
+        true
+    }
     /// Once paging has begun, every new message goes to disk until all those have been consumed.
     fn send(&self, queue: &mut Queue, message: MessageId, cx: &mut Context<'_>) {
         if queue.is_contested(message, cx.messages) {

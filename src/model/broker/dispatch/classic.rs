@@ -9,7 +9,7 @@ use crate::model::broker::message::Message;
 use crate::model::broker::model::QueueModel;
 use crate::model::broker::queue::{Queue, Search};
 use crate::model::broker::subscriptions::Subscriptions;
-use crate::scenario::{DestinationSettings, Sweep};
+use crate::scenario::{BrokerSettings, DestinationSettings, FanOutWrites, Sweep};
 
 pub(super) struct Classic;
 
@@ -60,6 +60,10 @@ impl MemoryPolicy for Classic {
 }
 
 impl QueueModel for Classic {
+    /// Copies that share a write are sent side by side.
+    fn refusal_ends_routing(&self, settings: &BrokerSettings) -> bool {
+        settings.fan_out_writes == FanOutWrites::Each
+    }
     /// The sweep browses the queue, which pages in beyond `page_size` and lets a stalled queue move.
     fn sweep(&self, queue: &mut Queue, settings: &DestinationSettings, cx: &mut Context<'_>) {
         if settings.sweep == Sweep::Complete {

@@ -9,7 +9,7 @@ use crate::model::broker::{Cause, Role, Shortage};
 use crate::model::sim::evidence::Incident;
 use crate::model::sim::shared::Shared;
 use crate::model::sim::timeline::{Event, FollowUp};
-use crate::scenario::{Replies, WhenFull};
+use crate::scenario::{Replies, Routing, WhenFull};
 
 impl Server {
     /// Takes in what has arrived on a connection.
@@ -122,7 +122,7 @@ impl Server {
                 if cx.plan.settings(destination).when_full != WhenFull::Reject {
                     return self.block(id, message, shortage, cx);
                 }
-                self.refuse(id, message, cx);
+                self.refuse_send(id, message, cx);
                 continue;
             }
             let copy = &cx.broker.messages[message];
@@ -178,7 +178,22 @@ impl Server {
         self.journal.write(Event::Confirmed(id), Span::ZERO, cx);
     }
 
+    /// Refuses `copy`, and the later copies of its message where the refusal ends the routing.
     #[cold]
+    fn refuse_send(&mut self, id: ConnectionId, copy: MessageId, cx: &mut Shared<'_>) {
+        let number = cx.broker.messages[copy].number;
+        self.refuse(id, copy, cx);
+        let is_routed_by_broker = cx.plan.topology.routing() == Routing::Broker;
+        if !is_routed_by_broker || !cx.broker.model.refusal_ends_routing(&cx.plan.design.broker) {
+            return;
+        }
+        while let Some(&later) = self.producer_links[id].copies.last()
+            && cx.broker.messages[later].number == number
+        {
+            self.refuse(id, later, cx);
+        }
+    }
+
     fn refuse(&mut self, id: ConnectionId, message: MessageId, cx: &mut Shared<'_>) {
         let link = &mut self.producer_links[id];
         let number = cx.broker.messages[message].number;
