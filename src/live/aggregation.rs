@@ -101,7 +101,11 @@ impl Aggregation<'_> {
                 self.recorder.counts.unrouted += 1.0;
             } else if transfers.iter().any(|transfer| transfer.receipt == Receipt::Refused) {
                 self.recorder.counts.rejected += 1.0;
-                self.recorder.service.lost(sent(message), reached, Loss::Rejected);
+                let refused = transfers.iter().filter(|it| it.receipt == Receipt::Refused);
+                let refusing = Vec::from_iter(refused.map(|it| it.destination as u32));
+                let (losers, _) = interest.split(&message.values, &refusing, &mut groups);
+                let losers = losers.iter().map(|&group| group as usize);
+                self.recorder.service.lost(sent(message), losers, Loss::Rejected);
             } else if transfers.iter().all(|transfer| self.accepted(transfer).is_none()) {
                 self.recorder.unsent(sent(message), reached);
             } else if transfers.iter().all(|transfer| self.entered(transfer).is_none()) {

@@ -219,6 +219,22 @@ impl Log {
         }
     }
 
+    /// A router may have stored some copies of a send that it refuses, which their deliveries show.
+    pub fn refuse(&mut self, transfer: usize) {
+        let receipt = &mut self.transfers[transfer].receipt;
+        if !matches!(receipt, Receipt::Accepted(_)) {
+            *receipt = Receipt::Refused;
+        }
+    }
+
+    /// The broker has delivered `transfer`, whatever it answered to the send.
+    pub fn accept_as_delivered(&mut self, transfer: usize, now: SimTime) {
+        let receipt = &mut self.transfers[transfer].receipt;
+        if !matches!(receipt, Receipt::Accepted(_)) {
+            *receipt = Receipt::Accepted(now);
+        }
+    }
+
     /// The broker may have it even so, which a delivery then shows.
     pub fn withdraw(&mut self, transfer: usize) {
         let receipt = &mut self.transfers[transfer].receipt;

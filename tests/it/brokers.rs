@@ -158,7 +158,7 @@ fn producers_route_where_artemis_would_have_to_block_behind_its_router() {
         let result = simulate(file, &[&format!("broker.when_full={when_full}")]);
         let evaluations = figure(&result["designs"][0], "broker.selector_evaluations");
         assert_eq!(evaluations > 0.0, is_by_broker, "{when_full}");
-        assert_eq!(result["warnings"].to_string().contains("the producers route"), !is_by_broker);
+        assert_eq!(result["notes"].to_string().contains("the producers route"), !is_by_broker);
     }
 }
 

@@ -11,7 +11,7 @@ use super::aggregation::aggregate;
 use super::client::{Client, Event, Inbox};
 use super::endpoint::{Endpoint, Transport};
 use super::jms::{self, Jvm};
-use super::log::{Answer, Receipt};
+use super::log::Answer;
 use super::plan::{Plan, senders};
 use super::run::{Run, Timer};
 use super::stomp;
@@ -278,8 +278,8 @@ impl Driver<'_> {
     fn on_refusal(&mut self, index: usize, error: Error) -> Result<()> {
         let mut is_expected = false;
         for copy in Vec::from_iter(self.run.sent_with(index)) {
-            let transfer = &mut self.run.log.transfers[copy];
-            transfer.receipt = Receipt::Refused;
+            self.run.log.refuse(copy);
+            let transfer = &self.run.log.transfers[copy];
             let destination = self.run.plan.topology.destinations.get(transfer.destination);
             is_expected |= destination.is_some_and(|it| it.settings.when_full == WhenFull::Reject);
             self.run.log.count_down(copy, self.run.now());

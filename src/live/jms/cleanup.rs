@@ -11,7 +11,7 @@ use super::protocol::{Command, Reader, Report};
 use super::{consumer, message};
 use crate::Result;
 use crate::live::client::{Client as _, ConnectionId, Event, QUIET};
-use crate::live::log::{Receipt, Transfer};
+use crate::live::log::Transfer;
 use crate::live::run::Run;
 use crate::metrics::Fate;
 use crate::scenario::Kind;
@@ -338,7 +338,7 @@ impl<'a, 'c, 'r> Cleanup<'a, 'c, 'r> {
             }
             report => {
                 if let Some(Event::Refused(transfer, _)) = self.client.handle(self.run, report)? {
-                    self.run.log.transfers[transfer].receipt = Receipt::Refused;
+                    self.run.log.refuse(transfer);
                 }
             }
         }

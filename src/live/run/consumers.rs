@@ -156,7 +156,7 @@ impl Run<'_> {
         subscription: Option<usize>,
         at: SimTime,
     ) -> Option<usize> {
-        self.log.accept(transfer, at);
+        self.log.accept_as_delivered(transfer, at);
         if let Some(entry) = self.log.find(transfer, None) {
             return Some(entry);
         }

@@ -16,7 +16,7 @@ pub(super) use self::clock::{Clock, Timer, span};
 use self::consumers::{Instance, Subscription};
 use self::resources::Slots;
 use super::interruptions::STOP_TOLERANCE;
-use super::log::{Log, Transfer};
+use super::log::{Log, Receipt, Transfer};
 use super::plan::Plan;
 use crate::Result;
 use crate::engine::SimTime;
@@ -120,8 +120,15 @@ impl<'a> Run<'a> {
 
     /// The queues on which the broker may still have messages.
     pub fn queues_to_drain(&self) -> BTreeSet<usize> {
-        let destinations = self.log.outstanding().map(|transfer| transfer.destination);
-        destinations.filter(|&destination| self.plan.kind(destination) == Kind::Queue).collect()
+        let mut destinations = BTreeSet::from_iter(self.log.outstanding().map(|it| it.destination));
+        for (index, transfer) in self.log.transfers.iter().enumerate() {
+            // A router may have stored some copies of a send that it refused.
+            if transfer.receipt == Receipt::Refused && self.sent_with(index).count() > 1 {
+                destinations.insert(transfer.destination);
+            }
+        }
+        destinations.retain(|&destination| self.plan.kind(destination) == Kind::Queue);
+        destinations
     }
 
     /// Whether the broker may have removed it without telling anyone.

@@ -6,7 +6,6 @@ use super::{Order, Step, Workers};
 use crate::Result;
 use crate::engine::SimTime;
 use crate::live::jms::protocol::{Command, SendResult};
-use crate::live::log::Receipt;
 use crate::live::run::{Run, Sends};
 use crate::model::client::Outcome;
 
@@ -74,7 +73,7 @@ impl Workers {
                     run.log.accept(copy, at);
                     run.note_seen(&sending.sends, producer);
                 }
-                SendResult::Refused => run.log.transfers[copy].receipt = Receipt::Refused,
+                SendResult::Refused => run.log.refuse(copy),
                 SendResult::Lost => run.log.withdraw(copy),
             }
         }

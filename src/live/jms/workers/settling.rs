@@ -2,7 +2,6 @@
 
 use super::{Order, Worker, Workers};
 use crate::engine::SimTime;
-use crate::live::log::Receipt;
 use crate::live::run::Run;
 use crate::metrics::Fate;
 use crate::scenario::{Ack, Redelivery, RedeliveryPolicy};
@@ -39,7 +38,7 @@ impl Workers {
         worker.end_work_period(run, at);
         if is_full && let Some(failed) = worker.batch.pop() {
             for transfer in worker.uncommitted.drain(..) {
-                run.log.transfers[transfer].receipt = Receipt::Refused;
+                run.log.refuse(transfer);
             }
             run.log.uncount_service(failed);
             return worker.roll_back(run, self.vendor, failed, at);
