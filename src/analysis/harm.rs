@@ -10,12 +10,12 @@ use super::compare::ServiceFigures;
 use super::judge::Judgement;
 use super::lab::Memo;
 use super::progress::Task;
-use super::search::Search;
-use super::trial::{Outcome, Trial};
-use super::troubles::StressCase;
+use super::search::{Failure, MaybeFailure, Search};
+use super::trial::Trial;
+use super::troubles::{StressCase, StressKind};
 use crate::Result;
 use crate::assessment::growth::GrowthCause;
-use crate::assessment::objectives;
+use crate::assessment::objectives::{self, LateTenants};
 use crate::metrics::Waits;
 use crate::model::sim::Plan;
 use crate::scenario::Change;
@@ -88,12 +88,22 @@ pub(crate) struct StressResult {
     pub duplicates: f64,
     /// A destination that it stops for good, by leaving messages there that nobody takes.
     pub stalls: Option<String>,
+    /// The other tenants or groups that it makes miss a deadline, and how many have any message.
+    pub late_tenants: usize,
+    pub tenants: usize,
+    /// For a flood, how the design fails under it.
+    pub failure: MaybeFailure,
 }
 
 impl StressResult {
     /// The other consumers that suffer.
     pub fn hurt(&self) -> impl Iterator<Item = &Effect> {
         self.effects.iter().filter(|effect| effect.harm > Harm::Own)
+    }
+
+    /// The other tenants that it makes late, if it is a flood.
+    pub fn late_in_flood(&self) -> usize {
+        if self.trouble.kind == StressKind::Flood { self.late_tenants } else { 0 }
     }
 
     pub fn hurt_groups(&self) -> usize {
@@ -167,13 +177,15 @@ impl Examiner {
         }
         let trial = search.trial(&changes)?;
         let after = RunFigures::simulate(search, &trial, task)?;
+        let own = after.consumers_in_trouble(trouble);
+        let victims = after.victims(&before, trouble, &own);
         let mut effects = Vec::new();
-        let subject = after.consumers.0.get_index_of(&trouble.subject);
-        for index in 0..after.consumers.0.len() {
-            let stages = after.stages.get(index).map_or(&[][..], Vec::as_slice);
-            let is_on_its_way = |consumer| consumer == index || stages.contains(&consumer);
-            let is_subject = trouble.is_of_consumer && subject.is_some_and(is_on_its_way);
-            effects.push(after.effect_on(index, &before, is_subject));
+        for (index, &is_subject) in own.iter().enumerate() {
+            let mut effect = after.effect_on(index, &before, is_subject);
+            if trouble.kind == StressKind::Flood {
+                after.judge_by_tenants(&mut effect, index, victims[index], trouble);
+            }
+            effects.push(effect);
         }
         // Zombies that gather without the trouble too are its doing only if it brings most of them.
         // Only the judge's longer runs tell a queue that has stopped from one that is still recovering.
@@ -190,6 +202,9 @@ impl Examiner {
             lost_in_restart: (after.lost_in_restart - before.lost_in_restart).max(0.0),
             duplicates: (after.duplicates - before.duplicates).max(0.0),
             stalls,
+            late_tenants: victims.iter().sum(),
+            tenants: after.tenants.all,
+            failure: if trouble.kind == StressKind::Flood { after.failure } else { None },
         };
         Ok(self.tried.remember(&changes, tried))
     }
@@ -216,11 +231,17 @@ struct RunFigures {
     duplicates: f64,
     /// As in the roster.
     stages: Vec<Vec<usize>>,
+    /// For each consumer, the name of its table.
+    tables: Vec<String>,
+    tenants: LateTenants,
+    failure: MaybeFailure,
 }
 
 impl RunFigures {
     fn simulate(search: &Search<'_>, trial: &Trial, task: &Task) -> Result<Self> {
-        let Outcome { result, .. } = search.lab.run_once(trial, task)?;
+        let outcome = search.lab.run_once(trial, task)?;
+        let failure = Failure::of(trial, &outcome);
+        let result = outcome.result;
         let plan = Plan::new(&trial.scenario, trial.design(), &search.lab.traces)?;
         Ok(Self {
             consumers: ServiceFigures::of(&result),
@@ -228,10 +249,58 @@ impl RunFigures {
             zombies: result.detail.permanent_zombies.iter().sum(),
             lost_in_restart: result.messages.lost_in_restart,
             duplicates: result.messages.duplicates,
+            tables: plan.design.consumers.iter().map(|consumer| consumer.table.clone()).collect(),
+            tenants: LateTenants::of(&trial.scenario, &plan, &result),
+            failure,
             stages: plan.roster.stages,
             bucket_ms: result.detail.trends.bucket_ms,
             depths: result.detail.series.depth_mean,
         })
+    }
+
+    /// For each consumer, whether `trouble` is its own, or that of a stage before it.
+    fn consumers_in_trouble(&self, trouble: &StressCase) -> Vec<bool> {
+        let mut subjects = Vec::new();
+        for (name, table) in self.consumers.0.keys().zip(&self.tables) {
+            subjects.push(trouble.is_of_consumer && [name, table].contains(&&trouble.subject));
+        }
+        let mut in_trouble = subjects.clone();
+        for (is_in_trouble, stages) in in_trouble.iter_mut().zip(&self.stages) {
+            *is_in_trouble |= stages.iter().any(|&stage| subjects[stage]);
+        }
+        in_trouble
+    }
+
+    /// For each consumer, its tenants that are late through no trouble of their `own`, and not in `baseline`.
+    fn victims(&self, baseline: &Self, trouble: &StressCase, own: &[bool]) -> Vec<usize> {
+        let mut victims = vec![0; own.len()];
+        for (name, &consumer) in &self.tenants.late {
+            let is_new = !baseline.tenants.late.contains_key(name);
+            if is_new && !own[consumer] && !trouble.is_of_tenant(name) {
+                victims[consumer] += 1;
+            }
+        }
+        victims
+    }
+
+    /// A flooding tenant's own messages swamp the figures of a consumer, so only the others' deadlines count.
+    fn judge_by_tenants(
+        &self,
+        effect: &mut Effect,
+        consumer: usize,
+        victims: usize,
+        flood: &StressCase,
+    ) {
+        let mut late = self.tenants.late.iter();
+        let serves_flood = late.any(|(name, &other)| other == consumer && flood.is_of_tenant(name));
+        effect.groups_hurt = victims;
+        effect.harm = if victims > 0 {
+            Harm::BreaksObjective
+        } else if serves_flood {
+            Harm::Own
+        } else {
+            effect.harm.min(Harm::Suffers)
+        };
     }
 
     /// From `end_ms` until the depth is back at that of `baseline`.

@@ -2,6 +2,7 @@
 
 pub(crate) mod compare;
 pub(crate) mod fixes;
+mod floods;
 pub(crate) mod harm;
 pub(crate) mod judge;
 mod lab;

@@ -5,14 +5,15 @@ use std::ops::Range;
 
 use serde::Serialize;
 
+use super::floods::floods;
 use super::length::Length;
 use super::search::{TrafficSample, rounded};
 use crate::engine::{SimTime, Span};
 use crate::model::sim::Plan;
 use crate::order::Order;
 use crate::scenario::{
-    Change, Consumer, Design, Producer, Quantity, Resource, Scenario, Schedule, Source,
-    TroubleKind, Troubles, format_duration,
+    Change, Consumer, Design, Part, Producer, Quantity, Resource, Scenario, ScenarioFile, Schedule,
+    Source, TroubleKind, Troubles, format_duration,
 };
 
 /// The most consumers and groups, and the most producers, that are given troubles.
@@ -36,6 +37,7 @@ pub(crate) enum StressKind {
     Poison,
     Deploy,
     Burst,
+    Flood,
     Restart,
 }
 
@@ -51,8 +53,11 @@ const CONSUMER_KINDS: [(StressKind, TroubleKind); 4] = [
 #[derive(Clone)]
 pub(crate) struct StressCase {
     pub kind: StressKind,
-    /// A consumer, a group of an `each`, a resource, for a burst a producer, and for a restart `broker`.
+    /// A consumer, a group of an `each`, a resource, for a burst a producer, for a flood a tenant, and
+    /// for a restart `broker`.
     pub subject: String,
+    /// For a flood: the groups that serve only its tenant.
+    pub(super) own_groups: Vec<String>,
     /// Whether it is one consumer's, which the others might be spared.
     pub is_of_consumer: bool,
     pub during: Range<SimTime>,
@@ -62,6 +67,13 @@ pub(crate) struct StressCase {
     pub(super) baseline: Vec<Change>,
     /// What adds the trouble to the baseline.
     pub change: Change,
+}
+
+impl StressCase {
+    /// Whether it comes from the tenant or the group of this name.
+    pub(super) fn is_of_tenant(&self, name: &str) -> bool {
+        self.subject == name || self.own_groups.iter().any(|group| group == name)
+    }
 }
 
 /// What is tried on one design.
@@ -74,7 +86,12 @@ pub(crate) struct StressPlan {
 
 impl StressPlan {
     /// `sample` may be that of another layout of the same workload.
-    pub fn new(scenario: &Scenario, plan: &Plan<'_>, sample: &TrafficSample) -> Self {
+    pub fn new(
+        file: &ScenarioFile,
+        scenario: &Scenario,
+        plan: &Plan<'_>,
+        sample: &TrafficSample,
+    ) -> Self {
         let planner = Planner { scenario, plan, sample };
         let during = planner.span_of_troubles();
         let mut all = Vec::new();
@@ -91,6 +108,13 @@ impl StressPlan {
         let producers = planner.producers_by_volume();
         for &producer in producers.iter().take(MAX_SUBJECTS) {
             all.push(planner.burst(producer, &during));
+        }
+        if let Some(tenants) = &sample.tenants {
+            for flood in floods(file, scenario, plan, tenants, &during) {
+                let case =
+                    planner.case(StressKind::Flood, &flood.tenant, &during, None, flood.change);
+                all.push(StressCase { own_groups: flood.own_groups, ..case });
+            }
         }
         let left_out =
             groups.len() - chosen_groups.len() + producers.len().saturating_sub(MAX_SUBJECTS);
@@ -184,19 +208,21 @@ impl Planner<'_> {
         let has_other_groups = consumer.groups.len() > 1;
         let subject =
             if has_other_groups { &consumer.groups[group.index].name } else { &consumer.name };
-        let mut key_path = vec!["consumer", &consumer.table];
-        if has_other_groups || consumer.name != consumer.table {
-            key_path.extend(["group", subject]);
-        }
+        let path_of = |kind: TroubleKind| match has_other_groups {
+            true => Part::Group(subject.clone()).key_path(&consumer.table, kind.key()),
+            false => consumer.key_path(kind.key()),
+        };
         let mut common = self.length_around(during).changes();
         if has_other_groups {
-            // An empty override has the group reported as a consumer of its own, in the baseline too.
-            common.push(Change::new(key_path.clone(), "{}"));
+            // Any key of its own has the group reported as a consumer, in the baseline too.
+            let written = consumer.troubles.of(TroubleKind::Offline);
+            let same = spans(written.iter().map(|trouble| &trouble.during));
+            common.push(Change::new(path_of(TroubleKind::Offline), same));
         }
 
         let mut cases = Vec::new();
         for (kind, trouble_kind) in CONSUMER_KINDS {
-            let key = [&key_path[..], &[trouble_kind.key()]].concat();
+            let key = path_of(trouble_kind);
             let written = consumer.troubles.of(trouble_kind);
             let mut baseline = common.clone();
             // A like trouble in the baseline would hide who suffers.
@@ -211,12 +237,13 @@ impl Planner<'_> {
             }
             let value = match trouble_kind {
                 TroubleKind::Slow => slowed(&consumer.troubles, during, stress.slow),
-                _ => spans_with(written.iter().map(|trouble| &trouble.during), during),
+                _ => spans(written.iter().map(|trouble| &trouble.during).chain([during])),
             };
             let change = Change::new(key, value);
             cases.push(StressCase {
                 kind,
                 subject: subject.clone(),
+                own_groups: Vec::new(),
                 is_of_consumer: true,
                 during: during.clone(),
                 recovery_starts,
@@ -255,7 +282,7 @@ impl Planner<'_> {
     }
 
     fn restart(&self, during: &Range<SimTime>) -> StressCase {
-        let change = Change::new(DOWN, spans_with([].into_iter(), during));
+        let change = Change::new(DOWN, spans([during]));
         self.case(StressKind::Restart, "broker", during, without_restarts(self.plan.design), change)
     }
 
@@ -273,6 +300,7 @@ impl Planner<'_> {
         StressCase {
             kind,
             subject: subject.to_owned(),
+            own_groups: Vec::new(),
             is_of_consumer: false,
             during: during.clone(),
             recovery_starts: during.end,
@@ -371,13 +399,10 @@ fn span_of_sending(producer: &Producer, schedule: &Schedule) -> Range<SimTime> {
     }
 }
 
-/// The value of a key such as `offline` that has the `written` spans and `added`.
-fn spans_with<'a>(
-    written: impl Iterator<Item = &'a Range<SimTime>>,
-    added: &'a Range<SimTime>,
-) -> String {
+/// The value of a key such as `offline`.
+fn spans<'a>(all: impl IntoIterator<Item = &'a Range<SimTime>>) -> String {
     let mut spans = Vec::new();
-    for span in written.chain([added]) {
+    for span in all {
         spans.push(toml_list(&[toml_time(span.start), toml_time(span.end)]));
     }
     toml_list(&spans)

@@ -99,7 +99,7 @@ fn unwanted(scenario: &Scenario, plan: &Plan<'_>, result: &DesignResult) -> Opti
 /// Whether a deadline covers all the messages of this consumer, and so says how many may go undone.
 pub(crate) fn has_deadline(objectives: &[Objective], consumer: &str) -> bool {
     let mut deadlines = objectives.iter().filter(|it| it.deadline.is_some() && it.from.is_none());
-    deadlines.any(|deadline| deadline.names(consumer))
+    deadlines.any(|deadline| deadline.names(consumer) && deadline.condition.is_none())
 }
 
 /// Whether an objective lets so many messages be lost that a consumer need not keep up with all.

@@ -62,11 +62,12 @@ pub(super) fn aggregate(plan: &Plan, log: &Log) -> (DesignResult, u64) {
     (result, aggregation.vanished)
 }
 
-fn sent(message: &Message) -> Sent {
-    Sent { at: message.meant, producer: message.producer }
-}
-
 impl Aggregation<'_> {
+    /// `destination` is that of the copy in question, if it is one copy.
+    fn sent(&mut self, message: &Message, destination: Option<usize>) -> Sent {
+        let cohort = self.recorder.service.cohort(&message.values, destination.map(|it| it as u32));
+        Sent { at: message.meant, producer: message.producer, cohort }
+    }
     fn consumers_wanting(&self, entry: &Entry) -> SmallVec<[u32; 2]> {
         let consumer = |&group: &usize| self.plan.roster.groups[group].consumer as u32;
         let mut consumers: SmallVec<_> = entry.groups.iter().map(consumer).collect();
@@ -92,7 +93,8 @@ impl Aggregation<'_> {
             self.recorder.produced(message.producer);
             self.plan.topology.route(&message.values, &mut routes);
             let (reached, passed) = interest.split(&message.values, &routes, &mut groups);
-            self.recorder.service.routed(sent(message), (reached, passed));
+            let sent = self.sent(message, None);
+            self.recorder.service.routed(sent, (reached, passed));
             let reached = reached.iter().map(|&group| group as usize);
             let is_virtual = matches!(self.plan.design.layout, Layout::VirtualTopic { .. });
             if transfers.is_empty() && (is_virtual || !routes.is_empty()) {
@@ -105,9 +107,9 @@ impl Aggregation<'_> {
                 let refusing = Vec::from_iter(refused.map(|it| it.destination as u32));
                 let (losers, _) = interest.split(&message.values, &refusing, &mut groups);
                 let losers = losers.iter().map(|&group| group as usize);
-                self.recorder.service.lost(sent(message), losers, Loss::Rejected);
+                self.recorder.service.lost(sent, losers, Loss::Rejected);
             } else if transfers.iter().all(|transfer| self.accepted(transfer).is_none()) {
-                self.recorder.unsent(sent(message), reached);
+                self.recorder.unsent(sent, reached);
             } else if transfers.iter().all(|transfer| self.entered(transfer).is_none()) {
                 self.recorder.counts.scheduled += 1.0;
             }
@@ -115,7 +117,7 @@ impl Aggregation<'_> {
                 Answer::Came(at) if at <= end => {
                     self.recorder.replied(at, message.meant, message.producer)
                 }
-                Answer::TimedOut => self.recorder.timed_out(sent(message)),
+                Answer::TimedOut => self.recorder.timed_out(sent),
                 _ => {}
             }
         }
@@ -253,7 +255,9 @@ impl Aggregation<'_> {
         let transfer = &self.log.transfers[entry.transfer];
         let message = &self.log.messages[transfer.message];
         let is_reply = transfer.is_reply;
+        let cohort = self.sent(message, Some(transfer.destination)).cohort;
         let leftover = Leftover {
+            cohort,
             expires: transfer.expires,
             sent: if is_reply { transfer.sent } else { message.meant },
             producer: if is_reply { None } else { Some(message.producer) },
@@ -308,10 +312,11 @@ impl Aggregation<'_> {
         let message = self.log.message_of(id);
         let (_, fate) = self.end_of(entry).expect("only an entry that ended has this step");
         self.recorder.concluded(at, transfer.destination, &self.consumers_wanting(entry), fate);
+        let sent = self.sent(message, Some(transfer.destination));
         let groups = entry.groups.iter().copied();
         if let Some(consumer) = entry.processed_by {
             self.recorder.processed(at, message.meant, message.producer, consumer);
-            self.recorder.service.done(at, sent(message), groups, consumer);
+            self.recorder.service.done(at, sent, groups, consumer);
             if self.plan.design.has_chains() {
                 self.record_chain(at, id, consumer);
             }
@@ -321,7 +326,7 @@ impl Aggregation<'_> {
             let mut poisons = self.plan.poisons.iter().flatten();
             let is_poison = poisons.any(|poison| poison.matches(&message.values));
             let loss = if is_poison { loss.of_poison() } else { loss };
-            self.recorder.service.lost(sent(message), groups, loss);
+            self.recorder.service.lost(sent, groups, loss);
         }
     }
 }

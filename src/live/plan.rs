@@ -104,7 +104,7 @@ impl<'a> Plan<'a> {
             seed: Seed::new(scenario.seed).nth(0),
             workload,
             topology,
-            roster: Roster::new(design, workload.chains(), topology, &scenario.objectives),
+            roster: Roster::new(design, workload, topology, &scenario.objectives),
             names: Names::unique(),
             deployed: None,
             headers: Headers::new(schema, selectors(topology)),

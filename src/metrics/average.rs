@@ -1,5 +1,7 @@
 //! How the results of replications are averaged, field by field.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 
 /// A running mean.
@@ -62,6 +64,21 @@ impl<T: Average> Average for Option<T> {
 impl<T: Average> Average for Vec<T> {
     fn include(&mut self, other: &Self, weight: f64) {
         self.iter_mut().zip(other).for_each(|(mine, other)| mine.include(other, weight));
+    }
+}
+
+/// A replication that lacks a key has counted nothing under it.
+impl<K: Ord + Clone, T: Average + Default> Average for BTreeMap<K, T> {
+    fn include(&mut self, other: &Self, weight: f64) {
+        for key in other.keys() {
+            if !self.contains_key(key) {
+                self.insert(key.clone(), T::default());
+            }
+        }
+        let nothing = T::default();
+        for (key, mine) in self {
+            mine.include(other.get(key).unwrap_or(&nothing), weight);
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::average::averaged;
 use super::service::GroupService;
-use super::{BucketLatency, DesignResult, Latencies};
+use super::{BucketLatency, DesignResult, Latencies, TenantCounts};
 
 averaged! {
     #[derive(Clone, Debug, Default)]
@@ -25,7 +25,7 @@ averaged! {
         pub stages_ms: Vec<IndexMap<String, f64>>,
         /// Each producer with each consumer that it may feed, and the messages that went that way.
 pub flow_ends: Vec<(usize, usize)> => not_averaged,
-pub flows: Vec<f64>,
+        pub flows: Vec<f64>,
         /// The ages of the messages unfinished at the end (unsent ones too), each a lower bound on its latency.
         pub unfinished: Latencies,
         pub consumer_unfinished: IndexMap<String, Latencies>,
@@ -33,7 +33,9 @@ pub flows: Vec<f64>,
         pub producer_unfinished: IndexMap<String, Latencies>,
         /// For each consumer, its groups.
         pub groups: Vec<Vec<GroupService>>,
-        /// For each destination, its zombies that never expire.
+        /// For each deadline of the roster, its tenants.
+        pub tenants: Vec<TenantCounts>,
+/// For each destination, its zombies that never expire.
         pub permanent_zombies: Vec<f64>,
         /// Each replication's own figures, without destinations or detail. The n-th of every design
         /// saw the same messages, so they can be compared in pairs.

@@ -16,6 +16,7 @@ mod service;
 mod statistics;
 mod summary;
 mod tally;
+mod tenants;
 #[cfg(test)]
 mod tests;
 mod waits;
@@ -29,4 +30,5 @@ pub(crate) use served::{BucketLatency, STRETCHES, Served};
 pub(crate) use service::{End, Groups, Loss, Outcomes, Sent, SpanCount};
 pub(crate) use statistics::{CHANCE, Estimate, chance_of_exceeding, slope};
 pub(crate) use summary::{Summary, summarize};
+pub(crate) use tenants::{Backlog, Cohort, Place, TenantCounts, TenantService};
 pub(crate) use waits::{Cause, Spent};

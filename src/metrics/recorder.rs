@@ -8,8 +8,8 @@ use super::gauge::Gauge;
 use super::service::{Groups, Loss, Sent, ServiceRecorder};
 use super::tally::{ConsumerTally, DestinationTally, ProducerTally, per_second};
 use super::{
-    BrokerResult, BucketLatency, DesignResult, Detail, Latencies, MessageCounts, Roster, Series,
-    Trends,
+    BrokerResult, BucketLatency, Cohort, DesignResult, Detail, Latencies, MessageCounts, Roster,
+    Series, Trends,
 };
 use crate::engine::{SimTime, Span};
 
@@ -413,7 +413,7 @@ impl<'a> Recorder<'a> {
             if !left.zombie {
                 self.producers[producer].unfinished.record(age);
             }
-            self.leave_unfinished(Sent { at: left.sent, producer }, groups);
+            self.leave_unfinished(Sent { at: left.sent, producer, cohort: left.cohort }, groups);
         }
         if left.zombie && left.expires == SimTime::NEVER {
             let bucket = self.bucket_of(left.sent);
@@ -480,6 +480,7 @@ impl<'a> Recorder<'a> {
 pub(crate) struct Leftover<'a> {
     pub sent: SimTime,
     pub expires: SimTime,
+    pub cohort: Cohort,
     /// `None` for a reply.
     pub producer: Option<usize>,
     pub destination: usize,

@@ -374,8 +374,32 @@ pub struct DeadlineResult {
     /// The length of the spans in which some group misses it.
     pub breach_ms: f64,
     /// The groups that it applies to and that want any message, and how many of them miss it.
+    /// With `per` they are the values of that property.
     pub groups: usize,
     pub groups_missing: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub per: Option<String>,
+    /// The selector for the messages that it covers.
+    #[serde(default, rename = "where", skip_serializing_if = "Option::is_none")]
+    pub condition: Option<String>,
+    /// With `per`: the values whose own messages are too few to tell, and which keep it or miss it together.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub groups_pooled: Option<usize>,
+    /// Those that miss it, where there are several groups. The one with the most late messages is first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<TenantShare>,
+    /// With `per`: the value whose backlog held those up, if one stands out, and its share of that backlog.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub because_of: Option<TenantShare>,
+}
+
+/// A group of an `each`, or a value of a property as in `tenant=37`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TenantShare {
+    pub name: String,
+    /// In `missing`, the share of its messages that are in time, in its worst span.
+    pub share: f64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -3,8 +3,9 @@
 use indexmap::IndexSet;
 
 use crate::scenario::{Consumer, Deadline, Design, Objective, Replies};
+use crate::selector::{Compiled, Slot};
 use crate::traffic::topology::{Reader, Topology};
-use crate::traffic::workload::Chains;
+use crate::traffic::workload::Workload;
 
 /// The names of a design's producers, consumers and destinations.
 #[derive(Clone, Debug, Default)]
@@ -32,6 +33,8 @@ pub(crate) struct Group {
     pub has_selector: bool,
     /// Whether its consumer has other groups.
     pub is_one_of_many: bool,
+    /// Whether others read some destinations in its place.
+    pub is_split_by_destination: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -39,6 +42,9 @@ pub(crate) struct ConsumerDeadline {
     pub terms: Deadline,
     /// For one from end to end, the name of the producer with whose messages it begins.
     pub from: Option<String>,
+    /// The property whose values have to keep it, in place of the groups.
+    pub per: Option<Slot>,
+    pub condition: Option<Compiled>,
     /// For each consumer, whether it has to keep it.
     applies: Vec<bool>,
 }
@@ -63,10 +69,11 @@ impl Roster {
     /// Its destinations are the topology's, then those for replies.
     pub fn new(
         design: &Design,
-        chains: &Chains,
+        workload: &Workload,
         topology: &Topology,
         objectives: &[Objective],
     ) -> Self {
+        let chains = workload.chains();
         let mut destinations: IndexSet<String> =
             topology.destinations.iter().map(|destination| destination.name.clone()).collect();
         for mut name in reply_destinations(design) {
@@ -90,12 +97,20 @@ impl Roster {
                 consumer: index,
                 has_selector: group.selector.is_some(),
                 is_one_of_many: consumer.groups.len() > 1,
+                is_split_by_destination: consumer.is_split_by_destination(),
             })
         });
         let deadlines = objectives.iter().filter_map(|objective| {
             let terms = objective.deadline?;
             let applies = design.consumers.iter().map(|it| objective.names(&it.name)).collect();
-            Some(ConsumerDeadline { terms, from: objective.from.clone(), applies })
+            let schema = workload.schema();
+            Some(ConsumerDeadline {
+                terms,
+                from: objective.from.clone(),
+                per: objective.per.as_ref().and_then(|name| schema.slot(name)),
+                condition: objective.selector().map(|selector| selector.compile(schema)),
+                applies,
+            })
         });
         let mut stages = Vec::new();
         if design.has_chains() {

@@ -67,6 +67,12 @@ impl DesignResult {
         (self.messages.unrouted + self.served.unwanted - wanted_but_unrouted).max(0.0)
     }
 
+    /// The most tenants or groups that miss one deadline, of those deadlines that several have to keep.
+    pub(crate) fn groups_missing(&self) -> usize {
+        let deadlines = self.objectives.iter().filter_map(|objective| objective.deadline.as_ref());
+        deadlines.map(|deadline| deadline.missing.len()).max().unwrap_or(0)
+    }
+
     /// How many groups of a consumer with `each` have a p99 latency above `limit_ms`.
     pub(crate) fn groups_slower_than(&self, consumer: &str, limit_ms: f64) -> usize {
         let Some(index) = self.consumers.get_index_of(consumer) else { return 0 };

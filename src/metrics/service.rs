@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::average::{Average, averaged};
 use super::coarse::{CoarseLatencies, CoarseRecorder};
+use super::tenants::{Cohort, TenantRecorder, Wanted};
 use super::{DesignResult, Roster};
 use crate::engine::{SimTime, Span};
 use crate::scenario::Deadline;
+use crate::selector::Value;
 
 const BATCH_SIZE: usize = 128;
 
@@ -100,6 +102,32 @@ impl Outcomes {
     }
 }
 
+impl SpanCount {
+    #[inline(always)]
+    pub(super) fn count(&mut self, deadline: Deadline, end: End, messages: f64) {
+        match end {
+            End::Unfinished(age) if age <= deadline.within => self.pending += messages,
+            End::Done(latency) if latency <= deadline.within => self.wanted += messages,
+            _ => {
+                self.wanted += messages;
+                self.late += messages;
+            }
+        }
+    }
+
+    /// It leaves `excess_squared` as it is, which does not add up.
+    pub fn add(&mut self, other: Self) {
+        self.wanted += other.wanted;
+        self.late += other.late;
+        self.pending += other.pending;
+    }
+
+    /// At the end of a replication.
+    pub(super) fn close(&mut self, deadline: Deadline) {
+        self.excess_squared = deadline.excess(self.late, self.wanted).powi(2);
+    }
+}
+
 impl<const N: usize> Average for [f64; N] {
     fn include(&mut self, other: &Self, weight: f64) {
         self.iter_mut().zip(other).for_each(|(mine, other)| mine.include(other, weight));
@@ -107,11 +135,19 @@ impl<const N: usize> Average for [f64; N] {
 }
 
 /// A message, as far as service goes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Sent {
     /// When the producer meant to send it.
     pub at: SimTime,
     pub producer: usize,
+    pub cohort: Cohort,
+}
+
+impl Sent {
+    /// A message whose properties no deadline will ask for.
+    pub fn plain(at: SimTime, producer: usize) -> Self {
+        Self { at, producer, cohort: Cohort::PLAIN }
+    }
 }
 
 pub(crate) struct ServiceRecorder<'a> {
@@ -120,11 +156,21 @@ pub(crate) struct ServiceRecorder<'a> {
     end: SimTime,
     producers: Vec<Outcomes>,
     groups: Vec<GroupTally>,
+    tenants: TenantRecorder<'a>,
     /// What has yet to be added to `groups`. With thousands of them each addition misses the cache, and
     /// the misses of a batch overlap.
-    batch: Vec<(usize, SimTime, End)>,
+    batch: Vec<Ended>,
     /// Messages that entered a destination where nobody wants them, and are lost or still there.
     unwanted: f64,
+}
+
+/// The end of a message that one group wanted.
+#[derive(Clone, Copy)]
+struct Ended {
+    group: u32,
+    cohort: Cohort,
+    sent: SimTime,
+    end: End,
 }
 
 #[derive(Default)]
@@ -159,7 +205,19 @@ impl<'a> ServiceRecorder<'a> {
     pub(super) fn new(roster: &'a Roster, measured: Range<SimTime>, end: SimTime) -> Self {
         let producers = vec![Outcomes::default(); roster.producers.len()];
         let groups = roster.groups.iter().map(|_| GroupTally::default()).collect();
-        Self { roster, measured, end, producers, groups, batch: Vec::new(), unwanted: 0.0 }
+        let tenants = TenantRecorder::new(&roster.deadlines);
+        Self { roster, measured, end, producers, groups, tenants, batch: Vec::new(), unwanted: 0.0 }
+    }
+
+    /// The cohort of a message with the values `row`, which is for `destination` if it has one.
+    #[inline(always)]
+    pub fn cohort(&mut self, row: &[Value], destination: Option<u32>) -> Cohort {
+        self.tenants.cohort(row, destination)
+    }
+
+    /// A message with the values `row`, where it does not matter which destination it is for.
+    pub fn sent(&mut self, at: SimTime, producer: usize, row: &[Value]) -> Sent {
+        Sent { at, producer, cohort: self.cohort(row, None) }
     }
 
     /// `groups` wanted the message, and the consumer `by` finished it.
@@ -184,12 +242,55 @@ impl<'a> ServiceRecorder<'a> {
         self.record(sent, groups, End::Unfinished(self.end - sent.at));
     }
 
-    /// Holds `group` to the `nth` deadline, which runs from end to end, for so many `chains` that
-    /// `began` at that time.
-    pub fn chain_ended(&mut self, nth: usize, group: usize, began: SimTime, end: End, chains: f64) {
+    /// Holds `groups` to the `nth` deadline, which runs from end to end, for so many `chains` that
+    /// began with a message like `first`.
+    pub fn chain_ended(
+        &mut self,
+        nth: usize,
+        groups: impl Groups,
+        first: Sent,
+        end: End,
+        chains: f64,
+    ) {
+        if !self.measured.contains(&first.at) {
+            return;
+        }
         let deadline = &self.roster.deadlines[nth];
-        if self.measured.contains(&began) && deadline.covers(self.roster.groups[group].consumer) {
-            self.groups[group].hold_to(nth, deadline.terms, began, end, chains);
+        if deadline.per.is_some() {
+            return self.hold_tenant(nth, groups, first, end, chains);
+        }
+        for group in groups {
+            if deadline.covers(self.roster.groups[group].consumer)
+                && self.tenants.is_covered(nth, first.cohort)
+            {
+                let span = self.groups[group].span(nth, deadline.terms.span_of(first.at));
+                span.count(deadline.terms, end, chains);
+            }
+        }
+    }
+
+    /// A message counts once for its tenant, however many `groups` compete for it.
+    fn hold_tenant(
+        &mut self,
+        nth: usize,
+        mut groups: impl Groups,
+        sent: Sent,
+        end: End,
+        messages: f64,
+    ) {
+        let Some(first) = groups.clone().next() else { return };
+        let deadline = &self.roster.deadlines[nth];
+        let covered = groups.find(|&group| deadline.covers(self.roster.groups[group].consumer));
+        let wanted = Wanted { group: covered.unwrap_or(first), applies: covered.is_some() };
+        self.tenants.record(nth, wanted, sent, end, messages);
+    }
+
+    #[inline(never)]
+    fn hold_tenant_to_deadlines(&mut self, groups: impl Groups, sent: Sent, end: End) {
+        for (nth, deadline) in self.roster.deadlines.iter().enumerate() {
+            if deadline.per.is_some() && deadline.from.is_none() && sent.at >= self.measured.start {
+                self.hold_tenant(nth, groups.clone(), sent, end, 1.0);
+            }
         }
     }
 
@@ -203,9 +304,14 @@ impl<'a> ServiceRecorder<'a> {
             }
             return;
         };
-        for group in passed.filter(|&it| self.roster.groups[it].has_selector) {
+        for group in passed {
+            let settings = &self.roster.groups[group];
+            if !settings.has_selector || settings.is_split_by_destination {
+                continue;
+            }
             let given_away = self.groups[group].given_away.get_or_insert_default();
-            given_away.0.record(self.roster, group, sent.at, self.measured.start, end);
+            let ended = Ended { group: group as u32, cohort: sent.cohort, sent: sent.at, end };
+            given_away.0.record(self.roster, &self.tenants, ended, self.measured.start);
             given_away.1 = rival as usize;
         }
     }
@@ -220,8 +326,11 @@ impl<'a> ServiceRecorder<'a> {
             return;
         }
         end.count_in(&mut self.producers[sent.producer]);
+        if sent.cohort != Cohort::PLAIN {
+            self.hold_tenant_to_deadlines(groups.clone(), sent, end);
+        }
         for group in groups {
-            self.batch.push((group, sent.at, end));
+            self.batch.push(Ended { group: group as u32, cohort: sent.cohort, sent: sent.at, end });
         }
         if self.batch.len() >= BATCH_SIZE {
             self.add_batch();
@@ -230,8 +339,9 @@ impl<'a> ServiceRecorder<'a> {
 
     #[inline(never)]
     fn add_batch(&mut self) {
-        for (group, sent, end) in self.batch.drain(..) {
-            self.groups[group].record(self.roster, group, sent, self.measured.start, end);
+        for ended in self.batch.drain(..) {
+            let tally = &mut self.groups[ended.group as usize];
+            tally.record(self.roster, &self.tenants, ended, self.measured.start);
         }
     }
 
@@ -239,6 +349,7 @@ impl<'a> ServiceRecorder<'a> {
     pub(super) fn add_to(mut self, result: &mut DesignResult) {
         self.add_batch();
         result.served.unwanted = self.unwanted;
+        result.detail.tenants = self.tenants.finish();
         for (producer, outcomes) in result.producers.values_mut().zip(self.producers) {
             result.served.outcomes.add(&outcomes);
             producer.outcomes = outcomes;
@@ -262,11 +373,11 @@ impl<'a> ServiceRecorder<'a> {
             result.consumers[group.consumer].served.outcomes.add(&tally.outcomes);
             tally.deadlines.resize(self.roster.deadlines.len(), Vec::new());
             for (deadline, spans) in self.roster.deadlines.iter().zip(&mut tally.deadlines) {
-                if deadline.covers(group.consumer) {
+                if deadline.covers(group.consumer) && deadline.per.is_none() {
                     spans.resize(deadline.terms.spans(self.end), SpanCount::default());
                 }
                 for span in spans {
-                    span.excess_squared = deadline.terms.excess(span.late, span.wanted).powi(2);
+                    span.close(deadline.terms);
                 }
             }
             let (latencies, deadlines) = (tally.latencies.finish(), tally.deadlines);
@@ -283,37 +394,36 @@ impl<T: ExactSizeIterator<Item = usize> + Clone> Groups for T {}
 
 impl GroupTally {
     #[inline(always)]
-    fn record(&mut self, roster: &Roster, group: usize, sent: SimTime, warmup: SimTime, end: End) {
-        end.count_in(&mut self.outcomes);
-        if sent < warmup {
+    fn record(
+        &mut self,
+        roster: &Roster,
+        tenants: &TenantRecorder<'_>,
+        ended: Ended,
+        warmup: SimTime,
+    ) {
+        ended.end.count_in(&mut self.outcomes);
+        if ended.sent < warmup {
             return;
         }
-        if let End::Done(time) | End::Unfinished(time) = end
-            && roster.groups[group].is_one_of_many
+        if let End::Done(time) | End::Unfinished(time) = ended.end
+            && roster.groups[ended.group as usize].is_one_of_many
         {
             self.latencies.record(time);
         }
         if !roster.deadlines.is_empty() {
-            self.hold_to_deadlines(roster, group, sent, end);
+            self.hold_to_deadlines(roster, tenants, ended);
         }
     }
 
     #[inline(never)]
-    fn hold_to_deadlines(&mut self, roster: &Roster, group: usize, sent: SimTime, end: End) {
+    fn hold_to_deadlines(&mut self, roster: &Roster, tenants: &TenantRecorder<'_>, ended: Ended) {
+        let consumer = roster.groups[ended.group as usize].consumer;
         for (nth, deadline) in roster.deadlines.iter().enumerate() {
-            if deadline.from.is_none() && deadline.covers(roster.groups[group].consumer) {
-                self.hold_to(nth, deadline.terms, sent, end, 1.0);
+            let is_of_groups = deadline.from.is_none() && deadline.per.is_none();
+            if is_of_groups && deadline.covers(consumer) && tenants.is_covered(nth, ended.cohort) {
+                let terms = deadline.terms;
+                self.span(nth, terms.span_of(ended.sent)).count(terms, ended.end, 1.0);
             }
-        }
-    }
-
-    #[inline(always)]
-    fn hold_to(&mut self, nth: usize, deadline: Deadline, sent: SimTime, end: End, messages: f64) {
-        let span = self.span(nth, deadline.span_of(sent));
-        match end {
-            End::Unfinished(age) if age <= deadline.within => span.pending += messages,
-            End::Done(latency) if latency <= deadline.within => span.wanted += messages,
-            _ => (span.wanted, span.late) = (span.wanted + messages, span.late + messages),
         }
     }
 
@@ -331,8 +441,7 @@ impl GroupTally {
         self.outcomes.add(&other.outcomes);
         for (deadline, spans) in other.deadlines.into_iter().enumerate() {
             for (nth, other) in spans.into_iter().enumerate() {
-                let span = self.span(deadline, nth);
-                (span.wanted, span.late) = (span.wanted + other.wanted, span.late + other.late);
+                self.span(deadline, nth).add(other);
             }
         }
     }

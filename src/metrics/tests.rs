@@ -48,7 +48,15 @@ fn design() -> DesignResult {
         incidents: vec![IncidentResult::default()],
         objectives: vec![ObjectiveResult {
             worst: Some(Default::default()),
-            deadline: Some(DeadlineResult { from: Some(String::new()), ..Default::default() }),
+            deadline: Some(DeadlineResult {
+                from: Some(String::new()),
+                per: Some(String::new()),
+                condition: Some(String::new()),
+                groups_pooled: Some(0),
+                because_of: Some(Default::default()),
+                missing: vec![Default::default()],
+                ..Default::default()
+            }),
             ..Default::default()
         }],
         diagnoses: vec![diagnosis],

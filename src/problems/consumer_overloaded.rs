@@ -8,7 +8,7 @@ use super::{Description, Problem};
 use crate::engine::{SimTime, Span};
 use crate::format::{count, counted, millis, number, percent, rate};
 use crate::metrics::Cause;
-use crate::scenario::{Ack, Cache, Consumer, Matching};
+use crate::scenario::{Ack, Cache, Consumer, Part, Matching};
 use crate::selector::Value;
 
 /// The utilisation at which a pool of instances still answers promptly.
@@ -117,8 +117,8 @@ impl<'a> Problem<'a> for ConsumerOverloaded<'a> {
                 Remedy::guess(vec![changes::times_the_instances(consumer, 2.0)]),
             ],
             OverloadKind::UnevenGroups => {
-    rebalance_groups(run).into_iter().chain([start_together(consumer, run)]).collect()
-}
+                rebalance_groups(run).into_iter().chain([start_together(consumer, run)]).collect()
+            }
             OverloadKind::FullOwner => vec![enlarge_buffer(consumer)],
             OverloadKind::Exclusive => vec![drop_exclusive(run)],
         }
@@ -299,7 +299,8 @@ impl<'a> TooFewInstances<'a> {
                 remedies.push(self.commit_less());
             }
         }
-        remedies.push(self.add_instances());
+        remedies.extend(self.overloaded_part(run).map(|part| self.add_instances(&part)));
+        remedies.push(self.add_instances(self.consumer));
         remedies
     }
 
@@ -312,10 +313,23 @@ impl<'a> TooFewInstances<'a> {
         remedy.followed_by(&format!(" Or commit less often: raise {batch}.")).and_about(&batch)
     }
 
-    fn add_instances(&self) -> Remedy {
+    /// The one group, or the sessions on the one destination, where the consumer has several.
+    fn overloaded_part(&self, run: &DesignRun<'_>) -> Option<Consumer> {
+        let period = self.demand.period?;
+        let part = match &self.consumer.groups[..] {
+            [_] if self.destinations(run) > 1.0 => Part::On(run.destination_name(period.destination).to_owned()),
+            [_] => return None,
+            groups => Part::Group(groups[period.group].name.clone()),
+        };
+        // A group that is set apart has no `on`.
+        self.consumer.part.is_none().then(|| Consumer { part: Some(part), ..self.consumer.clone() })
+    }
+
+    /// `whose` is the consumer, or a part of it.
+    fn add_instances(&self, whose: &Consumer) -> Remedy {
         let sessions = (self.work() / TARGET_UTILIZATION).ceil().max(self.needed());
-        let change = changes::instances(self.consumer, sessions);
-        let key = SettingKey::instances(self.consumer);
+        let change = changes::instances(whose, sessions);
+        let key = SettingKey::instances(whose);
         let setting = match self.consumer.container {
             Some(_) => key.with_text(&change.value),
             None => key.with_value(&change.value),

@@ -12,6 +12,7 @@ pub(crate) struct Csv {
 pub(crate) enum Field<'a> {
     Text(&'a str),
     Number(Option<f64>),
+    Whole(i64),
 }
 
 impl Csv {
@@ -37,6 +38,7 @@ impl Field<'_> {
             Self::Text(text) => inert(text),
             Self::Number(Some(number)) => number.to_string(),
             Self::Number(None) => String::new(),
+            Self::Whole(whole) => whole.to_string(),
         }
     }
 }

@@ -51,7 +51,9 @@ pub(super) fn set(root: &mut Node, path: &str, origin: &Origin, value: &Node) ->
 /// destinations that has its own value for it.
 pub(super) fn for_design(root: &Node, design: &str, change: &Change) -> Vec<Change> {
     let keys: Vec<&str> = change.keys.iter().map(String::as_str).collect();
-    if keys.first().is_none_or(|&key| key == "name" || DESIGN.key(key).is_none()) {
+    let adds_client =
+        matches!(keys[..], [list, name] if is_client(list) && root.member(list, name).is_none());
+    if adds_client || keys.first().is_none_or(|&key| key == "name" || DESIGN.key(key).is_none()) {
         return vec![change.clone()];
     }
     let mut changes = vec![Change::new([&["design", design], &keys[..]].concat(), &change.value)];
@@ -177,6 +179,7 @@ impl Edit<'_> {
         let origin = self.origin;
         let shape = match parent.shape {
             Shape::Named(section) => {
+                self.add_if_new(parent.node, key);
                 let index = self.position(parent.node.items(), parent.key, key)?;
                 let node = item_of(parent.node, index);
                 return Ok(Place { node, shape: Shape::Table(section), key });
@@ -212,6 +215,17 @@ impl Edit<'_> {
         };
         let node = table_of(parent.node, origin)?.entry(key.to_owned()).or_insert(initial);
         Ok(Place { node, shape, key })
+    }
+
+    /// A table that states its own `name` is added to a `list` that has none of that name. Any other
+    /// unknown name is a mistake.
+    fn add_if_new(&self, list: &mut Node, name: &str) {
+        if let Data::List(members) = &mut list.data
+            && self.value.name() == Some(name)
+            && members.iter().all(|member| member.name() != Some(name))
+        {
+            members.push(self.value.clone());
+        }
     }
 
     /// Where the `noun` with this `name` stands among `members`.

@@ -4,7 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::axis::{self, Axis};
 use super::change::Change;
+use super::merge::merged;
+use super::shape::Shape;
 use super::tables::limits::Limits;
+use super::tables::producer::PRODUCER;
 use super::tables::top_level::{self, Scenario};
 use super::tree::{Data, Node, Origin, Table};
 use super::{edit, read, relocate};
@@ -122,6 +125,16 @@ impl ScenarioFile {
     /// top-level key.
     pub(crate) fn for_design(&self, design: &str, change: &Change) -> Vec<Change> {
         edit::for_design(&self.root, design, change)
+    }
+
+    /// The table of a producer, with what `design` changes in it.
+    pub(crate) fn producer_table(&self, design: &str, name: &str) -> Option<toml::Table> {
+        let table = self.root.member("producer", name)?;
+        let design = self.root.member("design", design);
+        Some(match design.and_then(|design| design.get("producer")?.get(name)) {
+            Some(overrides) => merged(table, overrides, Shape::Table(&PRODUCER)).to_toml_table(),
+            None => table.to_toml_table(),
+        })
     }
 
     pub(crate) fn set_value(&mut self, key_path: &str, value: &toml::Value) -> Result<()> {

@@ -18,9 +18,10 @@ pub(super) fn figure_name(keys: &[&str]) -> String {
         ["repeated"] => "number of repeated sends",
         ["round_trip_ms", key] => &format!("{} round trip", statistic(key)),
         ["worst", "latency_ms", key] => &format!("{} latency of the worst group", statistic(key)),
-        [key] if key.starts_with("within_") => {
-            &format!("share of messages done {}", plain(key).replace(" every", " in every"))
-        }
+        [key] if key.starts_with("within_") => &format!(
+            "share of messages done {}",
+            plain(key).replace(" every", " in every").replace(" per ", " for the worst ")
+        ),
         ["depth", "growth_per_s"] => "backlog growth",
         ["depth", key] => &format!("{} depth", statistic(key)),
         ["oldest_ms"] => "age of the oldest unfinished message",

@@ -40,5 +40,5 @@ pub(crate) use tables::trouble::{Trouble, TroubleKind, Troubles};
 pub(crate) use tables::{after::*, resource::*, restart::*};
 pub(crate) use tables::{broker::*, consumer::*, counts::*, design::*, distribution::*, each::*};
 pub(crate) use tables::{generator::*, limits::*, objective::*, producer::*, trace::*};
-pub(crate) use tables::{redelivery::*, session::*, stress::*};
+pub(crate) use tables::{parts::Part, redelivery::*, session::*, stress::*};
 pub(crate) use units::{Quantity, format_duration};

@@ -35,5 +35,6 @@ mod snapshots;
 mod support;
 mod sweep;
 mod systems;
+mod tenants;
 mod verdict;
 mod waits;

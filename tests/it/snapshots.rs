@@ -144,6 +144,7 @@ shipped! {
     outage "outage" #[ignore = "slow"] => searches,
     persistent_sends "persistent-sends" #[ignore = "slow"] => searches,
     pipeline "pipeline" #[ignore = "slow"],
+    tenants "tenants" #[ignore = "slow"],
 poison "poison" #[ignore = "slow"] => searches,
     shared_memory "shared-memory" => searches,
     spring "spring" => searches,

@@ -7,16 +7,20 @@ mod bisection;
 mod failure;
 mod fewest;
 mod headroom;
+mod own_load;
 mod sample;
 pub(crate) mod sizing;
+mod tenants;
 pub(crate) mod words;
 
 use rayon::prelude::*;
 
 pub(crate) use self::failure::{Failure, MaybeFailure};
 pub(crate) use self::headroom::{Headroom, Hints};
+pub(crate) use self::own_load::PartCounts;
 pub(crate) use self::sample::TrafficSample;
 pub(crate) use self::sizing::Sizes;
+pub(crate) use self::tenants::Tenants;
 use super::lab::{Comparison, Lab, Memo};
 use super::length::Length;
 use super::progress::Task;

@@ -8,6 +8,7 @@ use std::ops::Range;
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 
+use super::tenants::{TenantCounter, Tenants};
 use crate::Result;
 use crate::engine::{Seed, SimTime, Span};
 use crate::model::sim::Plan;
@@ -25,6 +26,8 @@ const MAX_REPLAYS: u64 = 200;
 const MESSAGES_KEPT: f64 = 20_000.0;
 /// The equal parts of the run in which messages are counted, to find its heaviest traffic.
 const INTERVALS: usize = 200;
+/// A producer's peak is its rate in so many of those in a row.
+const PEAK_INTERVALS: usize = 10;
 /// A part of the run with this share of the most traffic is as good as the heaviest.
 const NEARLY_HEAVIEST: f64 = 0.9;
 
@@ -35,6 +38,9 @@ pub(crate) struct TrafficSample {
     pub loads: Vec<f64>,
     /// The same for the traffic that goes on after the script.
     pub lasting_loads: Vec<f64>,
+    /// For each consumer and each of its groups, the load if every producer were at its busiest.
+    pub peak_loads: Vec<Vec<f64>>,
+    pub tenants: Option<Tenants>,
     /// For each consumer and each of its groups, the messages that it could get in a run.
     pub wanted: Vec<Vec<f64>>,
     /// The highest load that the traffic which goes on puts on any resource.
@@ -66,6 +72,7 @@ struct MessageCopy {
 struct ProducerLoad {
     during: Range<SimTime>,
     per_s: f64,
+    peak_per_s: f64,
     /// The mean work that one of its messages gives each group.
     work_s: FxHashMap<GroupKey, f64>,
 }
@@ -103,6 +110,8 @@ impl TrafficSample {
             loads: Vec::new(),
             lasting_loads: Vec::new(),
             wanted: consumers.iter().map(|consumer| vec![0.0; consumer.groups.len()]).collect(),
+            peak_loads: Vec::new(),
+            tenants: None,
             resource_load: 0.0,
             has_unwanted: false,
             schema: plan.workload.schema().clone(),
@@ -111,10 +120,19 @@ impl TrafficSample {
             duration: scenario.duration,
         };
         let mut census = Census::new(&plan.workload, &plan.topology);
+        let mut tenants = TenantCounter::new(scenario, plan);
         let mut producers = Vec::new();
         for producer in 0..plan.design.producers.len() {
-            producers.push(sample.add_producer(scenario, plan, &mut census, producer)?);
+            producers.push(sample.add_producer(
+                scenario,
+                plan,
+                &mut census,
+                &mut tenants,
+                producer,
+            )?);
         }
+        sample.tenants = tenants.and_then(TenantCounter::finish);
+        sample.peak_loads = peak_loads(&producers, plan.design);
         sample.loads = highest_loads(&producers, consumers.len());
         for (producer, script) in producers.iter_mut().zip(&plan.script.producers) {
             producer.per_s = script.lasting_per_s;
@@ -130,6 +148,7 @@ impl TrafficSample {
         scenario: &Scenario,
         plan: &Plan<'_>,
         census: &mut Census<'_>,
+        tenants: &mut Option<TenantCounter>,
         producer: usize,
     ) -> Result<ProducerLoad> {
         let workload = &plan.workload;
@@ -143,6 +162,7 @@ impl TrafficSample {
         let keep_up_to = (to_keep / (expected * replays as f64) * u64::MAX as f64) as u64;
         let mut work = Work::new(plan);
 
+        let sent_by_others = self.sent.clone();
         let mut seen = 0;
         let mut first_messages = Vec::new();
         for replay in 0..replays {
@@ -154,6 +174,9 @@ impl TrafficSample {
                 self.count_sent(sampled.time, weight);
                 self.count_wanted(&copies, weight);
                 work.add(row, &copies, 1.0);
+                if let Some(tenants) = tenants {
+                    tenants.count(row);
+                }
                 seen += 1;
                 if Seed::new(seen).named("sample").bits() <= keep_up_to {
                     self.kept.push(KeptMessage { row: row.clone(), copies });
@@ -176,7 +199,19 @@ impl TrafficSample {
                 self.kept.push(KeptMessage { row: message.row.clone(), copies });
             }
         });
-        Ok(ProducerLoad::new(plan, producer, work.by_group_s, seen))
+        let peak_per_s = self.peak_per_s_since(&sent_by_others);
+        if let Some(tenants) = tenants {
+            tenants.end_producer(seen, peak_per_s);
+        }
+        Ok(ProducerLoad { peak_per_s, ..ProducerLoad::new(plan, producer, work.by_group_s, seen) })
+    }
+
+    /// The highest rate of the messages that have been counted since the counts were `earlier`.
+    fn peak_per_s_since(&self, earlier: &[f64]) -> f64 {
+        let own = Vec::from_iter(self.sent.iter().zip(earlier).map(|(now, earlier)| now - earlier));
+        let most =
+            own.windows(PEAK_INTERVALS).map(|period| period.iter().sum()).fold(0.0, f64::max);
+        most / (self.duration.as_secs_f64() * PEAK_INTERVALS as f64 / INTERVALS as f64)
     }
 
     /// Counts a message that stands for `weight` messages of one replication.
@@ -330,7 +365,7 @@ impl ProducerLoad {
         for work_s in work_s.values_mut() {
             *work_s /= messages as f64;
         }
-        Self { during, per_s, work_s }
+        Self { during, per_s, peak_per_s: per_s, work_s }
     }
 }
 
@@ -353,6 +388,16 @@ fn highest_loads(producers: &[ProducerLoad], consumers: usize) -> Vec<f64> {
         }
     }
     highest
+}
+
+fn peak_loads(producers: &[ProducerLoad], design: &Design) -> Vec<Vec<f64>> {
+    let mut loads = Vec::from_iter(design.consumers.iter().map(|it| vec![0.0; it.groups.len()]));
+    for producer in producers {
+        for (group, work_s) in &producer.work_s {
+            loads[group.consumer][group.group] += work_s * producer.peak_per_s;
+        }
+    }
+    loads
 }
 
 fn highest_resource_load(producers: &[ProducerLoad], design: &Design) -> f64 {

@@ -1,11 +1,12 @@
 //! The consumers of a design as things to size: the least, ample and the fewest instances of each.
 
 use super::fewest::{Sizing, first_passing};
-use super::{MaybeFailure, TrafficSample};
+use super::own_load::{self, LoadedPart, PartCounts};
+use super::{Failure, MaybeFailure, TrafficSample};
 use crate::Result;
 use crate::assessment::{SATURATED, losses};
 use crate::model::sim::Plan;
-use crate::scenario::{Change, Consumer, Kind, Scenario};
+use crate::scenario::{Change, Consumer, Kind, Objective, Scenario, Subject};
 
 /// Judges a count for each consumer.
 pub(crate) type Test<'a> = &'a mut dyn FnMut(&[u32]) -> Result<MaybeFailure>;
@@ -20,14 +21,22 @@ pub(crate) struct Sizes {
     max_instances: u64,
 }
 
+/// A consumer's table, or a part of it that has a count of its own.
 pub(crate) struct Size {
     pub name: String,
+    /// An index into the design's consumers.
+    pub consumer: usize,
+    /// Every name under which a result may have some of its instances.
+    members: Vec<String>,
+    key_path: Vec<String>,
+    /// Empty unless each is sized by its own load. The count is then that of the busiest.
+    parts: Vec<LoadedPart>,
     /// A container's most invokers, or else the instances in each group.
     pub written: u32,
     /// A container's fewest invokers.
     min_invokers: Option<u32>,
     /// The sessions that one more adds, in all groups.
-    pub weight: u64,
+    weight: u64,
     /// The count that today's work keeps busy in its busiest group, on average.
     pub load: f64,
     /// The part of that which goes on for good. A backlog from the rest can be worked off later.
@@ -36,6 +45,41 @@ pub(crate) struct Size {
     pub containers: u32,
     /// More instances would not share its work.
     pub is_fixed: bool,
+}
+
+impl Size {
+    pub fn is_affected_by(&self, failure: &Failure) -> bool {
+        self.members.iter().any(|name| failure.affects(name))
+    }
+
+    /// What `count` comes to, in its table and in its parts.
+    pub fn counts(&self, count: u32) -> PartCounts {
+        if self.parts.is_empty() {
+            return PartCounts {
+                usual: count,
+                own: Vec::new(),
+                instances: u64::from(count) * self.weight,
+            };
+        }
+        own_load::counts(&self.parts, count)
+    }
+
+    fn changes(&self, count: u32) -> Vec<Change> {
+        let value = |count: u32| match self.min_invokers {
+            Some(least) => format!("{}-{count}", least.min(count)),
+            None => count.to_string(),
+        };
+        let PartCounts { usual, own, .. } = self.counts(count);
+        let mut changes = Vec::new();
+        if usual != self.written {
+            changes.push(Change::new(&self.key_path, value(usual)));
+        }
+        let key = self.key_path.last().expect("a path ends in a key");
+        for (part, count) in own {
+            changes.push(Change::new(part.key_path(&self.name, key), value(count)));
+        }
+        changes
+    }
 }
 
 impl Sizes {
@@ -48,18 +92,14 @@ impl Sizes {
         let mut sizes: Vec<Size> = Vec::new();
         for (index, reading) in readings(plan).iter().enumerate() {
             let consumer = &plan.design.consumers[index];
-            let mut weight = 0;
-            let mut max_sessions = 1;
-            for &destinations in &reading.destinations_by_group {
-                weight += sessions(consumer, destinations);
-                max_sessions = max_sessions.max(sessions(consumer, destinations));
-            }
+            let weight = reading.weights.iter().sum();
+            let max_sessions = reading.weights.iter().copied().max().unwrap_or(1);
             let load = sample.loads[index] / max_sessions as f64;
             let lasting_load = sample.lasting_loads[index] / max_sessions as f64;
-            // A group that is set apart has the count of the others.
-            if let Some(size) = sizes.last_mut()
-                && size.name == consumer.table
+            if !consumer.has_own_size
+                && let Some(size) = sizes.iter_mut().rfind(|size| size.name == consumer.table)
             {
+                size.members.push(consumer.name.clone());
                 size.weight += weight;
                 size.load = size.load.max(load);
                 size.lasting_load = size.lasting_load.max(lasting_load);
@@ -69,9 +109,12 @@ impl Sizes {
                 Some(container) => (container.max, Some(container.min)),
                 None => (consumer.count, None),
             };
-            let name = consumer.name.clone();
             sizes.push(Size {
-                name,
+                name: consumer.name.clone(),
+                consumer: index,
+                members: vec![consumer.name.clone()],
+                key_path: consumer.key_path(consumer.size_key()),
+                parts: Vec::new(),
                 written,
                 min_invokers,
                 weight,
@@ -94,6 +137,32 @@ impl Sizes {
             resource_load: sample.resource_load,
             max_instances: scenario.limits.instances,
         }
+    }
+
+    /// Has each tenant's group, and each container on a split by tenant, sized by its own load at
+    /// `times` today's traffic.
+    pub fn by_own_load(
+        mut self,
+        scenario: &Scenario,
+        plan: &Plan<'_>,
+        sample: &TrafficSample,
+        times: f64,
+    ) -> Self {
+        let weights = Vec::from_iter(readings(plan).into_iter().map(|reading| reading.weights));
+        for size in &mut self.consumers {
+            // A figure such as its count of messages would no longer cover all of the consumer.
+            let is_on_the_whole = |objective: &Objective| {
+                objective.time_limit_ms().is_none()
+                    && objective.metric.subject == Subject::Consumer(size.name.clone())
+            };
+            if size.is_fixed || scenario.objectives.iter().any(is_on_the_whole) {
+                continue;
+            }
+            size.parts = own_load::parts(size.consumer, plan, sample, &weights, times);
+            size.load = size.load.max(own_load::busiest_load(&size.parts) / times);
+            size.members.extend(size.parts.iter().map(|loaded| loaded.part.name(&size.name)));
+        }
+        self
     }
 
     pub fn written(&self) -> Vec<u32> {
@@ -156,25 +225,12 @@ impl Sizes {
     }
 
     pub fn instances(&self, counts: &[u32]) -> u64 {
-        self.consumers.iter().zip(counts).map(|(size, &count)| u64::from(count) * size.weight).sum()
+        self.consumers.iter().zip(counts).map(|(size, &count)| size.counts(count).instances).sum()
     }
 
     /// The changes that give these counts.
     pub fn changes(&self, counts: &[u32]) -> Vec<Change> {
-        let mut changes = Vec::new();
-        for (size, &count) in self.consumers.iter().zip(counts) {
-            if count == size.written {
-                continue;
-            }
-            changes.push(match size.min_invokers {
-                Some(least) => {
-                    let range = format!("{}-{count}", least.min(count));
-                    Change::new(["consumer", &size.name, "concurrency"], range)
-                }
-                None => Change::new(["consumer", &size.name, "count"], count),
-            });
-        }
-        changes
+        self.consumers.iter().zip(counts).flat_map(|(size, &count)| size.changes(count)).collect()
     }
 
     /// The fewest instances that pass, found by coming down from the first of `starts` that does.
@@ -192,7 +248,7 @@ impl Sizes {
         let mut only_failing = least.clone();
         let mut sizing = Sizing { least: &least, weights: Vec::new(), free: Vec::new() };
         for (index, size) in self.consumers.iter().enumerate() {
-            if failure.affects(&size.name) {
+            if size.is_affected_by(&failure) {
                 only_failing[index] = first_start[index];
             }
             sizing.weights.push(size.weight);
@@ -224,27 +280,30 @@ enum Allowance {
 
 /// How one consumer reads the design's destinations.
 struct Reading {
-    destinations_by_group: Vec<u32>,
+    /// For each group, the sessions that one more of its count adds.
+    weights: Vec<u64>,
     /// More instances would not share its work.
     is_fixed: bool,
 }
 
 fn readings(plan: &Plan<'_>) -> Vec<Reading> {
-    let mut readings = Vec::new();
-    for consumer in &plan.design.consumers {
-        let destinations_by_group = vec![0; consumer.groups.len()];
-        readings.push(Reading { destinations_by_group, is_fixed: false });
-    }
+    let consumers = &plan.design.consumers;
+    let mut destinations = Vec::from_iter(consumers.iter().map(|it| vec![0; it.groups.len()]));
+    let mut are_fixed = vec![false; consumers.len()];
     for destination in &plan.topology.destinations {
         for reader in &destination.readers {
-            let consumer = &plan.design.consumers[reader.consumer];
-            let reading = &mut readings[reader.consumer];
-            reading.destinations_by_group[reader.group] += 1;
-            reading.is_fixed |= match destination.kind {
+            let consumer = &consumers[reader.consumer];
+            destinations[reader.consumer][reader.group] += 1;
+            are_fixed[reader.consumer] |= match destination.kind {
                 Kind::Topic => !consumer.shared,
                 Kind::Queue => consumer.exclusive,
             };
         }
+    }
+    let mut readings = Vec::new();
+    for (index, consumer) in consumers.iter().enumerate() {
+        let weights = destinations[index].iter().map(|&read| sessions(consumer, read)).collect();
+        readings.push(Reading { weights, is_fixed: are_fixed[index] });
     }
     readings
 }

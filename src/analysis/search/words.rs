@@ -18,14 +18,7 @@ pub(crate) fn effort(spent: Effort, seed: u64) -> String {
 
 /// What a design has to do at any traffic.
 pub(crate) fn requirements(scenario: &Scenario) -> Vec<String> {
-    let mut requirements = Vec::new();
-    for objective in &scenario.objectives {
-        requirements.push(format!(
-            "the {} is {}",
-            objective.metric.name(),
-            objectives::bounds(objective)
-        ));
-    }
+    let mut requirements = Vec::from_iter(scenario.objectives.iter().map(objectives::requirement));
     let always = if scenario.objectives.is_empty() {
         "nothing grows without end, and no message is lost that a design could save"
     } else {

@@ -371,7 +371,9 @@ fn is_overlooked(incident: &IncidentResult, scenario: &Scenario, result: &Design
     /// A percentile lets some messages be later than its limit.
     const FAR_LATER: f64 = 10.0;
     for (objective, outcome) in scenario.objectives.iter().zip(&result.objectives) {
+        // The late messages may be those that a `where` leaves out on purpose.
         if outcome.met
+            && objective.condition.is_none()
             && let Some(limit_ms) = objective.latency_limit_ms(&incident.consumer)
             && incident.worst_latency_ms > FAR_LATER * limit_ms
         {

@@ -1,18 +1,20 @@
-//! A deadline, which each group has to keep by itself in each span.
+//! A deadline, which each group or tenant has to keep by itself in each span.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Assessment, Evaluator, Miss, MissCause, Uncertainty, are_enough, early_upper_bound};
+use super::spans::{GroupSpan, Sampling};
+use super::{Assessment, Evaluator, Miss, MissCause, Uncertainty, are_enough, blame, tenants};
 use crate::assessment::service::{Affected, Party, Shortfall};
 use crate::engine::Span;
 use crate::metrics::{
-    DeadlineResult, DesignResult, Estimate, ObjectiveResult, SpanCount, WorstCase,
+    DeadlineResult, DesignResult, Estimate, ObjectiveResult, TenantCounts, TenantShare, WorstCase,
 };
 use crate::model::sim::Plan;
+use crate::order::Order;
 use crate::scenario::{Deadline, Objective};
 
 /// How a deadline is missed.
@@ -23,8 +25,9 @@ pub(crate) struct Lateness {
     pub share: f64,
     /// That span, if the deadline has `every`.
     pub span_ms: Option<Range<f64>>,
-    pub groups: usize,
-    pub groups_missing: usize,
+    /// How many tenants it stands for, if it is a pool of them.
+    pub pooled: usize,
+    pub counts: DeadlineResult,
     /// What its consumer lost over the run.
     pub lost: Shortfall,
 }
@@ -32,33 +35,22 @@ pub(crate) struct Lateness {
 /// How many messages one design had late for one deadline.
 pub(super) struct DeadlineCounts<'a> {
     plan: &'a Plan<'a>,
-    is_random: bool,
     objective: &'a Objective,
     deadline: Deadline,
+    sampling: Sampling,
     result: &'a DesignResult,
-    /// The spans that have messages, group by group.
+    tenants: &'a TenantCounts,
+    /// The spans that have messages.
     spans: Vec<GroupSpan<'a>>,
 }
 
-/// The messages of one group in one span.
-struct GroupSpan<'a> {
-    consumer: &'a str,
-    group: &'a str,
-    /// The span's position in the run.
-    index: usize,
-    count: SpanCount,
-    /// The late messages beyond those allowed.
-    excess: f64,
-}
-
-impl GroupSpan<'_> {
-    fn is_missed(&self) -> bool {
-        self.excess > 0.0
-    }
-
-    fn late_share(&self) -> f64 {
-        self.count.late / self.count.wanted
-    }
+/// A group or a tenant that misses a deadline.
+struct Missing {
+    consumer: usize,
+    late: f64,
+    /// The share that is in time in its worst span.
+    share: f64,
+    is_sure: bool,
 }
 
 impl<'a> DeadlineCounts<'a> {
@@ -69,37 +61,46 @@ impl<'a> DeadlineCounts<'a> {
         let deadline = objective.deadline?;
         let earlier = &objectives[..index];
         let nth_deadline = earlier.iter().filter(|other| other.deadline.is_some()).count();
-        let mut spans = Vec::new();
-        for (consumer, groups) in result.consumers.keys().zip(&result.detail.groups) {
-            for group in groups {
-                for (index, &count) in group.deadlines[nth_deadline].iter().enumerate() {
-                    if count.wanted > 0.0 {
-                        let excess = deadline.excess(count.late, count.wanted);
-                        spans.push(GroupSpan {
-                            consumer,
-                            group: &group.name,
-                            index,
-                            count,
-                            excess,
-                        });
-                    }
-                }
-            }
-        }
-        Some(Self { plan, is_random, objective, deadline, result, spans })
+        let replications = result.detail.replications.len();
+        let sampling = Sampling { deadline, replications, is_random };
+        let tenants = &result.detail.tenants[nth_deadline];
+        let spans = match &objective.per {
+            Some(property) => tenants::spans(property, tenants, &plan.roster, sampling),
+            None => spans_of_groups(result, nth_deadline, sampling),
+        };
+        Some(Self { plan, objective, deadline, sampling, result, tenants, spans })
     }
 
-    /// The groups of one consumer that miss the deadline.
-    pub fn affected(&self, consumer: &str) -> Affected {
-        let mut affected = Affected::surely(consumer, 0);
-        for spans in self.spans.chunk_by(|a, b| a.group == b.group) {
-            if spans[0].consumer == consumer && spans.iter().any(GroupSpan::is_missed) {
-                affected.groups += 1;
-                affected.sure_groups +=
-                    usize::from(spans.iter().any(|span| self.is_surely_missed(span)));
-            }
+    /// For each consumer, its groups or tenants that miss the deadline.
+    pub fn affected(&self) -> Vec<Affected> {
+        let names = self.result.consumers.keys();
+        let mut affected = Vec::from_iter(names.map(|name| Affected::surely(name, 0)));
+        for missing in self.missing().values() {
+            affected[missing.consumer].groups += 1;
+            affected[missing.consumer].sure_groups += usize::from(missing.is_sure);
         }
         affected
+    }
+
+    /// Each span of one group or tenant, whether or not it is judged in a pool.
+    pub fn own_spans(&self) -> impl Iterator<Item = &GroupSpan<'a>> {
+        self.spans.iter().flat_map(GroupSpan::members)
+    }
+
+    /// By name. Where a pool misses the deadline, so does each of its tenants that is late too often.
+    fn missing(&self) -> IndexMap<&str, Missing> {
+        let mut all = IndexMap::new();
+        for judged in self.spans.iter().filter(|span| span.is_missed()) {
+            for span in judged.members().iter().filter(|span| span.is_missed()) {
+                let first =
+                    Missing { consumer: span.consumer, late: 0.0, share: 1.0, is_sure: false };
+                let missing = all.entry(&*span.group).or_insert(first);
+                missing.late += span.count.late;
+                missing.share = missing.share.min(1.0 - span.late_share());
+                missing.is_sure |= judged.is_surely_missed(self.deadline);
+            }
+        }
+        all
     }
 
     pub fn evaluate(&self) -> Assessment {
@@ -119,27 +120,23 @@ impl<'a> DeadlineCounts<'a> {
         let span_ms = self.span_ms(worst.index);
         figures.value = Some(share);
         figures.worst =
-            Some(WorstCase { consumer: worst.group.to_owned(), from_ms: span_ms.start });
+            Some(WorstCase { consumer: worst.group.to_string(), from_ms: span_ms.start });
 
         let mut miss = None;
         if summary.groups_missing > 0 {
-            let consumer = Party::Consumer(worst.consumer.to_owned());
+            let consumer = Party::Consumer(self.plan.roster.consumers[worst.consumer].0.clone());
             let cause = MissCause::Late(Lateness {
-                group: worst.group.to_owned(),
+                group: worst.group.to_string(),
                 share,
                 span_ms: self.deadline.every.is_some().then_some(span_ms),
-                groups: summary.groups,
-                groups_missing: summary.groups_missing,
+                pooled: worst.pooled.len(),
+                counts: summary,
                 lost: Shortfall::of(self.result, &consumer).lost(),
             });
             miss = Some(Miss::new(self.objective, cause));
         }
         let uncertainty = self.uncertainty();
-        let is_narrow = |span: &GroupSpan<'_>| {
-            let allowed = span.count.late - span.excess;
-            early_upper_bound(span.count.late, self.margin(span)) > allowed
-        };
-        let is_narrowly_met = miss.is_none() && self.spans.iter().any(is_narrow);
+        let is_narrowly_met = miss.is_none() && self.spans.iter().any(GroupSpan::is_narrow);
         Assessment {
             figures,
             miss,
@@ -159,24 +156,26 @@ impl<'a> DeadlineCounts<'a> {
             late += span.count.late;
             wanted += span.count.wanted;
             // Groups on one broker are late together, so their errors add up.
-            error += self.error_of_excess(span);
+            error += span.excess.error;
         }
-        Some(Estimate::with_error(late / wanted, error / wanted, self.replications()))
+        Some(Estimate::with_error(late / wanted, error / wanted, self.sampling.replications))
     }
 
     fn summary(&self) -> DeadlineResult {
-        let mut groups = 0;
-        let mut groups_missing = 0;
-        let mut breached = BTreeSet::new();
-        for spans in self.spans.chunk_by(|a, b| a.group == b.group) {
-            groups += 1;
-            groups_missing += usize::from(spans.iter().any(GroupSpan::is_missed));
-            for span in spans {
-                if span.is_missed() {
-                    breached.insert(span.index);
-                }
-            }
-        }
+        let groups = IndexSet::<_>::from_iter(self.own_spans().map(|span| &span.group)).len();
+        let mut missing = Vec::from_iter(self.missing());
+        missing.order_by(|(_, one), (_, other)| other.late.total_cmp(&one.late));
+        let named = |(name, missing): &(&str, Missing)| TenantShare {
+            name: (*name).to_owned(),
+            share: missing.share,
+        };
+        let missing = Vec::from_iter(missing.iter().map(named));
+        let pooled = self.spans.iter().flat_map(|span| &span.pooled).map(|span| &span.group);
+        let pooled = IndexSet::<_>::from_iter(pooled).len();
+        let per = self.objective.per.as_ref();
+
+        let breached = self.spans.iter().filter(|span| span.is_missed()).map(|span| span.index);
+        let breached = BTreeSet::from_iter(breached);
         let mut breach_ms = 0.0;
         for index in breached {
             let span_ms = self.span_ms(index);
@@ -188,7 +187,12 @@ impl<'a> DeadlineCounts<'a> {
             from: self.objective.from.clone(),
             breach_ms,
             groups,
-            groups_missing,
+            groups_missing: missing.len(),
+            per: per.cloned(),
+            condition: self.objective.condition.clone(),
+            groups_pooled: per.map(|_| pooled),
+            because_of: per.and_then(|property| blame::culprit(property, self.tenants, &missing)),
+            missing: if groups > 1 { missing } else { Vec::new() },
         }
     }
 
@@ -222,13 +226,13 @@ impl<'a> DeadlineCounts<'a> {
 
     /// Why the counts do not decide it, unless some span surely misses it.
     fn uncertainty(&self) -> Option<Uncertainty> {
-        if self.spans.iter().any(|span| self.is_surely_missed(span)) {
+        if self.spans.iter().any(|span| span.is_surely_missed(self.deadline)) {
             return None;
         }
-        let unclear = self.spans.iter().filter(|span| span.excess.abs() < self.margin(span));
+        let unclear = self.spans.iter().filter(|span| span.is_unclear());
         if let Some(span) = unclear.max_by(|a, b| a.late_share().total_cmp(&b.late_share())) {
             let share = 1.0 - span.late_share();
-            let margin = self.margin(span) / span.count.wanted;
+            let margin = span.excess.margin() / span.count.wanted;
             return Some(Uncertainty::Chance([
                 (share - margin).max(0.0),
                 (share + margin).min(1.0),
@@ -239,57 +243,55 @@ impl<'a> DeadlineCounts<'a> {
         }
         let fewest = self.fewest_messages();
         let is_enough =
-            fewest > 0.0 && (!self.is_random || are_enough(fewest, self.deadline.share));
+            fewest > 0.0 && (!self.sampling.is_random || are_enough(fewest, self.deadline.share));
         if is_enough { None } else { Some(Uncertainty::TooFewMessages(fewest)) }
     }
 
-    /// Whether a span would miss by more than chance, even if all that is pending were in time.
-    fn is_surely_missed(&self, span: &GroupSpan<'_>) -> bool {
-        let SpanCount { late, wanted, pending, .. } = span.count;
-        let excess = self.deadline.excess(late, wanted + pending);
-        excess > 0.0 && excess >= self.margin(span)
-    }
-
-    /// Half the width of the 95% interval of a span's excess.
-    fn margin(&self, span: &GroupSpan<'_>) -> f64 {
-        Estimate::with_error(span.excess, self.error_of_excess(span), self.replications()).margin()
-    }
-
-    /// The messages, in all replications, of the covered consumer that has the fewest.
+    /// The messages, in all replications, of the covered consumer that has the fewest. With `per` it
+    /// does not matter which consumer has them.
     fn fewest_messages(&self) -> f64 {
-        let mut by_consumer = FxHashMap::<&str, f64>::default();
+        let mut by_consumer = vec![0.0; self.result.consumers.len()];
         for span in &self.spans {
-            *by_consumer.entry(span.consumer).or_default() += span.count.wanted;
+            by_consumer[span.consumer] += span.count.wanted;
+        }
+        let replications = self.sampling.replications as f64;
+        if self.objective.per.is_some() {
+            return by_consumer.iter().sum::<f64>() * replications;
         }
         let mut fewest = f64::INFINITY;
-        for name in self.result.consumers.keys() {
-            // Of all consumers, a deadline from end to end covers only those that its chains reach.
-            let is_optional =
-                self.objective.from.is_some() && self.objective.metric.subject.is_each();
-            let messages = by_consumer.get(name.as_str()).copied();
-            if self.objective.names(name) && (messages.is_some() || !is_optional) {
-                fewest = fewest.min(messages.unwrap_or(0.0));
+        let mut by_table = IndexMap::<&str, f64>::new();
+        for (consumer, messages) in self.plan.design.consumers.iter().zip(by_consumer) {
+            if self.objective.names(&consumer.name) {
+                *by_table.entry(&consumer.table).or_default() += messages;
             }
         }
-        fewest * self.replications() as f64
-    }
-
-    /// The standard error of a span's mean excess. It is at least that of independent messages,
-    /// as one replication has no spread to go by, and a few can agree by chance.
-    fn error_of_excess(&self, span: &GroupSpan<'_>) -> f64 {
-        if !self.is_random {
-            return 0.0;
+        // Of all consumers, a deadline from end to end covers only those that its chains reach, and one
+        // with `where` those that get such messages.
+        let is_narrowed = self.objective.from.is_some() || self.objective.condition.is_some();
+        let is_optional = is_narrowed && self.objective.metric.subject.is_each();
+        for messages in by_table.into_values() {
+            if messages > 0.0 || !is_optional {
+                fewest = fewest.min(messages);
+            }
         }
-        let SpanCount { late, wanted, excess_squared, .. } = span.count;
-        let least = (late * (1.0 - span.late_share()) / self.replications() as f64).sqrt();
-        if self.replications() == 1 || late == 0.0 || late == wanted {
-            return least;
-        }
-        let variance = excess_squared - span.excess.powi(2);
-        least.max((variance.max(0.0) / (self.replications() - 1) as f64).sqrt())
+        fewest * replications
     }
+}
 
-    fn replications(&self) -> usize {
-        self.result.detail.replications.len()
+fn spans_of_groups(
+    result: &DesignResult,
+    nth_deadline: usize,
+    sampling: Sampling,
+) -> Vec<GroupSpan<'_>> {
+    let mut spans = Vec::new();
+    for (consumer, groups) in result.detail.groups.iter().enumerate() {
+        for group in groups {
+            for (index, &count) in group.deadlines[nth_deadline].iter().enumerate() {
+                if count.wanted > 0.0 {
+                    spans.push(sampling.span(consumer, group.name.as_str().into(), index, count));
+                }
+            }
+        }
     }
+    spans
 }

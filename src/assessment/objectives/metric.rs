@@ -35,6 +35,9 @@ impl Evaluator<'_> {
     pub(super) fn evaluate(&self, objective: &Objective) -> Assessment {
         let worst = match objective.metric.subject {
             Subject::EachConsumer => self.worst_of(objective, "consumers", Subject::Consumer),
+            Subject::Consumer(_) if !objective.parts.is_empty() => {
+                self.worst_of(objective, "consumers", Subject::Consumer)
+            }
             Subject::EachProducer => self.worst_of(objective, "producers", Subject::Producer),
             _ => None,
         };
@@ -52,6 +55,9 @@ impl Evaluator<'_> {
         let mut first_uncertainty = None;
         let mut any_is_narrow = false;
         for name in self.json().get(map)?.as_object()?.keys() {
+            if !objective.metric.subject.is_each() && !objective.names(name) {
+                continue;
+            }
             let own = with_subject(objective, subject(name.clone()));
             let mut next = self.evaluate_one(&own);
             if self.is_exempt(&next) {

@@ -1,20 +1,25 @@
 //! Holds a design's result to the scenario's objectives.
 
+mod blame;
 mod deadline;
 mod metric;
 mod paths;
+mod spans;
+mod tenants;
 #[cfg(test)]
 mod tests;
 pub(crate) mod words;
 
 use std::cell::OnceCell;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use self::deadline::DeadlineCounts;
 pub(crate) use self::deadline::Lateness;
 pub(crate) use self::paths::{check, check_spans};
+pub(crate) use self::tenants::tenant_name;
 use super::FurtherRun;
 use super::service::{Affected, Shortfall};
 use super::settling::Unsettled;
@@ -189,12 +194,12 @@ impl<'a> Evaluator<'a> {
         let objective = &self.objectives[index];
         let covers_all =
             objective.metric.subject == Subject::Design && objective.time_limit_ms().is_some();
-        let counts = DeadlineCounts::of(self, index);
+        let by_deadline = DeadlineCounts::of(self, index).map(|counts| counts.affected());
         let mut found = Vec::new();
-        for name in self.result.consumers.keys() {
-            found.push(match &counts {
+        for (consumer, name) in self.result.consumers.keys().enumerate() {
+            found.push(match &by_deadline {
                 _ if !covers_all && !objective.names(name) => None,
-                Some(counts) => Some(counts.affected(name)),
+                Some(affected) => Some(affected[consumer].clone()),
                 None => Some(self.affected(objective, name)),
             });
         }
@@ -255,8 +260,39 @@ pub(crate) fn misses_by_consumer(
     misses
 }
 
+/// The tenants of one run: the values of `per`, or without any such deadline the groups.
+#[derive(Default)]
+pub(crate) struct LateTenants {
+    /// The consumer of each, by its name, that has too many late messages, if only by chance.
+    pub late: IndexMap<String, usize>,
+    /// How many have any message.
+    pub all: usize,
+}
+
+impl LateTenants {
+    pub fn of(scenario: &Scenario, plan: &Plan<'_>, result: &DesignResult) -> Self {
+        let evaluator = Evaluator::new(scenario, plan, result);
+        let has_per = scenario.objectives.iter().any(|objective| objective.per.is_some());
+        let mut late = IndexMap::new();
+        let mut all = rustc_hash::FxHashSet::default();
+        for (index, objective) in scenario.objectives.iter().enumerate() {
+            if objective.per.is_some() == has_per
+                && let Some(counts) = DeadlineCounts::of(&evaluator, index)
+            {
+                for span in counts.own_spans() {
+                    all.insert(span.group.to_string());
+                    if span.is_missed() {
+                        late.insert(span.group.to_string(), span.consumer);
+                    }
+                }
+            }
+        }
+        Self { late, all: all.len() }
+    }
+}
+
 /// The same limits on the same figure of another subject.
 fn with_subject(objective: &Objective, subject: Subject) -> Objective {
     let metric = objective.metric.with_subject(subject);
-    Objective { written: metric.to_string(), metric, ..objective.clone() }
+    Objective { written: metric.to_string(), metric, parts: Vec::new(), ..objective.clone() }
 }

@@ -9,7 +9,9 @@ use crate::metrics::{
 };
 use crate::model::sim::Plan;
 use crate::scenario::{Deadline, Metric, Objective, Subject};
+use crate::selector::Slot;
 use crate::text::{key_path, nearest, suggestion};
+use crate::traffic::workload::Domain;
 use crate::{Error, Result};
 
 /// The most spans that a deadline may have over all its groups, as each has counts of its own in memory.
@@ -23,6 +25,9 @@ pub(crate) fn check(objectives: &[Objective], plans: &[Plan<'_>]) -> Result<()> 
             && let Some(advice) = advice_on_metric(&objective.metric, plans)
         {
             return Err(refusal(objective, "a result has no such figure").help(advice));
+        }
+        for plan in plans {
+            check_properties(objective, plan)?;
         }
     }
     check_spans(objectives, plans)
@@ -42,11 +47,42 @@ fn refusal(objective: &Objective, cause: &str) -> Error {
     Error::bad_input(format!("objective `{}`: {cause}", objective.written))
 }
 
+/// The columns of a trace, and the values that a property can have, are known only now.
+fn check_properties(objective: &Objective, plan: &Plan<'_>) -> Result<()> {
+    let schema = plan.workload.schema();
+    for name in objective.properties() {
+        if schema.slot(&name).is_none() {
+            let cause = format!("no producer of `{}` sets `{name}`", plan.design.name);
+            let known = (0..schema.len()).map(|slot| schema.name(Slot(slot)));
+            return Err(refusal(objective, &cause).help(suggestion(&name, known)));
+        }
+    }
+    let Some(slot) = objective.per.as_ref().and_then(|name| schema.slot(name)) else {
+        return Ok(());
+    };
+    let is_unique = |domain: &Domain| {
+        matches!(
+            domain,
+            Domain::Uniform { .. }
+                | Domain::Normal { .. }
+                | Domain::Opaque(_)
+                | Domain::Sequence { .. }
+        )
+    };
+    if plan.workload.domains(slot).any(is_unique) {
+        let cause = format!("`{}` is different in every message", schema.name(slot));
+        return Err(
+            refusal(objective, &cause).help("`per` takes a property that many messages share")
+        );
+    }
+    Ok(())
+}
+
 fn check_spans_of(objective: &Objective, deadline: Deadline, plans: &[Plan<'_>]) -> Result<()> {
     for plan in plans {
         let mut groups = 0;
         for consumer in &plan.design.consumers {
-            if objective.metric.subject.covers_consumer(&consumer.name) {
+            if objective.names(&consumer.name) {
                 groups += consumer.groups.len();
             }
         }

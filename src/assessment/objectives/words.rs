@@ -5,7 +5,7 @@ use crate::assessment::FurtherRun;
 use crate::assessment::words::causes;
 use crate::engine::Span;
 use crate::format;
-use crate::scenario::{Metric, Objective};
+use crate::scenario::{Metric, Objective, Subject};
 
 /// `at most 100 ms`.
 pub(crate) fn bounds(objective: &Objective) -> String {
@@ -15,6 +15,31 @@ pub(crate) fn bounds(objective: &Objective) -> String {
         (Some(min), None) => format!("at least {}", metric.show(min)),
         (None, max) => format!("at most {}", metric.show(max.unwrap_or(f64::INFINITY))),
     }
+}
+
+/// What an objective asks for: `the p99 latency is at most 100 ms`.
+pub(crate) fn requirement(objective: &Objective) -> String {
+    let Some(deadline) = objective.deadline else {
+        return format!("the {} is {}", objective.metric.name(), bounds(objective));
+    };
+    let mut text = format!("{} of the messages", format::share(deadline.share));
+    if let Some(condition) = &objective.condition {
+        text += &format!(" with `{condition}`");
+    }
+    text += &match (&objective.metric.subject, &objective.per) {
+        (Subject::Consumer(name), Some(property)) => format!(" of each `{property}` for `{name}`"),
+        (Subject::Consumer(name), None) => format!(" for `{name}`"),
+        (_, Some(property)) => format!(" of each `{property}`"),
+        (_, None) => " for each consumer".to_owned(),
+    };
+    text += &format!(" are done within {}", format::millis(deadline.within.as_millis_f64()));
+    if let Some(from) = &objective.from {
+        text += &format!(" of the send by `{from}`");
+    }
+    if let Some(every) = deadline.every {
+        text += &format!(", in every {}", format::millis(every.as_millis_f64()));
+    }
+    text
 }
 
 /// `misses an objective: the p99 latency is 2.1 s, and should be at most 100 ms`.
@@ -44,9 +69,9 @@ fn figure_against_limit(miss: &Miss) -> String {
             format!("the {name} is {}, and should be {bounds}", metric.show(*value))
         }
         (MissCause::Late(lateness), Some(deadline)) => format!(
-            "{} of the messages for `{}`{} are done within {}{}, and {} should be{}",
+            "{} of the messages for {}{} are done within {}{}, and {} should be{}",
             format::share_against(lateness.share, deadline.share),
-            lateness.group,
+            worst(lateness),
             worst_span(" sent", lateness),
             format::millis(deadline.within.as_millis_f64()),
             miss.objective
@@ -61,20 +86,51 @@ fn figure_against_limit(miss: &Miss) -> String {
     }
 }
 
+/// The group, the tenant or the pool of tenants that does worst.
+fn worst(lateness: &Lateness) -> String {
+    match &lateness.counts.per {
+        Some(property) if lateness.pooled > 0 => {
+            format!("{} rare values of `{property}`", format::count(lateness.pooled as f64))
+        }
+        _ => format!("`{}`", lateness.group),
+    }
+}
+
 /// `lead`, then ` from 10 s to 20 s`. It is empty for a deadline over the whole run.
 fn worst_span(lead: &str, lateness: &Lateness) -> String {
     let Some(span) = &lateness.span_ms else { return String::new() };
     format!("{lead} from {} to {}", format::millis(span.start), format::millis(span.end))
 }
 
-/// How many miss a deadline, and what is lost, in brackets.
+/// Who misses a deadline and because of whom, and what is lost, in brackets.
 fn remarks(lateness: &Lateness) -> String {
+    const MAX_NAMED: usize = 3;
+    let counts = &lateness.counts;
     let mut remarks = Vec::new();
-    if lateness.groups > 1 {
-        let missing = format::count(lateness.groups_missing as f64);
-        let all = format::count(lateness.groups as f64);
-        let verb = if lateness.groups_missing == 1 { "misses" } else { "miss" };
-        remarks.push(format!("{missing} of {all} consumers {verb} it"));
+    if counts.groups > 1 {
+        let missing = format::count(counts.groups_missing as f64);
+        let all = format::count(counts.groups as f64);
+        let verb = if counts.groups_missing == 1 { "misses" } else { "miss" };
+        remarks.push(match &counts.per {
+            None => format!("{missing} of {all} consumers {verb} it"),
+            Some(property) if counts.groups_missing == 1 => {
+                format!("{missing} of {all} values of `{property}` {verb} it")
+            }
+            Some(property) => {
+                let names = counts.missing.iter().map(|tenant| format!("`{}`", tenant.name));
+                format!(
+                    "{missing} of {all} values of `{property}` {verb} it: {}",
+                    format::listed(names, MAX_NAMED)
+                )
+            }
+        });
+    }
+    if let Some(culprit) = &counts.because_of {
+        let share = format::percent(culprit.share);
+        remarks.push(format!(
+            "{share} of the backlog that they wait in is that of `{}`",
+            culprit.name
+        ));
     }
     if lateness.lost.count() > 0.0 {
         remarks.push(format!("lost: {}", causes(&lateness.lost)));
@@ -88,7 +144,7 @@ pub(crate) fn note(miss: &Miss) -> Option<String> {
         MissCause::OutOfBounds(_) => return None,
         MissCause::Late(lateness) => {
             let span = worst_span(",", lateness);
-            format!("the worst is `{}`{span}{}", lateness.group, remarks(lateness))
+            format!("the worst is {}{span}{}", worst(lateness), remarks(lateness))
         }
         MissCause::NoSuchPart => {
             let [_, name] = miss.objective.metric.subject.place()?;

@@ -10,7 +10,7 @@ use super::{Aim, Deployment};
 use crate::analysis::Effort;
 use crate::analysis::harm::StressResult;
 use crate::analysis::search::Failure;
-use crate::analysis::search::{Headroom, MaybeFailure};
+use crate::analysis::search::{Headroom, MaybeFailure, PartCounts};
 use crate::assessment::service::Shortfall;
 use crate::metrics::{DesignResult, FaultResult};
 use crate::problems::Diagnosed;
@@ -25,6 +25,9 @@ pub(super) struct Advice {
     pub runners_up: Vec<Choice>,
     /// The recommended layout with less headroom, and with more.
     pub resized: Vec<Choice>,
+    /// With tenants: from one queue to one for each.
+    pub trade_off: Vec<QueueCount>,
+    pub tries_floods: bool,
     pub as_written: AsWritten,
     pub abandoned_start: Option<AbandonedStart>,
     pub notes: Vec<Note>,
@@ -63,6 +66,24 @@ pub(super) struct Recommendation {
     /// A consumer that no objective covers, and whose messages wait long.
     pub neglected: Option<String>,
     pub deployment: Deployment,
+}
+
+/// The best layout for the tenants with so many queues. Its JSON is described in `docs/tenants.md`.
+#[derive(Serialize)]
+pub(super) struct QueueCount {
+    pub name: String,
+    pub queues: usize,
+    /// The tenants that are set apart from the buckets.
+    pub apart: usize,
+    /// The tenants that miss a deadline, and the most others that one's flood or outage makes miss it.
+    pub late_today: usize,
+    pub late_in_flood: Option<usize>,
+    pub late_in_outage: Option<usize>,
+    pub instances: u64,
+    pub changed_settings: Vec<Change>,
+    pub threads: f64,
+    #[serde(serialize_with = "json::headroom")]
+    pub capacity: Option<Headroom>,
 }
 
 /// Why nothing is recommended.
@@ -107,11 +128,14 @@ pub(super) struct Choice {
     pub meets_requirements: bool,
     pub instances: u64,
     pub destinations: usize,
-    /// Each consumer's `count`.
+    /// Each consumer's `count`, and that of each part which has its own.
     pub counts: IndexMap<String, u32>,
     /// Each consumer's share of `instances`, in all its groups and containers.
     #[serde(skip)]
     pub instances_by_consumer: IndexMap<String, u64>,
+    /// The consumers whose parts are each sized by their own load.
+    #[serde(skip)]
+    pub by_own_load: IndexMap<String, PartCounts>,
     pub changed_settings: Vec<Change>,
     #[serde(rename = "why_it_lost")]
     pub rejection: Option<Rejection>,
@@ -169,6 +193,17 @@ pub(super) enum Rejection {
 pub(super) struct CostCheck {
     pub factor: f64,
     pub outcome: CostOutcome,
+    /// Where it does not survive: each cost that changes the choice by itself, or else all together.
+    pub limits: Vec<CostLimit>,
+}
+
+/// How far a cost may be from its value before the choice changes.
+#[derive(Serialize)]
+pub(super) struct CostLimit {
+    /// A key below `[broker]`. `None` stands for all costs together.
+    pub cost: Option<String>,
+    /// The multiple of its value, furthest from 1, at which the choice was seen to hold.
+    pub holds_to: f64,
 }
 
 impl CostCheck {
@@ -190,6 +225,8 @@ pub(super) enum Note {
     LeftOut { design: String, start: String },
     /// These consumers are sized by `concurrency`.
     Containers(Vec<String>),
+    /// This consumer has `on`, which names destinations of the start.
+    TiedToDestinations(String),
     /// A remark on the workload or the profile.
     OnInput(String),
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::advice::Isolation;
 use super::configuration::Configuration;
 use super::layouts::Layout;
+use super::troubles;
 use crate::Result;
 use crate::analysis::harm::{Examiner, StressResult};
 use crate::analysis::progress::Task;
@@ -29,6 +30,11 @@ pub(super) struct Candidate<'a> {
     /// Each failed confirmation adds one.
     pub conditions: Vec<Vec<Change>>,
     pub may_enlarge_page: bool,
+    /// A configuration also has to keep one tenant's flood from making too many others late.
+    pub tries_floods: bool,
+
+    /// The configuration under which a trouble ruled it out, before it was sized.
+    pub guess: Option<Configuration>,
 
     /// The cheapest configuration that has passed.
     pub best: Option<Configuration>,
@@ -50,6 +56,18 @@ pub(super) struct Candidate<'a> {
 pub(super) struct Miss {
     configuration: Configuration,
     pub failure: Arc<Failure>,
+    /// The flood under which it failed, if it works without one.
+    pub flood: Option<StressResult>,
+}
+
+impl Miss {
+    /// One that fails only under a flood is nearer than any that does not work.
+    pub fn severity(&self) -> f64 {
+        match &self.flood {
+            Some(flood) => flood.late_tenants as f64 / flood.tenants as f64,
+            None => self.failure.severity,
+        }
+    }
 }
 
 impl<'a> Candidate<'a> {
@@ -61,6 +79,8 @@ impl<'a> Candidate<'a> {
             times,
             conditions: Vec::new(),
             may_enlarge_page: true,
+            tries_floods: false,
+            guess: None,
             best: None,
             nearest_miss: None,
             isolation: None,
@@ -77,12 +97,14 @@ impl<'a> Candidate<'a> {
         self.best.is_some() && self.breach.is_none() && !fails_today
     }
 
-    /// The best configuration, or else the nearest miss, or else the one that the scenario has.
+    /// The best configuration, or else the nearest miss, the guess, or the one that the scenario has.
     pub fn configuration(&self) -> Configuration {
         match (&self.best, &self.nearest_miss) {
             (Some(best), _) => best.clone(),
             (None, Some(miss)) => miss.configuration.clone(),
-            (None, None) => Configuration::as_written(self.layout),
+            (None, None) => {
+                self.guess.clone().unwrap_or_else(|| Configuration::as_written(self.layout))
+            }
         }
     }
 
@@ -102,17 +124,36 @@ impl<'a> Candidate<'a> {
 
     /// Simulates `configuration`, and keeps it if it is the best or the nearest miss so far.
     pub fn judge(&mut self, configuration: &Configuration, task: &Task) -> Result<MaybeFailure> {
-        let judgement = self.first_failure(configuration, task)?;
-        if let Some(failure) = &judgement {
-            let is_nearer = |miss: &Miss| failure.severity < miss.failure.severity - CLEARLY_NEARER;
-            if self.nearest_miss.as_ref().is_none_or(is_nearer) {
-                let configuration = configuration.clone();
-                self.nearest_miss = Some(Miss { configuration, failure: failure.clone() });
+        let Some(miss) = self.miss(configuration, task)? else {
+            if self.would_be_best(configuration) {
+                self.best = Some(configuration.clone());
             }
-        } else if self.would_be_best(configuration) {
-            self.best = Some(configuration.clone());
+            return Ok(None);
+        };
+        let failure = miss.failure.clone();
+        let is_nearer = |nearest: &Miss| miss.severity() < nearest.severity() - CLEARLY_NEARER;
+        if self.nearest_miss.as_ref().is_none_or(is_nearer) {
+            self.nearest_miss = Some(miss);
         }
-        Ok(judgement)
+        Ok(Some(failure))
+    }
+
+    /// The trouble for which it is not recommended, if that is why.
+    pub fn spreading_trouble(&self) -> Option<&StressResult> {
+        match (&self.breach, &self.best) {
+            (None, None) => self.nearest_miss.as_ref()?.flood.as_ref(),
+            (breach, _) => breach.as_ref(),
+        }
+    }
+
+    fn miss(&self, configuration: &Configuration, task: &Task) -> Result<Option<Miss>> {
+        let mut failure = self.first_failure(configuration, task)?;
+        let mut flood = None;
+        if failure.is_none() && self.tries_floods {
+            flood = troubles::too_wide_flood(self, configuration, task)?;
+            failure = flood.as_ref().and_then(|flood| flood.failure.clone());
+        }
+        Ok(failure.map(|failure| Miss { configuration: configuration.clone(), failure, flood }))
     }
 
     /// Whether no configuration that has passed is as cheap.

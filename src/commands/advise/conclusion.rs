@@ -25,7 +25,7 @@ pub(super) struct Conclusion {
 }
 
 pub(super) fn draw(shortlist: Shortlist<'_>, traces: &TraceCache) -> Result<Conclusion> {
-    let Shortlist { mut candidates, resized, cost_checks } = shortlist;
+    let Shortlist { mut candidates, resized, cost_checks, .. } = shortlist;
     let mut rejections = Vec::new();
     for candidate in &candidates {
         rejections.push(ranking::rejection(candidate, &candidates[0]));
@@ -51,7 +51,7 @@ fn obstacle(best: &Candidate<'_>) -> Result<Option<Obstacle>> {
         return Ok(None);
     }
     let name = best.layout.name().to_owned();
-    if let Some(breach) = &best.breach {
+    if let Some(breach) = best.spreading_trouble() {
         return Ok(Some(Obstacle::Breach { name, breach: Box::new(breach.clone()) }));
     }
     let Some(Miss { failure, .. }) = &best.nearest_miss else { return Ok(None) };
@@ -79,9 +79,15 @@ fn choice(candidate: Candidate<'_>) -> Choice {
     let configuration = candidate.configuration();
     let mut counts = IndexMap::new();
     let mut instances_by_consumer = IndexMap::new();
-    for (consumer, &count) in layout.sizes.consumers.iter().zip(&configuration.counts) {
-        counts.insert(consumer.name.clone(), count);
-        instances_by_consumer.insert(consumer.name.clone(), u64::from(count) * consumer.weight);
+    let mut by_own_load = IndexMap::new();
+    for (size, &count) in layout.sizes.consumers.iter().zip(&configuration.counts) {
+        let found = size.counts(count);
+        counts.insert(size.name.clone(), found.usual);
+        counts.extend(found.own.iter().map(|(part, count)| (part.name(&size.name), *count)));
+        instances_by_consumer.insert(size.name.clone(), found.instances);
+        if !found.own.is_empty() {
+            by_own_load.insert(size.name.clone(), found);
+        }
     }
     let untried = || Some(Failure::to_simulate(Error::failure("the search was interrupted")));
     let today = candidate.today.clone().unwrap_or_else(untried);
@@ -95,6 +101,7 @@ fn choice(candidate: Candidate<'_>) -> Choice {
         destinations: layout.destinations,
         counts,
         instances_by_consumer,
+        by_own_load,
         changed_settings: configuration.tuning.settings(layout),
         rejection: None,
         headroom: candidate.headroom,

@@ -88,9 +88,10 @@ impl Tuning {
 
     pub fn settings(&self, layout: &Layout) -> Vec<Change> {
         let mut settings = Vec::new();
-        for (consumer, prefetch) in layout.sizes.consumers.iter().zip(&self.prefetches) {
+        for (size, prefetch) in layout.sizes.consumers.iter().zip(&self.prefetches) {
             if let Some(prefetch) = prefetch {
-                settings.push(Change::new(["consumer", &consumer.name, "prefetch"], *prefetch));
+                let consumer = &layout.design().consumers[size.consumer];
+                settings.push(Change::new(consumer.key_path("prefetch"), *prefetch));
             }
         }
         if let Some(page_size) = self.page_size {

@@ -102,7 +102,7 @@ fn size_again(candidate: &mut Candidate<'_>, condition: Condition, task: &Task) 
         for (index, consumer) in candidate.layout.sizes.consumers.iter().enumerate() {
             if let Some(known_counts) = &condition.known_counts {
                 configuration.counts[index] = before[index].max(known_counts[index]);
-            } else if failure.affects(&consumer.name) && !consumer.is_fixed {
+            } else if consumer.is_affected_by(&failure) && !consumer.is_fixed {
                 configuration.counts[index] += 1;
             }
         }

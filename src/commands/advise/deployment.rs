@@ -6,7 +6,8 @@ use super::candidate::Candidate;
 use super::layouts::Layout;
 use crate::data::TraceCache;
 use crate::model::sim::Plan;
-use crate::scenario::{Design, Scenario, ScenarioFile};
+use crate::scenario::{self, Design, Scenario, ScenarioFile};
+use crate::selector::Value;
 use crate::traffic::topology::{Destination, Reader};
 use crate::vendor::{Setup, Vendor};
 use crate::{Error, Result};
@@ -19,6 +20,8 @@ pub(crate) struct Deployment {
     pub scenario: Scenario,
     pub topology: Vec<Destination>,
     pub vendor: Vendor,
+    /// For a split into buckets: the values of each combination, and the name of its destination.
+    pub routing_table: Vec<(Vec<Value>, String)>,
 }
 
 impl Deployment {
@@ -92,8 +95,14 @@ pub(super) fn deployment(
                 .collect(),
         });
     }
+    let mut routing_table = Vec::new();
+    if let scenario::Layout::Split { buckets: Some(_), .. } = plan.design.layout {
+        for (values, index) in plan.topology.routing_table() {
+            routing_table.push((values.into_iter().cloned().collect(), setup.names[index].clone()));
+        }
+    }
     let topology = plan.topology.destinations;
-    Ok(Deployment { destinations, toml, topology, scenario, vendor })
+    Ok(Deployment { destinations, toml, topology, scenario, vendor, routing_table })
 }
 
 fn subscription(design: &Design, destination: &Destination, reader: &Reader) -> Subscription {

@@ -54,6 +54,7 @@ pub(super) fn resize<'a>(
     for times in [1.0, aim.headroom * MORE_HEADROOM] {
         let mut candidate = Candidate::new(winner.layout, winner.search, times);
         candidate.may_enlarge_page = winner.may_enlarge_page;
+        candidate.tries_floods = winner.tries_floods;
         candidate.conditions.clone_from(&winner.conditions);
         sizing::size(&mut candidate, Some(&hint), task)?;
         if candidate.best.is_none() || candidate.instances() == winner.instances() {
@@ -110,15 +111,17 @@ fn measure_one(candidate: &mut Candidate<'_>, aim: Aim, task: &Task) -> Result<(
     if candidate.outcome.is_none() {
         candidate.outcome = Some(search.outcome(&settings, task)?);
     }
-    let limit = candidate.layout.sizes.traffic_limit(&best.counts);
     if aim.isolation {
         troubles::measure_isolation(candidate, task)?;
     }
-    candidate.headroom = search.headroom(
-        &settings,
-        &Hints { start: candidate.times, limit },
-        HEADROOM_PRECISION,
-        task,
-    )?;
+    measure_headroom(candidate, task)
+}
+
+pub(super) fn measure_headroom(candidate: &mut Candidate<'_>, task: &Task) -> Result<()> {
+    let configuration = candidate.configuration();
+    let limit = candidate.layout.sizes.traffic_limit(&configuration.counts);
+    let hints = Hints { start: candidate.times, limit };
+    let settings = configuration.settings(candidate.layout);
+    candidate.headroom = candidate.search.headroom(&settings, &hints, HEADROOM_PRECISION, task)?;
     Ok(())
 }

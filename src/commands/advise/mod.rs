@@ -10,7 +10,7 @@
 //! 5. [`confirmation`] tries the best on fresh seeds and under every trouble. If it fails, it is
 //!    sized again, and the ranking may change.
 //! 6. [`finalists`] measures the headroom of the best few, and [`costs`] checks whether the choice
-//!    depends on the broker's costs.
+//!    depends on the broker's costs. With tenants, [`trade_off`] measures each number of queues.
 //! 7. [`conclusion`] turns the candidates into the [`Advice`].
 //!
 //! A step records what it finds in the candidate at once, so an interrupted search still has an answer.
@@ -30,18 +30,19 @@ mod report;
 mod sizing;
 #[cfg(test)]
 mod tests;
+mod trade_off;
 mod troubles;
 
 use rayon::prelude::*;
 
-use self::advice::{AbandonedStart, Advice, AsWritten, CostCheck, Note};
+use self::advice::{AbandonedStart, Advice, AsWritten, CostCheck, Note, QueueCount};
 use self::candidate::Candidate;
 use self::deployment::{Deployment, Subscription};
-use self::layouts::Layout;
+use self::layouts::{Layout, Origin};
 use self::sizing::Hint;
 use crate::Result;
 use crate::analysis::progress::Task;
-use crate::analysis::search::{Search, TrafficSample, in_order};
+use crate::analysis::search::{Headroom, Search, Sizes, TrafficSample, in_order};
 use crate::analysis::{Lab, Progress, notes_on_designs, plan_designs, run_planned};
 use crate::metrics::RunResult;
 use crate::model::sim::Plan;
@@ -126,14 +127,18 @@ fn search_from(
     scenario.retain_designs(&[start])?;
     let plan = Plan::new(&scenario, &scenario.designs[0], &lab.traces)?;
     let sample = TrafficSample::of(&scenario, &plan)?;
-    let (layouts, mut notes) = layouts::list(file, &scenario, &plan, &sample, &lab.traces)?;
+    let origin =
+        Origin { start: &plan, sample: &sample, traces: &lab.traces, headroom: aim.headroom };
+    let (layouts, mut notes) = layouts::list(file, &scenario, &origin)?;
+    let written_sizes = Sizes::new(&scenario, &plan, &sample);
     notes.extend(notes_on_designs(&scenario, &[plan]).into_iter().map(Note::OnInput));
 
     let searches = Vec::from_iter(layouts.iter().map(|layout| layout.search(lab)));
-    let as_written = judge_as_written(&layouts[0], &searches[0])?;
+    let as_written = judge_as_written(&layouts[0], &written_sizes, &searches[0])?;
     let mut shortlist = Shortlist::default();
     for (layout, search) in layouts.iter().zip(&searches) {
-        shortlist.candidates.push(Candidate::new(layout, search, aim.headroom));
+        let candidate = Candidate::new(layout, search, aim.headroom);
+        shortlist.candidates.push(Candidate { tries_floods: aim.isolation, ..candidate });
     }
 
     let mut is_interrupted = false;
@@ -145,6 +150,7 @@ fn search_from(
         }
     }
 
+    let trade_off = std::mem::take(&mut shortlist.trade_off);
     let conclusion = conclusion::draw(shortlist, &lab.traces)?;
     Ok(Advice {
         scenario,
@@ -152,6 +158,8 @@ fn search_from(
         outcome: conclusion.outcome,
         runners_up: conclusion.runners_up,
         resized: conclusion.resized,
+        trade_off,
+        tries_floods: aim.isolation && troubles::floods(&layouts[0]).next().is_some(),
         as_written,
         abandoned_start: None,
         notes,
@@ -169,11 +177,12 @@ struct Shortlist<'a> {
     /// The best layout, sized for other headrooms.
     resized: Vec<Candidate<'a>>,
     cost_checks: Vec<CostCheck>,
+    trade_off: Vec<QueueCount>,
 }
 
 /// After an error the candidates are still ranked, by what was found until then.
 fn run_steps(shortlist: &mut Shortlist<'_>, aim: Aim, progress: &Progress) -> Result<()> {
-    let Shortlist { candidates, resized, cost_checks } = shortlist;
+    let Shortlist { candidates, resized, cost_checks, trade_off } = shortlist;
     let tasks = Tasks::announce(candidates, aim, progress);
 
     let sized = size_and_try_outages(candidates, aim, tasks.sizing_first, tasks.sizing_others);
@@ -185,6 +194,7 @@ fn run_steps(shortlist: &mut Shortlist<'_>, aim: Aim, progress: &Progress) -> Re
     confirmed?;
 
     finalists::measure(candidates, aim, &tasks.measuring)?;
+    *trade_off = trade_off::measure(candidates, aim, &tasks.measuring)?;
     if candidates[0].meets_requirements() {
         *cost_checks = costs::check(candidates, aim, &tasks.measuring)?;
         finalists::resize(&candidates[0], aim, resized, &tasks.measuring)?;
@@ -234,12 +244,12 @@ fn size_and_try_outages(
     in_order(outcomes).map(drop)
 }
 
-fn judge_as_written(layout: &Layout, search: &Search<'_>) -> Result<AsWritten> {
+fn judge_as_written(layout: &Layout, sizes: &Sizes, search: &Search<'_>) -> Result<AsWritten> {
     // This run is not on the progress bar, which would be full before the search announced its work.
     let unseen = Progress::default().task(1);
     Ok(AsWritten {
         name: layout.name().to_owned(),
-        instances: layout.sizes.instances(&layout.sizes.written()),
+        instances: sizes.instances(&sizes.written()),
         failure: search.judge_in_full(&[], &unseen)?,
     })
 }
@@ -259,12 +269,14 @@ impl Tasks {
         let outages = if aim.isolation { troubles::outages(start).count() as u64 } else { 0 };
         let unhinted = 2 * start.sizes.runs();
         let hinted = start.sizes.runs() / 3;
+        let by_tenant = candidates.iter().filter(|it| it.layout.is_by_tenant).count() as u64;
         let each_other = if outages > 0 { 2 + hinted / 2 } else { hinted };
         Self {
             sizing_first: progress.task(unhinted + outages),
             sizing_others: candidates[1..].iter().map(|_| progress.task(each_other)).collect(),
             confirming: progress.task(20 + 3 * outages),
-            measuring: progress.task(finalists::estimated_runs(outages, hinted)),
+            measuring: progress
+                .task(finalists::estimated_runs(outages, hinted) + by_tenant * Headroom::RUNS),
         }
     }
 }

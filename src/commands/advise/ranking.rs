@@ -32,14 +32,14 @@ fn rank_of(candidate: &Candidate<'_>) -> Rank {
             destinations: candidate.layout.destinations,
             changed_settings: best.tuning.changed_settings(),
         },
-        (None, Some(miss)) => Rank::Missed((miss.failure.severity * 1e3) as u64),
+        (None, Some(miss)) => Rank::Missed((miss.severity() * 1e3) as u64),
         (None, None) => Rank::Missed(u64::MAX),
     }
 }
 
 /// Why `candidate` is not recommended: the first respect in which it is worse than `winner`.
 pub(super) fn rejection(candidate: &Candidate<'_>, winner: &Candidate<'_>) -> Rejection {
-    if let Some(breach) = &candidate.breach {
+    if let Some(breach) = candidate.spreading_trouble() {
         return Rejection::Breach(Box::new(breach.clone()));
     }
     let Some(best) = &candidate.best else {

@@ -24,19 +24,61 @@ pub(super) fn outages(layout: &Layout) -> impl Iterator<Item = &StressCase> {
     layout.troubles.all.iter().filter(|trouble| trouble.kind == StressKind::Offline)
 }
 
+pub(super) fn floods(layout: &Layout) -> impl Iterator<Item = &StressCase> {
+    layout.troubles.all.iter().filter(|trouble| trouble.kind == StressKind::Flood)
+}
+
+/// The first flood that makes more of the other tenants late than `[stress]` allows.
+pub(super) fn too_wide_flood(
+    candidate: &Candidate<'_>,
+    configuration: &Configuration,
+    task: &Task,
+) -> Result<Option<StressResult>> {
+    let reach = candidate.layout.scenario.stress.flood_reach;
+    for flood in floods(candidate.layout) {
+        if let Some(tried) = simulate(candidate, configuration, flood, task)?
+            && tried.late_tenants as f64 > reach * tried.tenants as f64
+            && tried.failure.is_some()
+        {
+            return Ok(Some(tried));
+        }
+    }
+    Ok(None)
+}
+
+/// The most other tenants that any of `troubles` makes late. `None` if none can hurt another.
+pub(super) fn most_late<'a>(
+    candidate: &Candidate<'_>,
+    troubles: impl Iterator<Item = &'a StressCase>,
+    task: &Task,
+) -> Result<Option<usize>> {
+    let mut most = None;
+    for trouble in troubles {
+        let tried = simulate(candidate, &candidate.configuration(), trouble, task)?;
+        most = most.max(tried.map(|tried| tried.late_tenants));
+    }
+    Ok(most)
+}
+
 /// Takes each consumer of the best configuration offline in turn, until that breaks an objective.
 pub(super) fn try_outages(candidate: &mut Candidate<'_>, task: &Task) -> Result<()> {
     let Some(best) = candidate.best.clone() else { return Ok(()) };
     run_outages(candidate, &best, OnBreach::Stop, task)
 }
 
-/// Whether an outage breaks an objective of a candidate that has not been sized, under `guess`.
+/// Whether a flood or an outage spreads in a candidate that has not been sized, under `guess`.
 pub(super) fn rules_out(
     candidate: &mut Candidate<'_>,
     guess: &Configuration,
     task: &Task,
 ) -> Result<bool> {
-    run_outages(candidate, guess, OnBreach::Stop, task)?;
+    candidate.breach = too_wide_flood(candidate, guess, task)?;
+    if candidate.breach.is_none() {
+        run_outages(candidate, guess, OnBreach::Stop, task)?;
+    }
+    if candidate.breach.is_some() {
+        candidate.guess = Some(guess.clone());
+    }
     Ok(candidate.breach.is_some())
 }
 
@@ -113,7 +155,7 @@ fn simulate(
     trouble: &StressCase,
     task: &Task,
 ) -> Result<Option<StressResult>> {
-    if receivers(candidate.layout.design()) < 2 {
+    if trouble.is_of_consumer && receivers(candidate.layout.design()) < 2 {
         return Ok(None);
     }
     let settings = configuration.settings(candidate.layout);

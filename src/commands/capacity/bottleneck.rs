@@ -144,7 +144,7 @@ fn more_instances(sizes: &Sizes, failure: &Failure) -> Experiment {
     let mut names = Vec::new();
     let mut counts = sizes.written();
     for (size, count) in sizes.consumers.iter().zip(&mut counts) {
-        if failure.affects(&size.name) && !size.is_fixed {
+        if size.is_affected_by(failure) && !size.is_fixed {
             names.push(size.name.clone());
             *count = count.saturating_mul(2);
         }

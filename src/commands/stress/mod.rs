@@ -10,8 +10,8 @@ pub(super) mod words;
 
 use rayon::prelude::*;
 
-pub(super) use self::sensitivity::scaled_costs;
 use self::sensitivity::{Sensitivity, SensitivityStudy};
+pub(super) use self::sensitivity::{costs, scaled_costs};
 use crate::analysis::harm::{Examiner, StressResult};
 use crate::analysis::progress::Task;
 use crate::analysis::search::{MaybeFailure, Search, TrafficSample, in_order};
@@ -74,7 +74,9 @@ impl StressedDesign {
     /// The last of the troubles of this kind that are no consumer's own, and do the most harm.
     fn worst_shared(&self, kind: StressKind) -> Option<&StressResult> {
         let of_kind = self.trials.iter().filter(|tried| tried.trouble.kind == kind);
-        of_kind.filter(|tried| !tried.trouble.is_of_consumer).max_by_key(|tried| tried.severity())
+        of_kind
+            .filter(|tried| !tried.trouble.is_of_consumer)
+            .max_by_key(|tried| (tried.late_in_flood(), tried.severity()))
     }
 }
 
@@ -82,11 +84,9 @@ impl StressedDesign {
 fn stress(file: &ScenarioFile, scenario: &Scenario, progress: &Progress) -> Result<Findings> {
     let lab = Lab::new(progress);
     let plans = plan_designs(scenario, &lab.traces)?;
-    let stress_plans = in_order(
-        plans
-            .par_iter()
-            .map(|plan| Ok(StressPlan::new(scenario, plan, &TrafficSample::of(scenario, plan)?))),
-    )?;
+    let stress_plans = in_order(plans.par_iter().map(|plan| {
+        Ok(StressPlan::new(file, scenario, plan, &TrafficSample::of(scenario, plan)?))
+    }))?;
 
     let task = progress.task(SensitivityStudy::RUNS * plans.len() as u64);
     let mut design_tasks = Vec::new();

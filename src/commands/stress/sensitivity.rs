@@ -262,13 +262,13 @@ impl Input {
 }
 
 /// A processor cost of a broker, or one of its [`DELAYS`].
-struct BrokerTime<'a> {
-    assumption: &'a Assumption,
+pub(crate) struct BrokerTime<'a> {
+    pub assumption: &'a Assumption,
     nanos: f64,
 }
 
 impl BrokerTime<'_> {
-    fn scaled(&self, factor: f64) -> Change {
+    pub fn scaled(&self, factor: f64) -> Change {
         let value = Quantity::Duration.format(rounded(self.nanos * factor, 4));
         Change::new(["broker"].into_iter().chain(self.assumption.key.split('.')), value)
     }
@@ -294,13 +294,14 @@ fn is_cost(assumption: &Assumption) -> bool {
 
 /// Every processor cost of the design's broker, multiplied. Empty where it costs nothing.
 pub(crate) fn scaled_costs(design: &Design, factor: f64) -> Vec<Change> {
-    let mut changes = Vec::new();
-    for time in broker_times(design) {
-        if is_cost(time.assumption) {
-            changes.push(time.scaled(factor));
-        }
-    }
-    changes
+    costs(design).iter().map(|cost| cost.scaled(factor)).collect()
+}
+
+/// The processor costs of the design's broker that are not zero.
+pub(crate) fn costs(design: &Design) -> Vec<BrokerTime<'_>> {
+    let mut costs = broker_times(design);
+    costs.retain(|time| is_cost(time.assumption));
+    costs
 }
 
 /// Whether the run spent any time on the broker's `key`.

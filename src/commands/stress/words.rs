@@ -3,7 +3,7 @@
 use crate::analysis::harm::{Effect, Harm, StressResult};
 use crate::analysis::troubles::{StressCase, StressKind};
 use crate::commands::run::report::held_up;
-use crate::format::{count, millis, number, optional_millis, percent};
+use crate::format::{count, counted, millis, number, optional_millis, percent};
 use crate::scenario::TroubleSizes;
 
 pub(crate) fn kind(kind: StressKind) -> &'static str {
@@ -14,6 +14,7 @@ pub(crate) fn kind(kind: StressKind) -> &'static str {
         StressKind::Poison => "poisoned",
         StressKind::Deploy => "deployed",
         StressKind::Burst => "burst",
+        StressKind::Flood => "flood",
         StressKind::Restart => "restart",
     }
 }
@@ -27,9 +28,19 @@ pub(crate) fn consumer_troubles(sizes: &TroubleSizes) -> String {
     )
 }
 
+/// What a flood is, to follow "a tenant".
+pub(crate) fn flooding(sizes: &TroubleSizes) -> String {
+    let amount = match sizes.flood {
+        1.0 => "as much again as".to_owned(),
+        times => format!("a further {} times what", number(times)),
+    };
+    format!("sends {amount} its whole producer does, for {}", millis(sizes.length.as_millis_f64()))
+}
+
 fn trouble(StressCase { kind: what, subject, .. }: &StressCase) -> String {
     match what {
         StressKind::Burst => format!("a burst from `{subject}`"),
+        StressKind::Flood => format!("a flood from `{subject}`"),
         StressKind::Deploy => format!("a deployment of `{subject}`"),
         StressKind::Restart => "a restart of the broker".to_owned(),
         _ => format!("`{subject}` {}", kind(*what)),
@@ -43,6 +54,11 @@ pub(crate) fn harm(tried: &StressResult) -> String {
             "with {}, messages that nobody takes, such as late replies, stop `{queue}` for good",
             trouble(&tried.trouble)
         );
+    }
+    if tried.trouble.kind == StressKind::Flood && tried.late_tenants > 0 {
+        let others = counted(tried.late_tenants, "other tenant");
+        let all = count(tried.tenants as f64);
+        return format!("{} makes {others} late, of {all} with messages", trouble(&tried.trouble));
     }
     let Some(effect) = tried.worst() else {
         return format!("{} hurts no other consumer", trouble(&tried.trouble));

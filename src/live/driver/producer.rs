@@ -147,7 +147,7 @@ impl<'a> Producer<'a> {
     pub fn count_unsent(&mut self, run: &mut Run) -> Result<()> {
         while let Some(meant) = self.peek()? {
             self.next = None;
-            run.log.unsent.push(Sent { at: meant, producer: self.index });
+            run.log.unsent.push(Sent::plain(meant, self.index));
         }
         Ok(())
     }

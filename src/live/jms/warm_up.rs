@@ -29,26 +29,10 @@ const SCENARIO: &str = "duration = '1s'
     ack = 'transacted'
     ";
 
-/// A listener's first send loads code of its own, in the client and in the broker.
-const SENDING_CONSUMER: &str = "
-    [[producer]]
-    name = 'onward'
-    after = 'receiver'
-    size = '16B'
-    persistent = false
-    properties.n = 0
-    ";
-
 /// Calls `play` with a plan that suits `real`.
 pub(in crate::live) fn warm_up<T>(real: &Plan, play: impl FnOnce(&Plan) -> Result<T>) -> Result<T> {
     let has_container = real.design.consumers.iter().any(|consumer| consumer.container.is_some());
-    let mut text = SCENARIO.to_owned();
-    if has_container {
-        text += "concurrency = '2-2'";
-    }
-    if real.design.has_chains() {
-        text += SENDING_CONSUMER;
-    }
+    let text = format!("{SCENARIO}{}", if has_container { "concurrency = '2-2'" } else { "" });
     let is_persistent = real.design.producers.iter().any(|producer| producer.persistent);
     let text = text.replace("persistent = false", &format!("persistent = {is_persistent}"));
     let scenario = ScenarioFile::from_toml(&text, "warm-up")?.check()?;

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::engine::{SimTime, Span};
+use crate::metrics::Sent;
 use crate::selector::Value;
 use crate::traffic::workload::{MessageKey, Retries};
 
@@ -15,8 +16,8 @@ pub(crate) struct Lineage {
     pub retries: Retries,
     /// When the first message of the chain was meant to be sent.
     pub began: SimTime,
-    /// For each deadline from end to end, when it began to run, if it has.
-    pub deadline_starts: SmallVec<[Option<SimTime>; 1]>,
+    /// For each deadline from end to end, the message with which it began to run, if it has.
+    pub deadline_starts: SmallVec<[Option<Sent>; 1]>,
     /// The time that the chain has spent with each consumer so far.
     pub stages: SmallVec<[(u32, Span); 4]>,
 }

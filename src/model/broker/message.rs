@@ -12,7 +12,7 @@ use super::lineage::Lineage;
 use super::match_set::{MatchSet, MatchSets};
 use super::pool::Pool;
 use crate::engine::{SimTime, Span};
-use crate::metrics::Sent;
+use crate::metrics::{Cohort, Sent};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Message {
@@ -25,6 +25,7 @@ pub(crate) struct Message {
     pub bytes: u32,
     pub match_set: MatchSetId,
     pub extras: Option<ExtrasId>,
+    pub cohort: Cohort,
     pub producer: u16,
     pub priority: u8,
     pub persistent: bool,
@@ -87,7 +88,7 @@ impl Message {
 
     #[inline(always)]
     pub fn sent(&self) -> Sent {
-        Sent { at: self.sent, producer: self.producer.into() }
+        Sent { at: self.sent, producer: self.producer.into(), cohort: self.cohort }
     }
 
     pub fn has_expired(&self, now: SimTime) -> bool {

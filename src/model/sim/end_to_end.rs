@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::plan::Plan;
 use super::shared::Shared;
 use crate::engine::{Seed, SimTime, Span};
-use crate::metrics::{End, Loss};
+use crate::metrics::{Cohort, End, Loss, Sent};
 use crate::model::broker::Lineage;
 use crate::model::broker::ids::{MessageId, ProducerId};
 use crate::traffic::census::{Census, Route};
@@ -29,12 +29,13 @@ struct Bucket {
     deadline: usize,
     span: usize,
     is_late: bool,
+    cohort: Cohort,
 }
 
 /// The next messages of such chains, and how any one of those began and ended.
 struct Unfollowed {
     messages: Vec<Traced>,
-    began: SimTime,
+    first: Sent,
     end: End,
 }
 
@@ -52,31 +53,27 @@ impl<'a> Projection<'a> {
     }
 }
 
-/// The lineage of a message that `producer` `made` by itself, and meant to send at `sent`.
-pub(super) fn first_of_chain(
-    plan: &Plan<'_>,
-    producer: ProducerId,
-    made: &Message,
-    sent: SimTime,
-) -> Lineage {
+/// The lineage of a message that a producer `made` by itself.
+pub(super) fn first_of_chain(plan: &Plan<'_>, made: &Message, sent: Sent) -> Lineage {
     let deadlines = 0..plan.roster.deadlines.len();
     Lineage {
         row: made.values[..].into(),
-        key: plan.producer_keys[producer].message(made.number),
+        key: plan.producer_keys[sent.producer].message(made.number),
         retries: Retries::default(),
-        began: sent,
-        deadline_starts: deadlines.map(|nth| begins(plan, nth, producer).then_some(sent)).collect(),
+        began: sent.at,
+        deadline_starts: deadlines
+            .map(|nth| begins(plan, nth, sent.producer).then_some(sent))
+            .collect(),
         stages: Default::default(),
     }
 }
 
 /// One of the messages that a listener sends as it ends the service of another.
 pub(super) struct Successor<'m> {
-    pub producer: ProducerId,
     /// Its place in the producer's `burst`.
     pub nth: u32,
     pub made: &'m Message,
-    pub sent: SimTime,
+    pub sent: Sent,
 }
 
 impl Successor<'_> {
@@ -92,13 +89,14 @@ impl Successor<'_> {
             Some((_, time)) => *time += spent,
             None => stages.push((consumer, spent)),
         }
-        let start = |(nth, start): (usize, &Option<SimTime>)| {
-            start.or(begins(plan, nth, self.producer).then_some(self.sent))
+        let producer = self.sent.producer;
+        let start = |(nth, start): (usize, &Option<Sent>)| {
+            start.or(begins(plan, nth, producer).then_some(self.sent))
         };
         Lineage {
             row: self.made.values[..].into(),
-            key: plan.producer_keys[self.producer].message_after(cause.key, self.nth),
-            retries: cause.retries.after(self.producer.index(), plan.design),
+            key: plan.producer_keys[producer].message_after(cause.key, self.nth),
+            retries: cause.retries.after(producer, plan.design),
             began: cause.began,
             deadline_starts: cause.deadline_starts.iter().enumerate().map(start).collect(),
             stages,
@@ -107,7 +105,7 @@ impl Successor<'_> {
 }
 
 /// Whether the `nth` deadline begins with the messages of `producer`.
-fn begins(plan: &Plan<'_>, nth: usize, producer: ProducerId) -> bool {
+fn begins(plan: &Plan<'_>, nth: usize, producer: usize) -> bool {
     plan.roster.deadlines[nth].from.as_ref() == Some(&plan.design.producers[producer].name)
 }
 
@@ -126,10 +124,9 @@ impl Shared<'_> {
             let own = (consumer, now - messages[id].sent);
             self.recorder.chains.finished(consumer, earlier.chain([own]));
         }
-        for (nth, start) in running_deadlines(lineage) {
-            for group in messages.match_set(id).group_indices() {
-                self.recorder.service.chain_ended(nth, group, start, End::Done(now - start), 1.0);
-            }
+        for (nth, first) in running_deadlines(lineage) {
+            let groups = messages.match_set(id).group_indices();
+            self.recorder.service.chain_ended(nth, groups, first, End::Done(now - first.at), 1.0);
         }
     }
 
@@ -153,21 +150,21 @@ impl Shared<'_> {
             successors.extend(projection.follower.sent_on_success(consumer as usize, &message));
         }
         let (lineage, groups) = (Rc::clone(lineage), match_set.groups.clone());
-        for (nth, start) in running_deadlines(&lineage) {
-            let end = self.end_of_chain(start, loss);
-            for group in &groups {
-                self.recorder.service.chain_ended(nth, group.index(), start, end, 1.0);
-            }
-            self.project(nth, start, end, &successors);
+        for (nth, first) in running_deadlines(&lineage) {
+            let end = self.end_of_chain(first.at, loss);
+            let groups = groups.iter().map(|group| group.index());
+            self.recorder.service.chain_ended(nth, groups, first, end, 1.0);
+            self.project(nth, first, end, &successors);
         }
     }
 
     /// At the end: a message that `producer` `made` and never got to send.
     pub fn record_chain_unsent(&mut self, producer: ProducerId, made: &Message, sent: SimTime) {
         for nth in 0..self.plan.roster.deadlines.len() {
-            if begins(self.plan, nth, producer) {
+            if begins(self.plan, nth, producer.index()) {
                 let end = self.end_of_chain(sent, None);
-                self.project(nth, sent, end, &[Traced::new(producer.index(), made)]);
+                let first = self.recorder.service.sent(sent, producer.index(), &made.values);
+                self.project(nth, first, end, &[Traced::new(producer.index(), made)]);
             }
         }
     }
@@ -177,16 +174,17 @@ impl Shared<'_> {
     }
 
     /// Holds all that would have come of `messages` to the `nth` deadline, at the latest as the run ends.
-    fn project(&mut self, nth: usize, began: SimTime, end: End, messages: &[Traced]) {
+    fn project(&mut self, nth: usize, first: Sent, end: End, messages: &[Traced]) {
         let Some(projection) = self.projection.as_mut() else { return };
-        if !self.recorder.is_measured(began) {
+        if !self.recorder.is_measured(first.at) {
             return;
         }
         let terms = self.plan.roster.deadlines[nth].terms;
         let is_late = !matches!(end, End::Unfinished(age) if age <= terms.within);
-        let bucket = Bucket { deadline: nth, span: terms.span_of(began), is_late };
+        let bucket =
+            Bucket { deadline: nth, span: terms.span_of(first.at), is_late, cohort: first.cohort };
         let unfollowed = projection.unfollowed.entry(bucket);
-        let unfollowed = unfollowed.or_insert(Unfollowed { messages: Vec::new(), began, end });
+        let unfollowed = unfollowed.or_insert(Unfollowed { messages: Vec::new(), first, end });
         unfollowed.messages.extend_from_slice(messages);
         if unfollowed.messages.len() >= GENERATION {
             self.follow_cut_chains();
@@ -195,16 +193,17 @@ impl Shared<'_> {
 
     pub fn follow_cut_chains(&mut self) {
         let Some(projection) = &mut self.projection else { return };
-        for (bucket, Unfollowed { messages, began, end }) in
+        for (bucket, Unfollowed { messages, first, end }) in
             std::mem::take(&mut projection.unfollowed)
         {
             let mut count = |message: &Traced, routes: &[Route]| {
-                for key in routes.iter().flat_map(|route| &route.receivers) {
-                    let group = self.plan.groups_of(key.consumer).start + key.group;
+                for copy in routes.iter().flat_map(Route::copies) {
+                    let groups =
+                        copy.iter().map(|key| self.plan.groups_of(key.consumer).start + key.group);
                     self.recorder.service.chain_ended(
                         bucket.deadline,
-                        group,
-                        began,
+                        groups,
+                        first,
                         end,
                         message.weight,
                     );
@@ -216,6 +215,6 @@ impl Shared<'_> {
     }
 }
 
-fn running_deadlines(lineage: &Lineage) -> impl Iterator<Item = (usize, SimTime)> {
+fn running_deadlines(lineage: &Lineage) -> impl Iterator<Item = (usize, Sent)> {
     lineage.deadline_starts.iter().enumerate().filter_map(|(nth, start)| Some((nth, (*start)?)))
 }

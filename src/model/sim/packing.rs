@@ -46,6 +46,7 @@ impl Outgoing<'_> {
             Some(ttl) => cx.actual_send_time() + ttl,
             None => SimTime::NEVER,
         };
+        let cohort = cx.recorder.service.cohort(&made.values, Some(destination.0));
         let messages = &mut cx.broker.messages;
         let match_set =
             classifier.classify(cx.plan, destination, &made.values, &mut messages.match_sets);
@@ -56,6 +57,7 @@ impl Outgoing<'_> {
             bytes,
             match_set,
             extras: None,
+            cohort,
             producer: self.producer.0 as u16,
             priority: made.priority,
             persistent: made.persistent,

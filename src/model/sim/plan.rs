@@ -97,7 +97,7 @@ impl<'a> Plan<'a> {
             .filter_map(|(n, consumer)| Some((n, consumer.fails.as_ref()?.compile(schema))));
         Ok(Self {
             design,
-            roster: Roster::new(design, workload.chains(), &topology, &scenario.objectives),
+            roster: Roster::new(design, &workload, &topology, &scenario.objectives),
             duration: scenario.duration,
             warmup: scenario.warmup,
             measured_until: SimTime::NEVER,

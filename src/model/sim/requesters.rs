@@ -10,6 +10,7 @@ use super::shared::Shared;
 use super::timeline::{Event, FollowUp, Packet, Reply};
 use crate::Error;
 use crate::engine::{SimTime, Span};
+use crate::metrics::Cohort;
 use crate::metrics::{Fate, Sent};
 use crate::model::broker::ids::{DestinationId, MatchSetId, ProducerId, SessionId, SubscriptionId};
 use crate::model::broker::{Delivery, MatchSet, Message, Options, Stage};
@@ -153,6 +154,7 @@ impl Requesters {
             bytes,
             match_set,
             extras: None,
+            cohort: Cohort::PLAIN,
             producer: producer.0 as u16,
             priority: DEFAULT_PRIORITY,
             persistent: false,
@@ -210,7 +212,7 @@ impl Requesters {
             }
             match oldest.take() {
                 Some(request) => {
-                    cx.recorder.timed_out(Sent { at: request.sent, producer: id.index() });
+                    cx.recorder.timed_out(Sent::plain(request.sent, id.index()));
                     cx.note(Incident::TimedOut);
                     self.close_request(id, request, server, cx);
                 }

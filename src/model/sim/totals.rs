@@ -60,6 +60,7 @@ pub(super) fn record_remaining(server: &Server, cx: &mut Shared<'_>) {
         let left = Leftover {
             sent: message.sent,
             expires: message.expires,
+            cohort: message.cohort,
             producer: (!message.is_reply).then(|| message.producer().index()),
             destination,
             consumers: &match_set.consumers,

@@ -26,7 +26,7 @@ impl SettingKey {
     }
 
     pub fn consumer(consumer: &Consumer, key: &str) -> Self {
-        Self::new(&["consumer", &consumer.name, key])
+        Self { path: consumer.key_path(key) }
     }
 
     pub fn producer(producer: &Producer, key: &str) -> Self {
@@ -39,7 +39,7 @@ impl SettingKey {
 
     /// The key that gives a consumer more instances.
     pub fn instances(consumer: &Consumer) -> Self {
-        Self::consumer(consumer, if consumer.container.is_some() { "concurrency" } else { "count" })
+        Self::consumer(consumer, consumer.size_key())
     }
 
     /// A key of the table that this key holds.

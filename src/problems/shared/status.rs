@@ -184,7 +184,10 @@ fn covered_consumers(run: &DesignRun<'_>, objective: &Objective) -> Vec<usize> {
     let Some(named) = run.result.consumers.get_index_of(name) else { return Vec::new() };
     match run.plan.roster.stages.get(named) {
         Some(stages) if objective.is_end_to_end() => stages.clone(),
-        _ => vec![named],
+        _ => {
+            let all = 0..run.result.consumers.len();
+            all.filter(|&index| objective.names(&run.consumer(index).name)).collect()
+        }
     }
 }
 

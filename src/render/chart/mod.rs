@@ -63,6 +63,18 @@ impl<P: Plot> Plot for SideBySide<P> {
     }
 }
 
+/// Plots one below the other.
+pub(crate) struct Rows<P>(pub Vec<P>);
+
+impl<P: Plot> Plot for Rows<P> {
+    fn draw(&self, canvas: &mut Canvas) {
+        for plot in &self.0 {
+            plot.draw(canvas);
+            canvas.bottom += 8.0;
+        }
+    }
+}
+
 pub(crate) struct Chart {
     /// The stem of its files' names, made by [`super::folder::file_stem`] if users have a say.
     pub name: String,

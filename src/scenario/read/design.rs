@@ -14,11 +14,10 @@ use crate::scenario::profiles;
 use crate::scenario::shape::{Section, Shape};
 use crate::scenario::tables::broker::{BROKER_WIDE, BrokerSettings, Matching, PER_DESTINATION};
 use crate::scenario::tables::budget::Budget;
-use crate::scenario::tables::consumer::{
-    CONSUMER, CONSUMER_OVERRIDE, Consumer, consumer, with_groups_apart,
-};
+use crate::scenario::tables::consumer::{CONSUMER, CONSUMER_OVERRIDE, Consumer, consumer};
 use crate::scenario::tables::design::{Clients, Design, Kind, Layout, Routing};
 use crate::scenario::tables::limits::Limits;
+use crate::scenario::tables::parts::with_parts;
 use crate::scenario::tables::producer::{PRODUCER, PRODUCER_OVERRIDE, Producer, producer};
 use crate::scenario::tables::resource::{RESOURCE, RESOURCE_OVERRIDE, Resource};
 use crate::scenario::tables::top_level::field;
@@ -188,7 +187,7 @@ impl Base<'_> {
             {
                 coherence::check_property(Field::plain("from", property), producers)?;
             }
-            consumers.extend(with_groups_apart(consumer, fields)?);
+            consumers.extend(with_parts(consumer, fields, &broker.lacks, budget)?);
         }
         coherence::check_group_names(&consumers, &self.consumers)?;
         Ok(consumers)

@@ -1,6 +1,6 @@
 //! Which destinations a design has: its `layout`, or its `[[design.destination]]` tables.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
 
@@ -13,9 +13,11 @@ use crate::scenario::tables::consumer::Consumer;
 use crate::scenario::tables::design::{
     Assign, DESTINATION, Kind, Layout, LayoutWord, ListedDestination, SPLITTING, VIRTUAL_TOPIC,
 };
+use crate::scenario::tables::generator::constant;
 use crate::scenario::tables::producer::Producer;
 use crate::scenario::tables::selector::selector;
-use crate::selector::Dialect;
+use crate::selector::reason::Point;
+use crate::selector::{Dialect, Value};
 
 /// The parts of a design that its layout refers to.
 pub(super) struct LayoutContext<'a> {
@@ -68,11 +70,32 @@ fn split(design: Fields, producers: &[Producer]) -> Result<Layout> {
     if !design.has("buckets") {
         design.only_with("`buckets`", &["assign"])?;
     }
-    Ok(Layout::Split {
-        assign: design.or("assign", Assign::Turn, Field::word)?,
-        by: by.into_iter().collect(),
-        buckets: design.limit("buckets", Field::positive_count)?,
-    })
+    let mut apart = design.or("apart", Vec::new(), |field| values_apart(field, by.len()))?;
+    let mut buckets = design.limit("buckets", Field::positive_count)?;
+    if !apart.is_empty() && !design.has("buckets") {
+        buckets = Some(1);
+    } else if buckets.is_none() {
+        // Every value has a destination of its own anyway.
+        apart.clear();
+    }
+    let assign = design.or("assign", Assign::Turn, Field::word)?;
+    Ok(Layout::Split { by: by.into_iter().collect(), buckets, assign, apart })
+}
+
+fn values_apart(field: Field, properties: usize) -> Result<Vec<Value>> {
+    let mut seen = HashSet::new();
+    let mut values = Vec::new();
+    for item in field.list()? {
+        let value = constant(item)?;
+        if !seen.insert(Point::new(value.clone())) {
+            return Err(item.error(format!("`apart` has the value {value} twice")));
+        }
+        values.push(value);
+    }
+    if properties > 1 && !values.is_empty() {
+        return Err(field.error("`apart` needs a split by one property"));
+    }
+    Ok(values)
 }
 
 fn listed(field: Field, context: &LayoutContext) -> Result<Layout> {

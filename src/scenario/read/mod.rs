@@ -4,6 +4,7 @@ mod chains;
 mod coherence;
 mod design;
 mod layout;
+mod objectives;
 mod randomness;
 mod unused;
 mod warnings;
@@ -14,7 +15,7 @@ use self::design::Base;
 use super::field::{Field, Fields};
 use super::tables::budget::Budget;
 use super::tables::design::{DESIGN, Design, default_design};
-use super::tables::objective::{OBJECTIVE, Objective};
+
 use super::tables::producer::{Producer, Source, traffic_factor};
 use super::tables::stress::TroubleSizes;
 use super::tables::top_level::{SCENARIO, Scenario, document, field, limits};
@@ -59,7 +60,7 @@ pub(super) fn scenario(root: &Node, path: &Path) -> Result<Scenario> {
         return Err(top.error("the scenario has no producer").help(help));
     }
 
-    let designs = designs(top, &base)?;
+    let mut designs = designs(top, &base)?;
     let duration = match stated_duration {
         Some(duration) => duration,
         None => warmup + first_try(duration_field, &designs)?,
@@ -70,7 +71,7 @@ pub(super) fn scenario(root: &Node, path: &Path) -> Result<Scenario> {
 
     let is_random = designs.iter().any(Design::is_random);
     let file_name = path.file_stem().unwrap_or_default().to_string_lossy();
-    let objectives = top.or("objective", Vec::new(), |field| field.tables(&OBJECTIVE))?;
+    let objectives = objectives::read(top, &base, &mut designs)?;
     let mut scenario = Scenario {
         name: top.or("name", &*file_name, Field::text)?.to_owned(),
         duration,
@@ -86,10 +87,7 @@ pub(super) fn scenario(root: &Node, path: &Path) -> Result<Scenario> {
         traffic: base.traffic,
         is_random,
         designs,
-        objectives: objectives
-            .into_iter()
-            .map(|table| Objective::read(table, &base.producers, &base.consumers))
-            .collect::<Result<_>>()?,
+        objectives,
         stress: match top.optional_table("stress")? {
             Some(table) => TroubleSizes::read(table)?,
             None => TroubleSizes::default(),

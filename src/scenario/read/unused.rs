@@ -142,6 +142,11 @@ impl Survey {
             let scope = Scope { consumers: index..index + 1, ..all.clone() };
             let own = tables.client("consumer", &consumer.table, design);
             self.add(&own, &scope, &|key| format!("`{key}` of consumer `{}`", consumer.table));
+            if let Some(part) = &consumer.part {
+                let path = part.key_path(&consumer.table, "");
+                let own = own.map(|table| table?.get_path(&path[2..4]));
+                self.add(&own, &scope, &|key| format!("`{key}` of consumer `{}`", consumer.name));
+            }
         }
         for producer in &design.producers {
             let scope = Scope { producers: std::slice::from_ref(producer), ..all.clone() };

@@ -6,6 +6,7 @@ use super::broker::DestinationSettings;
 use super::budget::Budget;
 use super::distribution::{self, Distribution, Service, TIMES};
 use super::each::{ConsumerGroup, EACH, Each};
+use super::parts::{PART, Part};
 use super::redelivery::{OWN_REDELIVERY, OwnRedelivery, RedeliveryPolicy};
 use super::selector::selector;
 use super::session::{self, Ack, CONTAINER, Container};
@@ -13,7 +14,7 @@ use super::trouble::{ROLLING, Rolling, SLOWDOWN, SPANS, TroubleKind, Troubles};
 use crate::Result;
 use crate::engine::{SimTime, Span};
 use crate::order::Order;
-use crate::scenario::declare::{keys, table};
+use crate::scenario::declare::table;
 use crate::scenario::field::{Field, Fields, MAX_COUNT};
 use crate::scenario::shape::Shape::{
     Constant, Flag, Form, Limit, List, Map, Number, Table, Text, Whole, Word,
@@ -32,8 +33,13 @@ table! {
     #[derive(Clone, Debug)]
     pub(crate) struct Consumer {
         pub name: String = fields.name()?.to_owned(),
-        /// The name of its table, which differs from `name` for a group that is set apart.
+        /// The name of its table, which differs from `name` for a part that is set apart.
         pub table: String = fields.name()?.to_owned(),
+        pub part: Option<Part> = None,
+        /// Whether it is a part that sets its own [number of instances](Self::size_key).
+        pub has_own_size: bool = false,
+        /// The destinations that its parts read in its place.
+        pub not_on: Vec<String> = Vec::new(),
         /// One, or one for each value of `each`.
         pub groups: Vec<ConsumerGroup>,
         /// Each instance is one of these for each destination that it reads.
@@ -104,14 +110,21 @@ table! {
         shared: Flag => bool = or(false, Field::flag);
         /// One group per value, put for {KEY} in `selector`.
         each: Map(&Form(&List(&Constant), &EACH));
-        /// Groups of `each` with failures of their own, by name. Each is reported as a consumer.
-        group: Map(&Table(&GROUP));
+        /// Groups of `each` with keys of their own, by name. Each is reported as a consumer.
+        group: Map(&Table(&PART));
+        /// Destinations, by name, that have instances of their own. Each is reported as a consumer.
+        on: Map(&Table(&PART));
     }
 }
 
 impl Consumer {
     pub fn container(&self) -> Option<Container> {
         self.container
+    }
+
+    /// The key that gives it more instances.
+    pub fn size_key(&self) -> &'static str {
+        if self.container.is_some() { "concurrency" } else { "count" }
     }
 
     /// Whether an instance has separate sessions for each destination, since a receive names one.
@@ -234,53 +247,6 @@ impl Consumer {
     }
 }
 
-pub(in crate::scenario) static GROUP: Section = Section::new(
-    "a value of `group`",
-    &[keys! {
-        /// Spans [FROM, TO] in which this group is closed.
-        offline: SPANS;
-        /// Spans [FROM, TO] in which it is gone without closing.
-        crashes: SPANS;
-        /// Spans in which its service takes longer.
-        slow: List(&Table(&SLOWDOWN));
-        /// Spans [FROM, TO] in which it stays connected and finishes nothing.
-        hung: SPANS;
-        /// Spans [FROM, TO] in which every delivery to it fails.
-        failing: SPANS;
-    }],
-);
-
-/// `consumer` without the groups that its key `group` names, and then a consumer for each of those.
-pub(in crate::scenario) fn with_groups_apart(
-    mut consumer: Consumer,
-    fields: Fields,
-) -> Result<Vec<Consumer>> {
-    let Some(named) = fields.get("group") else { return Ok(vec![consumer]) };
-    // Taken out, so that they are not cloned for each group that is set apart.
-    let mut remaining = std::mem::take(&mut consumer.groups);
-    let mut consumers = Vec::new();
-    for entry in named.entries()? {
-        let own_keys = entry.fields(&GROUP)?;
-        let Some(index) = remaining.iter().position(|group| group.name == entry.key) else {
-            let known = remaining.iter().map(|group| group.name.as_str());
-            return Err(entry.node.key_origin.unknown_name("group", entry.key, known));
-        };
-        if remaining.len() == 1 {
-            let error =
-                entry.key_error(format!("`group` leaves `{}` no other group", consumer.name));
-            return Err(error.help("write these keys in the consumer's own table"));
-        }
-        consumers.push(Consumer {
-            name: entry.key.to_owned(),
-            groups: vec![remaining.remove(index)],
-            troubles: Troubles::read(own_keys, &consumer.troubles)?,
-            ..consumer.clone()
-        });
-    }
-    consumers.insert(0, Consumer { groups: remaining, ..consumer });
-    Ok(consumers)
-}
-
 pub(in crate::scenario) fn consumer(
     fields: Fields,
     dialect: Dialect,
@@ -297,7 +263,7 @@ pub(in crate::scenario) fn consumer(
     Consumer::read(fields, dialect, groups, count, lifetime.start, lifetime.end, container)
 }
 
-fn instance_count(field: Field) -> Result<u32> {
+pub(super) fn instance_count(field: Field) -> Result<u32> {
     let is_zero = matches!(field.count(), Ok(0));
     match field.positive_count() {
         Err(error) if is_zero => Err(error.help("`enabled = false` leaves a consumer out")),
@@ -305,7 +271,7 @@ fn instance_count(field: Field) -> Result<u32> {
     }
 }
 
-fn prefetch(field: Field) -> Result<u32> {
+pub(super) fn prefetch(field: Field) -> Result<u32> {
     Ok(field.limit(Field::count)?.unwrap_or(MAX_COUNT))
 }
 

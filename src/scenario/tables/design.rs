@@ -12,11 +12,11 @@ use crate::engine::{SimTime, Span};
 use crate::scenario::declare::{keys, table, words};
 use crate::scenario::field::{Field, Fields};
 use crate::scenario::shape::Shape::{
-    Either, Flag, Limit, List, Map, Named, Table, Text, Whole, Word,
+    Constant, Either, Flag, Limit, List, Map, Named, Table, Text, Whole, Word,
 };
 use crate::scenario::shape::{Key, NAME, Section, Worded};
 use crate::scenario::tree::{Data, Node, Origin};
-use crate::selector::Selector;
+use crate::selector::{Selector, Value};
 
 pub(in crate::scenario) static DESIGN: Section =
     Section::new("[[design]]", &[NAME, SPLITTING, VIRTUAL_TOPIC, DESIGN_KEYS])
@@ -36,6 +36,8 @@ table! {
         pub narrows_consumers: bool = narrows_consumers(fields),
         /// Whether producers route although the broker was asked to, as its router cannot block them.
         pub lacks_router: bool = false,
+        /// The headers and properties that the scenario's objectives read.
+        pub judged_properties: Vec<String> = Vec::new(),
     }
 
     pub(in crate::scenario) fn read(
@@ -178,6 +180,11 @@ impl Design {
         (!self.broker.down.is_empty()).then_some(("broker", "down"))
     }
 
+    /// The values that a split gives a destination each.
+    pub fn values_apart(&self) -> &[Value] {
+        if let Layout::Split { apart, .. } = &self.layout { apart } else { &[] }
+    }
+
     /// The kind and settings of each destination that the consumer at `index` may read.
     pub fn read_by(&self, index: usize) -> Vec<(Kind, &DestinationSettings)> {
         let Layout::Listed(listed) = &self.layout else {
@@ -240,8 +247,16 @@ impl Kind {
 pub(crate) enum Layout {
     Single,
     PerConsumer,
-    Split { by: Vec<String>, buckets: Option<u32>, assign: Assign },
-    VirtualTopic { selector_aware: bool },
+    /// With values `apart`, there is one property in `by`, and there are `buckets` for the others.
+    Split {
+        by: Vec<String>,
+        buckets: Option<u32>,
+        assign: Assign,
+        apart: Vec<Value>,
+    },
+    VirtualTopic {
+        selector_aware: bool,
+    },
     Listed(Vec<ListedDestination>),
 }
 
@@ -280,6 +295,8 @@ pub(in crate::scenario) static SPLITTING: &[Key] = keys! {
     buckets: Limit(&Whole);
     /// With `buckets`: whether combinations are dealt in turn or hashed. Default: turn.
     assign: Word(Assign::WORDS);
+    /// With `split` by one property: these values get a destination each, and the others share the `buckets`.
+    apart: List(&Constant);
 };
 
 pub(in crate::scenario) static DESTINATION: Section = Section::new(

@@ -160,7 +160,7 @@ fn generator(field: Field) -> Result<Generator> {
     Ok(generator)
 }
 
-pub(super) fn constant(field: Field) -> Result<Value> {
+pub(in crate::scenario) fn constant(field: Field) -> Result<Value> {
     match &field.node.data {
         Data::Text(text) => Ok(Value::Text(text.into())),
         Data::Whole(whole) => Ok(Value::Long(*whole)),

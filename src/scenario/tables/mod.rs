@@ -12,6 +12,7 @@ pub(super) mod each;
 pub(super) mod generator;
 pub(super) mod limits;
 pub(super) mod objective;
+pub(super) mod parts;
 pub(super) mod producer;
 pub(super) mod redelivery;
 pub(super) mod resource;

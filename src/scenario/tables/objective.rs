@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::selector::selector;
 use crate::Result;
 use crate::engine::{SimTime, Span};
 use crate::scenario::declare::keys;
@@ -10,6 +11,7 @@ use crate::scenario::metric::{EACH, Metric, MetricUnit, Subject};
 use crate::scenario::shape::Shape::{Either, Number, Text};
 use crate::scenario::shape::{DURATION, Section};
 use crate::scenario::units::{Quantity, format_whole_duration};
+use crate::selector::{Dialect, Selector};
 use crate::text::key_path;
 
 pub(in crate::scenario) static OBJECTIVE: Section = Section::new(
@@ -31,9 +33,16 @@ pub(in crate::scenario) static OBJECTIVE: Section = Section::new(
         share: Number;
         /// The deadline holds in every span of this length. Default: over the run.
         every: DURATION;
+        /// A property, such as the tenant: each of its values has to keep the deadline by itself.
+        per: Text;
+        /// A selector: the deadline covers only these messages. Default: all.
+        where: Text;
     }],
 )
 .with_rivals(&["metric", "within"]);
+
+/// An objective is the same for every broker, and no broker ever sees its `where`.
+const DIALECT: Dialect = Dialect::ActiveMq;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Objective {
@@ -46,6 +55,15 @@ pub(crate) struct Objective {
     pub deadline: Option<Deadline>,
     /// For a deadline from end to end: the producer with whose messages it begins.
     pub from: Option<String>,
+    /// For a deadline: the property whose values, the tenants, each have to keep it.
+    #[serde(default)]
+    pub per: Option<String>,
+    /// For a deadline: the text of its `where`.
+    #[serde(default)]
+    pub condition: Option<String>,
+    /// The parts that some design sets apart from the consumer that it names, if it limits time.
+    #[serde(default)]
+    pub parts: Vec<String>,
 }
 
 impl Objective {
@@ -59,7 +77,7 @@ impl Objective {
             fields.only_with("`metric`", &["min", "max"])?;
             return Self::read_deadline(fields, producers, consumers);
         }
-        fields.only_with("`within`", &["consumer", "from", "share", "every"])?;
+        fields.only_with("`within`", &["consumer", "from", "share", "every", "per", "where"])?;
         let written = form.text()?.to_owned();
         let metric = Metric::parse(&written).map_err(|error| form.error(error.message()))?;
         match &metric.subject {
@@ -74,7 +92,22 @@ impl Objective {
             (Some(min), Some(max)) if min > max => {
                 Err(fields.required("min")?.must_be("at most `max`"))
             }
-            _ => Ok(Self { metric, written, min, max, deadline: None, from: None }),
+            _ => Ok(Self { written, min, max, ..Self::on(metric) }),
+        }
+    }
+
+    /// One that has no bounds yet.
+    fn on(metric: Metric) -> Self {
+        Self {
+            written: metric.to_string(),
+            metric,
+            min: None,
+            max: None,
+            deadline: None,
+            from: None,
+            per: None,
+            condition: None,
+            parts: Vec::new(),
         }
     }
 
@@ -96,16 +129,37 @@ impl Objective {
             within: fields.required("within")?.positive_span()?,
             every: fields.optional("every", Field::positive_span)?,
         };
-        let scope = if from.is_some() { "_end_to_end" } else { "" };
-        let metric = Metric::new(subject, &[&(deadline.figure() + scope)]);
+        let per = fields.optional("per", |field| field.name().map(str::to_owned))?;
+        let condition = fields.or("where", None, |field| selector(field, DIALECT))?;
+        let mut figure = deadline.figure();
+        if from.is_some() {
+            figure += "_end_to_end";
+        }
+        if let Some(property) = &per {
+            figure += &format!("_per_{property}");
+        }
         Ok(Self {
-            written: metric.to_string(),
-            metric,
             min: Some(deadline.share),
-            max: None,
             deadline: Some(deadline),
             from,
+            per,
+            condition: condition.map(|selector| selector.source().to_owned()),
+            ..Self::on(Metric::new(subject, &[&figure]))
         })
+    }
+
+    /// Its `where`.
+    pub fn selector(&self) -> Option<Selector> {
+        Selector::parse(self.condition.as_ref()?, DIALECT).ok()
+    }
+
+    /// The headers and properties that `per` and `where` read.
+    pub fn properties(&self) -> Vec<String> {
+        let mut names = Vec::from_iter(self.per.clone());
+        if let Some(selector) = self.selector() {
+            names.extend(selector.identifiers().into_iter().map(str::to_owned));
+        }
+        names
     }
 
     /// The limit that it puts on how long messages take, if it puts one.
@@ -151,12 +205,13 @@ impl Objective {
     /// Whether this consumer's messages can count in its figure, as they can unless it names another.
     pub fn may_concern(&self, consumer: &str) -> bool {
         self.is_end_to_end()
-            || !matches!(&self.metric.subject, Subject::Consumer(other) if other != consumer)
+            || self.names(consumer)
+            || !matches!(self.metric.subject, Subject::Consumer(_))
     }
 
     /// Whether it is on this consumer, by name or as one of all.
     pub fn names(&self, consumer: &str) -> bool {
-        self.metric.subject.covers_consumer(consumer)
+        self.metric.subject.covers_consumer(consumer) || self.parts.iter().any(|it| it == consumer)
     }
 }
 

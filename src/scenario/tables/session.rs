@@ -86,6 +86,16 @@ pub(super) fn container(fields: Fields) -> Result<Option<Container>> {
         fields.group_only_with("`concurrency`", CONTAINER).map_err(|error| error.help(help))?;
         return Ok(None);
     };
+    let (min, max) = invokers(concurrency)?.into_inner();
+    Container::read(fields, min, max).map(Some)
+}
+
+pub(super) fn with_concurrency(container: Container, concurrency: Field) -> Result<Container> {
+    let (min, max) = invokers(concurrency)?.into_inner();
+    Ok(Container { min, max, ..container })
+}
+
+fn invokers(concurrency: Field) -> Result<RangeInclusive<u32>> {
     let Some(invokers) = invoker_range(concurrency) else {
         let help = r#"write it like "3-10"; as in Spring, "8" means "1-8""#;
         return Err(concurrency.must_be("a range of invokers, from 1").help(help));
@@ -95,7 +105,7 @@ pub(super) fn container(fields: Fields) -> Result<Option<Container>> {
         let error = concurrency.error("`concurrency` must have its minimum first");
         return Err(error.help(format!(r#"write "{max}-{min}""#)));
     }
-    Container::read(fields, min, max).map(Some)
+    Ok(min..=max)
 }
 
 /// Spring's `"MIN-MAX"`, or a maximum alone.

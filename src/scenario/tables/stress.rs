@@ -27,6 +27,10 @@ table! {
         slow: Number => f64 = or(10.0, factor);
         /// A burst is this many times a producer's traffic. Default: 3.
         burst: Number => f64 = or(3.0, factor);
+        /// In a flood, one tenant adds this many times a producer's whole traffic. Default: 1.
+        flood: Number => f64 = or(1.0, |field| field.number_in(1e-3..=1e3));
+        /// The share of the tenants that `advise` lets another's flood make late. Default: 0.05.
+        flood_reach: Number => f64 = or(0.05, Field::share);
     }
 }
 

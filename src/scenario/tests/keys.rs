@@ -7,6 +7,7 @@ use crate::scenario::layers::MARKED;
 use crate::scenario::profiles::PROFILE;
 use crate::scenario::shape::{Key, Section, Shape};
 use crate::scenario::tables::after::AFTER;
+use crate::scenario::tables::parts::PART;
 use crate::scenario::tables::resource::RESOURCE;
 use crate::scenario::tables::restart::BACK_OFF;
 use crate::scenario::tables::session::CONTAINER;
@@ -58,7 +59,7 @@ pub(super) fn key_paths() -> Vec<(String, &'static Key)> {
         ("consumer.refunds.slow.0.", &SLOWDOWN),
         ("consumer.refunds.service.", &TIMES),
         ("consumer.'orders.eu'.each.tenant.", &EACH),
-        ("consumer.'orders.eu'.group.x.", &GROUP),
+        ("consumer.'orders.eu'.group.x.", &PART),
         ("design.hashed.", &DESIGN),
         ("design.listed.destination.eu.", &DESTINATION),
         ("objective.0.", &OBJECTIVE),

@@ -8,7 +8,7 @@ use super::builder::past_limit;
 use crate::order::Order;
 use crate::selector::reason::{Point, Type};
 use crate::selector::{Slot, Value};
-use crate::text::nearest;
+use crate::text::{nearest, suggestion};
 use crate::traffic::workload::{Domain, Workload, slots};
 use crate::{Error, Result};
 
@@ -69,7 +69,21 @@ impl Axis {
     /// The digit of a message's value, or `None` for a value that no producer sends.
     #[inline]
     pub fn digit_in(&self, row: &[Value]) -> Option<u32> {
-        let value = &row[self.slot.0];
+        self.digit(&row[self.slot.0])
+    }
+
+    /// The digit of a value that the scenario sets `apart`.
+    pub fn digit_of_value(&self, value: &Value) -> Result<u32> {
+        self.digit(value).ok_or_else(|| {
+            let known = Vec::from_iter(self.values.iter().map(Value::to_string));
+            let cause = format!("`apart` has {value}, which no producer sends as `{}`", self.name);
+            Error::bad_input(cause)
+                .help(suggestion(&value.to_string(), known.iter().map(String::as_str)))
+        })
+    }
+
+    #[inline]
+    fn digit(&self, value: &Value) -> Option<u32> {
         if let Value::Long(whole) = *value {
             let offset = whole.wrapping_sub(self.first_whole) as u64;
             if offset < self.consecutive.into() {

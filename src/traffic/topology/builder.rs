@@ -1,10 +1,11 @@
 //! Collects a design's destinations and subscriptions, within the limits.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Destination, GroupKey, Reader};
-use crate::scenario::{ConsumerGroup, Design, Kind, Limits, Matching};
+use crate::scenario::{ConsumerGroup, Design, Kind, Limits, Matching, Part};
 use crate::selector::Selector;
+use crate::text::suggestion;
 use crate::{Error, Result};
 
 pub(super) struct Builder<'a> {
@@ -69,6 +70,9 @@ impl<'a> Builder<'a> {
         selector: Option<&Selector>,
     ) -> Result<()> {
         let settings = &self.design.consumers[consumer];
+        if !settings.may_read(&self.destinations[destination].name) {
+            return Ok(());
+        }
         let added = settings.max_subscriptions().max(1);
         if settings.has_sessions_per_destination() {
             self.sessions = self.sessions.saturating_add(added);
@@ -91,6 +95,27 @@ impl<'a> Builder<'a> {
         }
         let reader = Reader { consumer, group, selector: selector.cloned() };
         self.destinations[destination].readers.push(reader);
+        Ok(())
+    }
+
+    /// Refuses an `on` that names no destination which its consumer reads.
+    pub fn check_parts(&self) -> Result<()> {
+        let mut reading = FxHashSet::default();
+        for destination in &self.destinations {
+            reading.extend(destination.readers.iter().map(|reader| reader.consumer));
+        }
+        for (index, consumer) in self.design.consumers.iter().enumerate() {
+            if let Some(Part::On(name)) = &consumer.part
+                && !reading.contains(&index)
+            {
+                let known = self.destinations.iter().map(|destination| destination.name.as_str());
+                let cause = format!(
+                    "`{}` has `on` for `{name}`, and reads no such destination",
+                    consumer.table
+                );
+                return Err(Error::bad_input(cause).help(suggestion(name, known)));
+            }
+        }
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! The combinations of property values in a split layout, and the destination of each.
 
 use super::axis::{Axis, COMBINATIONS_PER_DESTINATION, too_many};
-use super::hash::{HashedBuckets, hash};
+use super::hash::hash;
 use crate::order::Order;
 use crate::scenario::{Assign, Limits};
 use crate::selector::Value;
@@ -15,7 +15,17 @@ pub(super) struct Grid {
     pub axes: Vec<Axis>,
     pub combinations: u32,
     pub destinations: u32,
+    /// So many destinations, which come first, have one value that is set apart.
+    pub apart: u32,
     pub assignment: Assignment,
+}
+
+/// The destinations that combinations share, and the values that share none.
+#[derive(Clone, Copy)]
+pub(super) struct Buckets<'a> {
+    pub count: u32,
+    pub assign: Assign,
+    pub apart: &'a [Value],
 }
 
 /// How combinations are given to destinations.
@@ -24,14 +34,43 @@ pub(super) enum Assignment {
     OneEach,
     /// Combination `n` goes to bucket `n % destinations`.
     InTurn,
-    Hashed(HashedBuckets),
+    ByTable(Table),
+}
+
+#[derive(Debug)]
+pub(super) struct Table {
+    /// The destination of each combination.
+    destinations: Vec<u32>,
+    /// Every combination, in order of its destination.
+    by_destination: Vec<u32>,
+}
+
+impl Table {
+    fn new(destinations: Vec<u32>) -> Self {
+        let mut by_destination: Vec<u32> = (0..destinations.len() as u32).collect();
+        by_destination.order_by_key(|&combination| destinations[combination as usize]);
+        Self { destinations, by_destination }
+    }
+
+    #[inline]
+    fn destination_of(&self, combination: u32) -> u32 {
+        self.destinations[combination as usize]
+    }
+
+    /// The combinations in one destination, in order.
+    fn held_by(&self, destination: u32) -> &[u32] {
+        let start =
+            self.by_destination.partition_point(|&held| self.destination_of(held) < destination);
+        let end =
+            self.by_destination.partition_point(|&held| self.destination_of(held) <= destination);
+        &self.by_destination[start..end]
+    }
 }
 
 impl Grid {
     pub fn new(
         by: &[String],
-        buckets: Option<u32>,
-        assign: Assign,
+        buckets: Option<Buckets<'_>>,
         workload: &Workload,
         limits: &Limits,
     ) -> Result<Self> {
@@ -57,14 +96,45 @@ impl Grid {
             axes.push(axis);
         }
         let combinations = combinations as u32;
-        let (destinations, assignment) = match buckets {
-            None => (combinations, Assignment::OneEach),
-            Some(buckets) if matches!(assign, Assign::Hash) => {
-                (buckets, Assignment::Hashed(hash_into(buckets, &axes, combinations)))
-            }
-            Some(buckets) => (buckets.clamp(1, combinations), Assignment::InTurn),
+        let assignment = Assignment::OneEach;
+        let mut grid =
+            Self { axes, combinations, destinations: combinations, apart: 0, assignment };
+        if let Some(buckets) = buckets {
+            grid.share_out(buckets)?;
+        }
+        Ok(grid)
+    }
+
+    fn share_out(&mut self, Buckets { count, assign, apart }: Buckets<'_>) -> Result<()> {
+        self.apart = apart.len() as u32;
+        let mut own = vec![None; self.combinations as usize];
+        for (destination, value) in (0..).zip(apart) {
+            own[self.axes[0].digit_of_value(value)? as usize] = Some(destination);
+        }
+        // A hash does not know how many values there are.
+        let others = self.combinations - self.apart;
+        let count = if assign == Assign::Hash { count } else { count.min(others) };
+        self.destinations = self.apart.saturating_add(count);
+        if assign == Assign::Turn && apart.is_empty() {
+            self.assignment = Assignment::InTurn;
+            return Ok(());
+        }
+        let mut turns = 0..;
+        let mut bucket_of = |combination| match assign {
+            Assign::Hash => hash(&self.values_of(combination)) % count,
+            Assign::Turn => turns.next().unwrap_or(0) % count,
         };
-        Ok(Self { axes, combinations, destinations, assignment })
+        let mut destinations = Vec::new();
+        for (combination, own) in (0..).zip(own) {
+            destinations
+                .push(own.unwrap_or_else(|| self.apart.saturating_add(bucket_of(combination))));
+        }
+        self.assignment = Assignment::ByTable(Table::new(destinations));
+        Ok(())
+    }
+
+    pub fn values_of(&self, combination: u32) -> Vec<&Value> {
+        self.axes.iter().map(|axis| axis.value_of(combination)).collect()
     }
 
     /// `None` only for a value that no producer sends.
@@ -74,17 +144,22 @@ impl Grid {
         for axis in &self.axes {
             combination += axis.digit_in(row)? * axis.stride;
         }
-        Some(match &self.assignment {
+        Some(self.destination_of(combination))
+    }
+
+    #[inline]
+    pub fn destination_of(&self, combination: u32) -> u32 {
+        match &self.assignment {
             Assignment::OneEach => combination,
             Assignment::InTurn => combination % self.destinations,
-            Assignment::Hashed(hashed) => hashed.bucket_of(combination),
-        })
+            Assignment::ByTable(table) => table.destination_of(combination),
+        }
     }
 
     /// The combinations that go to one destination, in order.
     pub fn held_by(&self, destination: u32) -> Vec<u32> {
         match &self.assignment {
-            Assignment::Hashed(hashed) => hashed.held_by(destination).to_vec(),
+            Assignment::ByTable(table) => table.held_by(destination).to_vec(),
             _ => (destination..self.combinations).step_by(self.destinations as usize).collect(),
         }
     }
@@ -92,7 +167,7 @@ impl Grid {
     /// The length of [`Self::held_by`].
     pub fn count_held_by(&self, destination: u32) -> u32 {
         match &self.assignment {
-            Assignment::Hashed(hashed) => hashed.held_by(destination).len() as u32,
+            Assignment::ByTable(table) => table.held_by(destination).len() as u32,
             _ => (self.combinations - destination).div_ceil(self.destinations),
         }
     }
@@ -101,7 +176,7 @@ impl Grid {
     /// them it holds, perhaps in parts. Returns how many it had to look at one by one.
     pub fn spread(&self, first: u32, count: u32, mut visit: impl FnMut(u32, u32)) -> u32 {
         let destinations = self.destinations;
-        let Assignment::Hashed(hashed) = &self.assignment else {
+        let Assignment::ByTable(table) = &self.assignment else {
             for offset in 0..count.min(destinations) {
                 visit((first + offset) % destinations, (count - offset).div_ceil(destinations));
             }
@@ -117,7 +192,7 @@ impl Grid {
             return 0;
         }
         for combination in first..first + count {
-            visit(hashed.bucket_of(combination), 1);
+            visit(table.destination_of(combination), 1);
         }
         count
     }
@@ -130,15 +205,6 @@ impl Grid {
         }
         Ok(sets)
     }
-}
-
-fn hash_into(buckets: u32, axes: &[Axis], combinations: u32) -> HashedBuckets {
-    let mut bucket_of_each = Vec::new();
-    for combination in 0..combinations {
-        let values: Vec<&Value> = axes.iter().map(|axis| axis.value_of(combination)).collect();
-        bucket_of_each.push(hash(&values) % buckets);
-    }
-    HashedBuckets::new(bucket_of_each)
 }
 
 /// The messages that have one of `combinations`, which are in order, and agree on the axes before `axes`.

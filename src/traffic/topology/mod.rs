@@ -16,7 +16,8 @@ mod virtual_topic;
 pub(crate) use self::address::fit_one_address;
 use self::builder::Builder;
 pub(crate) use self::filters::filters;
-use self::grid::Grid;
+use self::grid::{Buckets, Grid};
+pub(crate) use self::hash::plain;
 pub(crate) use self::interest::Interest;
 pub(crate) use self::turns::Turns;
 use self::virtual_topic::Forwarding;
@@ -143,12 +144,14 @@ impl Topology {
             Layout::VirtualTopic { selector_aware } => {
                 Router::by_rules(virtual_topic::lay_out(&mut builder, *selector_aware)?, workload)
             }
-            Layout::Split { by, buckets, assign } => {
-                let grid = Grid::new(by, *buckets, *assign, workload, limits)?;
+            Layout::Split { by, buckets, assign, apart } => {
+                let buckets = buckets.map(|count| Buckets { count, assign: *assign, apart });
+                let grid = Grid::new(by, buckets, workload, limits)?;
                 split::lay_out(&mut builder, &grid)?;
                 Router::Split(grid)
             }
         };
+        builder.check_parts()?;
         let forwardings =
             virtual_topic::replace_shared_subscriptions(&mut builder, workload.schema())?;
         let destinations = builder.finish();
@@ -194,6 +197,14 @@ impl Topology {
             virtual_topic::forward(&self.forwardings, row, out);
         }
         routed
+    }
+
+    /// For a split: each combination of values in order, with its destination.
+    pub fn routing_table(&self) -> Vec<(Vec<&Value>, usize)> {
+        let Router::Split(grid) = &self.router else { return Vec::new() };
+        let row =
+            |combination| (grid.values_of(combination), grid.destination_of(combination) as usize);
+        (0..grid.combinations).map(row).collect()
     }
 
     /// Whether [`Self::route`] looks at a message at all.

@@ -5,17 +5,19 @@ use super::builder::{Builder, past_limit};
 use super::grid::{Assignment, Grid};
 use super::hash::plain;
 use crate::Result;
+use crate::scenario::Routing;
 use crate::selector::reason::{Point, Reasoner, Set, Subject, Variable, Variables};
 use crate::selector::{Compiled, Name, Schema, Truth, Value};
 
-/// A bucket's rule lists its combinations if they are no more than this.
+/// A bucket's rule lists its combinations if they are no more than this, or if a broker has to apply it.
 const MAX_LISTED_COMBINATIONS: usize = 8;
 /// Combinations that may be tried one by one, for each subscription that the limit allows.
 const TRIES_PER_SUBSCRIPTION: u64 = 50;
 
 pub(super) fn lay_out(builder: &mut Builder, grid: &Grid) -> Result<()> {
     for destination in 0..grid.destinations {
-        builder.add(name(grid, destination), Some(rule(grid, destination)))?;
+        let rule = rule(grid, destination, builder.design.routing);
+        builder.add(name(grid, destination), Some(rule))?;
     }
     let mut reasoner = Reasoner::new(axis_names(grid), REASONING_WORK);
     for axis in &grid.axes {
@@ -49,24 +51,25 @@ fn axis_names(grid: &Grid) -> Vec<&str> {
 
 /// `bucket-3`, or `region=EU,tier=1`.
 fn name(grid: &Grid, destination: u32) -> String {
-    if !matches!(grid.assignment, Assignment::OneEach) {
-        return format!("bucket-{destination}");
+    if !matches!(grid.assignment, Assignment::OneEach) && destination >= grid.apart {
+        return format!("bucket-{}", destination - grid.apart);
     }
+    let combination = grid.held_by(destination)[0];
     let mut parts = Vec::new();
     for axis in &grid.axes {
-        let value = plain(axis.value_of(destination));
+        let value = plain(axis.value_of(combination));
         parts.push(format!("{}={}", axis.name, value.as_deref().unwrap_or("(missing)")));
     }
     parts.join(",")
 }
 
 /// A selector for what a destination holds, or a few words where that would be long.
-fn rule(grid: &Grid, destination: u32) -> String {
+fn rule(grid: &Grid, destination: u32, routing: Routing) -> String {
     let held = grid.held_by(destination);
     if held.is_empty() {
         return "FALSE".to_owned();
     }
-    if held.len() > MAX_LISTED_COMBINATIONS {
+    if held.len() > MAX_LISTED_COMBINATIONS && routing == Routing::Producer {
         let names = axis_names(grid).join(", ");
         return format!("{} of the {} values of {names}", held.len(), grid.combinations);
     }

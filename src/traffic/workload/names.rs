@@ -37,7 +37,7 @@ pub(super) fn schema(design: &Design, paces: &[Pace]) -> Schema {
     schema
 }
 
-/// The names in the design's selectors, and those that it splits by.
+/// The names in the design's selectors, and those that it is split or judged by.
 fn read_by(design: &Design) -> IndexSet<&str> {
     let mut selectors = Vec::new();
     for consumer in &design.consumers {
@@ -59,6 +59,7 @@ fn read_by(design: &Design) -> IndexSet<&str> {
     if let Layout::Split { by, .. } = &design.layout {
         names.extend(by.iter().map(String::as_str));
     }
+    names.extend(design.judged_properties.iter().map(String::as_str));
     names
 }
 

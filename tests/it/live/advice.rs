@@ -152,7 +152,7 @@ fn classic_does_what_was_predicted_for_five_deployments() {
 /// The middle one of three queues is full after three messages.
 const FULL_QUEUE: &str = "duration = '4s'
     consumer = [{ name = 'a' }, { name = 'b', hung = [['0s', '1h']], prefetch = 1 }, { name = 'c' }]
-    producer = [{ name = 'p', rate = '10/s', arrivals = 'constant', start = '0.5s', messages = 12, size = '100KiB', persistent = true }]
+    producer = [{ name = 'p', rate = '10/s', arrivals = 'constant', start = '0.5s', messages = 12, size = '60KiB', persistent = true }]
     objective = [{ metric = 'messages.rejected', max = 12 }]
     [[design]]
     name = 'd'
@@ -160,7 +160,7 @@ const FULL_QUEUE: &str = "duration = '4s'
     fan_out = true
     destination = [
       { name = 'before', consumers = ['a'] },
-      { name = 'full', consumers = ['b'], memory_limit = '300KiB', when_full = 'reject' },
+      { name = 'full', consumers = ['b'], memory_limit = '150KiB', when_full = 'reject' },
       { name = 'after', consumers = ['c'] },
     ]";
 

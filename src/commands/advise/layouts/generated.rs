@@ -4,8 +4,8 @@
 use indexmap::IndexSet;
 use toml::Table;
 
-use super::Draft;
-use crate::analysis::search::TrafficSample;
+use super::{Draft, tenants};
+use crate::analysis::search::{Tenants, TrafficSample};
 use crate::model::sim::Plan;
 use crate::order::Order;
 use crate::scenario::{Consumer, Design, Kind, Objective, Replies};
@@ -13,7 +13,7 @@ use crate::scenario::{Consumer, Design, Kind, Objective, Replies};
 /// So many of the properties that selectors test are tried for a split.
 const MAX_SPLIT_PROPERTIES: usize = 8;
 /// A property with more values is only spread over buckets.
-const MAX_DESTINATIONS: usize = 1024;
+pub(super) const MAX_DESTINATIONS: usize = 1024;
 /// The values of a property are counted up to this many.
 const MAX_VALUES: usize = 100_000;
 const BUCKETS: [u32; 6] = [2, 4, 8, 16, 64, 256];
@@ -35,7 +35,7 @@ pub(super) fn drafts(
     // Queues that are each sent a copy cannot be merged without losing copies.
     if design.kind == Kind::Topic || !design.fan_out {
         drafts.insert(0, Draft::new("single"));
-        drafts.extend(splits(start));
+        drafts.extend(splits(start, sample.tenants.as_ref()));
         for apart in consumers_to_set_apart(design, objectives, sample) {
             drafts.extend(set_apart(&apart, design, sample));
         }
@@ -61,25 +61,23 @@ pub(super) fn drafts(
     drafts
 }
 
-/// A property that selectors test, and how many values it takes.
+/// A property that selectors test or that tells tenants apart, and how many values it takes.
 struct Property<'a> {
     name: &'a str,
     values: usize,
 }
 
 /// Splits by each property, in buckets and by value, and by all properties at once.
-fn splits(start: &Plan<'_>) -> Vec<Draft> {
-    let properties = split_properties(start);
+fn splits(start: &Plan<'_>, tenants: Option<&Tenants>) -> Vec<Draft> {
+    let properties = split_properties(start, tenants);
     let mut drafts = Vec::new();
     let mut combinations = 1_usize;
     for &Property { name, values } in &properties {
-        for buckets in BUCKETS {
-            if (buckets as usize) < values {
-                let mut draft = split(vec![name]);
-                draft.name += &format!("-in-{buckets}");
-                draft.set("buckets", buckets.into());
-                drafts.push(draft);
+        match tenants {
+            Some(tenants) if tenants.property == name => {
+                drafts.extend(tenants::drafts(tenants, values))
             }
+            _ => drafts.extend(in_buckets(name, values)),
         }
         if values <= MAX_DESTINATIONS {
             drafts.push(split(vec![name]));
@@ -92,15 +90,28 @@ fn splits(start: &Plan<'_>) -> Vec<Draft> {
     drafts
 }
 
-fn split(by: Vec<&str>) -> Draft {
+fn in_buckets(property: &str, values: usize) -> Vec<Draft> {
+    let mut drafts = Vec::new();
+    for buckets in BUCKETS {
+        if (buckets as usize) < values {
+            let mut draft = split(vec![property]);
+            draft.name += &format!("-in-{buckets}");
+            draft.set("buckets", buckets.into());
+            drafts.push(draft);
+        }
+    }
+    drafts
+}
+
+pub(super) fn split(by: Vec<&str>) -> Draft {
     let mut draft = Draft::new(&format!("by-{}", by.join("-")));
     draft.set("layout", "split".into());
     draft.set("by", by.into());
     draft
 }
 
-fn split_properties<'a>(start: &Plan<'a>) -> Vec<Property<'a>> {
-    let mut tested = IndexSet::<&str>::new();
+fn split_properties<'a>(start: &Plan<'a>, tenants: Option<&'a Tenants>) -> Vec<Property<'a>> {
+    let mut tested = IndexSet::<&str>::from_iter(tenants.map(|tenants| tenants.property.as_str()));
     for group in start.design.consumers.iter().flat_map(|consumer| &consumer.groups) {
         if let Some(selector) = &group.selector {
             tested.extend(selector.identifiers());

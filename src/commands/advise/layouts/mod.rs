@@ -1,6 +1,9 @@
 //! The layouts worth trying: each carries the same messages to the same consumers.
 
 mod generated;
+mod tenants;
+
+use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
 use toml::{Table, Value};
@@ -8,16 +11,16 @@ use toml::{Table, Value};
 use super::advice::{Note, Outline};
 use crate::Result;
 use crate::analysis::Lab;
-use crate::analysis::search::{Search, Sizes, TrafficSample};
+use crate::analysis::search::{Search, Sizes, Tenants, TrafficSample};
 use crate::analysis::troubles::StressPlan;
 use crate::data::TraceCache;
 use crate::model::sim::Plan;
-use crate::scenario::{Design, Kind, Scenario, ScenarioFile};
+use crate::scenario::{self, Design, Kind, Scenario, ScenarioFile};
 use crate::text::folded;
 
 /// The keys of a design that say where messages go.
-const SHAPE_KEYS: [&str; 7] =
-    ["layout", "by", "buckets", "assign", "selector_aware", "take_turns", "destination"];
+const SHAPE_KEYS: [&str; 8] =
+    ["layout", "by", "buckets", "assign", "apart", "selector_aware", "take_turns", "destination"];
 /// The keys of a design that say how messages travel.
 const DELIVERY_KEYS: [&str; 4] = ["kind", "fan_out", "routing", "replies"];
 /// The keys of a design that change the workload or the broker.
@@ -31,6 +34,8 @@ pub(super) struct Layout {
     pub destinations: usize,
     /// Whether some messages can fill a page, and so hold up others that would go first.
     pub shares_pages: bool,
+    /// Whether it is one destination, one for each tenant, or a split by tenant between those.
+    pub is_by_tenant: bool,
     pub sizes: Sizes,
     /// For each consumer of `sizes`, the prefetch that it has unless that is changed.
     pub prefetches: Vec<u32>,
@@ -45,16 +50,24 @@ pub(super) struct Dependence {
     /// The instances that it has with a count of one for each consumer.
     min_instances: u64,
     shares_pages: bool,
+    /// The destinations over which it spreads the tenants.
+    spread: Reverse<usize>,
+}
+
+/// What all the layouts of one search have in common.
+pub(super) struct Origin<'a> {
+    /// The design that the search starts from.
+    pub start: &'a Plan<'a>,
+    pub sample: &'a TrafficSample,
+    pub traces: &'a TraceCache,
+    /// The multiple of today's traffic to size for.
+    pub headroom: f64,
 }
 
 impl Layout {
-    /// `None` if the one design of `file` would change what the application gets under `start`.
-    fn new(
-        file: ScenarioFile,
-        start: &Plan<'_>,
-        sample: &TrafficSample,
-        traces: &TraceCache,
-    ) -> Result<Option<Self>> {
+    /// `None` if the one design of `file` would change what the application gets under the start.
+    fn new(file: ScenarioFile, origin: &Origin<'_>) -> Result<Option<Self>> {
+        let Origin { start, sample, traces, headroom } = *origin;
         let scenario = file.check()?;
         let plan = Plan::new(&scenario, &scenario.designs[0], traces)?;
         // Where destinations take turns, even the start may deliver the sample differently from itself.
@@ -65,13 +78,19 @@ impl Layout {
         if !keeps_order(&plan, start) {
             return Ok(None);
         }
+        let sizes =
+            Sizes::new(&scenario, &plan, sample).by_own_load(&scenario, &plan, sample, headroom);
         Ok(Some(Self {
             outline: outline(&plan),
             destinations: plan.roster.destinations.len(),
             shares_pages: shares_pages(&plan),
-            sizes: Sizes::new(&scenario, &plan, sample),
-            prefetches: prefetches(&plan),
-            troubles: StressPlan::new(&scenario, &plan, sample),
+            is_by_tenant: sample
+                .tenants
+                .as_ref()
+                .is_some_and(|tenants| is_by_tenant(plan.design, tenants)),
+            prefetches: prefetches(&plan, &sizes),
+            sizes,
+            troubles: StressPlan::new(&file, &scenario, &plan, sample),
             fingerprint,
             file,
             scenario,
@@ -92,7 +111,8 @@ impl Layout {
 
     pub fn dependence(&self) -> Dependence {
         let min_instances = self.sizes.instances(&vec![1; self.prefetches.len()]);
-        Dependence { min_instances, shares_pages: self.shares_pages }
+        let spread = Reverse(if self.is_by_tenant { self.destinations } else { 0 });
+        Dependence { min_instances, shares_pages: self.shares_pages, spread }
     }
 }
 
@@ -127,10 +147,9 @@ impl Draft {
 pub(super) fn list(
     file: &ScenarioFile,
     scenario: &Scenario,
-    start: &Plan<'_>,
-    sample: &TrafficSample,
-    traces: &TraceCache,
+    origin: &Origin<'_>,
 ) -> Result<(Vec<Layout>, Vec<Note>)> {
+    let Origin { start, sample, .. } = *origin;
     let mut root = file.to_portable_toml()?;
     root.remove("sweep");
     root.insert("name".into(), scenario.name.clone().into());
@@ -143,6 +162,9 @@ pub(super) fn list(
     let mut notes = Vec::new();
     let mut drafts = written_drafts(&written, &start.design.name, &mut notes);
     notes.extend(note_on_containers(start.design));
+    if let Some(consumer) = start.design.consumers.iter().find(|it| !it.not_on.is_empty()) {
+        notes.push(Note::TiedToDestinations(consumer.name.clone()));
+    }
     let written_count = drafts.len();
     for draft in generated::drafts(start, &scenario.objectives, sample) {
         add_generated(&mut drafts, draft);
@@ -152,7 +174,7 @@ pub(super) fn list(
     let mut fingerprints = FxHashSet::default();
     for (index, draft) in drafts.into_iter().enumerate() {
         let file = ScenarioFile::from_table(draft.in_scenario(&root), file.path());
-        match Layout::new(file, start, sample, traces) {
+        match Layout::new(file, origin) {
             Ok(Some(layout)) if fingerprints.insert(layout.fingerprint) => layouts.push(layout),
             Ok(None) if index < written_count => {
                 notes.push(Note::LeftOut { design: draft.name, start: start.design.name.clone() });
@@ -222,8 +244,17 @@ fn note_on_containers(design: &Design) -> Option<Note> {
 
 /// Message groups and exclusive consumers promise an order, which holds within one destination only.
 fn keeps_order(plan: &Plan<'_>, start: &Plan<'_>) -> bool {
-    let has_groups = plan.workload.schema().slot("JMSXGroupID").is_some();
+    let has_groups = may_part_groups(plan);
     ordered_subscriptions(plan, has_groups) <= ordered_subscriptions(start, has_groups)
+}
+
+/// Whether there are message groups, other than those of a split that keeps each on one destination.
+fn may_part_groups(plan: &Plan<'_>) -> bool {
+    let schema = plan.workload.schema();
+    let Some(group) = schema.slot("JMSXGroupID") else { return false };
+    let scenario::Layout::Split { by, .. } = &plan.design.layout else { return true };
+    let is_the_group = |slot| slot == group || plan.workload.are_copies(slot, group);
+    !by.iter().all(|name| schema.slot(name).is_some_and(is_the_group))
 }
 
 fn ordered_subscriptions(plan: &Plan<'_>, has_groups: bool) -> usize {
@@ -245,13 +276,23 @@ fn shares_pages(plan: &Plan<'_>) -> bool {
     })
 }
 
-/// The prefetch of each consumer that has a table of its own, on the first destination that it reads.
-fn prefetches(plan: &Plan<'_>) -> Vec<u32> {
-    let mut prefetches = Vec::new();
-    for (index, consumer) in plan.design.consumers.iter().enumerate() {
-        if consumer.name == consumer.table {
-            prefetches.push(plan.design.prefetch(consumer, kind_read_by(plan, index)));
+fn is_by_tenant(design: &Design, tenants: &Tenants) -> bool {
+    match &design.layout {
+        scenario::Layout::Single => true,
+        scenario::Layout::Split { by, .. } => *by == [&*tenants.property],
+        scenario::Layout::PerConsumer => {
+            design.consumers.iter().any(|it| tenants.have_groups_in(it))
         }
+        _ => false,
+    }
+}
+
+/// The prefetch of each of `sizes`, on the first destination that it reads.
+fn prefetches(plan: &Plan<'_>, sizes: &Sizes) -> Vec<u32> {
+    let mut prefetches = Vec::new();
+    for size in &sizes.consumers {
+        let consumer = &plan.design.consumers[size.consumer];
+        prefetches.push(plan.design.prefetch(consumer, kind_read_by(plan, size.consumer)));
     }
     prefetches
 }

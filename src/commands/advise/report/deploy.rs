@@ -3,16 +3,22 @@
 use super::settings;
 use crate::commands::advise::{Deployment, Subscription};
 use crate::format;
+use crate::render::csv::{Csv, Field};
 use crate::render::document::Block;
 use crate::scenario::{
     Ack, Assign, Cache, Consumer, Container, Design, Kind, Layout, Redelivery, RedeliveryPolicy,
     Replies, Routing, USUAL_IDLE_RECEIVES,
 };
+use crate::selector::Value;
 use crate::text::visible;
-use crate::traffic::topology::Destination;
+use crate::traffic::topology::{Destination, plain};
 use crate::vendor::Vendor;
 
 const HEADING: &str = "# The design that `brokersim advise` recommends. `brokersim run` takes this file as it is.\n\n";
+
+pub(super) const ROUTING_TABLE: &str = "routing.csv";
+/// A sentence names so many of the values that are set apart.
+const MAX_NAMED_APART: usize = 12;
 
 /// At most `limit` destinations, and as many subscriptions of each.
 pub(super) fn blocks(deployment: &Deployment, limit: usize) -> Vec<Block> {
@@ -22,6 +28,27 @@ pub(super) fn blocks(deployment: &Deployment, limit: usize) -> Vec<Block> {
 
 pub(super) fn selectors(deployment: &Deployment) -> String {
     format!("{}\n\n{}", visible(&routing(deployment)), listing(deployment, usize::MAX))
+}
+
+/// Each value of a split into buckets with its destination, as CSV. `None` for any other layout.
+pub(super) fn routing_table(deployment: &Deployment) -> Option<Vec<u8>> {
+    let Layout::Split { by, buckets: Some(_), .. } = &deployment.design().layout else {
+        return None;
+    };
+    let mut csv = Csv::new(by.iter().map(String::as_str).chain(["destination"]));
+    for (values, destination) in &deployment.routing_table {
+        let texts = Vec::from_iter(values.iter().map(|value| plain(value).unwrap_or_default()));
+        let mut fields = Vec::new();
+        for (value, text) in values.iter().zip(&texts) {
+            fields.push(if let Value::Long(whole) = *value {
+                Field::Whole(whole)
+            } else {
+                Field::Text(text)
+            });
+        }
+        csv.row(fields.into_iter().chain([Field::Text(destination)]));
+    }
+    Some(csv.finish())
 }
 
 /// The recommended scenario, as a file.
@@ -72,14 +99,24 @@ fn routing_of_requests(design: &Design) -> String {
             "Producers send every message to the one {}.",
             if design.kind == Kind::Topic { "topic" } else { "destination" }
         ),
-        Layout::Split { by, buckets: Some(buckets), assign: Assign::Hash } => format!(
-            "{sender} a message by its `{}`: the bucket is the CRC-32 of the values, joined by commas, mod {buckets}.",
-            by.join("` and `")
-        ),
-        Layout::Split { by, buckets: Some(buckets), .. } => format!(
-            "{sender} a message by its `{}`: with the values sorted and numbered from 0, number n goes to bucket n mod {buckets}.",
-            by.join("` and `")
-        ),
+        Layout::Split { by, buckets: Some(buckets), assign, apart } => {
+            let mut text = format!("{sender} a message by its `{}`", by.join("` and `"));
+            let mut values = "the values";
+            if !apart.is_empty() {
+                let names = format::listed(apart.iter().map(Value::to_string), MAX_NAMED_APART);
+                text += &format!(". A destination of its own is for {names}. For any other");
+                values = "those";
+            }
+            let rule = match assign {
+                Assign::Hash => format!(
+                    "the bucket is the CRC-32 of the values, joined by commas, mod {buckets}"
+                ),
+                Assign::Turn => format!(
+                    "with {values} sorted and numbered from 0, number n goes to bucket n mod {buckets}"
+                ),
+            };
+            format!("{text}: {rule}. With `--out`, {ROUTING_TABLE} lists each.")
+        }
         Layout::VirtualTopic { .. } => {
             "Producers send every message to a virtual topic, which copies it to its queues."
                 .to_owned()

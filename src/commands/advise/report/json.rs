@@ -8,7 +8,7 @@ use super::{deploy, sentences};
 use crate::analysis::search::Headroom;
 use crate::analysis::search::words::how_it_breaks;
 use crate::commands::advise::Deployment;
-use crate::commands::advise::advice::{Advice, Choice, CostCheck, Outline, Rejection};
+use crate::commands::advise::advice::{Advice, Choice, CostCheck, Outline, QueueCount, Rejection};
 
 /// The version of the advice's JSON.
 const FORMAT: u32 = 1;
@@ -27,6 +27,8 @@ pub(super) struct Json<'a> {
     bottleneck: Option<String>,
     runners_up: &'a [Choice],
     frontier: Vec<Value>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    trade_off: &'a [QueueCount],
     cost_checks: Vec<Value>,
     deployment: Option<Value>,
     notes: Vec<String>,
@@ -53,6 +55,7 @@ impl<'a> Json<'a> {
             bottleneck: advice.outcome.as_ref().err().map(sentences::obstacle),
             runners_up: &advice.runners_up,
             frontier: frontier::points(advice).iter().map(point).collect(),
+            trade_off: &advice.trade_off,
             cost_checks,
             deployment: advice.deployment().map(deployment),
             notes: advice.notes.iter().map(sentences::note).collect(),
@@ -85,6 +88,7 @@ fn cost_check(check: &CostCheck) -> Value {
         "factor": check.factor,
         "survives": check.survives(),
         "outcome": sentences::cost_outcome(&check.outcome),
+        "limits": check.limits,
     })
 }
 

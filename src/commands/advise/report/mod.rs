@@ -5,6 +5,7 @@ mod frontier;
 pub(super) mod json;
 mod sentences;
 mod settings;
+mod trade_off;
 
 use self::json::Json;
 use super::advice::{Advice, Choice};
@@ -35,6 +36,7 @@ impl Answer for Advice {
         document.section("Requirements", [requirements(self)]);
         document.section("Layouts", layouts(self, MAX_IN_BRIEF));
         document.section("Frontier", [Block::Table(frontier::table(self))]);
+        document.section(trade_off::TITLE, [trade_off::table(self)]);
         add_deployment_and_notes(&mut document, self, MAX_IN_BRIEF);
         document.section("Advice", [conclusion(self)]);
         terminal::render(&document)
@@ -50,6 +52,7 @@ impl Saveable for Advice {
     const DATA_FILES: &'static [&'static str] = &[
         SCENARIO,
         SELECTORS,
+        deploy::ROUTING_TABLE,
         settings::POLICY,
         settings::ADDRESS_SETTINGS,
         settings::MQSC,
@@ -77,7 +80,10 @@ impl Saveable for Advice {
             (SELECTORS, deploy::selectors(deployment)),
         ];
         texts.extend(settings::files(deployment));
-        texts.into_iter().map(|(name, text)| (name, text.into_bytes())).collect()
+        let mut files =
+            Vec::from_iter(texts.into_iter().map(|(name, text)| (name, text.into_bytes())));
+        files.extend(deploy::routing_table(deployment).map(|table| (deploy::ROUTING_TABLE, table)));
+        files
     }
 }
 
@@ -85,6 +91,8 @@ fn answer_first(advice: &Advice, limit: usize) -> Document {
     let mut document = titled(advice);
     let asked = Block::Titled("Requirements".into(), vec![requirements(advice)]);
     document.section("Advice", [conclusion(advice), asked]);
+    let picture = trade_off::chart(advice).map(Block::Chart);
+    document.section(trade_off::TITLE, picture.into_iter().chain([trade_off::table(advice)]));
     document.section("Frontier", [Block::Table(frontier::table(advice))]);
     document.section("Layouts", layouts(advice, limit));
     add_deployment_and_notes(&mut document, advice, limit);

@@ -1,11 +1,12 @@
 //! The findings of `advise`, in sentences.
 
-use super::instances;
+use super::{instances, trade_off};
+use crate::analysis::search::PartCounts;
 use crate::analysis::search::words::{self as search, diagnosis, shortcoming};
 use crate::assessment::words as assessment;
 use crate::commands::advise::advice::{
-    AbandonedStart, Advice, AsWritten, Choice, CostCheck, CostOutcome, Loss, Note, Obstacle,
-    Outline, Recommendation, Rejection,
+    AbandonedStart, Advice, AsWritten, Choice, CostCheck, CostLimit, CostOutcome, Loss, Note,
+    Obstacle, Outline, Recommendation, Rejection,
 };
 use crate::commands::stress::words as stress;
 use crate::format::{counted, listed, millis, number, optional_millis, percent};
@@ -27,6 +28,13 @@ pub(super) fn requirements(advice: &Advice) -> Vec<String> {
         requirements
             .push(format!("no consumer breaks the objectives of another by being {troubles}"));
     }
+    if advice.tries_floods {
+        requirements.push(format!(
+            "where one tenant {}, at most {} of the tenants are late because of it",
+            stress::flooding(&scenario.stress),
+            percent(scenario.stress.flood_reach)
+        ));
+    }
     requirements
 }
 
@@ -39,10 +47,14 @@ fn protects_objectives(advice: &Advice) -> bool {
 pub(super) fn reasons(advice: &Advice) -> Vec<String> {
     let mut reasons = match &advice.outcome {
         Ok(recommended) => recommendation(recommended, advice),
-        Err(breach @ Obstacle::Breach { .. }) => vec![
-            "No design was found in which one consumer's failure leaves the objectives of the others intact.".into(),
+        Err(breach @ Obstacle::Breach { breach: tried, .. }) => vec![
+            format!(
+                "No design was found in which one {} leaves the objectives of the others intact.",
+                if tried.late_in_flood() > 0 { "tenant's flood" } else { "consumer's failure" }
+            ),
             obstacle(breach),
-            "`--cheapest` tries no failures, and `[stress]` in the scenario sets their sizes.".into(),
+            "`--cheapest` tries no failures, and `[stress]` in the scenario sets their sizes."
+                .into(),
         ],
         Err(other) => vec![format!("No design was found that {}.", goal(advice)), obstacle(other)],
     };
@@ -85,6 +97,9 @@ fn recommendation(recommended: &Recommendation, advice: &Advice) -> Vec<String> 
         let start = &advice.as_written.name;
         reasons.push(format!("It has the settings of `{start}`, not those written for `{name}`."));
     }
+    reasons.extend(choice.by_own_load.iter().map(|(name, counts)| own_counts(name, counts)));
+    reasons.extend(trade_off::sentence(advice));
+    reasons.extend(flood(advice, name));
     if let Some(headroom) = &choice.headroom {
         reasons.push(format!("It {}", search::headroom(headroom)));
     }
@@ -112,6 +127,28 @@ fn recommendation(recommended: &Recommendation, advice: &Advice) -> Vec<String> 
         ));
     }
     reasons
+}
+
+/// `consumer` has parts that are each sized by their own load.
+fn own_counts(consumer: &str, counts: &PartCounts) -> String {
+    let own = counts.own.iter().map(|(part, count)| format!("`{}` {count}", part.name(consumer)));
+    format!(
+        "Each part of `{consumer}` has the instances for its own load: {}. The others have {} each.",
+        listed(own, MAX_LISTED),
+        counts.usual
+    )
+}
+
+/// What is left of a flood's harm in the layout of this `name`.
+fn flood(advice: &Advice, name: &str) -> Option<String> {
+    let point = advice.trade_off.iter().find(|point| point.name == name)?;
+    Some(match point.late_in_flood? {
+        0 => "One tenant's flood makes no other late.".to_owned(),
+        late => format!(
+            "One tenant's flood still makes {} late. For fewer, lower `flood_reach` in `[stress]`.",
+            counted(late, "other")
+        ),
+    })
 }
 
 /// What the recommendation has been shown to do.
@@ -150,7 +187,7 @@ fn settings(settings: &[Change]) -> String {
 
 fn headline(choice: &Choice) -> String {
     let mut with = counted(choice.instances as usize, "consumer instance");
-    if (2..=MAX_LISTED).contains(&choice.counts.len()) {
+    if (2..=MAX_LISTED).contains(&choice.instances_by_consumer.len()) {
         let counts =
             choice.instances_by_consumer.iter().map(|(name, count)| format!("`{name}` {count}"));
         with += &format!(" ({})", Vec::from_iter(counts).join(", "));
@@ -174,6 +211,12 @@ pub(super) fn layout(outline: &Outline) -> String {
         Layout::VirtualTopic { selector_aware: false } => format!("a virtual topic with {count}"),
         Layout::VirtualTopic { .. } => format!("a selector-aware virtual topic with {count}"),
         Layout::PerConsumer => format!("a {noun} for each consumer"),
+        Layout::Split { by, apart, .. } if !apart.is_empty() => format!(
+            "{count}, split by `{}`: {} apart, and {} for the rest",
+            by[0],
+            apart.len(),
+            counted(outline.queues + outline.topics - apart.len(), "bucket")
+        ),
         Layout::Split { by, .. } => format!("{count}, split by `{}`", by.join("` and `")),
         Layout::Listed(listed) if listed.len() <= MAX_NAMED => {
             let names =
@@ -199,7 +242,20 @@ fn cost_checks(checks: &[CostCheck]) -> String {
 fn cost_check(check: &CostCheck) -> String {
     let verb = if check.survives() { "survives" } else { "does not survive" };
     let change = if check.factor < 1.0 { "halving" } else { "doubling" };
-    format!("The choice {verb} {change} the broker's costs: {}.", cost_outcome(&check.outcome))
+    let mut text =
+        format!("The choice {verb} {change} the broker's costs: {}.", cost_outcome(&check.outcome));
+    if !check.limits.is_empty() {
+        let direction = if check.factor < 1.0 { "down" } else { "up" };
+        let range = |limit: &CostLimit| {
+            let cost = limit
+                .cost
+                .as_ref()
+                .map_or("all costs together".to_owned(), |key| format!("`{key}`"));
+            format!("{cost} {direction} to {} times the value assumed", number(limit.holds_to))
+        };
+        text += &format!(" It holds with {}.", listed(check.limits.iter().map(range), MAX_LISTED));
+    }
+    text
 }
 
 pub(super) fn cost_outcome(outcome: &CostOutcome) -> String {
@@ -288,6 +344,10 @@ pub(super) fn note(note: &Note) -> String {
              counts that many instances on each destination that it reads. It leaves `count`, `ack` \
              and `cache` as written.",
             names(containers)
+        ),
+        Note::TiedToDestinations(consumer) => format!(
+            "Only layouts with the destinations that the `on` of `{consumer}` names were tried. \
+             Remove it to search all."
         ),
         Note::OnInput(text) => text.clone(),
     }

@@ -80,10 +80,15 @@ fn worst_case(objective: &ObjectiveResult) -> Option<String> {
 fn goal(objective: &ObjectiveResult) -> String {
     let metric = Metric::in_result(&objective.metric);
     if let (Some(deadline), Some(share)) = (&objective.deadline, objective.min) {
-        let consumer = match &metric.subject {
-            Subject::Consumer(name) => name,
-            _ => "each consumer",
+        let mut consumer = match (&metric.subject, &deadline.per) {
+            (Subject::Consumer(name), Some(property)) => format!("{name} of each {property}"),
+            (Subject::Consumer(name), None) => name.clone(),
+            (_, Some(property)) => format!("each {property}"),
+            (_, None) => "each consumer".to_owned(),
         };
+        if let Some(condition) = &deadline.condition {
+            consumer += &format!(" where {condition}");
+        }
         let share = format::share(share);
         let within = format::millis(deadline.within_ms);
         let mut goal = format!("{share} of the messages for {consumer} done within {within}");

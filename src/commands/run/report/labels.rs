@@ -156,6 +156,14 @@ pub(super) fn layout(design: &Design, destinations: &[Destination]) -> String {
         Layout::Split { by, buckets: None, .. } => {
             format!("A {kind} for each {}", by.join(" and "))
         }
+        Layout::Split { by, apart, .. } if !apart.is_empty() => {
+            let buckets = format::counted(destinations.len() - apart.len(), "bucket");
+            format!(
+                "A {kind} each for {} of {}, and {buckets} for the others",
+                format::counted(apart.len(), "value"),
+                by[0]
+            )
+        }
         Layout::Split { by, .. } => {
             let buckets = format::counted(destinations.len(), kind);
             format!("{buckets}, shared out by {}", by.join(" and "))

@@ -100,6 +100,7 @@ fn latency_entries(design: &DesignResult) -> Vec<Entry> {
         Entry::always("p50", latency(design, "p50", ms.p50)),
         Entry::always("p99", latency(design, "p99", ms.p99)),
         Entry::always("max", cells::latency(design, ms.max, design.unstable)),
+        Entry::unless_zero("tenants or groups late", design.groups_missing() as f64, bad_count),
     ]
 }
 

@@ -6,13 +6,13 @@ use super::MAX_LISTED;
 use crate::analysis::search::words::shortcoming;
 use crate::analysis::troubles::StressKind;
 use crate::commands::stress::{Findings, StressedDesign, words};
-use crate::format::{counted, listed};
+use crate::format::{count, counted, listed};
 
 /// The headline, and then for each design how it fails, and what the worst troubles do to it.
 pub(super) fn reasons(findings: &Findings) -> Vec<String> {
     let opening = match findings.untried() {
         _ if findings.is_interrupted => partial(findings),
-        0 => headline(&findings.designs),
+        0 => headline(&findings.designs) + &floods(&findings.designs),
         untried => format!(
             "This is undecided: {untried} of {} cannot be simulated, and the notes say why.",
             counted(findings.troubles, "failure")
@@ -67,6 +67,23 @@ fn headline(designs: &[StressedDesign]) -> String {
     }
 }
 
+/// A sentence to follow the headline. It is empty where no flood was tried.
+fn floods(designs: &[StressedDesign]) -> String {
+    let mut reaches = Vec::new();
+    for design in designs {
+        if let Some(worst) = design.worst_shared(StressKind::Flood) {
+            reaches.push(format!("{} in `{}`", count(worst.late_tenants as f64), design.name));
+        }
+    }
+    if reaches.is_empty() {
+        return String::new();
+    }
+    format!(
+        " The other tenants that one tenant's flood makes late are {}.",
+        listed(reaches, MAX_LISTED)
+    )
+}
+
 fn has_second_consumer(design: &StressedDesign) -> bool {
     design.worst().is_some() || design.consumer_trials().any(|tried| tried.effects.len() > 1)
 }
@@ -76,7 +93,8 @@ fn summary(design: &StressedDesign) -> Option<String> {
     if let Some(failure) = &design.failure {
         sentences.push(format!("Even as written it {}.", shortcoming(failure)));
     }
-    let shared = [StressKind::Slow, StressKind::Burst].map(|kind| design.worst_shared(kind));
+    let shared = [StressKind::Flood, StressKind::Slow, StressKind::Burst]
+        .map(|kind| design.worst_shared(kind));
     let harms = [design.worst()].into_iter().chain(shared).flatten();
     for (index, tried) in harms.filter(|tried| tried.severity().is_some()).enumerate() {
         let opening = if index == 0 { "At worst" } else { "Also" };

@@ -226,13 +226,18 @@ impl<'a> Report<'a> {
         let recovery = millis(self.sizes.recovery_ms);
         let has_resources = self.input.designs.iter().any(|design| !design.resources.is_empty());
         let resources = if has_resources { "Each resource is slow likewise. " } else { "" };
+        let mut trials = self.findings.designs.iter().flat_map(|design| &design.trials);
+        let mut floods = String::new();
+        if trials.any(|tried| tried.trouble.kind == StressKind::Flood) {
+            floods = format!(" In a flood, one tenant {}.", words::flooding(&self.input.stress));
+        }
         vec![
             format!(
                 "Each consumer in turn is {troubles}{from}. Poisoned, it fails every delivery. Deployed, its instances close one after another."
             ),
             format!("{resources}The broker is down for {length}, and comes back with its store."),
             format!(
-                "Each producer sends {burst} times as much: for {length}, or over the whole of a batch or trace."
+                "Each producer sends {burst} times as much: for {length}, or over the whole of a batch or trace.{floods}"
             ),
             format!(
                 "Figures cover the failure and the {recovery} after it. `[stress]` in the scenario changes these sizes."

@@ -9,13 +9,14 @@ use crate::commands::sweep::result::Point;
 use crate::metrics::{ConsumerResult, DesignResult};
 use crate::order::Order;
 use crate::render::chart::Unit;
-use crate::scenario::{Metric, MetricUnit, Scenario, Subject};
+use crate::scenario::{Metric, MetricUnit, Objective, Scenario, Subject};
 
 /// Each objective and each consumer that is followed adds a table to the terminal's text.
 const MAX_OBJECTIVES: usize = 4;
 const MAX_CONSUMERS: usize = 4;
 
 const P99: &[&str] = &["latency_ms", "p99"];
+const MISSING: &[&str] = &["groups_missing"];
 
 /// A metric with a title.
 #[derive(Clone)]
@@ -71,6 +72,18 @@ impl Measure {
             let file_stem = format!("objective-{}", measures.len() + 1);
             measures.push(Self::labelled(objective.metric.clone(), file_stem));
         }
+        let consumers = || scenario.designs.iter().flat_map(|design| &design.consumers);
+        let has_several = |deadline: &Objective| {
+            deadline.per.is_some()
+                || consumers().any(|it| it.groups.len() > 1 && deadline.names(&it.name))
+        };
+        if scenario.objectives.iter().any(|it| it.deadline.is_some() && has_several(it)) {
+            measures.push(Self::of_design(
+                MISSING,
+                "Tenants or groups that miss a deadline",
+                "missing",
+            ));
+        }
         measures
     }
 
@@ -97,6 +110,7 @@ impl Measure {
         }
         match (&self.metric.subject, &self.metric.figure()[..]) {
             (Subject::Design, P99) => design.latency_ms.p99,
+            (Subject::Design, MISSING) => Some(design.groups_missing() as f64),
             (Subject::Design, ["depth", "mean"]) => Some(design.depth.mean),
             (Subject::Design, ["throughput_per_s"]) => Some(design.throughput_per_s),
             (Subject::Design, ["broker", "threads"]) => Some(design.broker.threads),

@@ -126,7 +126,9 @@ impl<'a> Producers<'a> {
 
         let producer = &mut self.all[id];
         producer.stream.derive(due, &cause.row, in_hand.priority);
-        let successor = Successor { producer: id, nth, made: producer.stream.message(), sent: due };
+        let made = producer.stream.message();
+        let sent = cx.recorder.service.sent(due, id.index(), &made.values);
+        let successor = Successor { nth, made, sent };
         let lineage =
             Rc::new(successor.lineage(cx.plan, &cause, (service.consumer, due - in_hand.sent)));
         let (settings, pool) = (producer.settings, &mut producer.pool);

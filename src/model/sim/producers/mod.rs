@@ -18,7 +18,6 @@ use super::shared::Shared;
 use super::timeline::{FollowUp, Timeline};
 use crate::Result;
 use crate::engine::{Seed, SimTime, Span};
-use crate::metrics::Sent;
 use crate::model::broker::Extras;
 use crate::model::broker::ids::{ConnectionId, DestinationId, MessageId, ProducerId};
 use crate::scenario::{self, Routing, Source};
@@ -244,10 +243,11 @@ impl<'a> Producers<'a> {
         let routed = router.route(row, &mut self.routes);
         if routed.may_pass_by {
             let groups = cx.plan.interest().split(row, &self.routes, &mut self.groups);
-            cx.recorder.service.routed(Sent { at: sent, producer: id.index() }, groups);
+            let sent = cx.recorder.service.sent(sent, id.index(), row);
+            cx.recorder.service.routed(sent, groups);
         }
         if let Some(late_routing) = &mut self.late_routing {
-            let sent = Sent { at: sent, producer: id.index() };
+            let sent = cx.recorder.service.sent(sent, id.index(), row);
             late_routing.narrow(&mut self.routes, (row, sent), &mut self.classifier, cx);
         } else if self.routes.is_empty() {
             cx.record_unrouted();
@@ -328,7 +328,7 @@ impl<'a> Producers<'a> {
             }
             cx.record_chain_unsent(id, self.all[id].stream.message(), sent);
             let (groups, _) = cx.plan.interest().split(values, &self.routes, &mut self.groups);
-            let sent = Sent { at: sent, producer: id.index() };
+            let sent = cx.recorder.service.sent(sent, id.index(), values);
             cx.recorder.unsent(sent, groups.iter().map(|&group| group as usize));
         }
     }
@@ -343,7 +343,8 @@ fn add_extras(
 ) {
     let Outgoing { producer, made, sent, .. } = outgoing;
     if cx.plan.tracks_chains && cx.plan.design.producers[producer].after().is_none() {
-        extras.lineage = Some(Rc::new(first_of_chain(cx.plan, producer, made, sent)));
+        let sent = cx.recorder.service.sent(sent, producer.index(), &made.values);
+        extras.lineage = Some(Rc::new(first_of_chain(cx.plan, made, sent)));
     }
     for &copy in copies {
         if let (Some(group), Some(slot)) = (extras.group, cx.plan.group_slot) {

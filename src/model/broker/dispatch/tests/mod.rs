@@ -118,6 +118,7 @@ impl Subject {
         let match_set = messages.match_sets.insert(MatchSet::new(QUEUE, filters));
         let message = messages.insert(Message {
             sent: now,
+            cohort: crate::metrics::Cohort::PLAIN,
             expires: sent.expires,
             number: sent.number,
             bytes: sent.bytes,
