@@ -143,7 +143,7 @@ fn among_designs_that_fail_the_one_that_fails_fewer_tenants_is_better() {
         &fixes.iter().find(|fix| fix["set"].to_string().contains(key)).expect(key)["cost"]
     };
     assert_eq!(cost_of("layout=per-consumer")["destinations"], 399.0);
-    assert_eq!(cost_of("count=9")["instances"], 2800.0);
+    assert_eq!(cost_of("group.tenants-37.count=9")["instances"], 7.0);
 }
 
 #[test]

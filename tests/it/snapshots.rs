@@ -92,7 +92,7 @@ fn assert_check_and_run(scenario: &str) {
     let lines = [
         format!("check {file}"),
         format!("check {file} --json"),
-        format!("measure {file} --settings-for activemq"),
+        format!("measure {file} --settings-for classic"),
         format!("run {file} --set replications=2 --out {OUT}"),
     ];
     assert_snapshot(&format!("run-{scenario}"), &lines);
@@ -144,11 +144,11 @@ shipped! {
     outage "outage" #[ignore = "slow"] => searches,
     persistent_sends "persistent-sends" #[ignore = "slow"] => searches,
     pipeline "pipeline" #[ignore = "slow"],
-    tenants "tenants" #[ignore = "slow"],
-poison "poison" #[ignore = "slow"] => searches,
+    poison "poison" #[ignore = "slow"] => searches,
     shared_memory "shared-memory" => searches,
     spring "spring" => searches,
     store_full "store-full" => searches,
+    tenants "tenants" #[ignore = "slow"],
     thread_limit "thread-limit" #[ignore = "slow"],
     three_brokers "three-brokers" #[ignore = "slow"],
     topic_fan_out "topic-fan-out" => searches,

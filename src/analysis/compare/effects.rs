@@ -15,7 +15,7 @@ pub(crate) struct ServiceFigures(pub IndexMap<String, ConsumerFigures>);
 
 pub(crate) struct ConsumerFigures {
     /// The p99 latency of each group, in which unfinished messages count at their age.
-    pub p99_ms: Vec<Option<f64>>,
+    pub p99_ms: IndexMap<String, Option<f64>>,
     /// The messages that it lost, without those that fail in any design.
     pub lost: Shortfall,
     /// Its messages that were done, by it or by a rival, and those that it did itself.
@@ -29,8 +29,10 @@ impl ServiceFigures {
         let mut consumers = IndexMap::new();
         for ((name, consumer), groups) in result.consumers.iter().zip(&result.detail.groups) {
             let p99_ms = match &groups[..] {
-                [_] => vec![consumer.served.p99_ms],
-                groups => groups.iter().map(|group| group.latencies.summary().p99).collect(),
+                [only] => IndexMap::from([(only.name.clone(), consumer.served.p99_ms)]),
+                groups => {
+                    groups.iter().map(|it| (it.name.clone(), it.latencies.summary().p99)).collect()
+                }
             };
             let figures = ConsumerFigures {
                 p99_ms,
@@ -49,8 +51,8 @@ impl ConsumerFigures {
     /// How many of its groups are clearly slower than `before`.
     pub fn groups_slower_than(&self, before: &Self) -> usize {
         let mut slower = 0;
-        for pair in before.p99_ms.iter().zip(&self.p99_ms) {
-            if let (Some(before), Some(after)) = pair
+        for (group, after) in &self.p99_ms {
+            if let (Some(Some(before)), Some(after)) = (before.p99_ms.get(group), after)
                 && *after > WORSE_BY_TIMES * before + WORSE_BY_MS
             {
                 slower += 1;
@@ -66,6 +68,6 @@ impl ConsumerFigures {
     }
 
     pub fn worst_p99_ms(&self) -> Option<f64> {
-        self.p99_ms.iter().flatten().copied().reduce(f64::max)
+        self.p99_ms.values().flatten().copied().reduce(f64::max)
     }
 }

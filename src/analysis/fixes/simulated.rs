@@ -11,7 +11,7 @@ use crate::assessment::losses::TOLERATED_LOSS;
 use crate::assessment::service::{Party, Shortfall};
 use crate::metrics::{DesignResult, FixCost, ObjectiveOutcome};
 use crate::problems::{CandidateFix, FixTrial, Refutation};
-use crate::scenario::{Change, Metric};
+use crate::scenario::{Change, Metric, Subject};
 
 /// Unless the judge finds the design better with it, a fix has to bring its figure down to this share.
 const HELPS: f64 = 0.8;
@@ -51,8 +51,10 @@ impl FixFigures {
             {
                 stages.insert(metric.clone(), times.keys().cloned().collect());
             }
-            if let Some(value) = metric.find_in(&json).and_then(Json::as_f64) {
-                values.insert(metric.clone(), value);
+            for metric in [metric.clone(), metric.with_subject(Subject::Design)] {
+                if let Some(value) = metric.find_in(&json).and_then(Json::as_f64) {
+                    values.insert(metric, value);
+                }
             }
         }
         let counts = &result.messages;
@@ -111,7 +113,12 @@ impl SimulatedFix {
     /// run lacks that.
     pub fn judge(&self, target: &FixTarget, old: &FixFigures) -> Option<FixTrial> {
         let new = &self.figures;
-        let metric = &target.metric;
+        // A consumer's figure no longer covers a part that the fix sets apart, so that of all messages stands in.
+        let sets_part_apart = new.consumers.0.len() > old.consumers.0.len();
+        let metric = &match target.metric.subject {
+            Subject::Consumer(_) if sets_part_apart => target.metric.with_subject(Subject::Design),
+            _ => target.metric.clone(),
+        };
         let before = *old.metrics.get(metric)?;
         let after = *new.metrics.get(metric)?;
         let stops_growth = old.judgement.growth().is_some() && new.judgement.growth().is_none();

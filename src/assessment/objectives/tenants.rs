@@ -2,7 +2,7 @@
 //!
 //! Of a thousand tenants, some have two messages and one of those late, in the best of designs. So a
 //! tenant stands alone only where its own count tells. The others are pooled with those that share
-//! their destination, and what still does not tell is pooled once more.
+//! their destination and their consumer, and what still does not tell is pooled once more.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -33,18 +33,16 @@ pub(super) fn spans(
         let Some((consumer, destination)) = main_place(service, roster) else { continue };
         for (&index, &count) in service.spans.iter().filter(|(_, count)| count.wanted > 0.0) {
             let name = tenant_name(property, value.value());
-            tenants.push(Placed {
-                span: sampling.span(consumer, name.into(), index, count),
-                destination,
-            });
+            let span = sampling.span(consumer, name.into(), index, count);
+            tenants.push(Placed { span, place: Some((consumer, destination)) });
         }
     }
     if !sampling.is_random {
         return tenants.into_iter().map(|placed| placed.span).collect();
     }
     let mut pooling = Pooling { property, counts, sampling, judged: Vec::new() };
-    let by_destination = pooling.pool_those_that_do_not_tell(tenants);
-    let anywhere = by_destination.into_iter().map(|pool| Placed { destination: None, ..pool });
+    let by_place = pooling.pool_those_that_do_not_tell(tenants);
+    let anywhere = by_place.into_iter().map(|pool| Placed { place: None, ..pool });
     let rest = pooling.pool_those_that_do_not_tell(anywhere.collect());
     pooling.judged.extend(rest.into_iter().map(|pool| pool.span));
     pooling.judged
@@ -60,7 +58,8 @@ fn main_place(service: &TenantService, roster: &Roster) -> Option<(usize, Option
 
 struct Placed {
     span: GroupSpan<'static>,
-    destination: Option<u32>,
+    /// Its consumer and its destination, while it is pooled only with those that share both.
+    place: Option<(usize, Option<u32>)>,
 }
 
 struct Pooling<'a> {
@@ -73,7 +72,7 @@ struct Pooling<'a> {
 
 impl Pooling<'_> {
     /// Moves to `judged` those of `all` that miss the deadline by more than chance, that clearly keep
-    /// it, or that are worse than the rest. Returns the rest, as a pool for each destination and span.
+    /// it, or that are worse than the rest. Returns the rest, as a pool for each place and span.
     fn pool_those_that_do_not_tell(&mut self, mut all: Vec<Placed>) -> Vec<Placed> {
         let allowed = 1.0 - self.sampling.deadline.share;
         let chances =
@@ -97,7 +96,7 @@ impl Pooling<'_> {
 
         let mut pools = BTreeMap::<_, Vec<Placed>>::new();
         for placed in all {
-            pools.entry((placed.span.index, placed.destination)).or_default().push(placed);
+            pools.entry((placed.span.index, placed.place)).or_default().push(placed);
         }
         pools.into_values().map(|members| self.pool(members)).collect()
     }
@@ -124,13 +123,13 @@ impl Pooling<'_> {
         }
         let count = sum(&members);
         let GroupSpan { consumer, index, .. } = members[0].span;
-        let destination = members[0].destination;
+        let place = members[0].place;
         let all = self.counts.together[&index];
         let part = if count.late > 0.0 { count.late / all.late } else { 0.0 };
         let excess = self.sampling.excess(count, part * self.sampling.spread(all));
         let pooled = members.iter().flat_map(|member| member.span.members()).cloned().collect();
         let group = Cow::Owned(format!("{}=*", self.property));
-        Placed { span: GroupSpan { consumer, group, index, count, excess, pooled }, destination }
+        Placed { span: GroupSpan { consumer, group, index, count, excess, pooled }, place }
     }
 }
 
