@@ -1,6 +1,6 @@
 //! Queueing theory's closed forms, and what real brokers did.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use brokersim::ScenarioFile;
 use serde_json::Value as Json;
@@ -90,4 +90,26 @@ fn the_recordings_of_whole_systems_hold_but_for_the_misses_in_the_validation_pag
         "stages-one-queue-artemis queue-each consumers.validation.latency_ms.max",
     ];
     assert_eq!(check("systems", &misses), 18);
+}
+
+#[test]
+fn the_tenants_that_are_late_on_a_real_broker_are_those_predicted() {
+    assert_eq!(check("tenants", &[]), 1);
+    let case = in_repository("tests/data/cases/tenants/import-classic");
+    let result = simulate(ScenarioFile::open(case.join("scenario.toml")).unwrap(), &[]);
+    let expected: Json =
+        serde_json::from_slice(&std::fs::read(case.join("expected.json")).unwrap()).unwrap();
+    let mut differences = Vec::new();
+    for (design, measured) in expected["tenants"].as_object().unwrap() {
+        let deadline = &named(&result, design)["objectives"][0];
+        assert_eq!(deadline["because_of"]["name"], measured["because_of"], "{design}");
+        let missing = deadline["missing"].as_array().unwrap().iter();
+        let predicted = BTreeSet::from_iter(missing.map(|tenant| tenant["name"].as_str()));
+        let measured =
+            BTreeSet::from_iter(measured["late"].as_array().unwrap().iter().map(Json::as_str));
+        for tenant in predicted.symmetric_difference(&measured).flatten() {
+            differences.push(format!("{design} {tenant}"));
+        }
+    }
+    assert_eq!(differences, ["one-queue tenant=90"]);
 }
