@@ -8,8 +8,7 @@ use super::search::{Tenants, rounded};
 use crate::assessment::objectives::tenant_name;
 use crate::engine::SimTime;
 use crate::model::sim::Plan;
-use crate::scenario::{Change, Scenario, ScenarioFile, Source, format_duration};
-
+use crate::scenario::{Change, Producer, Scenario, ScenarioFile, Source, format_duration};
 use crate::traffic::workload::Domain;
 
 pub(super) struct Flood {
@@ -17,11 +16,14 @@ pub(super) struct Flood {
     pub tenant: String,
     /// The consumer groups that serve only that tenant.
     pub own_groups: Vec<String>,
+    /// The producer whose traffic it adds.
+    pub producer: String,
     /// It adds a producer.
     pub change: Change,
 }
 
-/// A flood from the busiest tenant, and one from the busiest on the destination that most tenants share.
+/// A flood from the busiest tenant, and one from the quietest on the destination that most tenants share.
+/// That one has had the least provided for it.
 pub(super) fn floods(
     file: &ScenarioFile,
     scenario: &Scenario,
@@ -29,11 +31,11 @@ pub(super) fn floods(
     tenants: &Tenants,
     during: &Range<SimTime>,
 ) -> Vec<Flood> {
-    let Some(producer) = flooding_producer(file, scenario, plan, &tenants.property, during) else {
+    let Some(largest) = largest_producer(plan, &tenants.property) else { return Vec::new() };
+    let Some(producer) = flooding_producer(file, scenario, plan, largest, during) else {
         return Vec::new();
     };
-    let mut flooders = vec![0];
-    flooders.extend(busiest_of_most_shared(tenants, plan));
+    let mut flooders = vec![0, quietest_of_most_shared(tenants, plan)];
     flooders.dedup();
 
     let mut floods = Vec::new();
@@ -48,32 +50,26 @@ pub(super) fn floods(
         floods.push(Flood {
             tenant: tenant_name(&tenants.property, value),
             own_groups: tenants.own_groups(plan.design, value),
+            producer: largest.name.clone(),
             change: Change::new(["producer", name], toml::Value::Table(table)),
         });
     }
     floods
 }
 
-/// An index into the tenants. `None` where none shares a destination.
-fn busiest_of_most_shared(tenants: &Tenants, plan: &Plan<'_>) -> Option<usize> {
+/// An index into the tenants.
+fn quietest_of_most_shared(tenants: &Tenants, plan: &Plan<'_>) -> usize {
     let destinations = tenants.destinations(plan);
-    let mut sharing = FxHashMap::<usize, usize>::default();
-    for &destination in destinations.iter().flatten() {
+    let mut sharing = FxHashMap::<Option<usize>, usize>::default();
+    for &destination in &destinations {
         *sharing.entry(destination).or_default() += 1;
     }
-    let most = sharing.values().copied().max()?;
-    let has_most = |destination: &Option<usize>| destination.is_some_and(|it| sharing[&it] == most);
-    if most > 1 { destinations.iter().position(has_most) } else { None }
+    // The busiest come first, and of equals the last is taken.
+    (0..destinations.len()).max_by_key(|&tenant| sharing[&destinations[tenant]]).unwrap_or(0)
 }
 
-/// A copy of the largest producer that has tenants, which sends only `during` the flood.
-fn flooding_producer(
-    file: &ScenarioFile,
-    scenario: &Scenario,
-    plan: &Plan<'_>,
-    property: &str,
-    during: &Range<SimTime>,
-) -> Option<toml::Table> {
+/// Of the producers that have tenants, the one with the most messages.
+fn largest_producer<'a>(plan: &Plan<'a>, property: &str) -> Option<&'a Producer> {
     let slot = plan.workload.schema().slot(property)?;
     let mut largest = None;
     let mut most = 0.0;
@@ -86,8 +82,17 @@ fn flooding_producer(
             most = messages;
         }
     }
-    let producer = largest?;
+    largest
+}
 
+/// A copy of `producer`, which sends only `during` the flood.
+fn flooding_producer(
+    file: &ScenarioFile,
+    scenario: &Scenario,
+    plan: &Plan<'_>,
+    producer: &Producer,
+    during: &Range<SimTime>,
+) -> Option<toml::Table> {
     let mut name = "flood".to_owned();
     while file.producer_table(&plan.design.name, &name).is_some() {
         name.push('+');

@@ -49,6 +49,9 @@ pub(crate) struct Effect {
     pub lost: f64,
     pub groups: usize,
     pub groups_hurt: usize,
+    /// Whether the p99 latency of any group is clearly longer.
+    #[serde(skip)]
+    pub is_slower: bool,
     /// Where its messages' time went under the trouble, if it is hurt.
     pub waits: Option<Waits>,
 }
@@ -91,6 +94,8 @@ pub(crate) struct StressResult {
     /// The other tenants or groups that it makes miss a deadline, and how many have any message.
     pub late_tenants: usize,
     pub tenants: usize,
+    /// The others that are late under it, with those that are late without it too.
+    pub all_late_tenants: usize,
     /// For a flood, how the design fails under it.
     pub failure: MaybeFailure,
 }
@@ -178,7 +183,7 @@ impl Examiner {
         let trial = search.trial(&changes)?;
         let after = RunFigures::simulate(search, &trial, task)?;
         let own = after.consumers_in_trouble(trouble);
-        let victims = after.victims(&before, trouble, &own);
+        let victims = after.victims(&before.tenants, trouble, &own);
         let mut effects = Vec::new();
         for (index, &is_subject) in own.iter().enumerate() {
             let mut effect = after.effect_on(index, &before, is_subject);
@@ -204,6 +209,7 @@ impl Examiner {
             stalls,
             late_tenants: victims.iter().sum(),
             tenants: after.tenants.all,
+            all_late_tenants: after.victims(&LateTenants::default(), trouble, &own).iter().sum(),
             failure: if trouble.kind == StressKind::Flood { after.failure } else { None },
         };
         Ok(self.tried.remember(&changes, tried))
@@ -243,6 +249,11 @@ impl RunFigures {
         let failure = Failure::of(trial, &outcome);
         let result = outcome.result;
         let plan = Plan::new(&trial.scenario, trial.design(), &search.lab.traces)?;
+        let mut tenants = LateTenants::of(&trial.scenario, &plan, &result);
+        if failure.is_none() {
+            // In a design that works, a rare tenant is late only by chance.
+            tenants.late.clear();
+        }
         Ok(Self {
             consumers: ServiceFigures::of(&result),
             misses: objectives::misses_by_consumer(&trial.scenario, &plan, &result),
@@ -250,7 +261,7 @@ impl RunFigures {
             lost_in_restart: result.messages.lost_in_restart,
             duplicates: result.messages.duplicates,
             tables: plan.design.consumers.iter().map(|consumer| consumer.table.clone()).collect(),
-            tenants: LateTenants::of(&trial.scenario, &plan, &result),
+            tenants,
             failure,
             stages: plan.roster.stages,
             bucket_ms: result.detail.trends.bucket_ms,
@@ -272,10 +283,10 @@ impl RunFigures {
     }
 
     /// For each consumer, its tenants that are late through no trouble of their `own`, and not in `baseline`.
-    fn victims(&self, baseline: &Self, trouble: &StressCase, own: &[bool]) -> Vec<usize> {
+    fn victims(&self, baseline: &LateTenants, trouble: &StressCase, own: &[bool]) -> Vec<usize> {
         let mut victims = vec![0; own.len()];
         for (name, &consumer) in &self.tenants.late {
-            let is_new = !baseline.tenants.late.contains_key(name);
+            let is_new = !baseline.late.contains_key(name);
             if is_new && !own[consumer] && !trouble.is_of_tenant(name) {
                 victims[consumer] += 1;
             }
@@ -291,6 +302,10 @@ impl RunFigures {
         victims: usize,
         flood: &StressCase,
     ) {
+        let has_no_objective = self.misses[consumer].is_empty();
+        if has_no_objective && victims == 0 {
+            return;
+        }
         let mut late = self.tenants.late.iter();
         let serves_flood = late.any(|(name, &other)| other == consumer && flood.is_of_tenant(name));
         effect.groups_hurt = victims;
@@ -299,7 +314,7 @@ impl RunFigures {
         } else if serves_flood {
             Harm::Own
         } else {
-            effect.harm.min(Harm::Suffers)
+            Harm::None
         };
     }
 
@@ -346,6 +361,7 @@ impl RunFigures {
             after_ms: after.worst_p99_ms(),
             lost: lost.unwrap_or(0.0),
             groups: after.p99_ms.len(),
+            is_slower: slower_groups > 0,
             groups_hurt: if is_hurt { slower_groups.max(1) } else { 0 },
             waits: if is_hurt { after.waits.clone() } else { None },
         }

@@ -58,6 +58,8 @@ pub(crate) struct StressCase {
     pub subject: String,
     /// For a flood: the groups that serve only its tenant.
     pub(super) own_groups: Vec<String>,
+    /// For a flood: the producer whose traffic its tenant adds.
+    pub copied_producer: Option<String>,
     /// Whether it is one consumer's, which the others might be spared.
     pub is_of_consumer: bool,
     pub during: Range<SimTime>,
@@ -113,7 +115,11 @@ impl StressPlan {
             for flood in floods(file, scenario, plan, tenants, &during) {
                 let case =
                     planner.case(StressKind::Flood, &flood.tenant, &during, None, flood.change);
-                all.push(StressCase { own_groups: flood.own_groups, ..case });
+                all.push(StressCase {
+                    own_groups: flood.own_groups,
+                    copied_producer: Some(flood.producer),
+                    ..case
+                });
             }
         }
         let left_out =
@@ -244,6 +250,7 @@ impl Planner<'_> {
                 kind,
                 subject: subject.clone(),
                 own_groups: Vec::new(),
+                copied_producer: None,
                 is_of_consumer: true,
                 during: during.clone(),
                 recovery_starts,
@@ -281,9 +288,19 @@ impl Planner<'_> {
         self.case(StressKind::Slow, &resource.name, during, without_own, change)
     }
 
-    fn restart(&self, during: &Range<SimTime>) -> StressCase {
-        let change = Change::new(DOWN, spans([during]));
-        self.case(StressKind::Restart, "broker", during, without_restarts(self.plan.design), change)
+    /// A restart loses what the broker holds, so it comes once the heaviest traffic has left its backlog.
+    fn restart(&self, usual_span: &Range<SimTime>) -> StressCase {
+        let stress = self.scenario.stress;
+        let start = stress.start.unwrap_or_else(|| self.sample.end_of_peak(usual_span));
+        let during = start..start + stress.length;
+        let change = Change::new(DOWN, spans([&during]));
+        self.case(
+            StressKind::Restart,
+            "broker",
+            &during,
+            without_restarts(self.plan.design),
+            change,
+        )
     }
 
     /// A trouble that takes the place of the scenario's own of its kind, which `without_own` removes.
@@ -301,6 +318,7 @@ impl Planner<'_> {
             kind,
             subject: subject.to_owned(),
             own_groups: Vec::new(),
+            copied_producer: None,
             is_of_consumer: false,
             during: during.clone(),
             recovery_starts: during.end,

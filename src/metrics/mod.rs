@@ -30,5 +30,5 @@ pub(crate) use served::{BucketLatency, STRETCHES, Served};
 pub(crate) use service::{End, Groups, Loss, Outcomes, Sent, SpanCount};
 pub(crate) use statistics::{CHANCE, Estimate, chance_of_exceeding, slope};
 pub(crate) use summary::{Summary, summarize};
-pub(crate) use tenants::{Backlog, Cohort, Place, TenantCounts, TenantService};
+pub(crate) use tenants::{Backlog, Cohort, PERIODS, Place, TenantCounts, TenantService};
 pub(crate) use waits::{Cause, Spent};

@@ -205,7 +205,7 @@ impl<'a> ServiceRecorder<'a> {
     pub(super) fn new(roster: &'a Roster, measured: Range<SimTime>, end: SimTime) -> Self {
         let producers = vec![Outcomes::default(); roster.producers.len()];
         let groups = roster.groups.iter().map(|_| GroupTally::default()).collect();
-        let tenants = TenantRecorder::new(&roster.deadlines);
+        let tenants = TenantRecorder::new(&roster.deadlines, end);
         Self { roster, measured, end, producers, groups, tenants, batch: Vec::new(), unwanted: 0.0 }
     }
 

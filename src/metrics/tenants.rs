@@ -11,8 +11,12 @@ use smallvec::SmallVec;
 use super::average::averaged;
 use super::roster::ConsumerDeadline;
 use super::service::{End, Sent, SpanCount};
+use crate::engine::{SimTime, Span};
 use crate::selector::Value;
 use crate::selector::reason::Point;
+
+/// The equal parts of a run by which backlogs are told apart in time.
+pub(crate) const PERIODS: usize = 32;
 
 /// Messages that every deadline treats alike, on one destination.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -61,18 +65,20 @@ averaged! {
     }
 
     /// A tenant's part in the backlog of one place, whether or not the deadline covers its messages.
-    #[derive(Clone, Copy, Debug, Default)]
+    #[derive(Clone, Debug, Default)]
     pub(crate) struct Backlog {
         pub in_time: f64,
         pub late: f64,
-        /// The time that the late messages were there, added up.
-        pub late_seconds: f64,
+        /// The time that the late messages were there, added up for each of the [`PERIODS`].
+        pub late_seconds: BTreeMap<usize, f64>,
     }
 }
 
 pub(super) struct TenantRecorder<'a> {
     deadlines: &'a [ConsumerDeadline],
     reads_properties: bool,
+    /// The length of one of the [`PERIODS`].
+    period_s: f64,
     /// Each cohort but the plain one.
     cohorts: IndexSet<CohortKey, FxBuildHasher>,
     tallies: FxHashMap<TallyKey, Tally>,
@@ -93,9 +99,10 @@ struct Tally {
 }
 
 impl<'a> TenantRecorder<'a> {
-    pub fn new(deadlines: &'a [ConsumerDeadline]) -> Self {
+    pub fn new(deadlines: &'a [ConsumerDeadline], end: SimTime) -> Self {
         Self {
             deadlines,
+            period_s: end.since_start().as_secs_f64() / PERIODS as f64,
             reads_properties: deadlines.iter().any(|it| it.per.is_some() || it.condition.is_some()),
             cohorts: IndexSet::default(),
             tallies: FxHashMap::default(),
@@ -152,7 +159,7 @@ impl<'a> TenantRecorder<'a> {
             }
             End::Done(time) | End::Unfinished(time) => {
                 tally.backlog.late += messages;
-                tally.backlog.late_seconds += messages * time.as_secs_f64();
+                tally.backlog.add_stay(sent.at, time, messages, self.period_s);
             }
             End::Lost(_) => tally.backlog.late += messages,
         }
@@ -167,7 +174,7 @@ impl<'a> TenantRecorder<'a> {
             let tenant = cohort.memberships[key.deadline].tenant.clone();
             let service = counts.by_tenant.entry(tenant).or_default();
             let place = Place { destination: cohort.destination, group: key.group };
-            service.places.entry(place).or_default().add(tally.backlog);
+            service.places.entry(place).or_default().add(&tally.backlog);
             if tally.covered.wanted + tally.covered.pending > 0.0 {
                 service.spans.entry(key.span).or_default().add(tally.covered);
                 counts.together.entry(key.span).or_default().add(tally.covered);
@@ -191,9 +198,24 @@ pub(super) struct Wanted {
 }
 
 impl Backlog {
-    pub fn add(&mut self, other: Self) {
+    pub fn add(&mut self, other: &Self) {
         self.in_time += other.in_time;
         self.late += other.late;
-        self.late_seconds += other.late_seconds;
+        for (&period, seconds) in &other.late_seconds {
+            *self.late_seconds.entry(period).or_default() += seconds;
+        }
+    }
+
+    /// So many late `messages` were there for the time `stay`, from when they were `sent`.
+    fn add_stay(&mut self, sent: SimTime, stay: Span, messages: f64, period_s: f64) {
+        let from = sent.since_start().as_secs_f64();
+        let to = from + stay.as_secs_f64();
+        for period in (from / period_s) as usize..((to / period_s).ceil() as usize).min(PERIODS) {
+            let start = period as f64 * period_s;
+            let overlap = to.min(start + period_s) - from.max(start);
+            if overlap > 0.0 {
+                *self.late_seconds.entry(period).or_default() += messages * overlap;
+            }
+        }
     }
 }

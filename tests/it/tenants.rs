@@ -50,6 +50,27 @@ fn a_pool_does_not_hide_its_tenants_or_who_holds_them_up() {
 }
 
 #[test]
+fn a_larger_backlog_at_another_time_is_not_blamed() {
+    let later = "producer.later={ name = 'later', rate = '10000/s', start = '15s', messages = 150, properties.tenant = 7 }";
+    let changes = [&SPLIT[..], &[later, "objective.0.where=tenant <> 3"]].concat();
+    assert_eq!(design(POOL, &changes)["objectives"][0]["because_of"]["name"], "tenant=7");
+}
+
+#[test]
+fn stress_floods_a_quiet_tenant_too_and_restarts_the_broker_when_it_is_fullest() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("s.toml"), POOL).unwrap();
+    let output = brokersim_in(folder.path(), &["stress", "--json", "s.toml"]).output().unwrap();
+    let found: Json = serde_json::from_slice(&output.stdout).unwrap();
+    let trials = found["designs"][0]["trials"].as_array().unwrap();
+    let of_kind = |kind: &'static str| trials.iter().filter(move |trial| trial["kind"] == kind);
+    assert_eq!(of_kind("flood").count(), 2);
+    // The restart comes at 5.1 s, when about 10 of the 200 messages of the import are done.
+    let lost = figure(of_kind("restart").next().unwrap(), "lost_in_restart");
+    assert!((185.0..200.0).contains(&lost), "{lost}");
+}
+
+#[test]
 fn where_narrows_a_deadline_with_or_without_per() {
     for text in [POOL.to_owned(), POOL.replace(", per = 'tenant'", "")] {
         let others = "objective.0.where=tenant <> 3";

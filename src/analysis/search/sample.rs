@@ -247,6 +247,17 @@ impl TrafficSample {
         earliest + Span::from_secs_f64(super::rounded(later as f64 * interval_s, 3))
     }
 
+    /// The last time `within` a span until which the traffic has been about at its heaviest.
+    pub fn end_of_peak(&self, within: &Range<SimTime>) -> SimTime {
+        let interval_s = self.duration.as_secs_f64() / INTERVALS as f64;
+        let interval_at = |time: SimTime| (time.since_start().as_secs_f64() / interval_s) as usize;
+        let first = interval_at(within.start).min(INTERVALS - 1);
+        let sent = &self.sent[first..interval_at(within.end).clamp(first + 1, INTERVALS)];
+        let most = sent.iter().copied().fold(0.0, f64::max);
+        let last = sent.iter().rposition(|&count| count >= NEARLY_HEAVIEST * most).unwrap_or(0);
+        within.start + Span::from_secs_f64(super::rounded((last + 1) as f64 * interval_s, 3))
+    }
+
     /// `None` if `plan` would change what the application gets. Else a number that is the same for
     /// layouts that differ in name alone.
     ///

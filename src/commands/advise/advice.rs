@@ -27,7 +27,8 @@ pub(super) struct Advice {
     pub resized: Vec<Choice>,
     /// With tenants: from one queue to one for each.
     pub trade_off: Vec<QueueCount>,
-    pub tries_floods: bool,
+    /// The producer whose traffic one tenant adds, if floods are tried.
+    pub flood_producer: Option<String>,
     pub as_written: AsWritten,
     pub abandoned_start: Option<AbandonedStart>,
     pub notes: Vec<Note>,
@@ -227,6 +228,8 @@ pub(super) enum Note {
     Containers(Vec<String>),
     /// This consumer has `on`, which names destinations of the start.
     TiedToDestinations(String),
+    /// The destinations of this design have these keys, which the other layouts lack.
+    OwnSettings { design: String, keys: Vec<String> },
     /// A remark on the workload or the profile.
     OnInput(String),
 }

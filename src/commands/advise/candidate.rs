@@ -92,9 +92,12 @@ impl<'a> Candidate<'a> {
         }
     }
 
+    pub fn fails_today(&self) -> bool {
+        matches!(self.today, Some(Some(_)))
+    }
+
     pub fn meets_requirements(&self) -> bool {
-        let fails_today = matches!(self.today, Some(Some(_)));
-        self.best.is_some() && self.breach.is_none() && !fails_today
+        self.best.is_some() && self.breach.is_none() && !self.fails_today()
     }
 
     /// The best configuration, or else the nearest miss, the guess, or the one that the scenario has.

@@ -150,6 +150,8 @@ fn search_from(
         }
     }
 
+    let flood = if aim.isolation { troubles::floods(&layouts[0]).next() } else { None };
+    let flood_producer = flood.and_then(|flood| flood.copied_producer.clone());
     let trade_off = std::mem::take(&mut shortlist.trade_off);
     let conclusion = conclusion::draw(shortlist, &lab.traces)?;
     Ok(Advice {
@@ -159,7 +161,7 @@ fn search_from(
         runners_up: conclusion.runners_up,
         resized: conclusion.resized,
         trade_off,
-        tries_floods: aim.isolation && troubles::floods(&layouts[0]).next().is_some(),
+        flood_producer,
         as_written,
         abandoned_start: None,
         notes,
@@ -188,12 +190,17 @@ fn run_steps(shortlist: &mut Shortlist<'_>, aim: Aim, progress: &Progress) -> Re
     let sized = size_and_try_outages(candidates, aim, tasks.sizing_first, tasks.sizing_others);
     ranking::rank(candidates);
     sized?;
+    size_again_from_best(candidates, aim, &tasks.measuring)?;
 
     let confirmed = confirmation::confirm_best(candidates, aim, tasks.confirming);
     ranking::rank(candidates);
     confirmed?;
 
     finalists::measure(candidates, aim, &tasks.measuring)?;
+    if candidates[0].best.is_none() {
+        // It is now known which of those that miss the aim work today.
+        ranking::rank(candidates);
+    }
     *trade_off = trade_off::measure(candidates, aim, &tasks.measuring)?;
     if candidates[0].meets_requirements() {
         *cost_checks = costs::check(candidates, aim, &tasks.measuring)?;
@@ -242,6 +249,22 @@ fn size_and_try_outages(
         Ok(())
     });
     in_order(outcomes).map(drop)
+}
+
+/// Those of the ranked `candidates` for which nothing was found start again from what works for the best.
+fn size_again_from_best(candidates: &mut [Candidate<'_>], aim: Aim, task: &Task) -> Result<()> {
+    let Some(hint) = Hint::from_best_of(&candidates[0]) else { return Ok(()) };
+    let failed = candidates.iter_mut().filter(|it| it.best.is_none() && it.breach.is_none());
+    let outcomes = Vec::from_iter(failed).into_par_iter().map(|candidate| {
+        sizing::size(candidate, Some(&hint), task)?;
+        if aim.isolation {
+            troubles::try_outages(candidate, task)?;
+        }
+        Ok(())
+    });
+    let sized = in_order(outcomes).map(drop);
+    ranking::rank(candidates);
+    sized
 }
 
 fn judge_as_written(layout: &Layout, sizes: &Sizes, search: &Search<'_>) -> Result<AsWritten> {

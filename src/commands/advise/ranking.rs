@@ -14,8 +14,8 @@ enum Rank {
         destinations: usize,
         changed_settings: usize,
     },
-    /// No configuration passes. This is the severity of the nearest miss, in thousandths.
-    Missed(u64),
+    /// No configuration passes. The severity is that of the nearest miss, in thousandths.
+    Missed { fails_today: bool, severity: u64 },
 }
 
 /// Puts the best candidate first. Equal candidates keep their order.
@@ -32,8 +32,10 @@ fn rank_of(candidate: &Candidate<'_>) -> Rank {
             destinations: candidate.layout.destinations,
             changed_settings: best.tuning.changed_settings(),
         },
-        (None, Some(miss)) => Rank::Missed((miss.severity() * 1e3) as u64),
-        (None, None) => Rank::Missed(u64::MAX),
+        (None, miss) => Rank::Missed {
+            fails_today: candidate.fails_today(),
+            severity: miss.as_ref().map_or(u64::MAX, |miss| (miss.severity() * 1e3) as u64),
+        },
     }
 }
 

@@ -18,8 +18,8 @@ pub(super) fn measure(
     task: &Task,
 ) -> Result<Vec<QueueCount>> {
     let mut by_tenant = Vec::from_iter(candidates.iter_mut().filter(|it| it.layout.is_by_tenant));
-    let fails_today = |candidate: &Candidate<'_>| matches!(candidate.today, Some(Some(_)));
-    by_tenant.order_by_key(|candidate| (candidate.layout.destinations, fails_today(candidate)));
+
+    by_tenant.order_by_key(|candidate| (candidate.layout.destinations, candidate.fails_today()));
     by_tenant.dedup_by_key(|candidate| candidate.layout.destinations);
     if by_tenant.len() < 2 {
         return Ok(Vec::new());

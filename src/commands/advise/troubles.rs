@@ -46,7 +46,7 @@ pub(super) fn too_wide_flood(
     Ok(None)
 }
 
-/// The most other tenants that any of `troubles` makes late. `None` if none can hurt another.
+/// The most other tenants that are late under any of `troubles`. `None` if none can hurt another.
 pub(super) fn most_late<'a>(
     candidate: &Candidate<'_>,
     troubles: impl Iterator<Item = &'a StressCase>,
@@ -55,7 +55,7 @@ pub(super) fn most_late<'a>(
     let mut most = None;
     for trouble in troubles {
         let tried = simulate(candidate, &candidate.configuration(), trouble, task)?;
-        most = most.max(tried.map(|tried| tried.late_tenants));
+        most = most.max(tried.map(|tried| tried.all_late_tenants));
     }
     Ok(most)
 }

@@ -28,13 +28,14 @@ pub(crate) fn consumer_troubles(sizes: &TroubleSizes) -> String {
     )
 }
 
-/// What a flood is, to follow "a tenant".
-pub(crate) fn flooding(sizes: &TroubleSizes) -> String {
+/// What a flood is, to follow "a tenant". It adds the traffic of `producer`.
+pub(crate) fn flooding(sizes: &TroubleSizes, producer: &str) -> String {
     let amount = match sizes.flood {
         1.0 => "as much again as".to_owned(),
         times => format!("a further {} times what", number(times)),
     };
-    format!("sends {amount} its whole producer does, for {}", millis(sizes.length.as_millis_f64()))
+    let length = millis(sizes.length.as_millis_f64());
+    format!("sends {amount} the whole producer `{producer}` does, for {length}")
 }
 
 fn trouble(StressCase { kind: what, subject, .. }: &StressCase) -> String {
@@ -63,6 +64,14 @@ pub(crate) fn harm(tried: &StressResult) -> String {
     let Some(effect) = tried.worst() else {
         return format!("{} hurts no other consumer", trouble(&tried.trouble));
     };
+    if !effect.is_slower && effect.lost == 0.0 {
+        // Its own latency is no evidence: the objective counts from an earlier stage, or limits something else.
+        return format!(
+            "with {}, an objective of `{}` is broken",
+            trouble(&tried.trouble),
+            effect.consumer
+        );
+    }
     let mut text = format!("with {}, {}", trouble(&tried.trouble), what_it_suffers(effect, tried));
     match effect.harm {
         Harm::BreaksObjective => text += ", and its objective is broken",
@@ -85,8 +94,9 @@ pub(super) fn restart(tried: &StressResult) -> String {
         None => "Its backlog is not gone when the run ends".to_owned(),
     };
     format!(
-        "A restart of the broker loses the waiting messages that are not stored, here {}, and has {} \
+        "A restart of the broker at {} loses the waiting messages that are not stored, here {}, and has {} \
          done twice. {recovery}.",
+        millis(tried.trouble.during.start.since_start().as_millis_f64()),
         count(tried.lost_in_restart),
         count(tried.duplicates)
     )

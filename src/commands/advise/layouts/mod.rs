@@ -5,6 +5,7 @@ mod tenants;
 
 use std::cmp::Reverse;
 
+use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 use toml::{Table, Value};
 
@@ -21,6 +22,8 @@ use crate::text::folded;
 /// The keys of a design that say where messages go.
 const SHAPE_KEYS: [&str; 8] =
     ["layout", "by", "buckets", "assign", "apart", "selector_aware", "take_turns", "destination"];
+/// The keys of a destination that are no settings of the broker.
+const DESTINATION_SHAPE_KEYS: [&str; 4] = ["name", "kind", "accepts", "consumers"];
 /// The keys of a design that say how messages travel.
 const DELIVERY_KEYS: [&str; 4] = ["kind", "fan_out", "routing", "replies"];
 /// The keys of a design that change the workload or the broker.
@@ -161,6 +164,7 @@ pub(super) fn list(
 
     let mut notes = Vec::new();
     let mut drafts = written_drafts(&written, &start.design.name, &mut notes);
+    notes.extend(note_on_own_settings(&drafts[0]));
     notes.extend(note_on_containers(start.design));
     if let Some(consumer) = start.design.consumers.iter().find(|it| !it.not_on.is_empty()) {
         notes.push(Note::TiedToDestinations(consumer.name.clone()));
@@ -230,6 +234,18 @@ fn name_of(design: &Table) -> &str {
 
 fn is_layout_key(key: &str) -> bool {
     SHAPE_KEYS.contains(&key) || DELIVERY_KEYS.contains(&key)
+}
+
+fn note_on_own_settings(start: &Draft) -> Option<Note> {
+    let mut keys = IndexSet::new();
+    for destination in start.keys.get("destination")?.as_array()? {
+        let written = destination.as_table()?.keys();
+        keys.extend(written.filter(|key| !DESTINATION_SHAPE_KEYS.contains(&key.as_str())).cloned());
+    }
+    if keys.is_empty() {
+        return None;
+    }
+    Some(Note::OwnSettings { design: start.name.clone(), keys: Vec::from_iter(keys) })
 }
 
 fn note_on_containers(design: &Design) -> Option<Note> {

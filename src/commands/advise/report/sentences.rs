@@ -28,10 +28,10 @@ pub(super) fn requirements(advice: &Advice) -> Vec<String> {
         requirements
             .push(format!("no consumer breaks the objectives of another by being {troubles}"));
     }
-    if advice.tries_floods {
+    if let Some(producer) = &advice.flood_producer {
         requirements.push(format!(
             "where one tenant {}, at most {} of the tenants are late because of it",
-            stress::flooding(&scenario.stress),
+            stress::flooding(&scenario.stress, producer),
             percent(scenario.stress.flood_reach)
         ));
     }
@@ -142,10 +142,11 @@ fn own_counts(consumer: &str, counts: &PartCounts) -> String {
 /// What is left of a flood's harm in the layout of this `name`.
 fn flood(advice: &Advice, name: &str) -> Option<String> {
     let point = advice.trade_off.iter().find(|point| point.name == name)?;
+    let flood = stress::flooding(&advice.scenario.stress, advice.flood_producer.as_ref()?);
     Some(match point.late_in_flood? {
-        0 => "One tenant's flood makes no other late.".to_owned(),
+        0 => format!("Where one tenant {flood}, no other is late."),
         late => format!(
-            "One tenant's flood still makes {} late. For fewer, lower `flood_reach` in `[stress]`.",
+            "Where one tenant {flood}, it still makes {} late. For fewer, lower `flood_reach` in `[stress]`.",
             counted(late, "other")
         ),
     })
@@ -348,6 +349,11 @@ pub(super) fn note(note: &Note) -> String {
         Note::TiedToDestinations(consumer) => format!(
             "Only layouts with the destinations that the `on` of `{consumer}` names were tried. \
              Remove it to search all."
+        ),
+        Note::OwnSettings { design, keys } => format!(
+            "Only the destinations of `{design}` have its {}. To hold every layout to a limit, set it \
+             in `[broker]`.",
+            names(keys)
         ),
         Note::OnInput(text) => text.clone(),
     }

@@ -66,7 +66,7 @@ pub(super) fn table(advice: &Advice) -> Block {
             label += "*";
             let settings = point.changed_settings.iter().map(|change| format!("`{change}`"));
             let settings = if point.changed_settings.is_empty() {
-                "no changed setting".to_owned()
+                "the settings as written, and not as recommended".to_owned()
             } else {
                 listed(settings, MAX_SETTINGS)
             };
@@ -77,7 +77,7 @@ pub(super) fn table(advice: &Advice) -> Block {
     if late.len() > 1 {
         table
             .footnotes
-            .push("Under a failure, the count is of the other tenants that it makes late.".into());
+            .push("The count under a failure leaves out the tenant whose failure it is.".into());
     }
     Block::Table(table)
 }

@@ -228,8 +228,11 @@ impl<'a> Report<'a> {
         let resources = if has_resources { "Each resource is slow likewise. " } else { "" };
         let mut trials = self.findings.designs.iter().flat_map(|design| &design.trials);
         let mut floods = String::new();
-        if trials.any(|tried| tried.trouble.kind == StressKind::Flood) {
-            floods = format!(" In a flood, one tenant {}.", words::flooding(&self.input.stress));
+        if let Some(producer) = trials.find_map(|tried| tried.trouble.copied_producer.as_ref()) {
+            floods = format!(
+                " In a flood, one tenant {}.",
+                words::flooding(&self.input.stress, producer)
+            );
         }
         vec![
             format!(
