@@ -1,13 +1,14 @@
-//! What Classic's `activemq dstat`, `query` and `browse` print.
+//! Tells the dumps that are plain text apart, and reads what Classic's `activemq dstat`, `query` and
+//! `browse` print.
 
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 use serde_json::Value as Json;
 
-use super::beans::{self, ADVISORY, Bean, Collector, Keys, Role};
-use super::excerpt;
+use super::beans::{self, ADVISORY, Bean, Collector, Keys};
 use super::observed::Dumps;
 use super::sample::{Browsed, Destination, Form, Properties, Sample};
+use super::{excerpt, prometheus, queue_stat};
 use crate::scenario::Kind;
 use crate::vendor::Vendor;
 use crate::{Error, Result};
@@ -33,6 +34,10 @@ pub(super) fn read(text: &str, origin: &str, dumps: &mut Dumps) -> Result<()> {
         for table in dstat_tables(&lines)? {
             dumps.samples.push(table.sample(origin));
         }
+    } else if lines.iter().copied().any(queue_stat::is_heading) {
+        dumps.samples.extend(queue_stat::read(&lines, origin)?);
+    } else if lines.iter().copied().any(prometheus::is_metric_of_broker) {
+        dumps.samples.push(prometheus::read(&lines, origin)?);
     } else if line_starting(&lines, "QueueSize = ").is_some() {
         dumps.samples.push(query(&lines, origin)?);
     } else if line_starting(&lines, "EnqueueCount = ").is_some() {
@@ -44,7 +49,8 @@ pub(super) fn read(text: &str, origin: &str, dumps: &mut Dumps) -> Result<()> {
         let cause =
             if text.trim().is_empty() { "it is empty" } else { "it is no dump of a broker" };
         return Err(Error::bad_input(cause).help(
-            "a dump is a reply of Jolokia, or the output of `activemq query`, `dstat` or `browse`",
+            "a dump is a reply of Jolokia, a broker's metrics for Prometheus, or the output of \
+             `artemis queue stat` or of `activemq query`, `dstat` or `browse`",
         ));
     }
     Ok(())
@@ -157,10 +163,7 @@ fn query(lines: &[&str], origin: &str) -> Result<Sample> {
     }
     let mut collector = Collector::default();
     for paragraph in paragraphs {
-        let bean = bean(paragraph);
-        if let Some(role) = Role::of(&bean.keys) {
-            collector.add(role, &bean)?;
-        }
+        collector.add(&bean(paragraph))?;
     }
     collector.finish(origin, Form::Query).ok_or_else(|| {
         Error::bad_input("it does not name its destinations")

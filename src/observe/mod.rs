@@ -2,21 +2,27 @@
 //! both work.
 //!
 //! A configuration is kept as a [`ConfigFile`], which `vendor` reads. What a running broker says of
-//! itself (`jolokia`, `console`) becomes a `Sample` for each moment, and two of those an [`Observed`].
+//! itself (`jolokia`, `console`, `queue_stat`, `prometheus`) becomes a `Sample` for each moment, and two of those an [`Observed`].
 
 mod beans;
 mod console;
 mod jolokia;
 mod observed;
+mod prometheus;
+mod queue_stat;
 mod sample;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use self::jolokia::Agent;
 pub(crate) use self::jolokia::{Access, USUAL_INTERVAL, curl_line};
 use self::observed::Dumps;
 pub(crate) use self::observed::Observed;
-pub(crate) use self::sample::{Browsed, Destination, Form, Properties, Subscription};
+pub(crate) use self::sample::{
+    BrokerLimit, Browsed, Destination, DestinationKey, Extent, Form, ORIGINAL_DESTINATION,
+    Properties, Sample, Subscription,
+};
 use crate::data::{MAX_FILE_BYTES, decode_file, read_bytes};
 use crate::text::{shorten_by, visible};
 use crate::vendor::config::ConfigFile;
@@ -45,7 +51,7 @@ impl System {
             }
         }
         if let Some(agent) = &system.agent {
-            agent.sample_twice(&mut dumps)?;
+            dumps.samples.extend(agent.sample_twice()?);
         }
         system.observed = dumps.compare(access.interval)?;
         Ok(system)
@@ -72,17 +78,43 @@ impl System {
         Ok(())
     }
 
+    pub fn observed(&self) -> Result<&Observed> {
+        self.observed.as_ref().ok_or_else(|| Error::bad_input("there is no sample of a broker"))
+    }
+
     /// The broker's Jolokia address, if one was given.
     pub fn address(&self) -> Option<&str> {
         self.agent.as_ref().map(Agent::url)
     }
 
+    /// The time between two samples, if the broker is at hand.
+    pub fn interval(&self) -> Option<Duration> {
+        self.agent.as_ref().map(Agent::interval)
+    }
+
+    fn broker(&mut self, flag: &str) -> Result<(&Agent, &mut Observed)> {
+        let both = self.agent.as_ref().zip(self.observed.as_mut());
+        both.ok_or_else(|| Error::bad_input(format!("{flag} needs the broker's address")))
+    }
+
+    /// Reads these destinations again, to compare them with the first sample over a longer time.
+    pub fn read_again(&mut self, destinations: &[DestinationKey]) -> Result<()> {
+        let (agent, observed) = self.broker("--patience")?;
+        observed.extend(agent.sample()?, destinations)
+    }
+
+    /// Takes the next sample. Each destination is compared with the last, unless it is to be
+    /// compared `for_longer`.
+    pub fn read_next(&mut self, for_longer: &[DestinationKey]) -> Result<()> {
+        let (agent, observed) = self.broker("--watch")?;
+        observed.advance(agent.sample()?, for_longer)
+    }
+
     /// Asks the broker for the first messages of these queues. On Classic that pages them in.
     pub fn browse(&mut self, queues: &[String]) -> Result<()> {
-        let (Some(agent), Some(observed)) = (&self.agent, &mut self.observed) else {
-            return Err(Error::bad_input("--browse needs the broker's address")
-                .help("give a saved browse as one more source"));
-        };
+        let (agent, observed) = self
+            .broker("--browse")
+            .map_err(|error| error.help("give a saved browse as one more source"))?;
         for name in queues {
             if let Some(queue) = observed.after.queue(name) {
                 observed.browsed.extend(agent.browse(&queue.mbean)?);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::sample::{Browsed, Destination, Form, Sample};
+use super::sample::{Browsed, Destination, DestinationKey, Form, Sample};
 use super::{console, jolokia};
 use crate::format::millis;
 use crate::order::Order;
@@ -26,6 +26,43 @@ impl Observed {
     pub fn earlier(&self, now: &Destination) -> Option<&Destination> {
         let then = self.before.as_ref()?.destinations.get(&now.key())?;
         (then.enqueued <= now.enqueued).then_some(then)
+    }
+
+    /// The time between the two readings of a destination, if that is known.
+    pub fn seconds_between(&self, then: &Destination, now: &Destination) -> Option<f64> {
+        Some(self.seconds? + now.later_s - then.later_s)
+    }
+
+    /// Takes the destinations with these `keys` from a `later` sample, in place of the second's.
+    pub(super) fn extend(&mut self, mut later: Sample, keys: &[DestinationKey]) -> Result<()> {
+        check_order(&self.after, &later)?;
+        let later_s = seconds_between(&self.after, &later).unwrap_or(0.0);
+        for key in keys {
+            if let Some(destination) = later.destinations.swap_remove(key) {
+                self.after.add(Destination { later_s, ..destination });
+            }
+        }
+        Ok(())
+    }
+
+    /// Compares the `next` sample with the second. The destinations with the keys `kept` are still
+    /// compared with the first. If the broker has restarted, `next` is left as the only sample.
+    pub(super) fn advance(&mut self, next: Sample, kept: &[DestinationKey]) -> Result<()> {
+        let mut before = std::mem::replace(&mut self.after, next);
+        let mut first = self.before.take();
+        let first_s = self.seconds.take().unwrap_or(0.0);
+        self.browsed.clear();
+        check_order(&before, &self.after)?;
+        for key in kept {
+            if let Some(first) = &mut first
+                && let Some(destination) = first.destinations.swap_remove(key)
+            {
+                before.add(Destination { later_s: destination.later_s - first_s, ..destination });
+            }
+        }
+        self.seconds = seconds_between(&before, &self.after);
+        self.before = Some(before);
+        Ok(())
     }
 
     pub fn browse_of(&self, destination: &Destination) -> Option<&Browsed> {
@@ -133,8 +170,10 @@ fn check_order(before: &Sample, after: &Sample) -> Result<()> {
     }
     let is_same_moment = match seconds_between(before, after) {
         Some(seconds) => seconds == 0.0,
-        // Without a clock, only a file of `dstat` can hold two moments.
-        None => before.origin == after.origin && before.form != Form::Dstat,
+        // Without a clock, only a file of tables can hold two moments.
+        None => {
+            before.origin == after.origin && !matches!(before.form, Form::Dstat | Form::QueueStat)
+        }
     };
     if is_same_moment {
         return Err(Error::bad_input(format!("{both} are of the same moment"))

@@ -9,9 +9,30 @@ use crate::vendor::Vendor;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Form {
     Dstat,
+    QueueStat,
+    Prometheus,
     Query,
     Jolokia,
 }
+
+/// Whether a sample has all of the broker's destinations.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Extent {
+    Whole,
+    /// The broker has so many more.
+    Lacks(usize),
+    #[default]
+    Unknown,
+}
+
+/// A limit of the whole broker, at which it takes no more messages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum BrokerLimit {
+    Memory,
+    Disk,
+}
+
+pub(crate) type DestinationKey = (Kind, String);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Sample {
@@ -22,8 +43,9 @@ pub(crate) struct Sample {
     pub broker: Broker,
     /// Whole seconds since 1970.
     pub timestamp: Option<u64>,
+    pub extent: Extent,
     /// The broker's own destinations are left out, such as advisory topics.
-    pub destinations: IndexMap<(Kind, String), Destination>,
+    pub destinations: IndexMap<DestinationKey, Destination>,
 }
 
 impl Sample {
@@ -34,6 +56,7 @@ impl Sample {
             make,
             broker: Broker::default(),
             timestamp: None,
+            extent: Extent::Unknown,
             destinations: IndexMap::new(),
         }
     }
@@ -56,6 +79,7 @@ pub(crate) struct Broker {
     pub memory_percent: Option<u64>,
     pub store_limit: Option<u64>,
     pub store_percent: Option<u64>,
+    pub is_disk_full: bool,
 }
 
 /// Counters run from the broker's start. On Artemis a topic is a multicast address, and each of its
@@ -65,6 +89,8 @@ pub(crate) struct Destination {
     pub name: String,
     pub kind: Kind,
     pub(super) mbean: String,
+    /// How long after the rest of its sample it was read, or before if negative.
+    pub later_s: f64,
     /// Messages that are due and not yet acknowledged. On a topic, the backlog of the subscription
     /// that is furthest behind.
     pub depth: u64,
@@ -75,8 +101,15 @@ pub(crate) struct Destination {
     pub enqueued: u64,
     /// Acknowledged by consumers, and so not expired. On a topic, copies.
     pub consumed: u64,
-    /// Expiry is counted only for a queue.
+    /// Classic does not count it for a topic.
     pub expired: u64,
+    /// Given up on after failed deliveries. Classic counts these as consumed.
+    pub dead_lettered: Option<u64>,
+    /// Pushed out of a ring by newer messages.
+    pub replaced: u64,
+    pub ring_size: Option<u64>,
+    /// Sent to its address, where it is the only queue of that. A full address enqueues fewer.
+    pub routed: Option<u64>,
     pub consumer_count: u64,
     pub producer_count: Option<u64>,
     /// There may be fewer subscriptions than `consumer_count`.
@@ -90,12 +123,20 @@ pub(crate) struct Destination {
     /// A send cannot go through now.
     pub is_blocking: bool,
     pub blocked_sends: u64,
+    pub has_flow_control: bool,
+    /// The limit of the broker at which its sends wait now.
+    pub blocked_by: Option<BrokerLimit>,
+    /// It is full, and drops or refuses what is sent.
+    pub is_dropping: bool,
+    /// Artemis keeps a part of it in page files, where selectors do not see it.
+    pub is_paging: bool,
     pub is_paused: bool,
     /// It serves one consumer alone, whatever the consumers ask for.
     pub is_exclusive: bool,
     /// It is where the broker puts dead or expired messages.
     pub is_dead_letter: bool,
-    pub has_groups: bool,
+    /// The message groups that have an owner.
+    pub groups: u64,
     pub is_prioritized: Option<bool>,
     pub is_persistent: Option<bool>,
     pub mean_body_bytes: Option<u64>,
@@ -107,12 +148,17 @@ impl Destination {
             name: name.to_owned(),
             kind,
             mbean: String::new(),
+            later_s: 0.0,
             depth: 0,
             in_flight: None,
             scheduled: 0,
             enqueued: 0,
             consumed: 0,
             expired: 0,
+            dead_lettered: None,
+            replaced: 0,
+            ring_size: None,
+            routed: None,
             consumer_count: 0,
             producer_count: None,
             subscriptions: Vec::new(),
@@ -122,18 +168,26 @@ impl Destination {
             memory_percent: None,
             is_blocking: false,
             blocked_sends: 0,
+            has_flow_control: true,
+            blocked_by: None,
+            is_dropping: false,
+            is_paging: false,
             is_paused: false,
             is_exclusive: false,
             is_dead_letter: name.split('.').any(|part| part.eq_ignore_ascii_case("DLQ")),
-            has_groups: false,
+            groups: 0,
             is_prioritized: None,
             is_persistent: None,
             mean_body_bytes: None,
         }
     }
 
-    pub fn key(&self) -> (Kind, String) {
+    pub fn key(&self) -> DestinationKey {
         (self.kind, self.name.clone())
+    }
+
+    pub fn has_groups(&self) -> bool {
+        self.groups > 0
     }
 
     /// Messages that no consumer holds.
@@ -165,6 +219,8 @@ pub(crate) struct Subscription {
     /// On a topic, not yet delivered.
     pub pending: u64,
     pub consumed: u64,
+    /// On Artemis: deliveries, with each redelivery.
+    pub delivered: Option<u64>,
     pub pending_limit: Option<u64>,
     pub discarded: u64,
     pub is_durable: bool,
@@ -180,6 +236,9 @@ impl Subscription {
 
 /// A message's headers and properties, as a selector names them. There is no place for a body.
 pub(crate) type Properties = serde_json::Map<String, serde_json::Value>;
+
+/// Among the [`Properties`] of a dead letter on Classic: where it came from, as in `queue://orders`.
+pub(crate) const ORIGINAL_DESTINATION: &str = "OriginalDestination";
 
 /// The first messages of a queue.
 #[derive(Clone, Debug)]

@@ -11,7 +11,7 @@ use crate::cli::Status;
 use crate::cli::args::Printing;
 use crate::cli::broker::size;
 use crate::cli::sources::Reading;
-use crate::commands::inspect::inspect;
+use crate::commands::inspect::{inspect, settle};
 use crate::data::CountsAre;
 use crate::render::answer::Answer;
 use crate::render::document::{Block, Document};
@@ -81,6 +81,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
     let destination = arguments.destination.as_deref();
     let mut system = arguments.reading.read(&arguments.from, arguments.printing.quiet)?;
     let mut chosen = None;
+    settle(&mut system, destination, arguments.reading.patience, |text| {
+        arguments.printing.tell(text)
+    })?;
     if arguments.reading.browse {
         if let Some(observed) = &system.observed
             && let Some(worst) = inspect(observed, destination)?.first()

@@ -27,7 +27,7 @@ use self::data_file::DataFile;
 use self::draft::Draft;
 use self::recorded::Recording;
 use self::sheet::Basis;
-use super::inspect::{Finding, inspect};
+use super::inspect::{Inspected, inspect};
 use crate::data::{Counts, CountsAre, CountsSource};
 use crate::observe::{Observed, System};
 use crate::scenario::{Kind, Scenario, ScenarioFile};
@@ -78,7 +78,7 @@ enum Traffic {
 /// A running broker, and the destination of it that the starter is about.
 struct Running<'a> {
     observed: &'a Observed,
-    finding: Finding<'a>,
+    inspected: Inspected<'a>,
 }
 
 impl Starter {
@@ -86,7 +86,9 @@ impl Starter {
     fn new(path: &Path, sources: Sources) -> Result<Self> {
         let running = Running::of(sources)?;
         let destination = match &running {
-            Some(Running { finding, .. }) => Some((finding.flow.now.kind, &*finding.flow.now.name)),
+            Some(Running { inspected, .. }) => {
+                Some((inspected.flow.now.kind, &*inspected.flow.now.name))
+            }
             None => sources.destination.map(|name| (Kind::Queue, name)),
         };
         let config = read_config(sources, Focus { destination, heap_bytes: sources.heap_bytes })?;
@@ -98,7 +100,7 @@ impl Starter {
         let scenario = ScenarioFile::from_toml(&text, path)?.check()?;
 
         let mut summary = Summary {
-            destination: running.map(|running| running.finding.flow.now.name.clone()),
+            destination: running.map(|running| running.inspected.flow.now.name.clone()),
             inferred: traffic.facts(&draft, &scenario),
             taken: draft.marked(Basis::Read),
             guessed: draft.marked(Basis::Guessed),
@@ -134,7 +136,7 @@ fn draft(traffic: &Traffic, config: Option<&Config>, running: Option<&Running>) 
     if let Some(config) = config {
         configured::fill(&mut draft, config);
     }
-    if let Some(Running { observed, finding }) = running {
+    if let Some(Running { observed, inspected }) = running {
         if let Some(config) = config
             && config.make != observed.after.make
         {
@@ -143,7 +145,7 @@ fn draft(traffic: &Traffic, config: Option<&Config>, running: Option<&Running>) 
                 config.file_name, observed.after.origin
             )));
         }
-        observed::fill(&mut draft, finding, observed, traffic)?;
+        observed::fill(&mut draft, inspected, observed, traffic)?;
     }
     if let Some(config) = config {
         configured::fill_clients(&mut draft, config);
@@ -163,7 +165,7 @@ impl<'a> Running<'a> {
     fn of(sources: Sources<'a>) -> Result<Option<Self>> {
         let Some(System { observed: Some(observed), .. }) = sources.system else { return Ok(None) };
         match inspect(observed, sources.destination)?.into_iter().next() {
-            Some(finding) => Ok(Some(Self { observed, finding })),
+            Some(inspected) => Ok(Some(Self { observed, inspected })),
             None => Err(Error::bad_input("the broker has no destination")),
         }
     }

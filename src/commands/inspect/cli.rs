@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::inspect;
 use super::report::Inspection;
-use crate::cli::Status;
+use super::watch::Watch;
+use super::{inspect, settle};
 use crate::cli::args::Printing;
 use crate::cli::sources::Reading;
-use crate::observe::{Observed, System};
+use crate::cli::{Status, output};
+use crate::observe::{Observed, System, is_address};
+use crate::render::answer::Answer;
 use crate::{Error, Result};
 
 /// A browse costs the broker memory and time, so only the worst queues get one.
@@ -27,8 +29,8 @@ To save a dump on the broker's machine (take two, 10 s apart):
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
-    /// The broker's Jolokia address, or dumps in order of time: Jolokia's replies, or the output of
-    /// `activemq query`, `dstat` and `browse`
+    /// The broker's Jolokia address, or dumps in order of time: Jolokia's replies, metrics for
+    /// Prometheus, or the output of `artemis queue stat` or of `activemq query`, `dstat` and `browse`
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<PathBuf>,
 
@@ -40,6 +42,10 @@ pub(crate) struct Arguments {
     #[arg(long)]
     all: bool,
 
+    /// After the report, go on sampling and print what changes, until Ctrl-C
+    #[arg(long)]
+    watch: bool,
+
     #[command(flatten)]
     printing: Printing,
 
@@ -49,37 +55,71 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
     let only = arguments.destination.as_deref();
+    if arguments.watch && !arguments.sources.iter().any(|source| is_address(source)) {
+        return Err(Error::bad_input("--watch needs the broker's address"));
+    }
     let mut system = arguments.reading.read(&arguments.sources, arguments.printing.quiet)?;
+    refuse_configuration(&system)?;
+    settle(&mut system, only, arguments.reading.patience, |text| arguments.printing.tell(text))?;
     if arguments.reading.browse {
-        let queues = queues_to_browse(observed(&system)?, only)?;
+        let queues = queues_to_browse(system.observed()?, only)?;
         system.browse(&queues)?;
     }
-    let observed = observed(&system)?;
-    arguments.printing.print(&Inspection {
+    let address = system.address().map(str::to_owned);
+    let report = inspection(arguments, system.observed()?, address.as_deref())?;
+    if !arguments.watch {
+        return arguments.printing.print(&report);
+    }
+
+    let is_json = arguments.printing.json;
+    let first =
+        if is_json { json_line(&report) } else { report.text() + "\nWatching, until Ctrl-C." };
+    output::line(first)?;
+    let show = |observed: &Observed, changes: Vec<String>| {
+        if is_json {
+            return output::line(json_line(&inspection(arguments, observed, address.as_deref())?));
+        }
+        changes.iter().try_for_each(output::line)
+    };
+    let interval = system.interval().expect("the broker's address was given");
+    let watch = Watch::after(&report.destinations);
+    match watch.go_on(&mut system, only, interval, show, output::tell)? {}
+}
+
+fn inspection<'a>(
+    arguments: &'a Arguments,
+    observed: &'a Observed,
+    address: Option<&'a str>,
+) -> Result<Inspection<'a>> {
+    Ok(Inspection {
         observed,
-        findings: inspect(observed, only)?,
-        address: system.address(),
+        destinations: inspect(observed, arguments.destination.as_deref())?,
+        address,
         sources: &arguments.sources,
         shows_all: arguments.all,
     })
 }
 
+fn json_line(inspection: &Inspection<'_>) -> String {
+    serde_json::to_string(&inspection.json()).expect("its keys are all text")
+}
+
 fn queues_to_browse(observed: &Observed, only: Option<&str>) -> Result<Vec<String>> {
     let mut queues = Vec::new();
-    for finding in inspect(observed, only)? {
-        if finding.wants_browse() && queues.len() < MAX_BROWSED {
-            queues.push(finding.flow.now.name.clone());
+    for inspected in inspect(observed, only)? {
+        if inspected.wants_browse() && queues.len() < MAX_BROWSED {
+            queues.push(inspected.flow.now.name.clone());
         }
     }
     Ok(queues)
 }
 
-fn observed(system: &System) -> Result<&Observed> {
+fn refuse_configuration(system: &System) -> Result<()> {
     if let Some(config) = &system.config {
         let cause =
             format!("{} is XML, which says nothing of what is running", config.path.display());
         return Err(Error::bad_input(cause)
             .help("a broker's configuration goes to `brokersim init --from`"));
     }
-    system.observed.as_ref().ok_or_else(|| Error::bad_input("there is no sample of a broker"))
+    Ok(())
 }

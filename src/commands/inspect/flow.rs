@@ -6,7 +6,8 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::coverage::LiveSelectors;
-use crate::observe::{Destination, Observed, Subscription};
+use crate::data::header::CORRELATION_ID;
+use crate::observe::{BrokerLimit, Destination, Observed, Subscription};
 use crate::scenario::Kind;
 
 pub(crate) struct Movement<'a> {
@@ -16,6 +17,10 @@ pub(crate) struct Movement<'a> {
     pub readers: Vec<Reader<'a>>,
     /// The readers by selector, without those that stand by for an exclusive one.
     pub classes: Vec<Class<'a>>,
+    /// The messages that failed for good between the samples, where that is known.
+    pub dead_lettered: Option<u64>,
+    /// The broker's new dead letters whose origin is not known.
+    pub unexplained_dead_letters: u64,
 }
 
 /// A subscription in both samples.
@@ -38,7 +43,8 @@ pub(crate) struct Class<'a> {
 impl<'a> Movement<'a> {
     pub(super) fn new(observed: &'a Observed, now: &'a Destination) -> Self {
         let then = observed.earlier(now);
-        let seconds = if then.is_some() { observed.seconds } else { None };
+        let seconds = then.and_then(|then| observed.seconds_between(then, now));
+        let dead_lettered = then.and_then(|then| increase(then.dead_lettered, now.dead_lettered));
         let readers = pair_subscriptions(then, now);
         let owner = exclusive_owner(now, &readers);
         let mut members_by_selector = BTreeMap::<_, Vec<_>>::new();
@@ -51,12 +57,13 @@ impl<'a> Movement<'a> {
         for (selector, members) in members_by_selector {
             classes.push(Class { selector, members });
         }
-        Self { now, then, seconds, readers, classes }
+        Self { now, then, seconds, readers, classes, dead_lettered, unexplained_dead_letters: 0 }
     }
 
     pub(super) fn live_selectors(&self) -> LiveSelectors<'a> {
         let mut texts = Vec::new();
-        if self.knows_consumers() {
+        // The selectors of requesters are meant to leave the replies of others.
+        if self.knows_consumers() && !self.holds_replies() {
             texts.extend(self.classes.iter().map(|class| class.selector));
         }
         LiveSelectors { kind: self.now.kind, texts }
@@ -80,8 +87,70 @@ impl<'a> Movement<'a> {
         Some(self.now.enqueued - self.then?.enqueued)
     }
 
+    /// The messages that consumers have acknowledged. On Classic, dead letters are among them.
     pub fn finished(&self) -> Option<u64> {
-        Some(self.now.consumed.saturating_sub(self.then?.consumed))
+        let counted = self.now.consumed.saturating_sub(self.then?.consumed);
+        // On Classic, which alone reports a prefetch, a topic counts a discarded copy as consumed too.
+        let on_classic = self.readers.iter().filter(|reader| reader.now.prefetch.is_some());
+        Some(counted.saturating_sub(on_classic.filter_map(Reader::discarded).sum()))
+    }
+
+    /// The finished messages, without those that are known to be dead letters.
+    pub fn done(&self) -> Option<u64> {
+        let counted_as_finished =
+            if self.now.dead_lettered.is_none() { self.dead_lettered } else { None };
+        Some(self.finished()?.saturating_sub(counted_as_finished.unwrap_or(0)))
+    }
+
+    /// Whether some of the finished messages may be dead letters.
+    pub fn hides_dead_letters(&self) -> bool {
+        self.dead_lettered.is_none() && !self.now.is_dead_letter && self.finished() > Some(0)
+    }
+
+    /// The messages that were pushed out at the limit of a ring or a subscription.
+    pub fn discarded(&self) -> u64 {
+        let of_queue = self.then.map_or(0, |then| self.now.replaced.saturating_sub(then.replaced));
+        of_queue + self.readers.iter().filter_map(Reader::discarded).sum::<u64>()
+    }
+
+    /// The messages that were sent to its address, and never enqueued as that was full.
+    pub fn refused(&self) -> u64 {
+        let Some(then) = self.then else { return 0 };
+        let routed = increase(then.routed, self.now.routed).unwrap_or(0);
+        let missing = routed.saturating_sub(self.arrived().unwrap_or(0));
+        if self.is_dropping() { missing } else { 0 }
+    }
+
+    /// A full address has room for a moment after each message that is consumed, so either sample counts.
+    pub fn is_dropping(&self) -> bool {
+        self.now.is_dropping || self.then.is_some_and(|then| then.is_dropping)
+    }
+
+    /// The deliveries that no message accounts for. Only Artemis shows them.
+    pub fn redelivered(&self) -> Option<u64> {
+        let mut delivered = 0;
+        for reader in &self.readers {
+            // One that has just connected may have been given what another left.
+            let Some(then) = reader.then else { continue };
+            delivered += increase(then.delivered, reader.now.delivered)?;
+        }
+        let gone = self.finished()? + self.expired()? + self.dead_lettered.unwrap_or(0);
+        let taken_back = self.then?.in_flight?;
+        Some(delivered.saturating_sub(gone + self.now.in_flight?.max(taken_back)))
+    }
+
+    /// Whether its consumers each wait for replies of their own: they select by correlation ID, or
+    /// none has a selector that it had in the first sample.
+    pub fn holds_replies(&self) -> bool {
+        let selectors_of = |destination: &'a Destination| -> Option<IndexSet<&'a str>> {
+            destination.subscriptions.iter().map(|it| it.selector.as_deref()).collect()
+        };
+        let earlier = self.then.map_or(Some(IndexSet::new()), selectors_of);
+        let Some((earlier, present)) = earlier.zip(selectors_of(self.now)) else { return false };
+        let are_all_new =
+            !earlier.is_empty() && !present.is_empty() && earlier.is_disjoint(&present);
+        let is_by_id = earlier.union(&present).any(|selector| selector.contains(CORRELATION_ID));
+        self.now.kind == Kind::Queue && (is_by_id || are_all_new)
     }
 
     pub fn expired(&self) -> Option<u64> {
@@ -126,7 +195,21 @@ impl<'a> Movement<'a> {
         self.now.page_size.is_some_and(|size| self.now.waiting() >= size)
     }
 
+    /// The limit of the whole broker at which its producers wait.
+    pub fn blocking_limit(&self) -> Option<BrokerLimit> {
+        let limit = self.now.blocked_by?;
+        let was_blocked = self.then.is_some_and(|then| then.blocked_by.is_some());
+        // Consumers free memory for further messages, but a full disk lets none in that it stops.
+        let is_spared = limit == BrokerLimit::Disk && was_blocked && self.arrived() > Some(0);
+        let is_in_use =
+            !self.now.is_dead_letter && (self.now.enqueued > 0 || self.now.consumer_count > 0);
+        (is_in_use && !is_spared).then_some(limit)
+    }
+
     pub fn blocks_producers(&self) -> bool {
+        if self.blocking_limit().is_some() {
+            return true;
+        }
         if self.now.producer_count == Some(0) {
             return false;
         }
@@ -163,6 +246,10 @@ impl<'a> Movement<'a> {
         let by_others = self.now.consumed.saturating_sub(by_readers);
         (by_others > self.slack()).then_some(by_others)
     }
+}
+
+fn increase(then: Option<u64>, now: Option<u64>) -> Option<u64> {
+    Some(now?.saturating_sub(then?))
 }
 
 /// Each subscription of `now`, with its state in `then`.
@@ -233,6 +320,11 @@ impl<'a> Reader<'a> {
         self.finished?;
         let before = self.then.map_or(0, Subscription::backlog);
         Some(self.now.backlog() as i64 - before as i64)
+    }
+
+    /// The messages that came to it between the samples.
+    pub fn given(&self) -> Option<u64> {
+        Some(self.finished?.saturating_add_signed(self.growth()?))
     }
 
     pub fn discarded(&self) -> Option<u64> {

@@ -7,10 +7,15 @@ use serde::Serialize;
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Cause {
     Zombies,
+    LateReplies,
     WindowBlocked,
     ConsumerAbsent,
+    PoisonMessage,
     ConsumerStuck,
+    DeadLettering,
+    MessagesDropped,
     ProducerBlocked,
+    HotGroup,
     ConsumerOverloaded,
     PrefetchHogging,
 }
@@ -20,6 +25,8 @@ pub(crate) enum Cause {
 pub(crate) enum State {
     /// Messages wait that no connected consumer wants.
     Unwanted,
+    /// Replies gather that came after their requesters had stopped waiting.
+    LateReplies,
     /// Messages wait whose consumers left between the samples, while those of other selectors stayed.
     SelectorAbandoned,
     /// The subjects' messages fill the page of messages that selectors can see, and others idle.
@@ -32,6 +39,18 @@ pub(crate) enum State {
     Paused,
     /// The subjects hold messages and finish none.
     Hung,
+    /// The broker delivers the same messages again and again.
+    Redelivering,
+    /// The consumers fall behind, as they wait to retry messages that fail in the end.
+    Retrying,
+    /// Its messages fail, and are given up on.
+    DeadLettering,
+    /// A dead-letter queue gets messages that no other destination accounts for.
+    UnexplainedDeadLetters,
+    /// Messages expire that a consumer would have taken.
+    Expiring,
+    /// Messages are dropped at a limit: of the subjects, or else of the destination.
+    Dropping,
     /// Nothing is consumed, and no consumer can be singled out.
     Stalled,
     /// The destination is out of room, and holds its producers back.
@@ -40,8 +59,14 @@ pub(crate) enum State {
     Overloaded,
     /// The subjects hold a backlog while their equals idle.
     Hogging,
+    /// The subjects' message groups have most of the work, and they fall behind.
+    HotGroup,
 
     // The rest raise no alarm.
+    /// The subjects have acknowledged nothing for a time that an open batch could explain.
+    Unacknowledged,
+    /// Late replies, which expire or hardly grow.
+    FewLateReplies,
     /// One sample shows a backlog, but not which way it is going.
     Backlog,
     /// A backlog has appeared since the first sample.
@@ -70,12 +95,42 @@ impl State {
             Self::ProducersBlocked => Cause::ProducerBlocked,
             Self::Overloaded => Cause::ConsumerOverloaded,
             Self::Hogging => Cause::PrefetchHogging,
+            Self::LateReplies => Cause::LateReplies,
+            Self::Redelivering | Self::Retrying => Cause::PoisonMessage,
+            Self::DeadLettering | Self::UnexplainedDeadLetters => Cause::DeadLettering,
+            Self::Expiring | Self::Dropping => Cause::MessagesDropped,
+            Self::HotGroup => Cause::HotGroup,
             _ => return None,
         })
     }
 
     /// Whether another sample could turn the state into an alarm.
     pub fn is_undecided(self) -> bool {
-        matches!(self, Self::Backlog | Self::NewBacklog | Self::LongWork)
+        matches!(self, Self::Backlog | Self::NewBacklog | Self::LongWork | Self::Unacknowledged)
+    }
+}
+
+/// One thing that the samples show of a destination.
+#[derive(Clone)]
+pub(crate) struct Finding {
+    pub state: State,
+    /// The readers that it is about, as indices into the flow's. None if it is about the whole destination.
+    pub subjects: Vec<usize>,
+}
+
+impl From<State> for Finding {
+    fn from(state: State) -> Self {
+        Self { state, subjects: Vec::new() }
+    }
+}
+
+impl Finding {
+    /// `None` if there are no `subjects`.
+    pub(super) fn about(state: State, subjects: Vec<usize>) -> Option<Self> {
+        if subjects.is_empty() { None } else { Some(Self { state, subjects }) }
+    }
+
+    pub(super) fn is_alarm(&self) -> bool {
+        self.state.cause().is_some()
     }
 }

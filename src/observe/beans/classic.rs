@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::{Bean, Destinations};
 use crate::Result;
-use crate::observe::sample::{Destination, Subscription};
+use crate::observe::sample::{Broker, BrokerLimit, Destination, Subscription};
 use crate::scenario::Kind;
 
 /// What Classic adds to a body in `AverageMessageSize`.
@@ -38,7 +38,10 @@ impl Beans {
         }
     }
 
-    pub fn finish(mut self) -> Destinations {
+    pub fn finish(mut self, broker: &Broker) -> Destinations {
+        for destination in self.destinations.values_mut() {
+            destination.blocked_by = blocking_limit(broker, destination);
+        }
         for (key, subscription) in self.subscriptions {
             if let Some(destination) = self.destinations.get_mut(&key) {
                 destination.subscribe(subscription);
@@ -53,6 +56,17 @@ impl Beans {
     }
 }
 
+/// A full store stops persistent messages only.
+fn blocking_limit(broker: &Broker, destination: &Destination) -> Option<BrokerLimit> {
+    if broker.is_disk_full && destination.is_persistent != Some(false) {
+        Some(BrokerLimit::Disk)
+    } else if broker.memory_percent >= Some(100) && destination.has_flow_control {
+        Some(BrokerLimit::Memory)
+    } else {
+        None
+    }
+}
+
 fn key(bean: &Bean) -> Key {
     let kind =
         if bean.key("destinationType").ends_with("Topic") { Kind::Topic } else { Kind::Queue };
@@ -64,6 +78,7 @@ fn destination(bean: &Bean) -> Result<Destination> {
     let size = bean.required("QueueSize")?;
     let memory_percent = bean.count("MemoryPercentUsage");
     let message_bytes = bean.count("AverageMessageSize").unwrap_or(0);
+    let has_flow_control = bean.flag("ProducerFlowControl") != Some(false);
     let mut destination = Destination {
         mbean: bean.name.clone(),
         in_flight: bean.count("InFlightCount"),
@@ -73,13 +88,15 @@ fn destination(bean: &Bean) -> Result<Destination> {
         producer_count: bean.count("ProducerCount"),
         memory_limit: bean.count("MemoryLimit"),
         memory_percent,
-        is_blocking: memory_percent >= Some(100) && bean.flag("ProducerFlowControl") != Some(false),
+        is_blocking: memory_percent >= Some(100) && has_flow_control,
+        has_flow_control,
         blocked_sends: bean.count("BlockedSends").unwrap_or(0),
         is_paused: bean.is("Paused"),
-        has_groups: match bean.get("MessageGroups") {
-            Some(Json::Object(groups)) => !groups.is_empty(),
-            Some(Json::String(groups)) => groups != "{}",
-            _ => false,
+        groups: match bean.get("MessageGroups") {
+            Some(Json::Object(groups)) => groups.len() as u64,
+            // `query` prints `{group=consumer, …}`.
+            Some(Json::String(groups)) => groups.matches('=').count() as u64,
+            _ => 0,
         },
         is_prioritized: bean.flag("PrioritizedMessages"),
         is_persistent: match bean.count("StoreMessageSize") {
@@ -114,6 +131,7 @@ fn subscription(bean: &Bean) -> Result<Subscription> {
         held: bean.required("DispatchedQueueSize")?,
         pending: bean.count("PendingQueueSize").unwrap_or(0),
         consumed: bean.required("DequeueCounter")?,
+        delivered: None,
         pending_limit: bean.positive("MaximumPendingQueueSize"),
         discarded: bean.count("DiscardedCount").unwrap_or(0),
         // `Durable` is false while the subscriber is offline.

@@ -8,7 +8,7 @@ use std::str::Chars;
 use indexmap::IndexMap;
 use serde_json::{Map, Value as Json};
 
-use super::sample::{Broker, Destination, Form, Sample};
+use super::sample::{Broker, Destination, Extent, Form, Sample};
 use crate::order::Order;
 use crate::scenario::Kind;
 use crate::text::visible;
@@ -25,7 +25,8 @@ pub(super) const ATTRIBUTES: &str = "Name Address UptimeMillis MemoryLimit Memor
     AddressSize AddressLimitPercent Paging RoutedMessageCount UnRoutedMessageCount InternalQueue \
     MessageCount ScheduledCount DeliveringCount MessagesAdded MessagesAcknowledged MessagesReplaced \
     MessagesExpired FirstMessageTimestamp Filter Durable RingSize GroupCount DurableMessageCount \
-    PersistentSize DeadLetterAddress ExpiryAddress";
+    PersistentSize DeadLetterAddress ExpiryAddress MessagesKilled NumberOfPages LastValue LastValueKey \
+    DiskStoreUsage MaxDiskUsage Queues QueueCount";
 
 pub(super) const ADVISORY: &str = "ActiveMQ.Advisory.";
 /// No real counter comes near this, and sums of such numbers cannot overflow.
@@ -36,8 +37,13 @@ pub(super) type Keys = IndexMap<String, String>;
 
 /// The keys of `domain:key=value,key="value"`.
 pub(super) fn keys(name: &str) -> Keys {
-    let mut keys = Keys::new();
     let (_, list) = name.split_once(':').unwrap_or_default();
+    pairs(list)
+}
+
+/// Reads `key=value,key="value"`.
+pub(super) fn pairs(list: &str) -> Keys {
+    let mut keys = Keys::new();
     let mut rest = list.chars();
     loop {
         let key: String = rest.by_ref().take_while(|&character| character != '=').collect();
@@ -118,6 +124,35 @@ impl Role {
 }
 
 impl Bean {
+    /// A destination of Classic, from a form that does not name its MBean.
+    pub fn classic_destination(name: &str, kind: Kind, attributes: Map<String, Json>) -> Self {
+        let kind = if kind == Kind::Topic { "Topic" } else { "Queue" };
+        Self::named(name, [("destinationType", kind), ("destinationName", name)], attributes)
+    }
+
+    /// A queue of Artemis, from a form that does not name its MBean.
+    pub fn artemis_queue(attributes: Map<String, Json>) -> Self {
+        let text =
+            |name| attributes.get(name).and_then(Json::as_str).unwrap_or_default().to_owned();
+        let [name, address, routing] = ["Name", "Address", "RoutingType"].map(text);
+        let keys = [
+            ("component", "addresses"),
+            ("subcomponent", "queues"),
+            ("address", &address),
+            ("queue", &name),
+            ("routing-type", &routing.to_lowercase()),
+        ];
+        Self::named(&name, keys, attributes)
+    }
+
+    fn named<const N: usize>(
+        name: &str,
+        keys: [(&str, &str); N],
+        attributes: Map<String, Json>,
+    ) -> Self {
+        let keys = Keys::from(keys.map(|(key, value)| (key.to_owned(), value.to_owned())));
+        Self { name: format!("`{name}`"), keys, attributes }
+    }
     fn key(&self, name: &str) -> &str {
         self.keys.get(name).map_or("", String::as_str)
     }
@@ -176,12 +211,17 @@ type Destinations = IndexMap<(Kind, String), Destination>;
 pub(super) struct Collector {
     vendor: Option<Vendor>,
     broker: Broker,
+    /// How many queues the broker says that it has, and how many had an MBean.
+    queues_listed: Option<usize>,
+    queues_read: usize,
     classic: classic::Beans,
     artemis: artemis::Beans,
 }
 
 impl Collector {
-    pub fn add(&mut self, role: Role, bean: &Bean) -> Result<()> {
+    /// An MBean that tells nothing about a user's destinations is passed over.
+    pub fn add(&mut self, bean: &Bean) -> Result<()> {
+        let Some(role) = Role::of(&bean.keys) else { return Ok(()) };
         if let Some(name) = bean.keys.get("brokerName").or(bean.keys.get("broker"))
             && let Some(earlier) = self.broker.name.replace(name.clone())
             && earlier != *name
@@ -194,12 +234,19 @@ impl Collector {
         }
         self.vendor = Some(role.vendor());
         match role {
-            Role::Broker(_) => self.broker = broker(bean, self.broker.name.take()),
+            Role::Broker(_) => {
+                self.broker = broker(bean, self.broker.name.take());
+                self.queues_listed = queues_listed(bean);
+            }
             Role::Destination => self.classic.add_destination(bean)?,
             Role::Consumer => self.classic.add_consumer(bean)?,
             Role::Producer => self.classic.add_producer(bean),
             Role::Address => self.artemis.add_address(bean),
             Role::Queue => self.artemis.add_queue(bean)?,
+        }
+        let is_classic_queue = role == Role::Destination && bean.key("destinationType") == "Queue";
+        if is_classic_queue || role == Role::Queue {
+            self.queues_read += 1;
         }
         Ok(())
     }
@@ -207,8 +254,15 @@ impl Collector {
     /// `None` if no MBean was a broker's.
     pub fn finish(self, origin: &str, form: Form) -> Option<Sample> {
         let mut sample = Sample::new(origin, form, self.vendor?);
+        sample.extent = match self.queues_listed {
+            Some(listed) if listed > self.queues_read => Extent::Lacks(listed - self.queues_read),
+            Some(_) => Extent::Whole,
+            None => Extent::Unknown,
+        };
+        let classic = self.classic.finish(&self.broker);
+        let artemis = self.artemis.finish(&self.broker);
         sample.broker = self.broker;
-        for (_, mut destination) in self.classic.finish().into_iter().chain(self.artemis.finish()) {
+        for (_, mut destination) in classic.into_iter().chain(artemis) {
             destination.subscriptions.order_by(|one, other| one.id.cmp(&other.id));
             sample.add(destination);
         }
@@ -226,5 +280,19 @@ fn broker(bean: &Bean, name: Option<String>) -> Broker {
             .or(bean.count("AddressMemoryUsagePercentage")),
         store_limit: bean.count("StoreLimit"),
         store_percent: bean.count("StorePercentUsage"),
+        is_disk_full: bean.count("StorePercentUsage") >= Some(100) || is_over_disk_usage(bean),
+    }
+}
+
+/// Artemis gives the usage as a share, and its limit in percent or as -1.
+fn is_over_disk_usage(bean: &Bean) -> bool {
+    let usage = bean.get("DiskStoreUsage").and_then(Json::as_f64).unwrap_or(0.0);
+    bean.positive("MaxDiskUsage").is_some_and(|limit| 100.0 * usage >= limit as f64)
+}
+
+fn queues_listed(bean: &Bean) -> Option<usize> {
+    match bean.get("Queues") {
+        Some(Json::Array(queues)) => Some(queues.len()),
+        _ => Some(bean.count("QueueCount")? as usize),
     }
 }

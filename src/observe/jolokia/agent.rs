@@ -20,6 +20,7 @@ use crate::{Error, Result, format, tls};
 
 /// Long enough for counters to move, and short enough to wait for.
 pub(crate) const USUAL_INTERVAL: Duration = Duration::from_secs(10);
+const TRIES_FOR_CONSUMERS: usize = 3;
 /// Covers the domains of Classic and of Artemis.
 const MBEANS: &str = "org.apache.activemq*:*";
 
@@ -83,21 +84,28 @@ impl Agent {
         &self.url
     }
 
-    pub fn sample_twice(&self, dumps: &mut Dumps) -> Result<()> {
-        let start = Instant::now();
-        self.sample(dumps)?;
-        std::thread::sleep(self.interval.saturating_sub(start.elapsed()));
-        self.sample(dumps)
+    pub fn interval(&self) -> Duration {
+        self.interval
     }
 
-    fn sample(&self, dumps: &mut Dumps) -> Result<()> {
+    pub fn sample_twice(&self) -> Result<[Sample; 2]> {
+        let start = Instant::now();
+        let first = self.sample()?;
+        std::thread::sleep(self.interval.saturating_sub(start.elapsed()));
+        Ok([first, self.sample()?])
+    }
+
+    pub fn sample(&self) -> Result<Sample> {
+        let mut dumps = Dumps::default();
         let mut read = read_request();
         read["attribute"] = ATTRIBUTES.split(' ').collect();
-        self.ask(&read, dumps)?;
-        match dumps.samples.last().and_then(consumers_request) {
-            Some(request) => self.ask(&request, dumps),
-            None => Ok(()),
+        self.ask(&read, &mut dumps)?;
+        if let Some(request) = dumps.samples.last().and_then(consumers_request) {
+            // The call fails if a consumer closes during it. Without it the sample has only totals.
+            (0..TRIES_FOR_CONSUMERS).any(|_| self.ask(&request, &mut dumps).is_ok());
         }
+        let no_sample = || Error::failure(format!("{} gave no MBean of a broker", self.url));
+        dumps.samples.pop().ok_or_else(no_sample)
     }
 
     pub fn browse(&self, mbean: &str) -> Result<Vec<Browsed>> {

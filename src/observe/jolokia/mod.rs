@@ -3,6 +3,7 @@
 mod agent;
 
 use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value as Json};
@@ -12,7 +13,7 @@ pub(crate) use self::agent::{Access, USUAL_INTERVAL, curl_line};
 use super::beans::{self, Bean, Collector, Role};
 use super::excerpt;
 use super::observed::Dumps;
-use super::sample::{Browsed, Form, Properties, Sample, Subscription};
+use super::sample::{Browsed, Form, ORIGINAL_DESTINATION, Properties, Sample, Subscription};
 use crate::scenario::Kind;
 use crate::{Error, Result};
 
@@ -61,20 +62,29 @@ pub(super) fn read(text: &str, origin: &str, dumps: &mut Dumps) -> Result<()> {
     let earlier_browses = dumps.browsed.len();
     let mut consumers = None;
     let mut timestamp = None;
+    let mut seen = FxHashSet::default();
     for reply in &replies {
-        let request = &reply.request;
+        // Artemis fails this call if a consumer closes during it. The rest of the dump still holds.
+        if reply.status == Some(500) && reply.request.operation.starts_with("listConsumers") {
+            continue;
+        }
         let value = reply.value()?;
-        if request.operation.starts_with("browse") {
-            dumps.browsed.push(browsed(&request.mbean, value)?);
-        } else if request.operation.starts_with("listConsumers") {
+        // An agent may leave the request out of its reply, so the value's own form says what it is.
+        if value.starts_with("\"{") {
             consumers = Some(value);
-        } else if request.operation.is_empty() {
+        } else if value.starts_with('[') && reply.may_be_browse() {
+            dumps.browsed.extend(browsed(&reply.request.mbean, value)?);
+        } else if value.starts_with('{') {
+            let beans = named_beans(&reply.request.mbean, value);
             // A second read of the same MBeans is a second sample.
-            if timestamp.is_some() && request.mbean == replies[0].request.mbean {
+            let repeats_request = reply.request.mbean == replies[0].request.mbean;
+            if repeats_request && beans.iter().any(|(name, _)| seen.contains(name)) {
                 let earlier = std::mem::take(&mut collector).finish(origin, Form::Jolokia);
                 add_sample(dumps, earlier, timestamp, consumers.take())?;
+                seen.clear();
             }
-            collect(&mut collector, value)?;
+            collect(&mut collector, &beans)?;
+            seen.extend(beans.into_iter().map(|(name, _)| name));
             timestamp = reply.timestamp;
         }
     }
@@ -118,6 +128,9 @@ fn add_sample(
 }
 
 impl<'a> Reply<'a> {
+    fn may_be_browse(&self) -> bool {
+        self.request.mbean.is_empty() || self.request.operation.starts_with("browse")
+    }
     fn value(&self) -> Result<&'a str> {
         let Some(status) = self.status else { return Err(not_jolokia()) };
         if status == 200 {
@@ -152,16 +165,45 @@ fn malformed(fault: serde_json::Error) -> Error {
     }
 }
 
-fn collect(collector: &mut Collector, value: &str) -> Result<()> {
-    // The read of a single attribute or MBean has another shape, and nothing of use.
-    for (name, attributes) in parse::<IndexMap<String, &RawValue>>(value).unwrap_or_default() {
-        let keys = beans::keys(&name);
-        if let Some(role) = Role::of(&keys) {
-            let attributes = parse(attributes.get()).unwrap_or_default();
-            collector.add(role, &Bean { name, keys, attributes })?;
+/// The name and the attributes of each MBean in the `value` of a read of `requested`.
+fn named_beans<'a>(requested: &str, value: &'a str) -> Vec<(String, &'a str)> {
+    let members = parse::<IndexMap<String, &RawValue>>(value).unwrap_or_default();
+    if members.keys().all(|name| name.contains(':')) {
+        return members.into_iter().map(|(name, attributes)| (name, attributes.get())).collect();
+    }
+    // The read of one MBean has only its attributes.
+    let name = match members.get("Name") {
+        Some(own) if requested.is_empty() => own.get(),
+        _ => requested,
+    };
+    vec![(name.to_owned(), value)]
+}
+
+fn collect(collector: &mut Collector, beans: &[(String, &str)]) -> Result<()> {
+    for (name, attributes) in beans {
+        let keys = beans::keys(name);
+        if keys.is_empty() {
+            if let Some(bean) = unnamed_bean(parse(attributes).unwrap_or_default()) {
+                collector.add(&bean)?;
+            }
+        } else if Role::of(&keys).is_some() {
+            let attributes = parse(attributes).unwrap_or_default();
+            collector.add(&Bean { name: name.clone(), keys, attributes })?;
         }
     }
     Ok(())
+}
+
+/// A destination's MBean by its attributes alone.
+fn unnamed_bean(attributes: Map<String, Json>) -> Option<Bean> {
+    let name = attributes.get("Name")?.as_str()?.to_owned();
+    if attributes.contains_key("MessagesAdded") {
+        Some(Bean::artemis_queue(attributes))
+    } else if attributes.contains_key("QueueSize") {
+        Some(Bean::classic_destination(&name, Kind::Queue, attributes))
+    } else {
+        None
+    }
 }
 
 /// Artemis has no MBean for a consumer. It lists them as JSON within a string.
@@ -189,6 +231,7 @@ fn artemis_subscription(consumer: &Json) -> Option<Subscription> {
         instances: 1,
         held: beans::count(&consumer["messagesInTransit"])?,
         consumed: beans::count(&consumer["messagesAcknowledged"])?,
+        delivered: beans::count(&consumer["messagesDelivered"]),
         ..Subscription::default()
     })
 }
@@ -199,7 +242,8 @@ fn text_field(object: &Json, name: &str) -> Option<String> {
     if text.trim().is_empty() { None } else { Some(text.to_owned()) }
 }
 
-fn browsed(mbean: &str, value: &str) -> Result<Browsed> {
+/// `None` if neither `mbean` nor a message names the queue.
+fn browsed(mbean: &str, value: &str) -> Result<Option<Browsed>> {
     let mut messages = Vec::new();
     for message in parse::<Vec<&RawValue>>(value)? {
         messages.push(properties(parse(message.get())?));
@@ -207,17 +251,20 @@ fn browsed(mbean: &str, value: &str) -> Result<Browsed> {
     let keys = beans::keys(mbean);
     let mut queue = keys.get("destinationName").or(keys.get("queue")).map_or("", String::as_str);
     // Classic replaces some characters of a name in that of its MBean, but not in a message.
-    if queue.contains(['_', '&'])
+    if (queue.is_empty() || queue.contains(['_', '&']))
         && let Some(first) = messages.first()
         && let Some(Json::String(address)) = first.get("JMSDestination")
         && let Some(name) = address.strip_prefix("queue://")
     {
         queue = name;
     }
-    Ok(Browsed { queue: queue.to_owned(), messages, is_typed: true })
+    if queue.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(Browsed { queue: queue.to_owned(), messages, is_typed: true }))
 }
 
-/// Takes only what a selector can read.
+/// Takes only what a selector can read, and where a dead letter came from.
 fn properties(message: Map<String, Json>) -> Properties {
     let mut properties = Properties::new();
     for (name, value) in message {
@@ -255,6 +302,7 @@ fn header(name: String, value: Json) -> Option<(String, Json)> {
             Some(("JMSDeliveryMode".to_owned(), mode.into()))
         }
         ("JMSDeliveryMode", Json::String(mode)) => Some((name, mode.replace('-', "_").into())),
+        (ORIGINAL_DESTINATION, value @ Json::String(_)) => Some((name, value)),
         (_, value) if name.starts_with("JMS") && !value.is_null() => Some((name, value)),
         _ => None,
     }

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
-use std::process::Output;
+use std::process::{Output, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 
 use serde_json::Value as Json;
@@ -75,6 +75,51 @@ fn it_logs_in_and_reads_twice_and_browses_only_when_told_to() {
     }
 }
 
+/// The reply of a broker with one consumer, `seconds` into its samples.
+fn reading(seconds: u64, held: u64, consumed: u64) -> String {
+    let [mut reply, _] = made_up("q", [0, 0], &[("", 1000, [(held, consumed); 2])]);
+    reply["timestamp"] = (1000 + seconds).into();
+    reply["value"]["org.apache.activemq:type=Broker,brokerName=b"]["UptimeMillis"] =
+        (60_000 + 1000 * seconds).into();
+    ok(reply)
+}
+
+#[test]
+fn it_reads_on_until_a_batch_is_acknowledged_or_a_minute_has_passed() {
+    for (last, expected) in
+        [(reading(25, 2, 5100), ""), (reading(61, 254, 5000), "q=consumer_stuck")]
+    {
+        let (url, requests) =
+            serve(vec![reading(0, 10, 5000), reading(10, 50, 5000), reading(20, 90, 5000), last]);
+        let result = result(&inspect(&url, &["--interval", "1ms"]));
+        assert_eq!((causes(&result).as_str(), requests.try_iter().count()), (expected, 4));
+    }
+}
+
+#[test]
+fn watch_outlasts_a_failed_reading_and_says_when_the_backlog_is_gone() {
+    let failure = "HTTP/1.1 500 Oh\r\nContent-Length: 0\r\n\r\n".to_owned();
+    let overloaded = [reading(0, 400, 0), reading(10, 600, 100)];
+    let cured = [failure, reading(20, 400, 600), reading(30, 0, 1300)];
+    let (url, _requests) = serve(overloaded.into_iter().chain(cured).collect());
+    let mut watch = std::process::Command::new(env!("CARGO_BIN_EXE_brokersim"))
+        .args(["inspect", &url, "--watch", "--interval", "1ms"])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let lines = BufReader::new(watch.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let changes = Vec::from_iter(lines.filter(|line| line.starts_with('+')).take(2));
+    watch.kill().unwrap();
+    watch.wait().unwrap();
+    assert!(
+        changes[0]
+            .ends_with("q: overloaded → draining, depth 400, 30/s in, 50/s out, empty in 20 s"),
+        "{changes:?}"
+    );
+    assert!(changes[1].contains("q: draining → ok"), "{changes:?}");
+}
+
 #[test]
 fn a_bad_answer_is_named_and_a_redirect_is_not_followed() {
     let (elsewhere, followed) = serve(vec![ok("{}")]);
@@ -119,8 +164,9 @@ fn real_brokers_show_a_gap_in_the_selectors_and_a_hung_consumer() {
             send("well", 5),
         ];
         let mut client = broker.connect(&plant.concat());
-        let inspection =
-            std::thread::spawn(move || inspect(&url, &["--interval", "3s", "--browse"]));
+        let inspection = std::thread::spawn(move || {
+            inspect(&url, &["--interval", "3s", "--patience", "1s", "--browse"])
+        });
         while !inspection.is_finished() {
             client.write_all(send("gap", 1).as_bytes()).unwrap();
             std::thread::sleep(std::time::Duration::from_millis(100));

@@ -3,7 +3,7 @@
 use super::has_unwanted;
 use crate::commands::init::draft::Draft;
 use crate::commands::init::sheet::Basis::{Guessed, Inferred, Read};
-use crate::commands::inspect::Finding;
+use crate::commands::inspect::Inspected;
 use crate::observe::Observed;
 use crate::vendor::Vendor;
 use crate::vendor::config::Figure;
@@ -14,8 +14,8 @@ const WIRE_OVERHEAD_BYTES: u64 = 363;
 const GUESSED_BODY_BYTES: u64 = 1024;
 const MAX_WINDOW_BYTES: f64 = 1e9;
 
-pub(super) fn fill(draft: &mut Draft, finding: &Finding, observed: &Observed) {
-    let now = finding.flow.now;
+pub(super) fn fill(draft: &mut Draft, inspected: &Inspected, observed: &Observed) {
+    let now = inspected.flow.now;
     let broker = &observed.after.broker;
     let is_classic = observed.after.make == Vendor::Classic;
     draft.set_make(observed.after.make, "it supplies what the broker does not tell");
@@ -34,7 +34,7 @@ pub(super) fn fill(draft: &mut Draft, finding: &Finding, observed: &Observed) {
     }
     let pending_limits =
         now.subscriptions.iter().filter_map(|subscription| subscription.pending_limit);
-    if let Some(limit) = pending_limits.max() {
+    if let Some(limit) = pending_limits.chain(now.ring_size).max() {
         draft.set_broker(
             "pending_limit",
             count(limit),
@@ -51,23 +51,32 @@ pub(super) fn fill(draft: &mut Draft, finding: &Finding, observed: &Observed) {
         draft.set_broker("memory_limit", size_limit(bytes), Read, "MemoryLimit");
         is_at_own_limit = now.memory_percent >= Some(100);
     }
-    if finding.flow.blocks_producers() {
+    if inspected.flow.is_dropping() {
+        draft.set_broker(
+            "when_full",
+            Figure::Word("reject"),
+            Inferred,
+            "it is full, and does not page",
+        );
+        let why = "the depth at which it is full, standing in for a limit in bytes";
+        draft.set_broker("max_depth", count(now.depth), Inferred, why);
+    } else if inspected.flow.blocks_producers() {
         draft.set_broker("when_full", Figure::Word("block"), Inferred, "producers are held back");
         if !is_at_own_limit {
             let why = "the depth at which they are, standing in for a limit in bytes";
             draft.set_broker("max_depth", count(now.depth), Inferred, why);
         }
     }
-    if !is_classic && let Some(bytes) = consumer_window_bytes(finding) {
+    if !is_classic && let Some(bytes) = consumer_window_bytes(inspected) {
         let why = "from what a full consumer holds";
         draft.set_broker("consumer_window", Figure::Bytes(bytes), Inferred, why);
     }
 }
 
 /// A consumer that leaves messages of its own waiting has filled its window.
-fn consumer_window_bytes(finding: &Finding) -> Option<f64> {
-    let flow = &finding.flow;
-    if flow.now.waiting() <= flow.slack() || has_unwanted(finding) {
+fn consumer_window_bytes(inspected: &Inspected) -> Option<f64> {
+    let flow = &inspected.flow;
+    if flow.now.waiting() <= flow.slack() || has_unwanted(inspected) {
         return None;
     }
     let mut most_held = None;

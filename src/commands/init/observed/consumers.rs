@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::{MAX_INSTANCES, Period, has_unwanted};
+use super::{MAX_INSTANCES, POISON, Period, has_unwanted, poison_share};
 use crate::commands::init::draft::{Consumer, Draft, GUESSED_SERVICE_MS, enough_instances};
 use crate::commands::init::example::ABOUT_CONSUMERS;
 use crate::commands::init::sheet::Basis::{Guessed, Inferred, Read};
 use crate::commands::init::sheet::{Line, shortened, toml_seconds};
-use crate::commands::inspect::{Finding, Reader, State};
+use crate::commands::inspect::{Inspected, Reader, State};
 use crate::scenario::Kind;
 use crate::selector::Selector;
 
@@ -40,15 +40,20 @@ struct Likeness<'a> {
     shared: Option<usize>,
 }
 
-pub(super) fn add(draft: &mut Draft, finding: &Finding, period: &Period, rate: f64) -> Vec<Group> {
-    let flow = &finding.flow;
+pub(super) fn add(
+    draft: &mut Draft,
+    inspected: &Inspected,
+    period: &Period,
+    rate: f64,
+) -> Vec<Group> {
+    let flow = &inspected.flow;
     draft.about_consumers = ABOUT_CONSUMERS.to_owned();
     if flow.readers.is_empty() || (flow.now.kind == Kind::Queue && !flow.knows_consumers()) {
-        return vec![add_unlisted(draft, finding, period, rate)];
+        return vec![add_unlisted(draft, inspected, period, rate)];
     }
     let mut groups = Vec::new();
-    for (likeness, members) in alike_readers(finding) {
-        groups.push(add_listed(draft, finding, period, &likeness, &members));
+    for (likeness, members) in alike_readers(inspected) {
+        groups.push(add_listed(draft, inspected, period, &likeness, &members));
     }
     for selector in flow.departed().into_iter().flatten() {
         draft.left_open.push(format!(
@@ -58,12 +63,14 @@ pub(super) fn add(draft: &mut Draft, finding: &Finding, period: &Period, rate: f
     groups
 }
 
-fn alike_readers<'a>(finding: &'a Finding) -> BTreeMap<Likeness<'a>, Vec<&'a Reader<'a>>> {
+fn alike_readers<'a>(inspected: &'a Inspected) -> BTreeMap<Likeness<'a>, Vec<&'a Reader<'a>>> {
     let mut alike = BTreeMap::<_, Vec<_>>::new();
-    for (index, reader) in finding.flow.readers.iter().enumerate() {
+    for (index, reader) in inspected.flow.readers.iter().enumerate() {
         let subscription = reader.now;
         let likeness = Likeness {
-            is_bystander: !finding.subjects.contains(&index),
+            // A busy group could have gone to any of them.
+            is_bystander: inspected.state() != State::HotGroup
+                && !inspected.worst().subjects.contains(&index),
             selector: subscription.selector.as_deref(),
             prefetch: subscription.prefetch,
             is_durable: subscription.is_durable,
@@ -79,7 +86,7 @@ fn alike_readers<'a>(finding: &'a Finding) -> BTreeMap<Likeness<'a>, Vec<&'a Rea
 
 fn add_listed(
     draft: &mut Draft,
-    finding: &Finding,
+    inspected: &Inspected,
     period: &Period,
     likeness: &Likeness,
     members: &[&Reader],
@@ -87,9 +94,9 @@ fn add_listed(
     let is_subject = !likeness.is_bystander;
     let instances = likeness.instances.max(1) * members.len() as u64;
     let count = instances.min(MAX_INSTANCES.into()) as u32;
-    let is_equal_of_hog = finding.state == State::Hogging
+    let is_equal_of_hog = inspected.state() == State::Hogging
         && likeness.is_bystander
-        && finding.subjects().any(|hog| hog.now.selector.as_deref() == likeness.selector);
+        && inspected.subjects().any(|hog| hog.now.selector.as_deref() == likeness.selector);
 
     let mut lines = Vec::new();
     let mut selector = None;
@@ -104,24 +111,25 @@ fn add_listed(
             ));
         }
     }
-    lines.push(service_line(finding, period, members, count, is_equal_of_hog));
-    for line in option_lines(finding, likeness) {
+    lines.push(service_line(inspected, period, members, count, is_equal_of_hog));
+    for line in option_lines(inspected, likeness) {
         lines.push(line.marked(Read, ""));
     }
     if is_equal_of_hog {
-        let seconds = (finding.flow.now.depth as f64 * SECONDS_TO_PREFETCH).min(1.0);
+        let seconds = (inspected.flow.now.depth as f64 * SECONDS_TO_PREFETCH).min(1.0);
         let why = "after the other has taken the backlog";
         lines.push(Line::seconds("start", seconds).marked(Guessed, why));
     }
-    lines.extend(failure_line(draft, finding.state, is_subject, likeness.instances > 0));
+    lines.extend(failure_line(draft, inspected.state(), is_subject, likeness.instances > 0));
+    lines.extend(fails_line(inspected));
 
-    let consumer = Consumer::new(&name(selector, finding.state, is_subject), count, lines);
+    let consumer = Consumer::new(&name(selector, inspected.state(), is_subject), count, lines);
     let name = draft.add_consumer(Consumer { count_basis: Some(Read), ..consumer });
     Group { name, count, selector: selector.map(str::to_owned), is_subject }
 }
 
 /// The options with which the readers subscribed.
-fn option_lines(finding: &Finding, likeness: &Likeness) -> Vec<Line> {
+fn option_lines(inspected: &Inspected, likeness: &Likeness) -> Vec<Line> {
     let mut lines = Vec::new();
     if let Some(prefetch) = likeness.prefetch {
         lines.push(Line::toml("prefetch", prefetch.min(i32::MAX as u64)));
@@ -129,7 +137,7 @@ fn option_lines(finding: &Finding, likeness: &Likeness) -> Vec<Line> {
     if likeness.is_durable {
         lines.push(Line::toml("durable", true));
     }
-    if likeness.is_exclusive || finding.flow.now.is_exclusive {
+    if likeness.is_exclusive || inspected.flow.now.is_exclusive {
         lines.push(Line::toml("exclusive", true));
     }
     if likeness.shared.is_some() {
@@ -142,13 +150,20 @@ fn option_lines(finding: &Finding, likeness: &Likeness) -> Vec<Line> {
 }
 
 fn service_line(
-    finding: &Finding,
+    inspected: &Inspected,
     period: &Period,
     members: &[&Reader],
     count: u32,
     is_equal_of_hog: bool,
 ) -> Line {
-    if let Some(seconds) = measured_service(finding, members, period) {
+    let owners = Vec::from_iter(inspected.subjects());
+    let measured = match inspected.state() {
+        State::HotGroup => measured_service(inspected, &owners, period),
+        // Their pace is that of the retries.
+        State::Retrying | State::Redelivering => None,
+        _ => measured_service(inspected, members, period),
+    };
+    if let Some(seconds) = measured {
         let why = "from its pace while it had work";
         return Line::seconds("service", seconds).marked(period.derived_basis(), why);
     }
@@ -156,7 +171,7 @@ fn service_line(
     if is_equal_of_hog
         && (finished == 0 || period.is_lifetime)
         && let Some(seconds) =
-            measured_service(finding, &Vec::from_iter(finding.subjects()), period)
+            measured_service(inspected, &Vec::from_iter(inspected.subjects()), period)
     {
         return Line::seconds("service", seconds).marked(Guessed, "that of its busy equal");
     }
@@ -164,8 +179,8 @@ fn service_line(
 }
 
 /// One consumer for all those that the dump only counts, or for the one that is missing.
-fn add_unlisted(draft: &mut Draft, finding: &Finding, period: &Period, rate: f64) -> Group {
-    let flow = &finding.flow;
+fn add_unlisted(draft: &mut Draft, inspected: &Inspected, period: &Period, rate: f64) -> Group {
+    let flow = &inspected.flow;
     let connected = flow.now.consumer_count.min(MAX_INSTANCES.into()) as u32;
     let mut consumer = Consumer::new("consumers", connected, Vec::new());
     consumer.count_basis = Some(Read);
@@ -177,34 +192,35 @@ fn add_unlisted(draft: &mut Draft, finding: &Finding, period: &Period, rate: f64
     let count = consumer.count;
     let finished = period.count(flow.finished(), flow.now.consumed);
     let seconds_each = f64::from(count) * period.seconds / finished as f64;
-    let messages_waited = !matches!(finding.state, State::Healthy | State::NewBacklog);
+    let messages_waited = !matches!(inspected.state(), State::Healthy | State::NewBacklog);
     consumer.lines.push(if connected > 0 && finished > 0 && messages_waited {
         let why = "from their pace while messages waited";
         Line::seconds("service", seconds_each).marked(period.derived_basis(), why)
     } else {
         idle_service(seconds_each)
     });
-    let is_absent = connected == 0 && flow.now.depth > 0 && finding.state != State::Healthy;
-    consumer.lines.extend(failure_line(draft, finding.state, true, !is_absent));
+    let is_absent = connected == 0 && flow.now.depth > 0 && inspected.state() != State::Healthy;
+    consumer.lines.extend(failure_line(draft, inspected.state(), true, !is_absent));
+    consumer.lines.extend(fails_line(inspected));
     Group { name: draft.add_consumer(consumer), count, selector: None, is_subject: true }
 }
 
 /// Seconds for each message, from those of the readers that had work throughout.
-fn measured_service(finding: &Finding, members: &[&Reader], period: &Period) -> Option<f64> {
+fn measured_service(inspected: &Inspected, members: &[&Reader], period: &Period) -> Option<f64> {
     let mut busy = Vec::new();
     let mut instances = 0;
     for &member in members {
-        if finding.state == State::Hung
-            && finding.subjects().any(|hung| hung.now.id == member.now.id)
+        if inspected.state() == State::Hung
+            && inspected.subjects().any(|hung| hung.now.id == member.now.id)
         {
             return None;
         }
-        if had_work_throughout(finding, member) {
+        if had_work_throughout(inspected, member) {
             busy.push(member);
             instances += member.now.instances;
         }
     }
-    let between_samples = finding.flow.finished_by(busy.iter().copied());
+    let between_samples = inspected.flow.finished_by(busy.iter().copied());
     let finished = period.count(between_samples, period.finished_by(&busy));
     if finished == 0 {
         return None;
@@ -212,12 +228,12 @@ fn measured_service(finding: &Finding, members: &[&Reader], period: &Period) -> 
     Some(instances as f64 * period.seconds / finished as f64)
 }
 
-fn had_work_throughout(finding: &Finding, reader: &Reader) -> bool {
-    let flow = &finding.flow;
+fn had_work_throughout(inspected: &Inspected, reader: &Reader) -> bool {
+    let flow = &inspected.flow;
     let least_own = reader.now.backlog().min(reader.then.unwrap_or(reader.now).backlog());
     let least_waiting = flow.now.waiting().min(flow.then.unwrap_or(flow.now).waiting());
     let others_wait =
-        flow.now.kind == Kind::Queue && !has_unwanted(finding) && least_waiting > flow.slack();
+        flow.now.kind == Kind::Queue && !has_unwanted(inspected) && least_waiting > flow.slack();
     reader.now.instances > 0 && (least_own > flow.slack() || (others_wait && reader.is_full()))
 }
 
@@ -226,6 +242,13 @@ fn idle_service(max_seconds: f64) -> Line {
     let guess = (GUESSED_SERVICE_MS / 1e3).min(max_seconds / 2.0);
     Line::seconds("service", guess)
         .marked(Guessed, "only a consumer that always has work shows its pace")
+}
+
+fn fails_line(inspected: &Inspected) -> Option<Line> {
+    poison_share(&inspected.flow)?;
+    Some(
+        Line::text("fails", &format!("{POISON} = TRUE")).marked(Inferred, "some are dead-lettered"),
+    )
 }
 
 fn failure_line(draft: &Draft, state: State, is_subject: bool, is_connected: bool) -> Option<Line> {
@@ -251,6 +274,7 @@ fn name(selector: Option<&str>, state: State, is_subject: bool) -> String {
         _ if !is_subject => None,
         State::Hung => Some("hung"),
         State::Hogging => Some("first"),
+        State::HotGroup => None,
         State::Offline | State::Parked => Some("offline"),
         _ if selector.is_none() => Some("slow"),
         _ => None,

@@ -7,25 +7,25 @@ use super::{GUESSED_EXCESS, MAX_INSTANCES, has_unwanted};
 use crate::commands::init::draft::{Consumer, Design, Draft, guessed_service, kind_line};
 use crate::commands::init::example::queue_per_consumer;
 use crate::commands::init::sheet::Line;
-use crate::commands::inspect::{Finding, Gap, State};
+use crate::commands::inspect::{Gap, Inspected, State};
 use crate::scenario::Kind;
 use crate::vendor::Vendor;
 
 /// More instances are proposed with a quarter to spare, so that the backlog drains.
 const HEADROOM: f64 = 1.25;
 
-pub(super) fn add(draft: &mut Draft, finding: &Finding, groups: &[Group]) {
-    let now = finding.flow.now;
-    draft.add_design(design(finding, "today", &format!("`{}` as it is.", now.name)));
+pub(super) fn add(draft: &mut Draft, inspected: &Inspected, groups: &[Group]) {
+    let now = inspected.flow.now;
+    draft.add_design(design(inspected, "today", &format!("`{}` as it is.", now.name)));
     let mut catch_all = None;
-    if has_unwanted(finding) {
-        catch_all = Some(draft.add_consumer(catch_all_consumer(&finding.coverage.gap)));
+    if has_unwanted(inspected) {
+        catch_all = Some(draft.add_consumer(catch_all_consumer(&inspected.coverage.gap)));
         let about = "One more consumer takes what no selector wants.";
-        let mut design = design(finding, "catch-all", about);
+        let mut design = design(inspected, "catch-all", about);
         design.set_enabled(catch_all.as_slice(), true);
         draft.add_design(design);
     } else {
-        draft.add_design(remedy(finding, groups, draft.make));
+        draft.add_design(remedy(inspected, groups, draft.make));
     }
 
     // Of two consumers with one selector, only the first would get a queue with anything in it.
@@ -40,8 +40,8 @@ pub(super) fn add(draft: &mut Draft, finding: &Finding, groups: &[Group]) {
 }
 
 /// A design with one destination of the kind that the broker has.
-fn design(finding: &Finding, name: &str, about: &str) -> Design {
-    Design::new(name, about, vec![kind_line(finding.flow.now.kind)])
+fn design(inspected: &Inspected, name: &str, about: &str) -> Design {
+    Design::new(name, about, vec![kind_line(inspected.flow.now.kind)])
 }
 
 fn catch_all_consumer(gap: &Gap) -> Consumer {
@@ -53,18 +53,18 @@ fn catch_all_consumer(gap: &Gap) -> Consumer {
     Consumer { enabled: false, ..Consumer::new("rest", 1, lines) }
 }
 
-fn remedy(finding: &Finding, groups: &[Group], make: Vendor) -> Design {
-    match finding.state {
+fn remedy(inspected: &Inspected, groups: &[Group], make: Vendor) -> Design {
+    match inspected.state() {
         State::NoConsumers | State::Offline | State::Parked | State::DeadLettersGrow => {
-            let connected = design(finding, "connected", "The missing consumer is there.");
+            let connected = design(inspected, "connected", "The missing consumer is there.");
             without_failure(connected, "offline", groups)
         }
         State::Hung | State::Stalled | State::Paused => {
-            let restarted = design(finding, "restarted", "The stuck consumer works again.");
+            let restarted = design(inspected, "restarted", "The stuck consumer works again.");
             without_failure(restarted, "hung", groups)
         }
-        State::Hogging => small_prefetch(finding, groups, make),
-        _ => more_instances(finding, groups),
+        State::Hogging => small_prefetch(inspected, groups, make),
+        _ => more_instances(inspected, groups),
     }
 }
 
@@ -81,9 +81,9 @@ fn without_failure(mut design: Design, key: &str, groups: &[Group]) -> Design {
     design
 }
 
-fn small_prefetch(finding: &Finding, groups: &[Group], make: Vendor) -> Design {
+fn small_prefetch(inspected: &Inspected, groups: &[Group], make: Vendor) -> Design {
     let mut design =
-        design(finding, "small-prefetch", "Each instance takes one message at a time.");
+        design(inspected, "small-prefetch", "Each instance takes one message at a time.");
     if make == Vendor::Artemis {
         design.broker.push(Line::text("consumer_window", "0B"));
     } else {
@@ -94,14 +94,14 @@ fn small_prefetch(finding: &Finding, groups: &[Group], make: Vendor) -> Design {
     design
 }
 
-fn more_instances(finding: &Finding, groups: &[Group]) -> Design {
-    let now = finding.flow.now;
-    let times = instances_needed(finding);
+fn more_instances(inspected: &Inspected, groups: &[Group]) -> Design {
+    let now = inspected.flow.now;
+    let times = instances_needed(inspected);
     let is_exclusive =
         now.is_exclusive || now.subscriptions.iter().any(|subscription| subscription.is_exclusive);
     let price = if is_exclusive { ", and so are not exclusive" } else { "" };
     let about = format!("{times} times the instances at work, which share it{price}.");
-    let mut design = design(finding, "more-instances", &about);
+    let mut design = design(inspected, "more-instances", &about);
     for group in subjects(groups) {
         design.change(&group.name, Line::toml("count", (group.count * times).min(MAX_INSTANCES)));
         if now.kind == Kind::Topic && !is_exclusive {
@@ -117,14 +117,14 @@ fn more_instances(finding: &Finding, groups: &[Group]) -> Design {
 }
 
 /// The instances that keep up, as a multiple of today's, and at least twice as many.
-fn instances_needed(finding: &Finding) -> u32 {
-    let flow = &finding.flow;
-    let finished = match flow.finished_by(finding.subjects()) {
+fn instances_needed(inspected: &Inspected) -> u32 {
+    let flow = &inspected.flow;
+    let finished = match flow.finished_by(inspected.subjects()) {
         // Behind a blocked window everyone's messages gather, and all move at the slow one's pace.
-        Some(by_subjects @ 1..) if finding.state != State::WindowBlocked => by_subjects,
+        Some(by_subjects @ 1..) if inspected.state() != State::WindowBlocked => by_subjects,
         _ => flow.finished().unwrap_or(0).max(1),
     };
-    let discarded: u64 = finding.subjects().filter_map(|reader| reader.discarded()).sum();
+    let discarded: u64 = inspected.subjects().filter_map(|reader| reader.discarded()).sum();
     let growth = flow.shortfall().unwrap_or(0).max(0) as f64 + discarded as f64;
     let excess = if flow.blocks_producers() { GUESSED_EXCESS } else { 1.0 };
     let offered = finished as f64 + growth;

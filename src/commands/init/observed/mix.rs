@@ -5,11 +5,11 @@ use std::cmp::Reverse;
 use indexmap::IndexMap;
 use serde_json::Value as Json;
 
-use super::Period;
 use super::invent::{self, is_valid};
 use super::shares::Shares;
+use super::{POISON, Period, poison_share};
 use crate::commands::init::sheet::{Basis, Line, rounded, toml_list};
-use crate::commands::inspect::{Finding, Sorted};
+use crate::commands::inspect::{Inspected, Reader, Sorted, State};
 use crate::data::header::{CORRELATION_ID, DELIVERY_MODE, GROUP_ID, PRIORITY, TYPE};
 use crate::order::Order;
 use crate::text::toml_string;
@@ -18,6 +18,8 @@ use crate::text::toml_string;
 const MAX_VALUES: usize = 20;
 /// The most combinations that are kept where they read several, as each takes a producer of its own.
 const MAX_COMBINATIONS: usize = 3;
+/// More groups than this spread the messages no differently.
+const MAX_GROUPS: u64 = 100;
 /// The headers that a producer sets. The others are the broker's.
 const PRODUCER_HEADERS: [&str; 5] = [TYPE, CORRELATION_ID, PRIORITY, DELIVERY_MODE, GROUP_ID];
 
@@ -47,25 +49,25 @@ pub(super) struct Stream {
 }
 
 impl Mix {
-    pub fn of(finding: &Finding, period: &Period) -> Self {
+    pub fn of(inspected: &Inspected, period: &Period) -> Self {
         let mut names = Vec::new();
-        for name in finding.coverage.names() {
+        for name in inspected.coverage.names() {
             if !name.starts_with("JMS") || PRODUCER_HEADERS.contains(&name) {
                 names.push(name.to_owned());
             }
         }
-        let shares = Shares::of(finding, period);
+        let shares = Shares::of(inspected, period);
         let mut is_guess = shares.is_guess;
         let mut arriving = Vec::new();
         let mut waiting = Vec::new();
         for class in 0..=shares.unwanted() {
             let browsed =
-                finding.browsed.iter().filter(|message| shares.class_of(message) == class);
+                inspected.browsed.iter().filter(|message| shares.class_of(message) == class);
             let mut parts = commonest(&Vec::from_iter(browsed), &names);
             parts.truncate(if names.len() == 1 { MAX_VALUES } else { MAX_COMBINATIONS });
             let has_messages = shares.arriving[class] + shares.waiting[class] > 0.0;
             if parts.is_empty() && has_messages && !names.is_empty() {
-                let invented = invent::message(&finding.coverage, class);
+                let invented = invent::message(&inspected.coverage, class);
                 parts = commonest(invented.as_ref().as_slice(), &names);
                 is_guess |= class == shares.unwanted();
             }
@@ -78,7 +80,7 @@ impl Mix {
             }
         }
         let mut basis = Basis::Inferred;
-        let why = if !finding.browsed.is_empty() {
+        let why = if !inspected.browsed.is_empty() {
             "values from the browse, shares from that and the consumers' counts"
         } else if is_guess {
             basis = Basis::Guessed;
@@ -86,7 +88,8 @@ impl Mix {
         } else {
             "values that the selectors take, in the shares of their consumers' counts"
         };
-        let headers = delivery_headers(finding, &names);
+        let mut headers = delivery_headers(inspected, &names);
+        headers.extend(poison_share(&inspected.flow).map(poison_line));
         Self { names, arriving, waiting, basis, why, headers }
     }
 
@@ -151,14 +154,14 @@ fn commonest(messages: &[&Sorted], names: &[String]) -> Vec<Part> {
 
 /// The groups and priorities of the browsed messages, unless a selector reads them. No other
 /// property has a bearing on the scenario, and its values may be private.
-fn delivery_headers(finding: &Finding, selected: &[String]) -> Vec<Line> {
-    let browsed = Vec::from_iter(&finding.browsed);
+fn delivery_headers(inspected: &Inspected, selected: &[String]) -> Vec<Line> {
+    let browsed = Vec::from_iter(&inspected.browsed);
     let mut lines = Vec::new();
     if !selected.contains(&PRIORITY.to_owned()) {
         lines.extend(priority_line(&browsed));
     }
     if !selected.contains(&GROUP_ID.to_owned()) {
-        lines.extend(group_line(&browsed));
+        lines.extend(group_line(&browsed).or_else(|| counted_groups_line(inspected)));
     }
     lines
 }
@@ -184,6 +187,39 @@ fn group_line(browsed: &[&Sorted]) -> Option<Line> {
     }
     let line = Line::toml(GROUP_ID, generator(&parts, 0)?);
     Some(line.marked(Basis::Inferred, "the groups of the browsed messages, renamed"))
+}
+
+/// Without a browse: groups alike, and one more with what its owner is given beyond its equals.
+fn counted_groups_line(inspected: &Inspected) -> Option<Line> {
+    let flow = &inspected.flow;
+    let groups = flow.now.groups.min(MAX_GROUPS);
+    let given = Vec::from_iter(flow.readers.iter().filter_map(Reader::given));
+    let total: u64 = given.iter().sum();
+    let mut hot_share = 0.0;
+    if inspected.state() == State::HotGroup && total > 0 {
+        let most = *given.iter().max()?;
+        let usual = (total - most) as f64 / (given.len() - 1) as f64;
+        hot_share = (most as f64 - usual) / total as f64;
+    }
+    let mut parts = Vec::new();
+    for number in 1..=groups {
+        let own = if number == 1 { hot_share } else { 0.0 };
+        let weight = own + (1.0 - hot_share) / groups as f64;
+        parts.push(Part { values: vec![format!("group-{number}").into()], weight });
+    }
+    let line = Line::toml(GROUP_ID, generator(&parts, 0)?);
+    Some(
+        line.marked(
+            Basis::Inferred,
+            "from the broker's count of groups, and what their owners got",
+        ),
+    )
+}
+
+fn poison_line(share: f64) -> Line {
+    let weights = [share, 1.0 - share].map(|share| rounded(100.0 * share).to_string());
+    let generator = format!("{{ choice = [true, false], weights = {} }}", toml_list(&weights));
+    Line::toml(POISON, generator).marked(Basis::Inferred, "the share that was dead-lettered")
 }
 
 /// The generator, in TOML, of the property at `index` of the parts. `None` if no message has it.

@@ -6,12 +6,13 @@ mod designs;
 mod invent;
 mod mix;
 mod producers;
+mod replies;
 mod shares;
 
 use super::Traffic;
 use super::draft::Draft;
 use super::sheet::{Basis, Line};
-use crate::commands::inspect::{Finding, Reader, State};
+use crate::commands::inspect::{Inspected, Movement, Reader, State};
 use crate::format::counted;
 use crate::observe::Observed;
 use crate::{Error, Result};
@@ -20,25 +21,30 @@ use crate::{Error, Result};
 const GUESSED_RATE: f64 = 10.0;
 /// How many times more than gets through a blocked producer is taken to offer.
 const GUESSED_EXCESS: f64 = 2.0;
+/// The made-up property of the messages that fail.
+const POISON: &str = "poison";
 /// The most instances that a consumer of a scenario may have.
 const MAX_INSTANCES: u32 = 100_000;
 
 pub(super) fn fill(
     draft: &mut Draft,
-    finding: &Finding,
+    inspected: &Inspected,
     observed: &Observed,
     traffic: &Traffic,
 ) -> Result<()> {
-    let flow = &finding.flow;
-    if finding.state.cause() == State::Unwanted.cause() && !flow.knows_consumers() {
+    let flow = &inspected.flow;
+    if inspected.state().cause() == State::Unwanted.cause() && !flow.knows_consumers() {
         let cause = "messages wait that no selector takes, and the dump has no selectors";
         return Err(Error::bad_input(cause)
             .help("`brokersim inspect` prints the `curl` line for a dump that has them"));
     }
-    let period = Period::of(finding, observed);
+    let period = Period::of(inspected, observed);
     let rate = match traffic {
         Traffic::Counted(counted) => counted.peak_rate(),
-        _ => period.count(flow.arrived(), flow.now.enqueued) as f64 / period.seconds,
+        _ => {
+            (period.count(flow.arrived(), flow.now.enqueued) + flow.refused()) as f64
+                / period.seconds
+        }
     };
     if let Traffic::NoFile = traffic {
         draft.seconds = duration_seconds(rate);
@@ -46,12 +52,16 @@ pub(super) fn fill(
         draft.run = vec![Line::seconds("duration", draft.seconds).remark(why)];
         draft.sweep = Line::toml("traffic", "[0.5, 1, 2, 4]");
     }
-    broker::fill(draft, finding, observed);
-    producers::fill(draft, finding, &period, rate, traffic);
+    broker::fill(draft, inspected, observed);
+    if flow.holds_replies() {
+        replies::fill(draft, flow, &period, rate);
+        return Ok(());
+    }
+    producers::fill(draft, inspected, &period, rate, traffic);
     draft.clear_consumers();
-    note_what_is_unseen(draft, finding);
-    let groups = consumers::add(draft, finding, &period, rate);
-    designs::add(draft, finding, &groups);
+    note_what_is_unseen(draft, inspected);
+    let groups = consumers::add(draft, inspected, &period, rate);
+    designs::add(draft, inspected, &groups);
     Ok(())
 }
 
@@ -65,23 +75,43 @@ fn duration_seconds(rate: f64) -> f64 {
     }
 }
 
-fn note_what_is_unseen(draft: &mut Draft, finding: &Finding) {
-    let now = finding.flow.now;
-    if now.has_groups && finding.browsed.is_empty() {
-        let note = "its messages have groups, which only a browse shows: set `JMSXGroupID` among the \
-            producers' properties, or more instances or a smaller prefetch will seem to help where \
-            they do not";
-        draft.left_open.push(note.to_owned());
+fn note_what_is_unseen(draft: &mut Draft, inspected: &Inspected) {
+    let now = inspected.flow.now;
+    let mut unseen = Vec::new();
+    if now.has_groups() && inspected.browsed.is_empty() {
+        unseen.push(
+            "the shares of its message groups come from their owners' counts: only a browse shows \
+             each `JMSXGroupID`",
+        );
     }
+    if inspected.state() == State::Redelivering {
+        unseen.push(
+            "the message that fails again and again could not be carried over: give its selector as \
+             the consumer's `fails`, or no fix is tried on it",
+        );
+    }
+    if inspected.flow.hides_dead_letters() && inspected.flow.unexplained_dead_letters > 0 {
+        unseen.push(
+            "the broker gets dead letters of unknown origin, which could not be carried over: if \
+             they are this queue's, give the consumer `fails`",
+        );
+    }
+    draft.left_open.extend(unseen.into_iter().map(str::to_owned));
     if now.scheduled > 0 {
         let scheduled = counted(now.scheduled as usize, "scheduled message");
         draft.left_open.push(format!("it also holds {scheduled}: give the producer their `delay`"));
     }
 }
 
+/// The share of its messages that fail for good, if any are known to.
+fn poison_share(flow: &Movement) -> Option<f64> {
+    let failed = flow.dead_lettered.filter(|&failed| failed > 0)?;
+    Some(failed as f64 / (failed + flow.done()?) as f64)
+}
+
 /// Whether messages wait that no connected consumer wants.
-fn has_unwanted(finding: &Finding) -> bool {
-    matches!(finding.state, State::Unwanted | State::SelectorAbandoned | State::FewUnwanted)
+fn has_unwanted(inspected: &Inspected) -> bool {
+    matches!(inspected.state(), State::Unwanted | State::SelectorAbandoned | State::FewUnwanted)
 }
 
 /// The time over which counts become rates.
@@ -94,8 +124,8 @@ struct Period {
 }
 
 impl Period {
-    fn of(finding: &Finding, observed: &Observed) -> Self {
-        let flow = &finding.flow;
+    fn of(inspected: &Inspected, observed: &Observed) -> Self {
+        let flow = &inspected.flow;
         if let Some(seconds) = flow.seconds {
             let why = "between the samples";
             Self { seconds, is_lifetime: false, basis: Basis::Read, why }

@@ -6,7 +6,7 @@ use crate::commands::init::Traffic;
 use crate::commands::init::draft::{Draft, Producer};
 use crate::commands::init::sheet::Basis::{Guessed, Inferred, Read};
 use crate::commands::init::sheet::Line;
-use crate::commands::inspect::Finding;
+use crate::commands::inspect::Inspected;
 use crate::data::header;
 use crate::format;
 use crate::scenario::Kind;
@@ -17,13 +17,13 @@ const MAX_BACKLOG: f64 = 1e6;
 
 pub(super) fn fill(
     draft: &mut Draft,
-    finding: &Finding,
+    inspected: &Inspected,
     period: &Period,
     rate: f64,
     traffic: &Traffic,
 ) {
-    let now = finding.flow.now;
-    let mix = Mix::of(finding, period);
+    let now = inspected.flow.now;
+    let mix = Mix::of(inspected, period);
     // On a topic a backlog would go to every subscriber.
     let backlog = if now.kind == Kind::Queue { (now.depth as f64).min(MAX_BACKLOG) } else { 0.0 };
     let mut producers = Vec::new();
@@ -34,7 +34,7 @@ pub(super) fn fill(
             Traffic::Recorded(_) => break,
             Traffic::Counted(counted) => counted.lines(stream.share),
             Traffic::NoFile if rate == 0.0 && backlog > 0.0 => break,
-            Traffic::NoFile => vec![rate_line(finding, period, rate, stream.share)],
+            Traffic::NoFile => vec![rate_line(inspected, period, rate, stream.share)],
         };
         producers.push(producer("arriving", index, &about, lines, stream));
     }
@@ -46,8 +46,8 @@ pub(super) fn fill(
         }
     }
     for producer in &mut producers {
-        producer.lines.extend([size_line(finding), persistent_line(finding)]);
-        producer.lines.extend(ttl_line(finding));
+        producer.lines.extend([size_line(inspected), persistent_line(inspected)]);
+        producer.lines.extend(ttl_line(inspected));
     }
     if let Traffic::Recorded(_) = traffic {
         producers.append(&mut draft.producers);
@@ -66,12 +66,12 @@ fn producer(name: &str, index: usize, about: &str, lines: Vec<Line>, stream: Str
     }
 }
 
-fn rate_line(finding: &Finding, period: &Period, total_rate: f64, share: f64) -> Line {
+fn rate_line(inspected: &Inspected, period: &Period, total_rate: f64, share: f64) -> Line {
     if total_rate == 0.0 {
         return Line::rate(share).marked(Guessed, "no message arrived");
     }
     let rate = total_rate * share;
-    if finding.flow.blocks_producers() {
+    if inspected.flow.blocks_producers() {
         let why =
             format!("it is held to {}, and may offer any rate above that", format::rate(rate));
         return Line::rate(rate * GUESSED_EXCESS).marked(Guessed, &why);
@@ -89,18 +89,18 @@ fn backlog_line(backlog: f64, share: f64) -> Line {
     }
 }
 
-fn size_line(finding: &Finding) -> Line {
-    let Some(bytes) = finding.flow.now.mean_body_bytes else {
+fn size_line(inspected: &Inspected) -> Line {
+    let Some(bytes) = inspected.flow.now.mean_body_bytes else {
         return Line::text("size", "1KiB").marked(Guessed, "the dump does not tell");
     };
     let size = Figure::Bytes(bytes.clamp(1, 1 << 30) as f64);
     Line::figure("size", size).marked(Inferred, "from the broker's mean")
 }
 
-fn persistent_line(finding: &Finding) -> Line {
+fn persistent_line(inspected: &Inspected) -> Line {
     let mut persistent = 0;
     let mut others = 0;
-    for message in &finding.browsed {
+    for message in &inspected.browsed {
         match message.properties.get(header::DELIVERY_MODE) {
             Some(mode) if mode == "PERSISTENT" => persistent += 1,
             Some(_) => others += 1,
@@ -109,7 +109,7 @@ fn persistent_line(finding: &Finding) -> Line {
     }
     if persistent + others > 0 {
         Line::toml("persistent", persistent > others).marked(Read, "most browsed messages")
-    } else if let Some(is_persistent) = finding.flow.now.is_persistent {
+    } else if let Some(is_persistent) = inspected.flow.now.is_persistent {
         Line::toml("persistent", is_persistent).marked(Inferred, "from what the store holds")
     } else {
         Line::toml("persistent", true).marked(Guessed, "JMS's default")
@@ -117,8 +117,8 @@ fn persistent_line(finding: &Finding) -> Line {
 }
 
 /// `None` unless messages expire.
-fn ttl_line(finding: &Finding) -> Option<Line> {
-    let flow = &finding.flow;
+fn ttl_line(inspected: &Inspected) -> Option<Line> {
+    let flow = &inspected.flow;
     let per_second = flow.per_second(flow.arrived()).filter(|&rate| rate > 0.0)?;
     if flow.expired()? <= flow.slack() {
         return None;

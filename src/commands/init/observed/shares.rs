@@ -4,7 +4,7 @@
 //! therefore come from what each selector's consumers were given.
 
 use super::{Period, has_unwanted};
-use crate::commands::inspect::{Finding, Reader, Sorted, State};
+use crate::commands::inspect::{Inspected, Reader, Sorted, State};
 use crate::scenario::Kind;
 
 /// Messages for each class of readers, and last those for nobody.
@@ -18,21 +18,22 @@ pub(super) struct Shares {
 }
 
 impl Shares {
-    pub fn of(finding: &Finding, period: &Period) -> Self {
-        let flow = &finding.flow;
+    pub fn of(inspected: &Inspected, period: &Period) -> Self {
+        let flow = &inspected.flow;
         let mut shares = Self {
-            arriving: per_class(finding, &|reader| arrived_for(reader, period)),
-            waiting: per_class(finding, &|reader| reader.now.held as f64),
-            stuck: stuck_classes(finding),
+            arriving: per_class(inspected, &|reader| arrived_for(reader, period)),
+            waiting: per_class(inspected, &|reader| reader.now.held as f64),
+            stuck: stuck_classes(inspected),
             is_guess: false,
         };
         let earlier = if period.is_lifetime { None } else { flow.then };
-        let is_window_blocked = has_unwanted(finding) || finding.state == State::WindowBlocked;
+        let is_window_blocked =
+            has_unwanted(inspected) || inspected.state() == State::WindowBlocked;
         if flow.now.kind == Kind::Topic {
             let published = flow.now.enqueued - earlier.map_or(0, |then| then.enqueued);
-            shares.add_unselected(finding, published as f64);
+            shares.add_unselected(inspected, published as f64);
         } else if flow.is_window_full() && is_window_blocked {
-            shares.estimate_behind_full_window(finding);
+            shares.estimate_behind_full_window(inspected);
         } else {
             let waiting = flow.now.waiting() as f64;
             shares.add_stuck(waiting, waiting - earlier.map_or(0.0, |then| then.waiting() as f64));
@@ -51,11 +52,11 @@ impl Shares {
     }
 
     /// On a topic, what the selectors did not take is the rest of the traffic.
-    fn add_unselected(&mut self, finding: &Finding, published: f64) {
+    fn add_unselected(&mut self, inspected: &Inspected, published: f64) {
         let mut selected = 0.0;
         let mut unselective = None;
         for index in 0..self.unwanted() {
-            if finding.flow.classes[index].selector.is_some() {
+            if inspected.flow.classes[index].selector.is_some() {
                 selected += self.arriving[index];
             } else {
                 unselective.get_or_insert(index);
@@ -63,7 +64,7 @@ impl Shares {
         }
         let rest = unselective.unwrap_or(self.unwanted());
         let left = published - selected;
-        self.arriving[rest] = if left > finding.flow.slack() as f64 { left } else { 0.0 };
+        self.arriving[rest] = if left > inspected.flow.slack() as f64 { left } else { 0.0 };
     }
 
     /// Divides the messages that no consumer holds, and their growth, evenly among the stuck classes.
@@ -77,9 +78,9 @@ impl Shares {
 
     /// Nothing passes the window in the mix in which it arrives. But what was consumed and what
     /// heads the queue are together the first messages that were sent.
-    fn estimate_behind_full_window(&mut self, finding: &Finding) {
-        let now = finding.flow.now;
-        let browsed = &finding.browsed;
+    fn estimate_behind_full_window(&mut self, inspected: &Inspected) {
+        let now = inspected.flow.now;
+        let browsed = &inspected.browsed;
         let head_length = browsed
             .iter()
             .take_while(|message| self.stuck.contains(&self.class_of(message)))
@@ -93,7 +94,7 @@ impl Shares {
                 head[class] = each + self.waiting[class];
             }
         }
-        let mut first_sent = per_class(finding, &|reader| reader.now.consumed as f64);
+        let mut first_sent = per_class(inspected, &|reader| reader.now.consumed as f64);
         for (class, sent) in first_sent.iter_mut().enumerate() {
             *sent = *sent + head[class] + tail[class];
         }
@@ -116,10 +117,10 @@ impl Shares {
 }
 
 /// A figure of the readers for each class, and last a zero for the messages for nobody.
-fn per_class(finding: &Finding, figure: &dyn Fn(&Reader) -> f64) -> Vec<f64> {
-    let flow = &finding.flow;
+fn per_class(inspected: &Inspected, figure: &dyn Fn(&Reader) -> f64) -> Vec<f64> {
+    let flow = &inspected.flow;
     let mut totals = Vec::new();
-    for class in &flow.classes[..finding.coverage.selectors.len()] {
+    for class in &flow.classes[..inspected.coverage.selectors.len()] {
         let figures = flow.members(class).map(figure);
         // On a topic each member gets every message.
         let total =
@@ -139,10 +140,10 @@ fn arrived_for(reader: &Reader, period: &Period) -> f64 {
     (period.finished(reader) + reader.discarded().unwrap_or(0)) as f64 + growth
 }
 
-fn stuck_classes(finding: &Finding) -> Vec<usize> {
-    let flow = &finding.flow;
-    let unwanted = finding.coverage.selectors.len();
-    if has_unwanted(finding) {
+fn stuck_classes(inspected: &Inspected) -> Vec<usize> {
+    let flow = &inspected.flow;
+    let unwanted = inspected.coverage.selectors.len();
+    if has_unwanted(inspected) {
         return vec![unwanted];
     }
     (0..unwanted).filter(|&class| flow.is_saturated(&flow.classes[class])).collect()

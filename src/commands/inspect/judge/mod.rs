@@ -1,13 +1,19 @@
-//! From what moved to a [`State`]. A cause is looked for before its effects: a hung consumer fills
+//! From what moved to [`Finding`]s. A cause is looked for before its effects: a hung consumer fills
 //! the window, and a full window fills the memory.
 
+mod losses;
 mod queue;
+mod replies;
 mod topic;
+mod unacknowledged;
+mod uneven;
 mod unwanted;
 
-use super::State;
+pub(super) use self::unacknowledged::LONGEST_BATCH_S;
 use super::coverage::{Gap, Sorted};
 use super::flow::Movement;
+use super::{Finding, State};
+use crate::order::Order;
 use crate::scenario::Kind;
 
 /// With one sample, a backlog is judged as if this many messages had been consumed meanwhile.
@@ -15,37 +21,27 @@ const ASSUMED_FINISHED: u64 = 200;
 /// A count of waiting messages is a backlog if it is this many standard deviations above none.
 const BACKLOG_DEVIATIONS: f64 = 3.0;
 
-pub(super) struct Judgement {
-    pub state: State,
-    /// The readers that the state is about. There are none if it is about the whole destination.
-    pub subjects: Vec<usize>,
-}
-
-impl From<State> for Judgement {
-    fn from(state: State) -> Self {
-        Self { state, subjects: Vec::new() }
-    }
-}
-
-impl Judgement {
-    /// `None` if there are no `subjects`.
-    fn about(state: State, subjects: Vec<usize>) -> Option<Self> {
-        if subjects.is_empty() { None } else { Some(Self { state, subjects }) }
-    }
-}
-
-pub(super) fn judge(flow: &Movement, gap: &Gap, browsed: &[Sorted]) -> Judgement {
-    if flow.now.depth == 0 {
-        let state = if flow.blocks_producers() { State::ProducersBlocked } else { State::Healthy };
-        return state.into();
-    }
-    if flow.now.is_paused {
-        return State::Paused.into();
-    }
-    match flow.now.kind {
+/// At least one finding. Alarms come first, and among them a cause before its effects.
+pub(super) fn judge(flow: &Movement, gap: &Gap, browsed: &[Sorted]) -> Vec<Finding> {
+    let mut findings = match flow.now.kind {
+        _ if flow.now.depth == 0 => Vec::new(),
+        _ if flow.now.is_paused => vec![State::Paused.into()],
         Kind::Queue => queue::judge(flow, gap, browsed),
         Kind::Topic => topic::judge(flow),
+    };
+    findings.extend(losses::judge(flow, gap));
+    if flow.blocks_producers() && !findings.iter().any(|it| it.state == State::ProducersBlocked) {
+        findings.push(State::ProducersBlocked.into());
     }
+    if findings.iter().any(Finding::is_alarm) {
+        findings.retain(|finding| finding.is_alarm() || finding.state == State::Unacknowledged);
+    }
+    findings.retain(|finding| finding.state != State::Healthy);
+    if findings.is_empty() {
+        findings.push(State::Healthy.into());
+    }
+    findings.order_by_key(|finding| !finding.is_alarm());
+    findings
 }
 
 /// Whether so many waiting messages are more than chance leaves, where `finished` came and went

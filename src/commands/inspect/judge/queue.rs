@@ -1,19 +1,44 @@
 //! The state of a queue, whose consumers share one backlog.
 
-use super::{Judgement, Load, is_backlog, trend, unwanted};
+use super::{Load, is_backlog, replies, trend, unacknowledged, uneven, unwanted};
 use crate::commands::inspect::flow::Class;
-use crate::commands::inspect::{Gap, Movement, Reader, Sorted, State};
+use crate::commands::inspect::{Finding, Gap, Movement, Reader, Sorted, State};
 
-/// If its equals finish this many messages each, a consumer that is as fast finishes none by chance
-/// once in 150 times.
-const SIGNIFICANT_FINISHED: u64 = 5;
+/// The first cause, and then those that consumers of other selectors have beside it.
+pub(super) fn judge(flow: &Movement, gap: &Gap, browsed: &[Sorted]) -> Vec<Finding> {
+    let first = first_cause(flow, gap, browsed);
+    let is_unwanted = matches!(first.state, State::Unwanted | State::SelectorAbandoned);
+    let is_of_one_selector = !first.subjects.is_empty() && first.state != State::WindowBlocked;
+    let mut findings = vec![first];
+    if !is_unwanted && !is_of_one_selector {
+        return findings;
+    }
+    let further = [uneven::hot_group(flow), uneven::hogging(flow), overloaded(flow, true)];
+    for Finding { state, mut subjects } in further.into_iter().flatten() {
+        let named = Vec::from_iter(findings.iter().flat_map(|finding| &finding.subjects));
+        let selector = |index: usize| flow.readers[index].selector();
+        subjects
+            .retain(|&subject| named.iter().all(|&&other| selector(other) != selector(subject)));
+        findings.extend(Finding::about(state, subjects));
+    }
+    if !is_unwanted && unwanted::state(flow, gap, browsed) == Some(State::Unwanted) {
+        findings.push(State::Unwanted.into());
+    }
+    findings
+}
 
-pub(super) fn judge(flow: &Movement, gap: &Gap, browsed: &[Sorted]) -> Judgement {
+fn first_cause(flow: &Movement, gap: &Gap, browsed: &[Sorted]) -> Finding {
+    if unacknowledged::is_redelivering(flow) {
+        return State::Redelivering.into();
+    }
+    if let Some(finding) = unacknowledged::on_queue(flow) {
+        return finding;
+    }
+    if flow.holds_replies() && !flow.classes.iter().any(|class| is_behind(flow, class)) {
+        return replies::state(flow).into();
+    }
     if flow.now.consumer_count == 0 && !is_polled(flow) {
         return without_consumers(flow).into();
-    }
-    if let Some(judgement) = hung(flow) {
-        return judgement;
     }
     let is_worked_off = is_worked_off(flow);
     let unwanted = if is_worked_off { None } else { unwanted::state(flow, gap, browsed) };
@@ -22,27 +47,36 @@ pub(super) fn judge(flow: &Movement, gap: &Gap, browsed: &[Sorted]) -> Judgement
         return state.into();
     }
     if (!is_worked_off || is_uneven(flow))
-        && let Some(judgement) = window_blocked(flow, browsed)
+        && let Some(finding) = window_blocked(flow, browsed)
     {
-        return judgement;
+        return finding;
     }
     if !has_few_unwanted && let Some(state) = stalled(flow) {
         return state.into();
     }
+    if let Some(finding) = uneven::hot_group(flow) {
+        return finding;
+    }
     if flow.blocks_producers() {
         return State::ProducersBlocked.into();
     }
-    if let Some(judgement) = hogging(flow) {
-        return judgement;
+    if let Some(finding) = uneven::hogging(flow) {
+        return finding;
     }
-    if let Some(judgement) = overloaded(flow, has_few_unwanted) {
-        return judgement;
+    if let Some(finding) = overloaded(flow, has_few_unwanted) {
+        let is_retrying = unacknowledged::are_retries_costly(flow);
+        return if is_retrying { Finding { state: State::Retrying, ..finding } } else { finding };
     }
     if has_few_unwanted {
         return State::FewUnwanted.into();
     }
     let waiting = flow.now.depth.saturating_sub(flow.now.consumer_count);
     trend(flow, waiting, flow.finished()).into()
+}
+
+/// Whether the consumers of a selector hold a backlog, as a requester of single replies never does.
+fn is_behind(flow: &Movement, class: &Class) -> bool {
+    flow.members(class).any(|reader| is_backlog(reader.now.held, reader.finished))
 }
 
 /// A consumer that subscribes for each receive is missing from most samples.
@@ -73,7 +107,7 @@ fn is_uneven(flow: &Movement) -> bool {
 
 fn without_consumers(flow: &Movement) -> State {
     let now = flow.now;
-    let grows = flow.growth() > Some(0);
+    let grows = flow.shortfall() > Some(0);
     if now.is_dead_letter {
         return if grows { State::DeadLettersGrow } else { State::Parked };
     }
@@ -90,28 +124,8 @@ fn without_consumers(flow: &Movement) -> State {
     }
 }
 
-/// The readers that are still, unless long work explains it.
-fn hung(flow: &Movement) -> Option<Judgement> {
-    let mut subjects = Vec::new();
-    for class in &flow.classes {
-        let others: Vec<_> = flow.members(class).filter(|reader| !reader.is_still()).collect();
-        let others_finished: u64 = others.iter().filter_map(|other| other.finished).sum();
-        let others_are_fast = others_finished / others.len().max(1) as u64 >= SIGNIFICANT_FINISHED;
-        let work_is_long = others_finished > 0 && others.iter().all(|other| other.now.held > 0);
-        let keeps_messages_waiting = flow.now.waiting() > 0 && flow.is_saturated(class);
-        for &index in &class.members {
-            let reader = &flow.readers[index];
-            let holds_work_up = reader.now.held > 1 || keeps_messages_waiting;
-            if reader.is_still() && (others_are_fast || (holds_work_up && !work_is_long)) {
-                subjects.push(index);
-            }
-        }
-    }
-    Judgement::about(State::Hung, subjects)
-}
-
 /// Some selector's consumers are full and so is the window, while others that have work have none in hand.
-fn window_blocked(flow: &Movement, browsed: &[Sorted]) -> Option<Judgement> {
+fn window_blocked(flow: &Movement, browsed: &[Sorted]) -> Option<Finding> {
     if !flow.is_window_full() {
         return None;
     }
@@ -127,7 +141,7 @@ fn window_blocked(flow: &Movement, browsed: &[Sorted]) -> Option<Judgement> {
             has_starved_class |= expects_work || has_work_waiting;
         }
     }
-    if has_starved_class { Judgement::about(State::WindowBlocked, full_readers) } else { None }
+    if has_starved_class { Finding::about(State::WindowBlocked, full_readers) } else { None }
 }
 
 fn stalled(flow: &Movement) -> Option<State> {
@@ -135,50 +149,15 @@ fn stalled(flow: &Movement) -> Option<State> {
     if then.depth == 0 || then.consumer_count == 0 || flow.finished() != Some(0) {
         return None;
     }
+    if flow.dead_lettered > Some(0) {
+        return None;
+    }
     let is_all_in_hand = flow.now.depth <= flow.now.consumer_count && then.in_flight != Some(0);
     Some(if is_all_in_hand { State::LongWork } else { State::Stalled })
 }
 
-/// The readers that hold a backlog while an equal of theirs idles.
-fn hogging(flow: &Movement) -> Option<Judgement> {
-    // An idle equal would take what waits if it were allowed to, so it idles by design.
-    if flow.classes.len() == 1 && is_backlog(flow.now.waiting(), flow.finished()) {
-        return None;
-    }
-    let mut hogs = Vec::new();
-    for class in &flow.classes {
-        for &index in &class.members {
-            let reader = &flow.readers[index];
-            if holds_backlog(reader)
-                && flow.members(class).any(|other| is_idle_equal(other, reader))
-            {
-                hogs.push(index);
-            }
-        }
-    }
-    // In one sample, a consumer that has also done less than the others has more likely hung.
-    let most_consumed = flow.readers.iter().map(|reader| reader.now.consumed).max().unwrap_or(0);
-    let all_lag = hogs.iter().all(|&hog| 2 * flow.readers[hog].now.consumed < most_consumed);
-    let state = if flow.then.is_none() && all_lag { State::Hung } else { State::Hogging };
-    Judgement::about(state, hogs)
-}
-
-/// Whether `reader` holds more than chance explains, or a full buffer of some size in each sample.
-fn holds_backlog(reader: &Reader) -> bool {
-    if is_backlog(reader.now.held, reader.finished) {
-        return true;
-    }
-    let Some(prefetch) = reader.now.prefetch else { return false };
-    reader.samples().all(|sample| sample.held > 2 && sample.held >= prefetch)
-}
-
-/// Whether `other` could be given the messages of `reader`, and holds next to none.
-fn is_idle_equal(other: &Reader, reader: &Reader) -> bool {
-    other.now.priority >= reader.now.priority && other.now.held.saturating_pow(2) < reader.now.held
-}
-
 /// The classes that fall behind, or else the queue as a whole if it does.
-fn overloaded(flow: &Movement, waiting_are_unwanted: bool) -> Option<Judgement> {
+fn overloaded(flow: &Movement, waiting_are_unwanted: bool) -> Option<Finding> {
     let then = flow.then?;
     let now = flow.now;
     let expired = flow.expired()?;
@@ -202,7 +181,7 @@ fn overloaded(flow: &Movement, waiting_are_unwanted: bool) -> Option<Judgement> 
     if subjects.is_empty() && !waiting_are_unwanted && whole_load.is_falling_behind() {
         return Some(State::Overloaded.into());
     }
-    Judgement::about(State::Overloaded, subjects)
+    Finding::about(State::Overloaded, subjects)
 }
 
 fn held_by(flow: &Movement, class: &Class) -> Load {

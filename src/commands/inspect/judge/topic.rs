@@ -1,48 +1,44 @@
 //! The state of a topic, each of whose subscriptions has a backlog of its own.
 
-use super::{Judgement, Load, trend};
-use crate::commands::inspect::{Movement, Reader, State};
+use super::unacknowledged::may_fill_batch;
+use super::{Load, trend};
+use crate::commands::inspect::{Finding, Movement, Reader, State};
 
-pub(super) fn judge(flow: &Movement) -> Judgement {
-    let is_blocking = flow.blocks_producers();
-    let alarming_offline = if is_blocking { is_offline } else { is_offline_and_may_grow };
-    if let Some(judgement) = about_readers(flow, State::Offline, alarming_offline) {
-        return judgement;
+/// The states that single subscriptions can be in, the worst first.
+const STATES: [State; 5] =
+    [State::Offline, State::Hung, State::Overloaded, State::Unacknowledged, State::Parked];
+
+pub(super) fn judge(flow: &Movement) -> Vec<Finding> {
+    let states = Vec::from_iter(flow.readers.iter().map(|reader| state_of(reader, flow)));
+    let mut findings = Vec::new();
+    for state in STATES {
+        if state == State::Overloaded && flow.blocks_producers() {
+            findings.push(State::ProducersBlocked.into());
+        }
+        let subjects = (0..states.len()).filter(|&index| states[index] == state);
+        findings.extend(Finding::about(state, subjects.collect()));
     }
-    if let Some(judgement) = about_readers(flow, State::Hung, is_hung) {
-        return judgement;
+    if findings.is_empty()
+        && let Some(furthest_behind) = flow.readers.iter().max_by_key(|reader| reader.now.backlog())
+    {
+        findings.push(trend(flow, flow.now.depth, furthest_behind.finished).into());
     }
-    if is_blocking {
-        return State::ProducersBlocked.into();
-    }
-    if let Some(judgement) = about_readers(flow, State::Overloaded, is_falling_behind) {
-        return judgement;
-    }
-    if let Some(judgement) = about_readers(flow, State::Parked, is_offline) {
-        return judgement;
-    }
-    match flow.readers.iter().max_by_key(|reader| reader.now.backlog()) {
-        Some(furthest_behind) => trend(flow, flow.now.depth, furthest_behind.finished).into(),
-        None => State::Healthy.into(),
-    }
+    findings
 }
 
-/// A judgement about the readers that pass `test`, if any do.
-fn about_readers(flow: &Movement, state: State, test: fn(&Reader) -> bool) -> Option<Judgement> {
-    let subjects = (0..flow.readers.len()).filter(|&index| test(&flow.readers[index]));
-    Judgement::about(state, subjects.collect())
-}
-
-fn is_offline(reader: &Reader) -> bool {
-    reader.now.instances == 0 && reader.now.backlog() > 0
-}
-
-fn is_offline_and_may_grow(reader: &Reader) -> bool {
-    is_offline(reader) && reader.growth().is_none_or(|growth| growth > 0)
-}
-
-fn is_hung(reader: &Reader) -> bool {
-    reader.now.instances > 0 && reader.is_still() && reader.now.backlog() > 1
+fn state_of(reader: &Reader, flow: &Movement) -> State {
+    let now = reader.now;
+    if now.instances == 0 && now.backlog() > 0 {
+        let may_grow = reader.growth().is_none_or(|growth| growth > 0);
+        if may_grow || flow.blocks_producers() { State::Offline } else { State::Parked }
+    } else if reader.is_still() && now.backlog() > 1 {
+        let takes_all = now.pending <= flow.slack();
+        if takes_all && may_fill_batch(reader, flow) { State::Unacknowledged } else { State::Hung }
+    } else if is_falling_behind(reader) {
+        State::Overloaded
+    } else {
+        State::Healthy
+    }
 }
 
 fn is_falling_behind(reader: &Reader) -> bool {

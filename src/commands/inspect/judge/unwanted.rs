@@ -3,7 +3,7 @@
 //! A broker hands a message at once to a consumer that wants it and has room. So if all have room,
 //! what waits is wanted by none.
 
-use crate::commands::inspect::{Gap, Movement, Reader, Sorted, State};
+use crate::commands::inspect::{Gap, Movement, Sorted, State};
 use crate::observe::Destination;
 
 /// `None` if the waiting messages may well be wanted.
@@ -47,15 +47,9 @@ fn every_class_has_room(flow: &Movement) -> bool {
     let head = flow.now.head_timestamp;
     let head_stays = head.is_some() && flow.then.is_some_and(|then| then.head_timestamp == head);
     flow.classes.iter().all(|class| {
-        !flow.is_saturated(class) || (head_stays && flow.members(class).any(was_given_messages))
+        !flow.is_saturated(class)
+            || (head_stays && flow.members(class).any(|reader| reader.given() > Some(0)))
     })
-}
-
-fn was_given_messages(reader: &Reader) -> bool {
-    match (reader.finished, reader.growth()) {
-        (Some(finished), Some(growth)) => finished as i64 + growth > 0,
-        _ => false,
-    }
 }
 
 /// All the evidence that a dump without single consumers can give.

@@ -5,8 +5,10 @@ use serde::Serialize;
 
 use super::Inspection;
 use super::words::Words;
-use crate::commands::inspect::{Cause, Finding, Gap, Movement};
+use crate::commands::inspect::account::Account;
+use crate::commands::inspect::{Cause, Finding, Gap, Inspected, Movement};
 use crate::observe::{Observed, Properties};
+use crate::scenario::Kind;
 use crate::vendor::Vendor;
 
 #[derive(Serialize)]
@@ -29,8 +31,19 @@ struct DestinationJson<'a> {
     dequeue_per_s: Option<f64>,
     cause: Option<Cause>,
     could_be: Vec<Cause>,
+    findings: Vec<FindingJson<'a>>,
+    account: Option<Account>,
     consumers: Vec<ConsumersJson<'a>>,
     gap: Option<GapJson<'a>>,
+    #[serde(flatten)]
+    words: Option<Words>,
+}
+
+#[derive(Serialize)]
+struct FindingJson<'a> {
+    cause: Cause,
+    subscription: Option<&'a str>,
+    could_be: Vec<Cause>,
     #[serde(flatten)]
     words: Option<Words>,
 }
@@ -51,8 +64,8 @@ struct GapJson<'a> {
 pub(super) fn inspection<'a>(inspection: &'a Inspection) -> InspectionJson<'a> {
     let observed = inspection.observed;
     let mut destinations = Vec::new();
-    for finding in &inspection.findings {
-        destinations.push(destination(finding, observed));
+    for inspected in &inspection.destinations {
+        destinations.push(destination(inspected, observed));
     }
     InspectionJson {
         broker: observed.after.broker.name.as_deref(),
@@ -65,9 +78,9 @@ pub(super) fn inspection<'a>(inspection: &'a Inspection) -> InspectionJson<'a> {
     }
 }
 
-fn destination<'a>(finding: &'a Finding, observed: &Observed) -> DestinationJson<'a> {
-    let flow = &finding.flow;
-    let gap = match &finding.coverage.gap {
+fn destination<'a>(inspected: &'a Inspected, observed: &Observed) -> DestinationJson<'a> {
+    let flow = &inspected.flow;
+    let gap = match &inspected.coverage.gap {
         Gap::Proved { example, rest } => {
             Some(GapJson { example, remedy_selector: rest.as_deref() })
         }
@@ -78,13 +91,44 @@ fn destination<'a>(finding: &'a Finding, observed: &Observed) -> DestinationJson
         kind: flow.now.kind.noun(),
         depth: flow.now.depth,
         enqueue_per_s: flow.per_second(flow.arrived()),
-        dequeue_per_s: flow.per_second(flow.finished()),
-        cause: finding.state.cause(),
-        could_be: finding.alternatives(),
+        dequeue_per_s: flow.per_second(flow.done()),
+        cause: inspected.state().cause(),
+        could_be: inspected.alternatives(inspected.worst()),
+        findings: findings(inspected, observed),
+        account: Account::of(flow),
         consumers: consumers(flow),
         gap,
-        words: Words::of(finding, observed),
+        words: Words::of(inspected, inspected.worst(), observed),
     }
+}
+
+fn findings<'a>(inspected: &'a Inspected, observed: &Observed) -> Vec<FindingJson<'a>> {
+    let flow = &inspected.flow;
+    let mut all = Vec::new();
+    for finding in inspected.findings.iter().flat_map(|finding| parts(finding, flow.now.kind)) {
+        let Some(cause) = finding.state.cause() else { continue };
+        let subscription = match finding.subjects[..] {
+            [only] => Some(flow.readers[only].now.label.as_str()),
+            _ => None,
+        };
+        let could_be = inspected.alternatives(&finding);
+        all.push(FindingJson {
+            cause,
+            subscription,
+            could_be,
+            words: Words::of(inspected, &finding, observed),
+        });
+    }
+    all
+}
+
+/// On a topic, each subscription has a finding of its own.
+fn parts(finding: &Finding, kind: Kind) -> Vec<Finding> {
+    if kind == Kind::Queue || finding.subjects.is_empty() {
+        return vec![finding.clone()];
+    }
+    let about = |&subject| Finding { state: finding.state, subjects: vec![subject] };
+    finding.subjects.iter().map(about).collect()
 }
 
 /// The connected consumers by selector and prefetch, and then those that the dump does not list.

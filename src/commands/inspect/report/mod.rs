@@ -2,6 +2,7 @@
 
 mod json;
 mod notes;
+pub(super) mod progress;
 mod words;
 
 use std::path::PathBuf;
@@ -9,9 +10,9 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use self::words::Words;
-use super::{Finding, Gap, State};
+use super::{Gap, Inspected, State};
 use crate::format::{ABSENT, count, counted, millis, rate};
-use crate::observe::{Observed, curl_line};
+use crate::observe::{Extent, Observed, curl_line};
 use crate::render::answer::Answer;
 use crate::render::document::{Block, Cell, Document, Notice, Table, Tone};
 use crate::render::terminal;
@@ -26,8 +27,8 @@ const MAX_GAP_SELECTOR_BYTES: usize = 200;
 
 pub(super) struct Inspection<'a> {
     pub observed: &'a Observed,
-    /// The findings, the worst first.
-    pub findings: Vec<Finding<'a>>,
+    /// The destinations, the worst first.
+    pub destinations: Vec<Inspected<'a>>,
     /// The broker's Jolokia address, if that was the source.
     pub address: Option<&'a str>,
     /// The sources as they were given.
@@ -41,7 +42,7 @@ impl Answer for Inspection<'_> {
     }
 
     fn text(&self) -> String {
-        let (alarms, others) = self.findings.split_at(self.alarms());
+        let (alarms, others) = self.destinations.split_at(self.alarms());
         let mut document =
             Document { title: self.title(), subtitle: self.subtitle(), sections: Vec::new() };
         document.section("Problems", self.notices(alarms));
@@ -59,13 +60,13 @@ impl Answer for Inspection<'_> {
 }
 
 impl Inspection<'_> {
-    /// How many findings raise an alarm. They are the first.
+    /// How many destinations raise an alarm. They are the first.
     fn alarms(&self) -> usize {
-        self.findings.partition_point(Finding::raises_alarm)
+        self.destinations.partition_point(Inspected::raises_alarm)
     }
 
     fn notes(&self) -> Vec<String> {
-        notes::limits_of_reading(self.observed, &self.findings)
+        notes::limits_of_reading(self.observed, &self.destinations)
     }
 
     fn curl_line(&self) -> String {
@@ -89,8 +90,12 @@ impl Inspection<'_> {
             Some(seconds) => &format!("two samples, {} apart", millis(seconds * 1e3)),
             None => "two samples",
         };
-        let undecided = self.findings.iter().filter(|finding| finding.state.is_undecided()).count();
+        let undecided =
+            self.destinations.iter().filter(|inspected| inspected.state().is_undecided()).count();
         let headline = match self.alarms() {
+            0 if matches!(self.observed.after.extent, Extent::Lacks(_)) => {
+                "These show no problem, but the dump is partial."
+            }
             0 if undecided > 0 => {
                 &format!("It takes another sample to judge {}.", count(undecided as f64))
             }
@@ -99,7 +104,7 @@ impl Inspection<'_> {
             1 => "1 has a problem.",
             alarms => &format!("{} have a problem.", count(alarms as f64)),
         };
-        format!("{} in {samples}. {headline}", counted(self.findings.len(), "destination"))
+        format!("{} in {samples}. {headline}", counted(self.destinations.len(), "destination"))
     }
 
     /// Cuts `items` down to `max` unless all are to be shown, and says how many that left out.
@@ -111,14 +116,16 @@ impl Inspection<'_> {
         Some(format!("And {} more, which --all shows.", count(left_out as f64)))
     }
 
-    fn notices(&self, findings: &[Finding]) -> [Block; 2] {
+    fn notices(&self, destinations: &[Inspected]) -> [Block; 2] {
         let mut remarkable: Vec<_> =
-            findings.iter().filter(|finding| finding.state != State::Healthy).collect();
+            destinations.iter().filter(|inspected| inspected.state() != State::Healthy).collect();
         let more = self.shorten(&mut remarkable, MAX_NOTICES);
         let mut notices = Vec::new();
-        for finding in remarkable {
-            if let Some(Words { title, evidence, remedies }) = Words::of(finding, self.observed) {
-                let subject = Some(finding.flow.now.name.as_str().into());
+        for inspected in remarkable {
+            let all_words =
+                inspected.findings.iter().filter_map(|it| Words::of(inspected, it, self.observed));
+            for Words { title, evidence, remedies } in all_words {
+                let subject = Some(inspected.flow.now.name.as_str().into());
                 notices.push(Notice { subject, title, text: evidence.join(" "), remedies });
             }
         }
@@ -127,10 +134,10 @@ impl Inspection<'_> {
 
     fn table(&self) -> Table {
         let mut table = Table::new("", ["kind", "depth", "in", "out", "consumers", "state"]);
-        let mut shown: Vec<_> = self.findings.iter().collect();
+        let mut shown: Vec<_> = self.destinations.iter().collect();
         table.footnotes.extend(self.shorten(&mut shown, MAX_ROWS));
-        for finding in shown {
-            table.row(finding.flow.now.name.as_str(), cells(finding));
+        for inspected in shown {
+            table.row(inspected.flow.now.name.as_str(), cells(inspected));
         }
         table
     }
@@ -138,24 +145,27 @@ impl Inspection<'_> {
     /// The gaps of the healthy destinations. Those of the others are in their notices.
     fn gaps(&self) -> [Block; 2] {
         let mut gaps = Vec::new();
-        for finding in &self.findings {
-            if finding.state == State::Healthy
-                && let Gap::Proved { example, rest } = &finding.coverage.gap
+        for inspected in &self.destinations {
+            if inspected.state() == State::Healthy
+                && let Gap::Proved { example, rest } = &inspected.coverage.gap
             {
                 let unwanted = match rest {
                     Some(rest) if rest.len() <= MAX_GAP_SELECTOR_BYTES => format!("`{rest}`"),
                     _ => words::message(example),
                 };
-                gaps.push(format!("{}: no consumer would take {unwanted}.", finding.flow.now.name));
+                gaps.push(format!(
+                    "{}: no consumer would take {unwanted}.",
+                    inspected.flow.now.name
+                ));
             }
         }
         let more = self.shorten(&mut gaps, MAX_NOTICES);
         [Block::List(gaps), Block::Paragraph(more.unwrap_or_default())]
     }
 
-    fn next_steps(&self, worst: Option<&Finding>) -> Vec<Block> {
+    fn next_steps(&self, worst: Option<&Inspected>) -> Vec<Block> {
         let mut blocks = Vec::new();
-        if let Some(worst) = worst {
+        if let Some(worst) = worst.filter(|worst| !worst.flow.now.is_dead_letter) {
             let mut commands = "brokersim init stuck.toml".to_owned();
             for source in self.sources {
                 commands += &format!(" --from {}", shell_word(&source.to_string_lossy()));
@@ -173,8 +183,8 @@ impl Inspection<'_> {
 }
 
 /// The row of a destination in the table.
-fn cells(finding: &Finding) -> [Cell; 6] {
-    let flow = &finding.flow;
+fn cells(inspected: &Inspected) -> [Cell; 6] {
+    let flow = &inspected.flow;
     let mut connected = flow.now.consumer_count;
     for subscription in &flow.now.subscriptions {
         // Classic, which alone reports a prefetch, counts offline subscriptions as consumers.
@@ -182,13 +192,13 @@ fn cells(finding: &Finding) -> [Cell; 6] {
             connected = connected.saturating_sub(1);
         }
     }
-    let tone = if finding.raises_alarm() { Tone::Bad } else { Tone::Plain };
+    let tone = if inspected.raises_alarm() { Tone::Bad } else { Tone::Plain };
     [
         flow.now.kind.noun().into(),
         count(flow.now.depth as f64).into(),
         flow.per_second(flow.arrived()).map_or(ABSENT.to_owned(), rate).into(),
-        flow.per_second(flow.finished()).map_or(ABSENT.to_owned(), rate).into(),
+        flow.per_second(flow.done()).map_or(ABSENT.to_owned(), rate).into(),
         count(connected as f64).into(),
-        Cell::toned(words::label(finding.state), tone),
+        Cell::toned(words::label(inspected.state()), tone),
     ]
 }

@@ -1,17 +1,23 @@
 //! The words for a destination that lacks room, or whose consumers are too slow.
 
 use super::{Writer, messages};
+use crate::commands::inspect::Cause;
 use crate::format::{bytes, count, counted, joined};
+use crate::observe::BrokerLimit;
+
+/// A consumer without a buffer holds one message, and the next while it acknowledges that.
+const MAX_HELD_IN_PASSING: u64 = 2;
 
 impl Writer<'_> {
     pub(super) fn blocked(&mut self) -> &'static str {
-        self.say(if self.is_classic() {
-            "Movement control holds its producers to the pace at which room is freed, so they may have \
-             more to send."
-        } else {
-            "It is full and does not page, so sends wait, fail or are dropped, as its \
-             address-full-policy says."
-        });
+        if let Some(limit) = self.flow.blocking_limit() {
+            return self.broker_full(limit);
+        }
+        self.say(self.by_make(
+            "Flow control holds its producers to the pace at which room is freed, so they may have \
+             more to send.",
+            "It is full and its policy is BLOCK, so sends wait until room is freed.",
+        ));
         let in_use = self.limits_in_use();
         if !in_use.is_empty() {
             self.say(format!("In use: {}.", joined(&in_use, "and")));
@@ -19,7 +25,7 @@ impl Writer<'_> {
         if self.flow.now.depth == 0 {
             self.advise("The room is taken by other destinations: drain the deepest.");
         } else {
-            self.advise("Add consumers, or make them faster: more room only puts off the wait.");
+            self.advise("Have it consumed faster: more room only puts off the wait. Further consumers give up the order of its messages.");
             self.advise(if self.is_classic() {
                 "To ride out a burst, raise the limit that is reached, or let the backlog go to \
                  disk with the default cursor."
@@ -28,6 +34,29 @@ impl Writer<'_> {
             });
         }
         "It is out of room, and producers are held back"
+    }
+
+    fn broker_full(&mut self, limit: BrokerLimit) -> &'static str {
+        let (setting, title) = match limit {
+            BrokerLimit::Memory => {
+                (self.by_make("memoryUsage", "global-max-size"), "The broker's memory is full")
+            }
+            BrokerLimit::Disk => {
+                (self.by_make("storeUsage", "max-disk-usage"), "The broker's disk is full")
+            }
+        };
+        self.say(format!(
+            "The broker is at its `{setting}`, which holds back the producers of every destination."
+        ));
+        self.advise(match limit {
+            BrokerLimit::Disk if !self.is_classic() => {
+                "Free space on its disk, but delete none of its journal or page files. Sends then go \
+                 on by themselves."
+            }
+            _ => "Have the deepest destinations consumed, dead letters too. Purging them is faster, and loses their messages.",
+        });
+        self.advise(format!("Raising `{setting}` buys time, if the machine has the room."));
+        title
     }
 
     /// `70% of the broker's memory`, and so on.
@@ -60,18 +89,9 @@ impl Writer<'_> {
             let they_are = self.subjects_with_verb("is", "are");
             self.say(format!("{they_are} at the limit of pending messages, slow or hung."));
         }
-        let mut discarded = 0;
-        for reader in self.finding.subjects() {
-            discarded += reader.discarded().unwrap_or(reader.now.discarded);
-        }
-        if discarded > 0 {
-            self.say(format!(
-                "The broker has discarded {} at the limit of pending messages.",
-                messages(discarded)
-            ));
-        }
         self.advise(
-            "Make that subscriber faster, or give it a queue that several instances share.",
+            "Make that subscriber faster. Or give it a queue that several instances share, which \
+             gives up the order of its messages and leaves its present backlog behind.",
         );
         "A subscriber cannot keep up"
     }
@@ -94,39 +114,79 @@ impl Writer<'_> {
                 String::new()
             };
             let consumers = if subjects == 1 { "consumer" } else { &counted(subjects, "consumer") };
-            let finished = flow.finished_by(self.finding.subjects()).unwrap_or(0);
+            let finished = flow.finished_by(self.subject_readers()).unwrap_or(0);
             self.say(format!(
                 "The {consumers}{of_selectors} had work in both samples, and finished {}.",
                 self.pace(finished)
             ));
             self.advise_on_scaling(subjects as u64, finished, &of_selectors);
         }
-        if flow.now.has_groups {
+        self.say_what_looks_like_overload();
+        "Its consumers cannot keep up"
+    }
+
+    fn say_what_looks_like_overload(&mut self) {
+        let alternatives = self.inspected.alternatives(self.finding);
+        if alternatives.contains(&Cause::PoisonMessage) {
             self.say(
-                "It has message groups, and more consumers do not help if one group has most of \
-                 the messages.",
+                "The broker also gets dead letters. If this queue is their `OriginalDestination`, \
+                 retries of poison messages take the time, and `jms.nonBlockingRedelivery=true` \
+                 frees it.",
             );
         }
-        "Its consumers cannot keep up"
+        if alternatives.contains(&Cause::LateReplies) {
+            self.say(
+                "No consumer was connected at either sample. If they are requesters that wait for \
+                 replies, these are late replies, and a further consumer would steal the timely ones.",
+            );
+        }
+    }
+
+    /// What more consumers cost, and what they leave.
+    fn downside_of_scaling(&self, consumers: u64) -> String {
+        let mut text = "They help only if what they call has room.".to_owned();
+        if consumers == 1 {
+            text += " Messages are then no longer done in order.";
+        }
+        if self.flow.now.has_groups() {
+            text += &format!(
+                " They get only new message groups, until `{}` deals all anew, which breaks a \
+                 group's order once.",
+                self.reset_of_groups()
+            );
+        }
+        let held = self.held_by_subjects();
+        if held > consumers * MAX_HELD_IN_PASSING {
+            text += &format!(
+                " The {} already prefetched stay where they are, unless all restart with a small {}.",
+                messages(held),
+                self.prefetch_setting()
+            );
+        }
+        text
     }
 
     /// Says how many it takes to keep up, where `consumers` have `finished` so many messages.
     fn advise_on_scaling(&mut self, consumers: u64, finished: u64, of_selectors: &str) {
         let flow = self.flow;
         let served_readers: usize = flow.classes.iter().map(|class| class.members.len()).sum();
-        let offered = finished + flow.shortfall().unwrap_or(0).max(0) as u64;
+        let offered = finished
+            + flow.shortfall().unwrap_or(0).max(0) as u64
+            + flow.discarded()
+            + flow.refused();
+        let downside = self.downside_of_scaling(consumers);
         if served_readers < flow.readers.len() {
             self.say("It serves one exclusive consumer, so more instances would only stand by.");
-            self.advise("Make that consumer faster, or split the work over several queues.");
+            self.advise("Make that consumer faster. Or split the work over several queues, between which no order holds.");
         } else if finished > 0 && consumers > 0 && offered > finished {
             let needed = (consumers as f64 * offered as f64 / finished as f64).floor() + 1.0;
             self.advise(format!(
                 "At this pace it takes at least {} consumers{of_selectors} to keep up, and more to \
-                 drain the backlog.",
+                 drain the backlog. {downside}",
                 count(needed)
             ));
         } else {
-            self.advise("Add consumers, or make them faster.");
+            self.advise(format!("Make the consumers faster, or add some. {downside}"));
         }
     }
 }

@@ -1,7 +1,8 @@
 //! The words for consumers that are absent, stuck, or hold more than their share.
 
 use super::{Writer, messages};
-use crate::format::{count, counted, millis, rate};
+use crate::commands::inspect::Reader;
+use crate::format::{count, counted, millis, percent, rate};
 use crate::scenario::Kind;
 
 impl Writer<'_> {
@@ -18,18 +19,19 @@ impl Writer<'_> {
             self.say(format!("No consumer is connected, though {consumed} were consumed earlier."));
         }
         self.advise(
-            "Start its consumer. If that is running, check its connection and the queue's name.",
+            "Start its consumer, or check its connection and the queue's name. The first to connect \
+             prefetches the backlog, so start several together or with a small prefetch.",
         );
         "It has no consumer"
     }
 
     pub(super) fn offline(&mut self) -> &'static str {
         let they_have = self.subjects_with_verb("has", "have");
-        let kept = messages(self.finding.subjects().map(|reader| reader.now.backlog()).sum());
+        let kept = messages(self.subject_readers().map(|reader| reader.now.backlog()).sum());
         self.say(format!("{they_have} nobody connected, and the broker keeps {kept}."));
-        self.advise("Start the subscriber again.");
+        self.advise("Start the subscriber again. It gets the backlog before any new message.");
         self.advise(
-            "If it is gone for good, remove the subscription, or its messages will fill the store.",
+            "If it is gone for good, remove the subscription, before it fills the store. Its messages are then lost.",
         );
         "A durable subscriber is offline"
     }
@@ -46,31 +48,95 @@ impl Writer<'_> {
                 "One sample cannot tell whether it has hung or is slow with a large prefetch.",
             );
         } else {
-            let by_others: u64 = flow.readers.iter().filter_map(|reader| reader.finished).sum();
-            let meanwhile = match by_others {
-                0 => String::new(),
-                _ => format!(", while the others finished {}", count(by_others as f64)),
-            };
-            self.say(format!(
-                "{they_hold} {held} and acknowledged none between the samples{meanwhile}."
-            ));
-            self.say(
-                "One very long job, a message that its client keeps redelivering, an open \
-                 transaction or acknowledgement in batches would look the same.",
-            );
+            self.say_that_none_is_acknowledged();
         }
-        self.advise(
-            "Look for a failing message in that client's log, and take a thread dump. If it has \
-             hung, restart it or close its connection.",
-        );
-        if flow.now.kind == Kind::Queue {
+        let cost =
+            "What it holds is delivered again, so work that it has not acknowledged is done twice.";
+        if self.is_classic() {
+            self.say(
+                "It has hung, or its client keeps retrying one message, which the broker cannot see. \
+                 Its log tells which: a poison message fails there again and again.",
+            );
+            self.advise(format!(
+                "If its log shows no such failure, take a thread dump and restart it. {cost}"
+            ));
+            self.advise(
+                "If it does, a restart is no cure: limit `jms.redeliveryPolicy.maximumRedeliveries`, \
+                 or move that message away (`moveMessageTo`). It is then left undone.",
+            );
+        } else {
+            self.advise(format!(
+                "Take a thread dump. Unless it is in one very long job, restart it. {cost}"
+            ));
+        }
+        if flow.now.kind == Kind::Queue
+            && self.held_by_subjects() > self.finding.subjects.len() as u64
+        {
             let prefetch = self.prefetch_setting();
             self.advise(format!(
-                "What it holds then goes to the others. A smaller prefetch ({prefetch}) strands \
-                 fewer next time."
+                "A smaller prefetch ({prefetch}) strands fewer next time, at a round trip to the \
+                 broker for each."
             ));
         }
         "A consumer holds messages and finishes none"
+    }
+
+    pub(super) fn unacknowledged(&mut self) -> &'static str {
+        self.say_that_none_is_acknowledged();
+        self.say("An open batch or a long job looks the same as a consumer that has hung.");
+        self.advise(
+            "Change nothing yet. Compare with a sample a minute later: by then a batch has been \
+             acknowledged.",
+        );
+        "A consumer has a batch open, or has hung"
+    }
+
+    fn say_that_none_is_acknowledged(&mut self) {
+        let they_hold = self.subjects_with_verb("holds", "hold");
+        let held = messages(self.held_by_subjects());
+        let by_others: u64 = self.flow.readers.iter().filter_map(|reader| reader.finished).sum();
+        let meanwhile = match by_others {
+            0 => String::new(),
+            _ => format!(", while the others finished {}", count(by_others as f64)),
+        };
+        self.say(format!("{they_hold} {held} and acknowledged none {}{meanwhile}.", self.period()));
+    }
+
+    pub(super) fn hot_group(&mut self) -> &'static str {
+        let flow = self.flow;
+        let they_hold = self.subjects_with_verb("holds", "hold");
+        self.say(format!("{they_hold} {}.", messages(self.held_by_subjects())));
+        let given: u64 = self.subject_readers().filter_map(Reader::given).sum();
+        let given_to_all: u64 = flow.readers.iter().filter_map(Reader::given).sum();
+        if given_to_all > 0 {
+            self.say(format!(
+                "Its message groups had {} of the deliveries.",
+                percent(given as f64 / given_to_all as f64)
+            ));
+        }
+        self.say(
+            "A group goes to one consumer, so more consumers do not help. Nor does a smaller \
+             prefetch, with which the other groups wait behind this one.",
+        );
+        let owners = self.by_make("`MessageGroups`", "`listGroupsAsJSON`");
+        self.say(format!(
+            "One busy group looks the same as many with one owner: {owners} tells which."
+        ));
+        self.advise(
+            "If one group is busy, have its producer spread it over several values of JMSXGroupID. \
+             Order then holds only within each, and the present backlog stays with its owner.",
+        );
+        self.advise(format!(
+            "If that consumer owns most groups, have them dealt anew (`{}`). New messages of a group \
+             then overtake those that it still holds.",
+            self.reset_of_groups()
+        ));
+        self.advise("Where all order must hold, only a faster consumer helps.");
+        "One consumer's message groups have the backlog"
+    }
+
+    pub(super) fn reset_of_groups(&self) -> &'static str {
+        self.by_make("removeAllMessageGroups", "resetAllGroups")
     }
 
     pub(super) fn stalled(&mut self) -> &'static str {
@@ -108,29 +174,18 @@ impl Writer<'_> {
 
         let prefetch = self.prefetch_setting();
         let smallest = if self.is_classic() { 1 } else { 0 };
-        if flow.now.has_groups {
-            self.say(
-                "It has message groups, so these most likely belong to that consumer, whatever the \
-                 prefetch.",
-            );
-            self.advise(
-                "Spread the messages over more values of JMSXGroupID, or make that consumer faster.",
-            );
-            self.advise(format!(
-                "Only if most of them have no group, set the consumers' {prefetch} to {smallest}."
-            ));
-            return "One consumer holds the backlog";
-        }
-        self.advise(format!("Set the consumers' {prefetch} to {smallest}, or little more."));
-        self.advise("Restarting that consumer gives its messages to the others now.");
+        self.advise(format!(
+            "Set the consumers' {prefetch} to {smallest} or little more, and restart them: only that \
+             gives the backlog to the others. Each message then costs a round trip to the broker."
+        ));
+        self.advise(
+            "Restarting just that consumer helps at once, but the others may prefetch the backlog \
+             as unevenly.",
+        );
         "One consumer has prefetched the backlog"
     }
 
-    fn prefetch_setting(&self) -> &'static str {
-        if self.is_classic() {
-            "`jms.prefetchPolicy.queuePrefetch`"
-        } else {
-            "`consumerWindowSize`"
-        }
+    pub(super) fn prefetch_setting(&self) -> &'static str {
+        self.by_make("`jms.prefetchPolicy.queuePrefetch`", "`consumerWindowSize`")
     }
 }

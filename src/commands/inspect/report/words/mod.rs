@@ -1,14 +1,16 @@
-//! For each state of a destination: its title, the evidence and what to do.
+//! For each finding: its title, the evidence, and what to do, with what that costs and leaves.
 
 mod capacity;
 mod consumers;
+mod losses;
+mod replies;
 mod selection;
 
 use indexmap::IndexSet;
 use serde::Serialize;
 
 pub(super) use self::selection::message;
-use crate::commands::inspect::{Finding, Movement, Reader, State};
+use crate::commands::inspect::{Finding, Inspected, Movement, Reader, State};
 use crate::format::{count, counted, listed, millis, rate};
 use crate::observe::Observed;
 use crate::scenario::Kind;
@@ -29,12 +31,20 @@ pub(super) struct Words {
 }
 
 impl Words {
-    /// `None` for a healthy destination.
-    pub fn of(finding: &Finding, observed: &Observed) -> Option<Self> {
-        let flow = &finding.flow;
-        let mut writer =
-            Writer { finding, flow, observed, evidence: Vec::new(), remedies: Vec::new() };
-        writer.movement();
+    /// `None` for a healthy destination. The words for its worst finding begin with what moved.
+    pub fn of(inspected: &Inspected, finding: &Finding, observed: &Observed) -> Option<Self> {
+        let flow = &inspected.flow;
+        let mut writer = Writer {
+            inspected,
+            finding,
+            flow,
+            observed,
+            evidence: Vec::new(),
+            remedies: Vec::new(),
+        };
+        if finding.state == inspected.state() {
+            writer.movement();
+        }
         let title = match finding.state {
             State::Healthy => return None,
             State::Unwanted | State::SelectorAbandoned | State::FewUnwanted => writer.unwanted(),
@@ -47,8 +57,17 @@ impl Words {
             State::Overloaded if flow.now.kind == Kind::Topic => writer.subscriber_overloaded(),
             State::Overloaded => writer.consumers_overloaded(),
             State::Hogging => writer.hogging(),
+            State::HotGroup => writer.hot_group(),
+            State::Unacknowledged => writer.unacknowledged(),
+            State::LateReplies | State::FewLateReplies => writer.late_replies(),
+            State::Redelivering => writer.redelivering(),
+            State::Retrying => writer.retrying(),
+            State::DeadLettering => writer.dead_lettering(),
+            State::UnexplainedDeadLetters => writer.unexplained_dead_letters(),
+            State::Expiring => writer.expiring(),
+            State::Dropping => writer.dropping(),
             State::Paused => {
-                writer.advise("Resume it, with the `resume` operation of its MBean.");
+                writer.advise("Find out who paused it and why, and then `resume` it. Its consumers get the backlog at once.");
                 "It is paused"
             }
             State::Backlog => {
@@ -73,9 +92,7 @@ impl Words {
             State::SteadyBacklog => "Its backlog neither grows nor drains",
             State::Parked => "It holds messages that nobody is reading",
         };
-        if finding.state != State::ProducersBlocked && flow.blocks_producers() {
-            writer.say("It has also run out of room, which holds its producers back.");
-        }
+
         Some(Self { title: title.to_owned(), evidence: writer.evidence, remedies: writer.remedies })
     }
 }
@@ -92,7 +109,14 @@ pub(super) fn label(state: State) -> &'static str {
         State::ProducersBlocked => "producers blocked",
         State::Overloaded => "overloaded",
         State::Hogging => "prefetch hogging",
-        State::Backlog | State::NewBacklog | State::LongWork => "undecided",
+        State::HotGroup => "hot group",
+        State::LateReplies => "late replies",
+        State::Redelivering | State::Retrying => "poison message",
+        State::DeadLettering | State::UnexplainedDeadLetters => "dead-lettering",
+        State::Expiring => "expiring",
+        State::Dropping => "dropping",
+        State::Backlog | State::NewBacklog | State::LongWork | State::Unacknowledged => "undecided",
+        State::FewLateReplies => "some late replies",
         State::FewUnwanted => "some unwanted",
         State::DeadLettersGrow => "growing",
         State::Draining => "draining",
@@ -102,9 +126,16 @@ pub(super) fn label(state: State) -> &'static str {
     }
 }
 
+/// How long the backlog lasts at its present pace. `None` unless it falls.
+pub(super) fn until_empty(flow: &Movement) -> Option<String> {
+    let fallen = u64::try_from(-flow.growth()?).ok().filter(|&fallen| fallen > 0);
+    Some(millis(flow.now.depth as f64 / flow.per_second(fallen)? * 1e3))
+}
+
 /// Gathers the words for one finding. Each method that words a state returns its title.
 struct Writer<'w> {
-    finding: &'w Finding<'w>,
+    inspected: &'w Inspected<'w>,
+    finding: &'w Finding,
     flow: &'w Movement<'w>,
     observed: &'w Observed,
     evidence: Vec<String>,
@@ -132,10 +163,27 @@ impl Writer<'_> {
         }
     }
 
+    /// How long the samples are apart, as in `in 10 s`.
+    fn period(&self) -> String {
+        match self.flow.seconds {
+            Some(seconds) => format!("in {}", millis(seconds * 1e3)),
+            None => "between the samples".to_owned(),
+        }
+    }
+
+    /// Whichever of the two is for this broker.
+    fn by_make<'t>(&self, classic: &'t str, artemis: &'t str) -> &'t str {
+        if self.is_classic() { classic } else { artemis }
+    }
+
+    fn subject_readers(&self) -> impl Iterator<Item = &Reader<'_>> + Clone {
+        self.finding.subjects.iter().map(|&index| &self.flow.readers[index])
+    }
+
     /// The subjects, as an operator finds them, to begin a sentence.
     fn subjects(&self) -> String {
         let labels: IndexSet<_> =
-            self.finding.subjects().map(|reader| quoted(&reader.now.label)).collect();
+            self.subject_readers().map(|reader| quoted(&reader.now.label)).collect();
         let labels = listed(labels, MAX_LISTED_READERS);
         let noun = if self.flow.now.kind == Kind::Queue { "consumer" } else { "subscription" };
         match self.finding.subjects.len() {
@@ -151,15 +199,15 @@ impl Writer<'_> {
     }
 
     fn selectors_of_subjects(&self) -> String {
-        selectors(self.finding.subjects().map(Reader::selector).collect())
+        selectors(self.subject_readers().map(Reader::selector).collect())
     }
 
     fn held_by_subjects(&self) -> u64 {
-        self.finding.subjects().map(|reader| reader.now.held).sum()
+        self.subject_readers().map(|reader| reader.now.held).sum()
     }
 
     fn finished_by_subjects(&self) -> u64 {
-        self.finding.subjects().filter_map(|reader| reader.finished).sum()
+        self.subject_readers().filter_map(|reader| reader.finished).sum()
     }
 
     /// Says how the depth changed, and what came and went.
@@ -180,19 +228,24 @@ impl Writer<'_> {
             self.say(format!("Its longest backlog {change}, with {arrived} in."));
             return;
         }
-        let finished = self.pace(flow.finished().unwrap_or(0));
-        let mut text = format!("Its depth {change}, with {arrived} in and {finished} out.");
-        if let Some(expired @ 1..) = flow.expired() {
-            text += &format!(" Another {} expired.", self.pace(expired));
+        let done = self.pace(flow.done().unwrap_or(0));
+        self.say(format!("Its depth {change}, with {arrived} in and {done} out."));
+        let losses = [
+            (flow.expired().unwrap_or(0), "expired"),
+            (flow.dead_lettered.unwrap_or(0), "failed for good"),
+            (flow.discarded() + flow.refused(), "were dropped"),
+        ];
+        for (messages, fate) in losses.into_iter().filter(|&(messages, _)| messages > 0) {
+            self.say(format!("Another {} {fate}.", self.pace(messages)));
         }
-        self.say(text);
+        if flow.now.is_paging {
+            self.say("It pages to disk.");
+        }
     }
 
     fn draining(&mut self) -> &'static str {
-        let flow = self.flow;
-        if let Some(per_second) = flow.per_second(flow.growth().map(i64::unsigned_abs)) {
-            let until_empty = millis(flow.now.depth as f64 / per_second * 1e3);
-            self.say(format!("At this pace it is empty in {until_empty}."));
+        if let Some(time) = until_empty(self.flow) {
+            self.say(format!("At this pace it is empty in {time}."));
         }
         "Its backlog is draining"
     }

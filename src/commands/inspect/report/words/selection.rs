@@ -52,21 +52,31 @@ impl Writer<'_> {
             self.say_whether_a_consumer_left();
             self.advise("If a consumer for them should be running, start it.");
         }
-        if let Gap::Proved { rest: Some(rest), .. } = &self.finding.coverage.gap {
-            self.advise(format!("Or add a consumer that takes just the rest: `{rest}`."));
-        } else {
-            self.advise("Or add a consumer that takes the rest.");
-        }
-        let operation = if self.is_classic() { "moveMatchingMessagesTo" } else { "moveMessages" };
+        let selector = match &self.inspected.coverage.gap {
+            Gap::Proved { rest: Some(rest), .. } => format!(": `{rest}`"),
+            _ => String::new(),
+        };
         self.advise(format!(
-            "Or move them away (`{operation}`), and give new ones a time to live."
+            "Or add a consumer that takes just the rest{selector}. What it takes is gone for any \
+             consumer that comes later, so have it handle or keep them."
+        ));
+        let operation = self.by_make("moveMatchingMessagesTo", "moveMessages");
+        self.advise(format!(
+            "Or move them to another queue (`{operation}`). New ones gather again, unless they are \
+             given a time to live."
         ));
         match self.finding.state {
             State::SelectorAbandoned => "The consumers of one selector have left",
             State::FewUnwanted => "It holds messages that no consumer wants, and no more came",
-            _ if self.flow.is_window_full() => "Stalled by messages that no consumer wants",
+            _ if self.flow.is_window_full() || self.is_stalled_by_paging() => {
+                "Stalled by messages that no consumer wants"
+            }
             _ => "Messages that no consumer wants are piling up",
         }
+    }
+
+    fn is_stalled_by_paging(&self) -> bool {
+        self.flow.now.is_paging && self.flow.finished() == Some(0)
     }
 
     fn say_that_messages_wait(&mut self) {
@@ -79,6 +89,13 @@ impl Writer<'_> {
             ));
         } else {
             self.say(format!("The broker has {waiting} waiting, though a consumer is idle."));
+        }
+        if flow.now.is_paging {
+            let outcome = if self.is_stalled_by_paging() { "wait" } else { "will wait" };
+            self.say(format!(
+                "Selectors see only what has been read from the page files (max-read-page-bytes), so \
+                 any wanted messages {outcome} behind the others."
+            ));
         }
         let Some(page_size) = flow.now.page_size else { return };
         let size = count(page_size as f64);
@@ -94,8 +111,8 @@ impl Writer<'_> {
 
     /// Says nothing, and returns false, if no browsed message is unwanted.
     fn say_which_browsed_are_unwanted(&mut self) -> bool {
-        let browsed = &self.finding.browsed;
-        let names = Vec::from_iter(self.finding.coverage.names());
+        let browsed = &self.inspected.browsed;
+        let names = Vec::from_iter(self.inspected.coverage.names());
         let mut counts = IndexMap::<String, usize>::new();
         for message in browsed {
             if message.takers.is_empty() {
@@ -122,10 +139,10 @@ impl Writer<'_> {
     }
 
     fn say_which_could_be_unwanted(&mut self) {
-        if let Gap::Proved { example, .. } = &self.finding.coverage.gap {
+        if let Gap::Proved { example, .. } = &self.inspected.coverage.gap {
             self.say(format!("The selectors provably leave a gap, such as {}.", message(example)));
         }
-        self.say(if !self.finding.browsed.is_empty() {
+        self.say(if !self.inspected.browsed.is_empty() {
             "Yet each browsed message has a taker: look at message groups, and at the types of the \
              properties."
         } else if self.is_classic() {
@@ -170,16 +187,19 @@ impl Writer<'_> {
         } else {
             self.say("One sample cannot tell whether the full ones are slow or hung.");
         }
-        if self.finding.browsed.is_empty() {
+        if self.inspected.browsed.is_empty() {
             self.say(
                 "Without a browse (--browse), it is not known how many of the waiting messages are \
                  for whom.",
             );
         }
         self.advise(format!(
-            "Give {slow} a queue of its own, so that the others do not wait for it."
+            "Give {slow} a queue of its own, so that the others do not wait for it. That takes a \
+             change to the producers or a composite queue, and the backlog has to be moved there."
         ));
-        self.advise(format!("Add consumers for {slow}, or make them faster."));
+        self.advise(format!(
+            "Or add consumers for {slow}, or make them faster. The others wait until the backlog is gone."
+        ));
         self.advise("Raising maxPageSize helps only until the backlog fills that too.");
         "One slow selector holds up the others"
     }

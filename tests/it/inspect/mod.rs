@@ -1,5 +1,8 @@
 //! `inspect` and `init --from`, on dumps of real brokers with planted incidents, and on made-up ones.
 
+mod incidents;
+mod pasted;
+
 use std::path::Path;
 
 use serde_json::{Value as Json, json};
