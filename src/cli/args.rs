@@ -7,8 +7,9 @@ use std::path::Path;
 use super::Status;
 use super::output;
 use crate::render::answer::Answer;
+use crate::render::screen::{CommandLine, Screen};
 use crate::scenario::{Scenario, ScenarioFile};
-use crate::text::{key_path, visible};
+use crate::text::{key_path, shell_word, visible};
 use crate::{Error, Result};
 
 /// More threads than any machine has cores would only exhaust memory.
@@ -53,6 +54,18 @@ impl Changes {
         Ok((file, scenario))
     }
 
+    /// How to run a command on the file at `path` with these changes, but for `--design`.
+    pub fn command_line(&self, path: &Path, out: Option<&Path>) -> CommandLine {
+        let mut scenario = shell_word(&path.to_string_lossy()).to_string();
+        for assignment in &self.sets {
+            scenario += &format!(" --set {}", shell_word(assignment));
+        }
+        if let Some(seed) = self.seed {
+            scenario += &format!(" --seed {seed}");
+        }
+        CommandLine { scenario, out: out.map(Path::to_owned) }
+    }
+
     /// A sentence for each `--set` of a key that every design has its own value for.
     pub fn overridden(&self, file: &ScenarioFile, scenario: &Scenario) -> Vec<String> {
         let mut warnings = Vec::new();
@@ -79,6 +92,21 @@ pub(crate) struct Printing {
     /// Print no progress and no warnings
     #[arg(long, short)]
     pub quiet: bool,
+}
+
+/// How much of an answer the terminal shows.
+#[derive(clap::Args)]
+pub(crate) struct Detail {
+    /// Print every table and remark, and not just one screen
+    #[arg(long)]
+    full: bool,
+}
+
+impl Detail {
+    /// `None` if the whole answer was asked for.
+    pub fn screen(&self, screen: impl FnOnce() -> Screen) -> Option<Screen> {
+        (!self.full).then(screen)
+    }
 }
 
 #[derive(clap::Args)]
@@ -114,10 +142,15 @@ pub(crate) fn multiple(text: &str) -> Result<f64, String> {
 impl Printing {
     /// Prints `answer`, and gives the status that it stands for.
     pub fn print(&self, answer: &impl Answer) -> Result<Status> {
+        self.print_briefly(answer, None)
+    }
+
+    /// As [`Self::print`], with a `screen` in place of the whole text.
+    pub fn print_briefly(&self, answer: &impl Answer, screen: Option<Screen>) -> Result<Status> {
         if self.json {
             output::json(&answer.json())?;
         } else {
-            output::text(&answer.text())?;
+            output::text(&screen.map_or_else(|| answer.text(), |screen| screen.text()))?;
         }
         Ok(if answer.is_unmet() { Status::Unmet } else { Status::Done })
     }

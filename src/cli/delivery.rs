@@ -7,6 +7,7 @@ use super::{Status, progress};
 use crate::analysis::Progress;
 use crate::render::answer::{Output, Saveable};
 use crate::render::folder::Completeness;
+use crate::render::screen::Screen;
 use crate::scenario::ScenarioFile;
 use crate::{Error, Result};
 
@@ -21,7 +22,7 @@ pub(crate) struct Delivery {
 
     /// Write a report, charts and tables to this folder
     #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    pub out: Option<PathBuf>,
 
     /// Write each chart as PNG as well as SVG
     #[arg(long, requires = "out")]
@@ -45,15 +46,16 @@ impl Delivery {
         self.jobs.install(work)
     }
 
-    /// Prints `answer` and writes `folder`. Each of the two is tried, so that a failure of one does not
+    /// Prints `answer`, or its `screen`, and writes `folder`. Each of the two is tried, so that a failure of one does not
     /// lose the work. `cut_short` is why the answer is partial, and then how the command ends.
     pub fn deliver(
         &self,
         answer: &impl Saveable,
+        screen: Option<Screen>,
         folder: Option<Output>,
         cut_short: Option<Error>,
     ) -> Result<Status> {
-        let printed = self.printing.print(answer);
+        let printed = self.printing.print_briefly(answer, screen);
         if let Some(folder) = folder {
             let written = folder.write(answer, Completeness::partial_if(cut_short.is_some()))?;
             self.printing.warn(written.font_warning);

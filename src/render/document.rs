@@ -20,7 +20,25 @@ impl Document {
     fn add_section(&mut self, title: &str, mut blocks: Vec<Block>) {
         blocks.retain(|block| !block.is_empty());
         if !blocks.is_empty() {
-            self.sections.push(Section { title: title.to_owned(), blocks });
+            self.sections.push(Section { title: title.to_owned(), blocks, is_folded: false });
+        }
+    }
+
+    /// As [`Self::section`], for detail that a page hides until the reader opens it.
+    pub fn folded_section(&mut self, title: &str, blocks: impl IntoIterator<Item = Block>) {
+        let open = self.sections.len();
+        self.section(title, blocks);
+        self.sections[open..].iter_mut().for_each(|section| section.is_folded = true);
+    }
+
+    /// Has the page begin with the headline of its conclusion and then `chart`, which shows it.
+    pub fn lead_with(&mut self, chart: Option<Chart>) {
+        for Section { blocks, .. } in &mut self.sections {
+            if let Some(Block::Conclusion { reasons, .. }) = blocks.first_mut() {
+                let reasons = Block::List(std::mem::take(reasons));
+                blocks.splice(1..1, chart.map(Block::Chart).into_iter().chain([reasons]));
+                return;
+            }
         }
     }
 
@@ -36,6 +54,7 @@ impl Document {
 pub(crate) struct Section {
     pub title: String,
     pub blocks: Vec<Block>,
+    pub is_folded: bool,
 }
 
 pub(crate) enum Block {
@@ -59,6 +78,12 @@ pub(crate) enum Block {
 }
 
 impl Block {
+    /// The first of `sentences` is the headline. `None` if there is none.
+    pub fn conclusion(sentences: &[String]) -> Option<Self> {
+        let (headline, reasons) = sentences.split_first()?;
+        Some(Self::Conclusion { headline: headline.clone(), reasons: reasons.to_vec() })
+    }
+
     pub fn titled(title: &str, table: Table) -> Self {
         Self::Titled(title.to_owned(), vec![Self::Table(table)])
     }
@@ -143,7 +168,7 @@ impl<T: Into<String>> From<T> for Label {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Table {
     /// The heading over the rows' labels.
     pub corner: String,
@@ -154,6 +179,7 @@ pub(crate) struct Table {
     pub footnotes: Vec<String>,
 }
 
+#[derive(Clone)]
 pub(crate) enum Row {
     /// A heading for the rows that follow.
     Group(Label),

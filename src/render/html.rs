@@ -39,8 +39,15 @@ pub(crate) fn render(document: &Document) -> String {
                 main {
                     @for section in &document.sections {
                         section id=(anchor(&section.title)) {
-                            h2 { (visible(&section.title)) }
-                            (blocks(&section.blocks))
+                            @if section.is_folded {
+                                details {
+                                    summary { h2 { (visible(&section.title)) } }
+                                    (blocks(&section.blocks))
+                                }
+                            } @else {
+                                h2 { (visible(&section.title)) }
+                                (blocks(&section.blocks))
+                            }
                         }
                     }
                 }

@@ -2,6 +2,7 @@
 //!
 //! A command describes its answer as a [`document::Document`], whose charts are built from [`chart`].
 //! [`terminal`], [`markdown`] and [`html`] render that, and [`folder`] puts the files in place.
+//! A [`screen`] is the part of an answer that the terminal shows unasked.
 
 pub(crate) mod answer;
 pub(crate) mod chart;
@@ -10,6 +11,7 @@ pub(crate) mod document;
 pub(crate) mod folder;
 pub(crate) mod html;
 pub(crate) mod markdown;
+pub(crate) mod screen;
 pub(crate) mod terminal;
 
 /// One indented JSON document, with a final newline.

@@ -198,15 +198,17 @@ fn the_instances_of_each_consumer_add_up_to_the_total() {
 
 #[test]
 fn a_name_is_not_read_as_a_unit() {
-    let output =
-        command("sweep name-read-as-unit.toml --vary producer.p.rate=20/s,40/s").output().unwrap();
+    let output = command("sweep name-read-as-unit.toml --full --vary producer.p.rate=20/s,40/s")
+        .output()
+        .unwrap();
     let text = String::from_utf8(output.stdout).unwrap();
     assert!(text.contains("order_msgs") && !text.contains("µs"), "{text}");
 }
 
 #[test]
 fn the_flags_of_a_fix_stay_on_one_line_to_be_pasted() {
-    let text = String::from_utf8(command("run tried-wraps.toml").output().unwrap().stdout).unwrap();
+    let text =
+        String::from_utf8(command("run tried-wraps.toml --full").output().unwrap().stdout).unwrap();
     let lines = Vec::from_iter(text.lines().filter(|line| line.contains("--set")));
     assert!(!lines.is_empty(), "{text}");
     for line in lines {

@@ -58,7 +58,7 @@ fn the_report_loads_without_errors_or_requests_and_fits_wide_and_narrow() {
             let expected = json!({
                 "title": title.map_or(view["title"].clone(), Value::from),
                 "figures": figures, "charts": figures,
-                "scripts": 0, "requests": [], "overflow": 0, "clipped": [],
+                "leadsWithChart": true, "scripts": 0, "requests": [], "overflow": 0, "clipped": [],
             });
             assert_eq!(view, expected, "{scenario}");
         }

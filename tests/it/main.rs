@@ -3,6 +3,7 @@
 mod advise;
 mod answers;
 mod artemis;
+mod baseline;
 mod brokers;
 mod browser;
 mod capacity;

@@ -38,7 +38,12 @@ fn a_design_gives_the_same_figures_alone_and_beside_others() {
 
 #[test]
 fn it_replays_a_trace_and_prints_the_designs_side_by_side() {
-    let output = run("scenarios/trace-replay.toml", &[]).assert().success().get_output().clone();
+    let output = run("scenarios/trace-replay.toml", &[])
+        .arg("--full")
+        .assert()
+        .success()
+        .get_output()
+        .clone();
     let text = String::from_utf8(output.stdout).unwrap();
     let trace = std::fs::read_to_string(in_repository("scenarios/tickets.csv")).unwrap();
     let rows = trace.lines().count() - 1;

@@ -14,6 +14,8 @@ use crate::support::{brokersim_in, in_repository};
 /// A longer file is held to its checksum, as are pages and charts.
 const MAX_QUOTED_BYTES: usize = 20_000;
 
+const SCREEN_LINES: usize = 45;
+
 /// Where a command is to write. It is replaced by a new folder.
 const OUT: &str = "OUT";
 
@@ -41,8 +43,17 @@ fn transcript_of(line: &str) -> String {
     let arguments = Vec::from_iter(line.split(' '));
     let output = brokersim_in(folder.path(), &arguments).output().unwrap();
 
-    let mut text = format!("$ brokersim {line}\n{}\n", output.status);
-    text += &String::from_utf8(output.stdout).unwrap();
+    let printed = String::from_utf8(output.stdout).unwrap();
+    let has_screen = ["run", "sweep", "capacity", "stress", "advise"].contains(&arguments[0]);
+    if has_screen
+        && !arguments.iter().any(|flag| ["--full", "--json", "--help", "--list"].contains(flag))
+    {
+        assert!(
+            printed.lines().count() <= SCREEN_LINES,
+            "{line} prints more than a screen:\n{printed}"
+        );
+    }
+    let mut text = format!("$ brokersim {line}\n{}\n{printed}", output.status);
     if !output.stderr.is_empty() {
         write!(text, "--- standard error\n{}", String::from_utf8(output.stderr).unwrap()).unwrap();
     }
@@ -93,7 +104,8 @@ fn assert_check_and_run(scenario: &str) {
         format!("check {file}"),
         format!("check {file} --json"),
         format!("measure {file} --settings-for classic"),
-        format!("run {file} --set replications=2 --out {OUT}"),
+        format!("run {file} --set replications=2 --full --out {OUT}"),
+        format!("run {file} --set replications=1"),
     ];
     assert_snapshot(&format!("run-{scenario}"), &lines);
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Advice, Aim};
-use crate::cli::args::{Changes, multiple};
+use crate::cli::args::{Changes, Detail, multiple};
 use crate::cli::delivery::Delivery;
 use crate::cli::{Status, progress};
 use crate::{Error, Result};
@@ -23,7 +23,7 @@ pub(crate) struct Arguments {
     file: PathBuf,
 
     /// The multiple of the scenario's traffic that the design has to sustain
-    #[arg(long, value_name = "TIMES", default_value_t = 1.25, value_parser = multiple)]
+    #[arg(long, value_name = "TIMES", default_value_t = Aim::USUAL_HEADROOM, value_parser = multiple)]
     headroom: f64,
 
     /// Ask for no headroom, and try no failures
@@ -32,6 +32,9 @@ pub(crate) struct Arguments {
 
     #[command(flatten)]
     changes: Changes,
+
+    #[command(flatten)]
+    detail: Detail,
 
     #[command(flatten)]
     delivery: Delivery,
@@ -66,5 +69,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
     } else {
         progress::interruption(&progress)
     };
-    delivery.deliver(&advice, folder, cut_short)
+    // The files of an interrupted search may go to a folder of their own.
+    let out = if cut_short.is_some() { None } else { delivery.out.as_deref() };
+    let again = arguments.changes.command_line(&arguments.file, out);
+    let screen = arguments.detail.screen(|| advice.screen(&again, start));
+    delivery.deliver(&advice, screen, folder, cut_short)
 }

@@ -58,6 +58,7 @@ struct Aim {
 }
 
 impl Aim {
+    const USUAL_HEADROOM: f64 = 1.25;
     const CHEAPEST: Self = Self { headroom: 1.0, isolation: false };
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::report::Report;
 use crate::Result;
-use crate::cli::args::{Changes, multiple};
+use crate::cli::args::{Changes, Detail, multiple};
 use crate::cli::delivery::Delivery;
 use crate::cli::{Status, progress};
 
@@ -27,11 +27,14 @@ pub(crate) struct Arguments {
     changes: Changes,
 
     #[command(flatten)]
+    detail: Detail,
+
+    #[command(flatten)]
     delivery: Delivery,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
-    let Arguments { file: path, at_least, changes, delivery } = arguments;
+    let Arguments { file: path, at_least, changes, detail, delivery } = arguments;
     let (file, scenario) = changes.load(path, &delivery.printing)?;
     let folder = delivery.open::<Report>(&file)?;
     let progress = progress::interruptible()?;
@@ -40,5 +43,6 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
         .work(&progress, || super::capacity(&file, &scenario, start, &progress))
         .map_err(|error| error.context(path.display()))?;
     let report = Report::new(&scenario, &findings, *at_least);
-    delivery.deliver(&report, folder, progress::interruption(&progress))
+    let screen = detail.screen(|| report.screen(&changes.command_line(path, None)));
+    delivery.deliver(&report, screen, folder, progress::interruption(&progress))
 }

@@ -10,10 +10,10 @@ use crate::analysis::trial::set_arguments;
 use crate::commands::run::report::assumptions;
 use crate::format::{self, ABSENT, number};
 use crate::metrics::FaultResult;
-use crate::render::answer::Answer;
-use crate::render::answer::Saveable;
+use crate::render::answer::{Answer, Saveable};
 use crate::render::chart::{Bar, Bars, Chart, palette};
-use crate::render::document::{Block, Cell, Document, Label, Table, Tone};
+use crate::render::document::{Block, Cell, Document, Label, Notice, Table, Tone};
+use crate::render::screen::{CommandLine, Problem, Screen};
 use crate::render::terminal;
 use crate::scenario::{Change, Scenario, TroubleKind};
 
@@ -56,6 +56,18 @@ struct Design<'a> {
 }
 
 impl<'a> Design<'a> {
+    /// What breaks it first, and the search with that removed.
+    fn limit(&self, again: &CommandLine) -> Option<Problem> {
+        let notice = Notice {
+            subject: Some(self.name.into()),
+            title: "What breaks first".to_owned(),
+            text: self.bottleneck.clone()?,
+            remedies: Vec::new(),
+        };
+        let command =
+            format!("{} {}", again.on_design("capacity", self.name), set_arguments(self.relief?));
+        Some(Problem { notice, command: Some(command) })
+    }
     fn new(capacity: &'a Capacity) -> Self {
         let mut design = Self {
             name: &capacity.name,
@@ -103,8 +115,10 @@ impl Saveable for Report<'_> {
 
     fn page(&self) -> Document {
         let mut page = self.answer_first(usize::MAX);
-        page.section("Charts", self.charts().into_iter().map(Block::Chart));
-        page.section("Assumptions", assumptions::blocks(self.input));
+        let mut charts = self.charts().into_iter();
+        page.lead_with(charts.next());
+        page.folded_section("Charts", charts.map(Block::Chart));
+        page.folded_section("Assumptions", assumptions::blocks(self.input));
         page
     }
 
@@ -138,6 +152,27 @@ impl<'a> Report<'a> {
             at_least,
             input: scenario,
             findings,
+        }
+    }
+
+    pub fn screen(&self, again: &CommandLine) -> Screen {
+        let most = self
+            .designs
+            .iter()
+            .max_by(|one, other| one.times.unwrap_or(0.0).total_cmp(&other.times.unwrap_or(0.0)));
+        let next = match most {
+            Some(design) if design.works => {
+                ("To see which failures it survives", again.on_design("stress", design.name))
+            }
+            _ => ("To search for a design that works", again.of("advise")),
+        };
+        Screen {
+            heading: self.titled(),
+            conclusion: self.reasons.clone(),
+            table: self.overview(),
+            problem: most.and_then(|design| design.limit(again)),
+            notes: self.notes.to_vec(),
+            next,
         }
     }
 

@@ -136,7 +136,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
     if printing.json {
         printing.warn(measurement.warnings.clone());
     }
-    delivery.deliver(&measurement, folder, failure)
+    delivery.deliver(&measurement, None, folder, failure)
 }
 
 fn refuse_restarts(live_plans: &[Plan]) -> Result<()> {

@@ -1,21 +1,27 @@
 //! The command line of `brokersim run`: its flags, and what it prints.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::report::Report;
+use super::report::{Gate, Report};
 use super::{Observer, Request, Stage};
-use crate::Result;
 use crate::analysis::Progress;
+use crate::analysis::compare::baseline::Baseline;
 use crate::analysis::fixes::TryFixes;
 use crate::cli::Status;
-use crate::cli::args::{Changes, Printing};
+use crate::cli::args::{Changes, Detail, Printing};
 use crate::cli::delivery::Delivery;
 use crate::cli::progress::{self, Bar};
+use crate::scenario::Scenario;
+use crate::{Error, Result};
+
+/// Without `--max-worse`, a change of this share is marked.
+const NOTABLE_CHANGE: f64 = 0.05;
 
 const EXAMPLES: &str = "Examples:
   brokersim run scenarios/orders.toml
   brokersim run scenarios/orders.toml --out report
-  brokersim run scenarios/orders.toml --set producer.shop.rate=800/s --json";
+  brokersim run scenarios/orders.toml --set producer.shop.rate=800/s --json
+  brokersim run scenarios/orders.toml --baseline report/result.json --max-worse 10%";
 
 /// Simulate every design of a scenario, and compare them
 #[derive(clap::Args)]
@@ -31,6 +37,17 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "WHEN", default_value = "auto")]
     try_fixes: TryFixes,
 
+    /// Compare each design with that of its name in this earlier output of `run --json`
+    #[arg(long, value_name = "RESULT.json")]
+    baseline: Option<PathBuf>,
+
+    /// Exit with 1 if a design is worse than the baseline by more than this, such as 10%, beyond chance
+    #[arg(long, value_name = "PERCENT", requires = "baseline", value_parser = percentage)]
+    max_worse: Option<f64>,
+
+    #[command(flatten)]
+    detail: Detail,
+
     #[command(flatten)]
     delivery: Delivery,
 }
@@ -39,6 +56,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
     let Arguments { changes, delivery, .. } = arguments;
     let Delivery { jobs, printing, .. } = delivery;
     let (file, scenario) = changes.load(&arguments.file, printing)?;
+    let baseline =
+        arguments.baseline.as_deref().map(|path| baseline_for(&scenario, path)).transpose()?;
     let folder = delivery.open::<Report>(&file)?;
     let request = Request {
         file: &file,
@@ -48,8 +67,31 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
         try_fixes: arguments.try_fixes,
     };
     let mut terminal = Terminal { printing, progress: Progress::default(), bar: None };
-    let report = jobs.install(|| super::run(request, &mut terminal))?;
-    delivery.deliver(&report, folder, progress::interruption(&terminal.progress))
+    let mut report = jobs.install(|| super::run(request, &mut terminal))?;
+    report.baseline = baseline.map(|baseline| Gate {
+        comparison: baseline.compare(&report.result, arguments.max_worse.unwrap_or(NOTABLE_CHANGE)),
+        is_enforced: arguments.max_worse.is_some(),
+    });
+    let screen =
+        arguments.detail.screen(|| report.screen(&changes.command_line(&arguments.file, None)));
+    delivery.deliver(&report, screen, folder, progress::interruption(&terminal.progress))
+}
+
+/// A gate that compared nothing would let every change pass.
+fn baseline_for(scenario: &Scenario, path: &Path) -> Result<Baseline> {
+    let baseline = Baseline::read(path)?;
+    if !baseline.names().any(|name| scenario.designs.iter().any(|design| design.name == name)) {
+        let error = Error::bad_input("it has none of the designs that are run");
+        return Err(error.context(path.display()).help("designs are compared by name"));
+    }
+    Ok(baseline)
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    match text.trim().strip_suffix('%').map(|number| number.trim().parse()) {
+        Some(Ok(percent @ 0.0..=1e6)) => Ok(percent / 100.0),
+        _ => Err("write a percentage with its sign, such as 10%"),
+    }
 }
 
 /// Shows a run's progress and warnings on standard error.

@@ -75,7 +75,7 @@ pub(crate) fn run(request: Request, observer: &mut dyn Observer) -> Result<Repor
     let destinations = plans.into_iter().map(|plan| plan.topology.destinations).collect();
     let mut scenario = scenario.into_owned();
     scenario.designs.truncate(result.designs.len());
-    Ok(Report { scenario, result, destinations, findings })
+    Ok(Report { scenario, result, destinations, findings, baseline: None })
 }
 
 #[cfg(test)]

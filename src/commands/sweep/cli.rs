@@ -8,7 +8,7 @@ use super::result::SweepResult;
 use super::store::Store;
 use super::{Shard, Sweep, Swept, warnings};
 use crate::analysis::Lab;
-use crate::cli::args::Changes;
+use crate::cli::args::{Changes, Detail};
 use crate::cli::delivery::Delivery;
 use crate::cli::{Status, output, progress};
 use crate::data::TraceCache;
@@ -52,6 +52,9 @@ pub(crate) struct Arguments {
     changes: Changes,
 
     #[command(flatten)]
+    detail: Detail,
+
+    #[command(flatten)]
     delivery: Delivery,
 }
 
@@ -89,7 +92,10 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
         printing.warn(result.without_effect.iter().map(warnings::without_effect));
         // Without a point there is no work to keep.
         let folder = if result.points.is_empty() { None } else { folder };
-        delivery.deliver(&View::new(&grid, &sweep.scenario, result), folder, cut_short(result))
+        let view = View::new(&grid, &sweep.scenario, result);
+        let again = changes.command_line(&arguments.file, None);
+        let screen = arguments.detail.screen(|| view.screen(&again));
+        delivery.deliver(&view, screen, folder, cut_short(result))
     };
     swept.unsaved.map_or(status, Err)
 }

@@ -77,7 +77,7 @@ mod tests {
     use crate::metrics::RunResult;
 
     fn comparison(result: &RunResult) -> String {
-        render(&run::brief(result))
+        render(&run::in_full(result))
     }
 
     #[test]

@@ -8,6 +8,7 @@ mod settings;
 mod trade_off;
 
 use self::json::Json;
+use super::Aim;
 use super::advice::{Advice, Choice};
 use crate::analysis::search::words as search;
 use crate::commands::run::report::{assumptions, diagram};
@@ -15,7 +16,9 @@ use crate::format;
 use crate::render::answer::{Answer, Saveable};
 use crate::render::chart::{Bar, Bars, Chart, palette};
 use crate::render::document::{Block, Cell, Document, Label, Table, Tone};
+use crate::render::screen::{CommandLine, Screen};
 use crate::render::terminal;
+use crate::text::shell_word;
 
 const SCENARIO: &str = "recommended.toml";
 const SELECTORS: &str = "selectors.txt";
@@ -34,9 +37,9 @@ impl Answer for Advice {
     fn text(&self) -> String {
         let mut document = titled(self);
         document.section("Requirements", [requirements(self)]);
-        document.section("Layouts", layouts(self, MAX_IN_BRIEF));
+        document.section("Layouts", layout_blocks(self, MAX_IN_BRIEF));
         document.section("Frontier", [Block::Table(frontier::table(self))]);
-        document.section(trade_off::TITLE, [trade_off::table(self)]);
+        document.section(trade_off::TITLE, [Block::Table(trade_off::table(self))]);
         add_deployment_and_notes(&mut document, self, MAX_IN_BRIEF);
         document.section("Advice", [conclusion(self)]);
         terminal::render(&document)
@@ -61,10 +64,12 @@ impl Saveable for Advice {
 
     fn page(&self) -> Document {
         let mut document = answer_first(self, MAX_ON_PAGE);
-        let charts = [frontier::chart(self), deployment_chart(self), headroom_chart(self)];
-        document.section("Charts", charts.into_iter().flatten().map(Block::Chart));
+        let charts = [headroom_chart(self), frontier::chart(self), deployment_chart(self)];
+        let mut charts = charts.into_iter().flatten();
+        document.lead_with(trade_off::chart(self).or_else(|| charts.next()));
+        document.folded_section("Charts", charts.map(Block::Chart));
         if let Some(deployment) = self.deployment() {
-            document.section("Assumptions", assumptions::blocks(&deployment.scenario));
+            document.folded_section("Assumptions", assumptions::blocks(&deployment.scenario));
         }
         document
     }
@@ -87,14 +92,51 @@ impl Saveable for Advice {
     }
 }
 
+impl Advice {
+    /// `start` is the design that the user had the search start from.
+    pub(super) fn screen(&self, again: &CommandLine, start: Option<&str>) -> Screen {
+        let mut search = start.map_or(again.of("advise"), |name| again.on_design("advise", name));
+        if !self.aim.isolation {
+            search += " --cheapest";
+        } else if self.aim.headroom != Aim::USUAL_HEADROOM {
+            search += &format!(" --headroom {}", self.aim.headroom);
+        }
+        let next = match (&self.outcome, &again.out) {
+            (Err(_), _) => ("To see what goes wrong, and try fixes", again.of("run")),
+            (Ok(_), None) => {
+                ("To write the broker's settings and the design", search + " --out advice")
+            }
+            (Ok(_), Some(folder)) => {
+                let file = folder.join(SCENARIO);
+                (
+                    "To run the design",
+                    format!("brokersim run {}", shell_word(&file.to_string_lossy())),
+                )
+            }
+        };
+        let table = if self.trade_off.is_empty() {
+            layouts(self, MAX_IN_BRIEF).0
+        } else {
+            trade_off::table(self)
+        };
+        Screen {
+            heading: titled(self),
+            conclusion: sentences::reasons(self),
+            table,
+            problem: None,
+            notes: self.notes.iter().map(sentences::note).collect(),
+            next,
+        }
+    }
+}
+
 fn answer_first(advice: &Advice, limit: usize) -> Document {
     let mut document = titled(advice);
     let asked = Block::Titled("Requirements".into(), vec![requirements(advice)]);
     document.section("Advice", [conclusion(advice), asked]);
-    let picture = trade_off::chart(advice).map(Block::Chart);
-    document.section(trade_off::TITLE, picture.into_iter().chain([trade_off::table(advice)]));
-    document.section("Frontier", [Block::Table(frontier::table(advice))]);
-    document.section("Layouts", layouts(advice, limit));
+    document.section(trade_off::TITLE, [Block::Table(trade_off::table(advice))]);
+    document.folded_section("Frontier", [Block::Table(frontier::table(advice))]);
+    document.folded_section("Layouts", layout_blocks(advice, limit));
     add_deployment_and_notes(&mut document, advice, limit);
     document
 }
@@ -125,8 +167,13 @@ fn conclusion(advice: &Advice) -> Block {
     Block::Conclusion { headline: reasons.remove(0), reasons }
 }
 
+fn layout_blocks(advice: &Advice, limit: usize) -> [Block; 2] {
+    let (table, rejections) = layouts(advice, limit);
+    [Block::Table(table), Block::List(rejections)]
+}
+
 /// A table of the best layouts, and why each was rejected.
-fn layouts(advice: &Advice, limit: usize) -> [Block; 2] {
+fn layouts(advice: &Advice, limit: usize) -> (Table, Vec<String>) {
     let headings = ["outcome", "instances", "destinations", "changed settings", "p99", "headroom"];
     let mut table = Table::new("", headings);
     let mut rejections = Vec::new();
@@ -142,7 +189,7 @@ fn layouts(advice: &Advice, limit: usize) -> [Block; 2] {
     if ranked.len() > limit {
         table.footnotes.push(format!("The JSON has {} more.", ranked.len() - limit));
     }
-    [Block::Table(table), Block::List(rejections)]
+    (table, rejections)
 }
 
 fn layout_cells(choice: &Choice) -> [Cell; 6] {

@@ -6,7 +6,7 @@ use crate::format::{ABSENT, count, counted, listed};
 use crate::render::chart::{
     Axis, Chart, Key, Line, Lines, Panel, Rows, Scale, SideBySide, Stroke, Unit, palette,
 };
-use crate::render::document::{Block, Cell, Table, Tone};
+use crate::render::document::{Cell, Table, Tone};
 use crate::scenario::Change;
 
 pub(super) const TITLE: &str = "How many queues";
@@ -40,7 +40,7 @@ fn usual_settings(advice: &Advice) -> &[Change] {
     advice.recommended().map_or(&[], |choice| &choice.changed_settings)
 }
 
-pub(super) fn table(advice: &Advice) -> Block {
+pub(super) fn table(advice: &Advice) -> Table {
     let late = late_figures(advice);
     let mut headings = vec!["apart"];
     headings.extend(late.iter().map(|&(heading, _)| heading));
@@ -79,7 +79,7 @@ pub(super) fn table(advice: &Advice) -> Block {
             .footnotes
             .push("The count under a failure leaves out the tenant whose failure it is.".into());
     }
-    Block::Table(table)
+    table
 }
 
 /// Why fewer queues than the recommended would be worse, and why more would.

@@ -30,7 +30,7 @@ pub(super) fn fill(draft: &mut Draft, flow: &Movement, period: &Period, rate: f6
     let service = Line::toml("service", format!("{{ exponential = {} }}", toml_seconds(mean_s)));
     let lines = vec![
         service.marked(Inferred, "so that as many replies are late as on the broker"),
-        Line::toml("prefetch", 1).marked(Guessed, "the responders read another queue"),
+        Line::toml("prefetch", 0).marked(Guessed, "so that no request waits behind a slow one"),
     ];
     let responders = Consumer::new("responders", enough_instances(2.0 * rate, mean_s * 1e3), lines);
     draft.clear_consumers();

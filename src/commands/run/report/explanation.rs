@@ -1,19 +1,14 @@
-//! What the figures mean: objectives, diagnoses and the verdict.
+//! What the figures mean: objectives and diagnoses.
 
 use indexmap::IndexSet;
 
 use super::cells::{labelled, moment};
 use super::ranking::left_out;
 use crate::format;
-use crate::metrics::{Diagnosis, ObjectiveOutcome, ObjectiveResult, RunResult, Verdict};
+use crate::metrics::{Diagnosis, ObjectiveOutcome, ObjectiveResult, RunResult};
 use crate::problems::words as problems;
 use crate::render::document::{Block, Cell, Label, Notice, Table, Tone};
 use crate::scenario::{Metric, Subject};
-
-pub(super) fn verdict(verdict: &Verdict) -> Option<Block> {
-    let (headline, reasons) = verdict.reasons.split_first()?;
-    Some(Block::Conclusion { headline: headline.clone(), reasons: reasons.to_vec() })
-}
 
 /// A group of rows for each objective, with a row for each design.
 pub(super) fn objectives(result: &RunResult) -> Table {
@@ -131,7 +126,7 @@ pub(super) fn diagnoses(result: &RunResult, limit: usize) -> Vec<Block> {
     blocks
 }
 
-fn notice(design: &Label, diagnosis: &Diagnosis) -> Notice {
+pub(super) fn notice(design: &Label, diagnosis: &Diagnosis) -> Notice {
     let (fixes, other_trials) = problems::trials(diagnosis);
     Notice {
         subject: Some(design.clone()),
@@ -155,7 +150,7 @@ mod tests {
             [[objective]]\nmetric = 'consumers.*.latency_ms.p99'\nmax = '1s'";
         let scenario = ScenarioFile::from_toml(scenario, "a.toml").unwrap().check().unwrap();
         let result = crate::run(&scenario).unwrap();
-        let text = terminal::render(&crate::commands::run::report::brief(&result));
+        let text = terminal::render(&crate::commands::run::report::in_full(&result));
         let text = Vec::from_iter(text.split_whitespace()).join(" ");
         let worst = &result.designs[0].consumers[0].worst.as_ref().unwrap().name;
         assert!(text.find(&result.verdict.reasons[0]).unwrap() < text.find("Designs").unwrap());

@@ -1,6 +1,7 @@
 //! The report of one run: what the terminal, the page and the summary say, and in which order.
 
 pub(crate) mod assumptions;
+mod baseline;
 mod breakdown;
 mod cells;
 mod data;
@@ -13,6 +14,7 @@ mod overview;
 mod ranking;
 #[cfg(test)]
 pub(crate) mod samples;
+mod screen;
 mod stages;
 #[cfg(test)]
 mod tests;
@@ -25,6 +27,7 @@ use self::ranking::FEW;
 pub(crate) use self::timelines::over_buckets;
 pub(crate) use self::totals::tail;
 pub(crate) use self::waits::{held_up, mostly};
+use crate::analysis::compare::baseline::Comparison;
 use crate::format;
 use crate::metrics::{DesignResult, RunResult};
 use crate::render::answer::{Answer, Saveable};
@@ -45,19 +48,39 @@ pub(crate) struct Report {
     pub destinations: Vec<Vec<Destination>>,
     /// What the checks found without simulating.
     pub findings: Vec<Notice>,
+    pub baseline: Option<Gate>,
+}
+
+/// The run against a stored one.
+pub(crate) struct Gate {
+    pub comparison: Comparison,
+    /// Whether the answer is no if a design is worse.
+    pub is_enforced: bool,
+}
+
+#[derive(serde::Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    result: &'a RunResult,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    baseline: Option<&'a Comparison>,
 }
 
 impl Answer for Report {
     fn json(&self) -> impl serde::Serialize {
-        &self.result
+        Json { result: &self.result, baseline: self.baseline.as_ref().map(|gate| &gate.comparison) }
     }
 
     fn text(&self) -> String {
-        terminal::render(&brief(&self.result))
+        let mut document = in_full(&self.result);
+        self.add_baseline(&mut document);
+        terminal::render(&document)
     }
 
     fn is_unmet(&self) -> bool {
-        !self.scenario.objectives.is_empty() && !self.result.any_works()
+        let is_worse = |gate: &Gate| gate.is_enforced && gate.comparison.is_worse();
+        let meets_no_objectives = !self.scenario.objectives.is_empty() && !self.result.any_works();
+        meets_no_objectives || self.baseline.as_ref().is_some_and(is_worse)
     }
 }
 
@@ -86,18 +109,19 @@ impl Saveable for Report {
     fn page(&self) -> Document {
         let result = &self.result;
         let mut page = self.opening(FEW);
+        page.lead_with(Some(timelines::depth(result)));
         let close_ups = incidents::close_ups(result);
-        page.section("Incidents up close", close_ups.into_iter().map(Block::Chart));
-        page.section("Charts", charts(result));
-        page.section("Designs", self.diagrams());
+        page.folded_section("Incidents up close", close_ups.into_iter().map(Block::Chart));
+        page.folded_section("Charts", charts(result));
+        page.folded_section("Designs", self.diagrams());
         let mut blocks = Vec::new();
         for (title, table) in main_tables(result, MANY) {
             blocks.push(Block::titled(title, table));
         }
         blocks.push(Block::titled("Producers", breakdown::producers(result, MANY)));
         blocks.push(Block::titled("Destinations", breakdown::destinations(result, MANY)));
-        page.section("Tables", blocks);
-        page.section("Assumptions", assumptions::blocks(&self.scenario));
+        page.folded_section("Tables", blocks);
+        page.folded_section("Assumptions", assumptions::blocks(&self.scenario));
         page
     }
 
@@ -117,7 +141,8 @@ impl Report {
     fn opening(&self, limit: usize) -> Document {
         let result = &self.result;
         let mut document = titled(result);
-        let mut verdict = Vec::from_iter(explanation::verdict(&result.verdict));
+        self.add_baseline(&mut document);
+        let mut verdict = Vec::from_iter(Block::conclusion(&result.verdict.reasons));
         verdict.push(Block::Table(overview::at_a_glance(result)));
         verdict.push(Block::titled("Objectives", explanation::objectives(result)));
         document.section("Verdict", verdict);
@@ -138,6 +163,13 @@ impl Report {
         document
     }
 
+    fn add_baseline(&self, document: &mut Document) {
+        let Some(Gate { comparison, .. }) = &self.baseline else { return };
+        let conclusion = Block::conclusion(&baseline::conclusion(comparison));
+        let table = Block::Table(baseline::table(comparison));
+        document.section("Against the baseline", conclusion.into_iter().chain([table]));
+    }
+
     fn diagrams(&self) -> Vec<Block> {
         let mut blocks = Vec::new();
         for (index, result) in self.result.designs.iter().enumerate() {
@@ -150,8 +182,8 @@ impl Report {
     }
 }
 
-/// What the terminal shows: the news, the figures, and then what they mean.
-pub(crate) fn brief(result: &RunResult) -> Document {
+/// What the terminal shows with `--full`: the news, the figures, and then what they mean.
+pub(crate) fn in_full(result: &RunResult) -> Document {
     let mut document = titled(result);
     document.section("In short", result.verdict.reasons.first().cloned().map(Block::Paragraph));
     document.section("Designs", [Block::Table(overview::side_by_side(result))]);
@@ -168,7 +200,7 @@ pub(crate) fn brief(result: &RunResult) -> Document {
     document.section("Objectives", [Block::Table(explanation::objectives(result))]);
     document.section("Diagnoses", explanation::diagnoses(result, FEW));
     document.section("Notes", [Block::List(result.notes.clone())]);
-    document.section("Verdict", explanation::verdict(&result.verdict));
+    document.section("Verdict", Block::conclusion(&result.verdict.reasons));
     document
 }
 
@@ -204,7 +236,6 @@ fn charts(result: &RunResult) -> Vec<Block> {
     let charts = [
         timelines::latency(result),
         waits::chart(result),
-        Some(timelines::depth(result)),
         timelines::consumer_depth(result),
         totals::destination_depth(result),
         Some(timelines::rates(result)),

@@ -9,34 +9,18 @@ use crate::scenario::Metric;
 
 /// The few figures that a verdict rests on, with a row for each design.
 pub(super) fn at_a_glance(result: &RunResult) -> Table {
-    let headings = [
-        "works",
-        "backlog",
-        "mean latency",
-        "p99",
-        "consumed",
-        "unfinished",
-        "lost",
-        "instances",
-        "subscriptions",
-        "threads",
-        "processor",
-    ];
+    let headings =
+        ["works", "p99 latency", "peak depth", "consumed", "lost", "instances", "threads"];
     let mut table = Table::new("", headings);
     for (label, design) in labelled(result) {
-        let DesignResult { messages, broker, .. } = design;
-        let cells = vec![
+        let cells = [
             works(design),
-            trend(design),
-            latency(design, "mean", design.latency_ms.mean),
             latency(design, "p99", design.latency_ms.p99),
+            count(design.depth.max),
             format::rate(design.throughput_per_s).into(),
-            count(messages.remaining + messages.unsent),
-            bad_count(messages.lost()),
-            count(broker.instances),
-            count(broker.subscriptions),
-            count(broker.threads),
-            format::percent(broker.cpu_utilization).into(),
+            bad_count(design.messages.lost()),
+            count(design.broker.instances),
+            count(design.broker.threads),
         ];
         table.row(label, cells);
     }

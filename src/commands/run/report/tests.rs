@@ -16,7 +16,7 @@ fn files(name: &str, designs: usize, consumers: usize) -> Files {
         design.name.clone_from(&result.name);
     }
     let destinations = (0..designs).map(|_| Vec::new()).collect();
-    let report = Report { scenario, result, destinations, findings: Vec::new() };
+    let report = Report { scenario, result, destinations, findings: Vec::new(), baseline: None };
     answer::files(&report, None)
 }
 

@@ -16,7 +16,8 @@ use crate::commands::run::report::assumptions;
 use crate::format::{self, millis, number};
 use crate::metrics::FaultResult;
 use crate::render::answer::{Answer, Saveable};
-use crate::render::document::{Block, Cell, Document, Label, Table, Tone};
+use crate::render::document::{Block, Cell, Document, Label, Notice, Table, Tone};
+use crate::render::screen::{CommandLine, Problem, Screen};
 use crate::render::terminal;
 use crate::scenario::{Change, Scenario};
 use crate::text::{shell_word, visible};
@@ -120,7 +121,8 @@ impl Saveable for Report<'_> {
 
     fn page(&self) -> Document {
         let mut page = self.answer_first(true);
-        page.section("Assumptions", assumptions::blocks(self.input));
+        page.lead_with(matrix::spread(&self.findings.designs));
+        page.folded_section("Assumptions", assumptions::blocks(self.input));
         page
     }
 
@@ -165,6 +167,29 @@ impl<'a> Report<'a> {
         }
     }
 
+    pub fn screen(&self, again: &CommandLine) -> Screen {
+        let designs = self.findings.designs.iter();
+        let worst_of_each = designs.filter_map(|design| Some((design, design.worst()?)));
+        let worst = worst_of_each.min_by_key(|(_, tried)| std::cmp::Reverse(tried.severity()));
+        let problem = worst.map(|(design, tried)| Problem {
+            notice: Notice {
+                subject: Some(design.name.as_str().into()),
+                title: "The failure that hurts others most".to_owned(),
+                text: "This plays it again, and tries the fixes:".to_owned(),
+                remedies: Vec::new(),
+            },
+            command: Some(self.reproduction(design, tried)),
+        });
+        Screen {
+            heading: self.titled(),
+            conclusion: self.reasons.clone(),
+            table: self.overview(),
+            problem,
+            notes: self.notes.clone(),
+            next: ("To search for the cheapest design that survives them", again.of("advise")),
+        }
+    }
+
     fn answer_first(&self, in_full: bool) -> Document {
         let mut document = self.titled();
         document.section("Conclusion", [self.conclusion()]);
@@ -183,17 +208,13 @@ impl<'a> Report<'a> {
 
     fn evidence(&self, document: &mut Document, in_full: bool) {
         let designs = &self.findings.designs;
+        document.section("Designs", [Block::Table(self.overview())]);
         document.section("What was tried", [Block::List(self.method())]);
         for (index, design) in designs.iter().enumerate() {
             let title = format!("Who suffers in {}", design.name);
-            document.section(&title, self.who_suffers(index, design, in_full));
+            document.folded_section(&title, self.who_suffers(index, design, in_full));
         }
-        let mut overview = vec![Block::Table(self.overview())];
-        if in_full {
-            overview.extend(matrix::spread(designs).map(Block::Chart));
-        }
-        document.section("Designs", overview);
-        document.section("Sensitivity", self.sensitivity.blocks(in_full));
+        document.folded_section("Sensitivity", self.sensitivity.blocks(in_full));
         document.section("Notes", [Block::List(self.notes.clone())]);
     }
 

@@ -9,7 +9,6 @@ use crate::format;
 use crate::metrics::DesignResult;
 use crate::render::chart::palette::{self, Colour};
 use crate::render::chart::{Axis, Chart, Key, Line, Lines, Marker, Panel, Scale, Stroke};
-use crate::render::document::Block;
 
 /// More shades of one colour cannot be told apart.
 pub(super) const MAX_LINES: usize = 6;
@@ -54,11 +53,11 @@ fn destinations_vary(view: &View, row: &Coordinates, design: usize) -> bool {
 }
 
 /// A chart for each of `measures` that has a value somewhere.
-pub(super) fn charts(view: &View, measures: &[Measure], across: Across) -> Vec<Block> {
+pub(super) fn charts(view: &View, measures: &[Measure], across: Across) -> Vec<Chart> {
     let mut charts = Vec::new();
     for measure in measures {
         if measure.has_values(view) {
-            charts.push(Block::Chart(Curves { view, measure, across }.chart()));
+            charts.push(Curves { view, measure, across }.chart());
         }
     }
     charts

@@ -21,6 +21,7 @@ use crate::commands::run::report::assumptions;
 use crate::format;
 use crate::render::answer::{Answer, Saveable};
 use crate::render::document::{Block, Document, Notice};
+use crate::render::screen::{CommandLine, Problem, Screen};
 use crate::render::terminal;
 
 /// A bad value fails at every point that has it, so more failures would mostly repeat one another.
@@ -40,9 +41,9 @@ impl Answer for View<'_> {
         }
         add_figures(self, &mut document);
         document.section("The best", [Block::Table(tables::best(self))]);
-        document.section("Notes", [notes(self)]);
+        document.section("Notes", [Block::List(notes(self))]);
         document.section("Verdict", conclusion);
-        document.section("This sweep is partial", [gaps(self.result)]);
+        document.section("This sweep is partial", [Block::Notices(gaps(self.result))]);
         terminal::render(&document)
     }
 }
@@ -52,19 +53,23 @@ impl Saveable for View<'_> {
     const DATA_FILES: &'static [&'static str] = &["sweep.csv", "best.csv"];
 
     fn page(&self) -> Document {
-        let winners = self.y.as_ref().map(|y| Block::Chart(maps::winners(self, y)));
-        let mut page = opening(self, winners);
+        let mut page = opening(self);
         // The latencies of single consumers follow that of the whole design.
         let mut main = Measure::main();
         main.splice(1..1, Measure::of_stable_consumers(self));
         let all = [main.clone(), Measure::further(self.scenario)].concat();
-        page.section("Charts", curves::charts(self, &all, Across::FirstAxis));
+        let mut charts = curves::charts(self, &all, Across::FirstAxis).into_iter();
+        page.lead_with(match &self.y {
+            Some(y) => Some(maps::winners(self, y)),
+            None => charts.next(),
+        });
+        page.folded_section("Charts", charts.map(Block::Chart));
         if curves::density_varies(self) {
             let charts = curves::charts(self, &Measure::main(), Across::Density);
-            page.section("By message density", charts);
+            page.folded_section("By message density", charts.into_iter().map(Block::Chart));
         }
         if let Some(y) = &self.y {
-            page.section("Heat maps", maps::heat_maps(self, y, &main));
+            page.folded_section("Heat maps", maps::heat_maps(self, y, &main));
         }
         let mut folded = Vec::new();
         for measure in &main {
@@ -72,18 +77,18 @@ impl Saveable for View<'_> {
             folded.push(Block::Folded(measure.title.clone(), vec![table]));
         }
         page.section("Tables", folded);
-        page.section("Notes", [notes(self)]);
+        page.section("Notes", [Block::List(notes(self))]);
         let mut assumptions = assumptions::blocks(self.scenario);
         let varied = "A key that the sweep varies is shown with its first value.";
         assumptions.push(Block::Paragraph(varied.to_owned()));
-        page.section("Assumptions", assumptions);
+        page.folded_section("Assumptions", assumptions);
         page
     }
 
     fn summary(&self) -> Document {
-        let mut summary = opening(self, None);
+        let mut summary = opening(self);
         add_figures(self, &mut summary);
-        summary.section("Notes", [notes(self)]);
+        summary.section("Notes", [Block::List(notes(self))]);
         summary
     }
 
@@ -92,12 +97,45 @@ impl Saveable for View<'_> {
     }
 }
 
-/// What is missing, and then the verdict, with a `map` of it if there is one.
-fn opening(view: &View, map: Option<Block>) -> Document {
+impl View<'_> {
+    pub(super) fn screen(&self, again: &CommandLine) -> Screen {
+        let mut conclusion = Vec::new();
+        for block in words::conclusion(self) {
+            match block {
+                Block::Conclusion { headline, reasons } => {
+                    conclusion.extend([vec![headline], reasons].concat())
+                }
+                Block::Paragraph(caveat) => conclusion.push(caveat),
+                _ => {}
+            }
+        }
+        let gap = gaps(self.result).into_iter().next();
+        if gap.is_some() {
+            conclusion.insert(0, "This sweep is partial.".to_owned());
+        }
+        let mut table = tables::best(self);
+        if table.rows.is_empty() && !self.result.points.is_empty() {
+            // There is nothing to choose between, so the figures are the news.
+            table = tables::figures(self, &Measure::latency());
+            table.footnotes.push(format!("{}.", Measure::latency().title));
+        }
+        Screen {
+            heading: titled(self),
+            conclusion,
+            table,
+            problem: gap.map(|notice| Problem { notice, command: None }),
+            notes: notes(self),
+            next: ("To search for the cheapest design at today's traffic", again.of("advise")),
+        }
+    }
+}
+
+/// What is missing, and then the verdict.
+fn opening(view: &View) -> Document {
     let mut document = titled(view);
-    document.section("This sweep is partial", [gaps(view.result)]);
+    document.section("This sweep is partial", [Block::Notices(gaps(view.result))]);
     let mut verdict = words::conclusion(view);
-    verdict.extend(map);
+
     verdict.push(Block::Table(tables::best(view)));
     verdict.push(Block::Folded("Why".to_owned(), vec![Block::List(words::reasons(view))]));
     document.section("Verdict", verdict);
@@ -137,14 +175,14 @@ fn add_figures(view: &View, document: &mut Document) {
     }
 }
 
-fn notes(view: &View) -> Block {
+fn notes(view: &View) -> Vec<String> {
     let mut notes = view.result.notes.clone();
     if !shows_every_point(view) {
         let note = "The grid is too large to show whole, so tables and charts show a selection of \
                     its values. The JSON and CSV have every point.";
         notes.push(note.to_owned());
     }
-    Block::List(notes)
+    notes
 }
 
 fn shows_every_point(view: &View) -> bool {
@@ -156,7 +194,7 @@ fn shows_every_point(view: &View) -> bool {
 }
 
 /// Why points are missing.
-fn gaps(result: &SweepResult) -> Block {
+fn gaps(result: &SweepResult) -> Vec<Notice> {
     let mut notices = Vec::new();
     if result.interrupted {
         let left = result.grid_points - result.points.len() - result.failed.len();
@@ -172,7 +210,7 @@ fn gaps(result: &SweepResult) -> Block {
         let title = format!("{} more failed", result.failed.len() - MAX_FAILURES);
         notices.push(notice(title, "The JSON lists them under `failed`."));
     }
-    Block::Notices(notices)
+    notices
 }
 
 fn notice(title: String, text: &str) -> Notice {
