@@ -16,12 +16,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use self::jolokia::Agent;
-pub(crate) use self::jolokia::{Access, USUAL_INTERVAL, curl_line};
+pub(crate) use self::jolokia::{Access, USUAL_INTERVAL};
 use self::observed::Dumps;
 pub(crate) use self::observed::Observed;
 pub(crate) use self::sample::{
-    BrokerLimit, Browsed, Destination, DestinationKey, Extent, Form, ORIGINAL_DESTINATION,
-    Properties, Sample, Subscription,
+    Acknowledging, BrokerLimit, Browsed, Destination, DestinationKey, Extent, Form,
+    ORIGINAL_DESTINATION, Properties, Sample, Subscription,
 };
 use crate::data::{MAX_FILE_BYTES, decode_file, read_bytes};
 use crate::text::{shorten_by, visible};
@@ -82,9 +82,11 @@ impl System {
         self.observed.as_ref().ok_or_else(|| Error::bad_input("there is no sample of a broker"))
     }
 
-    /// The broker's Jolokia address, if one was given.
-    pub fn address(&self) -> Option<&str> {
-        self.agent.as_ref().map(Agent::url)
+    /// A command that saves a dump of this broker.
+    pub fn curl_line(&self) -> String {
+        let agent = self.agent.as_ref();
+        let sample = self.observed.as_ref().map(|observed| &observed.after);
+        jolokia::curl_line(agent.map(Agent::url), agent.map(Agent::origin), sample)
     }
 
     /// The time between two samples, if the broker is at hand.

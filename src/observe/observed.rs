@@ -38,7 +38,8 @@ impl Observed {
         check_order(&self.after, &later)?;
         let later_s = seconds_between(&self.after, &later).unwrap_or(0.0);
         for key in keys {
-            if let Some(destination) = later.destinations.swap_remove(key) {
+            if let Some(mut destination) = later.destinations.swap_remove(key) {
+                destination.follow_consumers(&self.after.destinations[key]);
                 self.after.add(Destination { later_s, ..destination });
             }
         }
@@ -53,6 +54,11 @@ impl Observed {
         let first_s = self.seconds.take().unwrap_or(0.0);
         self.browsed.clear();
         check_order(&before, &self.after)?;
+        for (key, destination) in &mut self.after.destinations {
+            if let Some(last) = before.destinations.get(key) {
+                destination.follow_consumers(last);
+            }
+        }
         for key in kept {
             if let Some(first) = &mut first
                 && let Some(destination) = first.destinations.swap_remove(key)

@@ -1,6 +1,7 @@
 //! What a running broker says of itself at one moment.
 
 use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
 
 use crate::scenario::Kind;
 use crate::vendor::Vendor;
@@ -105,6 +106,7 @@ pub(crate) struct Destination {
     pub expired: u64,
     /// Given up on after failed deliveries. Classic counts these as consumed.
     pub dead_lettered: Option<u64>,
+    pub has_dead_letter_address: bool,
     /// Pushed out of a ring by newer messages.
     pub replaced: u64,
     pub ring_size: Option<u64>,
@@ -156,6 +158,7 @@ impl Destination {
             consumed: 0,
             expired: 0,
             dead_lettered: None,
+            has_dead_letter_address: false,
             replaced: 0,
             ring_size: None,
             routed: None,
@@ -195,6 +198,19 @@ impl Destination {
         self.depth.saturating_sub(self.in_flight.unwrap_or(self.consumer_count))
     }
 
+    /// Tells how each consumer acknowledges, from the `last` reading before this one.
+    pub(super) fn follow_consumers(&mut self, last: &Self) {
+        let earlier = FxHashMap::from_iter(last.subscriptions.iter().map(|it| (&it.id, it)));
+        for subscription in &mut self.subscriptions {
+            let Some(then) = earlier.get(&subscription.id) else { continue };
+            subscription.acknowledging = match subscription.consumed.saturating_sub(then.consumed) {
+                0 => then.acknowledging,
+                finished if finished >= then.held => Acknowledging::InBatches,
+                _ => Acknowledging::Steadily,
+            };
+        }
+    }
+
     pub(super) fn subscribe(&mut self, subscription: Subscription) {
         if self.kind == Kind::Topic {
             self.depth = self.depth.max(subscription.backlog());
@@ -226,6 +242,18 @@ pub(crate) struct Subscription {
     pub is_durable: bool,
     pub is_exclusive: bool,
     pub priority: u64,
+    pub acknowledging: Acknowledging,
+}
+
+/// How a consumer acknowledges, which only readings beyond the first two tell.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Acknowledging {
+    #[default]
+    Unknown,
+    /// It has finished a part of what it held, so the rest is a backlog.
+    Steadily,
+    /// It has finished all that it held at once, so what it holds is no backlog.
+    InBatches,
 }
 
 impl Subscription {

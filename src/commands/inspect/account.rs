@@ -17,6 +17,7 @@ pub(crate) struct Account {
     pub expired: u64,
     /// `None` where the broker counts them as done.
     pub dead_lettered: Option<u64>,
+    /// At a limit, or by an operator.
     pub dropped: u64,
 }
 
@@ -37,7 +38,7 @@ impl Account {
             held,
             expired: flow.expired()?,
             dead_lettered: flow.dead_lettered,
-            dropped: flow.refused() + flow.discarded(),
+            dropped: flow.refused() + flow.discarded() + flow.removed,
         })
     }
 }

@@ -65,8 +65,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
         let queues = queues_to_browse(system.observed()?, only)?;
         system.browse(&queues)?;
     }
-    let address = system.address().map(str::to_owned);
-    let report = inspection(arguments, system.observed()?, address.as_deref())?;
+    let curl = system.curl_line();
+    let report = inspection(arguments, system.observed()?, &curl)?;
     if !arguments.watch {
         return arguments.printing.print(&report);
     }
@@ -77,7 +77,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
     output::line(first)?;
     let show = |observed: &Observed, changes: Vec<String>| {
         if is_json {
-            return output::line(json_line(&inspection(arguments, observed, address.as_deref())?));
+            return output::line(json_line(&inspection(arguments, observed, &curl)?));
         }
         changes.iter().try_for_each(output::line)
     };
@@ -89,12 +89,12 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
 fn inspection<'a>(
     arguments: &'a Arguments,
     observed: &'a Observed,
-    address: Option<&'a str>,
+    curl: &'a str,
 ) -> Result<Inspection<'a>> {
     Ok(Inspection {
         observed,
         destinations: inspect(observed, arguments.destination.as_deref())?,
-        address,
+        curl,
         sources: &arguments.sources,
         shows_all: arguments.all,
     })

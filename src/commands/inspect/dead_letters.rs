@@ -1,6 +1,6 @@
 //! Which queue a broker's new dead letters came from.
 //!
-//! Artemis counts them for each queue. Classic counts a dead letter as consumed, so there only the
+//! Artemis counts them for each queue, together with what an operator removes. Classic counts a dead letter as consumed, so there only the
 //! dead-letter queue shows them, and their origin has to be worked out.
 
 use rustc_hash::FxHashMap;
@@ -12,13 +12,22 @@ use crate::scenario::Kind;
 /// Sets `dead_lettered` for each queue that is known to be an origin, and `unexplained_dead_letters` for all.
 pub(super) fn attribute(flows: &mut [Movement<'_>], observed: &Observed) {
     let origins = known_origins(flows, observed);
-    let mut arrived = 0;
+    let dead_letter_queues = flows.iter().filter(|flow| flow.now.is_dead_letter);
+    let all_arrived =
+        dead_letter_queues.filter_map(Movement::arrived).reduce(|sum, more| sum + more);
     let mut explained = 0;
     let mut finished = 0;
     for flow in flows.iter_mut() {
         if flow.now.is_dead_letter {
-            arrived += flow.arrived().unwrap_or(0);
             continue;
+        }
+        if let Some((killed, arrived)) = flow.dead_lettered.zip(all_arrived)
+            && flow.now.has_dead_letter_address
+            && killed > 2 * arrived + flow.slack()
+        {
+            // Dead letters would have arrived.
+            flow.removed = killed;
+            flow.dead_lettered = Some(0);
         }
         let expired = flow.expired().unwrap_or(0);
         if flow.now.kind == Kind::Queue
@@ -31,7 +40,7 @@ pub(super) fn attribute(flows: &mut [Movement<'_>], observed: &Observed) {
         finished += flow.finished().unwrap_or(0);
     }
 
-    let unexplained = arrived.saturating_sub(explained);
+    let unexplained = all_arrived.unwrap_or(0).saturating_sub(explained);
     let mut left = unexplained;
     for flow in flows.iter_mut().filter(|flow| flow.hides_dead_letters()) {
         // Those that all the others together cannot have had are its own.

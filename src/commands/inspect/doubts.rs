@@ -6,7 +6,7 @@ use super::judge::LONGEST_BATCH_S;
 use super::{Cause, Finding, Inspected, State, inspect};
 use crate::Result;
 use crate::format::{listed, millis};
-use crate::observe::{DestinationKey, Observed, System};
+use crate::observe::{Acknowledging, DestinationKey, Observed, System};
 use crate::text::visible;
 
 /// The broker is read so many times as often while there is a doubt.
@@ -23,10 +23,16 @@ impl Inspected<'_> {
         let hides_redeliveries = flow.now.dead_lettered.is_none();
         let may_dead_letter = flow.hides_dead_letters() && flow.unexplained_dead_letters > 0;
         match finding.state {
+            State::Unwanted if lacks_consumers => vec![LateReplies, ConsumerAbsent],
             State::Unwanted => vec![ConsumerAbsent],
             State::Stalled if lacks_consumers => vec![Zombies, ConsumerAbsent],
             State::Overloaded if flow.now.consumer_count == 0 => vec![LateReplies],
-            State::Overloaded if lacks_consumers => vec![Zombies, WindowBlocked, PrefetchHogging],
+            State::Overloaded if lacks_consumers && flow.now.has_groups() => {
+                vec![HotGroup, ConsumerStuck]
+            }
+            State::Overloaded if lacks_consumers => {
+                vec![Zombies, WindowBlocked, PrefetchHogging, ConsumerStuck]
+            }
             State::Hung if has_one_sample => vec![PrefetchHogging],
             State::Hung if hides_redeliveries => vec![PoisonMessage],
             State::Hogging | State::HotGroup | State::WindowBlocked | State::Overloaded
@@ -55,13 +61,24 @@ impl Inspected<'_> {
     pub(super) fn is_in_doubt(&self, interval_s: f64) -> bool {
         let flow = &self.flow;
         let Some(seconds) = flow.seconds else { return false };
-        let is_all_held = flow.now.waiting() <= flow.slack() || flow.now.consumer_count == 0;
+        let may_hold_batch = |&subject: &usize| {
+            flow.readers[subject].now.acknowledging == Acknowledging::Unknown
+                && flow.now.waiting() <= flow.slack()
+        };
         self.findings.iter().any(|finding| match finding.state {
             // A batch or a long job ends at some time.
             State::Unacknowledged | State::Hung | State::Stalled => seconds < LONGEST_BATCH_S,
-            // What consumers hold rises and falls with their batches, and a requester comes and goes.
+            // A further reading may catch a requester, or the list of consumers that failed.
+            State::Overloaded | State::Unwanted
+                if flow.readers.is_empty() || !flow.knows_consumers() =>
+            {
+                seconds < 2.0 * interval_s
+            }
+            State::Overloaded if finding.subjects.is_empty() => {
+                seconds < LONGEST_BATCH_S && (0..flow.readers.len()).all(|it| may_hold_batch(&it))
+            }
             State::Overloaded | State::Hogging | State::HotGroup => {
-                is_all_held && seconds < 2.0 * interval_s
+                seconds < LONGEST_BATCH_S && finding.subjects.iter().any(may_hold_batch)
             }
             _ => false,
         })

@@ -7,8 +7,11 @@ use rustc_hash::FxHashMap;
 
 use super::coverage::LiveSelectors;
 use crate::data::header::CORRELATION_ID;
-use crate::observe::{BrokerLimit, Destination, Observed, Subscription};
+use crate::observe::{Acknowledging, BrokerLimit, Destination, Observed, Subscription};
 use crate::scenario::Kind;
+
+/// An address with so much of its limit in use may be full between two readings.
+const NEARLY_FULL_PERCENT: u64 = 90;
 
 pub(crate) struct Movement<'a> {
     pub now: &'a Destination,
@@ -19,6 +22,8 @@ pub(crate) struct Movement<'a> {
     pub classes: Vec<Class<'a>>,
     /// The messages that failed for good between the samples, where that is known.
     pub dead_lettered: Option<u64>,
+    /// Those that Artemis was told to remove, which it counts as it does dead letters.
+    pub removed: u64,
     /// The broker's new dead letters whose origin is not known.
     pub unexplained_dead_letters: u64,
 }
@@ -45,7 +50,10 @@ impl<'a> Movement<'a> {
         let then = observed.earlier(now);
         let seconds = then.and_then(|then| observed.seconds_between(then, now));
         let dead_lettered = then.and_then(|then| increase(then.dead_lettered, now.dead_lettered));
-        let readers = pair_subscriptions(then, now);
+        // A consumer that the first sample did not list would seem to have done all its work since.
+        let lacked_list =
+            then.is_some_and(|then| then.consumer_count > 0 && then.subscriptions.is_empty());
+        let readers = if lacked_list { Vec::new() } else { pair_subscriptions(then, now) };
         let owner = exclusive_owner(now, &readers);
         let mut members_by_selector = BTreeMap::<_, Vec<_>>::new();
         for (index, reader) in readers.iter().enumerate() {
@@ -57,7 +65,16 @@ impl<'a> Movement<'a> {
         for (selector, members) in members_by_selector {
             classes.push(Class { selector, members });
         }
-        Self { now, then, seconds, readers, classes, dead_lettered, unexplained_dead_letters: 0 }
+        Self {
+            now,
+            then,
+            seconds,
+            readers,
+            classes,
+            dead_lettered,
+            removed: 0,
+            unexplained_dead_letters: 0,
+        }
     }
 
     pub(super) fn live_selectors(&self) -> LiveSelectors<'a> {
@@ -110,20 +127,39 @@ impl<'a> Movement<'a> {
     /// The messages that were pushed out at the limit of a ring or a subscription.
     pub fn discarded(&self) -> u64 {
         let of_queue = self.then.map_or(0, |then| self.now.replaced.saturating_sub(then.replaced));
+        // A ring's count is a difference of others, which are not read at one instant.
+        let of_queue = if of_queue > self.slack() { of_queue } else { 0 };
         of_queue + self.readers.iter().filter_map(Reader::discarded).sum::<u64>()
     }
 
     /// The messages that were sent to its address, and never enqueued as that was full.
     pub fn refused(&self) -> u64 {
-        let Some(then) = self.then else { return 0 };
-        let routed = increase(then.routed, self.now.routed).unwrap_or(0);
-        let missing = routed.saturating_sub(self.arrived().unwrap_or(0));
-        if self.is_dropping() { missing } else { 0 }
+        if self.is_dropping() { self.not_enqueued() } else { 0 }
     }
 
-    /// A full address has room for a moment after each message that is consumed, so either sample counts.
+    /// Sends in an open transaction are among these too.
+    fn not_enqueued(&self) -> u64 {
+        let routed = self.then.and_then(|then| increase(then.routed, self.now.routed));
+        routed.unwrap_or(0).saturating_sub(self.arrived().unwrap_or(0))
+    }
+
+    /// A full address has room for a moment after each message that is consumed, so it need not be
+    /// full in either sample.
     pub fn is_dropping(&self) -> bool {
-        self.now.is_dropping || self.then.is_some_and(|then| then.is_dropping)
+        let now = self.now;
+        let is_nearly_full = now.memory_percent >= Some(NEARLY_FULL_PERCENT) && !now.is_paging;
+        let misses_sends =
+            is_nearly_full && !self.blocks_producers() && self.not_enqueued() > self.slack();
+        now.is_dropping || self.then.is_some_and(|then| then.is_dropping) || misses_sends
+    }
+
+    /// The messages in the open batches of consumers that are known to work so.
+    pub fn in_batches(&self) -> u64 {
+        self.readers
+            .iter()
+            .filter(|reader| reader.fills_batch())
+            .map(|reader| reader.now.held)
+            .sum()
     }
 
     /// The deliveries that no message accounts for. Only Artemis shows them.
@@ -230,6 +266,9 @@ impl<'a> Movement<'a> {
     /// The selectors that had consumers in the first sample and have none now.
     pub fn departed(&self) -> Vec<Option<&'a str>> {
         let Some(then) = self.then else { return Vec::new() };
+        if !self.knows_consumers() {
+            return Vec::new();
+        }
         let mut departed = IndexSet::new();
         for subscription in &then.subscriptions {
             departed.insert(subscription.selector.as_deref());
@@ -320,6 +359,11 @@ impl<'a> Reader<'a> {
         self.finished?;
         let before = self.then.map_or(0, Subscription::backlog);
         Some(self.now.backlog() as i64 - before as i64)
+    }
+
+    /// Whether what it holds is an open batch, and no backlog.
+    pub(super) fn fills_batch(&self) -> bool {
+        self.now.acknowledging == Acknowledging::InBatches
     }
 
     /// The messages that came to it between the samples.

@@ -65,6 +65,8 @@ pub(crate) enum State {
     // The rest raise no alarm.
     /// The subjects have acknowledged nothing for a time that an open batch could explain.
     Unacknowledged,
+    /// Messages were removed on somebody's order.
+    Removed,
     /// Late replies, which expire or hardly grow.
     FewLateReplies,
     /// One sample shows a backlog, but not which way it is going.

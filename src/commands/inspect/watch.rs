@@ -6,9 +6,12 @@ use rustc_hash::FxHashMap;
 
 use super::doubts::dead_letter_queues_to_browse;
 use super::report::progress;
-use super::{Inspected, State, inspect};
+use super::{Cause, Inspected, State, inspect};
 use crate::Result;
 use crate::observe::{DestinationKey, Observed, System};
+
+/// A few failures in each interval are none in some, so losses have ended only after so many.
+const INTERVALS_WITHOUT_LOSS: f64 = 2.5;
 
 /// What the user was last told of each destination that is not healthy.
 #[derive(Default)]
@@ -66,7 +69,11 @@ impl Watch {
             let told = self.told.get(&key).copied();
             let earlier = told.map_or(State::Healthy, |told| told.state);
             let state = inspected.state();
-            if state != earlier && inspected.is_in_doubt(interval.as_secs_f64()) {
+            let intervals = inspected.flow.seconds.unwrap_or(0.0) / interval.as_secs_f64();
+            let was_losing =
+                matches!(earlier.cause(), Some(Cause::DeadLettering | Cause::MessagesDropped));
+            let may_go_on = was_losing && intervals < INTERVALS_WITHOUT_LOSS;
+            if state != earlier && (may_go_on || inspected.is_in_doubt(interval.as_secs_f64())) {
                 self.in_doubt.push(key);
                 continue;
             }

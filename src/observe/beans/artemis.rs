@@ -135,12 +135,16 @@ fn queue(bean: &Bean) -> Result<Destination> {
         is_exclusive: bean.is("Exclusive"),
         groups: bean.count("GroupCount").unwrap_or(0),
         dead_lettered: bean.count("MessagesKilled"),
+        has_dead_letter_address: bean.text("DeadLetterAddress").is_some(),
         ring_size: bean.positive("RingSize"),
         ..Destination::new(bean.key("queue"), Kind::Queue)
     };
     // A last-value queue replaces messages by design.
     if !bean.is("LastValue") && bean.text("LastValueKey").is_none() {
-        queue.replaced = bean.count("MessagesReplaced").unwrap_or(0);
+        // No attribute of a stock broker counts what a ring pushes out, but nothing else goes uncounted.
+        let counted = messages + queue.consumed + queue.expired + queue.dead_lettered.unwrap_or(0);
+        let uncounted = queue.ring_size.map(|_| queue.enqueued.saturating_sub(counted));
+        queue.replaced = bean.count("MessagesReplaced").or(uncounted).unwrap_or(0);
     }
     if messages > 0 {
         queue.is_persistent =

@@ -131,12 +131,13 @@ fn subscription(bean: &Bean) -> Result<Subscription> {
         held: bean.required("DispatchedQueueSize")?,
         pending: bean.count("PendingQueueSize").unwrap_or(0),
         consumed: bean.required("DequeueCounter")?,
-        delivered: None,
+
         pending_limit: bean.positive("MaximumPendingQueueSize"),
         discarded: bean.count("DiscardedCount").unwrap_or(0),
         // `Durable` is false while the subscriber is offline.
         is_durable: name.is_some(),
         is_exclusive: bean.is("Exclusive"),
         priority: bean.count("Priority").unwrap_or(0),
+        ..Subscription::default()
     })
 }

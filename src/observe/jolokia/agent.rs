@@ -1,5 +1,6 @@
 //! Asks a broker's Jolokia agent over HTTP. It reads attributes, and runs only `listConsumers` and `browse`.
 
+use std::cell::Cell;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -20,6 +21,8 @@ use crate::{Error, Result, format, tls};
 
 /// Long enough for counters to move, and short enough to wait for.
 pub(crate) const USUAL_INTERVAL: Duration = Duration::from_secs(10);
+/// How Jolokia says that it does not allow an `Origin`.
+const REFUSED_ORIGIN: &str = "is not allowed to call this agent";
 const TRIES_FOR_CONSUMERS: usize = 3;
 /// Covers the domains of Classic and of Artemis.
 const MBEANS: &str = "org.apache.activemq*:*";
@@ -42,7 +45,9 @@ pub(crate) struct Access<'a> {
 pub(in crate::observe) struct Agent {
     client: ureq::Agent,
     url: String,
-    origin: String,
+    /// The `Origin` headers to try in turn, and the index of that in use.
+    origins: Vec<String>,
+    origin: Cell<usize>,
     authorization: Option<String>,
     password: Option<String>,
     max_bytes: u64,
@@ -71,7 +76,8 @@ impl Agent {
         }
         Ok(Self {
             client: http_client(access, is_secure)?,
-            origin: access.origin.map_or(own_origin(&url), str::to_owned),
+            origins: access.origin.map_or(own_origins(&url), |origin| vec![origin.to_owned()]),
+            origin: Cell::new(0),
             url,
             authorization,
             password: access.password.filter(|password| !password.is_empty()).map(str::to_owned),
@@ -82,6 +88,10 @@ impl Agent {
 
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    pub fn origin(&self) -> &str {
+        &self.origins[self.origin.get()]
     }
 
     pub fn interval(&self) -> Duration {
@@ -99,7 +109,13 @@ impl Agent {
         let mut dumps = Dumps::default();
         let mut read = read_request();
         read["attribute"] = ATTRIBUTES.split(' ').collect();
-        self.ask(&read, &mut dumps)?;
+        while let Err(error) = self.ask(&read, &mut dumps) {
+            let next = self.origin.get() + 1;
+            if next == self.origins.len() || !error.message().contains(REFUSED_ORIGIN) {
+                return Err(error);
+            }
+            self.origin.set(next);
+        }
         if let Some(request) = dumps.samples.last().and_then(consumers_request) {
             // The call fails if a consumer closes during it. Without it the sample has only totals.
             (0..TRIES_FOR_CONSUMERS).any(|_| self.ask(&request, &mut dumps).is_ok());
@@ -115,7 +131,7 @@ impl Agent {
     }
 
     fn ask(&self, request: &Json, dumps: &mut Dumps) -> Result<()> {
-        let mut post = self.client.post(&self.url).header("Origin", &self.origin);
+        let mut post = self.client.post(&self.url).header("Origin", self.origin());
         if let Some(authorization) = &self.authorization {
             post = post.header("Authorization", authorization);
         }
@@ -165,7 +181,7 @@ impl Agent {
         } else {
             format!(
                 "where you cannot reach the broker, run this on its machine twice, 10 s apart, and give the two files: {}",
-                curl_line(Some(&self.url), None)
+                curl_line(Some(&self.url), None, None)
             )
         };
         Error::failure(format!("cannot read {}: {error}", self.url)).help(advice)
@@ -229,7 +245,11 @@ fn consumers_request(sample: &Sample) -> Option<Json> {
 }
 
 /// A command that saves a dump. Artemis's consumers are in it only if a `sample` gives the broker's name.
-pub(crate) fn curl_line(url: Option<&str>, sample: Option<&Sample>) -> String {
+pub(crate) fn curl_line(
+    url: Option<&str>,
+    origin: Option<&str>,
+    sample: Option<&Sample>,
+) -> String {
     let url = url.unwrap_or(match sample {
         Some(Sample { make: Vendor::Artemis, .. }) => "http://localhost:8161/console/jolokia/",
         _ => "http://localhost:8161/api/jolokia/",
@@ -244,7 +264,7 @@ pub(crate) fn curl_line(url: Option<&str>, sample: Option<&Sample>) -> String {
     };
     format!(
         "curl -sS -u USER -H {} -H 'Content-Type: application/json' -d {} {} > dump-$(date +%s).json",
-        shell_word(&format!("Origin: {}", own_origin(url))),
+        shell_word(&format!("Origin: {}", origin.unwrap_or(&own_origins(url)[0]))),
         shell_word(&request.to_string()),
         shell_word(url),
     )
@@ -270,8 +290,12 @@ fn host_of(url: &str) -> String {
     uri.host().unwrap_or_default().to_owned()
 }
 
-/// The stock consoles want an origin, and Artemis's allows only `localhost`.
-fn own_origin(url: &str) -> String {
-    let origin = url.split('/').take(3).collect::<Vec<_>>().join("/");
-    origin.replace("//127.0.0.1:", "//localhost:").replace("//[::1]:", "//localhost:")
+/// The stock consoles want an origin. Artemis's allows only the host that it was created for, which
+/// for loopback is most often `localhost`.
+fn own_origins(url: &str) -> Vec<String> {
+    let literal = url.split('/').take(3).collect::<Vec<_>>().join("/");
+    let named = literal.replace("//127.0.0.1:", "//localhost:").replace("//[::1]:", "//localhost:");
+    let mut origins = vec![named, literal];
+    origins.dedup();
+    origins
 }

@@ -91,7 +91,7 @@ pub(super) fn read(text: &str, origin: &str, dumps: &mut Dumps) -> Result<()> {
     let sample = collector.finish(origin, Form::Jolokia);
     if sample.is_none() && consumers.is_none() && dumps.browsed.len() == earlier_browses {
         return Err(Error::bad_input("it holds no MBean of ActiveMQ Classic or Artemis")
-            .help(format!("this gives a dump: {}", curl_line(None, None))));
+            .help(format!("this gives a dump: {}", curl_line(None, None, None))));
     }
     add_sample(dumps, sample, timestamp, consumers)
 }

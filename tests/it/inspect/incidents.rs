@@ -97,6 +97,25 @@ fn losses_and_a_full_broker_are_not_ok() {
 }
 
 #[test]
+fn losses_that_a_real_artemis_does_not_count_are_found_by_what_is_missing() {
+    // The address was just under its limit in both samples, and a ring has no count of its own.
+    let result = inspect(&dumps("artemis-losses", BOTH));
+    assert_eq!(
+        causes(&result),
+        "poisondelay=poison_message drop=messages_dropped ring=messages_dropped"
+    );
+    assert_eq!(named(&result, "drop")["account"]["dropped"], 29);
+}
+
+#[test]
+fn what_an_operator_removes_is_no_dead_letter() {
+    let result = inspect(&dumps("artemis-losses", "before-removal.json after-removal.json"));
+    let replies = named(&result, "late");
+    assert!(replies["cause"].is_null(), "{replies}");
+    assert_eq!([&replies["account"]["dead_lettered"], &replies["account"]["dropped"]], [0, 740]);
+}
+
+#[test]
 fn a_destination_has_all_its_findings_with_the_cause_first() {
     let result = inspect(&dumps("classic-replies", BOTH));
     for name in ["offers.ttl", "ticks"] {

@@ -97,6 +97,27 @@ fn it_reads_on_until_a_batch_is_acknowledged_or_a_minute_has_passed() {
 }
 
 #[test]
+fn a_backlog_that_is_acknowledged_all_at_once_was_a_batch() {
+    for (last, expected) in
+        [(reading(14, 500, 5900), ""), (reading(14, 640, 5120), "q=consumer_overloaded")]
+    {
+        let readings =
+            vec![reading(0, 100, 5000), reading(10, 500, 5100), reading(12, 600, 5100), last];
+        assert_eq!(causes(&result(&inspect(&serve(readings).0, &["--interval", "1ms"]))), expected);
+    }
+}
+
+#[test]
+fn the_literal_origin_is_tried_where_localhost_is_refused() {
+    let refusal =
+        ok(r#"{"status":403,"error":"Origin http://localhost is not allowed to call this agent"}"#);
+    let (url, requests) = serve(vec![refusal, reading(0, 0, 0), reading(10, 0, 9)]);
+    let result = result(&inspect(&url, &["--interval", "1ms"]));
+    assert!(requests.try_iter().last().unwrap().contains("origin: http://127.0.0.1:"));
+    assert!(result["curl"].as_str().unwrap().contains("Origin: http://127.0.0.1:"));
+}
+
+#[test]
 fn watch_outlasts_a_failed_reading_and_says_when_the_backlog_is_gone() {
     let failure = "HTTP/1.1 500 Oh\r\nContent-Length: 0\r\n\r\n".to_owned();
     let overloaded = [reading(0, 400, 0), reading(10, 600, 100)];

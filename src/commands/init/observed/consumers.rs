@@ -13,6 +13,8 @@ use crate::selector::Selector;
 
 /// Well more than a broker takes to send a consumer one message.
 const SECONDS_TO_PREFETCH: f64 = 2e-4;
+/// Of a message that fails: Artemis's, as Classic gives up sooner.
+const MOST_STOCK_DELIVERIES: u64 = 10;
 /// A consumer's priority is a signed byte.
 const MAX_PRIORITY: u64 = 127;
 
@@ -121,7 +123,7 @@ fn add_listed(
         lines.push(Line::seconds("start", seconds).marked(Guessed, why));
     }
     lines.extend(failure_line(draft, inspected.state(), is_subject, likeness.instances > 0));
-    lines.extend(fails_line(inspected));
+    lines.extend(failing_lines(inspected));
 
     let consumer = Consumer::new(&name(selector, inspected.state(), is_subject), count, lines);
     let name = draft.add_consumer(Consumer { count_basis: Some(Read), ..consumer });
@@ -175,7 +177,8 @@ fn service_line(
     {
         return Line::seconds("service", seconds).marked(Guessed, "that of its busy equal");
     }
-    idle_service(f64::from(count) * period.seconds / finished as f64)
+    let deliveries = finished + MOST_STOCK_DELIVERIES * inspected.flow.dead_lettered.unwrap_or(0);
+    idle_service(f64::from(count) * period.seconds / deliveries as f64)
 }
 
 /// One consumer for all those that the dump only counts, or for the one that is missing.
@@ -201,7 +204,7 @@ fn add_unlisted(draft: &mut Draft, inspected: &Inspected, period: &Period, rate:
     });
     let is_absent = connected == 0 && flow.now.depth > 0 && inspected.state() != State::Healthy;
     consumer.lines.extend(failure_line(draft, inspected.state(), true, !is_absent));
-    consumer.lines.extend(fails_line(inspected));
+    consumer.lines.extend(failing_lines(inspected));
     Group { name: draft.add_consumer(consumer), count, selector: None, is_subject: true }
 }
 
@@ -244,11 +247,18 @@ fn idle_service(max_seconds: f64) -> Line {
         .marked(Guessed, "only a consumer that always has work shows its pace")
 }
 
-fn fails_line(inspected: &Inspected) -> Option<Line> {
-    poison_share(&inspected.flow)?;
-    Some(
-        Line::text("fails", &format!("{POISON} = TRUE")).marked(Inferred, "some are dead-lettered"),
-    )
+fn failing_lines(inspected: &Inspected) -> Vec<Line> {
+    if poison_share(&inspected.flow).is_none() {
+        return Vec::new();
+    }
+    let fails = Line::text("fails", &format!("{POISON} = TRUE"));
+    let mut lines =
+        vec![fails.marked(Inferred, "some are dead-lettered, after the stock number of tries")];
+    if inspected.state() != State::Retrying {
+        let why = "its retries are not seen to hold it up";
+        lines.push(Line::text("redelivery_delay", "0s").marked(Guessed, why));
+    }
+    lines
 }
 
 fn failure_line(draft: &Draft, state: State, is_subject: bool, is_connected: bool) -> Option<Line> {

@@ -63,6 +63,13 @@ fn remedy(inspected: &Inspected, groups: &[Group], make: Vendor) -> Design {
             let restarted = design(inspected, "restarted", "The stuck consumer works again.");
             without_failure(restarted, "hung", groups)
         }
+        State::DeadLettering | State::Retrying => {
+            let mut mended = design(inspected, "mended", "No message fails.");
+            for group in groups {
+                mended.change(&group.name, Line::text("fails", "FALSE"));
+            }
+            mended
+        }
         State::Hogging => small_prefetch(inspected, groups, make),
         _ => more_instances(inspected, groups),
     }

@@ -14,13 +14,17 @@ pub(super) fn judge(flow: &Movement, gap: &Gap) -> Vec<Finding> {
     if is_many(flow.dead_lettered.unwrap_or(0)) {
         findings.push(State::DeadLettering.into());
     }
-    if flow.discarded() > 0 || flow.is_dropping() {
+    let has_backlog = flow.now.depth > 0;
+    if (has_backlog && flow.discarded() > 0) || flow.is_dropping() {
         let readers = 0..flow.readers.len();
         let subjects = readers.filter(|&index| flow.readers[index].discarded() > Some(0)).collect();
         findings.push(Finding { state: State::Dropping, subjects });
     }
     if is_many(flow.expired().unwrap_or(0)) && !expires_unwanted(flow, gap) {
         findings.push(State::Expiring.into());
+    }
+    if flow.removed > 0 {
+        findings.push(State::Removed.into());
     }
     findings
 }

@@ -24,6 +24,8 @@ const BACKLOG_DEVIATIONS: f64 = 3.0;
 /// At least one finding. Alarms come first, and among them a cause before its effects.
 pub(super) fn judge(flow: &Movement, gap: &Gap, browsed: &[Sorted]) -> Vec<Finding> {
     let mut findings = match flow.now.kind {
+        // Messages that wait for their redelivery are no part of the depth.
+        Kind::Queue if unacknowledged::is_redelivering(flow) => vec![State::Redelivering.into()],
         _ if flow.now.depth == 0 => Vec::new(),
         _ if flow.now.is_paused => vec![State::Paused.into()],
         Kind::Queue => queue::judge(flow, gap, browsed),

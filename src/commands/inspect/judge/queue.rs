@@ -28,9 +28,6 @@ pub(super) fn judge(flow: &Movement, gap: &Gap, browsed: &[Sorted]) -> Vec<Findi
 }
 
 fn first_cause(flow: &Movement, gap: &Gap, browsed: &[Sorted]) -> Finding {
-    if unacknowledged::is_redelivering(flow) {
-        return State::Redelivering.into();
-    }
     if let Some(finding) = unacknowledged::on_queue(flow) {
         return finding;
     }
@@ -70,7 +67,7 @@ fn first_cause(flow: &Movement, gap: &Gap, browsed: &[Sorted]) -> Finding {
     if has_few_unwanted {
         return State::FewUnwanted.into();
     }
-    let waiting = flow.now.depth.saturating_sub(flow.now.consumer_count);
+    let waiting = flow.now.depth.saturating_sub(flow.now.consumer_count + flow.in_batches());
     trend(flow, waiting, flow.finished()).into()
 }
 
@@ -153,7 +150,8 @@ fn stalled(flow: &Movement) -> Option<State> {
         return None;
     }
     let is_all_in_hand = flow.now.depth <= flow.now.consumer_count && then.in_flight != Some(0);
-    Some(if is_all_in_hand { State::LongWork } else { State::Stalled })
+    let may_be_batches = !flow.knows_consumers() && unacknowledged::may_fill_batches(flow);
+    Some(if is_all_in_hand || may_be_batches { State::LongWork } else { State::Stalled })
 }
 
 /// The classes that fall behind, or else the queue as a whole if it does.
@@ -174,11 +172,18 @@ fn overloaded(flow: &Movement, waiting_are_unwanted: bool) -> Option<Finding> {
     }
     let whole_load = Load {
         then: then.depth,
-        now: now.depth + expired,
+        now: (now.depth + expired).saturating_sub(flow.in_batches()),
         consumers: now.consumer_count,
         finished: flow.finished(),
     };
-    if subjects.is_empty() && !waiting_are_unwanted && whole_load.is_falling_behind() {
+    // Without single consumers, a backlog that they hold and that has turned over may be their batches.
+    let has_turned_over = now.waiting() <= flow.slack() && flow.finished() >= Some(then.depth);
+    let may_be_batches = !flow.knows_consumers() && has_turned_over;
+    if subjects.is_empty()
+        && !waiting_are_unwanted
+        && !may_be_batches
+        && whole_load.is_falling_behind()
+    {
         return Some(State::Overloaded.into());
     }
     Finding::about(State::Overloaded, subjects)
@@ -187,7 +192,7 @@ fn overloaded(flow: &Movement, waiting_are_unwanted: bool) -> Option<Finding> {
 fn held_by(flow: &Movement, class: &Class) -> Load {
     let finished = flow.finished_by(flow.members(class));
     let mut load = Load { then: 0, now: 0, consumers: class.members.len() as u64, finished };
-    for reader in flow.members(class) {
+    for reader in flow.members(class).filter(|reader| !reader.fills_batch()) {
         load.now += reader.now.held;
         if let Some(then) = reader.then {
             load.then += then.held;

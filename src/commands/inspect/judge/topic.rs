@@ -48,9 +48,9 @@ fn is_falling_behind(reader: &Reader) -> bool {
     };
     let load = Load {
         then: then.backlog(),
-        now: now.backlog(),
+        now: if reader.fills_batch() { now.pending } else { now.backlog() },
         consumers: now.instances,
         finished: reader.finished,
     };
-    reader.discarded() > Some(0) || load.is_falling_behind()
+    (reader.discarded() > Some(0) && now.backlog() > 1) || load.is_falling_behind()
 }

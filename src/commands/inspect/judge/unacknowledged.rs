@@ -57,15 +57,25 @@ fn state_of(reader: &Reader, class: &Class, flow: &Movement) -> State {
     }
 }
 
-/// Whether what a still `reader` holds could be an open batch. That is no larger than all that it
-/// has acknowledged so far, and has not taken longer to gather than a batch does.
+/// Whether what a still `reader` holds could be an open batch.
 pub(super) fn may_fill_batch(reader: &Reader, flow: &Movement) -> bool {
-    let intervals = match reader.given() {
-        Some(given @ 1..) => reader.now.held as f64 / given as f64,
+    may_be_batch(reader.now.held, reader.given(), reader.now.consumed, flow)
+}
+
+/// The same for all consumers of a queue on which none is finished.
+pub(super) fn may_fill_batches(flow: &Movement) -> bool {
+    let now = flow.now;
+    now.waiting() <= flow.slack() && may_be_batch(now.depth, flow.arrived(), now.consumed, flow)
+}
+
+/// A batch is no larger than all that was `consumed` so far, and at the pace of the messages `given`
+/// between the samples it has not taken long to gather.
+fn may_be_batch(held: u64, given: Option<u64>, consumed: u64, flow: &Movement) -> bool {
+    let intervals = match given {
+        Some(given @ 1..) => held as f64 / given as f64,
         _ => 1.0,
     };
-    let is_young = flow.seconds.is_none_or(|seconds| intervals * seconds < LONGEST_BATCH_S);
-    is_young && reader.now.held <= reader.now.consumed
+    held <= consumed && flow.seconds.is_none_or(|seconds| intervals * seconds < LONGEST_BATCH_S)
 }
 
 /// Whether redeliveries, and not first ones, are most of what the consumers get.

@@ -63,7 +63,7 @@ fn is_hog<'a>(reader: &Reader, mut class: impl Iterator<Item = &'a Reader<'a>>) 
 
 /// Whether `reader` holds more than chance explains, or a full buffer of some size in each sample.
 fn holds_backlog(reader: &Reader) -> bool {
-    if is_backlog(reader.now.held, reader.finished) {
+    if !reader.fills_batch() && is_backlog(reader.now.held, reader.finished) {
         return true;
     }
     let Some(prefetch) = reader.now.prefetch else { return false };

@@ -19,7 +19,7 @@ pub(super) struct InspectionJson<'a> {
     seconds: Option<f64>,
     destinations: Vec<DestinationJson<'a>>,
     notes: Vec<String>,
-    curl: String,
+    curl: &'a str,
 }
 
 #[derive(Serialize)]
@@ -74,7 +74,7 @@ pub(super) fn inspection<'a>(inspection: &'a Inspection) -> InspectionJson<'a> {
         seconds: observed.seconds,
         destinations,
         notes: inspection.notes(),
-        curl: inspection.curl_line(),
+        curl: inspection.curl,
     }
 }
 

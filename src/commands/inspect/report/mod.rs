@@ -12,7 +12,7 @@ use serde::Serialize;
 use self::words::Words;
 use super::{Gap, Inspected, State};
 use crate::format::{ABSENT, count, counted, millis, rate};
-use crate::observe::{Extent, Observed, curl_line};
+use crate::observe::{Extent, Observed};
 use crate::render::answer::Answer;
 use crate::render::document::{Block, Cell, Document, Notice, Table, Tone};
 use crate::render::terminal;
@@ -29,8 +29,8 @@ pub(super) struct Inspection<'a> {
     pub observed: &'a Observed,
     /// The destinations, the worst first.
     pub destinations: Vec<Inspected<'a>>,
-    /// The broker's Jolokia address, if that was the source.
-    pub address: Option<&'a str>,
+    /// The line that saves a dump of this broker.
+    pub curl: &'a str,
     /// The sources as they were given.
     pub sources: &'a [PathBuf],
     pub shows_all: bool,
@@ -67,10 +67,6 @@ impl Inspection<'_> {
 
     fn notes(&self) -> Vec<String> {
         notes::limits_of_reading(self.observed, &self.destinations)
-    }
-
-    fn curl_line(&self) -> String {
-        curl_line(self.address, Some(&self.observed.after))
     }
 
     fn title(&self) -> String {
@@ -177,7 +173,7 @@ impl Inspection<'_> {
         }
         let how_to_save = "To save a dump on the broker's machine (take two, 10 s apart):";
         blocks.push(Block::Paragraph(how_to_save.to_owned()));
-        blocks.push(Block::Code(self.curl_line()));
+        blocks.push(Block::Code(self.curl.to_owned()));
         blocks
     }
 }

@@ -23,7 +23,7 @@ pub(in crate::commands::inspect) fn line(inspected: &Inspected<'_>, earlier: Sta
     }
     parts.extend(flow.per_second(flow.arrived()).map(|arrived| format!("{} in", rate(arrived))));
     parts.extend(flow.per_second(flow.done()).map(|done| format!("{} out", rate(done))));
-    if state != State::Healthy {
+    if matches!(state, State::Draining | State::Hogging) {
         parts.extend(until_empty(flow).map(|time| format!("empty in {time}")));
     }
     format!("{}: {}", visible(&flow.now.name), parts.join(", "))

@@ -104,8 +104,9 @@ impl Writer<'_> {
              fail them sooner."
         ));
         self.advise(
-            "Then send the dead letters back (`retryMessages`). They come after newer messages, and \
-             fail again if the error is still there.",
+            "Then send its dead letters back one by one (`retryMessage`); they come after newer \
+             messages. Beware of `retryMessages`: it sends back those of every queue, and expired \
+             ones too, which can then stall theirs.",
         );
     }
 
@@ -124,14 +125,17 @@ impl Writer<'_> {
 
     pub(super) fn dropping(&mut self) -> &'static str {
         let flow = self.flow;
-        let title = if flow.is_dropping() {
+        self.advise(
+            "Make its consumers faster, or add some if they may work side by side. What was lost is gone.",
+        );
+        if flow.is_dropping() {
             self.say(
                 "Its address is full and has no page file, so its policy is DROP or FAIL: what is \
                  sent is dropped, or refused with an error.",
             );
             self.advise(
-                "Set its `address-full-policy` to PAGE. The backlog then grows on disk until the \
-                 consumers keep up, and what was dropped is gone.",
+                "Or set its `address-full-policy` to PAGE, and restart the broker: reloading that on \
+                 a full address can stall its consumers. The backlog then grows on disk.",
             );
             "It is full, and drops or refuses messages"
         } else {
@@ -142,14 +146,9 @@ impl Writer<'_> {
                 self.period()
             ));
             self.advise(format!(
-                "If every message matters, lift its `{limit}`. The backlog then grows until the \
-                 consumers keep up, and what was discarded is gone."
+                "Or lift its `{limit}`. The backlog then grows until the consumers keep up."
             ));
             "Its oldest messages are discarded"
-        };
-        self.advise(
-            "To keep up, make its consumers faster, or add some if they may work side by side.",
-        );
-        title
+        }
     }
 }

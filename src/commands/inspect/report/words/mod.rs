@@ -80,13 +80,21 @@ impl Words {
                 "A backlog has just formed"
             }
             State::LongWork => {
-                writer.say("The work may take longer than that, or a consumer may hang.");
+                writer
+                    .say("The work or a batch may take longer than that, or a consumer may hang.");
                 writer.advise("Inspect it with a longer --interval.");
                 "No message was finished between the samples"
             }
             State::DeadLettersGrow => {
                 writer.advise("Look at why they failed or expired.");
                 "Dead letters are arriving"
+            }
+            State::Removed => {
+                let removed = messages(flow.removed);
+                writer.say(format!(
+                    "It lost {removed} to `removeMessages` or `purge-on-no-consumers`."
+                ));
+                "Messages were removed without being done"
             }
             State::Draining => writer.draining(),
             State::SteadyBacklog => "Its backlog neither grows nor drains",
@@ -118,6 +126,7 @@ pub(super) fn label(state: State) -> &'static str {
         State::Backlog | State::NewBacklog | State::LongWork | State::Unacknowledged => "undecided",
         State::FewLateReplies => "some late replies",
         State::FewUnwanted => "some unwanted",
+        State::Removed => "some removed",
         State::DeadLettersGrow => "growing",
         State::Draining => "draining",
         State::SteadyBacklog => "level",

@@ -44,6 +44,14 @@ impl Writer<'_> {
         if !self.say_which_browsed_are_unwanted() {
             self.say_which_could_be_unwanted();
         }
+        if !self.flow.knows_consumers() {
+            self.say("Without the selectors, replies that came too late look the same.");
+            self.advise(
+                "Inspect a dump that lists the consumers, as the `curl` line gives. Add no consumer \
+                 before that: it could take replies that someone waits for.",
+            );
+            return "Messages wait that its consumers do not take";
+        }
         if self.finding.state == State::SelectorAbandoned {
             let departed = selectors(self.flow.departed());
             self.say(format!("The consumers of {departed} left between the samples."));
