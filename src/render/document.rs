@@ -217,6 +217,15 @@ impl Table {
         self.rows.push(Row::Cells(label.into(), cells));
     }
 
+    pub fn keep_first_columns(&mut self, count: usize) {
+        self.columns.truncate(count);
+        for row in &mut self.rows {
+            if let Row::Cells(_, cells) = row {
+                cells.truncate(count);
+            }
+        }
+    }
+
     /// Adds a footnote if the aside of some cell has `mark`.
     pub fn explain(&mut self, mark: char, footnote: impl std::fmt::Display) {
         if self.rows.iter().flat_map(Row::cells).any(|cell| cell.aside.contains(mark)) {

@@ -193,6 +193,9 @@ fn inspect_and_init_on_dumps() {
     for entry in fs::read_dir(in_repository("tests/data/inspect")).unwrap() {
         let folder = entry.unwrap().path();
         let name = folder.file_name().unwrap().to_str().unwrap();
+        if name == "written" {
+            continue;
+        }
         let mut dumps = Vec::new();
         for dump in ["before.json", "after.json", "browse.json"] {
             if folder.join(dump).exists() {

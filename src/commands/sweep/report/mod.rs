@@ -27,6 +27,9 @@ use crate::render::terminal;
 /// A bad value fails at every point that has it, so more failures would mostly repeat one another.
 const MAX_FAILURES: usize = 10;
 
+/// The best at each value, and its latency.
+const COLUMNS_ON_SCREEN: usize = 2;
+
 impl Answer for View<'_> {
     fn json(&self) -> impl serde::Serialize {
         self.result
@@ -114,6 +117,7 @@ impl View<'_> {
             conclusion.insert(0, "This sweep is partial.".to_owned());
         }
         let mut table = tables::best(self);
+        table.keep_first_columns(COLUMNS_ON_SCREEN);
         if table.rows.is_empty() && !self.result.points.is_empty() {
             // There is nothing to choose between, so the figures are the news.
             table = tables::figures(self, &Measure::latency());
