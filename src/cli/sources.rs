@@ -22,7 +22,7 @@ pub(crate) struct Reading {
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     interval: Option<Duration>,
 
-    /// How long to read on where a consumer may have hung, or only have a batch open
+    /// How long to read on where a batch, a long job or a burst could explain a problem
     #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = duration)]
     pub patience: Duration,
 

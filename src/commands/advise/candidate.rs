@@ -32,6 +32,8 @@ pub(super) struct Candidate<'a> {
     pub may_enlarge_page: bool,
     /// A configuration also has to keep one tenant's flood from making too many others late.
     pub tries_floods: bool,
+    /// It is the start, and that works at today's traffic with the scenario's own counts.
+    pub works_as_written: bool,
 
     /// The configuration under which a trouble ruled it out, before it was sized.
     pub guess: Option<Configuration>,
@@ -80,6 +82,7 @@ impl<'a> Candidate<'a> {
             conditions: Vec::new(),
             may_enlarge_page: true,
             tries_floods: false,
+            works_as_written: false,
             guess: None,
             best: None,
             nearest_miss: None,

@@ -142,6 +142,8 @@ fn search_from(
         shortlist.candidates.push(Candidate { tries_floods: aim.isolation, ..candidate });
     }
 
+    shortlist.candidates[0].works_as_written = as_written.failure.is_none();
+
     let mut is_interrupted = false;
     if let Err(error) = run_steps(&mut shortlist, aim, lab.progress) {
         is_interrupted =

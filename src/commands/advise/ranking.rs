@@ -33,7 +33,7 @@ fn rank_of(candidate: &Candidate<'_>) -> Rank {
             changed_settings: best.tuning.changed_settings(),
         },
         (None, miss) => Rank::Missed {
-            fails_today: candidate.fails_today(),
+            fails_today: candidate.fails_today() && !candidate.works_as_written,
             severity: miss.as_ref().map_or(u64::MAX, |miss| (miss.severity() * 1e3) as u64),
         },
     }

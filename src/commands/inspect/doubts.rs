@@ -57,6 +57,13 @@ impl Inspected<'_> {
         }
     }
 
+    /// Whether, at its present growth, the backlog began so lately that a burst could explain it.
+    pub(super) fn may_be_burst(&self) -> bool {
+        let flow = &self.flow;
+        let growth = flow.growth().and_then(|growth| u64::try_from(growth).ok());
+        flow.per_second(growth).is_some_and(|rate| rate * LONGEST_BATCH_S > flow.now.depth as f64)
+    }
+
     /// Whether a finding could still change if the second sample were later than the usual `interval_s`.
     pub(super) fn is_in_doubt(&self, interval_s: f64) -> bool {
         let flow = &self.flow;
@@ -68,6 +75,7 @@ impl Inspected<'_> {
         self.findings.iter().any(|finding| match finding.state {
             // A batch or a long job ends at some time.
             State::Unacknowledged | State::Hung | State::Stalled => seconds < LONGEST_BATCH_S,
+            State::Overloaded if self.may_be_burst() && seconds < LONGEST_BATCH_S => true,
             // A further reading may catch a requester, or the list of consumers that failed.
             State::Overloaded | State::Unwanted
                 if flow.readers.is_empty() || !flow.knows_consumers() =>
@@ -103,7 +111,7 @@ pub(crate) fn settle(
     if !in_doubt.is_empty() {
         let names = in_doubt.iter().map(|(_, name)| format!("`{}`", visible(name)));
         tell(format!(
-            "Reading on for up to {} (--patience), as batches or long jobs could explain {}.",
+            "Reading on for up to {} (--patience), as a batch, a long job or a burst could explain {}.",
             millis(patience.as_secs_f64() * 1e3),
             listed(names, MAX_NAMED)
         ));

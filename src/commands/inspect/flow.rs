@@ -171,8 +171,10 @@ impl<'a> Movement<'a> {
             delivered += increase(then.delivered, reader.now.delivered)?;
         }
         let gone = self.finished()? + self.expired()? + self.dead_lettered.unwrap_or(0);
-        let taken_back = self.then?.in_flight?;
-        Some(delivered.saturating_sub(gone + self.now.in_flight?.max(taken_back)))
+        // The consumers are listed after the queue is read, and may have been sent a burst by then.
+        let held: u64 = self.readers.iter().map(|reader| reader.now.held).sum();
+        let in_flight = held.max(self.now.in_flight?).max(self.then?.in_flight?);
+        Some(delivered.saturating_sub(gone + in_flight))
     }
 
     /// Whether its consumers each wait for replies of their own: they select by correlation ID, or

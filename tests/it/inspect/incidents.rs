@@ -108,6 +108,23 @@ fn losses_that_a_real_artemis_does_not_count_are_found_by_what_is_missing() {
 }
 
 #[test]
+fn a_burst_that_comes_while_the_broker_is_read_is_no_redelivery() {
+    let mut sources = dumps("artemis-losses", BOTH);
+    let mut after: Json =
+        serde_json::from_str(&std::fs::read_to_string(&sources[1]).unwrap()).unwrap();
+    let mut list: Json = serde_json::from_str(after[1]["value"].as_str().unwrap()).unwrap();
+    let consumers = list["data"].as_array_mut().unwrap();
+    let consumer = consumers.iter_mut().find(|consumer| consumer["queue"] == "ring").unwrap();
+    for key in ["messagesInTransit", "messagesDelivered"] {
+        consumer[key] = json!(consumer[key].as_str().unwrap().parse::<u64>().unwrap() + 100);
+    }
+    after[1]["value"] = list.to_string().into();
+    let folder = tempfile::tempdir().unwrap();
+    sources[1] = save(folder.path(), "after", after);
+    assert!(!causes_of_findings(named(&inspect(&sources), "ring")).contains(&"poison_message"));
+}
+
+#[test]
 fn what_an_operator_removes_is_no_dead_letter() {
     let result = inspect(&dumps("artemis-losses", "before-removal.json after-removal.json"));
     let replies = named(&result, "late");

@@ -79,7 +79,8 @@ fn is_behind(flow: &Movement, class: &Class) -> bool {
 /// A consumer that subscribes for each receive is missing from most samples.
 fn is_polled(flow: &Movement) -> bool {
     let Some(then) = flow.then else { return false };
-    then.consumer_count == 0 && flow.finished() > Some(0)
+    // An operator who sends dead letters back is no consumer.
+    then.consumer_count == 0 && flow.finished() > Some(0) && !flow.now.is_dead_letter
 }
 
 /// Whatever the buffers hold at one instant, a backlog that all classes are working off is wanted.

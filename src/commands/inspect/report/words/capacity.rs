@@ -126,6 +126,9 @@ impl Writer<'_> {
     }
 
     fn say_what_looks_like_overload(&mut self) {
+        if self.inspected.may_be_burst() {
+            self.say("The backlog is under a minute old, and a burst looks the same: see first that it lasts.");
+        }
         let alternatives = self.inspected.alternatives(self.finding);
         if alternatives.contains(&Cause::PoisonMessage) {
             self.say(
