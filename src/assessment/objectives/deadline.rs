@@ -125,14 +125,14 @@ impl<'a> DeadlineCounts<'a> {
         let mut miss = None;
         if summary.groups_missing > 0 {
             let consumer = Party::Consumer(self.plan.roster.consumers[worst.consumer].0.clone());
-            let cause = MissCause::Late(Lateness {
+            let cause = MissCause::Late(Box::new(Lateness {
                 group: worst.group.to_string(),
                 share,
                 span_ms: self.deadline.every.is_some().then_some(span_ms),
                 pooled: worst.pooled.len(),
                 counts: summary,
                 lost: Shortfall::of(self.result, &consumer).lost(),
-            });
+            }));
             miss = Some(Miss::new(self.objective, cause));
         }
         let uncertainty = self.uncertainty();

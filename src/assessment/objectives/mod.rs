@@ -56,7 +56,7 @@ pub(crate) struct Miss {
 pub(crate) enum MissCause {
     /// The figure has this value.
     OutOfBounds(f64),
-    Late(Lateness),
+    Late(Box<Lateness>),
     /// The design has no such consumer, producer or destination.
     NoSuchPart,
     NothingFinished,

@@ -56,7 +56,7 @@ impl<'a> Run<'a> {
             streams: Streams::of_producers(plan)?,
             by_reader: Vec::new(),
             temporary_replies: FxHashMap::default(),
-            turns: Turns::new(&plan.topology),
+            turns: Turns::new(plan.topology),
         };
         run.add_instances();
         Ok(run)

@@ -157,7 +157,7 @@ impl Objective {
     pub fn properties(&self) -> Vec<String> {
         let mut names = Vec::from_iter(self.per.clone());
         if let Some(selector) = self.selector() {
-            names.extend(selector.identifiers().into_iter().map(str::to_owned));
+            names.extend(selector.identifiers().map(str::to_owned));
         }
         names
     }
