@@ -94,6 +94,8 @@ fn assert_fields_documented(key: &str, json: &Json) {
         "backlog",
         "age_ms",
         "stages_ms",
+        "missing",
+        "because_of",
     ]
     .contains(&key)
     {
