@@ -1,7 +1,8 @@
 //! Which queue a broker's new dead letters came from.
 //!
-//! Artemis counts them for each queue, together with what an operator removes. Classic counts a dead letter as consumed, so there only the
-//! dead-letter queue shows them, and their origin has to be worked out.
+//! Artemis counts them for each queue, together with what an operator removes. Classic counts a dead
+//! letter as consumed, so there only the dead-letter queue shows them, and their origin has to be
+//! worked out.
 
 use rustc_hash::FxHashMap;
 
