@@ -98,6 +98,17 @@ impl Error {
         self.0.kind
     }
 
+    /// The number of the line at fault, if that is in the text of `origin`.
+    pub(crate) fn line_in(&self, origin: &str) -> Option<usize> {
+        let location = self.0.location.as_ref()?;
+        (location.origin == origin).then_some(location.line_number)
+    }
+
+    /// The cause and the advice, for a reader who sees the place already.
+    pub(crate) fn sentence(&self) -> String {
+        [std::slice::from_ref(&self.0.message), &self.0.help].concat().join("; ")
+    }
+
     /// The cause alone, without place or advice.
     pub fn message(&self) -> &str {
         &self.0.message

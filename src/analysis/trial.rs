@@ -8,7 +8,7 @@ use crate::data::TraceCache;
 use crate::engine::Span;
 use crate::metrics::DesignResult;
 use crate::scenario::{Change, Design, Scenario, ScenarioFile};
-use crate::text::shell_word;
+
 use crate::traffic::workload::Workload;
 
 /// A variant of a scenario, checked and ready for the [`Lab`](super::Lab).
@@ -76,22 +76,13 @@ impl Trial {
     }
 }
 
-/// `--set A --set B`, to paste into a POSIX shell.
-pub(crate) fn set_arguments(set: &[Change]) -> String {
-    let mut arguments = Vec::new();
-    for change in set {
-        arguments.push(format!("--set {}", shell_word(&change.to_string())));
-    }
-    arguments.join(" ")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::analysis::{Lab, Progress};
     use crate::scenario::Layout;
     use crate::testing::file;
-    use crate::text::key_path;
+    use crate::text::{key_path, set_arguments};
 
     const OVERRIDING: &str = r#"
         duration = "2s"

@@ -1,6 +1,7 @@
 //! Writes the findings of a run into its result, as sentences.
 
 use super::judge::words as judge;
+use super::run::RunFindings;
 use super::verdict::words as verdict;
 use super::{DesignFindings, Run};
 use crate::assessment::objectives::{Assessment, words as objectives};
@@ -8,7 +9,11 @@ use crate::metrics::{DesignResult, RunResult};
 use crate::problems::words as diagnoses;
 use crate::scenario::Metric;
 
-pub(crate) fn run(Run { mut result, findings }: Run) -> RunResult {
+pub(crate) fn run(Run { result, findings }: Run) -> RunResult {
+    with_findings(result, &findings)
+}
+
+pub(crate) fn with_findings(mut result: RunResult, findings: &RunFindings) -> RunResult {
     for (result, findings) in result.designs.iter_mut().zip(&findings.designs) {
         design(result, findings);
     }

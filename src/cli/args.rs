@@ -9,7 +9,7 @@ use super::output;
 use crate::render::answer::Answer;
 use crate::render::screen::{CommandLine, Screen};
 use crate::scenario::{Scenario, ScenarioFile};
-use crate::text::{key_path, shell_word, visible};
+use crate::text::{key_path, set_arguments, shell_word, visible};
 use crate::{Error, Result};
 
 /// More threads than any machine has cores would only exhaust memory.
@@ -56,9 +56,9 @@ impl Changes {
 
     /// How to run a command on the file at `path` with these changes, but for `--design`.
     pub fn command_line(&self, path: &Path, out: Option<&Path>) -> CommandLine {
-        let mut scenario = shell_word(&path.to_string_lossy()).to_string();
-        for assignment in &self.sets {
-            scenario += &format!(" --set {}", shell_word(assignment));
+        let mut scenario = shell_word(&path.to_string_lossy());
+        if !self.sets.is_empty() {
+            scenario += &format!(" {}", set_arguments(&self.sets));
         }
         if let Some(seed) = self.seed {
             scenario += &format!(" --seed {seed}");

@@ -14,6 +14,7 @@ mod measure;
 pub(crate) mod run;
 mod schema;
 mod selector;
+mod serve;
 mod stress;
 pub(crate) mod sweep;
 
@@ -36,6 +37,7 @@ enum Command {
     Init(init::cli::Arguments),
     Inspect(inspect::cli::Arguments),
     Run(run::cli::Arguments),
+    Serve(serve::cli::Arguments),
     Check(check::Arguments),
     Measure(measure::cli::Arguments),
     Capacity(capacity::cli::Arguments),
@@ -54,6 +56,7 @@ impl Command {
             Self::Init(arguments) => init::cli::run(&arguments),
             Self::Inspect(arguments) => inspect::cli::run(&arguments),
             Self::Run(arguments) => run::cli::run(&arguments),
+            Self::Serve(arguments) => serve::cli::run(&arguments),
             Self::Check(arguments) => check::run(&arguments),
             Self::Calibrate(arguments) => calibrate::cli::run(&arguments),
             Self::Measure(arguments) => measure::cli::run(&arguments),

@@ -8,7 +8,7 @@ use super::{Diagnosed, FixTrial, Refutation};
 use crate::format::{count, counted, joined, millis, percent};
 use crate::metrics::{Diagnosis, Fix, FixCost};
 use crate::scenario::{Change, Metric};
-use crate::text::shell_word;
+use crate::text::set_arguments;
 
 /// A wait's share of the latency is stated from here. Behind a blocked producer, a cause takes little
 /// of the time that it costs, and its share would mislead.
@@ -169,7 +169,6 @@ fn added_parts(cost: FixCost) -> String {
 }
 
 fn trial_sentence(outcome: &str, fix: &Fix) -> String {
-    let arguments = Vec::from_iter(fix.set.iter().map(|set| format!("--set {}", shell_word(set))));
     let metric = Metric::in_result(&fix.metric);
     let (name, before, after) = (metric.name(), metric.show(fix.before), metric.show(fix.after));
     let effect = match (before == after, fix.works && outcome == "Tried") {
@@ -178,7 +177,7 @@ fn trial_sentence(outcome: &str, fix: &Fix) -> String {
         (false, _) => format!("takes the {name} from {before} to {after}"),
     };
     let mut sentence =
-        format!("{outcome}: `{}` {effect}{}", arguments.join(" "), added_parts(fix.cost));
+        format!("{outcome}: `{}` {effect}{}", set_arguments(&fix.set), added_parts(fix.cost));
     if let Some(note) = &fix.note {
         sentence += &format!(", but {note}");
     }

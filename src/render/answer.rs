@@ -46,6 +46,21 @@ pub(crate) trait Saveable: Answer {
     }
 }
 
+/// Changes to the scenario that an answer proposes, and that the workbench makes with one click.
+pub(crate) struct Offer {
+    pub text: String,
+    /// The label of its button.
+    pub action: &'static str,
+    /// Each is a `KEY=VALUE` for `--set`.
+    pub set: Vec<String>,
+}
+
+/// The answer of a search, as the workbench shows it.
+pub(crate) struct PageWithOffers {
+    pub page: Document,
+    pub offers: Vec<Offer>,
+}
+
 /// A folder that is known to take one command's answer.
 pub(crate) struct Output {
     folder: Folder,

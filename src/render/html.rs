@@ -3,11 +3,11 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::chart::{Chart, palette};
-use super::document::{Block, Cell, Document, Label, Notice, Row, Table, Tone};
+use super::document::{Block, Cell, Document, Label, Notice, Row, Section, Table, Tone};
 use super::folder::file_stem;
 use crate::text::{code_spans, visible};
 
-const STYLE: &str = include_str!("page.css");
+pub(crate) const STYLE: &str = include_str!("page.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 /// A chart is laid out for a desk and again for a phone, where scaling would shrink its text away.
 const WIDE_CHART_PX: f64 = 880.0;
@@ -36,21 +36,7 @@ pub(crate) fn render(document: &Document) -> String {
                         }
                     }
                 }
-                main {
-                    @for section in &document.sections {
-                        section id=(anchor(&section.title)) {
-                            @if section.is_folded {
-                                details {
-                                    summary { h2 { (visible(&section.title)) } }
-                                    (blocks(&section.blocks))
-                                }
-                            } @else {
-                                h2 { (visible(&section.title)) }
-                                (blocks(&section.blocks))
-                            }
-                        }
-                    }
-                }
+                main { (sections(&document.sections)) }
                 footer { "Made by brokersim " (env!("CARGO_PKG_VERSION")) "." }
             }
         }
@@ -58,11 +44,29 @@ pub(crate) fn render(document: &Document) -> String {
     page.into_string() + "\n"
 }
 
+pub(crate) fn sections(sections: &[Section]) -> Markup {
+    html! {
+        @for section in sections {
+            section id=(anchor(&section.title)) {
+                @if section.is_folded {
+                    details {
+                        summary { h2 { (visible(&section.title)) } }
+                        (blocks(&section.blocks))
+                    }
+                } @else {
+                    h2 { (visible(&section.title)) }
+                    (blocks(&section.blocks))
+                }
+            }
+        }
+    }
+}
+
 fn anchor(title: &str) -> String {
     file_stem(title).to_lowercase()
 }
 
-fn blocks(blocks: &[Block]) -> Markup {
+pub(crate) fn blocks(blocks: &[Block]) -> Markup {
     html! { @for one in blocks { @if !one.is_empty() { (block(one)) "\n" } } }
 }
 
@@ -84,7 +88,7 @@ fn block(block: &Block) -> Markup {
     }
 }
 
-fn prose(text: &str) -> Markup {
+pub(crate) fn prose(text: &str) -> Markup {
     html! {
         @for (part, is_code) in code_spans(&visible(text)) {
             @if is_code { code { (part) } } @else { (part) }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::axis::{self, Axis};
 use super::change::Change;
+use super::folder::{Confinement, Folder};
 use super::merge::merged;
 use super::shape::Shape;
 use super::tables::limits::Limits;
@@ -21,6 +22,7 @@ use crate::{Error, Result};
 pub struct ScenarioFile {
     root: Node,
     path: PathBuf,
+    confinement: Option<Confinement>,
 }
 
 impl ScenarioFile {
@@ -34,13 +36,21 @@ impl ScenarioFile {
     pub fn from_toml(text: &str, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref().to_owned();
         let origin = Origin::new(path.display(), text.trim_start_matches('\u{feff}'));
-        Ok(Self { root: Node::parse_document(&origin)?, path })
+        Ok(Self { root: Node::parse_document(&origin)?, path, confinement: None })
     }
 
-    /// Takes `table` as if it were the file at `path`.
-    pub(crate) fn from_table(table: toml::Table, path: impl AsRef<Path>) -> Self {
-        let path = path.as_ref().to_owned();
-        Self { root: Node::from_toml(table.into(), &Origin::new(path.display(), "")), path }
+    /// Another scenario, which `table` states, as if it were this file.
+    pub(crate) fn with_table(&self, table: toml::Table) -> Self {
+        self.with_root(Node::from_toml(table.into(), &Origin::new(self.path.display(), "")))
+    }
+
+    fn with_root(&self, root: Node) -> Self {
+        Self { root, path: self.path.clone(), confinement: self.confinement.clone() }
+    }
+
+    /// Has it, and every variant of it, read only the files that `confinement` allows.
+    pub(crate) fn confined(self, confinement: Confinement) -> Self {
+        Self { confinement: Some(confinement), ..self }
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -118,7 +128,7 @@ impl ScenarioFile {
             }
             root.insert(key.clone(), Node::new(Data::List(kept), &node.origin));
         }
-        Self { root: Node::new(Data::Table(root), &self.root.origin), path: self.path.clone() }
+        self.with_root(Node::new(Data::Table(root), &self.root.origin))
     }
 
     /// The changes that make `change` take effect in `design`, whose overrides would hide a
@@ -160,7 +170,7 @@ impl ScenarioFile {
 
     /// As [`Self::check`], for the points of a sweep, which would each build every axis again.
     pub(crate) fn check_without_sweep(&self) -> Result<Scenario> {
-        read::scenario(&self.root, &self.path)
+        read::scenario(&self.root, &self.path, Folder::of(&self.path, self.confinement.as_ref()))
     }
 
     pub(crate) fn limits(&self) -> Result<Limits> {

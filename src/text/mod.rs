@@ -51,6 +51,15 @@ pub(crate) fn shell_word(text: &str) -> String {
     format!("$'{escaped}'")
 }
 
+/// `--set A --set B`, to paste into a POSIX shell.
+pub(crate) fn set_arguments(assignments: &[impl ToString]) -> String {
+    let mut arguments = Vec::new();
+    for assignment in assignments {
+        arguments.push(format!("--set {}", shell_word(&assignment.to_string())));
+    }
+    arguments.join(" ")
+}
+
 /// `text` as a TOML string, on one line.
 pub(crate) fn toml_string(text: &str) -> String {
     // A JSON string is one, except that TOML also wants DEL escaped.

@@ -31,6 +31,7 @@ mod remedies;
 mod report;
 mod run;
 mod selector;
+mod serve;
 #[cfg(target_os = "linux")]
 mod snapshots;
 mod support;

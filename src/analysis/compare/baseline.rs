@@ -14,6 +14,8 @@ use crate::metrics::{CHANCE, DesignResult, Estimate, RunResult};
 use crate::scenario::Metric;
 use crate::{Error, Result};
 
+/// Where no limit is given, a change of this share is marked.
+pub(crate) const NOTABLE_CHANGE: f64 = 0.05;
 const MAX_BYTES: u64 = 1 << 30;
 /// How often chance may fail an unchanged scenario, over all figures. The rest of [`CHANCE`] is kept
 /// for figures that are not quite normal.
@@ -114,6 +116,11 @@ impl Baseline {
         }
     }
 
+    pub fn of(result: &RunResult) -> Self {
+        let designs = result.designs.iter().map(as_json).collect();
+        Self { designs, replications: result.replications as usize }
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.designs.iter().filter_map(|design| design["name"].as_str())
     }
@@ -149,7 +156,7 @@ impl Baseline {
 
     /// The figures that both results have.
     fn figures(&self, stored: &Json, design: &DesignResult, result: &RunResult) -> Vec<FigurePair> {
-        let fresh = serde_json::to_value(design).expect("results have only strings as keys");
+        let fresh = as_json(design);
         let mut pairs = Vec::new();
         for measure in measures(design) {
             let before = measure.estimate(stored, self.replications);
@@ -161,6 +168,10 @@ impl Baseline {
         }
         pairs
     }
+}
+
+fn as_json(design: &DesignResult) -> Json {
+    serde_json::to_value(design).expect("results have only strings as keys")
 }
 
 fn measures(design: &DesignResult) -> Vec<Measure> {

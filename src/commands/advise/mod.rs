@@ -46,6 +46,7 @@ use crate::analysis::search::{Headroom, Search, Sizes, TrafficSample, in_order};
 use crate::analysis::{Lab, Progress, notes_on_designs, plan_designs, run_planned};
 use crate::metrics::RunResult;
 use crate::model::sim::Plan;
+use crate::render::answer::{PageWithOffers, Saveable};
 use crate::scenario::{Scenario, ScenarioFile};
 
 /// What a design has to do beyond meeting the objectives today.
@@ -59,7 +60,19 @@ struct Aim {
 
 impl Aim {
     const USUAL_HEADROOM: f64 = 1.25;
+    const USUAL: Self = Self { headroom: Self::USUAL_HEADROOM, isolation: true };
     const CHEAPEST: Self = Self { headroom: 1.0, isolation: false };
+}
+
+/// The search with the usual aim, as the workbench shows it.
+pub(super) fn page(
+    file: &ScenarioFile,
+    start: Option<&str>,
+    progress: &Progress,
+) -> Result<PageWithOffers> {
+    let advice = advise(file, start, Aim::USUAL, progress)?;
+    let offers = Vec::from_iter(advice.offer(&file.check()?));
+    Ok(PageWithOffers { page: advice.page(), offers })
 }
 
 /// Searches from the design named `start`. Without one it searches from the file's first, and if

@@ -20,6 +20,7 @@ use crate::analysis::{Effort, Lab};
 use crate::analysis::{Progress, notes_on_designs, plan_designs};
 use crate::metrics::BrokerResult;
 use crate::problems::Diagnosed;
+use crate::render::answer::{PageWithOffers, Saveable};
 use crate::scenario::{Design, Scenario, ScenarioFile};
 
 /// The ratio of the traffic that breaks a design to that which it holds.
@@ -101,6 +102,17 @@ struct DesignSearch<'a> {
     sizes: Sizes,
     bounds: Headroom,
     task: Task,
+}
+
+/// The search as the workbench shows it.
+pub(super) fn page(
+    file: &ScenarioFile,
+    scenario: &Scenario,
+    progress: &Progress,
+) -> Result<PageWithOffers> {
+    let findings = capacity(file, scenario, 1.0, progress)?;
+    let report = report::Report::new(scenario, &findings, None);
+    Ok(PageWithOffers { page: report.page(), offers: report.offers() })
 }
 
 /// `scenario` was read from `file`. It searches from `start`, a multiple of today's traffic, and so

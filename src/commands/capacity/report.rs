@@ -6,16 +6,16 @@ use serde::Serialize;
 use super::bottleneck::{Bottleneck, Suspect};
 use super::{Capacity, Fewest, Findings, Unfinished};
 use crate::analysis::search::words as search;
-use crate::analysis::trial::set_arguments;
 use crate::commands::run::report::assumptions;
 use crate::format::{self, ABSENT, number};
 use crate::metrics::FaultResult;
-use crate::render::answer::{Answer, Saveable};
+use crate::render::answer::{Answer, Offer, Saveable};
 use crate::render::chart::{Bar, Bars, Chart, palette};
 use crate::render::document::{Block, Cell, Document, Label, Notice, Table, Tone};
 use crate::render::screen::{CommandLine, Problem, Screen};
 use crate::render::terminal;
 use crate::scenario::{Change, Scenario, TroubleKind};
+use crate::text::set_arguments;
 
 /// The most consumers and designs that the table of instances shows, outside the page.
 const FEW: usize = 20;
@@ -174,6 +174,21 @@ impl<'a> Report<'a> {
             notes: self.notes.to_vec(),
             next,
         }
+    }
+
+    /// The removal of each design's bottleneck.
+    pub fn offers(&self) -> Vec<Offer> {
+        let mut offers = Vec::new();
+        for design in &self.designs {
+            if let (Some(bottleneck), Some(relief)) = (&design.bottleneck, design.relief) {
+                offers.push(Offer {
+                    text: format!("`{}`. {bottleneck}", design.name),
+                    action: "Apply",
+                    set: relief.iter().map(Change::to_string).collect(),
+                });
+            }
+        }
+        offers
     }
 
     fn answer_first(&self, limit: usize) -> Document {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::report::{Gate, Report};
 use super::{Observer, Request, Stage};
 use crate::analysis::Progress;
-use crate::analysis::compare::baseline::Baseline;
+use crate::analysis::compare::baseline::{Baseline, NOTABLE_CHANGE};
 use crate::analysis::fixes::TryFixes;
 use crate::cli::Status;
 use crate::cli::args::{Changes, Detail, Printing};
@@ -13,9 +13,6 @@ use crate::cli::delivery::Delivery;
 use crate::cli::progress::{self, Bar};
 use crate::scenario::Scenario;
 use crate::{Error, Result};
-
-/// Without `--max-worse`, a change of this share is marked.
-const NOTABLE_CHANGE: f64 = 0.05;
 
 const EXAMPLES: &str = "Examples:
   brokersim run scenarios/orders.toml

@@ -42,6 +42,17 @@ pub(crate) trait Observer {
     /// Takes what the checks found. That comes between the stages, so that a user can stop and mend
     /// a mistake.
     fn warn(&mut self, warnings: Vec<String>);
+
+    /// Is told when the designs have been judged, which is before any fix is tried.
+    fn judged(&mut self, _report: &dyn Fn() -> Report) {}
+}
+
+/// A first look at `scenario`: one replication, without the further runs by which the judge decides.
+pub(crate) fn preview(scenario: &Scenario, progress: &Progress) -> Result<Report> {
+    let scenario = Scenario { replications: 1, ..scenario.clone() };
+    let plans = analysis::plan_designs(&scenario, &TraceCache::default())?;
+    let run = analysis::run_once(&scenario, &plans, &progress.uncounted())?;
+    Ok(Report::new(&scenario, &plans, analysis::words::run(run), Vec::new()))
 }
 
 /// Does the whole of a run, on rayon's current thread pool.
@@ -66,16 +77,14 @@ pub(crate) fn run(request: Request, observer: &mut dyn Observer) -> Result<Repor
     progress.expect(scenario.simulations());
     let mut run =
         analysis::run_until_cancelled(&scenario, &plans, &traces, &progress).map_err(in_file)?;
+    let report =
+        |result| Report::new(&scenario, &plans, result, findings::notices(&found, &designs));
+    observer.judged(&|| report(analysis::words::with_findings(run.result.clone(), &run.findings)));
     let lab = Lab::with_traces(&progress, traces);
     try_fixes(file, &scenario, &mut run, request.try_fixes, &lab);
     observer.end(Stage::Simulating);
 
-    let result = analysis::words::run(run);
-    let findings = findings::notices(&found, &designs);
-    let destinations = plans.into_iter().map(|plan| plan.topology.destinations).collect();
-    let mut scenario = scenario.into_owned();
-    scenario.designs.truncate(result.designs.len());
-    Ok(Report { scenario, result, destinations, findings, baseline: None })
+    Ok(report(analysis::words::run(run)))
 }
 
 #[cfg(test)]

@@ -17,6 +17,7 @@ use crate::analysis::progress::Task;
 use crate::analysis::search::{MaybeFailure, Search, TrafficSample, in_order};
 use crate::analysis::troubles::{StressCase, StressKind, StressPlan};
 use crate::analysis::{Effort, Lab, Length, Progress, notes_on_designs, plan_designs, with_length};
+use crate::render::answer::{PageWithOffers, Saveable};
 use crate::scenario::{Scenario, ScenarioFile};
 use crate::{Error, ErrorKind, Result};
 
@@ -78,6 +79,18 @@ impl StressedDesign {
             .filter(|tried| !tried.trouble.is_of_consumer)
             .max_by_key(|tried| (tried.late_in_flood(), tried.severity()))
     }
+}
+
+/// The study as the workbench shows it. `command` calls `run` on the same scenario.
+pub(super) fn page(
+    file: &ScenarioFile,
+    scenario: &Scenario,
+    command: &str,
+    progress: &Progress,
+) -> Result<PageWithOffers> {
+    let findings = stress(file, scenario, progress)?;
+    let report = report::Report::new(scenario, &findings, command);
+    Ok(PageWithOffers { page: report.page(), offers: report.offers() })
 }
 
 /// `scenario` was read from `file`.

@@ -56,6 +56,9 @@ impl Line {
 }
 
 impl Plot for Lines {
+    fn as_lines(&self) -> Option<&Lines> {
+        Some(self)
+    }
     fn draw(&self, canvas: &mut Canvas) {
         let Columns { lefts, width } = canvas.columns(MIN_PANEL_WIDTH, self.panels.len());
         let height =

@@ -39,6 +39,11 @@ const MIN_SIDE_BY_SIDE_WIDTH: f64 = 300.0;
 pub(crate) trait Plot {
     /// Draws below what `canvas` already holds, across its width, and moves its `bottom` down.
     fn draw(&self, canvas: &mut Canvas);
+
+    /// Its data, if it is lines, which a browser can draw by itself.
+    fn as_lines(&self) -> Option<&Lines> {
+        None
+    }
 }
 
 /// Two plots with scales of their own. On a narrow canvas the second is below the first.

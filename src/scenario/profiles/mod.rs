@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use super::declare::keys;
 use super::field::Field;
+use super::folder::Folder;
 use super::lacks::Lacks;
 use super::layers::Layers;
 use super::shape::Section;
@@ -89,12 +90,12 @@ pub(super) fn is_built_in(name: &str) -> bool {
 }
 
 /// The profile that `choice` names: a built-in one, or a file relative to `folder`.
-pub(super) fn load(choice: Option<Field>, folder: &Path) -> Result<Layers> {
+pub(super) fn load(choice: Option<Field>, folder: Folder) -> Result<Layers> {
     load_within(choice, folder, MAX_ANCESTORS)
 }
 
 /// As [`load`], where at most `ancestors` more files may be read.
-fn load_within(choice: Option<Field>, folder: &Path, ancestors: usize) -> Result<Layers> {
+fn load_within(choice: Option<Field>, folder: Folder, ancestors: usize) -> Result<Layers> {
     let Some(choice) = choice else { return Ok(BuiltIn::default_profile().layers()) };
     let name = choice.name()?;
     if let Some(built_in) = BuiltIn::find(name) {
@@ -103,17 +104,18 @@ fn load_within(choice: Option<Field>, folder: &Path, ancestors: usize) -> Result
     if ancestors == 0 {
         return Err(choice.error("these profiles extend one another in a circle"));
     }
-    let path = folder.join(name);
-    if path.extension().is_none() && !path.is_file() {
+    let path = folder.file(choice);
+    if Path::new(name).extension().is_none() && !path.as_deref().is_ok_and(Path::is_file) {
         return Err(choice
             .error(format!("there is no profile named `{name}`"))
             .help(suggestion(name, BUILT_IN.iter().map(|profile| profile.name)))
             .help("a profile of your own is a file, such as \"my-broker.toml\""));
     }
+    let path = path?;
     let text = read_text(&path).map_err(|error| choice.error(error.message()))?;
     let root = Node::parse_document(&Origin::new(path.display(), &text))?;
     let parent = root.get("extends").map(|node| Field::plain("extends", node));
-    let inherited = load_within(parent, path.parent().unwrap_or(Path::new("")), ancestors - 1)?;
+    let inherited = load_within(parent, folder.of_named(&path), ancestors - 1)?;
     extend(inherited, name, &root)
 }
 

@@ -1,12 +1,12 @@
 //! `[[design]]`: the workload and the broker as one design changes them.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use super::layout::{self, LayoutContext};
 use super::{chains, coherence};
 use crate::Result;
 use crate::scenario::field::{Field, Fields, Named};
+use crate::scenario::folder::Folder;
 use crate::scenario::lacks::Lacks;
 use crate::scenario::layers::Layers;
 use crate::scenario::merge::merged;
@@ -30,7 +30,7 @@ pub(super) struct Base<'a> {
     pub producers: Named<'a>,
     pub consumers: Named<'a>,
     pub resources: Named<'a>,
-    pub folder: &'a Path,
+    pub folder: Folder<'a>,
     pub limits: Limits,
     pub traffic: f64,
 }

@@ -13,6 +13,7 @@ use std::path::Path;
 
 use self::design::Base;
 use super::field::{Field, Fields};
+use super::folder::Folder;
 use super::tables::budget::Budget;
 use super::tables::design::{DESIGN, Design, default_design};
 
@@ -40,14 +41,14 @@ const CLOSED_LOOP_PER_S: f64 = 10_000.0;
 /// The least rate assumed of a design, so that the first try has an end.
 const MIN_PER_S: f64 = 1e-3;
 
-pub(super) fn scenario(root: &Node, path: &Path) -> Result<Scenario> {
+pub(super) fn scenario(root: &Node, path: &Path, folder: Folder) -> Result<Scenario> {
     let top = document(root, &SCENARIO)?;
     let base = Base {
         broker: top.optional_table("broker")?,
         producers: top.named_tables("producer")?,
         consumers: top.named_tables("consumer")?,
         resources: top.named_tables("resource")?,
-        folder: path.parent().unwrap_or(Path::new("")),
+        folder,
         limits: limits(root)?,
         traffic: top.or("traffic", 1.0, traffic_factor)?,
     };

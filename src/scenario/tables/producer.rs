@@ -1,7 +1,5 @@
 //! `[[producer]]`: a source of messages, when it sends and what they hold.
 
-use std::path::Path;
-
 use indexmap::IndexMap;
 
 use super::after::{AFTER, After, after, is_inherit};
@@ -14,6 +12,7 @@ use crate::data::{Counts, RateStep, Schedule};
 use crate::engine::{SimTime, Span};
 use crate::scenario::declare::{keys, table, words};
 use crate::scenario::field::{Field, Fields};
+use crate::scenario::folder::Folder;
 use crate::scenario::shape::Shape::{
     Constant, Either, Flag, Form, Limit, List, Map, Number, Table, Text, Whole, Word,
 };
@@ -204,7 +203,7 @@ words!(Arrivals { "poisson" => Poisson, "constant" => Constant });
 
 pub(in crate::scenario) fn producer(
     fields: Fields,
-    folder: &Path,
+    folder: Folder,
     dialect: Dialect,
 ) -> Result<Producer> {
     let lifetime = fields.lifetime("start", "stop")?;
@@ -214,7 +213,7 @@ pub(in crate::scenario) fn producer(
     Producer::read(fields, name, source, lifetime.start, lifetime.end, backlog)
 }
 
-fn source(fields: Fields, backlog: u64, folder: &Path, dialect: Dialect) -> Result<Source> {
+fn source(fields: Fields, backlog: u64, folder: Folder, dialect: Dialect) -> Result<Source> {
     // A producer with a backlog need not send anything more.
     if backlog > 0 && fields.rival()?.is_none() {
         check_source_keys(fields, "rate")?;
@@ -233,12 +232,10 @@ fn source(fields: Fields, backlog: u64, folder: &Path, dialect: Dialect) -> Resu
         }
         "schedule" => Ok(Source::Schedule(Schedule::new(steps(form)?))),
         "counts" => {
-            let source = CountsSource::read(fields, folder.join(form.name()?))?;
+            let source = CountsSource::read(fields, folder.file(form)?)?;
             Ok(Source::Schedule(Schedule::new(Counts::read(&source)?.steps)))
         }
-        "trace" => {
-            Ok(Source::Trace(Box::new(TraceSource::read(fields, folder.join(form.name()?))?)))
-        }
+        "trace" => Ok(Source::Trace(Box::new(TraceSource::read(fields, folder.file(form)?)?))),
         "after" => Ok(Source::After(Box::new(after(fields, dialect)?))),
         _ => Ok(Source::ClosedLoop { outstanding: form.positive_count()? }),
     }

@@ -140,7 +140,7 @@ fn a_path_that_names_nothing_changes_nothing() {
 fn a_scenario_survives_being_written_out() {
     let file = file(EVERY_TABLE, &["design.hashed.buckets=3"]).unwrap();
     let expected = format!("{:?}", file.check().unwrap());
-    let copy = ScenarioFile::from_table(file.to_toml(), file.path());
+    let copy = file.with_table(file.to_toml());
     assert_eq!(format!("{:?}", copy.check().unwrap()), expected);
     assert_eq!(self::file(&file.to_toml().to_string(), &[]).unwrap().to_toml(), file.to_toml());
 }

@@ -59,7 +59,7 @@ pub(crate) struct Routed {
     pub may_pass_by: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Destination {
     pub name: String,
     pub kind: Kind,
@@ -94,7 +94,7 @@ impl Destination {
 }
 
 /// A consumer group on one destination.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Reader {
     /// An index into the design's consumers.
     pub consumer: usize,

@@ -177,7 +177,7 @@ pub(super) fn list(
     let mut layouts = Vec::new();
     let mut fingerprints = FxHashSet::default();
     for (index, draft) in drafts.into_iter().enumerate() {
-        let file = ScenarioFile::from_table(draft.in_scenario(&root), file.path());
+        let file = file.with_table(draft.in_scenario(&root));
         match Layout::new(file, origin) {
             Ok(Some(layout)) if fingerprints.insert(layout.fingerprint) => layouts.push(layout),
             Ok(None) if index < written_count => {

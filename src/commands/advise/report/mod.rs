@@ -13,11 +13,12 @@ use super::advice::{Advice, Choice};
 use crate::analysis::search::words as search;
 use crate::commands::run::report::{assumptions, diagram};
 use crate::format;
-use crate::render::answer::{Answer, Saveable};
+use crate::render::answer::{Answer, Offer, Saveable};
 use crate::render::chart::{Bar, Bars, Chart, palette};
 use crate::render::document::{Block, Cell, Document, Label, Table, Tone};
 use crate::render::screen::{CommandLine, Screen};
 use crate::render::terminal;
+use crate::scenario::{Change, Scenario};
 use crate::text::shell_word;
 
 const SCENARIO: &str = "recommended.toml";
@@ -93,6 +94,22 @@ impl Saveable for Advice {
 }
 
 impl Advice {
+    /// The recommendation as one more design of `scenario`, under a name that no other has.
+    pub(super) fn offer(&self, scenario: &Scenario) -> Option<Offer> {
+        let deployment = self.deployment()?;
+        let mut name = deployment.design().name.clone();
+        while scenario.designs.iter().any(|design| design.name == name) {
+            name += "-advised";
+        }
+        let recommended: toml::Table = deployment.toml.parse().ok()?;
+        let mut design = recommended.get("design")?.get(0)?.clone();
+        design["name"] = name.as_str().into();
+        Some(Offer {
+            text: format!("The advice can stand beside your designs, as `{name}`."),
+            action: "Add the design",
+            set: vec![Change::new(["design", &name], design).to_string()],
+        })
+    }
     /// `start` is the design that the user had the search start from.
     pub(super) fn screen(&self, again: &CommandLine, start: Option<&str>) -> Screen {
         let mut search = start.map_or(again.of("advise"), |name| again.on_design("advise", name));

@@ -7,7 +7,7 @@ use crate::analysis::compare::baseline::{
 };
 use crate::format::{listed, millis, number, percent};
 use crate::order::Order;
-use crate::render::document::{Cell, Table, Tone};
+use crate::render::document::{Cell, Row, Table, Tone};
 
 const MAX_LISTED: usize = 5;
 
@@ -45,7 +45,7 @@ pub(super) fn conclusion(comparison: &Comparison) -> Vec<String> {
     sentences
 }
 
-fn quoted<'a>(names: impl Iterator<Item = &'a String>) -> Option<String> {
+pub(super) fn quoted<'a>(names: impl Iterator<Item = &'a String>) -> Option<String> {
     let names = Vec::from_iter(names.map(|name| format!("`{name}`")));
     (!names.is_empty()).then(|| listed(names, MAX_LISTED))
 }
@@ -78,14 +78,15 @@ pub(super) fn table(comparison: &Comparison) -> Table {
         let mut figures = Vec::from_iter(&design.figures);
         figures.retain(|figure| figure.outcome != Outcome::Same || is_overall_p99(&figure.measure));
         figures.order_by_key(|figure| Reverse(figure.outcome));
-        for figure in figures {
-            let [before, after] = shown(figure);
-            let cells =
-                [before.into(), after.into(), change(figure).into(), outcome(figure.outcome)];
-            table.row(name_of(&figure.measure).replace('`', ""), cells);
-        }
+        table.rows.extend(figures.into_iter().map(row));
     }
     table
+}
+
+pub(super) fn row(figure: &FigureChange) -> Row {
+    let [before, after] = shown(figure);
+    let cells = vec![before.into(), after.into(), change(figure).into(), outcome(figure.outcome)];
+    Row::Cells(name_of(&figure.measure).replace('`', "").into(), cells)
 }
 
 fn is_overall_p99(measure: &Measure) -> bool {
@@ -109,11 +110,13 @@ fn ratio(figure: &FigureChange) -> f64 {
     figure.after / figure.before
 }
 
-/// `+12%`, `-30%`, or from twice as much `3.5×`.
+/// `+12%`, `-30%`, from twice as much `3.5×`, and below a tenth `÷40`.
 fn change(figure: &FigureChange) -> String {
     match ratio(figure) {
         ratio if !ratio.is_finite() => String::new(),
         ratio @ 2.0.. => format!("{}×", number(ratio)),
+        // A latency that falls from seconds to milliseconds has not fallen by 100%.
+        ratio if ratio > 0.0 && ratio < 0.1 => format!("÷{}", number(1.0 / ratio)),
         ratio => format!("{:+.0}%", 100.0 * (ratio - 1.0)),
     }
 }

@@ -21,6 +21,7 @@ mod tests;
 mod timelines;
 mod totals;
 mod waits;
+pub(crate) mod workbench;
 
 pub(crate) use self::cells::{falls_behind, margin};
 use self::ranking::FEW;
@@ -30,6 +31,7 @@ pub(crate) use self::waits::{held_up, mostly};
 use crate::analysis::compare::baseline::Comparison;
 use crate::format;
 use crate::metrics::{DesignResult, RunResult};
+use crate::model::sim::Plan;
 use crate::render::answer::{Answer, Saveable};
 use crate::render::document::{Block, Document, Notice, Table};
 use crate::render::terminal;
@@ -114,14 +116,7 @@ impl Saveable for Report {
         page.folded_section("Incidents up close", close_ups.into_iter().map(Block::Chart));
         page.folded_section("Charts", charts(result));
         page.folded_section("Designs", self.diagrams());
-        let mut blocks = Vec::new();
-        for (title, table) in main_tables(result, MANY) {
-            blocks.push(Block::titled(title, table));
-        }
-        blocks.push(Block::titled("Producers", breakdown::producers(result, MANY)));
-        blocks.push(Block::titled("Destinations", breakdown::destinations(result, MANY)));
-        page.folded_section("Tables", blocks);
-        page.folded_section("Assumptions", assumptions::blocks(&self.scenario));
+        self.add_tables(&mut page);
         page
     }
 
@@ -137,6 +132,18 @@ impl Saveable for Report {
 }
 
 impl Report {
+    pub fn new(
+        scenario: &Scenario,
+        plans: &[Plan],
+        result: RunResult,
+        findings: Vec<Notice>,
+    ) -> Self {
+        let mut scenario = scenario.clone();
+        scenario.designs.truncate(result.designs.len());
+        let destinations = plans.iter().map(|plan| plan.topology.destinations.clone()).collect();
+        Self { scenario, result, destinations, findings, baseline: None }
+    }
+
     /// The verdict, and then the findings, with at most `limit` diagnoses of one kind.
     fn opening(&self, limit: usize) -> Document {
         let result = &self.result;
@@ -163,6 +170,18 @@ impl Report {
         document
     }
 
+    fn add_tables(&self, page: &mut Document) {
+        let result = &self.result;
+        let mut blocks = Vec::new();
+        for (title, table) in main_tables(result, MANY) {
+            blocks.push(Block::titled(title, table));
+        }
+        blocks.push(Block::titled("Producers", breakdown::producers(result, MANY)));
+        blocks.push(Block::titled("Destinations", breakdown::destinations(result, MANY)));
+        page.folded_section("Tables", blocks);
+        page.folded_section("Assumptions", assumptions::blocks(&self.scenario));
+    }
+
     fn add_baseline(&self, document: &mut Document) {
         let Some(Gate { comparison, .. }) = &self.baseline else { return };
         let conclusion = Block::conclusion(&baseline::conclusion(comparison));
@@ -170,7 +189,7 @@ impl Report {
         document.section("Against the baseline", conclusion.into_iter().chain([table]));
     }
 
-    fn diagrams(&self) -> Vec<Block> {
+    pub fn diagrams(&self) -> Vec<Block> {
         let mut blocks = Vec::new();
         for (index, result) in self.result.designs.iter().enumerate() {
             let design = &self.scenario.designs[index];

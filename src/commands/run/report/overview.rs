@@ -164,7 +164,7 @@ fn broker_entries(design: &DesignResult) -> Vec<Entry> {
     ]
 }
 
-fn works(design: &DesignResult) -> Cell {
+pub(super) fn works(design: &DesignResult) -> Cell {
     if design.works {
         Cell::toned("yes", Tone::Good)
     } else if design.is_undecided() {

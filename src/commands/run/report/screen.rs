@@ -4,7 +4,7 @@ use super::{Report, baseline, explanation, overview, titled};
 use crate::metrics::{DesignResult, RunResult};
 use crate::render::document::Label;
 use crate::render::screen::{CommandLine, Problem, Screen};
-use crate::text::shell_word;
+use crate::text::set_arguments;
 
 impl Report {
     pub fn screen(&self, again: &CommandLine) -> Screen {
@@ -47,9 +47,8 @@ fn worst_problem(result: &RunResult, again: &CommandLine) -> Option<Problem> {
     let diagnosis = &design.diagnoses[0];
     let mut notice = explanation::notice(&Label::from(&design.name), diagnosis);
     notice.remedies.truncate(1);
-    let command = diagnosis.fixes.first().map(|fix| {
-        let arguments = fix.set.iter().map(|set| format!(" --set {}", shell_word(set)));
-        again.on_design("run", &design.name) + &String::from_iter(arguments)
-    });
+    let on_design = again.on_design("run", &design.name);
+    let command =
+        diagnosis.fixes.first().map(|fix| format!("{on_design} {}", set_arguments(&fix.set)));
     Some(Problem { notice, command })
 }

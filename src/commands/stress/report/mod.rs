@@ -10,17 +10,17 @@ use self::sensitivity::SensitivityReport;
 use super::{Findings, StressedDesign, words};
 use crate::analysis::harm::{Effect, StressResult};
 use crate::analysis::search::words as search;
-use crate::analysis::trial::set_arguments;
+
 use crate::analysis::troubles::StressKind;
 use crate::commands::run::report::assumptions;
 use crate::format::{self, millis, number};
 use crate::metrics::FaultResult;
-use crate::render::answer::{Answer, Saveable};
+use crate::render::answer::{Answer, Offer, Saveable};
 use crate::render::document::{Block, Cell, Document, Label, Notice, Table, Tone};
 use crate::render::screen::{CommandLine, Problem, Screen};
 use crate::render::terminal;
 use crate::scenario::{Change, Scenario};
-use crate::text::{shell_word, visible};
+use crate::text::{set_arguments, shell_word, visible};
 
 /// The most names in a sentence.
 const MAX_LISTED: usize = 12;
@@ -188,6 +188,24 @@ impl<'a> Report<'a> {
             notes: self.notes.clone(),
             next: ("To search for the cheapest design that survives them", again.of("advise")),
         }
+    }
+
+    /// The failure that hurts others most in each design, to be played in the scenario itself.
+    pub fn offers(&self) -> Vec<Offer> {
+        let mut offers = Vec::new();
+        for design in &self.findings.designs {
+            let Some(tried) = design.worst() else { continue };
+            offers.push(Offer {
+                text: format!(
+                    "The failure that hurts others most in `{}`: {}. In the scenario, it gets its charts and fixes.",
+                    design.name,
+                    matrix::label(tried)
+                ),
+                action: "Add to the scenario",
+                set: tried.set.iter().map(Change::to_string).collect(),
+            });
+        }
+        offers
     }
 
     fn answer_first(&self, in_full: bool) -> Document {
