@@ -1,4 +1,4 @@
-//! Prints the cost table of `docs/validation.md`: `cargo run --release --example cost_validation`.
+//! Prints the cost table of `scenarios/costs/README.md`: `cargo run --release --example cost_validation`.
 //!
 //! Arguments such as `broker.cost.ack=5us` are set in every scenario, to try other constants.
 //! With `broker.profile=artemis` it prints the table of that broker.

@@ -1,4 +1,4 @@
-//! What an evaluation costs a broker, in equalities. `docs/selectors.md` has the measurements.
+//! What an evaluation costs a broker, in equalities. `README.md` here has the measurements.
 
 use super::pattern::{Pattern, Piece};
 use super::syntax::Expr;

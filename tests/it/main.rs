@@ -23,6 +23,8 @@ mod inspect;
 mod interruption;
 mod laws;
 mod live;
+#[cfg(unix)]
+mod manual;
 mod mechanisms;
 mod planted;
 mod privacy;

@@ -9,7 +9,7 @@ use crate::support::{BINARY, brokersim, stdout};
 
 const DATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/selectors");
 
-/// The topics in which the `activemq` dialect departs from the broker. See docs/selectors.md.
+/// The topics in which the `activemq` dialect departs from the broker. See src/selector/README.md.
 const NOT_EMULATED: [&str; 8] = [
     "extension-function",
     "extension-header",

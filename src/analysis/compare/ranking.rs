@@ -82,7 +82,7 @@ impl Measure {
 }
 
 impl Step {
-    /// The least difference that counts. `docs/verdict.md` lists these.
+    /// The least difference that counts. `src/analysis/README.md` lists these.
     fn tolerance(self) -> Tolerance {
         match self {
             Self::Works | Self::FailedGroups | Self::Stability | Self::Undone => {

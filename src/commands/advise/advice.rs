@@ -69,7 +69,7 @@ pub(super) struct Recommendation {
     pub deployment: Deployment,
 }
 
-/// The best layout for the tenants with so many queues. Its JSON is described in `docs/tenants.md`.
+/// The best layout for the tenants with so many queues. Its JSON is described in `docs/results.md`.
 #[derive(Serialize)]
 pub(super) struct QueueCount {
     pub name: String,
@@ -118,7 +118,7 @@ pub(super) struct AbandonedStart {
     pub obstacle: Obstacle,
 }
 
-/// The best that one layout can do. Its JSON is described in `docs/advise.md`.
+/// The best that one layout can do. Its JSON is described in `docs/results.md`.
 #[derive(Serialize)]
 pub(super) struct Choice {
     pub name: String,

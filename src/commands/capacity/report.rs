@@ -1,4 +1,4 @@
-//! The report of `capacity`. Its serialised types are the JSON that `docs/capacity.md` describes.
+//! The report of `capacity`. Its serialised types are the JSON that `docs/results.md` describes.
 
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;

@@ -1,4 +1,4 @@
-//! What a sweep found. These types are the JSON of `sweep --json`, described in `docs/sweep.md`.
+//! What a sweep found. These types are the JSON of `sweep --json`, described in `docs/results.md`.
 #![allow(missing_docs, reason = "a field's name says what it is; the odd ones have a comment")]
 
 use indexmap::IndexMap;

@@ -1,4 +1,4 @@
-//! The six laws of `docs/verdict.md`, on random systems and across commands.
+//! The six laws of `src/analysis/README.md`, on random systems and across commands.
 //!
 //! Each law has a few systems of its own here. To hold all the laws to many more:
 //!

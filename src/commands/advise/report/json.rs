@@ -1,4 +1,4 @@
-//! The JSON of `advise --json`, which `docs/advise.md` describes. Findings appear in it as sentences.
+//! The JSON of `advise --json`, which `docs/results.md` describes. Findings appear in it as sentences.
 
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};

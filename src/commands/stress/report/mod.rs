@@ -1,4 +1,4 @@
-//! The report of `stress`. Its serialised types are the JSON that `docs/stress.md` describes.
+//! The report of `stress`. Its serialised types are the JSON that `docs/results.md` describes.
 
 mod conclusion;
 mod matrix;
