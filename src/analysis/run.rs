@@ -88,9 +88,7 @@ pub(crate) fn run_planned(
     traces: &TraceCache,
     progress: &Progress,
 ) -> Result<Run> {
-    let (finished, outcome) = replicate(scenario, plans, progress);
-    outcome?;
-    let mut designs = observe(scenario, plans, finished.into_iter().map(Replications::finish));
+    let mut designs = observe(scenario, plans, simulate_all(scenario, plans, progress)?);
     judge(&mut designs, traces, progress)?;
     Ok(conclude(scenario, designs))
 }
@@ -101,9 +99,7 @@ pub(crate) fn run_once(
     plans: &[Plan<'_>],
     progress: &Progress,
 ) -> Result<Run> {
-    let (finished, outcome) = replicate(scenario, plans, progress);
-    outcome?;
-    Ok(run_of(scenario, plans, finished.into_iter().map(Replications::finish)))
+    Ok(run_of(scenario, plans, simulate_all(scenario, plans, progress)?))
 }
 
 /// [`run_once`] for one design whose `judgement` is known.
@@ -113,11 +109,20 @@ pub(super) fn run_as_judged(
     judgement: &Judgement,
     progress: &Progress,
 ) -> Result<Run> {
-    let (finished, outcome) = replicate(scenario, plans, progress);
-    outcome?;
-    let mut designs = observe(scenario, plans, finished.into_iter().map(Replications::finish));
+    let mut designs = observe(scenario, plans, simulate_all(scenario, plans, progress)?);
     designs[0].judgement = judgement.clone();
     Ok(conclude(scenario, designs))
+}
+
+/// The outcome of every design, or the first error.
+fn simulate_all(
+    scenario: &Scenario,
+    plans: &[Plan<'_>],
+    progress: &Progress,
+) -> Result<Vec<(DesignResult, Vec<Evidence>)>> {
+    let (finished, outcome) = replicate(scenario, plans, progress);
+    outcome?;
+    Ok(finished.into_iter().map(Replications::finish).collect())
 }
 
 /// The run that has these `outcomes`, judged by them alone. A design without evidence gets no diagnoses.

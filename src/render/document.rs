@@ -12,6 +12,10 @@ pub(crate) struct Document {
 }
 
 impl Document {
+    pub fn new(title: impl Into<String>, subtitle: String) -> Self {
+        Self { title: title.into(), subtitle, sections: Vec::new() }
+    }
+
     /// Adds a section, unless none of its blocks has anything in it.
     pub fn section(&mut self, title: &str, blocks: impl IntoIterator<Item = Block>) {
         self.add_section(title, Vec::from_iter(blocks));

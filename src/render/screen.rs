@@ -63,8 +63,7 @@ impl Screen {
 
     fn document(&self, shown: Shown) -> Document {
         let Document { title, subtitle, .. } = &self.heading;
-        let mut document =
-            Document { title: title.clone(), subtitle: subtitle.clone(), sections: Vec::new() };
+        let mut document = Document::new(title.as_str(), subtitle.clone());
         let mut table = self.table.clone();
         if table.rows.len() > shown.rows {
             let left_out = table.rows.split_off(shown.rows).len();

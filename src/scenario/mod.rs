@@ -35,6 +35,7 @@ pub(crate) use self::change::Change;
 pub(crate) use crate::data::{RateStep, Schedule};
 pub(crate) use axis::Axis;
 pub(crate) use difference::difference;
+pub(crate) use field::MAX_NUMBER;
 pub use file::ScenarioFile;
 pub(crate) use folder::Confinement;
 pub(crate) use json_schema::json_schema;

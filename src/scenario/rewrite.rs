@@ -13,7 +13,10 @@ pub(crate) fn rewrite(text: &str, wanted: &ScenarioFile) -> Result<String> {
     let new = wanted.to_toml();
     let mut document: DocumentMut = text.parse().map_err(|_| cannot())?;
     update_table(document.as_table_mut(), &old, &new, Style::Lines);
-    let rewritten = document.to_string();
+    let mut rewritten = document.to_string();
+    if !text.ends_with('\n') && rewritten.ends_with('\n') {
+        rewritten.pop();
+    }
     if read(&rewritten).is_ok_and(|found| found == new) { Ok(rewritten) } else { Err(cannot()) }
 }
 
@@ -118,7 +121,11 @@ fn inline(value: &toml::Value) -> Value {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::select;
+
     use super::*;
+    use crate::scenario::difference;
     use crate::text::key_path::split_assignment;
 
     const TEXT: &str = r#"# Heading.
@@ -164,6 +171,49 @@ count = 2 # for now
         for (assignment, old, new) in cases {
             assert_eq!(after(TEXT, assignment), TEXT.replace(old, new), "{assignment}");
         }
+    }
+
+    const TEXTS: [&str; 4] = [
+        TEXT,
+        include_str!("../../scenarios/orders.toml"),
+        include_str!("../../scenarios/pipeline.toml"),
+        include_str!("../../tests/data/every-table.toml"),
+    ];
+    const ASSIGNMENTS: [&str; 12] = [
+        "traffic=2",
+        "broker.cost.ack=1us",
+        "broker.down=[['1s', '2s']]",
+        "consumer.*.service.exponential=2ms",
+        "consumer.*.offline=[]",
+        "producer.*.schedule=[{ at = '0s', rate = '1/s' }]",
+        "producer.*.properties.\"a b\".choice={ x = 1, y = 2 }",
+        "design.*.layout=single",
+        "design.*.consumer.*.count=3",
+        "design.*.consumer.*.prefetch=1",
+        "design.*.destination=[{ name = 'q', page_size = 3 }]",
+        "design.new={ name = 'new', broker = { cores = 1, page_size = 2 } }",
+    ];
+
+    proptest! {
+        /// `rewrite` itself reads its text back, so that it gives one at all is the test.
+        #[test]
+        fn any_series_of_changes_can_be_written_and_found_again(
+            original in select(&TEXTS),
+            assignments in prop::collection::vec(select(&ASSIGNMENTS), 1..6),
+        ) {
+            let mut text = original.to_owned();
+            for assignment in assignments {
+                text = after(&text, assignment);
+            }
+            prop_assert_eq!(text.lines().next(), original.lines().next());
+            let [old, new] = [original, &text].map(crate::testing::file);
+            prop_assert!(difference(&old, &new).is_some(), "{}", text);
+        }
+    }
+
+    #[test]
+    fn a_text_without_a_final_line_break_gains_none() {
+        assert_eq!(after("seed = 1", "seed=2"), "seed = 2");
     }
 
     #[test]

@@ -80,11 +80,14 @@ test("advice becomes a design, and a failure of stress a part of the scenario", 
   assert.equal(await worksCell(page, "-advised").innerText(), "yes");
 
   await openTab(page, "Stress");
-  await page.locator("#stress-panel select").selectOption("selectors");
+  
   await press(page, "Try the failures");
   await finished(page, "stress");
-  await press(page, "Add to the scenario");
+  const offer = page.locator("#stress-panel .offer", { hasText: "refunds offline" });
+  await acting(page, () => offer.getByRole("button").click());
   assert.equal(await page.locator("#stress-panel").getAttribute("data-status"), "outdated");
+  // Every design has the failure, so the control for all designs shows it.
+  assert.match(await page.locator('[name="consumer.refunds.offline"]').inputValue(), /^\d+s-\d+s$/);
 });
 
 test("the text shows a mistake at its line, survives a reload, and follows the file", async (t) => {
@@ -130,10 +133,12 @@ test("the keyboard alone turns a control, reads and zooms a chart, and saves", a
   assert.ok(Math.abs(further - start - 20) < 2, `${start} to ${further}`);
   assert.ok(Math.abs(zoomed - further - 10) < 2, `${further} to ${zoomed}`);
 
+  await tabTo('[name="consumer.refunds.prefetch"]');
+  await page.keyboard.type("33");
   await page.keyboard.press("Control+s");
   await page.getByRole("dialog").waitFor();
   await acting(page, () => page.keyboard.press("Enter"));
-  assert.match(readFileSync(file, "utf8"), /'refund'"\ncount = 5\n/);
+  assert.match(readFileSync(file, "utf8"), /'refund'"\ncount = 5\nprefetch = 33\n/);
 });
 
 test("names stay text, and the page fits a phone", async (t) => {

@@ -271,6 +271,15 @@ fn one_unlucky_replication_of_a_small_run_is_no_sure_miss() {
 }
 
 #[test]
+fn an_outage_from_the_start_of_a_trace_is_no_growth() {
+    let outage = r#"--set duration=2min --set consumer.chat.offline=[["0s","30s"]]"#;
+    let line = format!("run ../../../scenarios/trace-replay.toml {outage} --try-fixes never");
+    for design in answer(&line, 0)["designs"].as_array().unwrap() {
+        assert_eq!(design["faults"], json!([]));
+    }
+}
+
+#[test]
 fn an_outage_late_in_a_trace_is_no_growth() {
     let result = answer("run outage-in-a-trace.toml --set traffic=1.38 --try-fixes never", 0);
     assert_eq!(result["designs"][0]["unstable"], false);

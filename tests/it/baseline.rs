@@ -8,15 +8,7 @@ use tempfile::TempDir;
 
 use crate::support::{brokersim_in, in_repository, printed};
 
-/// Two consumers at 80% load, whose latency varies much from seed to seed.
-const BUSY: &str = "duration = '20s'
-    broker.profile = 'ideal'
-    producer = [{ name = 'p', rate = '160/s', properties.n.choice = [1, 2] }]
-    consumer = [
-      { name = 'a', selector = 'n = 1', service = { exponential = '10ms' } },
-      { name = 'b', selector = 'n = 2', service = { exponential = '10ms' } },
-    ]
-    design = [{ name = 'one' }, { name = 'two', layout = 'per-consumer' }]";
+const BUSY: &str = include_str!("../data/format-1/busy.toml");
 
 fn run(folder: &TempDir, more: &[&str]) -> Command {
     let mut command = brokersim_in(folder.path(), &["run", "s.toml", "--try-fixes", "never"]);
@@ -52,6 +44,31 @@ fn a_design_that_gets_worse_fails_the_gate_and_says_in_what() {
     assert!(summary.contains("**Worse than the baseline: `two`.**"), "{summary}");
     // Without a limit it only compares.
     run(&folder, &GATE[..2]).args(slower).assert().success();
+}
+
+#[test]
+fn a_new_name_does_not_open_the_gate() {
+    let folder = with_baseline(&[]);
+    let renamed = ["--set", "design.two.name=three", "--json"];
+    printed(run(&folder, &GATE).args(renamed), 0);
+    let slower = ["--set", "design.three.consumer.a.service={ exponential = '14ms' }"];
+    let result = printed(run(&folder, &GATE).args(renamed).args(slower), 1);
+    assert_eq!(result["baseline"]["designs"][1]["renamed_from"], "two");
+}
+
+#[test]
+fn where_nothing_is_random_one_replication_shows_any_rise() {
+    let fixed = [
+        "--set",
+        "producer.p={ name = 'p', rate = '20/s', arrivals = 'constant', properties.n.cycle = [1, 2] }",
+        "--set",
+        "consumer.*.service=10ms",
+    ];
+    let folder = with_baseline(&fixed);
+    for (service, status) in [("10.5ms", 0), ("12ms", 1)] {
+        let slower = ["--set", &format!("consumer.a.service={service}")];
+        run(&folder, &GATE).args(fixed).args(slower).assert().code(status);
+    }
 }
 
 #[test]

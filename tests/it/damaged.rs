@@ -8,7 +8,16 @@ use proptest::test_runner::{Config, RngSeed};
 use crate::support::{brokersim_in, in_repository};
 
 /// A file in `tests/data`, and a command that reads it as `input`. `{}` is that file's folder.
-const READINGS: [(&str, &str); 12] = [
+const READINGS: [(&str, &str); 18] = [
+    ("inspect/written/queue-stat.txt", "inspect input"),
+    ("inspect/written/metrics.txt", "init s.toml --from input"),
+    ("inspect/written/one-mbean.json", "inspect input"),
+    ("inspect/artemis-losses/after.json", "init s.toml --from {}/before.json --from input"),
+    ("inspect/classic-poison/after.json", "inspect {}/before.json input"),
+    (
+        "format-1/busy-result.json",
+        "run {}/busy.toml --set duration=1s --try-fixes never --baseline input",
+    ),
     ("inspect/slow-selector/after.json", "inspect {}/before.json input"),
     ("inspect/topics/after.json", "init s.toml --from {}/before.json --from input"),
     ("inspect/artemis/after.json", "init s.toml --from {}/before.json --from input"),
@@ -42,7 +51,7 @@ fn damage(mut text: String, edits: &[(Index, bool, &str)]) -> String {
 
 proptest! {
     #![proptest_config(Config {
-        cases: 600,
+        cases: 900,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..Config::default()

@@ -8,6 +8,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::Value as Json;
 
+use super::ranking::MIN_LATENCY_CHANGE_MS;
 use crate::assessment::paired::{PairedFigure, Tolerance};
 use crate::data::{decode_file, read_bytes};
 use crate::metrics::{CHANCE, DesignResult, Estimate, RunResult};
@@ -20,9 +21,8 @@ const MAX_BYTES: u64 = 1 << 30;
 /// How often chance may fail an unchanged scenario, over all figures. The rest of [`CHANCE`] is kept
 /// for figures that are not quite normal.
 const FALSE_ALARM: f64 = 0.6 * CHANCE;
-/// A latency has to change by this much, and a share of the messages by this, whatever the ratio.
-const LEAST_MS: f64 = 0.2;
-const LEAST_SHARE: f64 = 1e-3;
+/// A share of the messages has to change by this much, whatever the ratio.
+const MIN_SHARE_CHANGE: f64 = 1e-3;
 const LOST: [&str; 6] = ["unrouted", "rejected", "expired", "dead_lettered", "dropped", "missed"];
 const UNFINISHED: [&str; 2] = ["remaining", "unsent"];
 
@@ -63,6 +63,9 @@ pub(crate) struct Comparison {
 #[derive(Serialize)]
 pub(crate) struct DesignChange {
     pub name: String,
+    /// Its name in the baseline, if that is another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub renamed_from: Option<String>,
     pub outcome: Outcome,
     /// `None` in a result from before there was one judge.
     pub worked: Option<bool>,
@@ -126,31 +129,44 @@ impl Baseline {
     }
 
     /// A figure is worse if it has grown by more than the share `max_worse`, and not by chance.
-    pub fn compare(&self, result: &RunResult, max_worse: f64) -> Comparison {
+    /// `is_random` says whether another seed could give another `result`.
+    pub fn compare(&self, result: &RunResult, is_random: bool, max_worse: f64) -> Comparison {
+        let mut removed = Vec::from_iter(self.names().map(str::to_owned));
+        removed.retain(|name| result.designs.iter().all(|design| design.name != *name));
+        let mut added = Vec::from_iter(result.designs.iter().map(|design| design.name.clone()));
+        added.retain(|name| self.names().all(|stored| stored != name));
+        // A design that takes the place of another is held to that one, or a new name would open the gate.
+        let replaced = if added.len() == 1 && removed.len() == 1 {
+            added.pop().zip(removed.pop())
+        } else {
+            None
+        };
+
         let mut pairs = Vec::new();
-        let mut added = Vec::new();
         for design in &result.designs {
-            match self.designs.iter().find(|stored| stored["name"] == design.name.as_str()) {
-                Some(stored) => pairs.push((stored, design, self.figures(stored, design, result))),
-                None => added.push(design.name.clone()),
+            let name = match &replaced {
+                Some((new, old)) if *new == design.name => old,
+                _ => &design.name,
+            };
+            if let Some(stored) = self.designs.iter().find(|stored| stored["name"] == name.as_str())
+            {
+                pairs.push((stored, design, self.figures(stored, design, result)));
             }
         }
         let all_figures: usize = pairs.iter().map(|(.., figures)| figures.len()).sum();
         let allowed_error = FALSE_ALARM / all_figures.max(1) as f64;
-        let has_one_replication = self.replications.min(result.replications as usize) < 2;
+        let lacks_intervals = is_random && self.replications.min(result.replications as usize) < 2;
 
         let mut designs = Vec::new();
         for (stored, design, figures) in pairs {
-            let judge =
-                |pair: FigurePair| pair.judge(max_worse, allowed_error, has_one_replication);
+            let judge = |pair: FigurePair| pair.judge(max_worse, allowed_error, lacks_intervals);
             designs.push(DesignChange::new(
                 stored,
                 design,
                 figures.into_iter().map(judge).collect(),
             ));
         }
-        let is_removed = |name: &&str| result.designs.iter().all(|design| design.name != *name);
-        let removed = self.names().filter(is_removed).map(str::to_owned).collect();
+
         Comparison { max_worse, designs, removed, added }
     }
 
@@ -225,18 +241,18 @@ struct FigurePair {
 }
 
 impl FigurePair {
-    fn judge(self, max_worse: f64, allowed_error: f64, has_one_replication: bool) -> FigureChange {
+    fn judge(self, max_worse: f64, allowed_error: f64, lacks_intervals: bool) -> FigureChange {
         let times = 1.0 + max_worse;
         let tolerance = match self.measure {
-            Measure::Latency(_) => Tolerance::Ratio { times, least: LEAST_MS },
+            Measure::Latency(_) => Tolerance::Ratio { times, least: MIN_LATENCY_CHANGE_MS },
             Measure::LostShare | Measure::UnfinishedShare => {
-                Tolerance::Share { times, least: LEAST_SHARE }
+                Tolerance::Share { times, least: MIN_SHARE_CHANGE }
             }
         };
-        let is_random = has_one_replication || self.before.error + self.after.error > 0.0;
+        let is_random = lacks_intervals || self.before.error + self.after.error > 0.0;
         // With one replication on either side, an interval of the other would make the change look surer than it is.
         let figure = |estimate: Estimate| {
-            PairedFigure::from(if has_one_replication {
+            PairedFigure::from(if lacks_intervals {
                 Estimate { error: 0.0, ..estimate }
             } else {
                 estimate
@@ -266,6 +282,10 @@ impl DesignChange {
         let outcome = if has_broken { Outcome::Worse } else { of_figures.unwrap_or(Outcome::Same) };
         Self {
             name: design.name.clone(),
+            renamed_from: stored["name"]
+                .as_str()
+                .filter(|&old| old != design.name)
+                .map(str::to_owned),
             outcome,
             worked,
             works: design.works,

@@ -6,6 +6,8 @@ use crate::assessment::paired::Tolerance;
 use crate::assessment::service::Party;
 use crate::metrics::CHANCE;
 
+/// A latency has to change by this much to count, whatever the ratio.
+pub(super) const MIN_LATENCY_CHANGE_MS: f64 = 0.2;
 /// How often chance may name a winner among equal designs, over all the comparisons made. The rest of
 /// [`CHANCE`] is kept for differences that are not quite normal.
 const FALSE_WINNER: f64 = 0.6 * CHANCE;
@@ -91,7 +93,7 @@ impl Step {
             Self::Objectives => Tolerance::Ratio { times: 1.05, least: 1e-9 },
             Self::Losses => Tolerance::Share { times: 1.1, least: 1e-4 },
             Self::Throughput => Tolerance::Ratio { times: 1.05, least: 0.0 },
-            Self::Latency => Tolerance::Ratio { times: 1.05, least: 0.2 },
+            Self::Latency => Tolerance::Ratio { times: 1.05, least: MIN_LATENCY_CHANGE_MS },
             Self::Cost(Cost::Instances) => Tolerance::Ratio { times: 1.0, least: 0.5 },
             Self::Cost(Cost::Processor) => Tolerance::Ratio { times: 1.1, least: 0.01 },
             Self::Cost(Cost::Threads) => Tolerance::Ratio { times: 1.25, least: 10.0 },

@@ -168,7 +168,7 @@ fn growth_in_recordings(
         if recording.during.end.since_start() > plan.duration {
             continue;
         }
-        let during = before_any_trouble(plan, recording.during.clone());
+        let during = without_troubles(plan, &recording.during);
         let Some(window) = Window::new(during, &result.detail.trends) else { continue };
         let lines = lines(plan, result, &window);
         let mut rising = Vec::new();
@@ -189,11 +189,14 @@ fn growth_in_recordings(
 }
 
 /// What an outage or a hang piles up is no sign that the consumers cannot keep up.
-fn before_any_trouble(plan: &Plan<'_>, mut during: Range<SimTime>) -> Range<SimTime> {
+fn without_troubles(plan: &Plan<'_>, whole: &Range<SimTime>) -> Range<SimTime> {
+    let mut during = whole.clone();
     for trouble in plan.design.troubles() {
-        // One that is there from the start is the usual state, or leaves a backlog that falls.
-        if trouble.start > during.start {
+        if trouble.start > whole.start {
             during.end = during.end.min(trouble.start);
+        } else if trouble.end < SimTime::NEVER {
+            // One that is there from the start is the usual state only if it never ends.
+            during.start = during.start.max(trouble.end);
         }
     }
     during

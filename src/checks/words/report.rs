@@ -43,8 +43,7 @@ impl Answer for Report {
 
     fn text(&self) -> String {
         let designs: Vec<_> = self.designs.iter().map(|design| design.name.as_str()).collect();
-        let mut document =
-            Document { title: self.title.clone(), subtitle: self.headline(), sections: Vec::new() };
+        let mut document = Document::new(self.title.as_str(), self.headline());
         document.section("Findings", [Block::Notices(notices(&self.findings, &designs))]);
         terminal::render(&document)
     }

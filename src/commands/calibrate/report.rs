@@ -15,11 +15,10 @@ impl Answer for Calibration {
     }
 
     fn text(&self) -> String {
-        let mut document = Document {
-            title: format!("Costs of {}", self.server_name()),
-            subtitle: format!("with {}", counted(self.cores as usize, "core")),
-            sections: Vec::new(),
-        };
+        let mut document = Document::new(
+            format!("Costs of {}", self.server_name()),
+            format!("with {}", counted(self.cores as usize, "core")),
+        );
         document.section("Experiments", [Block::Table(self.experiment_table())]);
         document.section("Costs", [Block::Table(self.cost_table())]);
         document.section("Warnings", [Block::List(self.warnings.clone())]);

@@ -101,7 +101,7 @@ impl Answer for Report<'_> {
     fn text(&self) -> String {
         let mut document = self.titled();
         self.evidence(&mut document, FEW);
-        document.section("Capacity", [self.conclusion()]);
+        document.section("Capacity", Block::conclusion(&self.reasons));
         terminal::render(&document)
     }
 
@@ -193,18 +193,13 @@ impl<'a> Report<'a> {
 
     fn answer_first(&self, limit: usize) -> Document {
         let mut document = self.titled();
-        document.section("Capacity", [self.conclusion()]);
+        document.section("Capacity", Block::conclusion(&self.reasons));
         self.evidence(&mut document, limit);
         document
     }
 
     fn titled(&self) -> Document {
-        let subtitle = search::effort(self.findings.spent, self.seed);
-        Document { title: self.scenario.to_owned(), subtitle, sections: Vec::new() }
-    }
-
-    fn conclusion(&self) -> Block {
-        Block::Conclusion { headline: self.reasons[0].clone(), reasons: self.reasons[1..].to_vec() }
+        Document::new(self.scenario, search::effort(self.findings.spent, self.seed))
     }
 
     fn evidence(&self, document: &mut Document, limit: usize) {
@@ -228,7 +223,7 @@ impl<'a> Report<'a> {
 
     fn overview(&self) -> Table {
         let mut table =
-            Table::new("", ["capacity", "mean rate at that", "destinations", "threads today"]);
+            Table::new("", ["capacity", "mean rate there", "destinations", "threads today"]);
         for (index, design) in self.findings.designs.iter().enumerate() {
             let mut cells = match &design.headroom {
                 Some(headroom) => {
@@ -348,7 +343,7 @@ fn bottleneck(found: &Bottleneck) -> String {
         Suspect::BrokerCosts => "the broker's processor time.".to_owned(),
     };
     format!(
-        "The bottleneck: {cause} With `{}` it works at {}.",
+        "The bottleneck: {cause} With `{}` it works at {}, and perhaps beyond.",
         set_arguments(&found.relief),
         traffic(found.works_at)
     )

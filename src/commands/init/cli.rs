@@ -126,14 +126,13 @@ impl Answer for Report<'_> {
     fn text(&self) -> String {
         let summary = &self.summary;
         let file = self.path.display().to_string();
-        let mut document = Document {
-            title: match &summary.destination {
+        let mut document = Document::new(
+            match &summary.destination {
                 Some(name) => format!("Wrote {file}, for `{name}`"),
                 None => format!("Wrote {file}"),
             },
-            subtitle: format!("It runs as it is: brokersim run {}", shell_word(&file)),
-            sections: Vec::new(),
-        };
+            format!("It runs as it is: brokersim run {}", shell_word(&file)),
+        );
         let taken = if self.has_broker && summary.taken.is_empty() {
             Block::Paragraph("Nothing, so the broker has its defaults.".to_owned())
         } else {

@@ -8,7 +8,7 @@ use super::example;
 use super::recorded::Recording;
 use super::sheet::{Line, toml_list};
 use crate::data::header;
-use crate::scenario::Kind;
+use crate::scenario::{Kind, MAX_NUMBER};
 use crate::selector::reason::{Reasoner, Set, visit_comparisons};
 use crate::selector::{Selector, Value};
 use crate::text::toml_string;
@@ -173,7 +173,7 @@ fn toml_samples(value: &Value, is_equality: bool) -> Vec<String> {
         Value::Long(whole) => {
             steps.iter().map(|&step| whole.saturating_add(step.into()).to_string()).collect()
         }
-        Value::Double(real) if real.is_finite() => {
+        Value::Double(real) if real.abs() <= MAX_NUMBER => {
             steps.iter().map(|&step| format!("{:?}", real + f64::from(step))).collect()
         }
         Value::Double(_) | Value::Null => Vec::new(),

@@ -10,6 +10,9 @@ use super::Movement;
 use crate::observe::{Browsed, ORIGINAL_DESTINATION, Observed};
 use crate::scenario::Kind;
 
+/// The counters of two queues are not read at one instant, so theirs may differ by this factor.
+const MAX_KILLED_PER_DEAD_LETTER: u64 = 2;
+
 /// Sets `dead_lettered` for each queue that is known to be an origin, and `unexplained_dead_letters` for all.
 pub(super) fn attribute(flows: &mut [Movement<'_>], observed: &Observed) {
     let origins = known_origins(flows, observed);
@@ -17,19 +20,8 @@ pub(super) fn attribute(flows: &mut [Movement<'_>], observed: &Observed) {
     let all_arrived =
         dead_letter_queues.filter_map(Movement::arrived).reduce(|sum, more| sum + more);
     let mut explained = 0;
-    let mut finished = 0;
-    for flow in flows.iter_mut() {
-        if flow.now.is_dead_letter {
-            continue;
-        }
-        if let Some((killed, arrived)) = flow.dead_lettered.zip(all_arrived)
-            && flow.now.has_dead_letter_address
-            && killed > 2 * arrived + flow.slack()
-        {
-            // Dead letters would have arrived.
-            flow.removed = killed;
-            flow.dead_lettered = Some(0);
-        }
+    for flow in flows.iter_mut().filter(|flow| !flow.now.is_dead_letter) {
+        tell_removals_apart(flow, all_arrived);
         let expired = flow.expired().unwrap_or(0);
         if flow.now.kind == Kind::Queue
             && flow.dead_lettered.is_none()
@@ -38,10 +30,25 @@ pub(super) fn attribute(flows: &mut [Movement<'_>], observed: &Observed) {
             flow.dead_lettered = Some(letters.saturating_sub(expired));
         }
         explained += expired + flow.discarded() + flow.dead_lettered.unwrap_or(0);
-        finished += flow.finished().unwrap_or(0);
     }
+    share_out(flows, all_arrived.unwrap_or(0).saturating_sub(explained));
+}
 
-    let unexplained = all_arrived.unwrap_or(0).saturating_sub(explained);
+/// What Artemis counts as killed was removed by an operator, if far fewer dead letters have arrived.
+fn tell_removals_apart(flow: &mut Movement<'_>, all_arrived: Option<u64>) {
+    if let Some((killed, arrived)) = flow.dead_lettered.zip(all_arrived)
+        && flow.now.has_dead_letter_address
+        && killed > MAX_KILLED_PER_DEAD_LETTER * arrived + flow.slack()
+    {
+        flow.removed = killed;
+        flow.dead_lettered = Some(0);
+    }
+}
+
+/// Gives each queue those of the `unexplained` dead letters that can only be its own.
+fn share_out(flows: &mut [Movement<'_>], unexplained: u64) {
+    let origins = flows.iter().filter(|flow| !flow.now.is_dead_letter);
+    let finished: u64 = origins.filter_map(Movement::finished).sum();
     let mut left = unexplained;
     for flow in flows.iter_mut().filter(|flow| flow.hides_dead_letters()) {
         // Those that all the others together cannot have had are its own.

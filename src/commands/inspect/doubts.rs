@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::judge::LONGEST_BATCH_S;
+use super::judge::MAX_PASSING_S;
 use super::{Cause, Finding, Inspected, State, inspect};
 use crate::Result;
 use crate::format::{listed, millis};
@@ -61,7 +61,7 @@ impl Inspected<'_> {
     pub(super) fn may_be_burst(&self) -> bool {
         let flow = &self.flow;
         let growth = flow.growth().and_then(|growth| u64::try_from(growth).ok());
-        flow.per_second(growth).is_some_and(|rate| rate * LONGEST_BATCH_S > flow.now.depth as f64)
+        flow.per_second(growth).is_some_and(|rate| rate * MAX_PASSING_S > flow.now.depth as f64)
     }
 
     /// Whether a finding could still change if the second sample were later than the usual `interval_s`.
@@ -74,8 +74,8 @@ impl Inspected<'_> {
         };
         self.findings.iter().any(|finding| match finding.state {
             // A batch or a long job ends at some time.
-            State::Unacknowledged | State::Hung | State::Stalled => seconds < LONGEST_BATCH_S,
-            State::Overloaded if self.may_be_burst() && seconds < LONGEST_BATCH_S => true,
+            State::Unacknowledged | State::Hung | State::Stalled => seconds < MAX_PASSING_S,
+            State::Overloaded if self.may_be_burst() && seconds < MAX_PASSING_S => true,
             // A further reading may catch a requester, or the list of consumers that failed.
             State::Overloaded | State::Unwanted
                 if flow.readers.is_empty() || !flow.knows_consumers() =>
@@ -83,10 +83,10 @@ impl Inspected<'_> {
                 seconds < 2.0 * interval_s
             }
             State::Overloaded if finding.subjects.is_empty() => {
-                seconds < LONGEST_BATCH_S && (0..flow.readers.len()).all(|it| may_hold_batch(&it))
+                seconds < MAX_PASSING_S && (0..flow.readers.len()).all(|it| may_hold_batch(&it))
             }
             State::Overloaded | State::Hogging | State::HotGroup => {
-                seconds < LONGEST_BATCH_S && finding.subjects.iter().any(may_hold_batch)
+                seconds < MAX_PASSING_S && finding.subjects.iter().any(may_hold_batch)
             }
             _ => false,
         })

@@ -66,7 +66,11 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status> {
     let mut terminal = Terminal { printing, progress: Progress::default(), bar: None };
     let mut report = jobs.install(|| super::run(request, &mut terminal))?;
     report.baseline = baseline.map(|baseline| Gate {
-        comparison: baseline.compare(&report.result, arguments.max_worse.unwrap_or(NOTABLE_CHANGE)),
+        comparison: baseline.compare(
+            &report.result,
+            scenario.is_random,
+            arguments.max_worse.unwrap_or(NOTABLE_CHANGE),
+        ),
         is_enforced: arguments.max_worse.is_some(),
     });
     let screen =

@@ -14,6 +14,14 @@ pub(super) struct Draft {
     undone: Vec<String>,
     earlier: Vec<String>,
     last_typed: Option<Instant>,
+    conflict: Option<Conflict>,
+}
+
+/// What went into a merge that left markers.
+struct Conflict {
+    base: String,
+    ours: String,
+    marked: String,
 }
 
 /// Whether two sets of changes went together.
@@ -68,8 +76,16 @@ impl Draft {
     /// The file has changed from `old` to `new`. The earlier steps are dropped, as undoing one would
     /// take that change back too.
     pub fn follow(&mut self, old: &str, new: &str) -> Merge {
-        let (text, outcome) = merge(old, &self.text, new);
+        // Markers that the user has not touched are made anew, or each save of an editor would nest them.
+        let (base, ours) = match self.conflict.take() {
+            Some(conflict) if conflict.marked == self.text => (conflict.base, conflict.ours),
+            _ => (old.to_owned(), self.text.clone()),
+        };
+        let (text, outcome) = merge(&base, &ours, new);
         *self = Self::new(&text);
+        if outcome == Merge::Conflict {
+            self.conflict = Some(Conflict { base, ours, marked: text });
+        }
         outcome
     }
 

@@ -83,6 +83,7 @@ impl RunView {
         for chart in report.timelines() {
             timelines.extend(timeline::of_chart(&chart, &report.result));
         }
+        timeline::put_first(&mut timelines, report.deciding_consumer().as_deref());
         let mut verdict = report.verdict();
         if maturity == Maturity::Provisional
             && let Some(Block::Conclusion { reasons, .. }) = verdict.first_mut()

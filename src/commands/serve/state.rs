@@ -202,7 +202,7 @@ fn comparison(workbench: &Workbench, run: &Run, view: &RunView) -> String {
         @if view.maturity == Maturity::Provisional {
             p { "The two are compared once this run is judged." }
         } @else {
-            (blocks(&before_and_after(&before.result, &view.result)))
+            (blocks(&before_and_after(&before.result, &view.result, run.subject.scenario.is_random)))
             div.offer {
                 p.footnote {
                     "Before is the scenario as it was opened, or as you last kept it. Latencies and \

@@ -127,6 +127,15 @@ fn a_control_for_all_designs_reaches_those_with_a_value_of_their_own() {
 }
 
 #[test]
+fn one_design_can_be_rid_of_the_restart_of_all() {
+    let mut bench = Bench::on(SCENARIO);
+    bench.turn(None, "broker.down", "2s-3s").unwrap();
+    bench.turn(Some("two"), "broker.down", "").unwrap();
+    let designs = &bench.workbench.subject.as_ref().unwrap().scenario.designs;
+    assert_eq!(Vec::from_iter(designs.iter().map(|design| design.broker.down.len())), [1, 0]);
+}
+
+#[test]
 fn a_value_that_would_break_the_scenario_is_refused() {
     let mut bench = Bench::on(SCENARIO);
     for (key, value) in
@@ -215,6 +224,13 @@ fn two_changes_to_one_line_are_both_kept_for_the_user_to_choose() {
     assert_eq!(bench.state()["mistake"]["line"], 6);
     assert!(bench.text().contains("60/s") && bench.text().contains("70/s"));
     assert!(bench.save().is_err());
+
+    for elsewhere in ["", &SCENARIO.replace("50/s", "80/s")] {
+        fs::write(bench.path("a.toml"), elsewhere).unwrap();
+        bench.workbench.refresh();
+    }
+    assert_eq!(bench.text().matches("<<<<<<<").count(), 1);
+    assert!(bench.text().contains("60/s") && bench.text().contains("80/s"));
 }
 
 #[test]

@@ -43,10 +43,8 @@ pub(super) fn of_chart(chart: &Chart, result: &RunResult) -> Vec<Timeline> {
                 points: line.points.clone(),
             });
         }
-        let title =
-            if is_time { format!("Mean latency of {}", panel.title) } else { chart.title.clone() };
         timelines.push(Timeline {
-            title: visible(&title),
+            title: if is_time { latency_title(&panel.title) } else { chart.title.clone() },
             is_logarithmic: plot.y.scale != Scale::Linear,
             is_time,
             duration_ms: result.duration_ms,
@@ -54,6 +52,20 @@ pub(super) fn of_chart(chart: &Chart, result: &RunResult) -> Vec<Timeline> {
         });
     }
     timelines
+}
+
+/// Has the latency of `consumer` follow the depth, which makes it the one that the page opens with.
+pub(super) fn put_first(timelines: &mut [Timeline], consumer: Option<&str>) {
+    let title = consumer.map(latency_title);
+    if let Some(index) =
+        timelines.iter().position(|timeline| Some(&timeline.title) == title.as_ref())
+    {
+        timelines[1..=index].rotate_right(1);
+    }
+}
+
+fn latency_title(consumers: &str) -> String {
+    format!("Mean latency of {}", visible(consumers))
 }
 
 impl Timeline {

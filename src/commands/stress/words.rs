@@ -93,12 +93,15 @@ pub(super) fn restart(tried: &StressResult) -> String {
         Some(ms) => format!("Its backlog is gone {} after the broker is back", millis(ms)),
         None => "Its backlog is not gone when the run ends".to_owned(),
     };
+    let repeated = match count(tried.duplicates).as_str() {
+        "0" => "None is done twice".to_owned(),
+        some => format!("Messages done twice: {some}"),
+    };
     format!(
-        "A restart of the broker at {} loses the waiting messages that are not stored, here {}, and has {} \
-         done twice. {recovery}.",
+        "A restart of the broker at {} loses the waiting messages that are not stored, here {}. \
+         {repeated}. {recovery}.",
         millis(tried.trouble.during.start.since_start().as_millis_f64()),
-        count(tried.lost_in_restart),
-        count(tried.duplicates)
+        count(tried.lost_in_restart)
     )
 }
 

@@ -17,7 +17,7 @@ use crate::{Error, Result};
 pub(super) const MAX_COUNT: u32 = i32::MAX as u32;
 /// The largest number in a setting. It is short of the largest float, so that the difference of two
 /// is finite too.
-const MAX_NUMBER: f64 = 1e300;
+pub(crate) const MAX_NUMBER: f64 = 1e300;
 /// The largest message or thread, small enough to be multiplied by their number.
 const MAX_SMALL_BYTES: u64 = 2 << 30;
 /// An error does not repeat a text that is longer than this, which would not fit its line.
@@ -148,7 +148,10 @@ impl<'a> Field<'a> {
             Data::Text(text) if let Ok(number) = text.trim().parse() => number,
             _ => return Err(self.must_be("a number")),
         };
-        if number.abs() <= MAX_NUMBER { Ok(number) } else { Err(self.must_be("a finite number")) }
+        if number.abs() <= MAX_NUMBER {
+            return Ok(number);
+        }
+        Err(self.must_be(format!("a finite number within ±{MAX_NUMBER:e}")))
     }
 
     pub fn number_in(self, range: RangeInclusive<f64>) -> Result<f64> {

@@ -180,7 +180,8 @@ impl Warnings {
                 let at = format_duration(at.since_start());
                 let end = format_duration(end.since_start());
                 self.add(format!(
-                    "`{key}` of {table} `{name}` comes at {at}, but the run ends at {end}."
+                    "`{key}` of {table} `{name}` comes at {at}, but the run ends at {end}. So it \
+                     counts for the verdict, and not in the figures."
                 ));
             }
         };

@@ -140,7 +140,7 @@ fn absurd_values_are_refused() {
         ("producer.in.size=1TB", r#"`size` must be at most 2GiB, not "1TB""#),
         ("producer.in.stop=0s", r#"`stop` must be later than `start`, not "0s""#),
         ("producer.in.speed=2", "`speed` applies only with `trace`"),
-        ("producer.in.properties.a=nan", "`a` must be a finite number, not NaN"),
+        ("producer.in.properties.a=nan", "`a` must be a finite number within ±1e300, not NaN"),
         ("producer.in.properties.a={ range = [2, 1] }", "`range` must have its lower end first"),
         ("producer.in.properties.a={ choice = { x = 0 } }", "`choice` needs a value with a weight above zero"),
         ("producer.in.properties.JMSPriority=12", "`JMSPriority` must be a whole number from 0 to 9"),

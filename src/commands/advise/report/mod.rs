@@ -161,11 +161,7 @@ fn answer_first(advice: &Advice, limit: usize) -> Document {
 fn titled(advice: &Advice) -> Document {
     let layouts = format::counted(advice.layouts_searched, "layout");
     let effort = search::effort(advice.spent, advice.scenario.seed);
-    Document {
-        title: advice.scenario.name.clone(),
-        subtitle: format!("{layouts} searched in {effort}"),
-        sections: Vec::new(),
-    }
+    Document::new(advice.scenario.name.as_str(), format!("{layouts} searched in {effort}"))
 }
 
 fn add_deployment_and_notes(document: &mut Document, advice: &Advice, limit: usize) {
@@ -209,17 +205,20 @@ fn layouts(advice: &Advice, limit: usize) -> (Table, Vec<String>) {
     (table, rejections)
 }
 
-fn layout_cells(choice: &Choice) -> [Cell; 6] {
-    let outcome = if !choice.meets_requirements {
+fn outcome(choice: &Choice) -> Cell {
+    if !choice.meets_requirements {
         Cell::toned("fails", Tone::Bad)
     } else if choice.rejection.is_none() {
         Cell::toned("best", Tone::Good)
     } else {
         "works".into()
-    };
+    }
+}
+
+fn layout_cells(choice: &Choice) -> [Cell; 6] {
     let p99_ms = choice.result.as_ref().and_then(|result| result.latency_ms.p99);
     [
-        outcome,
+        outcome(choice),
         format::count(choice.instances as f64).into(),
         format::count(choice.destinations as f64).into(),
         choice.changed_settings.len().to_string().into(),
@@ -248,17 +247,24 @@ fn headroom_chart(advice: &Advice) -> Option<Chart> {
     let mut bars = Vec::new();
     for (place, choice) in advice.ranked().into_iter().enumerate() {
         let Some(headroom) = &choice.headroom else { continue };
+        let mut text = format!("{} with {}", search::times(headroom), instances(choice.instances));
+        if !choice.changed_settings.is_empty() {
+            text +=
+                &format!(", {}", format::counted(choice.changed_settings.len(), "changed setting"));
+        }
+        let outcome = outcome(choice).text;
+        let colour = if choice.meets_requirements { palette::design(place) } else { palette::RULE };
         bars.push(Bar {
-            name: choice.name.clone(),
-            colour: palette::design(place),
+            name: format!("{} ({outcome})", choice.name),
+            colour,
             value: headroom.times,
-            text: format!("{} with {}", search::times(headroom), instances(choice.instances)),
+            text,
         });
     }
     if bars.is_empty() {
         return None;
     }
-    let caption = "Each finalist has the fewest instances that give the headroom asked for.";
+    let caption = "Each finalist has the fewest instances that give the headroom asked for. A grey one fails another requirement.";
     let groups = vec![("times today's traffic".into(), bars)];
     Some(Chart::new("headroom", "Headroom", caption, Bars { groups }))
 }

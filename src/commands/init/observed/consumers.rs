@@ -13,8 +13,8 @@ use crate::selector::Selector;
 
 /// Well more than a broker takes to send a consumer one message.
 const SECONDS_TO_PREFETCH: f64 = 2e-4;
-/// Of a message that fails: Artemis's, as Classic gives up sooner.
-const MOST_STOCK_DELIVERIES: u64 = 10;
+/// How often a message that fails is delivered by default: as on Artemis, since Classic gives up sooner.
+const MAX_DEFAULT_DELIVERIES: u64 = 10;
 /// A consumer's priority is a signed byte.
 const MAX_PRIORITY: u64 = 127;
 
@@ -177,7 +177,7 @@ fn service_line(
     {
         return Line::seconds("service", seconds).marked(Guessed, "that of its busy equal");
     }
-    let deliveries = finished + MOST_STOCK_DELIVERIES * inspected.flow.dead_lettered.unwrap_or(0);
+    let deliveries = finished + MAX_DEFAULT_DELIVERIES * inspected.flow.dead_lettered.unwrap_or(0);
     idle_service(f64::from(count) * period.seconds / deliveries as f64)
 }
 

@@ -9,7 +9,7 @@ mod unacknowledged;
 mod uneven;
 mod unwanted;
 
-pub(super) use self::unacknowledged::LONGEST_BATCH_S;
+pub(super) use self::unacknowledged::MAX_PASSING_S;
 use super::coverage::{Gap, Sorted};
 use super::flow::Movement;
 use super::{Finding, State};

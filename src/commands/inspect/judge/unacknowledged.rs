@@ -4,8 +4,8 @@ use super::is_backlog;
 use crate::commands::inspect::flow::Class;
 use crate::commands::inspect::{Finding, Movement, Reader, State};
 
-/// A consumer that holds messages for longer than this is not taken to be filling a batch.
-pub(in crate::commands::inspect) const LONGEST_BATCH_S: f64 = 60.0;
+/// What lasts longer than this is taken to be no batch that fills, and no burst.
+pub(in crate::commands::inspect) const MAX_PASSING_S: f64 = 60.0;
 /// If its equals finish this many messages each, a consumer that is as fast finishes none by chance
 /// once in 150 times.
 const SIGNIFICANT_FINISHED: u64 = 5;
@@ -75,7 +75,7 @@ fn may_be_batch(held: u64, given: Option<u64>, consumed: u64, flow: &Movement) -
         Some(given @ 1..) => held as f64 / given as f64,
         _ => 1.0,
     };
-    held <= consumed && flow.seconds.is_none_or(|seconds| intervals * seconds < LONGEST_BATCH_S)
+    held <= consumed && flow.seconds.is_none_or(|seconds| intervals * seconds < MAX_PASSING_S)
 }
 
 /// Whether redeliveries, and not first ones, are most of what the consumers get.

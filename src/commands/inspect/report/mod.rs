@@ -43,8 +43,7 @@ impl Answer for Inspection<'_> {
 
     fn text(&self) -> String {
         let (alarms, others) = self.destinations.split_at(self.alarms());
-        let mut document =
-            Document { title: self.title(), subtitle: self.subtitle(), sections: Vec::new() };
+        let mut document = Document::new(self.title(), self.subtitle());
         document.section("Problems", self.notices(alarms));
         document.section("No alarm, but worth knowing", self.notices(others));
         document.section("Destinations", [Block::Table(self.table())]);

@@ -67,7 +67,7 @@ fn titled(measurement: &Measurement) -> Document {
         format::millis(*duration_ms),
         measurement.broker
     );
-    Document { title: scenario.clone(), subtitle, sections: Vec::new() }
+    Document::new(scenario.as_str(), subtitle)
 }
 
 fn add_figures(document: &mut Document, measurement: &Measurement) {

@@ -30,6 +30,12 @@ pub(super) fn conclusion(comparison: &Comparison) -> Vec<String> {
         ));
     }
     sentences.extend(names(Outcome::Better).map(|better| format!("Better: {better}.")));
+    for design in &comparison.designs {
+        let renamed = design.renamed_from.as_ref();
+        sentences.extend(renamed.map(|old| {
+            format!("`{}` is compared with `{old}`, whose place it takes.", design.name)
+        }));
+    }
     if let Some(removed) = quoted(comparison.removed.iter()) {
         sentences.push(format!("Not compared, as only the baseline has them: {removed}."));
     }

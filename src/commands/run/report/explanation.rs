@@ -51,6 +51,13 @@ fn value(objective: &ObjectiveResult) -> Cell {
     }
 }
 
+/// The figure that the verdict rests on, which may be that of a further run.
+pub(super) fn judged_value(objective: &ObjectiveResult) -> Cell {
+    let figure = objective.judged_value.or(objective.value);
+    let text = figure.map(|figure| Metric::in_result(&objective.metric).show(figure));
+    Cell::toned(text.unwrap_or(format::ABSENT.into()), outcome(objective).tone)
+}
+
 fn outcome(objective: &ObjectiveResult) -> Cell {
     match objective.outcome {
         ObjectiveOutcome::Met => Cell::toned("met", Tone::Good),
@@ -72,7 +79,7 @@ fn worst_case(objective: &ObjectiveResult) -> Option<String> {
 }
 
 /// What an objective asks for: `p99 latency of refunds at most 500 ms`.
-fn goal(objective: &ObjectiveResult) -> String {
+pub(super) fn goal(objective: &ObjectiveResult) -> String {
     let metric = Metric::in_result(&objective.metric);
     if let (Some(deadline), Some(share)) = (&objective.deadline, objective.min) {
         let mut consumer = match (&metric.subject, &deadline.per) {

@@ -230,7 +230,7 @@ fn titled(result: &RunResult) -> Document {
     }
     let replications = format::counted(result.replications as usize, "replication");
     let subtitle = format!("{length}, {replications}, seed {}", result.seed);
-    Document { title: result.scenario.clone(), subtitle, sections: Vec::new() }
+    Document::new(result.scenario.as_str(), subtitle)
 }
 
 fn went_well(design: &DesignResult) -> bool {

@@ -1,31 +1,50 @@
 //! The tables that set whole designs side by side.
 
 use super::cells::{self, age, bad_count, count, explain_marks, labelled};
+use super::explanation;
 use crate::assessment::growth::backlog_is_unsent;
 use crate::format;
-use crate::metrics::{DesignResult, RunResult};
+use crate::metrics::{DesignResult, ObjectiveResult, RunResult};
 use crate::render::document::{Cell, Table, Tone};
 use crate::scenario::Metric;
 
 /// The few figures that a verdict rests on, with a row for each design.
 pub(super) fn at_a_glance(result: &RunResult) -> Table {
     let headings =
-        ["works", "p99 latency", "peak depth", "consumed", "lost", "instances", "threads"];
+        ["works", "p99 of all", "peak depth", "consumed", "lost", "instances", "threads"];
     let mut table = Table::new("", headings);
-    for (label, design) in labelled(result) {
-        let cells = [
-            works(design),
+    let objectives = deciding_objectives(result);
+    if objectives.is_some() {
+        table.columns.insert(1, "objective".into());
+    }
+    for (index, (label, design)) in labelled(result).into_iter().enumerate() {
+        let mut cells = vec![works(design)];
+        cells.extend(
+            objectives.as_ref().map(|objectives| explanation::judged_value(objectives[index])),
+        );
+        cells.extend([
             latency(design, "p99", design.latency_ms.p99),
             count(design.depth.max),
             format::rate(design.throughput_per_s).into(),
             bad_count(design.messages.lost()),
             count(design.broker.instances),
             count(design.broker.threads),
-        ];
+        ]);
         table.row(label, cells);
+    }
+    if let Some(objectives) = objectives {
+        table.footnotes.push(format!("The objective: {}.", explanation::goal(objectives[0])));
     }
     explain_marks(&mut table, result);
     table
+}
+
+/// How each design fares in one objective: the first that some design misses, or else the first.
+pub(super) fn deciding_objectives(result: &RunResult) -> Option<Vec<&ObjectiveResult>> {
+    let first_missed =
+        |design: &DesignResult| design.objectives.iter().position(|objective| !objective.met);
+    let index = result.designs.iter().filter_map(first_missed).min().unwrap_or(0);
+    result.designs.iter().map(|design| design.objectives.get(index)).collect()
 }
 
 /// The main table, with a column for each design.

@@ -11,6 +11,8 @@ use crate::render::answer::Offer;
 use crate::render::chart::Chart;
 use crate::render::document::{Block, Cell, Document, Label, Notice, Row, Table};
 
+use crate::scenario::{Metric, Subject};
+
 /// A diagnosis, and the fixes that were simulated and help. The notice has its other remedies.
 pub(crate) struct Problem {
     pub notice: Notice,
@@ -24,6 +26,18 @@ impl Report {
         blocks.push(Block::Table(overview::at_a_glance(&self.result)));
         blocks.push(Block::List(self.result.notes.clone()));
         blocks
+    }
+
+    /// The consumer whose figure decides the first objective that some design misses.
+    pub fn deciding_consumer(&self) -> Option<String> {
+        let objective = overview::deciding_objectives(&self.result)?
+            .into_iter()
+            .max_by_key(|objective| !objective.met)?;
+        match (&objective.worst, Metric::in_result(&objective.metric).subject) {
+            (Some(worst), _) => Some(worst.consumer.clone()),
+            (None, Subject::Consumer(name)) => Some(name),
+            _ => None,
+        }
     }
 
     pub fn timelines(&self) -> Vec<Chart> {
@@ -66,14 +80,20 @@ impl Report {
 }
 
 /// A group of rows for each design that has changed, which begins with whether it works.
-pub(crate) fn before_and_after(before: &RunResult, after: &RunResult) -> Vec<Block> {
-    let comparison = Baseline::of(before).compare(after, NOTABLE_CHANGE);
+pub(crate) fn before_and_after(
+    before: &RunResult,
+    after: &RunResult,
+    is_random: bool,
+) -> Vec<Block> {
+    let comparison = Baseline::of(before).compare(after, is_random, NOTABLE_CHANGE);
     let mut table = Table::new("", ["before", "after", "change", ""]);
     let mut unchanged = Vec::new();
     for change in &comparison.designs {
-        let is_it = |design: &DesignResult| design.name == change.name;
-        let Some(old) = before.designs.iter().find(|&old| is_it(old)) else { continue };
-        let Some(index) = after.designs.iter().position(is_it) else { continue };
+        let old_name = change.renamed_from.as_ref().unwrap_or(&change.name);
+        let Some(old) = before.designs.iter().find(|old| old.name == *old_name) else { continue };
+        let Some(index) = after.designs.iter().position(|new| new.name == change.name) else {
+            continue;
+        };
         let new = &after.designs[index];
         let rows = changed_rows(change, old, new);
         let [worked, works] = [old, new].map(overview::works);

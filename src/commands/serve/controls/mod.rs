@@ -85,7 +85,11 @@ pub(super) fn turn(file: &ScenarioFile, turn: &Turn) -> Result<ScenarioFile> {
     let typed = turn.value.trim();
     let mut changed = file.clone();
     for place in control.places(&root, design) {
-        if typed.is_empty() {
+        // One design is rid of the outages of all only by an empty list of its own.
+        let empties_list = control.spelling == Spelling::Spans
+            && design.is_some()
+            && keys::find(&root, &control.keys).is_some();
+        if typed.is_empty() && !empties_list {
             let mut table = changed.to_toml();
             keys::remove(&mut table, &place);
             changed = changed.with_table(table);

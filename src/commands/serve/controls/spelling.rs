@@ -130,7 +130,7 @@ fn duration(nanos: f64) -> String {
 
 fn spans(typed: &str) -> Result<Value> {
     let mut spans = Vec::new();
-    for span in typed.split(',') {
+    for span in typed.split_terminator(',') {
         let Some((from, to)) = span.split_once(['-', '–']) else {
             return Err(Error::bad_input(format!("`{}` has no end", span.trim()))
                 .help("write when it begins and ends, as in 20s-40s"));

@@ -54,7 +54,7 @@ function showHeader({ path, patch, canUndo, canRedo, newsOfFile }) {
 /** Shows the difference, once the server has all that was typed. */
 async function offerToSave() {
   // A control sends its value when it loses the focus.
-  button("save").focus();
+  if (document.activeElement instanceof HTMLInputElement) document.activeElement.blur();
   sendTyping();
   await send(null);
   showText(find("#save-refusal", HTMLElement), null);

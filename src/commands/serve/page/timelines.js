@@ -84,7 +84,7 @@ function draw({ isLogarithmic, isTime, lines }, box) {
   const show = isTime ? time : count;
   /** @type {Plot.Series[]} */
   const series = lines.map(({ design, colour, isBefore }, index) => ({
-    label: isBefore ? `${design}, before` : design,
+    label: isBefore ? `before: ${design}` : design,
     stroke: colour,
     width: 2,
     dash: dashes(lines, index),

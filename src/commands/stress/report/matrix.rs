@@ -177,6 +177,6 @@ pub(super) fn spread(designs: &[StressedDesign]) -> Option<Chart> {
     }
     let bars = Bars { groups: vec![("others hurt".into(), bars)] };
     let caption =
-        "The most consumers that the failure of one hurts. Each group of an each counts as one.";
+        "The most consumers that the failure of one hurts. Each tenant's group counts as one.";
     Some(Chart::new("spread", "How far a failure spreads", caption, bars))
 }

@@ -4,6 +4,7 @@ mod conclusion;
 mod matrix;
 mod sensitivity;
 
+use indexmap::IndexSet;
 use serde::Serialize;
 
 use self::sensitivity::SensitivityReport;
@@ -107,7 +108,7 @@ impl Answer for Report<'_> {
     fn text(&self) -> String {
         let mut document = self.titled();
         self.evidence(&mut document, false);
-        document.section("Conclusion", [self.conclusion()]);
+        document.section("Conclusion", Block::conclusion(&self.reasons));
         terminal::render(&document)
     }
 
@@ -192,36 +193,46 @@ impl<'a> Report<'a> {
 
     /// The failure that hurts others most in each design, to be played in the scenario itself.
     pub fn offers(&self) -> Vec<Offer> {
-        let mut offers = Vec::new();
+        let designs = &self.findings.designs;
+        let worst = IndexSet::<String>::from_iter(
+            designs.iter().filter_map(StressedDesign::worst).map(matrix::label),
+        );
+        worst.iter().map(|failure| self.offer(failure)).collect()
+    }
+
+    /// Every design gets the `failure`, or their comparison would be unfair.
+    fn offer(&self, failure: &str) -> Offer {
+        let mut set = IndexSet::new();
+        let mut names = Vec::new();
         for design in &self.findings.designs {
-            let Some(tried) = design.worst() else { continue };
-            offers.push(Offer {
-                text: format!(
-                    "The failure that hurts others most in `{}`: {}. In the scenario, it gets its charts and fixes.",
-                    design.name,
-                    matrix::label(tried)
-                ),
-                action: "Add to the scenario",
-                set: tried.set.iter().map(Change::to_string).collect(),
-            });
+            if let Some(tried) = design.trials.iter().find(|tried| matrix::label(tried) == failure)
+            {
+                // A trial saves on replications, which the scenario should not.
+                let changes = tried.set.iter().filter(|change| change.keys != ["replications"]);
+                set.extend(changes.map(Change::to_string));
+                names.push(format!("`{}`", design.name));
+            }
         }
-        offers
+        Offer {
+            text: format!(
+                "A failure that hurts others: {failure}. To see its charts and fixes, add it to {}, \
+                 which also sets the length of the run.",
+                format::listed(names, MAX_LISTED)
+            ),
+            action: "Add to the scenario",
+            set: set.into_iter().collect(),
+        }
     }
 
     fn answer_first(&self, in_full: bool) -> Document {
         let mut document = self.titled();
-        document.section("Conclusion", [self.conclusion()]);
+        document.section("Conclusion", Block::conclusion(&self.reasons));
         self.evidence(&mut document, in_full);
         document
     }
 
     fn titled(&self) -> Document {
-        let subtitle = search::effort(self.findings.spent, self.seed);
-        Document { title: self.scenario.to_owned(), subtitle, sections: Vec::new() }
-    }
-
-    fn conclusion(&self) -> Block {
-        Block::Conclusion { headline: self.reasons[0].clone(), reasons: self.reasons[1..].to_vec() }
+        Document::new(self.scenario, search::effort(self.findings.spent, self.seed))
     }
 
     fn evidence(&self, document: &mut Document, in_full: bool) {

@@ -163,7 +163,7 @@ fn titled(view: &View) -> Document {
             subtitle += &format!(", {text}");
         }
     }
-    Document { title: result.scenario.clone(), subtitle, sections: Vec::new() }
+    Document::new(result.scenario.as_str(), subtitle)
 }
 
 /// Latency, what the objectives are about, and the consumers that keep up where others do not.

@@ -33,16 +33,16 @@ fn the_crossover_is_put_in_words() {
     let cases = [
         (
             format!("{TWO_DESIGNS}[sweep]\n'producer.p.rate' = ['200/s', '50/s', '800/s']"),
-            "- Below about 100/s, use `small`. - From about 100/s to 400/s, use `large`. \
-             - Above about 400/s, nothing that was tried keeps up: `c` is overloaded.",
+            "- At 50/s, use `small`. - At 200/s, use `large`. \
+             - At 800/s, nothing that was tried keeps up: `c` is overloaded.",
         ),
         (
             "[sweep]\n'producer.p.rate' = ['50/s', '250/s']\n'consumer.c.count' = [1, 2, 3, 4]".to_owned(),
-            "Below about 150/s, use count = 1. Above about 150/s, use count = 3.",
+            "At 50/s, use count = 1. At 250/s, use count = 3.",
         ),
         (
             "[sweep]\n'consumer.c.service' = ['10ms', '30ms']".to_owned(),
-            "With `service` below about 20 ms, `single` works. With `service` above about 20 ms, `single` is unstable: `c` is overloaded.",
+            "With `service` at 10ms, `single` works. With `service` at 30ms, `single` is unstable: `c` is overloaded.",
         ),
         (
             "[[design]]\nname = 'd'\nlayout = 'split'\nby = 'n'\n[sweep]\n'design.d.buckets' = [1, 2, 4]".to_owned(),

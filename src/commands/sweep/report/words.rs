@@ -1,6 +1,4 @@
-//! What to use where, in sentences: "Above about 12,000/s, use 8 to 32 queues."
-
-use std::ops::Range;
+//! What to use where, in sentences: "From 4,000/s to 16,000/s, use 8 to 32 queues."
 
 use indexmap::IndexMap;
 
@@ -46,13 +44,7 @@ pub(super) fn conclusion(view: &View) -> Vec<Block> {
     reasons.extend(warnings);
     reasons.extend(doubts(view));
     reasons.extend(losses(view));
-    let mut blocks = vec![Block::Conclusion { headline, reasons }];
-    if advice.iter().flat_map(|advice| &advice.sentences).any(|text| text.contains(" about ")) {
-        let caveat = "\"About\" is halfway between two neighbouring values that were tried. \
-                      Add values there to narrow it.";
-        blocks.push(Block::Paragraph(caveat.to_owned()));
-    }
-    blocks
+    vec![Block::Conclusion { headline, reasons }]
 }
 
 fn is_x_or_y(view: &View, axis: &WithoutEffect) -> bool {
@@ -75,7 +67,7 @@ fn summed_up(view: &View, advice: &[Advice]) -> (String, Vec<String>) {
     let subject = if view.has_chosen_key() {
         format!("The best value of `{}`", view.x.key)
     } else if view.has_several_designs() {
-        "The best design".to_owned()
+        "What to use".to_owned()
     } else {
         "Whether the design works".to_owned()
     };
@@ -145,7 +137,7 @@ fn sentences(view: &View, series: &Series) -> Vec<String> {
     let mut start = 0;
     for same in advice.chunk_by(String::eq) {
         let end = start + same.len();
-        sentences.push(sentence(&format!("{}, {}", stretch(axis, &steps, start..end), same[0])));
+        sentences.push(sentence(&format!("{}, {}", stretch(axis, &steps[start..end]), same[0])));
         start = end;
     }
     if sentences.len() > MAX_SENTENCES {
@@ -157,7 +149,7 @@ fn sentences(view: &View, series: &Series) -> Vec<String> {
     sentences
 }
 
-/// To follow "Above about 12,000/s, ".
+/// To follow "At 16,000/s, ".
 fn advice(view: &View, choice: &Choice) -> String {
     let winners = winners(view, choice);
     let first = view.result_of(&choice.winners[0]);
@@ -253,41 +245,21 @@ fn winning_values(view: &View, choice: &Choice, design: &str) -> Option<String> 
     Some(format!("{values} {noun}{plural}"))
 }
 
-/// Where on `axis` the `steps` in `range` lie: `above about 12,000/s`.
-fn stretch(axis: &Dimension, steps: &[&Step], range: Range<usize>) -> String {
-    let is_continuous = matches!(axis.kind, ValueKind::Number | ValueKind::Figure(_));
-    let has_lower_bound = is_continuous && range.start > 0;
-    let has_upper_bound = is_continuous && range.end < steps.len();
-    let bound = |after: usize| boundary(axis, steps[after - 1].position, steps[after].position);
-    let place = if has_lower_bound && has_upper_bound {
-        format!("from about {} to {}", bound(range.start), bound(range.end))
-    } else if has_lower_bound {
-        format!("above about {}", bound(range.start))
-    } else if has_upper_bound {
-        format!("below about {}", bound(range.end))
-    } else if axis.is_numeric() && range.len() > 1 {
-        format!("from {} to {}", steps[range.start].label, steps[range.end - 1].label)
-    } else {
-        let labels: Vec<_> = steps[range].iter().map(|step| step.label.clone()).collect();
-        format!("at {}", format::joined(&labels, "or"))
+/// Where on `axis` these neighbouring `steps` lie. It claims nothing of the values beyond them, as
+/// the advice may change anywhere before the next one that was tried.
+fn stretch(axis: &Dimension, steps: &[&Step]) -> String {
+    let place = match steps {
+        [first, .., last] if axis.is_numeric() => format!("from {} to {}", first.label, last.label),
+        _ => {
+            let labels: Vec<_> = steps.iter().map(|step| step.label.clone()).collect();
+            format!("at {}", format::joined(&labels, "or"))
+        }
     };
     // The unit of a rate says what it is.
     if axis.kind == ValueKind::Figure(Quantity::Rate) && axis.name == "rate" {
         return place;
     }
     format!("with `{}` {place}", axis.name)
-}
-
-/// The middle of two values of `axis`, with two digits or as many as it takes to lie between them.
-fn boundary(axis: &Dimension, low: f64, high: f64) -> String {
-    let middle = if axis.is_logarithmic() { (low * high).sqrt() } else { low.midpoint(high) };
-    for decimals in 1..16 {
-        let rounded = format!("{middle:.decimals$e}").parse().unwrap_or(middle);
-        if low < rounded && rounded < high {
-            return axis.kind.show(rounded);
-        }
-    }
-    axis.kind.show(middle)
 }
 
 /// `text` with a capital and a full stop.

@@ -115,8 +115,8 @@ impl Server {
             let link = &mut self.producer_links[id];
             let destination = cx.broker.destination_of(message);
             let needs_store = cx.broker.needs_store(message);
-            if let Some(shortage) =
-                cx.shortage(destination, needs_store).filter(|_| link.delay.is_zero())
+            if link.delay.is_zero()
+                && let Some(shortage) = cx.shortage(destination, needs_store)
             {
                 cx.note_stall(link.producer, destination, shortage);
                 if cx.plan.settings(destination).when_full != WhenFull::Reject {
