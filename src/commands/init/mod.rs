@@ -81,6 +81,19 @@ struct Running<'a> {
     inspected: Inspected<'a>,
 }
 
+impl Sources<'_> {
+    /// Names the sources in an error about the starter, which is never written and so cannot be mended.
+    fn blame(self, error: Error) -> Error {
+        let mut names = Vec::new();
+        if let Some(system) = self.system {
+            names.extend(system.config.iter().map(|config| config.path.display().to_string()));
+            names.extend(system.observed.iter().map(|observed| observed.after.origin.clone()));
+        }
+        names.extend(self.trace.or(self.counts).map(|path| path.display().to_string()));
+        error.context(format!("the scenario made from {}", names.join(" and ")))
+    }
+}
+
 impl Starter {
     /// The scenario to be saved at `path`, whose folder exists.
     fn new(path: &Path, sources: Sources) -> Result<Self> {
@@ -97,7 +110,8 @@ impl Starter {
         let mut draft = draft(&traffic, config.as_ref(), running.as_ref())?;
         draft.add_endnote("Left open:", &draft.left_open.clone());
         let text = draft.write(path);
-        let scenario = ScenarioFile::from_toml(&text, path)?.check()?;
+        let loaded = ScenarioFile::from_toml(&text, path).and_then(|file| file.check());
+        let scenario = loaded.map_err(|error| sources.blame(error))?;
 
         let mut summary = Summary {
             destination: running.map(|running| running.inspected.flow.now.name.clone()),
@@ -166,7 +180,7 @@ impl<'a> Running<'a> {
         let Some(System { observed: Some(observed), .. }) = sources.system else { return Ok(None) };
         match inspect(observed, sources.destination)?.into_iter().next() {
             Some(inspected) => Ok(Some(Self { observed, inspected })),
-            None => Err(Error::bad_input("the broker has no destination")),
+            None => Err(Error::bad_input(format!("{} has no destination", observed.after.origin))),
         }
     }
 }

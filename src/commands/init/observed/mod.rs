@@ -34,7 +34,8 @@ pub(super) fn fill(
 ) -> Result<()> {
     let flow = &inspected.flow;
     if inspected.state().cause() == State::Unwanted.cause() && !flow.knows_consumers() {
-        let cause = "messages wait that no selector takes, and the dump has no selectors";
+        let dump = &observed.after.origin;
+        let cause = format!("messages wait that no selector takes, and {dump} has no selectors");
         return Err(Error::bad_input(cause)
             .help("`brokersim inspect` prints the `curl` line for a dump that has them"));
     }
