@@ -95,6 +95,18 @@ pub(crate) fn millis(ms: f64) -> String {
     format!("{} {}", number(ms / unit.length_ms), unit.name)
 }
 
+/// `after about 90 s`, or `at once`.
+pub(crate) fn after_about(ms: f64) -> String {
+    if ms == 0.0 { "at once".to_owned() } else { format!("after about {}", millis(ms)) }
+}
+
+/// `text` with a capital and a full stop.
+pub(crate) fn sentence(text: &str) -> String {
+    let mut letters = text.chars();
+    let capital = String::from_iter(letters.next()).to_uppercase();
+    format!("{capital}{}.", letters.as_str())
+}
+
 pub(crate) fn optional_millis(ms: Option<f64>) -> String {
     ms.map_or_else(|| ABSENT.to_owned(), millis)
 }

@@ -16,7 +16,7 @@ use super::troubles::{StressCase, StressKind};
 use crate::Result;
 use crate::assessment::growth::GrowthCause;
 use crate::assessment::objectives::{self, LateTenants};
-use crate::metrics::Waits;
+use crate::metrics::{DesignResult, Waits};
 use crate::model::sim::Plan;
 use crate::scenario::Change;
 
@@ -229,7 +229,8 @@ struct RunFigures {
     consumers: ServiceFigures,
     /// For each consumer, whether it misses each objective that covers it.
     misses: Vec<Vec<bool>>,
-    depths: Vec<f64>,
+    /// In each bucket, the messages on the broker and those that producers could not send yet.
+    backlogs: Vec<f64>,
     bucket_ms: f64,
     /// The messages that nobody will ever take.
     zombies: f64,
@@ -265,7 +266,7 @@ impl RunFigures {
             failure,
             stages: plan.roster.stages,
             bucket_ms: result.detail.trends.bucket_ms,
-            depths: result.detail.series.depth_mean,
+            backlogs: backlogs(&result),
         })
     }
 
@@ -318,16 +319,16 @@ impl RunFigures {
         };
     }
 
-    /// From `end_ms` until the depth is back at that of `baseline`.
+    /// From `end_ms` until the backlog is back at that of `baseline`.
     fn recovery_ms(&self, baseline: &Self, end_ms: f64) -> Option<f64> {
         let mut excess = Vec::new();
-        for (with, without) in self.depths.iter().zip(&baseline.depths) {
+        for (with, without) in self.backlogs.iter().zip(&baseline.backlogs) {
             excess.push(with - without);
         }
         let peak = excess.iter().copied().fold(0.0, f64::max);
         let cleared = (CLEARED * peak).max(1.0);
         let first = (end_ms / self.bucket_ms) as usize;
-        let buckets = excess.iter().skip(first).position(|&depth| depth <= cleared)?;
+        let buckets = excess.iter().skip(first).position(|&backlog| backlog <= cleared)?;
         Some(((first + buckets) as f64 * self.bucket_ms - end_ms).max(0.0))
     }
 
@@ -366,4 +367,12 @@ impl RunFigures {
             waits: if is_hurt { after.waits.clone() } else { None },
         }
     }
+}
+
+/// While the broker is down or full, the backlog is with the producers, and its depth does not show it.
+fn backlogs(result: &DesignResult) -> Vec<f64> {
+    let depths = result.detail.series.depth_mean.iter();
+    // Those at a bucket's start count, as the mean depth hardly shows what is sent just before its end.
+    let unsent = [0.0].iter().chain(&result.detail.trends.unsent);
+    depths.zip(unsent).map(|(depth, &unsent)| depth + f64::from(unsent)).collect()
 }

@@ -62,6 +62,8 @@ pub(crate) struct StressCase {
     pub copied_producer: Option<String>,
     /// Whether it is one consumer's, which the others might be spared.
     pub is_of_consumer: bool,
+    /// Whether it adds to troubles of its kind in the scenario, all of which the baseline lacks.
+    pub joins_written: bool,
     pub during: Range<SimTime>,
     /// Its end, or that of a trouble of its kind in the scenario which ends during the recovery.
     pub(super) recovery_starts: SimTime,
@@ -252,6 +254,7 @@ impl Planner<'_> {
                 own_groups: Vec::new(),
                 copied_producer: None,
                 is_of_consumer: true,
+                joins_written: !written.is_empty(),
                 during: during.clone(),
                 recovery_starts,
                 baseline,
@@ -320,6 +323,7 @@ impl Planner<'_> {
             own_groups: Vec::new(),
             copied_producer: None,
             is_of_consumer: false,
+            joins_written: false,
             during: during.clone(),
             recovery_starts: during.end,
             baseline,

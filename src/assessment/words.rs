@@ -3,7 +3,7 @@
 use super::growth::{Full, Growth, GrowthCause, HORIZON_MS, Limit};
 use super::service::{Party, Shortfall, ShortfallCause};
 use super::settling::{SuggestedLength, Unsettled, UnsettledCause};
-use crate::format::{bytes, count, counted, millis, percent, rate};
+use crate::format::{after_about, bytes, count, counted, millis, percent, rate};
 use crate::metrics::Loss;
 use crate::scenario::format_duration;
 
@@ -118,7 +118,7 @@ fn full(Full { limit, after_ms }: Full) -> String {
         Limit::Memory => "the memory is full",
         Limit::Store => "the store is full",
     };
-    format!("{state} after about {}", millis(after_ms))
+    format!("{state} {}", after_about(after_ms))
 }
 
 /// A clause to follow "has not settled:", and a sentence of advice.

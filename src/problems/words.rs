@@ -104,7 +104,7 @@ fn what_it_gives_up(trial: &FixTrial) -> Option<String> {
     } else if (1..trial.failed_before).contains(&trial.failed_groups) {
         let (now, before) =
             (counted(trial.failed_groups, "consumer"), count(trial.failed_before as f64));
-        costs.push(format!("the design then fails {now} in place of {before}"));
+        costs.push(format!("the design still fails {now} of the {before} that it failed"));
     } else if trial.failed_groups > 0 && trial.failed_before == 0 {
         costs.push("the design then works only if an objective allows that loss".to_owned());
     } else if trial.failed_groups > 0 {

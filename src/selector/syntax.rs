@@ -58,7 +58,7 @@ pub(crate) enum Expr {
 }
 
 /// How [`Expr::ConvertStrings`] is written.
-pub(super) const CONVERT_STRINGS: &str = "convert_string_expressions:";
+pub(crate) const CONVERT_STRINGS: &str = "convert_string_expressions:";
 
 impl Expr {
     /// Calls `found` with each mention of a header or property, from left to right.

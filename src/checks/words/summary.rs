@@ -4,7 +4,7 @@ use super::phrases::{names, names_joined_by, portion, quoted};
 use crate::checks::finding::{
     Basis, Caveat, Check, DeadCause, Difference, Finding, Forecast, Full, Issue, Stall, TypeFamily,
 };
-use crate::format::{count, millis};
+use crate::format::{after_about, count, millis};
 use crate::selector::{Name, Value};
 use crate::vendor::Vendor;
 
@@ -192,7 +192,7 @@ fn what_it_leads_to(forecast: Forecast, vendor: Option<Vendor>) -> Vec<String> {
         };
         let until =
             if relieved_by_sweeps { ", until a sweep removes the expired ones" } else { "" };
-        sentences.push(format!("The queue stalls {}, when {cause}{until}", after(after_ms)));
+        sentences.push(format!("The queue stalls {}, when {cause}{until}", after_about(after_ms)));
     }
     if let Some(Full { limit, rejects }) = forecast.full
         && let Some(after_ms) = forecast.full_after_ms
@@ -200,7 +200,7 @@ fn what_it_leads_to(forecast: Forecast, vendor: Option<Vendor>) -> Vec<String> {
         let effect = if rejects { "Sends are rejected" } else { "Producers block" };
         // A sweep can let a stalled queue move a little.
         let or_later = if forecast.stall.is_some() { " or later" } else { "" };
-        let mut sentence = format!("{effect} {}{or_later}, at `{limit}`", after(after_ms));
+        let mut sentence = format!("{effect} {}{or_later}, at `{limit}`", after_about(after_ms));
         if let Some(vendor) = vendor
             && let Some(setting) = vendor.setting_name(limit)
         {
@@ -219,8 +219,4 @@ fn what_it_leads_to(forecast: Forecast, vendor: Option<Vendor>) -> Vec<String> {
         sentences.push(sentence.to_owned());
     }
     sentences
-}
-
-fn after(ms: f64) -> String {
-    if ms == 0.0 { "at once".to_owned() } else { format!("after about {}", millis(ms)) }
 }

@@ -40,7 +40,12 @@ impl Inspected<'_> {
             {
                 vec![ConsumerStuck]
             }
-            State::Overloaded if may_dead_letter => vec![PoisonMessage],
+            State::Overloaded => {
+                let mut causes = Vec::new();
+                causes.extend(self.may_hide_blocked_window().then_some(WindowBlocked));
+                causes.extend(may_dead_letter.then_some(PoisonMessage));
+                causes
+            }
             State::Retrying => vec![ConsumerOverloaded],
             State::Backlog if flow.holds_replies() => vec![LateReplies],
             State::Backlog if lacks_consumers => vec![ConsumerOverloaded, ConsumerStuck, Zombies],
@@ -55,6 +60,16 @@ impl Inspected<'_> {
             }
             _ => Vec::new(),
         }
+    }
+
+    /// Whether messages may wait behind a full window for consumers that have room. Consumers that have
+    /// had no message yet look the same whether some wait for them or none, unless there is a browse.
+    pub(crate) fn may_hide_blocked_window(&self) -> bool {
+        let with_room = self.flow.selectors_with_room();
+        self.flow.is_window_full()
+            && self.browsed.is_empty()
+            && with_room.len() < self.flow.classes.len()
+            && with_room.iter().any(Option::is_some)
     }
 
     /// Whether, at its present growth, the backlog began so lately that a burst could explain it.

@@ -265,6 +265,12 @@ impl<'a> Movement<'a> {
         self.members(class).all(Reader::is_full)
     }
 
+    /// The selectors whose consumers could take more.
+    pub fn selectors_with_room(&self) -> Vec<Option<&'a str>> {
+        let with_room = self.classes.iter().filter(|class| !self.is_saturated(class));
+        with_room.map(|class| class.selector).collect()
+    }
+
     /// The selectors that had consumers in the first sample and have none now.
     pub fn departed(&self) -> Vec<Option<&'a str>> {
         let Some(then) = self.then else { return Vec::new() };

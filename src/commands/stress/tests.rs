@@ -47,6 +47,21 @@ fn every_trouble_spreads_on_a_shared_queue_and_none_between_queues() {
 }
 
 #[test]
+fn the_backlog_of_a_restart_is_with_the_producers_until_they_reconnect() {
+    let found = stressed(
+        "duration = '10s'\nstress = { start = '1s', length = '6s' }
+        broker = { profile = 'ideal', reconnect = '5s' }
+        producer = [{ name = 'p', rate = '50/s', arrivals = 'constant', persistent = true }]
+        consumer = [{ name = 'c', service = '10ms' }]
+        objective = [{ consumer = 'c', within = '1s' }]",
+    );
+    let restart = trial(&found.designs[0], "broker", StressKind::Restart);
+    // The clients are back 4 s after the broker, and at half load 10 s of messages take 10 s to clear.
+    assert!((13_500.0..14_500.0).contains(&restart.recovery_ms.unwrap()));
+    assert!(words::restart(restart).contains("breaks an objective of `c`, loses no message"));
+}
+
+#[test]
 fn an_objective_says_what_a_consumer_can_bear() {
     let cases = [
         ("{ consumer = 'b', within = '100ms' }", Harm::BreaksObjective),

@@ -3,8 +3,11 @@
 use crate::analysis::harm::{Effect, Harm, StressResult};
 use crate::analysis::troubles::{StressCase, StressKind};
 use crate::commands::run::report::held_up;
-use crate::format::{count, counted, millis, number, optional_millis, percent};
+use crate::format::{count, counted, joined, listed, millis, number, optional_millis, percent};
 use crate::scenario::TroubleSizes;
+
+/// The most consumers that the sentence on a restart names.
+const MAX_NAMED: usize = 3;
 
 pub(crate) fn kind(kind: StressKind) -> &'static str {
     match kind {
@@ -38,12 +41,15 @@ pub(crate) fn flooding(sizes: &TroubleSizes, producer: &str) -> String {
     format!("sends {amount} the whole producer `{producer}` does, for {length}")
 }
 
-fn trouble(StressCase { kind: what, subject, .. }: &StressCase) -> String {
+fn trouble(StressCase { kind: what, subject, joins_written, .. }: &StressCase) -> String {
     match what {
         StressKind::Burst => format!("a burst from `{subject}`"),
         StressKind::Flood => format!("a flood from `{subject}`"),
         StressKind::Deploy => format!("a deployment of `{subject}`"),
         StressKind::Restart => "a restart of the broker".to_owned(),
+        _ if *joins_written => {
+            format!("`{subject}` {} (counting the scenario's own spans)", kind(*what))
+        }
         _ => format!("`{subject}` {}", kind(*what)),
     }
 }
@@ -86,23 +92,29 @@ pub(crate) fn harm(tried: &StressResult) -> String {
     text
 }
 
-/// What a restart loses and repeats, and how long its backlog lasts.
+/// What a restart breaks, loses and repeats, and how long its backlog lasts.
 pub(super) fn restart(tried: &StressResult) -> String {
     let recovery = match tried.recovery_ms {
         Some(0.0) => "It adds no backlog".to_owned(),
         Some(ms) => format!("Its backlog is gone {} after the broker is back", millis(ms)),
         None => "Its backlog is not gone when the run ends".to_owned(),
     };
-    let repeated = match count(tried.duplicates).as_str() {
-        "0" => "None is done twice".to_owned(),
-        some => format!("Messages done twice: {some}"),
-    };
-    format!(
-        "A restart of the broker at {} loses the waiting messages that are not stored, here {}. \
-         {repeated}. {recovery}.",
-        millis(tried.trouble.during.start.since_start().as_millis_f64()),
-        count(tried.lost_in_restart)
-    )
+    let mut effects = Vec::new();
+    let broken = tried.hurt().filter(|effect| effect.harm == Harm::BreaksObjective);
+    let names = Vec::from_iter(broken.map(|effect| format!("`{}`", effect.consumer)));
+    if !names.is_empty() {
+        effects.push(format!("breaks an objective of {}", listed(names, MAX_NAMED)));
+    }
+    effects.push(match count(tried.lost_in_restart).as_str() {
+        "0" => "loses no message".to_owned(),
+        lost => format!("loses {lost} of the messages that are not stored"),
+    });
+    effects.push(match count(tried.duplicates).as_str() {
+        "0" => "repeats none".to_owned(),
+        repeated => format!("repeats {repeated}"),
+    });
+    let time = millis(tried.trouble.during.start.since_start().as_millis_f64());
+    format!("A restart of the broker at {time} {}. {recovery}.", joined(&effects, "and"))
 }
 
 fn what_it_suffers(effect: &Effect, tried: &StressResult) -> String {

@@ -225,6 +225,28 @@ fn movement_decides_whatever_the_depth_and_the_rate() {
 }
 
 #[test]
+fn overload_behind_a_full_window_may_starve_a_consumer_that_has_had_no_message() {
+    let consumers = [("a = 1", 10, [(0, 0), (0, 0)]), ("a = 2", 1, [(1, 5), (1, 10)])];
+    let folder = tempfile::tempdir().unwrap();
+    for (waiting, could_be) in [([800, 900], json!(["window_blocked"])), ([50, 150], json!([]))] {
+        let files = save_both(folder.path(), made_up("q", waiting, &consumers));
+        let result = inspect(&files);
+        assert_eq!(causes(&result), "q=consumer_overloaded");
+        assert_eq!(named(&result, "q")["could_be"], could_be);
+    }
+}
+
+#[test]
+fn the_selector_for_the_rest_can_be_pasted_into_a_stomp_client() {
+    let consumer = ("convert_string_expressions:a = 'x'", 10, [(0, 5), (0, 5)]);
+    let folder = tempfile::tempdir().unwrap();
+    let files = save_both(folder.path(), made_up("q", [800, 900], &[consumer]));
+    let told = named(&inspect(&files), "q").to_string();
+    assert!(told.contains("`NOT (a = 'x') OR (a = 'x') IS NULL` over STOMP"), "{told}");
+    assert!(init(folder.path(), &files, &[]).contains("name = \"a-x\""));
+}
+
+#[test]
 fn a_bad_dump_gets_a_message_that_names_the_cause() {
     let [before, after] = made_up("q", [5, 9], &[]).map(|reply| reply.to_string());
     let error = r#"{"status":403,"error":"Origin null is not allowed"}"#;

@@ -10,6 +10,7 @@ use crate::commands::init::sheet::{Line, shortened, toml_seconds};
 use crate::commands::inspect::{Inspected, Reader, State};
 use crate::scenario::Kind;
 use crate::selector::Selector;
+use crate::selector::syntax::CONVERT_STRINGS;
 
 /// Well more than a broker takes to send a consumer one message.
 const SECONDS_TO_PREFETCH: f64 = 2e-4;
@@ -298,7 +299,8 @@ fn name(selector: Option<&str>, state: State, is_subject: bool) -> String {
 
 /// `region-EU` for `region = 'EU'`.
 fn selector_name(selector: &str) -> String {
-    let spelled = selector.replace("<>", " not ").replace('<', " under ").replace('>', " over ");
+    let condition = selector.strip_prefix(CONVERT_STRINGS).unwrap_or(selector);
+    let spelled = condition.replace("<>", " not ").replace('<', " under ").replace('>', " over ");
     let spaced = spelled.replace(|c: char| !c.is_alphanumeric(), " ");
     let words: Vec<_> = spaced.split_whitespace().take(5).collect();
     shortened(&words.join("-"), 40)

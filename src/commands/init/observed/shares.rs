@@ -35,6 +35,7 @@ impl Shares {
         } else if flow.is_window_full() && is_window_blocked {
             shares.estimate_behind_full_window(inspected);
         } else {
+            shares.is_guess = inspected.may_hide_blocked_window();
             let waiting = flow.now.waiting() as f64;
             shares.add_stuck(waiting, waiting - earlier.map_or(0.0, |then| then.waiting() as f64));
         }

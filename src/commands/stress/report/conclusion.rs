@@ -6,7 +6,7 @@ use super::MAX_LISTED;
 use crate::analysis::search::words::shortcoming;
 use crate::analysis::troubles::StressKind;
 use crate::commands::stress::{Findings, StressedDesign, words};
-use crate::format::{count, counted, listed};
+use crate::format::{count, counted, listed, sentence};
 
 /// The headline, and then for each design how it fails, and what the worst troubles do to it.
 pub(super) fn reasons(findings: &Findings) -> Vec<String> {
@@ -96,9 +96,8 @@ fn summary(design: &StressedDesign) -> Option<String> {
     let shared = [StressKind::Flood, StressKind::Slow, StressKind::Burst]
         .map(|kind| design.worst_shared(kind));
     let harms = [design.worst()].into_iter().chain(shared).flatten();
-    for (index, tried) in harms.filter(|tried| tried.severity().is_some()).enumerate() {
-        let opening = if index == 0 { "At worst" } else { "Also" };
-        sentences.push(format!("{opening}, {}.", words::harm(tried)));
+    for tried in harms.filter(|tried| tried.severity().is_some()) {
+        sentences.push(sentence(&words::harm(tried)));
     }
     sentences.extend(design.worst_shared(StressKind::Restart).map(words::restart));
     if sentences.is_empty() {

@@ -175,7 +175,7 @@ impl<'a> Report<'a> {
         let problem = worst.map(|(design, tried)| Problem {
             notice: Notice {
                 subject: Some(design.name.as_str().into()),
-                title: "The failure that hurts others most".to_owned(),
+                title: "The consumer failure that hurts others most".to_owned(),
                 text: "This plays it again, and tries the fixes:".to_owned(),
                 remedies: Vec::new(),
             },
@@ -187,7 +187,10 @@ impl<'a> Report<'a> {
             table: self.overview(),
             problem,
             notes: self.notes.clone(),
-            next: ("To search for the cheapest design that survives them", again.of("advise")),
+            next: (
+                "To search for a design that survives each consumer's failure",
+                again.of("advise"),
+            ),
         }
     }
 
@@ -299,8 +302,12 @@ impl<'a> Report<'a> {
     }
 
     fn overview(&self) -> Table {
-        let headings =
-            ["as written", "failures that hurt others", "most hurt by one", "fails when varied"];
+        let headings = [
+            "as written",
+            "consumer failures that hurt others",
+            "most hurt by one",
+            "fails when varied",
+        ];
         let mut table = Table::new("", headings);
         for (index, design) in self.findings.designs.iter().enumerate() {
             let as_written = match &design.failure {

@@ -9,7 +9,7 @@ use crate::assessment::growth::backlog_is_unsent;
 use crate::commands::run::report::mostly;
 use crate::commands::sweep::result::{Choice, WithoutEffect};
 use crate::commands::sweep::warnings::{WHY_WITHOUT_EFFECT, without_effect};
-use crate::format;
+use crate::format::{self, sentence};
 use crate::metrics::{DesignResult, DiagnosisKind, FaultKind};
 use crate::order::Order;
 use crate::render::document::Block;
@@ -260,11 +260,4 @@ fn stretch(axis: &Dimension, steps: &[&Step]) -> String {
         return place;
     }
     format!("with `{}` {place}", axis.name)
-}
-
-/// `text` with a capital and a full stop.
-fn sentence(text: &str) -> String {
-    let mut letters = text.chars();
-    let capital = String::from_iter(letters.next()).to_uppercase();
-    format!("{capital}{}.", letters.as_str())
 }

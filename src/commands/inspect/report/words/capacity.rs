@@ -1,6 +1,6 @@
 //! The words for a destination that lacks room, or whose consumers are too slow.
 
-use super::{Writer, messages};
+use super::{Writer, messages, selectors};
 use crate::commands::inspect::Cause;
 use crate::format::{bytes, count, counted, joined};
 use crate::observe::BrokerLimit;
@@ -97,6 +97,14 @@ impl Writer<'_> {
     }
 
     pub(super) fn consumers_overloaded(&mut self) -> &'static str {
+        if self.inspected.may_hide_blocked_window() {
+            self.advise(format!(
+                "First browse it ({}). If messages for {} wait, the window is blocked, and the cure \
+                 is a queue of its own for the slow selector.",
+                self.how_to_browse(),
+                selectors(self.flow.selectors_with_room())
+            ));
+        }
         let flow = self.flow;
         let subjects = self.finding.subjects.len();
         if subjects == 0 {
@@ -130,6 +138,12 @@ impl Writer<'_> {
             self.say("The backlog is under a minute old, and a burst looks the same: see first that it lasts.");
         }
         let alternatives = self.inspected.alternatives(self.finding);
+        if self.inspected.may_hide_blocked_window() {
+            self.say(
+                "Its window (maxPageSize) is full while other consumers have room, so the messages \
+                 that arrive may be theirs, and a blocked window looks the same.",
+            );
+        }
         if alternatives.contains(&Cause::PoisonMessage) {
             self.say(
                 "The broker also gets dead letters. If this queue is their `OriginalDestination`, \

@@ -8,9 +8,10 @@ use serde_json::Value as Json;
 use super::{Writer, messages, quoted, selectors};
 use crate::commands::inspect::{Gap, State};
 use crate::format::{count, listed};
-use crate::observe::Properties;
+use crate::observe::{Form, Properties};
 use crate::order::Order;
 use crate::selector::Value;
+use crate::selector::syntax::CONVERT_STRINGS;
 
 /// A list has at most this many parts, of which the last may be a count of the rest.
 const MAX_LISTED_PROPERTIES: usize = 5;
@@ -38,7 +39,23 @@ fn values_of(names: &[&str], properties: &Properties) -> String {
     listed(parts, MAX_LISTED_PROPERTIES)
 }
 
+/// The broker puts its prefix before the selector of a STOMP client, and refuses it twice.
+fn to_paste(selector: &str) -> String {
+    match selector.strip_prefix(CONVERT_STRINGS) {
+        Some(bare) => format!("`{bare}` over STOMP, or that after `{CONVERT_STRINGS}` over JMS"),
+        None => format!("`{selector}`"),
+    }
+}
+
 impl Writer<'_> {
+    /// `--browse` needs a broker at hand, and the console's dumps come from one that has no Jolokia.
+    pub(super) fn how_to_browse(&self) -> &'static str {
+        match self.observed.after.form {
+            Form::Query | Form::Dstat => "add a dump of `activemq browse`",
+            _ => "--browse",
+        }
+    }
+
     pub(super) fn unwanted(&mut self) -> &'static str {
         self.say_that_messages_wait();
         if !self.say_which_browsed_are_unwanted() {
@@ -61,7 +78,7 @@ impl Writer<'_> {
             self.advise("If a consumer for them should be running, start it.");
         }
         let selector = match &self.inspected.coverage.gap {
-            Gap::Proved { rest: Some(rest), .. } => format!(": `{rest}`"),
+            Gap::Proved { rest: Some(rest), .. } => format!(": {}", to_paste(rest)),
             _ => String::new(),
         };
         self.advise(format!(
@@ -150,15 +167,16 @@ impl Writer<'_> {
         if let Gap::Proved { example, .. } = &self.inspected.coverage.gap {
             self.say(format!("The selectors provably leave a gap, such as {}.", message(example)));
         }
-        self.say(if !self.inspected.browsed.is_empty() {
-            "Yet each browsed message has a taker: look at message groups, and at the types of the \
-             properties."
-        } else if self.is_classic() {
-            "Only a browse (--browse) shows which messages wait; it pages more in, which moves a \
-             stalled queue."
+        if self.inspected.browsed.is_empty() {
+            let how = self.how_to_browse();
+            let effect = self.by_make("; it pages more in, which moves a stalled queue", "");
+            self.say(format!("Only a browse ({how}) shows which messages wait{effect}."));
         } else {
-            "Only a browse (--browse) shows which messages wait."
-        });
+            self.say(
+                "Yet each browsed message has a taker: look at message groups, and at the types of \
+                 the properties.",
+            );
+        }
     }
 
     fn say_whether_a_consumer_left(&mut self) {
@@ -178,13 +196,7 @@ impl Writer<'_> {
     pub(super) fn window_blocked(&mut self) -> &'static str {
         let flow = self.flow;
         let slow = self.selectors_of_subjects();
-        let mut with_room = Vec::new();
-        for class in &flow.classes {
-            if !flow.is_saturated(class) {
-                with_room.push(class.selector);
-            }
-        }
-        let starved = selectors(with_room);
+        let starved = selectors(flow.selectors_with_room());
         let size = count(flow.now.page_size.unwrap_or(0) as f64);
         self.say(format!(
             "The consumers of {slow} are full, and messages for them fill the {size} that \
@@ -196,10 +208,10 @@ impl Writer<'_> {
             self.say("One sample cannot tell whether the full ones are slow or hung.");
         }
         if self.inspected.browsed.is_empty() {
-            self.say(
-                "Without a browse (--browse), it is not known how many of the waiting messages are \
-                 for whom.",
-            );
+            self.say(format!(
+                "Without a browse ({}), it is not known how many of the waiting messages are for whom.",
+                self.how_to_browse()
+            ));
         }
         self.advise(format!(
             "Give {slow} a queue of its own, so that the others do not wait for it. That takes a \
