@@ -83,6 +83,12 @@ impl<'a> Problem<'a> for BrokerRestart<'a> {
             let text = format!("Have the clients try more often: {}.", key.with_text("1s"));
             remedies.push(Remedy::about(&key, text).trying(vec![key.to("1s")]));
         }
+        if self.wait.is_some() {
+            remedies.push(Remedy::advice(
+                "In every design, messages wait while the broker is down. A shorter deadline takes a \
+                 shorter outage, as a standby gives, or an objective whose `share` allows for it.",
+            ));
+        }
         if run.result.messages.duplicates > 0.0 {
             remedies.push(Remedy::advice(
                 "No setting keeps a message that was in service from coming again: make the \

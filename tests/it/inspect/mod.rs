@@ -237,6 +237,25 @@ fn overload_behind_a_full_window_may_starve_a_consumer_that_has_had_no_message()
 }
 
 #[test]
+fn a_scenario_has_messages_for_a_consumer_that_a_full_window_may_starve() {
+    let consumers = [("a = 1", 10, [(0, 0), (0, 0)]), ("a = 2", 1, [(1, 5), (1, 10)])];
+    let folder = tempfile::tempdir().unwrap();
+    let files = save_both(folder.path(), made_up("q", [800, 900], &consumers));
+    let scenario = init(folder.path(), &files, &[]);
+    assert!(scenario.contains("choice"), "{scenario}");
+}
+
+#[test]
+fn a_blocked_window_that_drains_says_when_it_is_empty() {
+    let consumers = [("a = 1", 10, [(0, 50), (0, 60)]), ("a = 2", 1, [(1, 5), (1, 105)])];
+    let folder = tempfile::tempdir().unwrap();
+    let files = save_both(folder.path(), made_up("q", [1099, 999], &consumers));
+    let result = inspect(&files);
+    assert_eq!(causes(&result), "q=window_blocked");
+    assert!(named(&result, "q").to_string().contains("at this pace is gone in 100 s"));
+}
+
+#[test]
 fn the_selector_for_the_rest_can_be_pasted_into_a_stomp_client() {
     let consumer = ("convert_string_expressions:a = 'x'", 10, [(0, 5), (0, 5)]);
     let folder = tempfile::tempdir().unwrap();

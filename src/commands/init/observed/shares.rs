@@ -35,9 +35,14 @@ impl Shares {
         } else if flow.is_window_full() && is_window_blocked {
             shares.estimate_behind_full_window(inspected);
         } else {
-            shares.is_guess = inspected.may_hide_blocked_window();
             let waiting = flow.now.waiting() as f64;
-            shares.add_stuck(waiting, waiting - earlier.map_or(0.0, |then| then.waiting() as f64));
+            let growth = waiting - earlier.map_or(0.0, |then| then.waiting() as f64);
+            if inspected.may_hide_blocked_window() {
+                shares.add_stuck(waiting, 0.0);
+                shares.guess_unseen_arrivals(growth);
+            } else {
+                shares.add_stuck(waiting, growth);
+            }
         }
         shares
     }
@@ -74,6 +79,15 @@ impl Shares {
         for &class in &self.stuck {
             self.arriving[class] = (self.arriving[class] + growth / classes).max(0.0);
             self.waiting[class] += waiting / classes;
+        }
+    }
+
+    /// What arrives behind a full window may be for any class, so each is given an equal part of it.
+    fn guess_unseen_arrivals(&mut self, growth: f64) {
+        self.is_guess = true;
+        let classes = self.unwanted();
+        for arriving in &mut self.arriving[..classes] {
+            *arriving = (*arriving + growth / classes as f64).max(0.0);
         }
     }
 

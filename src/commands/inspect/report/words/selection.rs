@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use indexmap::IndexMap;
 use serde_json::Value as Json;
 
-use super::{Writer, messages, quoted, selectors};
+use super::{Writer, messages, quoted, selectors, until_empty};
 use crate::commands::inspect::{Gap, State};
 use crate::format::{count, listed};
 use crate::observe::{Form, Properties};
@@ -211,6 +211,12 @@ impl Writer<'_> {
             self.say(format!(
                 "Without a browse ({}), it is not known how many of the waiting messages are for whom.",
                 self.how_to_browse()
+            ));
+        }
+        if let Some(time) = until_empty(flow) {
+            self.advise(format!(
+                "The backlog is draining, and at this pace is gone in {time}. Do more only if the \
+                 others cannot wait so long, or to keep it from happening again."
             ));
         }
         self.advise(format!(
