@@ -37,12 +37,12 @@ impl Shares {
         } else {
             let waiting = flow.now.waiting() as f64;
             let growth = waiting - earlier.map_or(0.0, |then| then.waiting() as f64);
-            if inspected.may_hide_blocked_window() {
-                shares.add_stuck(waiting, 0.0);
-                shares.guess_unseen_arrivals(growth);
-            } else {
-                shares.add_stuck(waiting, growth);
-            }
+            // What arrives behind a full window may be for any class.
+            shares.is_guess = inspected.may_hide_blocked_window();
+            let all = Vec::from_iter(0..shares.unwanted());
+            let growing = if shares.is_guess { &all } else { &shares.stuck };
+            divide_evenly(growth, growing, &mut shares.arriving);
+            divide_evenly(waiting, &shares.stuck, &mut shares.waiting);
         }
         shares
     }
@@ -71,24 +71,6 @@ impl Shares {
         let rest = unselective.unwrap_or(self.unwanted());
         let left = published - selected;
         self.arriving[rest] = if left > inspected.flow.slack() as f64 { left } else { 0.0 };
-    }
-
-    /// Divides the messages that no consumer holds, and their growth, evenly among the stuck classes.
-    fn add_stuck(&mut self, waiting: f64, growth: f64) {
-        let classes = self.stuck.len() as f64;
-        for &class in &self.stuck {
-            self.arriving[class] = (self.arriving[class] + growth / classes).max(0.0);
-            self.waiting[class] += waiting / classes;
-        }
-    }
-
-    /// What arrives behind a full window may be for any class, so each is given an equal part of it.
-    fn guess_unseen_arrivals(&mut self, growth: f64) {
-        self.is_guess = true;
-        let classes = self.unwanted();
-        for arriving in &mut self.arriving[..classes] {
-            *arriving = (*arriving + growth / classes as f64).max(0.0);
-        }
     }
 
     /// Nothing passes the window in the mix in which it arrives. But what was consumed and what
@@ -128,6 +110,13 @@ impl Shares {
             counts[self.class_of(message)] += 1.0;
         }
         counts
+    }
+}
+
+/// Adds an equal part of `messages` to the count of each of `classes`. A fall takes none below zero.
+fn divide_evenly(messages: f64, classes: &[usize], counts: &mut [f64]) {
+    for &class in classes {
+        counts[class] = (counts[class] + messages / classes.len() as f64).max(0.0);
     }
 }
 

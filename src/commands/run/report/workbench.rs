@@ -10,7 +10,6 @@ use crate::problems::words as problems;
 use crate::render::answer::Offer;
 use crate::render::chart::Chart;
 use crate::render::document::{Block, Cell, Document, Label, Notice, Row, Table};
-
 use crate::scenario::{Metric, Subject};
 
 /// A diagnosis, and the fixes that were simulated and help. The notice has its other remedies.
